@@ -1,0 +1,40 @@
+"""Stand-ins for human participants, measured against real people."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from likeus.api.fit import fit as fit
+    from likeus.api.list import list as list
+    from likeus.api.predict import predict as predict
+    from likeus.api.simulate import simulate as simulate
+    from likeus.core.errors import InputError as InputError
+    from likeus.core.errors import LikeusWarning as LikeusWarning
+    from likeus.core.options import Options as Options
+    from likeus.core.proxy import Proxy as Proxy
+    from likeus.core.situations import Situations as Situations
+    from likeus.core.task import Task as Task
+
+_COMMANDS = (
+    *("demo", "list", "data", "simulate", "fit", "predict", "score"),
+    *("estimate", "plan", "rank", "bench", "interview", "serve"),
+)
+# Each is imported on first use, which keeps `likeus --help` quick.
+_HOMES = {name: f"api.{name}" for name in _COMMANDS} | {
+    "InputError": "core.errors",
+    "LikeusWarning": "core.errors",
+    "Options": "core.options",
+    "Proxy": "core.proxy",
+    "Situations": "core.situations",
+    "Task": "core.task",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'likeus' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"likeus.{_HOMES[name]}"), name)
+
+
+def __dir__() -> tuple[str, ...]:
+    return tuple(_HOMES)

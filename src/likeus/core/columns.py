@@ -1,0 +1,77 @@
+"""The columns of a decisions table, and who may see them."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from likeus.core.options import number_in
+
+HUMAN = "human"
+UNNAMED_TASK = "task"
+CELL = ("task", "role", "condition", "item")
+TIME = ("episode", "round")
+SCHEMA: dict[str, type[pl.DataType]] = {
+    "person": pl.String,
+    "source": pl.String,
+    "task": pl.String,
+    "role": pl.String,
+    "condition": pl.String,
+    "item": pl.String,
+    "episode": pl.Int64,
+    "round": pl.Int64,
+    "group": pl.String,
+    "choice": pl.String,
+    "weight": pl.Float64,
+}
+_PREFIXES = ("seen_", "outcome_", "trait_")
+
+
+def known_before(columns: Iterable[str]) -> list[str]:
+    """What a proxy may see of the row that it predicts."""
+    return [c for c in columns if c in CELL or c in TIME or c.startswith(("seen_", "trait_"))]
+
+
+def known_after(columns: Iterable[str]) -> list[str]:
+    """What a proxy may see of a person's earlier rows."""
+    return [c for c in columns if c in (*CELL, *TIME, "choice") or c.startswith(_PREFIXES)]
+
+
+def in_contract(columns: Iterable[str]) -> list[str]:
+    return [c for c in columns if c in SCHEMA or c == "options" or c.startswith(_PREFIXES)]
+
+
+def complete(rows: pl.DataFrame, names: Iterable[str] = tuple(SCHEMA)) -> pl.DataFrame:
+    """Give a table each named column in its type, filling in the default source and task."""
+    defaults = {"source": HUMAN, "task": UNNAMED_TASK}
+    columns = []
+    for name in names:
+        column = (pl.col(name) if name in rows.columns else pl.lit(None)).cast(SCHEMA[name])
+        columns.append(
+            (column.fill_null(defaults[name]) if name in defaults else column).alias(name)
+        )
+    return rows.with_columns(columns)
+
+
+def tidy(rows: pl.DataFrame) -> pl.DataFrame:
+    """A table as users get it: the usual column order, no unused columns, numbers as numbers."""
+    used = [
+        name
+        for name in rows.columns
+        if name in ("person", "choice") or rows[name].null_count() < rows.height
+    ]
+    ordered = [name for name in SCHEMA if name in used]
+    for prefix in _PREFIXES:
+        ordered += sorted(name for name in used if name.startswith(prefix))
+    rows = rows.select(*ordered, *(name for name in used if name not in ordered))
+    return rows.with_columns(as_numbers_if_all(rows["choice"]))
+
+
+def as_numbers_if_all(labels: pl.Series) -> pl.Series:
+    """Labels as integers or floats where every one is a number, and otherwise unchanged."""
+    if labels.dtype != pl.String:
+        return labels
+    numbers = [number_in(label) for label in labels.drop_nulls().unique()]
+    if not numbers or None in numbers:
+        return labels
+    whole = all(n is not None and n.is_integer() and abs(n) < 2**53 for n in numbers)
+    return labels.cast(pl.Float64).cast(pl.Int64 if whole else pl.Float64)

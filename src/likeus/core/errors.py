@@ -1,0 +1,60 @@
+"""Errors and warnings that are meant for the user."""
+
+import difflib
+import importlib
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from types import ModuleType
+
+ROWS_NAMED = 8
+
+
+class InputError(ValueError):
+    """Something the user gave cannot be used. The message says what, where and why."""
+
+
+class LikeusWarning(UserWarning):
+    """A result stands, but should be read with care."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, LikeusWarning, stacklevel=2)
+
+
+def nearest(name: str, valid: Iterable[str]) -> str:
+    """A sentence that points from a mistyped name to the closest valid one."""
+    names = sorted(valid)
+    if not names:
+        return "There are none to choose from."
+    if close := difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.5):
+        return f"Did you mean '{close[0]}'?"
+    return f"Choose from: {', '.join(names)}."
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import a module that only an extra installs."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"This needs the '{extra}' extra ({error.name} is not installed). "
+            f'In the likeus folder, run: pip install ".[{extra}]"'
+        ) from error
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a table came from, so that an error can point at its rows."""
+
+    name: str = "the table"
+    row_numbers: Sequence[int] | None = None
+    """Each row's number as the user sees it. Without it, rows count from 1."""
+
+    def error(self, positions: Iterable[int], cause: str) -> InputError:
+        found = list(positions)
+        numbers = self.row_numbers
+        shown = [p + 1 if numbers is None else numbers[p] for p in found[:ROWS_NAMED]]
+        more = f" and {len(found) - len(shown):,} more" if len(found) > len(shown) else ""
+        word = "row" if len(found) == 1 else "rows"
+        return InputError(f"{self.name}, {word} {', '.join(map(str, shown))}{more}: {cause}")

@@ -1,0 +1,63 @@
+"""Cognitive models: what a domain supplies so that `population` can fit and play it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from likeus.core.arrays import Floats, Ints
+from likeus.core.history import History
+from likeus.core.situations import Situations
+
+LogLikelihood = Callable[[Floats], NDArray[np.float32]]
+"""From minds (minds x parameters) to each person's log-likelihood (people x minds)."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One way in which minds differ. Before any data it is normal, on the scale of `link`."""
+
+    name: str
+    mean: float
+    spread: float
+    link: Literal["identity", "log", "logit"] = "identity"
+    words: tuple[str, str] = ("low", "high")
+    """What to call a person who is low on it, and one who is high."""
+
+    def value(self, scores: Floats) -> Floats:
+        """The parameter at each standard score of its prior."""
+        raw = self.mean + self.spread * scores
+        if self.link == "log":
+            return np.exp(raw)
+        return 1 / (1 + np.exp(-raw)) if self.link == "logit" else raw
+
+
+class MindModel:
+    """A family of minds. A mind is a row of parameter values, in the order of `parameters`.
+
+    It reads the rows of every task whose `minds` is this model, and passes over the others.
+    """
+
+    name: ClassVar[str]
+    parameters: ClassVar[tuple[Parameter, ...]]
+    shipped: ClassVar[Path | None] = None
+    """The `.likeus` file of the population fitted to this domain's training people."""
+
+    def likelihood(self, history: History, people: Ints) -> LogLikelihood:
+        """Prepare to score the whole histories of `people` (values of `history.who`)."""
+        raise NotImplementedError
+
+    def predict(self, situations: Situations, minds: Floats, weights: Floats) -> Floats:
+        """The twin: each mind's prediction, weighted by how well it explains the person's past."""
+        raise NotImplementedError
+
+    def act(self, situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
+        """The probabilities of one given mind for each situation."""
+        raise NotImplementedError
+
+    def values(self, scores: Floats) -> Floats:
+        """Minds from their standard scores."""
+        return np.column_stack([p.value(scores[:, i]) for i, p in enumerate(self.parameters)])

@@ -1,0 +1,124 @@
+"""The answers that a person may give."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from likeus.core.arrays import Floats, Ints
+from likeus.core.errors import InputError
+
+MAX_OPTIONS = 10_001
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
+
+
+def number_in(label: str) -> float | None:
+    number = float(label) if _NUMBER.fullmatch(label) else math.nan
+    return number if math.isfinite(number) else None
+
+
+def label_of(answer: object) -> str:
+    """The one spelling of an answer: 50, 50.0 and " 50" are all "50"."""
+    text = str(answer).lower() if isinstance(answer, bool) else str(answer).strip()
+    number = number_in(text)
+    return text if number is None else format(number + 0.0, ".15g")
+
+
+@dataclass(frozen=True)
+class Options:
+    """Labels in a fixed order. Numbers are ordered by nature; text only if `ordered` says so."""
+
+    labels: tuple[str, ...]
+    ordered: bool = False
+    aliases: tuple[tuple[str, str], ...] = ()
+    """Other spellings that a table may use, each with the label that it stands for."""
+    learned: bool = False
+    """Taken from the answers in a table, so a new answer may fall outside them."""
+    binned: bool = False
+    """Points of a grid, each standing for the numbers nearest to it."""
+
+    def __post_init__(self) -> None:
+        _check_count(len(self.labels))
+        if len(set(self.labels)) < len(self.labels):
+            raise InputError(f"An option is listed twice in {self}.")
+
+    @classmethod
+    def of(cls, answers: Iterable[object], **settings: Any) -> "Options":
+        labels = tuple(map(label_of, answers))
+        if all(number_in(label) is not None for label in labels):
+            settings["ordered"] = True
+        return cls(labels, **settings)
+
+    @staticmethod
+    @lru_cache(maxsize=1024)
+    def span(low: float, high: float, step: float = 1) -> "Options":
+        """The numbers from `low` to `high`, both included."""
+        count = math.floor((high - low) / step + 1e-9) + 1
+        _check_count(count)
+        return Options.of(round(low + step * i, 10) for i in range(count))
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __str__(self) -> str:
+        if len(self) > 8:
+            return f"{', '.join(self.labels[:3])}, ..., {self.labels[-1]}"
+        return ", ".join(self.labels)
+
+    @cached_property
+    def numeric(self) -> bool:
+        return all(number_in(label) is not None for label in self.labels)
+
+    @cached_property
+    def values(self) -> Floats:
+        """Each option's number, or its place in the list where options are text."""
+        return np.array(self.labels if self.numeric else range(len(self)), dtype=np.float64)
+
+    @cached_property
+    def positions(self) -> Floats:
+        """Each option's place in the range, from 0 to 1."""
+        return (self.values - self.values.min()) / (float(np.ptp(self.values)) or 1.0)
+
+    def find(self, choices: pl.Series) -> Ints:
+        """Each choice's index among the options; -1 where it is empty or not among them."""
+        text = choices.cast(pl.String)
+        index = {choice: self.index(choice) for choice in text.drop_nulls().unique()}
+        if not index:
+            return np.full(len(text), -1, dtype=np.int64)
+        return text.replace_strict(index, default=-1, return_dtype=pl.Int64).to_numpy()
+
+    def index(self, choice: object) -> int:
+        label = label_of(choice)
+        found = self._spellings.get(label, self._spellings.get(label.casefold(), -1))
+        return self.nearest(label) if found < 0 and self.binned else found
+
+    def nearest(self, label: str) -> int:
+        """The index of the option closest to a number; -1 where either side is text."""
+        number = number_in(label)
+        if number is None or not self.numeric:
+            return -1
+        return int(np.abs(self.values - number).argmin())
+
+    def at(self, answers: Ints) -> pl.Series:
+        """The label of each index, empty for -1."""
+        return self._labels_then_null.gather(np.where(answers < 0, len(self), answers))
+
+    @cached_property
+    def _labels_then_null(self) -> pl.Series:
+        return pl.Series("choice", [*self.labels, None], dtype=pl.String)
+
+    @cached_property
+    def _spellings(self) -> dict[str, int]:
+        exact = {label: i for i, label in enumerate(self.labels)}
+        folded = {label.casefold(): i for label, i in exact.items()}
+        return {alias.casefold(): exact[label] for alias, label in self.aliases} | folded | exact
+
+
+def _check_count(count: int) -> None:
+    if not 1 <= count <= MAX_OPTIONS:
+        raise InputError(f"A choice needs 1 to {MAX_OPTIONS:,} options; this one has {count:,}.")

@@ -1,0 +1,66 @@
+"""Names for tasks, proxies, data sets and benchmarks.
+
+A package adds to it with an entry point in the group `likeus.plugins`: a function that takes the
+`Registry`. Entries are given as "module:attribute", so nothing is imported before it is used.
+"""
+
+import importlib
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Any
+
+from likeus.core.errors import InputError, nearest
+
+
+@dataclass
+class Shelf:
+    """The entries of one kind."""
+
+    kind: str
+    summaries: dict[str, str] = field(default_factory=dict)
+    _targets: dict[str, Any] = field(default_factory=dict)
+
+    def add(self, name: str, target: Any, summary: str) -> None:
+        self._targets[name] = target
+        self.summaries[name] = summary
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._targets
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self:
+            raise InputError(f"There is no {self.kind} '{name}'. {nearest(name, self._targets)}")
+        target = self._targets[name]
+        if not isinstance(target, str):
+            return target
+        module, _, attribute = target.partition(":")
+        return getattr(importlib.import_module(module), attribute)
+
+
+@dataclass
+class Registry:
+    tasks: Shelf = field(default_factory=lambda: Shelf("task"))
+    """`Task` subclasses."""
+    proxies: Shelf = field(default_factory=lambda: Shelf("proxy"))
+    """`Proxy` subclasses. In `openai:MODEL` the name is the part before the colon."""
+    data: Shelf = field(default_factory=lambda: Shelf("data set"))
+    """`DataSet` objects."""
+    benchmarks: Shelf = field(default_factory=lambda: Shelf("benchmark"))
+    """Functions from a `BenchRequest` to a `Findings`."""
+    demos: Shelf = field(default_factory=lambda: Shelf("demo"))
+    """Functions from a number of people and a seed to a `Demo`."""
+    minds: Shelf = field(default_factory=lambda: Shelf("model of minds"))
+    """`MindModel` objects, under their names."""
+    norms: Shelf = field(default_factory=lambda: Shelf("set of norms"))
+    """Functions that give shipped counts of human answers, for "training" or "held-out" people."""
+    proxy_options: set[str] = field(default_factory=set)
+    """The keyword arguments that commands pass on to proxies, in `ProxyRequest.options`."""
+
+
+@cache
+def registry() -> Registry:
+    found = Registry()
+    for plugin in sorted(entry_points(group="likeus.plugins"), key=lambda entry: entry.name):
+        plugin.load()(found)
+    return found

@@ -1,0 +1,100 @@
+"""Which task a name means, and which options a row has."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from likeus.core.arrays import Ints, distinct_rows, groups_of
+from likeus.core.errors import InputError, Origin
+from likeus.core.options import Options
+from likeus.core.registry import registry
+from likeus.core.scales import Scales
+from likeus.core.task import Row, Task, UnknownTask
+
+
+@dataclass(frozen=True)
+class Rulebook:
+    """The built-in tasks, overlaid with a study's own and with scales learned from data."""
+
+    tasks: Mapping[str, Task] = field(default_factory=dict)
+    conditions: Mapping[tuple[str, str], Task] = field(default_factory=dict)
+    """The variant of a task that each of a study's conditions plays."""
+    scales: Scales = field(default_factory=Scales)
+
+    @classmethod
+    def of(cls, tasks: Iterable[Task]) -> "Rulebook":
+        return cls({task.label: task for task in tasks})
+
+    def __or__(self, other: "Rulebook") -> "Rulebook":
+        return Rulebook(
+            {**self.tasks, **other.tasks},
+            {**self.conditions, **other.conditions},
+            self.scales | other.scales,
+        )
+
+    def task(self, name: str, condition: str | None = None) -> Task:
+        if condition is not None and (name, condition) in self.conditions:
+            return self.conditions[name, condition]
+        if name in self.tasks:
+            return self.tasks[name]
+        if name in registry().tasks:
+            built_in: Task = registry().tasks[name]()
+            return built_in
+        return UnknownTask(title=name)
+
+    def variant(self, row: Row) -> Task:
+        """The task, with all its parameters, that a row belongs to."""
+        return self.task(row["task"], row.get("condition")).variant(row)
+
+    def learn(self, rows: pl.DataFrame) -> "Rulebook":
+        """Add scales for the unknown tasks in `rows`, keeping any that are already fixed."""
+        fixed = {task for task, _, _ in self.scales.by_question}
+        unknown = [
+            name
+            for name in rows["task"].unique()
+            if name not in fixed and isinstance(self.task(name), UnknownTask)
+        ]
+        learned = Scales.learn(rows.filter(pl.col("task").is_in(unknown)))
+        return replace(self, scales=self.scales | learned)
+
+    def options(self, rows: pl.DataFrame, origin: Origin) -> tuple[list[Options], Ints]:
+        """The distinct sets of options in a table, and which one each row has."""
+        found: dict[Options, int] = {}
+        which = np.zeros(rows.height, dtype=np.int64)
+        names, task_of_row = distinct_rows(rows, ["task"])
+        for code, positions in groups_of(task_of_row):
+            task = self.task(names["task"][code])
+            keys = ["task", "role", "item", "options", *task.parameter_columns(), *task.cues]
+            keys += ["condition"] if self.conditions else []
+            part = rows.select(key for key in dict.fromkeys(keys) if key in rows.columns)
+            kinds, kind_of_row = distinct_rows(part[positions], part.columns)
+            codes = []
+            for kind, row in enumerate(kinds.iter_rows(named=True)):
+                try:
+                    codes.append(found.setdefault(self._options_of(row), len(found)))
+                except (InputError, KeyError) as error:
+                    raise origin.error(positions[kind_of_row == kind], error.args[0]) from None
+            which[positions] = np.array(codes)[kind_of_row]
+        return list(found), which
+
+    def _options_of(self, row: Row) -> Options:
+        task = self.variant(row)
+        if row.get("options") is not None:
+            stated = Options.of(row["options"])
+            try:
+                derived = task.options(row)
+            except (InputError, KeyError):
+                return stated
+            # The task's own object also knows the order and the other spellings.
+            return derived if derived and derived.labels == stated.labels else stated
+        options = task.options(row) or self.scales.options(
+            row["task"], row.get("role"), row.get("item")
+        )
+        if options is None:
+            raise InputError(
+                f"the options of task '{row['task']}' are not known. Fit a proxy on answers to it, "
+                "add an 'options' column, or describe it in a study file and pass --study."
+            )
+        return options

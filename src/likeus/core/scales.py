@@ -1,0 +1,107 @@
+"""Options for a task that nothing describes, learned from the answers in a table."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from likeus.core.errors import InputError
+from likeus.core.options import MAX_OPTIONS, Options, number_in
+
+GRID_POINTS = 200
+_Question = tuple[str, str | None, str | None]
+
+
+@dataclass(frozen=True)
+class Scales:
+    """The options of each (task, role, item). Items that share a scale share their options."""
+
+    by_question: dict[_Question, Options] = field(default_factory=dict)
+
+    @classmethod
+    def learn(cls, rows: pl.DataFrame) -> "Scales":
+        answered = rows.filter(pl.col("choice").is_not_null())
+        questions = answered.group_by("task", "role", "item").agg(pl.col("choice").unique())
+        found: dict[_Question, Options] = {}
+        for (task, role), part in questions.sort("task", "role", "item").group_by(
+            "task", "role", maintain_order=True
+        ):
+            answers = {item: set(labels) for item, labels in part.select("item", "choice").rows()}
+            for items, labels in _pool(answers):
+                options = _options(labels, task)
+                found |= {(task, role, item): options for item in items}
+        return cls(found)
+
+    def __or__(self, other: "Scales") -> "Scales":
+        return Scales(self.by_question | other.by_question)
+
+    def options(self, task: str, role: str | None, item: str | None) -> Options | None:
+        """An item that training never saw gets the scale that most of the task's items have."""
+        if (known := self.by_question.get((task, role, item))) is not None:
+            return known
+        siblings = [o for key, o in self.by_question.items() if key[:2] == (task, role)]
+        siblings = siblings or [o for key, o in self.by_question.items() if key[0] == task]
+        return max(dict.fromkeys(siblings), key=siblings.count, default=None)
+
+    def to_json(self) -> list[dict[str, Any]]:
+        questions: dict[Options, list[_Question]] = {}
+        for question, options in self.by_question.items():
+            questions.setdefault(options, []).append(question)
+        return [
+            {"labels": options.labels, "binned": options.binned, "questions": shared}
+            for options, shared in questions.items()
+        ]
+
+    @classmethod
+    def from_json(cls, scales: list[dict[str, Any]]) -> "Scales":
+        found: dict[_Question, Options] = {}
+        for scale in scales:
+            options = Options.of(scale["labels"], learned=True, binned=scale["binned"])
+            found |= dict.fromkeys(scale["questions"], options)
+        return cls(found)
+
+
+def _pool(answers: dict[str | None, set[str]]) -> list[tuple[list[str | None], set[str]]]:
+    """Group items by scale, widest first, so that a narrow item can join a wider one."""
+    pools: list[tuple[list[str | None], set[str]]] = []
+    for item, labels in sorted(answers.items(), key=lambda entry: -len(entry[1])):
+        fitting = [pool for pool in pools if _same_scale(labels, pool[1])]
+        if fitting:
+            items, pooled = min(fitting, key=lambda pool: len(pool[1] ^ labels))
+            items.append(item)
+            pooled |= labels
+        else:
+            pools.append(([item], set(labels)))
+    return pools
+
+
+def _same_scale(labels: set[str], pooled: set[str]) -> bool:
+    mine, theirs = _numbers(labels), _numbers(pooled)
+    if mine is None or theirs is None:
+        return mine is None and theirs is None and 2 * len(labels & pooled) > len(labels)
+    overlap = min(mine[-1], theirs[-1]) - max(mine[0], theirs[0])
+    whole = max(mine[-1], theirs[-1]) - min(mine[0], theirs[0])
+    # A yes/no item coded 0 and 1 lies inside a 0-100 scale without being on it.
+    return overlap >= whole / 2 or (labels <= pooled and len(pooled) <= 11)
+
+
+def _numbers(labels: set[str]) -> list[float] | None:
+    numbers = [number for label in labels if (number := number_in(label)) is not None]
+    return sorted(numbers) if len(numbers) == len(labels) else None
+
+
+def _options(labels: set[str], task: str) -> Options:
+    numbers = _numbers(labels)
+    if numbers is None:
+        if len(labels) > MAX_OPTIONS:
+            raise InputError(
+                f"Task '{task}' has {len(labels):,} different answers, and the limit is "
+                f"{MAX_OPTIONS:,}. Free text belongs in the column outcome_text."
+            )
+        return Options.of(sorted(labels), learned=True)
+    if len(numbers) <= GRID_POINTS:
+        return Options.of(numbers, learned=True)
+    # Quantiles, because equal steps would put most of a skewed answer into a few cells.
+    grid = np.quantile(numbers, np.linspace(0, 1, GRID_POINTS), method="nearest")
+    return Options.of(np.unique(grid).tolist(), learned=True, binned=True)

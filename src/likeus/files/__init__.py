@@ -1,0 +1,1 @@
+"""Tables, studies, saved proxies and data sets, on disk."""

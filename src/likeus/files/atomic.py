@@ -1,0 +1,43 @@
+"""Writing a file so that a failure leaves whatever was there before."""
+
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from likeus.core.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path beside `path`, and move it into place if the block succeeds."""
+    target = Path(path)
+    scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        scratch.touch()
+    except OSError as error:
+        raise InputError(f"Cannot write {target}: {error.strerror}.") from None
+    try:
+        yield scratch
+        if target.is_dir():
+            raise InputError(f"Cannot write {target}: it is a folder.")
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def protect_inputs(inputs: Iterable[object], outputs: Iterable[PathLike | None]) -> None:
+    """Refuse, before any work, to write over a file that is being read."""
+    read = {Path(given).resolve() for given in inputs if isinstance(given, str | os.PathLike)}
+    for output in filter(None, outputs):
+        if Path(output).exists() and Path(output).resolve() in read:
+            raise InputError(f"{output} is also an input. Choose another name for the output.")

@@ -1,0 +1,215 @@
+"""A study: tasks, conditions, players, people and a seed, from a short TOML file."""
+
+import importlib.util
+import sys
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ConfigDict, Field
+
+from likeus.core.errors import InputError, nearest
+from likeus.core.questionnaire import Questionnaire
+from likeus.core.registry import registry
+from likeus.core.rulebook import Rulebook
+from likeus.core.seeding import text_key
+from likeus.core.settings import Settings
+from likeus.core.task import Task
+from likeus.files.atomic import PathLike
+
+MAX_BYTES = 10 * 2**20
+Seats = tuple[str, ...] | dict[str, str]
+"""Who plays: a list in the order of the seats, or a name for each role."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """One task as one condition plays it."""
+
+    task: Task
+    condition: str | None = None
+    players: tuple[str | None, ...] = ()
+    """Who holds each seat of a pool. None, or no entry at all, is the study's own proxy."""
+
+
+@dataclass(frozen=True)
+class Study:
+    arms: tuple[tuple[Block, ...], ...]
+    """The sequences of blocks among which people are shared evenly."""
+    rulebook: Rulebook
+    title: str = ""
+    people: int | None = None
+    seed: int | None = None
+    proxy: str | None = None
+    lab: Mapping[str, Any] = field(default_factory=dict)
+    """The `[lab]` table, which only `serve` reads."""
+
+    @classmethod
+    def of(cls, *tasks: Task) -> "Study":
+        """Everyone plays these tasks in order."""
+        return cls((tuple(Block(task) for task in tasks),), Rulebook.of(tasks))
+
+
+class _Entry(Settings):
+    """A task or a condition. Its other keys are the task's parameters."""
+
+    model_config = ConfigDict(extra="allow")
+    name: str = Field(min_length=1)
+    players: Seats | None = None
+
+
+class _StudyFile(Settings):
+    format: Literal[1] = 1
+    title: str = ""
+    people: int | None = Field(None, ge=1)
+    seed: int | None = None
+    proxy: str | None = None
+    assignment: Literal["between", "within"] = "between"
+    tasks: tuple[_Entry, ...] = Field(min_length=1)
+    conditions: tuple[_Entry, ...] = ()
+    lab: dict[str, Any] = Field(default_factory=dict)
+
+
+def read_study(path: PathLike, overrides: Mapping[str, Any] | None = None) -> Study:
+    file = Path(path)
+    try:
+        if file.stat().st_size > MAX_BYTES:
+            raise InputError(f"{file} is over the limit of 10 MiB for a study file.")
+        data = file.read_bytes()
+        wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
+        content = tomllib.loads(data.decode("utf-16" if wide else "utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{file}, line {line}: this is not UTF-8. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{file} is not valid TOML: {error}.") from None
+    return build_study(content, str(file), file.parent, overrides)
+
+
+def build_study(
+    content: Mapping[str, Any],
+    where: str,
+    folder: Path = Path(),
+    overrides: Mapping[str, Any] | None = None,
+) -> Study:
+    """A study from the keys of a study file. `overrides` go to every task that has them."""
+    spec = _StudyFile.parse(content, where)
+    tasks = [_task(entry, folder, f"{where}, task '{entry.name}'") for entry in spec.tasks]
+    _check_distinct([task.label for task in tasks], f"{where}: two tasks")
+    _check_distinct([entry.name for entry in spec.conditions], f"{where}: two conditions")
+    tasks = _vary(tasks, overrides or {}, "--set")
+    by_condition = []
+    for condition in spec.conditions or (None,):
+        place = f"{where}, condition '{condition.name}'" if condition else where
+        variants = _vary(tasks, condition.model_extra or {}, place) if condition else tasks
+        by_condition.append(
+            [
+                Block(
+                    task,
+                    condition and condition.name,
+                    _seat(task, (condition and condition.players) or entry.players, place),
+                )
+                for task, entry in zip(variants, spec.tasks, strict=True)
+            ]
+        )
+    if spec.assignment == "within":
+        arms = [
+            tuple(by_condition[c][t] for t in range(len(tasks)) for c in order)
+            for order in _balanced_orders(len(by_condition))
+        ]
+    else:
+        arms = [tuple(blocks) for blocks in by_condition]
+    rulebook = Rulebook(
+        {task.label: task for task in tasks},
+        {(b.task.label, b.condition): b.task for arm in arms for b in arm if b.condition},
+    )
+    return Study(tuple(arms), rulebook, spec.title, spec.people, spec.seed, spec.proxy, spec.lab)
+
+
+def _balanced_orders(count: int) -> list[list[int]]:
+    """A Latin square: each condition comes once in each place."""
+    # This first row also makes each condition follow each other once, when the count is even.
+    first = [(i + 1) // 2 if i % 2 else (count - i // 2) % count for i in range(count)]
+    return [[(c + shift) % count for c in first] for shift in range(count)]
+
+
+def _check_distinct(names: list[str], what: str) -> None:
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"{what} are named '{name}'.")
+
+
+def _task(entry: _Entry, folder: Path, where: str) -> Task:
+    values = entry.model_extra or {}
+    if ".py:" in entry.name:
+        kind = load_attribute(entry.name, folder)
+        if not (isinstance(kind, type) and issubclass(kind, Task)):
+            raise InputError(f"{where}: this is not a subclass of likeus.Task or of a game.")
+        return kind.parse(values, where)
+    if entry.name in registry().tasks:
+        task: Task = registry().tasks[entry.name].parse(values, where)
+        return task
+    if values.keys() & {"items", "item", "stimulus", "introduction"}:
+        return Questionnaire.parse({**values, "title": entry.name}, where)
+    raise InputError(
+        f"{where}: there is no such task. {nearest(entry.name, registry().tasks.summaries)} "
+        "A questionnaire of your own needs [[tasks.items]]."
+    )
+
+
+def load_attribute(reference: str, folder: Path = Path()) -> object:
+    """Run a user's own Python file, named as FILE.py:NAME, and take one name from it."""
+    file, _, name = reference.rpartition(":")
+    path = (folder / file).resolve()
+    module_name = f"likeus_user_{text_key(str(path)):x}"
+    spec = importlib.util.spec_from_file_location(module_name, path)
+    if spec is None or spec.loader is None or not path.is_file():
+        raise InputError(f"There is no Python file {folder / file}.")
+    module = sys.modules[module_name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    if not hasattr(module, name):
+        public = (known for known in vars(module) if not known.startswith("_"))
+        raise InputError(f"{file} defines no '{name}'. {nearest(name, public)}")
+    return getattr(module, name)
+
+
+def _vary(tasks: list[Task], values: Mapping[str, Any], where: str) -> list[Task]:
+    """Give each task the values that it has parameters for, and those in a table of its name."""
+    valid = {key for task in tasks for key in (*type(task).model_fields, task.label)}
+    for key, value in values.items():
+        is_task = any(key == task.label for task in tasks)
+        if key not in valid or (is_task and not isinstance(value, dict)):
+            hint = nearest(key, (valid | {"players"}) - {key})
+            raise InputError(f"{where}: unknown key '{key}'. {hint}")
+    return [
+        task.with_parameters(
+            {k: v for k, v in values.items() if k in type(task).model_fields}
+            | values.get(task.label, {}),
+            where,
+        )
+        for task in tasks
+    ]
+
+
+def _seat(task: Task, players: Seats | None, where: str) -> tuple[str | None, ...]:
+    """One name for each seat. A list shorter than a pool repeats, group after group."""
+    if not players:
+        return ()
+    if isinstance(players, dict):
+        roles = {role for role in task.seats if role}
+        if unknown := sorted(players.keys() - roles):
+            hint = nearest(unknown[0], roles) if roles else "List its players in order instead."
+            raise InputError(f"{where}: '{task.label}' has no role '{unknown[0]}'. {hint}")
+        names = [players.get(role or "") for role in task.seats]
+    elif len(task.seats) % len(players):
+        raise InputError(
+            f"{where}: 'players' lists {len(players)}, "
+            f"but '{task.label}' has {len(task.seats)} seats to a pool."
+        )
+    else:
+        names = list(players * (len(task.seats) // len(players)))
+    return tuple(None if name == "proxy" else name for name in names)
