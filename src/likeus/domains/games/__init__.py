@@ -1,0 +1,36 @@
+"""Economic games."""
+
+from likeus.core.registry import Registry
+
+_GAMES = {
+    "dictator": ("bargaining:Dictator", "Divide a sum with someone who has no say"),
+    "allocation": ("bargaining:Allocation", "Choose between two ways to pay self and partner"),
+    "ultimatum": ("bargaining:Ultimatum", "Offer a share, which the responder may refuse"),
+    "trust": ("bargaining:Trust", "Send money that grows, and see how much comes back"),
+    "centipede": ("bargaining:Centipede", "Take the larger pile now, or let both grow"),
+    "public-goods": ("numbers:PublicGoods", "Contribute to a pot that everyone shares"),
+    "beauty-contest": ("numbers:BeautyContest", "Guess a fraction of the group's mean guess"),
+    "11-20-request": ("numbers:ElevenTwenty", "Ask for points, with a bonus for undercutting"),
+    "travellers-dilemma": ("numbers:TravellersDilemma", "Both are paid the lower of two claims"),
+    "prisoners-dilemma": ("matrix:PrisonersDilemma", "Cooperate or defect, once or repeatedly"),
+    "stag-hunt": ("matrix:StagHunt", "Hunt the stag together, or a hare alone"),
+    "battle-of-the-sexes": ("matrix:BattleOfTheSexes", "Meet at your favourite place or theirs"),
+    "matrix": ("matrix:Matrix", "Any 2x2 game"),
+    "bomb-risk": ("risk:BombRisk", "Open boxes for points, and risk the bomb"),
+    "lottery": ("risk:Lottery", "Choose between two lotteries"),
+}
+
+
+def register(registry: Registry) -> None:
+    from likeus.domains.games import data
+
+    for name, (target, summary) in _GAMES.items():
+        registry.tasks.add(name, f"{__name__}.rules.{target}", summary)
+    registry.proxies.add(
+        "tit-for-tat", f"{__name__}.scripted:TitForTat", "Scripted: repeats the partner's last move"
+    )
+    registry.proxies.add(
+        "grim", f"{__name__}.scripted:Grim", "Scripted: cooperates until the partner defects"
+    )
+    registry.minds.add("games", f"{__name__}.minds.model:GAME_MINDS", "Minds for economic games")
+    data.register(registry)

@@ -1,0 +1,106 @@
+"""One task in play, for a batch of pools. It knows nothing of who holds the seats."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from likeus.core import columns
+from likeus.core.arrays import Ints, Keys, groups_of
+from likeus.core.errors import InputError, Origin
+from likeus.core.rulebook import Rulebook
+from likeus.core.task import State, Task
+
+FORMAT = 1
+_WAITING = -2
+
+
+@dataclass(frozen=True)
+class Step:
+    """A finished turn."""
+
+    rows: pl.DataFrame
+    """The turn's rows, with `choice`."""
+    outcomes: pl.DataFrame | None
+    """`seat` and `outcome_*`, for each seat's latest answer."""
+
+
+class Match:
+    """Collects a turn's answers in any order, and shows none of them until all have arrived.
+
+    `turn` has a row for each seat that must move. Row i chooses among
+    `option_sets[option_set[i]]`.
+    """
+
+    def __init__(self, task: Task, keys: Keys | None = None, state: State | None = None) -> None:
+        if state is None:
+            assert keys is not None
+            state = task.start(keys)
+        self.task, self.state = task, state
+        self._rulebook = Rulebook.of([task])
+        self._constants = {"task": task.label, **task.recorded_parameters()}
+        self._open_turn()
+
+    @property
+    def finished(self) -> bool:
+        return self.turn.is_empty()
+
+    @property
+    def waiting(self) -> Ints:
+        """The rows of `turn` that still lack an answer."""
+        return np.flatnonzero(self._answers == _WAITING)
+
+    @property
+    def answers(self) -> Ints:
+        """The turn's answers. They can be read only once all have arrived."""
+        if len(self.waiting):
+            raise RuntimeError("Some seats have yet to answer.")
+        return self._answers
+
+    def answer(self, positions: Ints, chosen: Ints) -> None:
+        """Record an option's index, or -1 for a missing answer, for some rows of `turn`."""
+        if (self._answers[positions] != _WAITING).any():
+            raise InputError("This seat has already answered in this turn.")
+        sizes = np.array([len(options) for options in self.option_sets])
+        if ((chosen < -1) | (chosen >= sizes[self.option_set[positions]])).any():
+            raise InputError("An answer is not among the options.")
+        self._answers[positions] = chosen
+
+    def advance(self) -> Step:
+        """Resolve the turn and open the next."""
+        answers = self.answers
+        choice = pl.Series("choice", dtype=pl.String).extend_constant(None, self.turn.height)
+        for code, members in groups_of(self.option_set):
+            choice.scatter(members, self.option_sets[code].at(answers[members]))
+        rows = self.turn.with_columns(choice)
+        outcomes = self.task.step(self.state, self.turn, answers)
+        self._open_turn()
+        return Step(rows, outcomes)
+
+    def snapshot(self) -> dict[str, Any]:
+        """All that `resume` needs besides the task, in a form that `files.archive` can pack."""
+        state = {name: values.copy() for name, values in self.state.items()}
+        return {"format": FORMAT, "state": state, "answers": self._answers.copy()}
+
+    @classmethod
+    def resume(cls, task: Task, snapshot: dict[str, Any]) -> "Match":
+        if snapshot["format"] != FORMAT:
+            raise InputError("This game was saved by a newer likeus.")
+        match = cls(task, state={name: np.array(a) for name, a in snapshot["state"].items()})
+        match._answers = np.array(snapshot["answers"], dtype=np.int64)
+        return match
+
+    def _open_turn(self) -> None:
+        turn = self.task.turn(self.state)
+        self._answers = np.full(turn.height, _WAITING, dtype=np.int64)
+        if turn.is_empty():
+            self.turn = turn
+            return
+        turn = turn.with_columns(
+            pl.lit(value).alias(name)
+            for name, value in self._constants.items()
+            if name not in turn.columns
+        )
+        self.turn = columns.complete(turn, (*columns.CELL, *columns.TIME, "group"))
+        self.option_sets, self.option_set = self._rulebook.options(self.turn, Origin("In play"))
