@@ -1,0 +1,48 @@
+"""The arguments that most commands share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, cast
+
+from likeus.core.errors import InputError, nearest
+from likeus.core.proxy import ProxyRequest
+from likeus.core.registry import registry
+from likeus.core.rulebook import Rulebook
+from likeus.engine.standin import ProxyLike, stand_in
+from likeus.files.atomic import PathLike
+from likeus.files.study import read_study
+from likeus.files.tables import ColumnNames, Table, TableLike, read_table
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A command's extra keywords, sorted into column names, the study and options for proxies."""
+
+    names: ColumnNames
+    rulebook: Rulebook
+    proxy_options: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any], study: PathLike | None = None) -> "Inputs":
+        for_tables, for_proxies = ColumnNames.__annotations__.keys(), registry().proxy_options
+        if unknown := sorted(options.keys() - for_tables - for_proxies):
+            hint = nearest(unknown[0], for_tables | for_proxies)
+            raise InputError(f"There is no argument '{unknown[0]}'. {hint}")
+        given = {name: value for name, value in options.items() if value is not None}
+        names = {name: value for name, value in given.items() if name in for_tables}
+        rulebook = read_study(study).rulebook if study else Rulebook()
+        return cls(
+            cast(ColumnNames, names),
+            rulebook,
+            {name: value for name, value in given.items() if name in for_proxies},
+        )
+
+    def table(self, source: TableLike) -> Table:
+        return read_table(source, self.names)
+
+    def request(self, prior: ProxyLike | None = None, seed: int = 0) -> ProxyRequest:
+        """`prior` is None for the shipped start, "none" for no start, or a fitted proxy."""
+        start = None
+        if prior is not None and prior != "none":
+            start = stand_in(prior, ProxyRequest(options=self.proxy_options)).proxy
+        return ProxyRequest(None, prior is None, start, seed, self.proxy_options)

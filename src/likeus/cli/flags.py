@@ -1,0 +1,60 @@
+"""Flags that several commands share."""
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from cyclopts import Parameter
+
+from likeus.core.errors import InputError
+
+
+@Parameter(name="*", group="Your own table")
+@dataclass(frozen=True, kw_only=True)
+class TableFlags:
+    person: str | None = None
+    """The column that says who answered."""
+    choice: str | None = None
+    """The column that holds the answer."""
+    task: str | None = None
+    """The task's name, for every row."""
+    role: str | None = None
+    """The column of the seat in the game."""
+    condition: str | None = None
+    """The column of the treatment."""
+    item: str | None = None
+    """The column of the question."""
+    episode: str | None = None
+    """The column of the game or visit number."""
+    round: str | None = None
+    """The column of the round."""
+    seen: str | None = None
+    """Columns, separated by commas, of what the person knew before choosing."""
+    outcome: str | None = None
+    """Columns of what they learned afterwards."""
+    trait: str | None = None
+    """Columns of facts about the person."""
+    study: Path | None = None
+    """A study file that gives the task's wording, options and parameters."""
+
+
+def keywords(*flags: Any) -> dict[str, Any]:
+    """The flags that were given, as keyword arguments for the library."""
+    merged = {name: value for group in flags if group for name, value in asdict(group).items()}
+    return {name: value for name, value in merged.items() if value is not None}
+
+
+def assignments(pairs: Sequence[str]) -> dict[str, Any]:
+    """KEY=VALUE pairs. A value is read as TOML where it can be, and is otherwise text."""
+    values = {}
+    for pair in pairs:
+        key, equals, text = pair.partition("=")
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, as in rounds=10, not '{pair}'.")
+        try:
+            values[key.strip()] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            values[key.strip()] = text
+    return values

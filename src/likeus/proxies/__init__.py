@@ -1,0 +1,20 @@
+"""The stand-ins that work on any task."""
+
+from likeus.core.registry import Registry
+from likeus.proxies import corrected, hybrid, llm
+
+_PROXIES = {
+    "uniform": ("baselines:Uniform", "Every option equally often"),
+    "base-rate": ("baselines:BaseRate", "Each option as often as people chose it"),
+    "fixed": ("baselines:Fixed", "Scripted: always one answer, as in fixed:30 or fixed:50%"),
+    "population": ("population.proxy:Population", "A weighted set of minds, fitted to people"),
+    "learned": ("learned.proxy:Learned", "Gradient boosting over what people saw and did"),
+    "auto": ("hybrid.proxy:Auto", "The hybrid: stacks the others as far as the data allow"),
+}
+
+
+def register(registry: Registry) -> None:
+    for name, (target, summary) in _PROXIES.items():
+        registry.proxies.add(name, f"{__name__}.{target}", summary)
+    for package in (llm, hybrid, corrected):
+        package.register(registry)

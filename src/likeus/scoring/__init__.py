@@ -1,0 +1,1 @@
+"""Metrics, noise floors, splits and estimates."""
