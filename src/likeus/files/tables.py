@@ -13,6 +13,7 @@ from likeus.core import columns
 from likeus.core.errors import InputError, Origin, nearest
 from likeus.core.options import label_of
 from likeus.files.atomic import PathLike, replacing
+from likeus.files.datasets import find_data_set, names_data_set
 
 TableLike = Any
 """A path, a data set's name, or a Polars or pandas frame."""
@@ -47,7 +48,10 @@ class Table:
 
 
 def read_table(source: TableLike, names: ColumnNames | None = None) -> Table:
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, str) and names_data_set(source):
+        data_set, part = find_data_set(source)
+        given, origin, label = data_set.read(part), Origin(source), source
+    elif isinstance(source, str | os.PathLike):
         path = Path(source)
         if not path.is_file():
             raise InputError(f"There is no file {path}.")

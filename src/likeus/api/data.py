@@ -1,0 +1,21 @@
+import polars as pl
+
+from likeus.files.atomic import PathLike
+from likeus.files.datasets import find_data_set
+from likeus.files.tables import check_format, write_table
+
+
+def data(name: str, *, out: PathLike | None = None) -> pl.DataFrame:
+    """Get a published data set as a decisions table.
+
+    Args:
+        name: A name from `likeus.list("data")`, with any part after a colon.
+        out: A file to write the table to.
+    """
+    if out is not None:
+        check_format(out)
+    data_set, part = find_data_set(name)
+    rows = data_set.read(part)
+    if out is not None:
+        write_table(rows, out)
+    return rows
