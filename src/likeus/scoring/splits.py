@@ -1,0 +1,117 @@
+"""Who counts as one draw of the sample, and folds for cross-validation."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+import polars as pl
+
+from likeus.core.arrays import Bools, Ints, distinct_rows
+from likeus.core.decisions import Decisions
+from likeus.core.errors import InputError, nearest
+from likeus.core.seeding import keyed
+
+Holdout = Literal["person", "condition", "both", "task", "time"]
+DEFAULT_FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Positions of rows, ascending. Over all folds, no row is tested twice."""
+
+    train: Ints
+    test: Ints
+
+
+def clusters(decisions: Decisions) -> Ints:
+    """A number from 0 for each row, shared by people whom a chain of groups connects.
+
+    A group's name holds within its source, task and condition. Where the same names come back
+    in a single condition, people are joined who never met, which only widens intervals.
+    """
+    who = decisions.who
+    grouped = (
+        decisions.rows["group"].is_not_null() & decisions.rows["weight"].is_null()
+    ).to_numpy()
+    if not grouped.any():
+        return who
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    names = ["source", "task", "condition", "group"]
+    group = distinct_rows(decisions.rows.select(names).filter(grouped), names)[1]
+    people = int(who.max()) + 1
+    nodes = people + int(group.max()) + 1
+    links = coo_array((np.ones(len(group), bool), (who[grouped], people + group)), (nodes, nodes))
+    component = connected_components(links, directed=False)[1]
+    return np.asarray(component[who], dtype=np.int64)
+
+
+def folds(
+    decisions: Decisions, by: Holdout = "person", count: int | None = None, seed: int = 0
+) -> list[Fold]:
+    """Split a table for cross-validation, into `count` folds or as many as it allows.
+
+    - person: people who share a group stay together.
+    - condition, task: each fold tests some of them. With no `count`, each is left out in turn.
+    - both: new people in new conditions, `count` folds of one crossed with those of the other.
+    - time: each person's answers are cut into `count + 1` stretches, and each fold tests one
+      after training on those before it. The first stretch is never tested.
+    """
+    if by not in get_args(Holdout):
+        raise InputError(f"Cannot hold out by '{by}'. {nearest(str(by), get_args(Holdout))}")
+    if count is not None and count < (1 if by == "time" else 2):
+        raise InputError(f"Cross-validation needs at least 2 folds, not {count}.")
+    if by == "time":
+        stretch = _stretches(decisions, (count or DEFAULT_FOLDS) + 1)
+        masks = [(stretch < k, stretch == k) for k in range(1, stretch.max(initial=0) + 1)]
+    elif by == "both":
+        people = _dealt(decisions, "person", count or DEFAULT_FOLDS, seed)
+        conditions = _dealt(decisions, "condition", count or DEFAULT_FOLDS, seed)
+        masks = [mask for k in np.unique(conditions) for mask in _crossed(people, conditions == k)]
+    else:
+        dealt = _dealt(decisions, by, count or (DEFAULT_FOLDS if by == "person" else None), seed)
+        masks = [(dealt != k, dealt == k) for k in np.unique(dealt)]
+    found = [Fold(np.flatnonzero(a), np.flatnonzero(b)) for a, b in masks if a.any() and b.any()]
+    if not found:
+        lacking = "nobody answers more than once" if by == "time" else "nothing is left to fit on"
+        raise InputError(f"Cannot hold out by {by}: {lacking}.")
+    return found
+
+
+def _crossed(people: Ints, tested: Bools) -> list[tuple[Bools, Bools]]:
+    return [(~tested & (people != k), tested & (people == k)) for k in np.unique(people[tested])]
+
+
+def _dealt(decisions: Decisions, by: str, count: int | None, seed: int) -> Ints:
+    """Each row's fold. The units are shuffled and dealt in turn."""
+    rows = decisions.rows
+    if by == "person":
+        # Weighted rows under one name are parts of one tally, and one would give the other away.
+        name = distinct_rows(rows, ["source", "person"])[1]
+        cluster = np.zeros(name.max() + 1, dtype=np.int64)
+        np.maximum.at(cluster, name, clusters(decisions))
+        units = np.unique(cluster, return_inverse=True)[1][name]
+    else:
+        units = distinct_rows(rows, [by])[1]
+    total = int(units.max()) + 1
+    if total < 2:
+        one = "person, or one connected group of people" if by == "person" else by
+        raise InputError(f"Cannot hold out by {by}: the table has only one {one}.")
+    place = keyed(seed, "fold", by, np.arange(total)).argsort().argsort()
+    return np.asarray(place[units] % (count or total), dtype=np.int64)
+
+
+def _stretches(decisions: Decisions, count: int) -> Ints:
+    """Which stretch of its person's answers each row is in. The last answer is in the last."""
+    order = decisions.order
+    place = pl.int_range(pl.len()).over("who")
+    length = pl.len().over("who").cast(pl.Int64)
+    stretch = np.empty(len(decisions), dtype=np.int64)
+    stretch[order] = (
+        pl.DataFrame({"who": decisions.who[order]})
+        .select(pl.when(place > 0).then(((place + 1) * count - 1) // length).otherwise(0))
+        .to_series()
+        .to_numpy()
+    )
+    return stretch
