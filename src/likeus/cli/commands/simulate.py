@@ -29,6 +29,6 @@ def simulate(
     """
     values = assignments(set or ())
     rows = likeus.simulate(
-        task, proxy, people=people, seed=seed, out=out, set=values, **keywords(llm)
+        task, proxy, people=people, seed=seed, out=out, set=values, **keywords(model)
     )
     deliver(rows, out)
