@@ -1,0 +1,70 @@
+"""What the readers of game data have in common."""
+
+import hashlib
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import polars as pl
+
+from likeus.core.errors import InputError
+from likeus.domains.games.rules.matrix import PrisonersDilemma
+from likeus.files.atomic import replacing
+from likeus.files.cache import cache_folder
+
+COOPERATE, DEFECT = PrisonersDilemma.moves.labels
+
+
+def stacked(tables: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(tables, how="diagonal_relaxed")
+
+
+def dilemma_parameters(**values: pl.Expr | float) -> list[pl.Expr]:
+    """The `seen_*` columns of a prisoner's dilemma, empty where a value is the default."""
+    columns = []
+    for name, value in values.items():
+        given = value if isinstance(value, pl.Expr) else pl.lit(value)
+        differs = given != PrisonersDilemma.model_fields[name].default
+        columns.append(pl.when(differs).then(given).alias(f"seen_{name}"))
+    return columns
+
+
+def dilemma_move(cooperated: pl.Expr) -> pl.Expr:
+    return pl.when(cooperated).then(pl.lit(COOPERATE)).when(~cooperated).then(pl.lit(DEFECT))
+
+
+def dilemma_payoff(own: pl.Expr, other: pl.Expr, table: dict[str, pl.Expr]) -> pl.Expr:
+    """A player's payoff from whether each side cooperated; empty if either is unknown."""
+    return (
+        pl.when(own & other)
+        .then(table["reward"])
+        .when(own & ~other)
+        .then(table["sucker"])
+        .when(~own & other)
+        .then(table["temptation"])
+        .when(~own & ~other)
+        .then(table["punishment"])
+        .cast(pl.Float64)
+    )
+
+
+def r_data_frame(path: Path) -> pl.DataFrame:
+    """The one data frame in an R data file. Parsing takes seconds, so the result is cached."""
+    digest = hashlib.sha256(path.read_bytes()).hexdigest()
+    converted = cache_folder() / "data" / "converted" / f"{digest}.parquet"
+    with suppress(OSError, pl.exceptions.PolarsError):
+        return pl.read_parquet(converted)
+    import rdata
+
+    (frame,) = rdata.read_rda(path).values()
+    rows = pl.DataFrame(
+        [
+            pl.Series(str(name), [v if isinstance(v, str) else None for v in values], pl.String)
+            if values.dtype == "category"
+            else pl.Series(str(name), values.to_numpy(dtype=float), nan_to_null=True)
+            for name, values in frame.items()
+        ]
+    )
+    with suppress(InputError, OSError), replacing(converted) as scratch:
+        rows.write_parquet(scratch)
+    return rows
