@@ -1,5 +1,9 @@
+"""The Stag Hunt on a grid."""
+
 from likeus.core.registry import Registry
 
 
 def register(registry: Registry) -> None:
-    """Add this package's names."""
+    registry.tasks.add(
+        "stag-hunt-grid", f"{__name__}.task:GridStagHunt", "Walk a grid to a shared stag or a hare"
+    )
