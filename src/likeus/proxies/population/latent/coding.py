@@ -1,0 +1,199 @@
+"""Rows of any table as probes: ordered sub-questions, each described by hashed keys.
+
+An ordered answer is one probe. A categorical answer is a path of two-way probes through a tree of
+its options. Keys are hashes, so a fitted model holds none of a table's text.
+"""
+
+from dataclasses import dataclass, fields
+from functools import lru_cache
+
+import numpy as np
+import polars as pl
+
+from likeus.core.arrays import Floats, Ints, Keys, groups_of
+from likeus.core.options import Options
+from likeus.core.seeding import keyed, text_key
+
+SEEN_BINS = 12
+MAX_SEEN_TERMS = 24
+TERMS = (
+    *("task", "scale", "question", "condition", "question by condition"),
+    *("episode", "round", "condition by time", "question by episode"),
+    *("setting", "question by setting"),
+)
+"""What may shift an answer, for everyone or by their factors. Each `seen_*` column follows."""
+SHAPES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """How one set of options is asked as probes."""
+
+    nodes: Keys
+    size: int
+    """How many levels each probe has."""
+    node: Ints
+    """Options x depth: the probes on the way to each option, padded with -1."""
+    level: Ints
+    ordered: bool
+
+
+@lru_cache(maxsize=4096)
+def tree_of(options: Options) -> Tree:
+    count = len(options)
+    if options.ordered or count == 1:
+        rank = options.values.argsort().argsort()
+        key = keyed("\x1f".join(sorted(options.labels)))
+        return Tree(key, count, np.zeros((count, 1), dtype=np.int64), rank[:, None], True)
+    node = np.full((count, (count - 1).bit_length()), -1, dtype=np.int64)
+    level = np.zeros_like(node)
+    keys: list[int] = []
+    branches = [(sorted(range(count), key=options.labels.__getitem__), 0)]
+    while branches:
+        members, depth = branches.pop()
+        if half := len(members) // 2:
+            node[members, depth], level[members[half:], depth] = len(keys), 1
+            keys.append(text_key("\x1f".join(options.labels[m] for m in members)))
+            branches += [(members[:half], depth + 1), (members[half:], depth + 1)]
+    return Tree(np.array(keys, dtype=np.uint64), 2, node, level, False)
+
+
+@dataclass(frozen=True, eq=False)
+class Probes:
+    """The arrays align. `row` ascends."""
+
+    row: Ints
+    level: Ints
+    size: Ints
+    condition: Keys
+    terms: Keys
+    """Probes x terms: which level of each term applies."""
+    shapes: Keys
+    """Probes x SHAPES: ever narrower groups that may have cut points of their own."""
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    @property
+    def question(self) -> Keys:
+        return self.terms[:, TERMS.index("question")]
+
+    def take(self, positions: Ints) -> "Probes":
+        return Probes(*(getattr(self, field.name)[positions] for field in fields(self)))
+
+
+@dataclass(frozen=True)
+class Coding:
+    seen: dict[str, list[float]]
+    """Each `seen_*` column, with the edges of its bins if it holds many different numbers."""
+
+    @classmethod
+    def learn(cls, rows: pl.DataFrame) -> "Coding":
+        seen = {}
+        for name in sorted(rows.columns):
+            if name.startswith("seen_") and not rows[name].dtype.is_nested():
+                numbers = _numbers(rows[name])
+                numbers = numbers[np.isfinite(numbers)]
+                edges: list[float] = []
+                if len(np.unique(numbers)) > SEEN_BINS:
+                    shares = np.arange(1, SEEN_BINS) / SEEN_BINS
+                    edges = np.unique(np.quantile(numbers, shares)).tolist()
+                if rows[name].null_count() < rows.height:
+                    seen[name] = edges
+        return cls(seen)
+
+    @property
+    def terms(self) -> int:
+        return len(TERMS) + min(len(self.seen), MAX_SEEN_TERMS)
+
+    def answered(
+        self, rows: pl.DataFrame, answers: Ints, option_set: Ints, option_sets: list[Options]
+    ) -> Probes:
+        """The probes that these answers passed through. An answer of -1 has none."""
+        parts = [np.empty((0, 4), dtype=np.int64)]
+        nodes = [np.empty(0, dtype=np.uint64)]
+        for code, members in groups_of(option_set):
+            tree = tree_of(option_sets[code])
+            members = members[answers[members] >= 0] if tree.size > 1 else members[:0]
+            which, depth = np.nonzero(tree.node[answers[members]] >= 0)
+            row = members[which]
+            constants = np.broadcast_to([tree.size, tree.ordered], (len(row), 2))
+            parts.append(np.column_stack([row, tree.level[answers[row], depth], constants]))
+            nodes.append(tree.nodes[tree.node[answers[row], depth]])
+        found = np.concatenate(parts)
+        order = np.argsort(found[:, 0], kind="stable")
+        return self._probes(rows, np.concatenate(nodes)[order], *found[order].T)
+
+    def asked(self, rows: pl.DataFrame, tree: Tree) -> Probes:
+        """Every probe of the tree, for each row."""
+        row = np.repeat(np.arange(rows.height), len(tree.nodes))
+        zeros = np.zeros_like(row)
+        nodes = np.tile(tree.nodes, rows.height)
+        return self._probes(rows, nodes, row, zeros, zeros + tree.size, zeros + tree.ordered)
+
+    def _probes(
+        self, rows: pl.DataFrame, node: Keys, row: Ints, level: Ints, size: Ints, ordered: Ints
+    ) -> Probes:
+        task, role, condition, item, episode, round_ = (
+            _value_keys(rows, name)
+            for name in ("task", "role", "condition", "item", "episode", "round")
+        )
+        exact = np.zeros(rows.height, dtype=np.uint64)
+        coarse, seen = exact.copy(), []
+        for name, edges in self.seen.items():
+            values = _value_keys(rows, name)
+            exact = keyed(exact, values)
+            if edges and name in rows.columns:
+                bins = np.searchsorted(edges, _numbers(rows[name]), side="right")
+                values = np.where(values == 0, values, keyed(bins))
+            elif not edges:
+                coarse = keyed(coarse, values)
+            seen.append(values)
+        question = np.where(item == 0, exact, item)
+        setting = keyed(condition, episode, round_, coarse)
+        visit = keyed(question, condition, episode)
+        wide = keyed(task, role)[row]
+        # Ordered probes share their effects across scales; a categorical one stands alone.
+        family, scale = keyed(wide, np.where(ordered > 0, np.uint64(0), node)), keyed(wide, node)
+        described = [
+            *(question, condition, keyed(question, condition), episode, round_),
+            *(keyed(condition, episode, round_), visit, keyed(condition, episode, coarse)),
+            *(keyed(question, setting), *seen[:MAX_SEEN_TERMS]),
+        ]
+        terms = [family, scale, *(keyed(family, keys[row]) for keys in described)]
+        narrower = (question, visit, keyed(question, setting))
+        shapes = [scale, *(keyed(scale, i, keys[row]) for i, keys in enumerate(narrower))]
+        stacked = np.column_stack(terms), np.column_stack(shapes)
+        return Probes(row, level, size, condition[row], *stacked)
+
+
+def find(known: Keys, keys: Keys) -> Ints:
+    """Each key's place among sorted ones, or -1."""
+    if not len(known):
+        return np.full(keys.shape, -1, dtype=np.int64)
+    place = np.minimum(np.searchsorted(known, keys), len(known) - 1)
+    return np.where(known[place] == keys, place, -1)
+
+
+def _numbers(values: pl.Series) -> Floats:
+    if not values.dtype.is_numeric():
+        values = values.cast(pl.String)
+    return values.cast(pl.Float64, strict=False).to_numpy() + 0.0
+
+
+def _value_keys(rows: pl.DataFrame, name: str) -> Keys:
+    """A key for each value, 0 where it is empty. A seen number is the same in any type."""
+    keys = np.zeros(rows.height, dtype=np.uint64)
+    if name not in rows.columns or rows[name].null_count() == rows.height:
+        return keys
+    values = rows[name]
+    is_text = values.is_not_null().to_numpy()
+    if values.dtype.is_numeric() or name.startswith("seen_"):
+        numbers = _numbers(values)
+        keys = np.where(np.isnan(numbers), keys, keyed(numbers.view(np.uint64)))
+        is_text = is_text & np.isnan(numbers) & (not values.dtype.is_numeric())
+    if is_text.any():
+        texts = values.cast(pl.String).filter(is_text)
+        hashes = {text: text_key(text) for text in texts.unique()}
+        keys[is_text] = texts.replace_strict(hashes, return_dtype=pl.UInt64).to_numpy()
+    return keys

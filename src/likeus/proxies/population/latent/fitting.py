@@ -1,0 +1,276 @@
+"""Fitting a model of a given size, by expectation propagation within empirical-Bayes EM.
+
+Each answer is replaced by a normal "site". Given the sites, people and coefficients are two linear
+regressions on one another. Each term's prior variance is learned, so idle terms and factors fade.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from likeus.core.arrays import Floats, Ints, Keys
+from likeus.core.seeding import generator, keyed
+from likeus.proxies.population.latent.coding import TERMS, Probes, find
+from likeus.proxies.population.latent.cuts import Cuts
+from likeus.proxies.population.latent.model import Model, Term, evidence
+
+WARM_UP = 3
+PASSES = 24
+DAMPING = 0.7
+OWN_EFFECT_FROM = 5
+"""How many answers a level of a minor term needs. Rare ones could also single out a person."""
+_INTERCEPT_FLOORS = {"task": 4.0, "scale": 1.0, "condition": 1.0, "question by condition": 0.15}
+"""Least prior variances. They keep a treatment's effect from being shrunk away."""
+_CHUNK = 8192
+
+
+@dataclass(frozen=True)
+class _Levels:
+    column: int
+    keys: Keys
+    of_cell: Ints
+    gather: csr_array
+    """Levels x cells."""
+
+
+class Sample:
+    """Training probes, arranged once for fits of any size. Probes in a cell share coefficients."""
+
+    def __init__(self, probes: Probes, who: Ints, weights: Floats) -> None:
+        self.probes, self.weights = probes, weights
+        first, self.who = np.unique(who, return_index=True, return_inverse=True)[1:]
+        self.people = len(first)
+        self.arm = self._arms()
+        self.question = np.unique(probes.question, return_inverse=True)[1]
+        self.pair = np.unique(keyed(self.who, self.question), return_inverse=True)[1]
+        # With one question, an own view of it would be a factor by another name.
+        self.repeats = bool(self.question.max() > 0 and self.pair.max() + 1 < 0.98 * len(probes))
+        kept = self._terms_worth_fitting()
+        combined = keyed(*(codes for _, _, codes in kept))
+        self.example, self.cell = np.unique(combined, return_index=True, return_inverse=True)[1:]
+        self.cells = len(self.example)
+        self.terms = []
+        for column, keys, codes in kept:
+            of_cell = codes[self.example]
+            used = np.flatnonzero(of_cell >= 0)
+            gather = csr_array((np.ones(len(used)), (of_cell[used], used)), (len(keys), self.cells))
+            self.terms.append(_Levels(column, keys, of_cell, gather))
+
+    def _arms(self) -> Ints:
+        """People who met the same conditions are in one arm, unless they are too few."""
+        condition = self.probes.condition
+        _, met = np.unique(keyed(self.who, condition), return_index=True)
+        together = np.zeros(self.people, dtype=np.uint64)
+        np.add.at(together, self.who[met], keyed(condition[met]))
+        _, arm, sizes = np.unique(together, return_inverse=True, return_counts=True)
+        return np.unique(np.where(sizes[arm] >= OWN_EFFECT_FROM, arm, -1), return_inverse=True)[1]
+
+    def _terms_worth_fitting(self) -> list[tuple[int, Keys, Ints]]:
+        kept, partitions = [], set()
+        for column, keys in enumerate(self.probes.terms.T):
+            found, first, code = np.unique(keys, return_index=True, return_inverse=True)
+            # A term that groups the answers just as an earlier one does adds nothing.
+            if (partition := hash(first[code].tobytes())) in partitions:
+                continue
+            partitions.add(partition)
+            if column > TERMS.index("condition"):
+                found = found[np.bincount(code, self.weights) >= OWN_EFFECT_FROM]
+            elif column == TERMS.index("question") and len(found) > len(keys) / 3:
+                found = found[np.bincount(code, self.weights) >= 3]
+            if len(found):
+                kept.append((column, found, find(found, keys)))
+        return kept
+
+    def fit(self, factors: int, seed: int, passes: int = PASSES) -> Model:
+        fit = _Fit(self, factors)
+        for _ in range(WARM_UP):
+            fit.update_sites(1.0)
+            fit.update_coefficients(learn_priors=False)
+        fit.start_people(seed)
+        for done in range(passes if factors or self.repeats else passes // 3):
+            fit.update_coefficients(learn_priors=done >= 2)
+            fit.update_sites(DAMPING)
+            fit.update_people()
+        fit.update_coefficients(learn_priors=False)
+        return fit.model()
+
+
+class _Fit:
+    """Coefficients are laid out as the intercept, the loadings, then the habit."""
+
+    def __init__(self, sample: Sample, factors: int) -> None:
+        self.sample, self.factors = sample, factors
+        width, count = factors + 2, len(sample.probes)
+        self.live = np.arange(width) == 0
+        self.effects = [np.zeros((len(term.keys), width)) for term in sample.terms]
+        self.doubts = [np.zeros_like(effects) for effects in self.effects]
+        self.priors = [np.full(width, 0.3 if i < 3 else 0.03) for i in range(len(sample.terms))]
+        for term, prior in zip(sample.terms, self.priors, strict=True):
+            prior[0] = max(_floor(term.column), 1.0 if term.column < 3 else 0.2)
+        self.beta = np.zeros((sample.cells, width))
+        self.doubt = np.zeros_like(self.beta)
+        self.mean = np.zeros((sample.people, factors))
+        self.covariance = np.zeros((sample.people, factors, factors))
+        self.view, self.view_variance = np.zeros((2, sample.pair.max() + 1))
+        self.precision, self.pull = np.zeros((2, count))
+        self.cuts = Cuts(sample.probes, sample.weights)
+        self.cuts.update(np.zeros(count), np.ones(count))
+
+    def start_people(self, seed: int) -> None:
+        """Begin from the leading directions of what the intercepts leave unexplained."""
+        s, k = self.sample, self.factors
+        self.live[1:-1], self.live[-1] = True, s.repeats
+        left = self.pull - self.precision * self.beta[s.cell, 0]
+        if s.repeats:
+            self.view = np.bincount(s.pair, left) / np.sqrt(np.bincount(s.pair))
+            self.view *= 0.5 / (self.view.std() or 1)
+            self.view_variance += 0.75
+        if not k:
+            return
+        by_question = csr_array((left, (s.who, s.question)))
+        by_cell = csr_array((left, (s.who, s.cell)))
+        overall = np.bincount(s.who, left)[:, None] / np.sqrt(s.question.max() + 1)
+        mean = generator(seed, "factors").normal(size=(s.people, k))
+        for _ in range(5):
+            spun = sum(part @ (part.T @ mean) for part in (by_question, by_cell, overall))
+            mean = np.linalg.qr(spun + 1e-6 * mean)[0]
+        self.mean = (mean * np.sqrt(0.7 * s.people)).clip(-2.5, 2.5)
+        self.covariance += 0.3 * np.eye(k)
+
+    def update_sites(self, step: float) -> None:
+        s = self.sample
+        beta = self.beta[s.cell]
+        loadings, habit = beta[:, 1:-1], beta[:, -1]
+        mean = beta[:, 0] + _dot(loadings, self.mean[s.who]) + habit * self.view[s.pair]
+        variance = habit**2 * self.view_variance[s.pair]
+        for start in range(0, len(mean) if self.factors else 0, _CHUNK):
+            part = slice(start, start + _CHUNK)
+            turned = np.einsum("nij,nj->ni", self.covariance[s.who[part]], loadings[part])
+            variance[part] += _dot(turned, loadings[part])
+        # What the person's other answers say: take this answer's own site back out.
+        variance = np.minimum(variance, 0.97 / np.maximum(self.precision, 1e-9))
+        rest = 1 - self.precision * variance
+        mean, variance = (mean - variance * self.pull) / rest, variance / rest
+        noise = 1 + self.doubt.sum(axis=1)[s.cell]
+        _, slope, curvature = evidence(*self.cuts.bounds(), mean, noise + variance)
+        scale = 1 / (1 - curvature * variance)
+        self.precision += step * (curvature * scale - self.precision)
+        self.pull += step * ((slope + curvature * mean) * scale - self.pull)
+
+    def update_people(self) -> None:
+        s, k = self.sample, self.factors
+        intercept, habit = self.beta[s.cell, 0], self.beta[s.cell, -1]
+        loadings = self.beta[:, 1:-1]
+        pull = self.pull - self.precision * intercept
+        if k:
+            shape = (s.people, s.cells)
+            precision = csr_array((self.precision, (s.who, s.cell)), shape) @ _outer(loadings)
+            self.covariance = np.linalg.inv(precision.reshape(-1, k, k) + np.eye(k))
+            own = pull - self.precision * habit * self.view[s.pair]
+            pulls = csr_array((own, (s.who, s.cell)), shape) @ loadings
+            self.mean = np.einsum("nij,nj->ni", self.covariance, pulls)
+        if s.repeats:
+            pull -= self.precision * _dot(loadings[s.cell], self.mean[s.who])
+            self.view_variance = 1 / (1 + np.bincount(s.pair, self.precision * habit**2))
+            self.view = self.view_variance * np.bincount(s.pair, pull * habit)
+            scale = np.mean(self.view**2 + self.view_variance)
+            self.view, self.view_variance = self.view / np.sqrt(scale), self.view_variance / scale
+        if k:
+            self._standardise()
+
+    def _standardise(self) -> None:
+        """Make the factors standard in every arm, or they would soak up the treatment's effect."""
+        arm = self.sample.arm
+        sums = np.column_stack([np.bincount(arm, factor) for factor in self.mean.T])
+        self.mean -= (sums / np.bincount(arm)[:, None])[arm]
+        second = self.mean.T @ self.mean / len(arm) + self.covariance.mean(axis=0)
+        values, vectors = np.linalg.eigh(second)
+        whiten = vectors / np.sqrt(values) @ vectors.T
+        self.mean, self.covariance = self.mean @ whiten, whiten @ self.covariance @ whiten
+
+    def update_coefficients(self, learn_priors: bool) -> None:
+        s = self.sample
+        second, first = self._moments()
+        left = first - np.einsum("nij,nj->ni", second, self.beta)
+        self.doubt[:] = 0
+        for term, effects, doubts, prior in zip(
+            s.terms, self.effects, self.doubts, self.priors, strict=True
+        ):
+            precision = (term.gather @ second.reshape(s.cells, -1)).reshape(-1, *second.shape[1:])
+            covariance = np.linalg.inv(precision + np.diag(1 / prior))
+            change = np.einsum("nij,nj->ni", covariance, term.gather @ left - effects / prior)
+            effects += change
+            doubts[:] = np.einsum("nii->ni", covariance) * self.live
+            moved = term.gather.T @ change
+            self.beta += moved
+            left -= np.einsum("nij,nj->ni", second, moved)
+            self.doubt += np.vstack([doubts, prior * self.live])[term.of_cell]
+            if learn_priors:
+                determined = (1 - doubts / prior).sum(axis=0)
+                learned = ((effects**2).sum(axis=0) + 0.01) / (determined + 0.5)
+                prior[self.live] = learned.clip(1e-4, 9)[self.live]
+                prior[0] = max(prior[0], _floor(term.column))
+        variance = 1 + (self.beta[:, 1:] ** 2).sum(axis=1) + self.doubt.sum(axis=1)
+        self.cuts.update(self.beta[s.cell, 0], variance[s.cell])
+
+    def _moments(self) -> tuple[Floats, Floats]:
+        """For each cell, the two sides of the regression of its sites on (1, factors, view)."""
+        s, k = self.sample, self.factors
+        precision, pull = self.precision * s.weights, self.pull * s.weights
+
+        def by_cell(values: Floats, of_people: Floats) -> Floats:
+            return np.asarray(csr_array((values, (s.cell, s.who)), (s.cells, s.people)) @ of_people)
+
+        person = np.column_stack([np.ones(s.people), self.mean])
+        squares = _outer(person).reshape(-1, k + 1, k + 1)
+        squares[:, 1:, 1:] += self.covariance
+        second, first = np.zeros((s.cells, k + 2, k + 2)), np.zeros((s.cells, k + 2))
+        summed = by_cell(precision, squares.reshape(s.people, -1))
+        second[:, :-1, :-1], first[:, :-1] = summed.reshape(-1, k + 1, k + 1), by_cell(pull, person)
+        if s.repeats:
+            view = self.view[s.pair]
+            second[:, -1, :-1] = second[:, :-1, -1] = by_cell(precision * view, person)
+            squared = view**2 + self.view_variance[s.pair]
+            second[:, -1, -1] = np.bincount(s.cell, precision * squared)
+            first[:, -1] = np.bincount(s.cell, pull * view)
+        return second, first
+
+    def model(self) -> Model:
+        share = np.bincount(self.sample.cell) / len(self.sample.cell)
+        rotation = _varimax(self.beta[:, 1:-1] * np.sqrt(share)[:, None])
+        terms = []
+        for term, effects, doubts, prior in zip(
+            self.sample.terms, self.effects, self.doubts, self.priors, strict=True
+        ):
+            table = np.zeros((len(effects) + 1, self.factors + 3))
+            table[:-1, :-1] = effects
+            table[:, 1:-2] = table[:, 1:-2] @ rotation
+            table[:, -1] = np.append(doubts.sum(axis=1), prior @ self.live)
+            terms.append(Term(term.column, term.keys, table))
+        cuts = self.cuts
+        return Model(self.factors, tuple(terms), cuts.keys, cuts.offsets, cuts.values)
+
+
+def _floor(column: int) -> float:
+    return _INTERCEPT_FLOORS.get(TERMS[column], 0.0) if column < len(TERMS) else 0.0
+
+
+def _dot(a: Floats, b: Floats) -> Floats:
+    return np.asarray(np.einsum("ni,ni->n", a, b))
+
+
+def _outer(rows: Floats) -> Floats:
+    return (rows[:, :, None] * rows[:, None, :]).reshape(len(rows), -1)
+
+
+def _varimax(loadings: Floats) -> Floats:
+    """The rotation that gives each factor its own few questions, strongest factor first."""
+    rotation = np.eye(loadings.shape[1])
+    for _ in range(50 if len(rotation) > 1 else 0):
+        turned = loadings @ rotation
+        u, _, v = np.linalg.svd(loadings.T @ (turned**3 - turned * (turned**2).mean(axis=0)))
+        rotation = u @ v
+    turned = loadings @ rotation
+    signs = np.where((turned**3).sum(axis=0) < 0, -1, 1)
+    return np.asarray((rotation * signs)[:, np.argsort(-(turned**2).sum(axis=0))])

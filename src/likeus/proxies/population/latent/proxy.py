@@ -1,0 +1,230 @@
+"""A population of latent people, learned from a table alone."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from scipy.special import ndtri
+
+from likeus.core.arrays import Floats, Ints, Keys, spans
+from likeus.core.decisions import Decisions
+from likeus.core.errors import warn
+from likeus.core.history import History, Past
+from likeus.core.proxy import Answers, NeedsData, Players, Proxy, ProxyRequest
+from likeus.core.seeding import keyed, pick, uniform
+from likeus.core.situations import Situations
+from likeus.proxies.population.latent.coding import Coding, Probes, Tree, tree_of
+from likeus.proxies.population.latent.fitting import Sample
+from likeus.proxies.population.latent.model import Model
+from likeus.proxies.population.latent.sizing import best_size, held_out_losses
+from likeus.proxies.population.latent.twin import Beliefs, follow
+from likeus.proxies.population.latent.words import factor_meanings, in_words
+
+SLIP = 1e-3
+"""The chance of an answer at random, which keeps any one answer from being thought impossible."""
+HISTORY_ROWS_AT_ONCE = 300_000
+PROBES_AT_ONCE = 50_000
+
+
+class Latent(Proxy):
+    """People differ along a few factors, and each keeps an own view of each question."""
+
+    kind = "latent"
+
+    def __init__(self, seed: int = 0) -> None:
+        self.seed = seed
+        self._coding = Coding({})
+        self._model: Model | None = None
+        self._conditions: dict[str, list[str | None]] = {}
+        self._losses: dict[int, float] = {}
+        self._meanings: list[str] = []
+
+    @classmethod
+    def create(cls, request: ProxyRequest) -> Self:
+        return cls(request.seed)
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        """The tasks that it was fitted on."""
+        return tuple(self._conditions)
+
+    @property
+    def factors(self) -> int:
+        return self._model.factors if self._model else 0
+
+    def fit(self, decisions: Decisions) -> None:
+        data = decisions.take(decisions.order)
+        data = data.filter((data.answers >= 0) & (data.weights > 0))
+        met = data.rows.select("task", "condition").unique().sort("task", "condition")
+        self._conditions = dict(met.group_by("task", maintain_order=True).agg("condition").rows())
+        self._coding = Coding.learn(data.rows)
+        probes = self._coding.answered(data.rows, data.answers, data.option_set, data.option_sets)
+        self._model, self._losses, self._meanings = None, {}, []
+        if len(probes):
+            sample = Sample(probes, data.who[probes.row], data.weights[probes.row])
+            self._losses = held_out_losses(sample, self.seed)
+            self._model = sample.fit(best_size(self._losses), self.seed)
+            self._meanings = factor_meanings(self._model, probes, data)
+
+    def predict(self, situations: Situations) -> Floats:
+        self._check(situations)
+        count, tree = len(situations.options), tree_of(situations.options)
+        probabilities = np.full((len(situations), count), 1 / count)
+        if self._model is None or count == 1:
+            return probabilities
+        for members, beliefs, start, stop in self._beliefs(situations.past):
+            for part in _batches(len(members), tree):
+                asked = self._coding.asked(situations.rows[members[part]], tree)
+                known = self._model.coefficients(asked)
+                row = part[asked.row]
+                mean, variance = beliefs.expect(asked, known, start[row], stop[row])
+                chances = self._model.chances(asked, mean, variance, known.spread)
+                probabilities[members[part]] = _of_options(chances, tree)
+        return probabilities
+
+    def estimates(self, past: Past) -> tuple[Floats, Floats]:
+        """The mean and standard deviation of each factor, from each situation's earlier answers."""
+        mean, deviation = np.zeros((2, len(past.start), self.factors))
+        for members, beliefs, start, stop in self._beliefs(past) if self.factors else ():
+            now = beliefs.latest(start, stop)
+            mean[members] = beliefs.mean[now]
+            deviation[members] = np.sqrt(np.einsum("nii->ni", beliefs.covariance)[now])
+        return mean, deviation
+
+    def describe(self, decisions: Decisions) -> pl.DataFrame:
+        """Each person's factors after all their answers, in standard scores with 95% intervals."""
+        own = decisions.filter(pl.col("weight").is_null() & pl.col("task").is_in(self.tasks))
+        history = own.past.history
+        people, first = np.unique(own.who, return_index=True)
+        bounds = (np.searchsorted(history.who, people + after) for after in (0, 1))
+        mean, deviation = self.estimates(Past(history, *bounds))
+        return in_words(own.rows["person"].gather(first), mean, deviation, self._meanings)
+
+    def players(self, keys: Keys) -> Players:
+        return _LatentPeople(self, keys)
+
+    def given_people(self, situations: Situations, keys: Keys) -> Floats:
+        """The probabilities of the latent person whom each row's key stands for."""
+        self._check(situations)
+        count, tree = len(situations.options), tree_of(situations.options)
+        probabilities = np.full((len(situations), count), 1 / count)
+        if self._model is None or count == 1:
+            return probabilities
+        factors = _normal(keyed(keys[:, None], "factor", np.arange(self.factors)))
+        for part in _batches(len(situations), tree):
+            asked = self._coding.asked(situations.rows[part], tree)
+            known, row = self._model.coefficients(asked), part[asked.row]
+            view = _normal(keyed(keys[row], "view", asked.question))
+            mean = known.intercept + (known.loadings * factors[row]).sum(1) + known.habit * view
+            chances = self._model.chances(asked, mean, known.noise, known.spread)
+            probabilities[part] = _of_options(chances, tree)
+        return probabilities
+
+    def summary(self) -> list[str]:
+        tasks = ", ".join(self.tasks)
+        if not self._losses:
+            return [f"{tasks}: too few people answered more than once to learn how they differ."]
+        plural = "" if self.factors == 1 else "s"
+        return [
+            f"{tasks}: people differ along {self.factors} latent factor{plural}. Log loss on the "
+            f"held-out people who chose that number: {self._losses[self.factors]:.3f}, against "
+            f"{self._losses[0]:.3f} with none.",
+            *(f"Factor {n}: {meaning}." for n, meaning in enumerate(self._meanings, 1)),
+        ]
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "format": 1,
+            "seen": self._coding.seen,
+            "model": self._model and self._model.state(),
+            "conditions": self._conditions,
+            "losses": list(self._losses.items()),
+            "meanings": self._meanings,
+        }
+
+    @classmethod
+    def restore(cls, state: dict[str, Any], request: ProxyRequest) -> Self:
+        if state["format"] != 1:
+            raise ValueError("its latent population is of a newer format")
+        proxy = cls(request.seed)
+        proxy._coding = Coding({name: sorted(map(float, e)) for name, e in state["seen"].items()})
+        if state["model"] is not None:
+            proxy._model = Model.restore(state["model"], proxy._coding.terms)
+        proxy._conditions = {task: list(met) for task, met in state["conditions"].items()}
+        proxy._losses = {int(size): float(loss) for size, loss in state["losses"]}
+        proxy._meanings = [str(meaning) for meaning in state["meanings"]]
+        sizes = proxy._losses.keys() or {0}
+        if len(proxy._meanings) != proxy.factors or not {0, proxy.factors} <= sizes:
+            raise ValueError("its factors do not match their descriptions")
+        return proxy
+
+    def _check(self, situations: Situations) -> None:
+        task = situations.rows["task"][0]
+        if task not in self._conditions:
+            raise NeedsData(f"This proxy has seen no answers to '{task}'. Fit it on a pilot first.")
+        given = set(situations.rows["condition"].drop_nulls().unique())
+        if new := sorted(given - set(self._conditions[task])):
+            warn(
+                f"The population saw nobody in the condition '{new[0]}' of '{task}'. It answers as "
+                "in an average condition, so a small or absent effect there is not a finding."
+            )
+
+    def _beliefs(self, past: Past) -> Iterator[tuple[Ints, Beliefs, Ints, Ints]]:
+        """Situations in groups, each with the beliefs along its people's rows, and their spans."""
+        history = past.history
+        if len(history) <= HISTORY_ROWS_AT_ONCE:
+            everything = np.arange(len(history))
+            beliefs = history.derived(self._model, lambda: self._follow(history, everything))
+            yield np.arange(len(past.start)), beliefs, past.start, past.stop
+            return
+        starts, person = np.unique(past.start, return_inverse=True)
+        stops = starts.copy()
+        np.maximum.at(stops, person, past.stop)
+        batch = np.cumsum(stops - starts) // HISTORY_ROWS_AT_ONCE
+        for number in np.unique(batch):
+            members, chosen = np.flatnonzero(batch[person] == number), batch == number
+            beliefs = self._follow(history, spans(starts[chosen], stops[chosen]))
+            yield members, beliefs, past.start[members], past.stop[members]
+
+    def _follow(self, history: History, rows: Ints) -> Beliefs:
+        assert self._model is not None
+        rows = rows[history.rows["task"].is_in(self.tasks).to_numpy()[rows]]
+        probes: Probes = self._coding.answered(
+            history.rows[rows], history.answers[rows], history.option_set[rows], history.option_sets
+        )
+        probes = replace(probes, row=rows[probes.row])
+        return follow(self._model, probes, history.who[probes.row])
+
+
+class _LatentPeople(Players):
+    """Each player is one latent person, drawn from their key and kept."""
+
+    def __init__(self, proxy: Latent, keys: Keys) -> None:
+        super().__init__(proxy)
+        self._latent, self._keys = proxy, keys
+
+    def act(self, situations: Situations) -> Answers:
+        assert situations.seats is not None
+        assert situations.keys is not None
+        chances = self._latent.given_people(situations, self._keys[situations.seats])
+        return Answers(pick(chances, uniform(situations.keys)))
+
+
+def _batches(rows: int, tree: Tree) -> list[Ints]:
+    return np.array_split(np.arange(rows), min(rows, 1 + rows * len(tree.nodes) // PROBES_AT_ONCE))
+
+
+def _of_options(chances: Floats, tree: Tree) -> Floats:
+    """Each option's probability: the product along its path through the tree."""
+    steps = chances.reshape(-1, len(tree.nodes), tree.size)
+    product = np.ones((len(steps), len(tree.node)))
+    for node, level in zip(tree.node.T, tree.level.T, strict=True):
+        product *= np.where(node >= 0, steps[:, node, level], 1)
+    product += SLIP / product.shape[1]
+    return np.asarray(product / product.sum(axis=1, keepdims=True))
+
+
+def _normal(keys: Keys) -> Floats:
+    return np.asarray(ndtri(uniform(keys).clip(1e-12)))
