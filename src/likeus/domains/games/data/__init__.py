@@ -8,6 +8,10 @@ _DATA_SETS = {
         "82,057 classroom answers in seven roles, and GPT-4o's. "
         "Parts: training, held-out, bomb-rounds, personas",
     ),
+    "moblab-chatgpt": (
+        "moblab_chatgpt:MOBLAB_CHATGPT",
+        "GPT-3.5 and GPT-4 in six games, and people in two. Parts: all-rounds, occupations",
+    ),
     "repeated-pd": (
         "repeated_pd:REPEATED_PD",
         "650 people in the repeated prisoner's dilemma. Parts: DF2011, FRD2012",
@@ -31,3 +35,4 @@ _DATA_SETS = {
 def register(registry: Registry) -> None:
     for name, (target, summary) in _DATA_SETS.items():
         registry.data.add(name, f"{__name__}.{target}", summary)
+    registry.norms.add("games", f"{__name__}.norms:norms", "First answers in seven games")
