@@ -1,0 +1,91 @@
+import math
+from json import dumps
+from typing import Any
+
+import polars as pl
+
+from likeus.api._inputs import Inputs
+from likeus.core import columns
+from likeus.core.decisions import Decisions
+from likeus.core.errors import InputError, warn
+from likeus.files.atomic import PathLike, protect_inputs, write_text
+from likeus.files.tables import TableLike
+from likeus.scoring.estimate_inputs import QUESTION, check_baseline, measures
+from likeus.scoring.power_table import Goal, plan_all, plan_without_data
+
+FORMAT = 1
+
+
+def plan(
+    table: TableLike | None = None,
+    *,
+    effect: float | None = None,
+    power: float = 0.8,
+    alpha: float = 0.05,
+    sd: float | None = None,
+    baseline: str | None = None,
+    json: PathLike | None = None,
+    study: PathLike | None = None,
+    **options: Any,
+) -> pl.DataFrame:
+    """How many people a two-sided test needs, from a pilot, a simulation or an effect alone.
+
+    Returns one row for each comparison and scenario, with a `curve` of power against size.
+
+    Args:
+        table: A pilot or a simulation: a file, a data set's name, or a Polars or pandas frame.
+        effect: The smallest effect of interest, in the answer's units. The default is the table's.
+        power: The wanted chance of finding the effect.
+        alpha: The level of the test.
+        sd: Without a table, the standard deviation of answers. The default is 1.
+        baseline: The condition that effects are measured from. The default is the one named
+            control, or else the first.
+        json: A JSON file to write.
+        study: A study file that describes the table's tasks.
+        **options: Column names, such as `person="id"`.
+    """
+    protect_inputs([table, study], [json])
+    inputs, goal = Inputs.of(options, study), Goal(effect, power, alpha)
+    if table is None:
+        if effect is None:
+            raise InputError("Give a table, or the smallest effect of interest with --effect.")
+        if sd is not None and not 0 < sd < math.inf:
+            raise InputError(f"--sd must be above 0, not {sd}.")
+        plans = plan_without_data(goal, sd or 1.0)
+    elif sd is not None:
+        raise InputError("--sd is for planning without a table. A table has its own spread.")
+    else:
+        plans = _from_table(table, inputs, goal, None if baseline is None else str(baseline))
+    if not plans["validated"].all():
+        warn(
+            "The effect and the spread are unvalidated: no human answers stand behind them. "
+            "Stand-ins tend to show larger effects and less spread than people do."
+        )
+    if plans.filter(pl.col("sd").fill_null(0) == 0).height:
+        warn(
+            "Some comparisons have no size: all their answers are the same, or come from one "
+            "person or one connected group."
+        )
+    if json is not None:
+        write_text(json, dumps({"format": FORMAT, "plans": plans.to_dicts()}, indent=2) + "\n")
+    return plans
+
+
+def _from_table(table: TableLike, inputs: Inputs, goal: Goal, baseline: str | None) -> pl.DataFrame:
+    given = inputs.table(table)
+    answers = Decisions.of(given.rows, inputs.rulebook.learn(given.rows), given.origin)
+    answers = answers.filter(answers.answered & (answers.weights > 0))
+    if not len(answers):
+        raise InputError(f"{given.origin.name} has no answers to plan from.")
+    # Stand-ins speak only for the questions that no person answered.
+    human = pl.col("source") == columns.HUMAN
+    answers = answers.filter(human | ~human.any().over(QUESTION))
+    check_baseline(baseline, answers.rows)
+    plans = pl.concat(
+        plan_all(measures(answers.filter(pl.col("source") == source)), source, goal, baseline)
+        for source in answers.rows["source"].unique(maintain_order=True)
+    )
+    # With two options, the second share says what the first one did.
+    option, question = pl.col("option"), ("source", *QUESTION)
+    second = (option.n_unique() == 2) & (option != option.first())
+    return plans.filter(~second.over(question).fill_null(False))

@@ -1,0 +1,74 @@
+from pathlib import Path
+from typing import Any
+
+from likeus.cli.flags import TableFlags, keywords
+from likeus.cli.output import show_table, tell
+
+
+def plan(
+    table: str | None = None,
+    /,
+    *,
+    effect: float | None = None,
+    power: float = 0.8,
+    alpha: float = 0.05,
+    sd: float | None = None,
+    baseline: str | None = None,
+    json: Path | None = None,
+    columns: TableFlags | None = None,
+) -> None:
+    """Find how many people a study needs.
+
+    Args:
+        table: A pilot or a simulation, or a data set's name. Without one, give --effect.
+        effect: The smallest effect of interest, in the answer's units. The default is the table's.
+        power: The wanted chance of finding the effect.
+        alpha: The level of the two-sided test.
+        sd: Without a table, the standard deviation of answers. The default is 1.
+        baseline: The condition that effects are measured from. The default is control or the first.
+        json: A JSON file to write.
+    """
+    import polars as pl
+
+    from likeus.api.plan import plan
+
+    settings: dict[str, Any] = {"effect": effect, "power": power, "alpha": alpha, "sd": sd}
+    plans = plan(table, baseline=baseline, json=json, **settings, **keywords(columns))
+    keys = ("source", "task", "role", "item", "option", "condition")
+    for part in plans.partition_by(keys):
+        first = part.row(0, named=True)
+        print(_heading(first))
+        show_table(pl.DataFrame([_shown(row) for row in part.iter_rows(named=True)]))
+        if first["curve"]:
+            points = (
+                f"{p['power']:.0%} with {p['people_per_condition']:,}" for p in first["curve"]
+            )
+            print(f"Power by people per condition ({first['scenario']}): {', '.join(points)}.")
+        print()
+    if json is not None:
+        tell(f"Wrote {json}.")
+
+
+def _heading(row: dict[str, Any]) -> str:
+    what = [row["task"], row["role"], row["item"], row["option"] and f"share {row['option']}"]
+    what.append(row["baseline"] and f"{row['condition']} minus {row['baseline']}")
+    how = [f"{row['test']} test", f"{row['power'] * 100:g}% power", f"alpha {row['alpha']:g}"]
+    if row["group_size"] > 1:
+        how.append(f"groups of {row['group_size']:.3g} as the unit")
+    if not row["validated"]:
+        how.append(f"unvalidated, from {row['source']}" if row["source"] else "unvalidated")
+    return ": ".join(filter(None, (", ".join(filter(None, what)), ", ".join(how))))
+
+
+def _shown(row: dict[str, Any]) -> dict[str, str]:
+    def text(name: str, style: str) -> str:
+        return "none" if row[name] is None else format(row[name], style)
+
+    interval = "" if row["low"] is None else f" ({row['low']:.3g} to {row['high']:.3g})"
+    return {
+        "scenario": row["scenario"],
+        "effect": text("effect", ".4g") + interval,
+        "SD": text("sd", ".4g"),
+        "people per condition": text("people_per_condition", ","),
+        "in all": text("people", ","),
+    }
