@@ -1,5 +1,24 @@
+"""Persuasion by text: the repeated hotel game of Shapira and others (2025)."""
+
 from likeus.core.registry import Registry
 
 
 def register(registry: Registry) -> None:
-    """Add this package's names."""
+    registry.tasks.add(
+        "persuasion",
+        f"{__name__}.task:Persuasion",
+        "Go to a hotel or stay away, from the one review that an expert chose",
+    )
+    registry.data.add(
+        "persuasion",
+        f"{__name__}.data:PERSUASION",
+        "35 people read hotel reviews chosen by six experts (Shapira and others 2025)",
+    )
+    registry.minds.add(
+        "persuasion", f"{__name__}.minds:READERS", "Minds that read reviews, click through and quit"
+    )
+    registry.benchmarks.add(
+        "persuasion",
+        f"{__name__}.bench:run",
+        "Predict new people against experts that nobody in training met",
+    )

@@ -1,0 +1,157 @@
+"""Minds that read a review, learn the expert, click through lost games and quit.
+
+The paper's heuristics are corners of this family: all `guessing` is its random player, all
+`wariness` its trusting one, and neither its text-driven one. `practice` is its improvement, but
+leads to careful reading and not to an oracle, since a mind sees only what a person saw.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from likeus.core.arrays import Floats, Ints, numbers_in
+from likeus.core.history import History
+from likeus.core.minds import LogLikelihood, MindModel, Parameter
+from likeus.core.seeding import keyed, uniform
+from likeus.core.situations import Situations
+from likeus.domains.persuasion import kernels
+from likeus.domains.persuasion.reading import read_cues, tone_of
+
+TASK = "persuasion"
+
+
+class Readers(MindModel):
+    name = "persuasion"
+    shipped = Path(__file__).with_name("population.likeus")
+    parameters = (
+        Parameter("sharpness", 0.5, 0.5, "log", ("skims", "weighs the text")),
+        Parameter("leaning", 0, 0.7, "identity", ("stays", "goes")),
+        Parameter("adaptation", 0.3, 0.3, "identity", ("fixed standard", "adapts to the expert")),
+        Parameter("lesson", 0.5, 1, "identity", ("ignores errors", "corrects errors")),
+        Parameter("guessing", -2, 1, "logit", ("careful", "guesses")),
+        Parameter("practice", -5, 1.5, "log", ("steady", "improves")),
+        Parameter("wariness", -2, 1.2, "logit", ("forgiving", "wary once misled")),
+        Parameter("memory", 0.5, 0.7, "log", ("forgets", "remembers")),
+        Parameter("clicks_lost", 0, 1.5, "logit", ("keeps trying", "clicks through lost games")),
+        Parameter("clicks_setback", -1, 1.5, "logit", ("plays on", "gives up after a slip")),
+        Parameter("click_side", 0, 1, "logit", ("clicks stay", "clicks go")),
+        Parameter("habit", 0.5, 1.2, "logit", ("varies clicks", "repeats clicks")),
+        Parameter("quits_lost", -1.5, 2, "logit", ("finishes games", "quits lost games")),
+        Parameter("quits_setback", -1.5, 2, "logit", ("bears a slip", "restarts after a slip")),
+        Parameter("sunk_cost", -1, 1, "log", ("drops points", "holds on to points")),
+        Parameter("lingering", -1, 1, "logit", ("quits at once or never", "quits later")),
+    )
+
+    def likelihood(self, history: History, people: Ints) -> LogLikelihood:
+        seen = _Seen.of(history)
+        start, stop = (np.searchsorted(seen.who, people, side) for side in ("left", "right"))
+
+        def of_minds(minds: Floats) -> NDArray[np.float32]:
+            scores = kernels.log_likelihoods(by_parameter(minds), *seen.arrays, start, stop)
+            return np.asarray(scores, dtype=np.float32)
+
+        return of_minds
+
+    def predict(self, situations: Situations, minds: Floats, weights: Floats) -> Floats:
+        past = situations.past
+        seen = _Seen.of(past.history)
+        start, stop = seen.before[past.start], seen.before[past.stop]
+        goes = kernels.twins(
+            by_parameter(minds),
+            np.asarray(weights, dtype=np.float64) / weights.sum(),
+            seen.arrays,
+            states_of(situations),
+            start,
+            stop,
+            np.lexsort((stop, start)),
+        )
+        return _by_option(situations, goes)
+
+    def act(self, situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
+        return _by_option(situations, _chances(situations, minds, mind_of_row)[:, 0])
+
+    def notes(
+        self, situations: Situations, minds: Floats, mind_of_row: Ints, chosen: Ints
+    ) -> pl.DataFrame:
+        """Which of those who stayed away did so by leaving the game."""
+        assert situations.keys is not None
+        goes, quits = _chances(situations, minds, mind_of_row).T
+        left = (uniform(keyed(situations.keys, "quit")) * (1 - goes) < quits) & (chosen == 0)
+        return pl.DataFrame({"outcome_quit": left.astype(np.int64)})
+
+
+READERS = Readers()
+
+
+def by_parameter(minds: Floats) -> Floats:
+    return np.array(minds.T, dtype=np.float64, order="C")
+
+
+def states_of(situations: Situations) -> Floats:
+    """Each situation's moment and memory, as the kernels take them."""
+    past = situations.past
+    seen = _Seen.of(past.history)
+    start, stop = seen.before[past.start], seen.before[past.stop]
+    latest = np.where(stop > start, stop, 0)
+    continues = _continues(situations.rows, seen.places[latest]) * (latest > 0)
+    return _states(situations.rows, seen.after[latest], continues)
+
+
+@dataclass(frozen=True, eq=False)
+class _Seen:
+    """A history's rows of this task. `places` and `after` begin with a blank row."""
+
+    who: Ints
+    before: Ints
+    """How many of them come before each place in the whole history."""
+    places: pl.DataFrame
+    after: Floats
+    arrays: tuple[Floats, Floats, Floats]
+    """Each row's state, whether the person went, and whether they quit."""
+
+    @classmethod
+    def of(cls, history: History) -> "_Seen":
+        return history.derived(cls, lambda: cls._read(history))
+
+    @classmethod
+    def _read(cls, history: History) -> "_Seen":
+        ours = (history.rows["task"] == TASK).to_numpy()
+        rows, who = history.rows.filter(ours), history.who[ours]
+        places = rows.select("condition", "episode")
+        places = pl.concat([places.clear(1), places])
+        continues = _continues(rows, places.head(-1)) * (np.diff(who, prepend=-1) == 0)
+        went = (rows["choice"] == "go").to_numpy().astype(np.float64)
+        left = (numbers_in(rows, "outcome_quit", 0) > 0) * (1 - went)
+        good = np.array(numbers_in(rows, "outcome_good", -1))
+        tone = tone_of(read_cues(rows))
+        after = np.vstack([kernels.FRESH, kernels.memories_after(tone, went, good, continues)])
+        states = _states(rows, after[:-1], continues, tone)
+        return cls(who, np.append(0, np.cumsum(ours)), places, after, (states, went, left))
+
+
+def _continues(rows: pl.DataFrame, earlier: pl.DataFrame) -> Ints:
+    expert, game = (rows[c].eq_missing(earlier[c]).to_numpy() for c in ("condition", "episode"))
+    return np.asarray(expert * (1 + game), dtype=np.int64)
+
+
+def _states(
+    rows: pl.DataFrame, after: Floats, continues: Ints, tone: Floats | None = None
+) -> Floats:
+    lasts = np.where(np.arange(len(kernels.FRESH)) < kernels.GAME_MEMORY, 2, 1)
+    memory = np.where(continues[:, None] >= lasts, after, kernels.FRESH)
+    tone = tone_of(read_cues(rows)) if tone is None else tone
+    spare, points = numbers_in(rows, "seen_spare", 1), numbers_in(rows, "seen_points", 0)
+    return np.ascontiguousarray(np.column_stack([tone, spare, points, memory]))
+
+
+def _chances(situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
+    mind_of_row = np.array(mind_of_row, dtype=np.int64)
+    return np.asarray(kernels.chances(by_parameter(minds), mind_of_row, states_of(situations)))
+
+
+def _by_option(situations: Situations, goes: Floats) -> Floats:
+    both = np.column_stack([1 - goes, goes])
+    return both if situations.options.labels[0] == "stay" else both[:, ::-1]
