@@ -1,7 +1,8 @@
 """The arguments that most commands share."""
 
+import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from likeus.core.errors import InputError, nearest
@@ -31,18 +32,18 @@ class Inputs:
         given = {name: value for name, value in options.items() if value is not None}
         names = {name: value for name, value in given.items() if name in for_tables}
         rulebook = read_study(study).rulebook if study else Rulebook()
-        return cls(
-            cast(ColumnNames, names),
-            rulebook,
-            {name: value for name, value in given.items() if name in for_proxies},
-        )
+        passed_on = {name: value for name, value in given.items() if name in for_proxies}
+        # Every proxy and worker of one command shares this, and so shares one budget.
+        return cls(cast(ColumnNames, names), rulebook, passed_on | {"run": uuid.uuid4().hex})
 
     def table(self, source: TableLike) -> Table:
         return read_table(source, self.names)
 
     def request(self, prior: ProxyLike | None = None, seed: int = 0) -> ProxyRequest:
         """`prior` is None for the shipped start, "none" for no start, or a fitted proxy."""
-        start = None
-        if prior is not None and prior != "none":
-            start = stand_in(prior, ProxyRequest(options=self.proxy_options)).proxy
-        return ProxyRequest(None, prior is None, start, seed, self.proxy_options)
+        request = ProxyRequest(shipped=prior is None, seed=seed, options=self.proxy_options)
+        if prior is None or prior == "none":
+            return request
+        start = stand_in(prior, ProxyRequest(options=self.proxy_options))
+        rosters = (*start.rosters, *start.proxy.has_seen)
+        return replace(request, prior=start.proxy, prior_rosters=rosters)

@@ -11,7 +11,7 @@ from importlib.metadata import version
 from cyclopts import App, CycloptsError, Parameter
 
 from likeus.cli import commands
-from likeus.core.errors import InputError, LikeusWarning
+from likeus.core.errors import InputError, LikeusWarning, RunStopped
 
 
 def build_app() -> App:
@@ -38,6 +38,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         except (InputError, CycloptsError) as error:
             print(f"error: {error}", file=sys.stderr)
             return 2
+        except RunStopped as error:
+            print(f"error: {error}", file=sys.stderr)
+            return 1
         except KeyboardInterrupt:
             print("Interrupted.", file=sys.stderr)
             return 1

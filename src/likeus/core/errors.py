@@ -14,6 +14,10 @@ class InputError(ValueError):
     """Something the user gave cannot be used. The message says what, where and why."""
 
 
+class RunStopped(RuntimeError):
+    """A run cannot go on, though its input is sound: a spent budget, or a server that is down."""
+
+
 class LikeusWarning(UserWarning):
     """A result stands, but should be read with care."""
 

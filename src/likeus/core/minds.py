@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import ClassVar, Literal
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from likeus.core.arrays import Floats, Ints
@@ -57,6 +58,12 @@ class MindModel:
     def act(self, situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
         """The probabilities of one given mind for each situation."""
         raise NotImplementedError
+
+    def notes(
+        self, situations: Situations, minds: Floats, mind_of_row: Ints, chosen: Ints
+    ) -> pl.DataFrame | None:
+        """What minds say in play beside their answers, for `Task.hear`."""
+        return None
 
     def values(self, scores: Floats) -> Floats:
         """Minds from their standard scores."""

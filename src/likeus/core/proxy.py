@@ -32,6 +32,8 @@ class ProxyRequest:
     seed: int = 0
     options: Mapping[str, Any] = field(default_factory=dict)
     """The command's other options, such as `base_url`. Each proxy reads those that it knows."""
+    prior_rosters: tuple[Roster, ...] = ()
+    """The people whom `prior` has seen."""
 
 
 @dataclass(frozen=True)

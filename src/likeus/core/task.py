@@ -72,6 +72,9 @@ class Task(Settings):
         """
         raise NotImplementedError
 
+    def hear(self, state: State, seats: Ints, notes: pl.DataFrame) -> None:
+        """Take in what players said beside their answers, such as that they leave the game."""
+
     def options(self, row: Row) -> Options | None:
         """The options for a row's `role`, `item` and cues; None if only data can tell."""
         raise NotImplementedError
@@ -129,6 +132,9 @@ class UnknownTask(Task):
     @property
     def label(self) -> str:
         return self.title
+
+    def hear(self, state: State, seats: Ints, notes: pl.DataFrame) -> None:
+        """Take in what players said beside their answers, such as that they leave the game."""
 
     def options(self, row: Row) -> None:
         return None

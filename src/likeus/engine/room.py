@@ -74,6 +74,7 @@ class Room:
             answers = self._players[code // kinds].act(situations)
             match.answer(positions, answers.chosen)
             if answers.notes is not None:
+                match.task.hear(match.state, seats[positions], answers.notes)
                 self._notes.append((who, answers.notes))
 
     def advance(self, match: Match, seating: Seating) -> None:

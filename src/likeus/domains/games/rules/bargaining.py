@@ -11,7 +11,7 @@ from likeus.core.arrays import Bools, Floats, Ints, Keys, numbers_in
 from likeus.core.errors import InputError
 from likeus.core.options import Options
 from likeus.core.task import Row, State
-from likeus.domains.games.rules.game import Game, Outcomes
+from likeus.domains.games.rules.game import MOST_RESPONSES, Game, Outcomes
 from likeus.domains.games.rules.stage import Stage, thinned
 
 MOBLAB = "MobLab classroom play (Xie, Mei, Yuan and Jackson 2025)"
@@ -146,17 +146,20 @@ class Ultimatum(Game):
             own, other = np.array([offer, 0]), np.array([self.stakes - offer, 0])
             return Stage.sure(own, other, kindness=2 * offer / self.stakes - 1)
         mine = Options.span(0, self.stakes)
-        theirs = thinned(mine, len(SHARES))
-        first, second = np.meshgrid(mine.values, theirs.values, indexing="ij")
         if role_in(self, row) == "proposer":
-            deal = first >= second
-            return Stage((self.stakes - first) * deal, first * deal, theirs)
-        deal = second >= first
-        return Stage(second * deal, (self.stakes - second) * deal, theirs)
+            thresholds = thinned(mine, len(SHARES))
+            offers = mine.values[:, None]
+            deal = offers >= thresholds.values
+            return Stage((self.stakes - offers) * deal, offers * deal, thresholds)
+        # A threshold is a plan for every offer, so the best one does not rest on which will come.
+        offers = thinned(mine, MOST_RESPONSES).values
+        deal = offers >= mine.values[:, None]
+        odds = np.full(deal.shape, 1 / len(offers))
+        return Stage(offers * deal, (self.stakes - offers) * deal, odds=odds)
 
     def others_move(self, rows: pl.DataFrame, responses: Options) -> Floats:
-        if rows["role"][0] == "responder" or "outcome_result" not in rows.columns:
-            return super().others_move(rows, responses)
+        if "outcome_result" not in rows.columns:
+            return np.full(rows.height, np.nan)
         # A proposer learns only which side of the offer the threshold lies on.
         offer, verdict = numbers_in(rows, "choice"), VERDICTS.find(rows["outcome_result"])
         just_above = np.minimum(offer + self.stakes / 10, self.stakes)

@@ -20,6 +20,8 @@ Outcomes = dict[str, NDArray[Any] | pl.Series]
 """By name, one value for each player of each group: a (groups, players) array or a flat Series."""
 GROUPS_WHEN_MIXING = 5
 MOST_RESPONSES = 101
+UNSTATED_HORIZON = 4.0
+"""The rounds expected ahead where a table runs past the length that it states."""
 
 
 class Game(Task):
@@ -102,7 +104,7 @@ class Game(Task):
         paid = self.payoffs(choices.reshape(-1, len(self.roles))).reshape(choices.shape)
         others = len(self.roles) - 1
         other = (paid.sum(axis=2) - paid[:, :, me]) / others
-        return Stage(paid[:, :, me], other, theirs, symmetric=others > 1, others=others)
+        return Stage(paid[:, :, me], other, theirs, others=others, mutual=True)
 
     def others_move(self, rows: pl.DataFrame, responses: Options) -> Floats:
         """The others' move in answered rows, on the scale of `responses`; NaN if unknown."""
@@ -122,6 +124,8 @@ class Game(Task):
         if self.matching == "stranger":
             return np.zeros_like(round_numbers)
         certain = np.maximum(self.rounds - round_numbers, 0)
+        if not self.continuation:
+            return np.where(round_numbers > self.rounds, UNSTATED_HORIZON, certain)
         return certain + self.continuation / (1 - self.continuation)
 
     @property

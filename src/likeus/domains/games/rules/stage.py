@@ -21,9 +21,10 @@ class Stage:
     """What the other player gets (each of them, in a group). None if one plays alone."""
     responses: Options | None = None
     odds: Floats | None = None
-    symmetric: bool = False
-    """The others face this same table. Otherwise they face it turned around."""
     others: int = 1
+    """Several others face this same table. A single one faces it turned around."""
+    mutual: bool = False
+    """Everyone has the same moves, so a player can ask what it would pay if all did alike."""
     kindness: float = 0.0
     """How kind the move was that the player has just seen, from -1 to 1."""
 

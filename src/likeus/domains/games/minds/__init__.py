@@ -1,0 +1,1 @@
+"""Minds that can play any game from its payoffs."""

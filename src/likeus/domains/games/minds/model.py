@@ -1,0 +1,129 @@
+"""The games' minds, as the population sees them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from likeus.core.arrays import Floats, Ints, spans
+from likeus.core.history import History
+from likeus.core.minds import LogLikelihood, MindModel
+from likeus.core.seeding import keyed
+from likeus.core.situations import Situations
+from likeus.domains.games.minds import moments as m
+from likeus.domains.games.minds.experience import walk
+from likeus.domains.games.minds.parameters import PARAMETERS
+
+_SITUATION = (m.STAGE, m.HORIZON, m.BEGINS, m.SKIPPED)
+
+
+class GameMinds(MindModel):
+    name = "games"
+    parameters = PARAMETERS
+    shipped = Path(__file__).with_name("population.likeus")
+
+    def likelihood(self, history: History, people: Ints) -> LogLikelihood:
+        past = _Played.of(history)
+        starts = np.searchsorted(past.who, people)
+        stops = np.searchsorted(past.who, people, side="right")
+        moments, stages = past.moments[spans(starts, stops)], past.encoder.table.freeze()
+        m.mark_shortcuts(moments)
+        return lambda minds: walk(stages, moments, _bounds(stops - starts), minds)[0]
+
+    def predict(self, situations: Situations, minds: Floats, weights: Floats) -> Floats:
+        past = _Played.of(situations.past.history)
+        asked, starts, stops = past.ask(situations)
+        distinct, slot_of_row = _distinct(past, asked, starts, stops)
+        moments, bounds = _interleave(past, asked[distinct], starts[distinct], stops[distinct])
+        stages, options = past.encoder.table.freeze(), len(situations.options)
+        _, twins = walk(stages, moments, bounds, minds, options=options, weights=weights)
+        return twins[slot_of_row]
+
+    def act(self, situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
+        past = _Played.of(situations.past.history)
+        asked, starts, stops = past.ask(situations)
+        asked[:, m.SLOT] = np.arange(len(asked))
+        order = np.argsort(mind_of_row, kind="stable")
+        starts, stops = starts[order], stops[order]
+        bounds = _bounds(stops - starts + 1)
+        source = spans(starts, stops + 1)
+        source[bounds[1:] - 1] = len(past.moments) + order
+        moments = np.concatenate([past.moments, asked])[source]
+        m.mark_shortcuts(moments)
+        edges = np.searchsorted(mind_of_row[order], np.arange(len(minds) + 1))
+        ranges = np.column_stack([edges[:-1], edges[1:]])
+        stages, options = past.encoder.table.freeze(), len(situations.options)
+        return walk(stages, moments, bounds, minds, options=options, people_of_mind=ranges)[1]
+
+
+@dataclass(frozen=True)
+class _Played:
+    """The rows of a history that are from games."""
+
+    encoder: m.Encoder
+    moments: Ints
+    who: Ints
+    before: Ints
+    """For each place in the history, how many of these moments come before it."""
+
+    @classmethod
+    def of(cls, history: History) -> "_Played":
+        def encode() -> _Played:
+            encoder = m.Encoder(history.rulebook)
+            moments = encoder.encode(history.rows, history.option_set, history.option_sets)
+            moments[:, m.ANSWER] = history.answers
+            played = moments[:, m.STAGE] >= 0
+            moments, who = moments[played], history.who[played]
+            m.follow(moments, np.roll(moments, 1, axis=0), np.diff(who, prepend=-1) == 0)
+            return cls(encoder, moments, who, _bounds(played.astype(np.int64)))
+
+        return history.derived(cls, encode)
+
+    def ask(self, situations: Situations) -> tuple[Ints, Ints, Ints]:
+        """The situations as moments, and the range of earlier moments that each follows."""
+        same_options = np.zeros(len(situations), dtype=np.int64)
+        asked = self.encoder.encode(situations.rows, same_options, [situations.options])
+        starts, stops = self.before[situations.past.start], self.before[situations.past.stop]
+        m.follow(asked, self.moments[stops - 1] if len(self.moments) else asked, stops > starts)
+        return asked, starts, stops
+
+
+def _distinct(past: _Played, asked: Ints, starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
+    """One of each set of questions that are alike and follow like pasts, and each one's set."""
+    step = np.arange(len(past.who)) - np.searchsorted(past.who, past.who)
+    lived = keyed(step, *(past.moments[:, c] for c in (*_SITUATION, m.ANSWER, m.RESPONSE)))
+    running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(lived)])
+    signature = keyed(running[stops] - running[starts], *(asked[:, c] for c in _SITUATION))
+    _, distinct, set_of_row = np.unique(signature, return_index=True, return_inverse=True)
+    return distinct, set_of_row
+
+
+def _interleave(past: _Played, asked: Ints, starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
+    """Slip the questions into people's pasts, so that each past is walked once."""
+    asked[:, m.SLOT] = np.arange(len(asked))
+    reach = np.zeros(len(past.moments) + 1, dtype=np.int64)
+    np.maximum.at(reach, starts, stops - starts)
+    people = np.unique(starts)
+    needed = spans(people, people + reach[people])
+    moments = np.concatenate([asked, past.moments[needed]])
+    owner = np.concatenate([starts, np.repeat(people, reach[people])])
+    order = np.lexsort((np.concatenate([stops, needed]), owner))
+    moments, owner = moments[order], owner[order]
+    # A question about the very moment that comes next needs no moment of its own.
+    twice = np.flatnonzero(
+        (moments[:-1, m.SLOT] >= 0)
+        & (moments[1:, m.SLOT] < 0)
+        & (owner[:-1] == owner[1:])
+        & (moments[:-1, _SITUATION] == moments[1:, _SITUATION]).all(axis=1)
+    )
+    moments[twice + 1, m.SLOT] = moments[twice, m.SLOT]
+    moments, owner = np.delete(moments, twice, axis=0), np.delete(owner, twice)
+    m.mark_shortcuts(moments)
+    return moments, np.append(np.searchsorted(owner, people), len(owner))
+
+
+def _bounds(lengths: Ints) -> Ints:
+    return np.concatenate([[0], np.cumsum(lengths)])
+
+
+GAME_MINDS = GameMinds()

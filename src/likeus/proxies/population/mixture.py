@@ -1,0 +1,63 @@
+"""A weighted set of minds from one model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from likeus.core.arrays import Floats, Ints, Keys
+from likeus.core.minds import MindModel
+from likeus.core.seeding import generator, keyed, uniform
+
+MOST_SCORE = 6.0
+MOST_MINDS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    model: MindModel
+    scores: Floats
+    """Minds x parameters, as standard scores of the model's priors."""
+    weights: Floats
+
+    @classmethod
+    def before_data(cls, model: MindModel, size: int) -> "Mixture":
+        """Minds spread evenly over the model's priors, by a Latin hypercube."""
+        from scipy.special import ndtri
+
+        evenly = np.tile((np.arange(size) + 0.5) / size, (len(model.parameters), 1))
+        scores = ndtri(generator("before data").permuted(evenly, axis=1).T)
+        return cls(model, scores, np.full(size, 1 / size))
+
+    @cached_property
+    def minds(self) -> Floats:
+        return self.model.values(self.scores)
+
+    def draw(self, keys: Keys) -> Ints:
+        """The mind of the person with each key."""
+        return self.at_quantiles(uniform(keyed(keys, self.model.name)))
+
+    def at_quantiles(self, shares: Floats) -> Ints:
+        running = np.cumsum(self.weights)
+        return np.minimum(np.searchsorted(running, shares * running[-1]), len(running) - 1)
+
+    def state(self) -> dict[str, Any]:
+        names = [parameter.name for parameter in self.model.parameters]
+        return {"parameters": names, "scores": self.scores, "weights": self.weights}
+
+    @classmethod
+    def restore(cls, model: MindModel, state: dict[str, Any]) -> "Mixture":
+        scores = np.asarray(state["scores"], dtype=np.float64)
+        weights = np.asarray(state["weights"], dtype=np.float64)
+        if state["parameters"] != [parameter.name for parameter in model.parameters]:
+            raise ValueError(f"its minds do not have the parameters of '{model.name}'")
+        if (
+            weights.ndim != 1
+            or scores.shape != (len(weights), len(model.parameters))
+            or len(weights) > MOST_MINDS
+            or not (np.abs(scores) <= MOST_SCORE).all()
+            or not ((weights >= 0).all() and np.isclose(weights.sum(), 1))
+        ):
+            raise ValueError("its minds or their weights are out of range")
+        return cls(model, scores, weights)

@@ -1,0 +1,158 @@
+"""The default stand-in: a weighted set of minds."""
+
+from functools import cache
+from typing import Any, Self
+
+import polars as pl
+
+from likeus.core.arrays import Floats, Keys
+from likeus.core.decisions import Decisions
+from likeus.core.errors import InputError
+from likeus.core.minds import MindModel
+from likeus.core.proxy import Answers, NeedsData, Players, Proxy, ProxyRequest
+from likeus.core.registry import registry
+from likeus.core.roster import Roster
+from likeus.core.seeding import pick, uniform
+from likeus.core.situations import Situations
+from likeus.engine.standin import StandIn
+from likeus.proxies.population.latent.proxy import Latent
+from likeus.proxies.population.mixture import Mixture
+from likeus.proxies.population.portrait import outline, portraits
+from likeus.proxies.population.search import SIZE, fit_mixture
+
+
+class Population(Proxy):
+    """Cognitive minds for the tasks that have a model of them, and latent people for the rest."""
+
+    kind = "population"
+
+    def __init__(self, shipped: bool = True, seed: int = 0, effort: float = 1) -> None:
+        self.shipped, self.seed, self.effort = shipped, seed, effort
+        self.mixtures: dict[str, Mixture] = {}
+        """By model: what was fitted here or taken from a prior."""
+        self.latent: Latent | None = None
+        self._prior_has_seen: tuple[Roster, ...] = ()
+
+    @classmethod
+    def create(cls, request: ProxyRequest) -> Self:
+        population = cls(request.shipped, request.seed)
+        if request.prior is not None:
+            prior = getattr(request.prior, "population", request.prior)
+            if not isinstance(prior, Population):
+                raise InputError("The prior holds no population. Fit it with --proxy population.")
+            population.shipped, population.mixtures = prior.shipped, dict(prior.mixtures)
+            population.latent = prior.latent
+            population._prior_has_seen = request.prior_rosters
+        return population
+
+    def mixture(self, model: MindModel) -> Mixture:
+        if model.name in self.mixtures:
+            return self.mixtures[model.name]
+        if self.shipped and (shipped := _shipped(model)) is not None:
+            assert isinstance(shipped.proxy, Population)
+            return shipped.proxy.mixtures[model.name]
+        return _before_data(model)
+
+    def fit(self, decisions: Decisions) -> None:
+        for model, part in _by_model(decisions):
+            if model is None:
+                self.latent = Latent.create(ProxyRequest(seed=self.seed))
+                self.latent.fit(part)
+            else:
+                start = self.mixture(model)
+                self.mixtures[model.name] = fit_mixture(start, part, self.seed, self.effort)
+
+    def predict(self, situations: Situations) -> Floats:
+        if (model := situations.task.minds) is None:
+            return self.latent_for(situations.task.label).predict(situations)
+        mixture = self.mixture(model)
+        return model.predict(situations, mixture.minds, mixture.weights)
+
+    def players(self, keys: Keys) -> Players:
+        return _MindPlayers(self, keys)
+
+    def describe(self, decisions: Decisions) -> pl.DataFrame:
+        """What each person's answers say of them: person, trait, value, low, high and words."""
+        parts = []
+        for model, part in _by_model(decisions):
+            if model is None:
+                parts.append(self.latent_for(part.rows["task"][0]).describe(part))
+            else:
+                parts.append(portraits(self.mixture(model), part))
+        return pl.concat(parts, how="diagonal_relaxed")
+
+    def latent_for(self, task: str) -> Latent:
+        if self.latent is None or task not in self.latent.tasks:
+            raise NeedsData(
+                f"The population has no data on '{task}'. It cannot read a stimulus, so it would "
+                "show no effect even where there is one. Use a language model (--proxy "
+                "openai:MODEL), or run a small pilot and fit on it (likeus fit PILOT.csv)."
+            )
+        return self.latent
+
+    @property
+    def has_seen(self) -> tuple[Roster, ...]:
+        models = (registry().minds[name] for name in registry().minds.summaries if self.shipped)
+        shipped = filter(None, map(_shipped, models))
+        return (*self._prior_has_seen, *(roster for fit in shipped for roster in fit.rosters))
+
+    def summary(self) -> list[str]:
+        lines = [line for mixture in self.mixtures.values() for line in outline(mixture)]
+        return lines + (self.latent.summary() if self.latent else [])
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "shipped": self.shipped,
+            "mixtures": {name: mixture.state() for name, mixture in self.mixtures.items()},
+            "latent": self.latent and self.latent.state(),
+        }
+
+    @classmethod
+    def restore(cls, state: dict[str, Any], request: ProxyRequest) -> Self:
+        population = cls(bool(state["shipped"]), request.seed)
+        for name, mixture in state["mixtures"].items():
+            population.mixtures[name] = Mixture.restore(registry().minds[name], mixture)
+        if state["latent"] is not None:
+            population.latent = Latent.restore(state["latent"], request)
+        return population
+
+
+class _MindPlayers(Players):
+    """Each person's key picks one mind, the same in every game and round."""
+
+    def __init__(self, population: Population, keys: Keys) -> None:
+        super().__init__(population)
+        self._population, self._keys = population, keys
+        self._latent = population.latent.players(keys) if population.latent else None
+
+    def act(self, situations: Situations) -> Answers:
+        assert situations.seats is not None
+        assert situations.keys is not None
+        if (model := situations.task.minds) is None:
+            self._population.latent_for(situations.task.label)
+            assert self._latent is not None
+            return self._latent.act(situations)
+        mixture = self._population.mixture(model)
+        mind_of_row = mixture.draw(self._keys[situations.seats])
+        probabilities = model.act(situations, mixture.minds, mind_of_row)
+        chosen = pick(probabilities, uniform(situations.keys))
+        return Answers(chosen, model.notes(situations, mixture.minds, mind_of_row, chosen))
+
+
+def _by_model(decisions: Decisions) -> list[tuple[MindModel | None, Decisions]]:
+    tasks: dict[MindModel | None, list[str]] = {}
+    for name in decisions.rows["task"].unique(maintain_order=True):
+        tasks.setdefault(decisions.rulebook.task(name).minds, []).append(name)
+    return [
+        (model, decisions.filter(pl.col("task").is_in(names))) for model, names in tasks.items()
+    ]
+
+
+@cache
+def _shipped(model: MindModel) -> StandIn | None:
+    return StandIn.load(model.shipped) if model.shipped and model.shipped.exists() else None
+
+
+@cache
+def _before_data(model: MindModel) -> Mixture:
+    return Mixture.before_data(model, SIZE)

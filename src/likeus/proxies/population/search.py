@@ -1,0 +1,131 @@
+"""Maximum likelihood for a population: the minds and their weights together.
+
+Each generation keeps the minds that explain people, adds varied copies of them, and reweights
+them all by EM. No gradient is needed, so any model that gives a likelihood can be fitted.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from likeus.core import columns
+from likeus.core.arrays import Floats, Ints
+from likeus.core.decisions import Decisions
+from likeus.core.progress import track
+from likeus.core.seeding import generator, keyed
+from likeus.proxies.population.mixture import MOST_SCORE, Mixture
+from likeus.proxies.population.weights import fit_weights
+
+SIZE = 2048
+PRIOR_PEOPLE = 8.0
+"""How many people the starting population counts for."""
+FEWEST_TO_SEARCH = 60
+"""With fewer people the minds stay as they are, and only their weights move."""
+GENERATIONS = 16
+MUTATION = (0.5, 0.25)
+"""A copy's distance from its parent in the first and last generations, in standard deviations."""
+EM_STEPS = 20
+FINAL_EM_STEPS = 100
+ROWS_PER_GENERATION = 20_000
+MOST_ROWS = 60_000
+
+
+@dataclass(frozen=True)
+class _People:
+    """One representative for each distinct history."""
+
+    who: Ints
+    counts: Floats
+    rows: Ints
+
+    @classmethod
+    def of(cls, decisions: Decisions) -> "_People":
+        history = decisions.past.history
+        who, starts, rows = np.unique(history.who, return_index=True, return_counts=True)
+        lived = (
+            history.rows.select(columns.known_after(history.rows.columns)).hash_rows().to_numpy()
+        )
+        step = np.arange(len(history)) - np.repeat(starts, rows)
+        signature = np.add.reduceat(keyed(lived, history.option_set, step), starts)
+        weights = np.zeros(int(decisions.who.max()) + 1)
+        weights[decisions.who] = decisions.weights
+        alike = (
+            pl.DataFrame({"key": signature, "who": who, "counts": weights[who], "rows": rows})
+            .group_by("key", maintain_order=True)
+            .agg(pl.col("who", "rows").first(), pl.col("counts").sum())
+            .filter(pl.col("counts") > 0)
+        )
+        return cls(*(alike[name].to_numpy() for name in ("who", "counts", "rows")))
+
+    def sample(self, most_rows: int, random: np.random.Generator) -> "_People":
+        """About `most_rows` rows of people, reweighted so as to stand for them all."""
+        if self.rows.sum() <= most_rows:
+            return self
+        # Common histories are always kept; long ones are kept more often than their cost suggests.
+        worth = self.counts / np.sqrt(self.rows)
+        chance = np.ones(len(worth))
+        for _ in range(20):
+            worth = worth * most_rows / (chance @ self.rows)
+            chance = np.minimum(worth, 1)
+        kept = random.random(len(chance)) < chance
+        return _People(self.who[kept], (self.counts / chance)[kept], self.rows[kept])
+
+
+def fit_mixture(start: Mixture, decisions: Decisions, seed: int, effort: float = 1) -> Mixture:
+    """Fit to decisions that the model can read. `effort` scales the generations and the rows."""
+    model, history = start.model, decisions.past.history
+    people = _People.of(decisions)
+    random = generator(seed, "population")
+    mixture, anchored = start, PRIOR_PEOPLE * start.weights
+    searching = people.counts.sum() >= FEWEST_TO_SEARCH
+    for mutation in track(
+        np.geomspace(*MUTATION, round(GENERATIONS * effort) * searching), "Fitting minds"
+    ):
+        some = people.sample(round(ROWS_PER_GENERATION * effort), random)
+        likelihood = model.likelihood(history, some.who)(mixture.minds)
+        weights = fit_weights(
+            likelihood, some.counts, mixture.weights, _steps(EM_STEPS, people), anchored
+        )
+        fitted = Mixture(model, mixture.scores, weights)
+        mixture, anchored = _breed(fitted, start, mutation, people.counts.sum(), random)
+    some = people.sample(round(MOST_ROWS * effort), random)
+    likelihood = model.likelihood(history, some.who)(mixture.minds)
+    steps = _steps(FINAL_EM_STEPS, people)
+    weights = fit_weights(likelihood, some.counts, mixture.weights, steps, anchored)
+    return Mixture(model, mixture.scores, weights)
+
+
+def _steps(most: int, people: _People) -> int:
+    """Long histories pin each person to a few minds, and many steps would learn them by heart."""
+    return max(2, round(most / np.average(people.rows, weights=people.counts)))
+
+
+def _breed(
+    fitted: Mixture, start: Mixture, mutation: float, people: float, random: np.random.Generator
+) -> tuple[Mixture, Floats]:
+    """The next generation, and the imagined people who hold part of it at the start."""
+    size = len(start.weights)
+    share = PRIOR_PEOPLE / (PRIOR_PEOPLE + people)
+    anchors = start.scores[_resample(start, max(size // 32, round(size * share)), random)]
+    kept, copies = np.unique(_resample(fitted, size // 2, random), return_counts=True)
+    parents = fitted.scores[_resample(fitted, size - len(kept) - len(anchors), random)]
+    # This step leaves the start's mean and spread as they are wherever the data have no say.
+    centre = start.weights @ start.scores
+    spread = np.sqrt(start.weights @ (start.scores - centre) ** 2)
+    children = centre + np.sqrt(1 - mutation**2) * (parents - centre)
+    children += mutation * spread * random.standard_normal(parents.shape)
+    scores = np.concatenate([anchors, fitted.scores[kept], children.clip(-MOST_SCORE, MOST_SCORE)])
+    weights = np.concatenate(
+        [
+            np.full(len(anchors), share / len(anchors)),
+            (1 - share) / 2 * copies / copies.sum(),
+            np.full(len(children), (1 - share) / 2 / len(children)),
+        ]
+    )
+    anchored = np.where(np.arange(size) < len(anchors), PRIOR_PEOPLE / len(anchors), 0.0)
+    return Mixture(fitted.model, scores, weights), anchored
+
+
+def _resample(mixture: Mixture, count: int, random: np.random.Generator) -> Ints:
+    return mixture.at_quantiles((np.arange(count) + random.random()) / count)

@@ -1,0 +1,37 @@
+"""Mixture weights by expectation-maximisation."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from likeus.core.arrays import Floats
+
+_LEAST_LOG_RATIO = -50.0
+
+
+def fit_weights(
+    log_likelihood: NDArray[np.floating],
+    counts: Floats,
+    weights: Floats,
+    steps: int,
+    pseudo_counts: Floats | float = 0.0,
+) -> Floats:
+    """Raise the likelihood of people (rows, each `counts` times) under a mixture of the columns.
+
+    `pseudo_counts` are people imagined for each column, which hold a small sample near a prior.
+    """
+    ratios = log_likelihood - log_likelihood.max(axis=1, keepdims=True)
+    # The floor keeps float32 out of its subnormal range, where it is many times slower.
+    likelihood = np.exp(np.maximum(ratios, _LEAST_LOG_RATIO, out=ratios), out=ratios)
+    for _ in range(steps):
+        explained = likelihood @ np.maximum(weights, 1e-12).astype(likelihood.dtype)
+        weights = weights * ((counts / explained).astype(likelihood.dtype) @ likelihood)
+        weights = weights + pseudo_counts
+        weights /= weights.sum()
+    return weights
+
+
+def posterior(log_likelihood: NDArray[np.floating], weights: Floats) -> Floats:
+    """Each person's probability of being each column."""
+    scores = log_likelihood + np.log(weights + 1e-300)
+    shares = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return np.asarray(shares / shares.sum(axis=1, keepdims=True), dtype=np.float64)
