@@ -1,5 +1,8 @@
 """Feelings and memory, and the compiled walk of minds through people's moments."""
 
+import inspect
+import zlib
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -16,6 +19,8 @@ GRATEFUL, ANGRY, UNLEARNED, LAST_PLACE, RESPONSES, SEEN = range(6)
 NOW, OPENERS, BLANK, IMAGINED = range(4)
 IMAGINED_PASTS = 24
 NEGLIGIBLE = -18.0
+# Numba's cache watches only this file. As a default argument, this puts the others in its key.
+_SOURCES = zlib.crc32("".join(inspect.getsource(module) for module in (m, r, s)).encode())
 
 
 @compiled
@@ -94,7 +99,7 @@ def _lattice(point: int, dimension: int) -> float:
     return float((0.5 + (point + 0.5) * np.sqrt(2.0 + 3.1 * dimension)) % 1.0)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy", _nrt=False)
+@njit(fastmath=True, error_model="numpy", _nrt=False)
 def _open_game(
     stages: s.Stages, moment: Ints, mind: Floats, scratch: Scratch, average: Floats
 ) -> None:
@@ -154,6 +159,7 @@ def _walk(
     mixture: Floats,
     scratch: Scratch,
     notes: tuple[Ints, Ints, Floats, Floats],
+    sources: int = _SOURCES,
 ) -> None:
     prepared_for, opened_by, openings, best = notes
     for index in range(len(minds)):

@@ -37,7 +37,7 @@ class Scratch(NamedTuple):
 
 
 # These run many millions of times and allocate nothing, so reference counting is switched off.
-compiled = njit(cache=True, fastmath=True, error_model="numpy", _nrt=False, forceinline=True)
+compiled = njit(fastmath=True, error_model="numpy", _nrt=False, forceinline=True)
 
 
 @compiled
@@ -92,7 +92,7 @@ def add_response(stages: s.Stages, stage: int, response: int, weight: float, to:
             to[f, k] += weight * block[k]
 
 
-@njit(cache=True, fastmath=True, error_model="numpy", _nrt=False)
+@njit(fastmath=True, error_model="numpy", _nrt=False)
 def prepare(stages: s.Stages, stage: int, mind: Floats, scratch: Scratch) -> None:
     """Reason about the other player to the mind's depth, taking them to be much like oneself."""
     of_them, of_me, deeper = scratch.beliefs[0], scratch.beliefs[1], scratch.beliefs[2]
