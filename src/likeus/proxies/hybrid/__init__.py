@@ -1,5 +1,7 @@
+"""`auto`: several proxies, weighted by how well each predicts held-out people."""
+
 from likeus.core.registry import Registry
 
 
 def register(registry: Registry) -> None:
-    """Add this package's names."""
+    registry.proxy_options |= {"llm", "stack", "simulated"}

@@ -1,0 +1,201 @@
+"""The `auto` proxy."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from likeus.core import columns
+from likeus.core.arrays import Floats, Ints, Keys
+from likeus.core.decisions import Decisions
+from likeus.core.errors import InputError, warn
+from likeus.core.proxy import NeedsData, Proxy, ProxyRequest
+from likeus.core.roster import Roster
+from likeus.core.seeding import keyed
+from likeus.core.situations import Situations
+from likeus.engine.standin import proxy_from_json, proxy_to_json
+from likeus.proxies.hybrid.parts import TWIN, Part, choose_parts, population
+from likeus.proxies.hybrid.stacking import Stack
+from likeus.proxies.learned.counts import Counts
+from likeus.proxies.learned.hashing import find, label_keys, short
+from likeus.proxies.learned.priors import attempt, simulated_people
+from likeus.proxies.learned.training import Booster, train
+from likeus.proxies.learned.trial import Trial
+
+FORMAT = 1
+LEARNED = "learned"
+FEWEST_ANSWERS_TO_BOOST = 120
+FEWEST_NEW_QUESTIONS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class _Blend:
+    parts: dict[str, Proxy]
+    guides: list[str]
+    booster: Booster | None
+    weights: Floats
+    """A column for each part and then the booster. Rows: cells met in training, and new ones."""
+    met: NDArray[np.uint32]
+    """Hashes of the tasks, and of their items and conditions, that training had."""
+    counts: Counts
+
+
+class Auto(Proxy):
+    """A mixture of the base rate, the twin, a booster and any other proxies that it is given.
+
+    Each part is tested on people whom it was not fitted on, and weighted by how well it does.
+    """
+
+    kind = "auto"
+
+    def __init__(self, request: ProxyRequest | None = None) -> None:
+        request = request or ProxyRequest()
+        self._has_seen = request.prior.has_seen if request.prior else ()
+        self._request = request
+        self._blend: _Blend | None = None
+        self._summary: list[str] = []
+
+    @classmethod
+    def create(cls, request: ProxyRequest) -> Self:
+        if request.argument is not None:
+            raise InputError(f"auto takes nothing after a colon, as in ':{request.argument}'.")
+        return cls(request)
+
+    @property
+    def twin(self) -> Proxy:
+        """The population inside."""
+        return self._blend.parts[TWIN] if self._blend else population(self._start)
+
+    @property
+    def _start(self) -> ProxyRequest:
+        prior = self._request.prior
+        return (
+            replace(self._request, prior=prior.twin) if isinstance(prior, Auto) else self._request
+        )
+
+    def fit(self, decisions: Decisions) -> None:
+        trial = Trial.of(decisions, self._request.seed)
+        parts = choose_parts(self._start, decisions)
+        simulated = simulated_people(self._start, decisions)
+        testable = trial.folds > 1 and bool(trial.exams)
+        chances = {
+            p.name: p.chances(trial) if testable else np.ones(len(trial.rows)) for p in parts
+        }
+        guides = [part for part in parts if part.guides]
+        booster, notes = None, []
+        if testable and (len(trial.decisions) >= FEWEST_ANSWERS_TO_BOOST or simulated is not None):
+            trained = train(trial, lambda exam: [p.sit(exam, trial) for p in guides], simulated)
+            booster, chances[LEARNED], notes = trained.booster, trained.chances, trained.summary()
+        stack = Stack.of(trial, chances)
+        new = trial.asked("new")
+        usual = stack.weights(~new)
+        unusual = (
+            stack.weights(new) if (new & stack.tested).sum() >= FEWEST_NEW_QUESTIONS else usual
+        )
+        self._blend = _Blend(
+            _fitted(parts, decisions),
+            [part.name for part in guides],
+            booster,
+            np.array([usual, unusual]),
+            np.unique(short(np.concatenate(_cells(decisions.rows)))),
+            Counts.fit(trial, stack.mixed(usual)),
+        )
+        self._summary = [*(stack.report(usual) if testable else []), *notes, *self.twin.summary()]
+
+    def predict(self, situations: Situations) -> Floats:
+        blend = self._blend
+        if blend is None:
+            return self.twin.predict(situations)
+        if not len(situations):
+            return np.empty((0, len(situations.options)))
+        task, item, condition = (find(blend.met, keys) >= 0 for keys in _cells(situations.rows))
+        predicted = self.predict_parts(situations)
+        if not task.all():
+            return self._on_new_task(situations, predicted)
+        weights = blend.weights[np.where(item & condition, 0, 1)]
+        mixed = np.zeros((len(situations), len(situations.options)))
+        for weight, part in zip(weights.T, predicted.values(), strict=True):
+            mixed += weight[:, None] * np.nan_to_num(part)
+        return blend.counts.update(situations, mixed / mixed.sum(axis=1, keepdims=True))
+
+    def predict_parts(self, situations: Situations) -> dict[str, Floats]:
+        """What each part predicts on its own; NaN where it knows nothing of the task."""
+        assert self._blend is not None
+        blend = self._blend
+        predicted = {name: attempt(part, situations) for name, part in blend.parts.items()}
+        if blend.booster is not None:
+            guides = [predicted[name] for name in blend.guides]
+            predicted[LEARNED] = blend.booster.predict(situations, guides)
+        return predicted
+
+    def _on_new_task(self, situations: Situations, predicted: dict[str, Floats]) -> Floats:
+        """The weights say nothing of a task that training lacked, so one part answers alone."""
+        label = situations.task.label
+        for name in (TWIN, "prior", "llm", LEARNED):
+            if name in predicted and not np.isnan(predicted[name]).any():
+                warn(f"auto was not fitted on '{label}', so only its {name} part answers there.")
+                return predicted[name]
+        raise NeedsData(f"auto was not fitted on '{label}'. Fit it on a pilot of that task first.")
+
+    def traits(self, people: Ints, keys: Keys) -> pl.DataFrame | None:
+        return self.twin.traits(people, keys)
+
+    @property
+    def exact(self) -> bool:
+        return self._blend is None or all(part.exact for part in self._blend.parts.values())
+
+    @property
+    def has_seen(self) -> tuple[Roster, ...]:
+        parts = self._blend.parts.values() if self._blend else [self.twin]
+        rosters = (*self._has_seen, *(roster for part in parts for roster in part.has_seen))
+        return tuple(dict.fromkeys(rosters))
+
+    def summary(self) -> list[str]:
+        return self._summary
+
+    def state(self) -> dict[str, Any]:
+        blend = self._blend
+        if blend is None:
+            raise InputError("auto must be fitted before it is saved.")
+        return {
+            "format": FORMAT,
+            "parts": {name: proxy_to_json(part) for name, part in blend.parts.items()},
+            "guides": blend.guides,
+            "booster": blend.booster and blend.booster.state(),
+            "weights": blend.weights,
+            "met": blend.met,
+            "counts": blend.counts.state(),
+            "summary": self._summary,
+        }
+
+    @classmethod
+    def restore(cls, state: dict[str, Any], request: ProxyRequest) -> Self:
+        if state["format"] != FORMAT:
+            raise InputError("its auto proxy was saved by a newer likeus.")
+        parts = {name: proxy_from_json(part, request) for name, part in state["parts"].items()}
+        booster = Booster.restore(state["booster"]) if state["booster"] else None
+        weights = np.array(state["weights"], float).reshape(2, len(parts) + (booster is not None))
+        if not ((weights > 0) & (weights <= 1)).all():
+            raise ValueError("its weights are out of range")
+        if LEARNED in parts or not {"uniform", TWIN, *state["guides"]} <= parts.keys():
+            raise ValueError("its parts do not match")
+        proxy = cls(request)
+        met = np.array(state["met"], np.uint32).ravel()
+        counts = Counts.restore(state["counts"])
+        proxy._blend = _Blend(parts, list(state["guides"]), booster, weights, met, counts)
+        proxy._summary = list(map(str, state["summary"]))
+        return proxy
+
+
+def _fitted(parts: list[Part], decisions: Decisions) -> dict[str, Proxy]:
+    for part in parts:
+        if part.fresh is not None:
+            part.proxy.fit(decisions)
+    return {part.name: part.proxy for part in parts}
+
+
+def _cells(rows: pl.DataFrame) -> list[Keys]:
+    task, role, condition, item = (label_keys(rows, name) for name in columns.CELL)
+    return [keyed(task), keyed(task, role, "item", item), keyed(task, "condition", condition)]

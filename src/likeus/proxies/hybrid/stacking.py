@@ -1,0 +1,67 @@
+"""Weights for a mixture of proxies, from the chances that each gave to held-out answers."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from likeus.core.arrays import Bools, Floats
+from likeus.proxies.learned.trial import Trial
+
+PSEUDO_ANSWERS = 6.0
+"""How many answers the starting weights are worth."""
+STARTING_WEIGHT = {"uniform": 0.3}
+MOST_QUESTIONS = 20_000
+
+
+def mixture_weights(chances: Floats, counts: Floats, start: Floats) -> Floats:
+    """The most likely weights (EM), drawn towards `start`. `chances` is parts x answers."""
+    weights = start = start / start.sum()
+    for _ in range(300):
+        mixed = np.einsum("p,pa->a", weights, chances)
+        credit = weights * np.einsum("pa,a->p", chances, counts / mixed) + PSEUDO_ANSWERS * start
+        weights, before = credit / credit.sum(), weights
+        if np.abs(weights - before).max() < 2e-5:
+            break
+    return weights
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """Each part's chances for the questions of a trial that all of them were asked."""
+
+    trial: Trial
+    names: list[str]
+    chances: Floats
+    tested: Bools
+
+    @classmethod
+    def of(cls, trial: Trial, chances: dict[str, Floats]) -> Self:
+        table = np.maximum(np.array(list(chances.values())), 1e-12)
+        return cls(trial, list(chances), table, ~np.isnan(table).any(axis=0))
+
+    def weights(self, among: Bools, without: str | None = None) -> Floats:
+        start = np.array([STARTING_WEIGHT.get(n, 1.0) * (n != without) for n in self.names])
+        questions = np.flatnonzero(among & self.tested)
+        questions = questions[:: len(questions) // MOST_QUESTIONS + 1]
+        counts = self.trial.decisions.weights[self.trial.rows[questions]]
+        return mixture_weights(self.chances[:, questions], counts, start)
+
+    def mixed(self, weights: Floats) -> Floats:
+        return np.asarray(np.einsum("p,pa->a", weights, self.chances))
+
+    def report(self, weights: Floats) -> list[str]:
+        """What each part added, as a table."""
+        trial = self.trial
+        usual, shown = ~trial.asked("new"), trial.asked("next") & self.tested
+        together = trial.log_loss(self.mixed(weights), shown)
+        width = max(map(len, self.names))
+        lines = [
+            "Log loss of the next answer in cross-validation, in nats (lower is better):",
+            f"  {'part':<{width}}  weight   alone  all but it",
+        ]
+        for name, weight, chances in zip(self.names, weights, self.chances, strict=True):
+            rest = trial.log_loss(self.mixed(self.weights(usual, without=name)), shown)
+            alone = trial.log_loss(chances, shown)
+            lines.append(f"  {name:<{width}}  {weight:6.0%}  {alone:6.3f}  {rest:10.3f}")
+        return [*lines, f"  {'together':<{width}}  {1:6.0%}  {together:6.3f}"]

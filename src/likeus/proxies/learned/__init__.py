@@ -1,0 +1,1 @@
+"""Gradient boosting over features that are derived from any table."""

@@ -1,0 +1,283 @@
+"""What a table's columns hold, found once at fitting, and how to read rows by it."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+import polars as pl
+
+from likeus.core import columns
+from likeus.core.arrays import Floats, Keys, distinct_rows, groups_of, numbers_in
+from likeus.core.decisions import Decisions
+from likeus.core.rulebook import Rulebook
+from likeus.core.seeding import keyed
+from likeus.core.settings import Settings
+from likeus.core.situations import Situations
+from likeus.proxies.learned.forks import Forks, forks_of
+from likeus.proxies.learned.hashing import label_key, label_keys, short, word_counts
+
+FEW_VALUES = 6
+MOST_LEVELS = 12
+MOST_CHANNELS = 6
+MOST_CONTEXTS = 24
+MOST_OUTCOMES = 8
+MOST_POINTERS = 6
+FEWEST_PEOPLE = 2
+"""A level is kept only if this many people share it, so that none stands for one person."""
+WORDS_IN_TEXT = 3
+
+
+class Column(Settings):
+    name: str
+    kind: Literal["number", "category", "text"]
+    centre: float = 0
+    spread: float = 1
+    levels: tuple[int, ...] = ()
+    """Hashes of the commonest values."""
+    few: bool = False
+    """Whether it takes only a handful of values."""
+    points: bool = False
+    """Whether its values look like answers, as a partner's move or an offer does."""
+    ends_rounds: bool = False
+    """Whether it looks like the number of the last round."""
+
+    def numbers(self, rows: pl.DataFrame) -> list[Floats]:
+        if self.kind == "text":
+            return [(np.log1p(word_counts(rows, self.name)) - self.centre) / self.spread]
+        if self.kind == "number":
+            return [(finite(rows, self.name) - self.centre) / self.spread]
+        keys = label_keys(rows, self.name)
+        found = short(keys)
+        return [np.where(keys == 0, np.nan, found == level) for level in self.levels]
+
+    def keys(self, rows: pl.DataFrame) -> Keys:
+        """A coarse reading: the value itself if there are few, and otherwise high or low."""
+        if self.kind != "number":
+            return label_keys(rows, self.name) * np.uint64(self.few)
+        values = finite(rows, self.name)
+        coarse = values if self.few else np.sign(values - self.centre)
+        return (np.nan_to_num(coarse, nan=-0.123) + 0.0).view(np.uint64)
+
+
+class Layout(Settings):
+    before: tuple[Column, ...]
+    """What is known before an answer."""
+    after: tuple[Column, ...]
+    context: tuple[str, ...]
+    """The columns that sort rows into a few kinds of moment, such as the visit."""
+    offered: tuple[str, ...]
+    """The names of the features that tasks offer."""
+    labels: tuple[int, ...]
+    """Hashes of the commonest unordered answers."""
+    wide: bool
+    """Whether any row has more than two options."""
+    elastic: bool
+    """Whether one question's numeric range varies, so that answers compare as shares of it."""
+
+    @classmethod
+    def of(cls, decisions: Decisions) -> Self:
+        rows = with_defaults(decisions.rows, decisions.rulebook)
+        known = [name for name in rows.columns if name.startswith(("seen_", "trait_"))]
+        outcomes = [name for name in rows.columns if name.startswith("outcome_")]
+        before, after = (
+            tuple(column for name in names if (column := _describe(rows, name, decisions)))
+            for names in ([*columns.CELL, *columns.TIME, *sorted(known)], sorted(outcomes))
+        )
+        return cls(
+            before=before,
+            after=after[:MOST_OUTCOMES],
+            context=_context(rows, before),
+            offered=_offered_names(decisions),
+            labels=_common_labels(decisions),
+            wide=any(len(options) > 2 for options in decisions.option_sets),
+            elastic=_is_elastic(decisions),
+        )
+
+    @property
+    def channels(self) -> int:
+        return max(1, len(self.labels))
+
+    @property
+    def seen(self) -> list[Column]:
+        return [column for column in self.before if column.name.startswith("seen_")]
+
+    @property
+    def pointers(self) -> list[Column]:
+        return [column for column in self.seen if column.points][:MOST_POINTERS]
+
+    def codes(self, forks: Forks) -> Floats:
+        """Each place as numbers that can be averaged: its position, or which label it is."""
+        codes = np.zeros((len(forks.order), self.channels))
+        if forks.graded:
+            codes[:, 0] = forks.positions
+        elif self.labels:
+            codes[:] = short(forks.labels)[:, None] == np.array(self.labels)
+        return codes
+
+
+@dataclass(frozen=True, eq=False)
+class Facts:
+    """What was known before each of some answers, as arrays."""
+
+    rows: pl.DataFrame
+    numbers: dict[str, list[Floats]]
+    scale: Keys
+    """The task and role."""
+    question: Keys
+    condition: Keys
+    context: Keys
+    visit: Keys
+    episode: Floats
+    round: Floats
+
+    @classmethod
+    def of(cls, rows: pl.DataFrame, rulebook: Rulebook, layout: Layout) -> Self:
+        rows = with_defaults(rows.select(columns.known_before(rows.columns)), rulebook)
+        task, role, condition, item = (label_keys(rows, name) for name in columns.CELL)
+        episode, scale = numbers_in(rows, "episode", 1), keyed(task, role)
+        context = [column.keys(rows) for column in layout.before if column.name in layout.context]
+        return cls(
+            rows,
+            {column.name: column.numbers(rows) for column in layout.before},
+            scale,
+            keyed(scale, item),
+            keyed(scale, condition),
+            keyed(scale, *context),
+            keyed(task, episode.astype(np.int64)),
+            episode,
+            numbers_in(rows, "round", 1),
+        )
+
+    def __len__(self) -> int:
+        return self.rows.height
+
+    def matrix(self, chosen: list[Column]) -> Floats:
+        """Some columns side by side, with what is missing at the mean and outliers reined in."""
+        parts = [part for column in chosen for part in self.numbers[column.name]]
+        stacked = np.array(parts).reshape(len(parts), len(self)).T
+        return np.ascontiguousarray(np.clip(np.nan_to_num(stacked), -4, 4))
+
+
+def finite(rows: pl.DataFrame, name: str) -> Floats:
+    values = numbers_in(rows, name)
+    return np.where(np.abs(values) < 1e100, values, np.nan)
+
+
+def with_defaults(rows: pl.DataFrame, rulebook: Rulebook) -> pl.DataFrame:
+    """Rows with each task's default parameters written out."""
+    names, task_of_row = distinct_rows(rows, ["task"])
+    parts, order = [], []
+    for code, members in groups_of(task_of_row):
+        task = rulebook.task(names["task"][code])
+        part = rows if names.height == 1 else rows[members]
+        defaults = {
+            name: value
+            for name in task.parameter_columns()
+            if isinstance(value := getattr(task, name.removeprefix("seen_")), int | float)
+        }
+        part = part.with_columns(
+            pl.Series(name, numbers_in(part, name, float(v))) for name, v in defaults.items()
+        )
+        parts.append(part)
+        order.append(members)
+    if len(parts) < 2:
+        return parts[0] if parts else rows
+    return pl.concat(parts, how="diagonal_relaxed")[np.argsort(np.concatenate(order))]
+
+
+def offered_by_task(situations: Situations) -> pl.DataFrame:
+    """A task may define `features(situations)`: a frame of numbers, with a row for each."""
+    offer = getattr(situations.task, "features", None)
+    return offer(situations) if offer else pl.DataFrame()
+
+
+def _offered_names(decisions: Decisions) -> tuple[str, ...]:
+    first = np.unique(distinct_rows(decisions.rows, ["task", "role"])[1], return_index=True)[1]
+    offers = (offered_by_task(situations) for _, situations in decisions.take(first).situations())
+    return tuple(dict.fromkeys(name for offer in offers for name in offer.columns))
+
+
+def _describe(rows: pl.DataFrame, name: str, decisions: Decisions) -> Column | None:
+    values = rows[name]
+    if values.dtype.is_nested() or values.n_unique() < 2:
+        return None
+    few = values.drop_nulls().n_unique() <= FEW_VALUES
+    if values.dtype.is_numeric():
+        return _describe_number(rows, name, few, decisions)
+    words = word_counts(rows, name)
+    if (
+        name not in columns.CELL
+        and not few
+        and words[words > 0].sum() > WORDS_IN_TEXT * (words > 0).sum()
+    ):
+        length = np.log1p(words)
+        return Column(name=name, kind="text", centre=length.mean(), spread=length.std() or 1)
+    keys = label_keys(rows, name)
+    tally = (
+        pl.DataFrame({"level": short(keys), "who": decisions.who})
+        .filter(keys != 0)
+        .group_by("level")
+        .agg(pl.len(), people=pl.col("who").n_unique())
+        .sort("len", "level", descending=True)
+    )
+    shared = tally.filter(pl.col("people") >= FEWEST_PEOPLE, pl.col("len") >= rows.height / 200)
+    kept = 1 if tally.height == 2 else MOST_LEVELS
+    if name in columns.CELL and tally.height > MOST_LEVELS:
+        kept = 0
+    answers = [label_key(label) for options in decisions.option_sets for label in options.labels]
+    points = bool(
+        tally.height and np.isin(keys[keys != 0], np.array(answers, np.uint64)).mean() > 0.5
+    )
+    levels = tuple(shared["level"][:kept])
+    return Column(name=name, kind="category", levels=levels, few=few, points=points)
+
+
+def _describe_number(
+    rows: pl.DataFrame, name: str, few: bool, decisions: Decisions
+) -> Column | None:
+    values = finite(rows, name)
+    given = values[~np.isnan(values)]
+    if not len(given):
+        return None
+    ranges = [o.values for o in decisions.option_sets if o.numeric and len(o) > 2]
+    points = False
+    if ranges and np.ptp(given) > 0:
+        low, high = min(map(np.min, ranges)), max(map(np.max, ranges))
+        inside = ((given >= low) & (given <= high)).mean()
+        points = inside > 0.8 and np.ptp(given) > (high - low) / 5
+    left = values - numbers_in(rows, "round")
+    ends_rounds = name.startswith("seen_") and (left == 0).any() and (left > 0).any()
+    return Column(
+        name=name,
+        kind="number",
+        centre=given.mean(),
+        spread=given.std() if np.ptp(given) > 0 else 1,
+        few=few,
+        points=bool(points),
+        ends_rounds=bool(ends_rounds),
+    )
+
+
+def _context(rows: pl.DataFrame, before: tuple[Column, ...]) -> tuple[str, ...]:
+    """As many few-valued columns as leave a small number of combinations."""
+    chosen: list[str] = []
+    asks_items = rows["item"].n_unique() > 1
+    for column in before:
+        suits = column.name.startswith("seen_") or (asks_items and column.name in columns.TIME)
+        if suits and column.few and rows.select(*chosen, column.name).n_unique() <= MOST_CONTEXTS:
+            chosen.append(column.name)
+    return tuple(chosen)
+
+
+def _common_labels(decisions: Decisions) -> tuple[int, ...]:
+    unordered = np.array([not forks_of(options).graded for options in decisions.option_sets])
+    keys = short(label_keys(decisions.rows, "choice"))[unordered[decisions.option_set]]
+    labels, counts = np.unique(keys, return_counts=True)
+    return tuple(labels[np.argsort(-counts, kind="stable")][:MOST_CHANNELS].tolist())
+
+
+def _is_elastic(decisions: Decisions) -> bool:
+    ranged = np.array([o.numeric and len(o) > 2 for o in decisions.option_sets])
+    rows = decisions.rows.select("task", "role", "item", set=decisions.option_set)
+    sets = rows.filter(ranged[decisions.option_set]).unique()
+    return sets.height > sets.drop("set").n_unique() if sets.height else False

@@ -1,0 +1,82 @@
+"""What a fit may learn from besides its own table: fitted proxies and simulated people."""
+
+import warnings
+
+import numpy as np
+import polars as pl
+
+from likeus.core import columns
+from likeus.core.arrays import Floats
+from likeus.core.decisions import Decisions
+from likeus.core.errors import InputError, LikeusWarning
+from likeus.core.proxy import NeedsData, Proxy, ProxyRequest, checked_predict
+from likeus.core.situations import Situations
+from likeus.files.tables import read_table
+
+FROM_TASK = "task"
+REHEARSED_ROWS = 30_000
+
+
+def has_met(proxy: Proxy, decisions: Decisions) -> bool:
+    """Whether a proxy was fitted on some of these people, so that it cannot be tested on them."""
+    return any(roster.share_seen(decisions) > 0 for roster in proxy.has_seen)
+
+
+def attempt(proxy: Proxy, situations: Situations, quietly: bool = False) -> Floats:
+    """A proxy's predictions, or NaN where it has learned nothing of the task."""
+    with warnings.catch_warnings():
+        if quietly:
+            warnings.simplefilter("ignore", LikeusWarning)
+        try:
+            return checked_predict(proxy, situations)
+        except NeedsData:
+            return np.full((len(situations), len(situations.options)), np.nan)
+
+
+def simulated_people(request: ProxyRequest, real: Decisions) -> Decisions | None:
+    """The rows that the option `simulated` names: a table, or those that the task makes up.
+
+    A task may define `rehearse(proxy, rows, seed)`, which gives about that many simulated rows.
+    `proxy` is the prior, or None if there is none.
+    """
+    source = request.options.get("simulated")
+    if source is None:
+        return None
+    origin = None
+    if isinstance(source, str) and source == FROM_TASK:
+        rows = _rehearsed(request, real)
+    else:
+        table = read_table(source)
+        rows, origin = table.rows, table.origin
+    rows = columns.complete(rows)
+    tasks = real.rows["task"].unique().sort().to_list()
+    if not rows["task"].is_in(tasks).any():
+        raise InputError(
+            f"The simulated rows have none of the table's tasks ({', '.join(tasks)}). "
+            "Give them the same names in the column 'task'."
+        )
+    simulated = Decisions.of(rows, real.rulebook.learn(rows), origin)
+    simulated = simulated.filter(
+        (simulated.answers >= 0) & (rows["source"] != columns.HUMAN).to_numpy()
+    )
+    if not len(simulated):
+        raise InputError(
+            "The simulated table has no answers from a proxy. Its column 'source' must name one."
+        )
+    return simulated
+
+
+def _rehearsed(request: ProxyRequest, real: Decisions) -> pl.DataFrame:
+    tasks = [real.rulebook.task(name) for name in real.rows["task"].unique().sort()]
+    prior = None if request.prior is None or has_met(request.prior, real) else request.prior
+    parts = [
+        rehearse(prior, REHEARSED_ROWS, request.seed)
+        for task in tasks
+        if (rehearse := getattr(task, "rehearse", None))
+    ]
+    if not parts:
+        raise InputError(
+            f"The task '{tasks[0].label}' makes up no people of its own. "
+            "Run `likeus simulate`, and pass its table to --simulated."
+        )
+    return pl.concat(parts, how="diagonal_relaxed")

@@ -1,0 +1,182 @@
+"""Cross-validation inside the training people: who is held out, and what they are asked."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+import polars as pl
+
+from likeus.core import columns
+from likeus.core.arrays import Bools, Floats, Ints, distinct_rows
+from likeus.core.decisions import BATCH_CELLS, Decisions
+from likeus.core.history import Past
+from likeus.core.seeding import keyed, uniform
+from likeus.core.situations import Situations
+from likeus.core.task import UnknownTask
+from likeus.proxies.learned.hashing import label_keys
+
+FOLDS = 5
+MOST_FORKS = 300_000
+"""Beyond this, answers are sampled. Histories stay whole."""
+GAP_SHARE = 0.15
+NEW_SHARE = 0.2
+Kind = Literal["next", "gap", "new"]
+
+
+@dataclass(frozen=True, eq=False)
+class Exam:
+    """Held-out situations with their answers.
+
+    They come as they were (next), with the latest answers blank (gap), or as if their condition
+    or item had never been met (new).
+    """
+
+    fold: int
+    kind: Kind
+    situations: Situations
+    answers: Ints
+    rows: Ints
+    """Their positions in the trial's decisions."""
+
+    def chances(self, probabilities: Floats) -> Floats:
+        return probabilities[np.arange(len(self.answers)), self.answers]
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    decisions: Decisions
+    unit: Ints
+    """What is held out whole: a person, or all the counts for one item."""
+    fold: Ints
+    seed: int
+
+    @classmethod
+    def of(cls, decisions: Decisions, seed: int) -> Self:
+        decisions = decisions.filter((decisions.answers >= 0) & (decisions.weights > 0))
+        unit = _units(decisions)
+        if len(decisions) and unit.max() == 0:
+            # One person alone is tested on stretches of their own answers.
+            unit = np.argsort(decisions.order) * min(FOLDS, len(unit)) // len(unit)
+        count = int(unit.max(initial=-1)) + 1
+        first = np.unique(unit, return_index=True)[1]
+        stratum = distinct_rows(decisions.rows, ["task", "role", "condition"])[1][first]
+        dealt = np.argsort(np.lexsort((keyed(seed, "fold", np.arange(count)), stratum)))
+        return cls(decisions, unit, (dealt % FOLDS)[unit], seed)
+
+    @property
+    def folds(self) -> int:
+        return int(self.fold.max(initial=0)) + 1
+
+    def training(self, fold: int) -> Decisions:
+        return self.decisions.filter(self.fold != fold)
+
+    @cached_property
+    def exams(self) -> list[Exam]:
+        return list(self._exams())
+
+    @cached_property
+    def rows(self) -> Ints:
+        """The row behind each question of all the exams, in order."""
+        return np.concatenate([np.empty(0, dtype=np.int64), *(exam.rows for exam in self.exams)])
+
+    def asked(self, kind: Kind) -> Bools:
+        """Which questions are of one kind."""
+        is_kind = np.array([exam.kind == kind for exam in self.exams], dtype=np.bool_)
+        return np.repeat(is_kind, [len(exam.rows) for exam in self.exams])
+
+    def log_loss(self, chances: Floats, among: Bools) -> float:
+        """The mean over some questions, leaving out those whose chance is NaN."""
+        among = among & ~np.isnan(chances)
+        losses = -np.log(np.maximum(chances[among], 1e-12))
+        weights = self.decisions.weights[self.rows[among]]
+        return float(np.average(losses, weights=weights)) if among.any() else np.nan
+
+    def _exams(self) -> Iterator[Exam]:
+        decisions = self.decisions
+        sizes = np.array([len(options) for options in decisions.option_sets])
+        forks = np.log2(sizes)[decisions.option_set]
+        gapped = self._gapped_lengths()
+        renamed, is_new = self._as_if_new()
+        views: list[tuple[Kind, Decisions, Bools]] = [
+            ("next", decisions, np.ones(len(decisions), dtype=np.bool_)),
+            ("gap", decisions, gapped >= 0),
+            ("new", renamed, is_new),
+        ]
+        share = MOST_FORKS / max(sum(forks[asked].sum() for _, _, asked in views), 1)
+        alone = decisions.who.max() == 0
+        for fold in range(self.folds):
+            members = np.flatnonzero((self.fold == fold) | alone)
+            plain = list(decisions.take(members).situations())
+            for kind, table, asked in views:
+                asked = asked & (self.fold == fold) & (self._draws(kind) < share) & (forks > 0)
+                if not asked.any():
+                    continue
+                for positions, situations in (
+                    plain if table is decisions else table.take(members).situations()
+                ):
+                    kept = np.flatnonzero(asked[members[positions]])
+                    pieces = -(-len(kept) * len(situations.options) * 8 // BATCH_CELLS)
+                    for piece in np.array_split(kept, pieces) if pieces else ():
+                        rows, part = members[positions[piece]], situations.take(piece)
+                        if kind == "gap":
+                            part = _cut_short(part, gapped[rows])
+                        yield Exam(fold, kind, part, decisions.answers[rows], rows)
+
+    def _draws(self, purpose: str) -> Floats:
+        return uniform(keyed(self.seed, purpose, np.arange(len(self.decisions))))
+
+    def _gapped_lengths(self) -> Ints:
+        """How much history each row keeps when it is asked across a gap; -1 if it is not.
+
+        Where people come back to the same items, a whole visit is blank. Elsewhere a few are.
+        """
+        decisions = self.decisions
+        lengths = decisions.past.lengths
+        rows = decisions.rows.select("task", "role", "item", who=decisions.who, length=lengths)
+        visits = rows.with_columns(
+            time=pl.col("length").rank("ordinal").over("who", "task", "role", "item")
+        ).select(
+            began=pl.col("length").min().over("who", "task", "time"),
+            items=pl.col("item").n_unique().over("who", "task", "time"),
+            time="time",
+        )
+        returning = ((visits["time"] > 1) & (visits["items"] > 2)).to_numpy()
+        skipped = np.ceil(lengths ** self._draws("gap length")).astype(np.int64)
+        kept = np.where(self._draws("gaps") < GAP_SHARE, lengths - skipped, -1)
+        kept = np.where(returning, visits["began"].to_numpy(), kept)
+        return np.where(kept < lengths, kept, -1)
+
+    def _as_if_new(self) -> tuple[Decisions, Bools]:
+        """The table with some people's condition, and some items, made unrecognisable."""
+        decisions, rows = self.decisions, self.decisions.rows
+        personal = rows["weight"].is_null().to_numpy()
+        people = uniform(keyed(self.seed, "new people", decisions.who)) < NEW_SHARE
+        people &= personal & (rows["condition"].n_unique() > 1)
+        names = rows["task"].unique()
+        plain = [name for name in names if isinstance(decisions.rulebook.task(name), UnknownTask)]
+        item = label_keys(rows, "item")
+        items = uniform(keyed(self.seed, "new items", self.fold, item)) < NEW_SHARE / 2
+        items &= personal & rows["task"].is_in(plain).to_numpy() & (len(np.unique(item)) > 10)
+        renamed = rows.with_columns(
+            condition=pl.when(pl.Series(people)).then(None).otherwise("condition"),
+            item=pl.when(pl.Series(items)).then("\x1f" + pl.col("item")).otherwise("item"),
+        )
+        return replace(decisions, rows=renamed), people | items
+
+
+def _units(decisions: Decisions) -> Ints:
+    rows = decisions.rows
+    counted = rows["weight"].is_not_null()
+    names = columns.known_before(rows.columns)
+    if rows.filter(counted)["item"].n_unique() >= 10 * FOLDS:
+        names = ["task", "item"]
+    moment = distinct_rows(rows, names)[1]
+    unit = np.where(counted.to_numpy(), moment + len(rows), decisions.who)
+    return np.unique(unit, return_inverse=True)[1]
+
+
+def _cut_short(situations: Situations, lengths: Ints) -> Situations:
+    past = situations.past
+    return replace(situations, recall=lambda: Past(past.history, past.start, past.start + lengths))
