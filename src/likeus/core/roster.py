@@ -25,6 +25,10 @@ class Roster:
 
     bits: NDArray[np.uint8]
 
+    def __post_init__(self) -> None:
+        if self.bits.dtype != np.uint8 or self.bits.ndim != 1 or not 0 < len(self.bits) <= 2**26:
+            raise ValueError("a roster is not a row of bytes")
+
     @classmethod
     def of(cls, decisions: Decisions) -> "Roster":
         keys = _entries(decisions)

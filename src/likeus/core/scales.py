@@ -1,15 +1,21 @@
 """Options for a task that nothing describes, learned from the answers in a table."""
 
+from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from likeus.core.errors import InputError
+from likeus.core.errors import InputError, warn
 from likeus.core.options import MAX_OPTIONS, Options, number_in
 
 GRID_POINTS = 200
+FREE_TEXT = "(free text)"
+"""The one option of a question that everyone answered in their own words."""
+SENTENCE_WORDS = 5
+MANY_ONE_OFFS = 20
 _Question = tuple[str, str | None, str | None]
 
 
@@ -22,12 +28,19 @@ class Scales:
     @classmethod
     def learn(cls, rows: pl.DataFrame) -> "Scales":
         answered = rows.filter(pl.col("choice").is_not_null())
-        questions = answered.group_by("task", "role", "item").agg(pl.col("choice").unique())
+        questions = (
+            answered.with_columns(own=_own_words(answered))
+            .group_by("task", "role", "item")
+            .agg(pl.col("choice").filter(~pl.col("own")).unique())
+        )
         found: dict[_Question, Options] = {}
         for (task, role), part in questions.sort("task", "role", "item").group_by(
             "task", "role", maintain_order=True
         ):
-            answers = {item: set(labels) for item, labels in part.select("item", "choice").rows()}
+            answers = {
+                item: set(labels or [FREE_TEXT])
+                for item, labels in part.select("item", "choice").rows()
+            }
             for items, labels in _pool(answers):
                 options = _options(labels, task)
                 found |= {(task, role, item): options for item in items}
@@ -40,9 +53,23 @@ class Scales:
         """An item that training never saw gets the scale that most of the task's items have."""
         if (known := self.by_question.get((task, role, item))) is not None:
             return known
-        siblings = [o for key, o in self.by_question.items() if key[:2] == (task, role)]
-        siblings = siblings or [o for key, o in self.by_question.items() if key[0] == task]
-        return max(dict.fromkeys(siblings), key=siblings.count, default=None)
+        return self._usual.get((task, role)) or self._usual.get((task,))
+
+    @cached_property
+    def tasks(self) -> set[str]:
+        return {task for task, _, _ in self.by_question}
+
+    @cached_property
+    def _usual(self) -> dict[tuple[str | None, ...], Options]:
+        counts: dict[tuple[str | None, ...], Counter[Options]] = {}
+        for question, options in self.by_question.items():
+            for key in (question[:1], question[:2]):
+                counts.setdefault(key, Counter())[options] += 1
+        # Ties go by the labels, since the order of the questions changes on saving.
+        return {
+            key: max(count.items(), key=lambda entry: (entry[1], entry[0].labels))[0]
+            for key, count in counts.items()
+        }
 
     def to_json(self) -> list[dict[str, Any]]:
         questions: dict[Options, list[_Question]] = {}
@@ -58,8 +85,31 @@ class Scales:
         found: dict[_Question, Options] = {}
         for scale in scales:
             options = Options.of(scale["labels"], learned=True, binned=scale["binned"])
-            found |= dict.fromkeys(scale["questions"], options)
+            for task, role, item in scale["questions"]:
+                found[task, role, item] = options
         return cls(found)
+
+
+def _own_words(answered: pl.DataFrame) -> pl.Series:
+    """Which answers are one person's free text. Options are saved, so these must not be options."""
+    choice, question = pl.col("choice"), ("task", "role", "item")
+    one_off = (
+        (pl.col("person").n_unique().over("task", "choice") == 1)
+        & (pl.col("weight").fill_null(1).max().over("task", "choice") <= 1)
+        & choice.cast(pl.Float64, strict=False).is_null()
+    )
+    if "options" in answered.columns:
+        one_off &= pl.col("options").is_null()
+    lone = pl.col("one_off")
+    mostly = (lone.sum() >= MANY_ONE_OFFS) & (lone.mean() > 0.5)
+    long = (choice.str.count_matches(r"\S+") >= SENTENCE_WORDS) | choice.str.contains(r"\w@\w")
+    own = answered.with_columns(one_off=one_off).select(lone & (mostly.over(question) | long))
+    if count := own.to_series().sum():
+        warn(
+            f"{count:,} answer(s) look like one person's own words, so they are not options and "
+            "are not learned from. Put free text in outcome_text, or give an `options` column."
+        )
+    return own.to_series()
 
 
 def _pool(answers: dict[str | None, set[str]]) -> list[tuple[list[str | None], set[str]]]:

@@ -1,7 +1,8 @@
 """A proxy with all that goes with it: its name, the scales it learned, and who it has seen."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -12,19 +13,24 @@ import polars as pl
 
 from likeus.core import columns
 from likeus.core.decisions import Decisions
-from likeus.core.errors import InputError, Origin, nearest
+from likeus.core.errors import InputError, Origin, nearest, warn
 from likeus.core.proxy import Proxy, ProxyRequest, checked_predict
 from likeus.core.questionnaire import Questionnaire
 from likeus.core.registry import registry
 from likeus.core.roster import Roster
 from likeus.core.rulebook import Rulebook
 from likeus.core.scales import Scales
+from likeus.core.task import Task, UnknownTask
+from likeus.engine.design.plan import Plan
+from likeus.engine.design.task import Design
 from likeus.files import archive
 from likeus.files.atomic import PathLike
-from likeus.files.study import load_attribute
+from likeus.files.study import Block, Study, load_attribute
 
 FORMAT = 1
 SUFFIX = ".likeus"
+MAX_ARMS = 100
+"""With more sets of conditions than this, people draw theirs rather than being dealt evenly."""
 
 
 @dataclass(frozen=True)
@@ -37,14 +43,20 @@ class StandIn:
     fitted: bool = False
 
     def fit(self, decisions: Decisions) -> "StandIn":
-        """Fit the proxy in place, on the rows that people answered."""
-        human = (pl.col("source") == columns.HUMAN) & pl.col("choice").is_not_null()
-        training = decisions.filter(human)
+        """Fit the proxy in place, on the rows that people answered, and learn unknown designs."""
+        human = decisions.filter(pl.col("source") == columns.HUMAN)
+        training = human.filter(human.answered)
         if not len(training):
             raise InputError("There are no human answers to fit on.")
         self.proxy.fit(training)
         rosters = (*self.rosters, Roster.of(training))
-        return replace(self, rulebook=decisions.rulebook, rosters=rosters, fitted=True)
+        rules = decisions.rulebook
+        designs = [
+            Design.learn(human.filter(pl.col("task") == name))
+            for name in training.rows["task"].unique(maintain_order=True)
+            if isinstance(rules.task(name), UnknownTask)
+        ]
+        return replace(self, rulebook=rules | Rulebook.of(designs), rosters=rosters, fitted=True)
 
     def read(
         self, rows: pl.DataFrame, rulebook: Rulebook | None = None, origin: Origin | None = None
@@ -56,6 +68,7 @@ class StandIn:
 
     def predict(self, decisions: Decisions) -> pl.DataFrame:
         """`options` (labels) and `probs` for each row, in the rows' order."""
+        self._warn_of_borrowed_options(decisions)
         parts, order = [], []
         for positions, situations in decisions.situations():
             probabilities = pl.Series("probs", checked_predict(self.proxy, situations))
@@ -69,52 +82,37 @@ class StandIn:
         probs = pl.concat(parts).gather(np.argsort(np.concatenate(order)))
         return pl.DataFrame([labels.gather(decisions.option_set), probs])
 
+    def _warn_of_borrowed_options(self, decisions: Decisions) -> None:
+        learned = np.array([options.learned for options in decisions.option_sets], dtype=np.bool_)
+        tasks = decisions.rows["task"].filter(learned[decisions.option_set]).unique()
+        if new := sorted(set(tasks) - self.rulebook.scales.tasks):
+            warn(
+                f"{self.name} was not fitted on '{new[0]}', so the options are taken from the very "
+                "answers that it predicts, which flatters it. Fit it first, or state the options "
+                "in an `options` column or a study file."
+            )
+
     def share_seen(self, decisions: Decisions) -> float:
         """Roughly what share of these people it was fitted on."""
         rosters = (*self.rosters, *self.proxy.has_seen)
         return max((roster.share_seen(decisions) for roster in rosters), default=0.0)
 
     def save(self, path: PathLike) -> None:
-        rules = self.rulebook
-        surveys = [((name, None), task) for name, task in rules.tasks.items()]
         content = {
             "format": FORMAT,
             "likeus": version("likeus"),
             "proxy": proxy_to_json(self.proxy),
-            "scales": rules.scales.to_json(),
-            "questionnaires": [
-                {"condition": condition, "task": task.model_dump(mode="json", exclude_unset=True)}
-                for (_, condition), task in [*surveys, *rules.conditions.items()]
-                if isinstance(task, Questionnaire)
-            ],
+            **_rules_to_json(self.rulebook),
             "rosters": [roster.bits for roster in (*self.rosters, *self.proxy.has_seen)],
         }
         archive.save(path, content)
 
     @classmethod
     def load(cls, path: PathLike, request: ProxyRequest | None = None) -> "StandIn":
-        content = archive.unpack(Path(path), str(path))
-        if content.get("format") != FORMAT:
-            raise InputError(
-                f"{path} has format {content.get('format')}, and this likeus reads format "
-                f"{FORMAT}. Upgrade likeus to open it."
-            )
-        try:
-            surveys = [
-                (entry["condition"], Questionnaire.parse(entry["task"], str(path)))
-                for entry in content["questionnaires"]
-            ]
-            rulebook = Rulebook(
-                {task.label: task for condition, task in surveys if condition is None},
-                {(task.label, condition): task for condition, task in surveys if condition},
-                Scales.from_json(content["scales"]),
-            )
+        with _opened(path) as content:
+            rulebook = _rules_from_json(content)
             proxy = proxy_from_json(content["proxy"], request or ProxyRequest())
-            rosters = tuple(Roster(np.asarray(b, dtype=np.uint8)) for b in content["rosters"])
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-        except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
-            raise InputError(f"{path} is damaged: {error!r}.") from None
+            rosters = tuple(Roster(bits) for bits in content["rosters"])
         return cls(Path(path).stem, proxy, rulebook, rosters, fitted=True)
 
 
@@ -154,3 +152,86 @@ def proxy_to_json(proxy: Proxy) -> dict[str, Any]:
 def proxy_from_json(saved: Mapping[str, Any], request: ProxyRequest) -> Proxy:
     proxy: Proxy = registry().proxies[saved["kind"]].restore(saved["state"], request)
     return proxy
+
+
+def own_study(
+    task: PathLike | Task, proxy: ProxyLike | None, values: Mapping[str, Any]
+) -> Study | None:
+    """The study of a task that a fitted proxy brings with it; None if `task` means another."""
+    name = "" if isinstance(task, Task) else os.fspath(task)
+    if not name or name in registry().tasks or name.lower().endswith(".toml") or ".py:" in name:
+        return None
+    if isinstance(proxy, StandIn):
+        rules = proxy.rulebook
+    elif isinstance(proxy, str | os.PathLike) and os.fspath(proxy).lower().endswith(SUFFIX):
+        with _opened(proxy) as content:
+            rules = _rules_from_json(content)
+    else:
+        return None
+    if not rules.tasks:
+        return None
+    if name not in rules.tasks:
+        own = ", ".join(f"'{label}'" for label in rules.tasks)
+        raise InputError(f"There is no task '{name}'. Besides built-in ones, this proxy has {own}.")
+    found = rules.tasks[name]
+    if not isinstance(found, Design):
+        variants = {c: t for (label, c), t in rules.conditions.items() if label == name}
+        blocks = [Block(t.with_parameters(values), c) for c, t in variants.items()]
+        return Study(tuple((b,) for b in blocks or [Block(found.with_parameters(values))]), rules)
+    if values:
+        raise InputError(f"'{name}' was learned from a table, so it has no parameters to set.")
+    for caveat in found.caveats():
+        warn(caveat)
+    plans = found.plan.arms()
+    plans = plans if len(plans) <= MAX_ARMS else [found.plan]
+    return Study(tuple((Block(found.model_copy(update={"plan": p})),) for p in plans), rules)
+
+
+@contextmanager
+def _opened(path: PathLike) -> Iterator[dict[str, Any]]:
+    """A file's content. Whatever goes wrong in making sense of it is the file's fault."""
+    content = archive.unpack(Path(path), str(path))
+    found = content.get("format")
+    if not isinstance(found, int) or found < FORMAT:
+        raise InputError(f"{path} is damaged, or is not a fitted proxy.")
+    if found > FORMAT:
+        raise InputError(
+            f"{path} has format {found!s:.9}, and this likeus reads format {FORMAT}. "
+            "Upgrade likeus to open it."
+        )
+    try:
+        yield content
+    except InputError as error:
+        raise InputError(f"{path}: {error!s:.500}") from None
+    except Exception as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        first_line = cause.partition("\n")[0].rstrip(".")
+        raise InputError(f"{path} is damaged: {first_line:.120}.") from error
+
+
+def _rules_to_json(rules: Rulebook) -> dict[str, Any]:
+    tasks = [((name, None), task) for name, task in rules.tasks.items()]
+    return {
+        "scales": rules.scales.to_json(),
+        "questionnaires": [
+            {"condition": condition, "task": task.model_dump(mode="json", exclude_unset=True)}
+            for (_, condition), task in [*tasks, *rules.conditions.items()]
+            if isinstance(task, Questionnaire)
+        ],
+        "designs": {t.title: t.plan.state() for t in rules.tasks.values() if isinstance(t, Design)},
+    }
+
+
+def _rules_from_json(content: Mapping[str, Any]) -> Rulebook:
+    scales = Scales.from_json(content["scales"])
+    surveys = [
+        (entry["condition"], Questionnaire.parse(entry["task"], "a saved questionnaire"))
+        for entry in content["questionnaires"]
+    ]
+    tasks: dict[str, Task] = {
+        title: Design(title=title, plan=Plan.restore(plan), scales=scales)
+        for title, plan in content.get("designs", {}).items()
+    }
+    tasks |= {task.label: task for condition, task in surveys if condition is None}
+    conditions = {(task.label, condition): task for condition, task in surveys if condition}
+    return Rulebook(tasks, conditions, scales)

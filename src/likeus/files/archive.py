@@ -3,8 +3,8 @@
 import io
 import json
 import math
+import re
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,9 @@ import numpy as np
 from likeus.core.errors import InputError
 from likeus.files.atomic import PathLike, replacing
 
-MAX_UNPACKED_BYTES = 2**30
+MAX_UNPACKED_BYTES = 512 * 2**20
+MAX_INDEX_BYTES = 64 * 2**20
+MAX_DEPTH = 64
 MAX_MEMBERS = 10_000
 _INDEX = "index.json"
 _ARRAY = "$array"
@@ -33,6 +35,8 @@ def pack(content: dict[str, Any]) -> bytes:
         return {_ARRAY: f"{len(arrays) - 1}.npy"}
 
     index = json.dumps(content, default=set_aside).encode()
+    if excess := _excess(len(index), [len(array) for array in arrays]):
+        raise InputError(f"This cannot be saved: {excess}.")
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for name, data in [(_INDEX, index), *((f"{i}.npy", a) for i, a in enumerate(arrays))]:
@@ -46,26 +50,30 @@ def unpack(source: bytes | Path, name: str) -> dict[str, Any]:
         with zipfile.ZipFile(
             io.BytesIO(source) if isinstance(source, bytes) else source
         ) as archive:
-            members = archive.infolist()
-            if len(members) > MAX_MEMBERS or sum(m.file_size for m in members) > MAX_UNPACKED_BYTES:
-                raise ValueError(f"it unpacks to over 1 GiB or {MAX_MEMBERS:,} parts")
-            unread = {member.filename for member in members}
+            sizes = [m.file_size for m in archive.infolist() if m.filename != _INDEX]
+            if excess := _excess(archive.getinfo(_INDEX).file_size, sizes):
+                raise InputError(f"{name} cannot be opened: {excess}.")
+            unread = set(archive.namelist())
 
             def bring_back(node: dict[str, Any]) -> object:
                 if _ARRAY not in node:
                     return node
                 unread.remove(node[_ARRAY])
-                return _array(archive.read(node[_ARRAY]))
+                return _array(_read(archive, node[_ARRAY]))
 
-            content = json.loads(archive.read(_INDEX), object_hook=bring_back)
+            index = _read(archive, _INDEX).decode()
+            if _depth(index) > MAX_DEPTH:
+                raise InputError(f"{name} cannot be opened: it nests over {MAX_DEPTH} levels deep.")
+            content = json.loads(index, object_hook=bring_back)
         if not isinstance(content, dict):
             raise ValueError("its index is not a table of keys")
-    except OSError as error:
-        raise InputError(f"Cannot read {name}: {error.strerror or error}.") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, RuntimeError) as error:
+    except InputError:
+        raise
+    except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}.") from None
+    except Exception as error:
+        # The zip, JSON and NumPy readers raise many kinds of error on bad bytes.
         raise InputError(f"{name} is damaged, or was not written by likeus.") from error
-    except ValueError as error:
-        raise InputError(f"{name} cannot be opened: {error}.") from None
     return content
 
 
@@ -74,11 +82,39 @@ def save(path: PathLike, content: dict[str, Any]) -> None:
         scratch.write_bytes(pack(content))
 
 
+def _excess(index: int, arrays: list[int]) -> str | None:
+    """The limit that parts of these sizes break, if any."""
+    if len(arrays) > MAX_MEMBERS:
+        return f"it has over {MAX_MEMBERS:,} parts"
+    if index > MAX_INDEX_BYTES:
+        return f"its index unpacks to over {MAX_INDEX_BYTES // 2**20} MiB"
+    if index + sum(arrays) > MAX_UNPACKED_BYTES:
+        return f"it unpacks to over {MAX_UNPACKED_BYTES // 2**20} MiB"
+    return None
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> bytes:
+    """No more than a part claims to hold. Only these two methods can be stopped at that size."""
+    member = archive.getinfo(name)
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError("a part is compressed in an unknown way")
+    with archive.open(member) as stream:
+        return stream.read(member.file_size)
+
+
+def _depth(index: str) -> int:
+    """How deep the JSON nests, found without parsing it."""
+    bare = re.sub(r'"[^"]*"', "", index.replace("\\\\", "").replace('\\"', ""))
+    signs = np.frombuffer(bare.encode(), dtype=np.uint8)
+    opens, closes = (np.isin(signs, list(pair)) for pair in (b"[{", b"]}"))
+    return int(np.cumsum(opens[opens | closes] * np.int8(2) - 1, dtype=np.int32).max(initial=0))
+
+
 def _array(data: bytes) -> object:
     stream = io.BytesIO(data)
     np.lib.format.read_magic(stream)
     shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
     # NumPy allocates what the header claims before it reads anything.
-    if math.prod(shape) * dtype.itemsize > len(data):
+    if math.prod(shape) * max(dtype.itemsize, 1) > len(data) or max(shape, default=0) > 2**31:
         raise ValueError("an array is shorter than its header says")
     return np.load(io.BytesIO(data), allow_pickle=False)

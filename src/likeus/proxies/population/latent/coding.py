@@ -95,9 +95,11 @@ class Coding:
                 numbers = _numbers(rows[name])
                 numbers = numbers[np.isfinite(numbers)]
                 edges: list[float] = []
-                if len(np.unique(numbers)) > SEEN_BINS:
-                    shares = np.arange(1, SEEN_BINS) / SEEN_BINS
-                    edges = np.unique(np.quantile(numbers, shares)).tolist()
+                if len(distinct := np.unique(numbers)) > SEEN_BINS:
+                    marks = np.quantile(numbers, np.arange(1, SEEN_BINS) / SEEN_BINS)
+                    above = np.unique(np.searchsorted(distinct, marks).clip(1))
+                    # Between two values, since a value itself may be one person's.
+                    edges = (distinct[above - 1] / 2 + distinct[above] / 2).tolist()
                 if rows[name].null_count() < rows.height:
                     seen[name] = edges
         return cls(seen)
