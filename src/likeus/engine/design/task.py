@@ -28,6 +28,9 @@ class Design(UnknownTask):
     plan: InstanceOf[Plan]
     scales: InstanceOf[Scales]
 
+    def __hash__(self) -> int:
+        return hash(self.plan)
+
     @classmethod
     def learn(cls, decisions: Decisions, private: bool = True) -> Self:
         """From the rows of one task. With `private`, fit to be handed to a stranger."""
