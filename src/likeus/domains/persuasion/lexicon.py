@@ -26,7 +26,8 @@ HORRORS = (
 )
 SOFTENERS = (
     r"a (?:little|bit|tad)|slight\w*|minor|maybe|perhaps|only (?:thing|downside|issue|negative)"
-    r"|would (?:have been|be) (?:nice|good|great|better)|not (?:a|an|really a|the hotel)|if anything"
+    r"|would (?:have been|be) (?:nice|good|great|better)|if anything"
+    r"|not (?:a|an|really a|the hotel)"
     r"|could (?:be|have|do)|apart from|otherwise|wish"
 )
 NEGATIONS = r"no|not|never|without|\w+n't"

@@ -21,6 +21,7 @@ from likeus.domains.persuasion import kernels
 from likeus.domains.persuasion.reading import read_cues, tone_of
 
 TASK = "persuasion"
+STATE = ("tone", "spare", "points", "last", "erred", "truthful", "practice", "usual", "lesson")
 
 
 class Readers(MindModel):
@@ -46,7 +47,7 @@ class Readers(MindModel):
     )
 
     def likelihood(self, history: History, people: Ints) -> LogLikelihood:
-        seen = _Seen.of(history)
+        seen = Seen.of(history)
         start, stop = (np.searchsorted(seen.who, people, side) for side in ("left", "right"))
 
         def of_minds(minds: Floats) -> NDArray[np.float32]:
@@ -57,7 +58,7 @@ class Readers(MindModel):
 
     def predict(self, situations: Situations, minds: Floats, weights: Floats) -> Floats:
         past = situations.past
-        seen = _Seen.of(past.history)
+        seen = Seen.of(past.history)
         start, stop = seen.before[past.start], seen.before[past.stop]
         goes = kernels.twins(
             by_parameter(minds),
@@ -93,7 +94,7 @@ def by_parameter(minds: Floats) -> Floats:
 def states_of(situations: Situations) -> Floats:
     """Each situation's moment and memory, as the kernels take them."""
     past = situations.past
-    seen = _Seen.of(past.history)
+    seen = Seen.of(past.history)
     start, stop = seen.before[past.start], seen.before[past.stop]
     latest = np.where(stop > start, stop, 0)
     continues = _continues(situations.rows, seen.places[latest]) * (latest > 0)
@@ -101,9 +102,10 @@ def states_of(situations: Situations) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class _Seen:
+class Seen:
     """A history's rows of this task. `places` and `after` begin with a blank row."""
 
+    rows: pl.DataFrame
     who: Ints
     before: Ints
     """How many of them come before each place in the whole history."""
@@ -113,11 +115,11 @@ class _Seen:
     """Each row's state, whether the person went, and whether they quit."""
 
     @classmethod
-    def of(cls, history: History) -> "_Seen":
+    def of(cls, history: History) -> "Seen":
         return history.derived(cls, lambda: cls._read(history))
 
     @classmethod
-    def _read(cls, history: History) -> "_Seen":
+    def _read(cls, history: History) -> "Seen":
         ours = (history.rows["task"] == TASK).to_numpy()
         rows, who = history.rows.filter(ours), history.who[ours]
         places = rows.select("condition", "episode")
@@ -129,7 +131,7 @@ class _Seen:
         tone = tone_of(read_cues(rows))
         after = np.vstack([kernels.FRESH, kernels.memories_after(tone, went, good, continues)])
         states = _states(rows, after[:-1], continues, tone)
-        return cls(who, np.append(0, np.cumsum(ours)), places, after, (states, went, left))
+        return cls(rows, who, np.append(0, np.cumsum(ours)), places, after, (states, went, left))
 
 
 def _continues(rows: pl.DataFrame, earlier: pl.DataFrame) -> Ints:
