@@ -1,0 +1,168 @@
+"""Ranking agents: estimates with their errors, and the table that compares them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from likeus.core.arrays import Bools, Floats, Ints, numbers_in
+from likeus.core.decisions import Decisions
+from likeus.core.errors import InputError, nearest
+from likeus.core.options import Options
+from likeus.core.seeding import keyed
+from likeus.engine.standin import StandIn
+from likeus.scoring.intervals import mean_interval
+
+MEASURES = ("acceptance", "person_payoff", "agent_payoff")
+_YES = ("accept", "accepted", "yes", "y", "true", "1", "agree", "cooperate", "buy", "click", "go")
+Fit = Callable[[Decisions], StandIn]
+"""Fits a fresh proxy."""
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """One agent's `MEASURES`, with NaN for any that does not apply.
+
+    Errors are half-widths of 95% intervals. They add as squares, and `shared` has one row for
+    each group of people, so that what two agents have in common cancels in their difference.
+    """
+
+    agent: str
+    basis: str
+    """observed, simulated, or conditioned (predicted within the logged conversations)."""
+    value: Floats
+    own: Floats
+    shared: Floats
+    description: str | None = None
+    distance: float | None = None
+    """From the logged agents. Above 1, it is further than any test of the model has reached."""
+    limits: Floats | None = None
+    """Low and high, where they are known better than from the errors."""
+
+    def bounds(self) -> Floats:
+        reach = np.sqrt(self.own**2 + (self.shared**2).sum(axis=0))
+        return self.value + np.outer([-1, 1], reach) if self.limits is None else self.limits
+
+    def minus(self, other: "Estimate") -> "Estimate":
+        own, shared = np.hypot(self.own, other.own), self.shared - other.shared
+        return Estimate(self.agent, self.basis, self.value - other.value, own, shared)
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """People's answers to one task, with each row's `MEASURES` and its group of people."""
+
+    decisions: Decisions
+    accepts: str | None
+    measures: Floats
+    groups: Ints
+
+    @classmethod
+    def of(cls, decisions: Decisions, accepts: str | None, groups: int, seed: int) -> "Log":
+        people = int(decisions.who.max()) + 1
+        if people < 2:
+            raise InputError("Ranking needs the answers of at least two people.")
+        shuffled = keyed(seed, "rank groups", np.arange(people)).argsort()
+        measures = measures_of(decisions.rows, accepts).to_numpy()
+        return cls(decisions, accepts, measures, (shuffled % groups)[decisions.who])
+
+    @property
+    def count(self) -> int:
+        return int(self.groups.max()) + 1
+
+    def under(self, condition: str) -> Bools:
+        return self.decisions.rows["condition"].eq_missing(condition).to_numpy()
+
+    def mean(self, rows: Bools) -> Floats:
+        known = ~np.isnan(self.measures[rows]) * self.decisions.weights[rows, None]
+        with np.errstate(invalid="ignore"):
+            return np.asarray(np.nansum(self.measures[rows] * known, axis=0) / known.sum(axis=0))
+
+    def means_without_each_group(self, rows: Bools) -> Floats:
+        return np.array([self.mean(rows & (self.groups != g)) for g in range(self.count)])
+
+    def observed(self, agent: str, rows: Bools, description: str | None = None) -> Estimate:
+        limits = np.full((2, len(MEASURES)), np.nan)
+        for place, values in enumerate(self.measures.T):
+            if (known := rows & ~np.isnan(values)).any():
+                who, weights = self.decisions.who[known], self.decisions.weights[known]
+                interval = mean_interval(values[known], who, weights)
+                limits[:, place] = np.array([interval.low, interval.high], dtype=np.float64)
+        shared = jackknife(self.means_without_each_group(rows))
+        own = np.zeros(len(MEASURES))
+        return Estimate(agent, "observed", self.mean(rows), own, shared, description, None, limits)
+
+
+def measures_of(rows: pl.DataFrame, accepts: str | None) -> pl.DataFrame:
+    accepted = (rows["choice"] == accepts) if accepts else pl.repeat(None, rows.height, eager=True)
+    values = (
+        accepted.cast(pl.Float64).fill_null(np.nan).to_numpy(),
+        numbers_in(rows, "outcome_payoff"),
+        numbers_in(rows, "outcome_agent_payoff"),
+    )
+    return pl.DataFrame(dict(zip(MEASURES, values, strict=True)))
+
+
+def accepted_option(option_sets: Sequence[Options], named: str | None) -> str | None:
+    """The answer that counts as acceptance: the one named, or the only one that sounds like it."""
+    labels = {label for options in option_sets for label in options.labels}
+    if named is None:
+        likely = [label for label in labels if label.casefold() in _YES]
+        return likely[0] if len(likely) == 1 and len(labels) <= 3 else None
+    for options in option_sets:
+        if (place := options.index(named)) >= 0:
+            return options.labels[place]
+    raise InputError(f"--accept: nobody could answer '{named}'. {nearest(named, labels)}")
+
+
+def student(degrees: int) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(degrees, 0.975))
+
+
+def jackknife(replicates: Floats) -> Floats:
+    """Estimates that each left out one group of people, as the `shared` errors that they imply."""
+    count = len(replicates)
+    return (replicates - replicates.mean(axis=0)) * student(count - 1) * np.sqrt(1 - 1 / count)
+
+
+def next_error(errors: Floats) -> Floats:
+    """The half-width that holds one more error like these, 95 times in 100."""
+    counts = np.isfinite(errors).sum(axis=0)
+    with np.errstate(invalid="ignore"):
+        typical = np.sqrt(np.nansum(errors**2, axis=0) / counts)
+    return np.asarray(typical * [student(max(count, 1)) for count in counts])
+
+
+def ranking(estimates: Sequence[Estimate], baseline: str | None) -> pl.DataFrame:
+    """One row for each agent, best first by the first measure that applies."""
+    base = next((estimate for estimate in estimates if estimate.agent == baseline), None)
+    table: dict[str, object] = {"agent": [estimate.agent for estimate in estimates]}
+    own = np.array([[e.value, *e.bounds()] for e in estimates])
+    own[:, :, 0] = own[:, :, 0].clip(0, 1)
+    versions = {"": own}
+    if base is not None:
+        gaps = (estimate.minus(base) for estimate in estimates)
+        versions["_difference"] = np.array([[gap.value, *gap.bounds()] for gap in gaps])
+        versions["_difference"][:, :, 0] = versions["_difference"][:, :, 0].clip(-1, 1)
+        versions["_difference"][list(estimates).index(base)] = np.nan
+    applying = np.flatnonzero(np.isfinite(own[:, 0]).any(axis=0))
+    if not len(applying):
+        raise InputError("There is nothing to rank by. Name the answer to count with --accept.")
+    for place in applying:
+        for suffix, figures in versions.items():
+            for end, values in zip(("", "_low", "_high"), figures[:, :, place].T, strict=True):
+                table[f"{MEASURES[place]}{suffix}{end}"] = pl.Series(values, nan_to_null=True)
+    return (
+        pl.DataFrame(table)
+        .with_columns(
+            baseline=pl.col("agent").eq_missing(baseline),
+            basis=pl.Series([estimate.basis for estimate in estimates]),
+            distance=pl.Series([estimate.distance for estimate in estimates], dtype=pl.Float64),
+            description=pl.Series([e.description for e in estimates], dtype=pl.String),
+        )
+        .with_columns(far=(pl.col("distance") > 1).fill_null(False))
+        .sort(MEASURES[applying[0]], descending=True, nulls_last=True, maintain_order=True)
+    )

@@ -1,0 +1,57 @@
+"""How alike messages are, by the words that they share."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from likeus.core.arrays import Floats, Ints, distinct_rows
+from likeus.core.seeding import generator
+
+MOST_COMPARED = 2000
+_ROUNDS = 8
+
+
+def novelty(new: pl.Series, known: pl.Series) -> float:
+    """The mean, over new messages, of one minus the cosine to the most similar known one."""
+    new = _sample(new)
+    known = known.unique(maintain_order=True)
+    strangers = new.filter(~new.is_in(known.implode()))
+    if strangers.is_empty():
+        return 0.0
+    known = _sample(known)
+    vectors = _vectors(pl.concat([known, strangers]))
+    alike = (vectors[len(known) :] @ vectors[: len(known)].T).max(axis=1).toarray()
+    return float((1 - alike).clip(0).sum() / len(new))
+
+
+def styles(texts: pl.Series, count: int, seed: int) -> Ints:
+    """A number for each message's cluster, by k-means on the sphere."""
+    distinct, which = distinct_rows(texts.to_frame("text"), ["text"])
+    if distinct.height <= count:
+        return which
+    vectors = _vectors(distinct["text"])
+    centres: Floats = vectors[generator(seed, "styles").permutation(distinct.height)[:count]].toarray()
+    for _ in range(_ROUNDS):
+        style = np.asarray(vectors @ centres.T).argmax(axis=1)
+        centres = (vectors.T @ np.eye(count)[style]).T
+        centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-12
+    return np.asarray(style[which], dtype=np.int64)
+
+
+def _sample(texts: pl.Series) -> pl.Series:
+    return texts.gather(generator("compared").permutation(len(texts))[:MOST_COMPARED])
+
+
+def _vectors(texts: pl.Series) -> Any:
+    """Sparse rows of unit length, in which a rare word counts for more."""
+    from scipy.sparse import csr_array
+
+    words = (texts.str.to_lowercase() + " ").str.extract_all(r"\w+|^\s*$").list.unique()
+    pairs = words.to_frame("word").with_row_index("row").explode("word").drop_nulls()
+    weight = (1 + (len(texts) / pl.len().over("word")).log()).alias("weight")
+    pairs = pairs.with_columns(weight, word=pl.col("word").rank("dense")).with_columns(
+        pl.col("weight") / pl.col("weight").pow(2).sum().over("row").sqrt()
+    )
+    places = (pairs["row"].to_numpy(), pairs["word"].to_numpy())
+    return csr_array((pairs["weight"].to_numpy(), places), (len(texts), places[1].max(initial=0) + 1))
