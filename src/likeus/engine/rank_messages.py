@@ -54,7 +54,9 @@ class MessageRanking:
         """None stands for an agent in the log. New ones take over the baseline's conversations."""
         log = self.log
         found = [log.observed(name, log.under(name)) for name, a in agents.items() if a is None]
-        setting = log.under(baseline) if agents[baseline] is None else np.ones(len(log.groups), bool)
+        setting = (
+            log.under(baseline) if agents[baseline] is None else np.ones(len(log.groups), bool)
+        )
         new = {n: self._swaps(n, sent, setting) for n, sent in agents.items() if sent is not None}
         if not new:
             return found
@@ -98,7 +100,9 @@ class MessageRanking:
         try:
             return values.cast(pl.Float64 if numeric else self.decisions.rows[values.name].dtype)
         except pl.exceptions.PolarsError:
-            raise InputError(f"{name}: '{values.name}' does not hold what the log's does.") from None
+            raise InputError(
+                f"{name}: '{values.name}' does not hold what the log's does."
+            ) from None
 
     def _called(
         self, name: str, function: Callable[[dict[str, Any]], object], places: Ints
@@ -128,7 +132,9 @@ class MessageRanking:
                 replicates[name].append(log.mean(setting & kept)[0] + effect)
         return replicates, unseen
 
-    def _accepting(self, standin: StandIn, places: Ints, sent: pl.DataFrame | None = None) -> Floats:
+    def _accepting(
+        self, standin: StandIn, places: Ints, sent: pl.DataFrame | None = None
+    ) -> Floats:
         """The chance of acceptance at these rows, after each person's real history."""
         chances = np.zeros(len(places))
         for positions, situations in self.decisions.situations():

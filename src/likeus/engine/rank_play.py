@@ -6,7 +6,7 @@ A task offers its own agents with two methods, and may add more:
 - `accepts`, the option that counts as acceptance;
 - `conduct(rows) -> DataFrame`: numbers for each row, whose means tell agents' behaviour apart;
 - `tally(proxy, agents, people, seed)`: a faster way to get the totals of `Arena.play`, for any
-  of the agents that it can do.
+  of the agents that it can do, or None.
 
 In a task of several seats, any proxy can be the agent instead.
 """
@@ -53,9 +53,9 @@ class Arena:
 
     def play(self, task: Task, people: StandIn, agents: Sequence[str]) -> pl.DataFrame:
         """For each `agent` and simulated person: `rounds`, and sums of measures and conduct."""
-        parts = []
-        if hasattr(task, "tally"):
-            parts.append(task.tally(people.proxy, agents, self.people, self.seed))
+        tally = getattr(task, "tally", lambda *_: None)
+        fast = tally(people.proxy, agents, self.people, self.seed)
+        parts = [] if fast is None else [fast]
         done = set(parts[0]["agent"].unique()) if parts else set()
         for agent in track([name for name in agents if name not in done], "Playing"):
             parts.append(self.totals(task, people, agent).with_columns(agent=pl.lit(agent)))

@@ -31,7 +31,9 @@ def styles(texts: pl.Series, count: int, seed: int) -> Ints:
     if distinct.height <= count:
         return which
     vectors = _vectors(distinct["text"])
-    centres: Floats = vectors[generator(seed, "styles").permutation(distinct.height)[:count]].toarray()
+    centres: Floats = vectors[
+        generator(seed, "styles").permutation(distinct.height)[:count]
+    ].toarray()
     for _ in range(_ROUNDS):
         style = np.asarray(vectors @ centres.T).argmax(axis=1)
         centres = (vectors.T @ np.eye(count)[style]).T
@@ -54,4 +56,6 @@ def _vectors(texts: pl.Series) -> Any:
         pl.col("weight") / pl.col("weight").pow(2).sum().over("row").sqrt()
     )
     places = (pairs["row"].to_numpy(), pairs["word"].to_numpy())
-    return csr_array((pairs["weight"].to_numpy(), places), (len(texts), places[1].max(initial=0) + 1))
+    return csr_array(
+        (pairs["weight"].to_numpy(), places), (len(texts), places[1].max(initial=0) + 1)
+    )

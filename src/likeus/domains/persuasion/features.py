@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from likeus.core.arrays import Floats, Ints, distinct_rows, numbers_in
+from likeus.core.arrays import Floats, Ints, numbers_in
 from likeus.core.history import History
 from likeus.core.seeding import generator
 from likeus.core.situations import Situations
 from likeus.domains.persuasion.minds import READERS, STATE, Seen, states_of
-from likeus.domains.persuasion.reading import CUES, TEXT_COLUMNS, read_cues
+from likeus.domains.persuasion.reading import CUES, read_cues
 
 HURRIED_SECONDS = 0.8
 """Too short a time in which to read a review."""
@@ -31,7 +31,6 @@ def features_of(situations: Situations) -> pl.DataFrame:
         by_standing = running[latest]
         found[name] = by_standing[everyone, _standing(states) % running.shape[1]]
     found["standing"] = _standing(states).astype(np.float64)
-    found["went_on_same_text"], found["same_text_was_good"] = _same_text(situations, start, stop)
     scores = generator("prior minds").normal(size=(PRIOR_MINDS, len(READERS.parameters)))
     twin = READERS.predict(situations, READERS.values(scores), np.ones(PRIOR_MINDS))
     found["unfitted_twin"] = twin[:, situations.options.index("go")]
@@ -85,23 +84,3 @@ def _fading_means(values: Floats, who: Ints, rate: float) -> Floats:
     frame = pl.DataFrame({str(k): column for k, column in enumerate(values.T)})
     running = frame.select(means.over(pl.lit(pl.Series(who)))).to_numpy()
     return np.vstack([np.full(values.shape[1], np.nan), running.reshape(values.shape)])
-
-
-def _same_text(situations: Situations, start: Ints, stop: Ints) -> Floats:
-    """What the person did, and found, when they last met this very review."""
-    seen = Seen.of(situations.past.history)
-    size = len(seen.who)
-    found = np.full((2, len(situations)), np.nan)
-    if not size:
-        return found
-    texts = [
-        rows.select(pl.col(c).cast(pl.String) for c in (*TEXT_COLUMNS, "task") if c in rows.columns)
-        for rows in (seen.rows, situations.rows)
-    ]
-    text = distinct_rows(pl.concat(texts, how="diagonal"), TEXT_COLUMNS)[1] * (size + 1)
-    meetings = np.append(-1, np.sort(text[:size] + np.arange(size)))
-    row = meetings[np.searchsorted(meetings, text[size:] + stop) - 1] - text[size:]
-    met = row >= start
-    found[0, met] = seen.arrays[1][row[met]]
-    found[1, met] = numbers_in(seen.rows, "outcome_good")[row[met]]
-    return found

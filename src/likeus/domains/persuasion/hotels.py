@@ -54,15 +54,6 @@ class Hotels:
         return np.array(picks)
 
     @cached_property
-    def slants(self) -> Floats:
-        """Where each review's score lies between its hotel's worst (0) and best (1)."""
-        slants = np.empty(len(self.scores))
-        for places in self.members:
-            scores = self.scores[places]
-            slants[places] = (scores - scores.min()) / np.ptp(scores) if np.ptp(scores) else 0.5
-        return slants
-
-    @cached_property
     def seen(self) -> pl.DataFrame:
         """Each review as a person sees it, which is without its score."""
         return self.reviews.select(

@@ -25,7 +25,7 @@ GAME_MEMORY = 3
 FADING = 0.1
 DRIFT = 0.01
 """A twin's chance, each round, that the person has become another mind of the population."""
-TOTALS = ("rounds", "went", "scored", "good", "slant_good", "slant_bad", "games", "won")
+TOTALS = ("rounds", "acceptance", "person_payoff", "tone_if_good", "tone_if_bad")
 RECORD = ("met", "episode", "round", "points", "expert_points", "review", "went", "good", "quit")
 
 _inlined: Any = njit(inline="always", fastmath=True, error_model="numpy")
@@ -196,7 +196,7 @@ def play(
     people: tuple[Keys, Keys, Ints, Ints],
     minds: Floats,
     experts: tuple[Ints, Ints],
-    hotels: tuple[Bools, Ints, Floats, Floats],
+    hotels: tuple[Bools, Ints, Floats],
     limits: tuple[int, int],
     quit_key: Any,
     record: Ints,
@@ -207,7 +207,7 @@ def play(
     """
     pool_keys, person_keys, mind_of, rules = people
     actions, targets = experts
-    is_good, picks, tones, slants = hotels
+    is_good, picks, tones = hotels
     games, rounds = limits
     totals = np.zeros((len(pool_keys), len(TOTALS)))
     visits, all_games, written = np.full(len(is_good), -1), 0, 0
@@ -250,16 +250,14 @@ def play(
                     points += int(went == good) & (1 - left)
                     expert_points += went
                     was_good, step = good, step + 1
-                    totals[p, 3] += good
-                    totals[p, 5 - good] += slants[review]
+                    totals[p, 4 - good] += tones[review] * (1 - left)
                     if left or points >= targets[rule]:
                         break
                 episode, all_games = episode + 1, all_games + 1
                 totals[p, 1] += expert_points
                 totals[p, 2] += points
                 if points >= targets[rule]:
-                    totals[p, 7] += 1
                     break
-        totals[p, 0], totals[p, 6] = step, episode
+        totals[p, 0] = step
         written += step
     return totals

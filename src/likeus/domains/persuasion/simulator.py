@@ -1,5 +1,6 @@
 """The compiled simulator: minds against rule-based experts, on several threads."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,11 +13,13 @@ from likeus.core.arrays import Floats, Ints, Keys
 from likeus.core.seeding import keyed, text_key
 from likeus.domains.persuasion import kernels
 from likeus.domains.persuasion.experts import space
-from likeus.domains.persuasion.minds import by_parameter
+from likeus.domains.persuasion.minds import READERS, by_parameter
 from likeus.domains.persuasion.reading import read_cues, tone_of
 from likeus.domains.persuasion.task import Persuasion
+from likeus.proxies.population.proxy import Population
 
 _SHARES_PER_THREAD = 4
+_EXPERTS_REHEARSED, _GAMES_REHEARSED = 4, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +31,12 @@ class Crowd:
     minds: Floats
     """One row of parameters for each person."""
 
-    @staticmethod
-    def keys(people: int, seed: int) -> tuple[Keys, Keys]:
-        numbers = np.arange(people)
-        return keyed(seed, "pool", 0, numbers), keyed(seed, numbers, 0)
+    @classmethod
+    def of(cls, population: Population, people: int, seed: int) -> "Crowd":
+        numbers, mixture = np.arange(people), population.mixture(READERS)
+        keys = keyed(seed, numbers, 0)
+        minds = mixture.minds[mixture.draw(keyed(keys, "mind"))]
+        return cls(keyed(seed, "pool", 0, numbers), keys, minds)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +54,16 @@ class Simulator:
         shares = np.array_split(np.arange(len(person)), threads * _SHARES_PER_THREAD)
         with ThreadPoolExecutor(threads) as pool:
             parts = pool.map(lambda share: self._play(crowd, person[share], met[share]), shares)
-            return np.concatenate(list(parts)).reshape(len(rules), people, -1)
+            return np.concatenate(list(parts)).reshape(len(rules), people, len(kernels.TOTALS))
+
+    def tally(self, crowd: Crowd, experts: Sequence[str]) -> pl.DataFrame:
+        """`totals` as a table, under the names that `likeus rank` uses."""
+        rules = np.array([space().place(name) for name in experts], dtype=np.int64)
+        totals = self.totals(crowd, rules).reshape(-1, len(kernels.TOTALS))
+        expert = np.repeat(np.arange(len(experts)), len(crowd.minds))
+        return pl.DataFrame(totals, kernels.TOTALS, orient="row").with_columns(
+            agent=pl.Series(experts, dtype=pl.String).gather(expert), agent_payoff="acceptance"
+        )
 
     def rows(self, crowd: Crowd) -> pl.DataFrame:
         """The decisions table of the crowd's careers against the task's own experts."""
@@ -93,9 +107,18 @@ class Simulator:
             (crowd.pool_keys[person], crowd.person_keys[person], person, rules),
             by_parameter(crowd.minds),
             (space().actions, self.task.targets),
-            (self.task.good, hotels.picks, self.tones, hotels.slants),
+            (self.task.good, hotels.picks, self.tones),
             (self.task.games, self.task.rounds),
             np.uint64(text_key("quit")),
             np.empty((0, len(kernels.RECORD)), dtype=np.int64) if record is None else record,
         )
         return totals
+
+
+def rehearsal(task: Persuasion, population: Population, rows: int, seed: int) -> pl.DataFrame:
+    """About `rows` simulated answers, from people who meet experts drawn from the whole space."""
+    everyone = task.with_parameters(
+        {"expert": ["any"] * _EXPERTS_REHEARSED, "games": _GAMES_REHEARSED}
+    )
+    table = Simulator(everyone).rows(Crowd.of(population, rows // 50 + 1, seed))
+    return table.filter(pl.col("person").is_in(table["person"].head(rows).unique().implode()))

@@ -1,5 +1,6 @@
 """The repeated hotel game (Shapira and others 2025)."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import ClassVar, Self
 
@@ -7,17 +8,20 @@ import numpy as np
 import polars as pl
 from pydantic import Field, field_validator, model_validator
 
-from likeus.core.arrays import Bools, Ints, Keys, groups_of
+from likeus.core.arrays import Bools, Ints, Keys, groups_of, numbers_in
 from likeus.core.errors import InputError
 from likeus.core.minds import MindModel
 from likeus.core.options import Options
+from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.registry import registry
 from likeus.core.seeding import keyed
+from likeus.core.situations import Situations
 from likeus.core.task import Row, State, Task
 from likeus.domains.persuasion import wording
 from likeus.domains.persuasion.experts import USUAL_TARGET, situation_code, space
 from likeus.domains.persuasion.hotels import Hotels, load_hotels
 from likeus.domains.persuasion.own_experts import Expert, View, own_expert
+from likeus.domains.persuasion.reading import read_cues, tone_of
 
 OPTIONS = Options(
     ("stay", "go"), aliases=(("false", "stay"), ("true", "go"), ("0", "stay"), ("1", "go"))
@@ -202,6 +206,36 @@ class Persuasion(Task):
 
     def facing(self, agent: str) -> Self:
         return self.with_parameters({"expert": agent}, f"The agent '{agent}'")
+
+    def conduct(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """How favourable the shown review sounded, at good hotels and at bad ones."""
+        tone, good = tone_of(read_cues(rows)), numbers_in(rows, "outcome_good")
+        return pl.DataFrame({"tone_if_good": tone * (good == 1), "tone_if_bad": tone * (good == 0)})
+
+    # The three methods below import Numba, which playing the game does not need.
+
+    def tally(
+        self, proxy: Proxy, agents: Sequence[str], people: int, seed: int
+    ) -> pl.DataFrame | None:
+        from likeus.domains.persuasion.simulator import Crowd, Simulator
+        from likeus.proxies.population.proxy import Population
+
+        rules = [name for name in agents if name in space().places]
+        if not rules or not isinstance(proxy, Population):
+            return None
+        return Simulator(self).tally(Crowd.of(proxy, people, seed), rules)
+
+    def rehearse(self, proxy: Proxy | None, rows: int, seed: int) -> pl.DataFrame:
+        """Simulated people against experts from the whole space, to train on beside real ones."""
+        from likeus.domains.persuasion.simulator import rehearsal
+        from likeus.proxies.population.proxy import Population
+
+        return rehearsal(self, Population.create(ProxyRequest(None, False, proxy)), rows, seed)
+
+    def features(self, situations: Situations) -> pl.DataFrame:
+        from likeus.domains.persuasion.features import features_of
+
+        return features_of(situations)
 
     @cached_property
     def _names(self) -> pl.Series:
