@@ -1,16 +1,17 @@
 from json import dumps
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from likeus.api._inputs import Inputs
+from likeus.api._second_table import part_of, read_beside
 from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, Origin, warn
 from likeus.core.options import label_of
 from likeus.files.atomic import PathLike, protect_inputs, write_text
-from likeus.files.tables import ColumnNames, Table, TableLike, read_table
+from likeus.files.tables import Table, TableLike
 from likeus.scoring.estimate_inputs import check_baseline, forecasts, measures
 from likeus.scoring.estimate_table import estimate_all
 
@@ -51,14 +52,14 @@ def estimate(
     kept = given.rows.select(human & (pl.col("weight").fill_null(1) > 0)).to_series().to_numpy()
     if not kept.any():
         raise InputError(f"{given.origin.name} has no human answers to estimate from.")
-    rows, origin = _part(given, np.flatnonzero(kept))
+    rows, origin = part_of(given, np.flatnonzero(kept))
     answers = Decisions.of(rows, inputs.rulebook.learn(rows), origin)
     baseline = None if baseline is None else str(baseline)
     check_baseline(baseline, rows)
-    predicted = _read_predictions(predictions, inputs)
+    predicted = read_beside(predictions, inputs.names)
     tables = []
     for proxy, positions in _proxies(predicted).items():
-        theirs, origin = _part(predicted, positions)
+        theirs, origin = part_of(predicted, positions)
         _check_not_the_answers(theirs, answers.rows, origin)
         matched = measures(answers, forecasts(theirs, answers.rows, origin))
         tables.append(estimate_all(matched, proxy, baseline))
@@ -68,30 +69,6 @@ def estimate(
     if json is not None:
         write_text(json, dumps({"format": FORMAT, "estimates": table.to_dicts()}, indent=2) + "\n")
     return table
-
-
-def _part(table: Table, positions: Any) -> tuple[pl.DataFrame, Origin]:
-    numbers = table.origin.row_numbers
-    numbers = range(1, table.rows.height + 1) if numbers is None else numbers
-    return table.rows[positions], Origin(table.origin.name, np.asarray(numbers)[positions].tolist())
-
-
-def _read_predictions(source: TableLike, inputs: Inputs) -> Table:
-    """Under the user's column names if it has them, and otherwise under the usual ones."""
-    cell = {name: v for name, v in inputs.names.items() if name in columns.SCHEMA}
-    fallbacks = [
-        {name: value for name, value in cell.items() if name != "choice"},
-        {name: value for name, value in cell.items() if name == "task"},
-    ]
-    try:
-        return read_table(source, cast(ColumnNames, cell))
-    except InputError:
-        for names in fallbacks:
-            try:
-                return read_table(source, cast(ColumnNames, names))
-            except InputError:
-                continue
-        raise
 
 
 def _proxies(table: Table) -> dict[str, Any]:

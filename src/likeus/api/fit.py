@@ -1,15 +1,27 @@
+import os
+from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from likeus.api._inputs import Inputs
-from likeus.core.errors import InputError
+from likeus.api._second_table import part_of, read_beside
+from likeus.core import columns
+from likeus.core.decisions import Decisions
+from likeus.core.errors import InputError, warn
+from likeus.core.options import label_of
+from likeus.core.proxy import Proxy, ProxyRequest
+from likeus.core.roster import Roster
+from likeus.core.rulebook import Rulebook
 from likeus.engine.standin import SUFFIX, ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs
-from likeus.files.tables import TableLike
+from likeus.files.datasets import names_data_set
+from likeus.files.tables import FORMATS, Table, TableLike
 
 
 def fit(
     table: TableLike,
-    proxy: ProxyLike = "auto",
+    proxy: ProxyLike | TableLike = "auto",
     *,
     prior: ProxyLike | None = None,
     out: PathLike | None = None,
@@ -21,7 +33,7 @@ def fit(
 
     Args:
         table: A file, a data set's name, or a Polars or pandas frame.
-        proxy: What to fit.
+        proxy: What to fit. A language model, or a table of its recorded answers, is corrected.
         prior: Where to start: the shipped population by default, "none", or a fitted proxy.
         out: A `.likeus` file to write.
         seed: The same seed gives the same fit.
@@ -33,8 +45,69 @@ def fit(
         raise InputError(f"{out}: a fitted proxy's name must end in {SUFFIX}.")
     inputs = Inputs.of(options, study)
     given = inputs.table(table)
-    unfitted = stand_in(proxy, inputs.request(prior, seed))
+    unfitted = _unfitted(proxy, given, inputs, inputs.request(prior, seed))
     fitted = unfitted.fit(unfitted.read(given.rows, inputs.rulebook, given.origin))
     if out is not None:
         fitted.save(out)
     return fitted
+
+
+def _unfitted(proxy: Any, pilot: Table, inputs: Inputs, request: ProxyRequest) -> StandIn:
+    if not _is_table(proxy):
+        named = stand_in(proxy, request)
+        if not type(named.proxy).__module__.startswith("likeus.proxies.llm."):
+            return named
+    # SciPy's solvers are slow to import, and most fits have no use for them.
+    from likeus.proxies.corrected.proxy import Corrected
+    from likeus.proxies.corrected.voices import Live, Recorded
+
+    if not _is_table(proxy):
+        corrected = Corrected.around(Live.of(named.proxy, request.seed), request)
+        return StandIn(f"corrected:{named.name}", corrected, named.rulebook)
+    table = read_beside(proxy, inputs.names)
+    recorded = _recorded(table, pilot, inputs.rulebook)
+    corrected = Corrected.around(Recorded.of(recorded), request)
+    return StandIn(f"corrected:{table.label}", corrected, recorded.rulebook)
+
+
+def _is_table(proxy: Any) -> bool:
+    if isinstance(proxy, str | os.PathLike):
+        text = os.fspath(proxy)
+        return Path(text).suffix.lower() in FORMATS or names_data_set(text)
+    return not isinstance(proxy, Proxy | StandIn)
+
+
+def _recorded(table: Table, pilot: Table, rulebook: Rulebook) -> Decisions:
+    """A model's answers, on scales that also hold the pilot's."""
+    if "probs" in table.rows.columns:
+        raise InputError(
+            f"{table.origin.name} is the output of predict, so its 'choice' is not the model's. "
+            "Give the model itself, or its answers as simulate writes them."
+        )
+    human, answered = pl.col("source") == columns.HUMAN, pl.col("choice").is_not_null()
+    # A file with no `source` column reads as human, and is the model's all the same.
+    kept = table.rows.select(answered & (~human | human.all())).to_series().arg_true()
+    if kept.is_empty():
+        raise InputError(f"{table.origin.name} has no recorded answers.")
+    rows, origin = part_of(table, kept.to_numpy().astype("int64"))
+    people = pilot.rows.filter(human)
+    if (rows["task"] == columns.UNNAMED_TASK).all() and people["task"].n_unique() == 1:
+        rows = rows.with_columns(task=pl.lit(people["task"][0]))
+    number = pl.col("choice").str.strip_chars().cast(pl.Float64, strict=False).is_not_null()
+    numeric = people.filter(answered).group_by(columns.CELL).agg(numeric=number.all())
+    in_words = rows.join(numeric, columns.CELL, "left", nulls_equal=True, maintain_order="left")
+    if (stray := in_words.select(pl.col("numeric") & ~number).to_series().arg_true()).len():
+        cause = f"the answer '{rows['choice'][stray[0]]}' is not a number, as the pilot's are."
+        raise origin.error(stray.to_list(), cause)
+    both = pl.concat(part.select(*columns.CELL, "choice") for part in (people, rows))
+    spelled = {choice: label_of(choice) for choice in both["choice"].drop_nulls().unique()}
+    both = both.with_columns(pl.col("choice").replace(spelled))
+    recorded = Decisions.of(rows, rulebook.learn(both), origin)
+    if (rows["source"] == columns.HUMAN).all():
+        answers = Decisions.of(pilot.rows, recorded.rulebook, pilot.origin).filter(human)
+        if Roster.of(recorded).share_seen(answers) > 0.9:
+            warn(
+                f"{table.origin.name} seems to hold the pilot's own answers. If so, the model's "
+                "error is understated. Mark a model's rows with a 'source' column."
+            )
+    return recorded

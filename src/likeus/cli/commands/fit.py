@@ -24,7 +24,7 @@ def fit(
     Args:
         table: A table of answers, or a data set's name.
         out: The .likeus file to write.
-        proxy: What to fit.
+        proxy: What to fit. An LLM, or a table of its recorded answers, is corrected by the table.
         prior: Where to start: none, or a .likeus file. The default is the shipped population.
         seed: The same seed gives the same fit.
     """
