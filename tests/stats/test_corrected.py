@@ -121,7 +121,8 @@ class Acting(likeus.Proxy):
 
 def test_a_live_model_is_asked_as_each_persona_and_people_keep_theirs():
     model = Acting()
-    fitted = likeus.fit(table(givers(60)), Corrected.around(Live.of(model, 0), ProxyRequest()))
+    corrected = Corrected.around(Live.of(model, 0), ProxyRequest(shipped=False))
+    fitted = likeus.fit(table(givers(60)), corrected)
     proxy = fitted.proxy
     assert proxy.correction.personas == pytest.approx([0.7, 0.3, 0], abs=0.1)
     shares = blend(fitted).weights

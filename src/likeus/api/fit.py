@@ -40,7 +40,8 @@ def fit(
         study: A study file that describes the table's tasks.
         **options: Column names, such as `person="id"`, and options for the proxy.
     """
-    protect_inputs([table, proxy, prior, study], [out])
+    others = [options.get("simulated"), options.get("llm"), *(options.get("stack") or ())]
+    protect_inputs([table, proxy, prior, study, *others], [out])
     if out is not None and not str(out).lower().endswith(SUFFIX):
         raise InputError(f"{out}: a fitted proxy's name must end in {SUFFIX}.")
     inputs = Inputs.of(options, study)
@@ -99,7 +100,7 @@ def _recorded(table: Table, pilot: Table, rulebook: Rulebook) -> Decisions:
     if (stray := in_words.select(pl.col("numeric") & ~number).to_series().arg_true()).len():
         cause = f"the answer '{rows['choice'][stray[0]]}' is not a number, as the pilot's are."
         raise origin.error(stray.to_list(), cause)
-    both = pl.concat(part.select(*columns.CELL, "choice") for part in (people, rows))
+    both = pl.concat(part.select(*columns.SCHEMA) for part in (people, rows))
     spelled = {choice: label_of(choice) for choice in both["choice"].drop_nulls().unique()}
     both = both.with_columns(pl.col("choice").replace(spelled))
     recorded = Decisions.of(rows, rulebook.learn(both), origin)

@@ -117,7 +117,9 @@ class Corrected(Proxy):
     def _blend(self, situations: Situations) -> Blend:
         """A task that the pilot lacks is treated like the one with the most people."""
         blends = self.correction.blends
-        return blends.get(situations.rows["task"][0]) or max(blends.values(), key=lambda b: b.people)
+        return blends.get(situations.rows["task"][0]) or max(
+            blends.values(), key=lambda b: b.people
+        )
 
     def players(self, keys: Keys) -> Players:
         return _BlendedPlayers(self, keys)
