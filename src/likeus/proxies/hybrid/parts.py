@@ -6,18 +6,22 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
+import polars as pl
 
 from likeus.core.arrays import Floats
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, LikeusWarning, warn
 from likeus.core.proxy import Proxy, ProxyRequest
-from likeus.core.registry import registry
-from likeus.engine.standin import stand_in
+from likeus.core.roster import Roster
+from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.proxies.baselines import BaseRate, Uniform
 from likeus.proxies.learned.priors import attempt, has_met
 from likeus.proxies.learned.trial import Exam, Trial
+from likeus.proxies.population.proxy import Population
 
 TWIN = "twin"
+LEARNED = "learned"
+FOLD_EFFORT = 0.4
 LLM_QUESTIONS = 1_000
 """A language model is asked about no more held-out answers than this."""
 
@@ -31,6 +35,7 @@ class Part:
     guides: bool = False
     """Whether its prediction is also a feature for the booster."""
     costly: bool = False
+    rosters: tuple[Roster, ...] = ()
     _by_fold: dict[int, Proxy] = field(default_factory=dict)
     _answers: dict[Exam, Floats] = field(default_factory=dict)
 
@@ -78,59 +83,76 @@ class Part:
         return self._by_fold[fold]
 
 
-def population(request: ProxyRequest) -> Proxy:
-    try:
-        made: Proxy = registry().proxies["population"].create(request)
-    except ModuleNotFoundError:
-        from likeus.proxies.population.latent.proxy import Latent
-
-        return Latent(request.seed)
-    return made
-
-
 def choose_parts(request: ProxyRequest, decisions: Decisions) -> list[Part]:
-    """Every part but the booster. `request.prior` is a population, another proxy or None."""
-    prior, parts = request.prior, []
-    if prior is not None and prior.kind != "population":
-        parts += _as_it_came("prior", prior, decisions, guides=True)
-        request = replace(request, prior=None)
-    twin = population(request)
-    # A start that has met these people would be tested on answers that it already knows. So the
-    # twin earns its weight from scratch, and only its final fit uses that start.
-    tested = replace(request, prior=None, shipped=False) if has_met(twin, decisions) else request
+    """Every part but the booster."""
+    twin = twin_from(request)
+    tested = _untainted(request, twin, decisions)
     parts = [
         Part("uniform", Uniform()),
         Part("base-rate", BaseRate(False), partial(BaseRate, False)),
-        Part(TWIN, twin, partial(population, tested), guides=True),
-        *parts,
+        Part(TWIN, twin, partial(twin_from, tested, FOLD_EFFORT), guides=True),
     ]
+    if request.prior is not None and _knows_more_than_minds(request.prior, decisions):
+        prior = StandIn("prior", request.prior, rosters=request.prior_rosters)
+        parts += _as_it_came(prior, decisions)
     others = replace(request, options={**request.options, "llm": None, "stack": None})
     if llm := request.options.get("llm"):
-        parts += _as_it_came("llm", stand_in(llm, others).proxy, decisions, costly=True)
+        parts += _as_it_came(replace(stand_in(llm, others), name="llm"), decisions, costly=True)
     stacked = request.options.get("stack") or ()
     for spec in stacked if isinstance(stacked, list | tuple) else [stacked]:
         parts += _stacked(spec, others, decisions)
-    names = [part.name for part in parts] + ["learned"]
+    names = [part.name for part in parts] + [LEARNED]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"auto already has a part named '{repeated[0]}'.")
     return parts
 
 
-def _stacked(spec: str, request: ProxyRequest, decisions: Decisions) -> list[Part]:
+def twin_from(request: ProxyRequest, effort: float = 1) -> Population:
+    if not isinstance(getattr(request.prior, "population", request.prior), Population):
+        request = replace(request, prior=None, prior_rosters=())
+    twin = Population.create(request)
+    twin.effort = effort
+    return twin
+
+
+def _untainted(request: ProxyRequest, proxy: Proxy, decisions: Decisions) -> ProxyRequest:
+    """How to make a part for testing.
+
+    A start that has met these people would be tested on answers that it already knows. Then the
+    part earns its weight from scratch, and only its final fit uses that start.
+    """
+    if has_met(proxy.has_seen, decisions):
+        return replace(request, prior=None, prior_rosters=(), shipped=False)
+    return request
+
+
+def _knows_more_than_minds(prior: Proxy, decisions: Decisions) -> bool:
+    """Whether a prior has something to say of these tasks that the twin does not inherit."""
+    firsts = decisions.filter(pl.col("task").is_first_distinct())
+    for _, situations in firsts.situations():
+        if hasattr(prior, "was_fitted_on"):
+            if prior.was_fitted_on(situations.task.label):
+                return True
+        elif not (isinstance(prior, Population) and situations.task.minds) and not (
+            np.isnan(attempt(prior, situations, quietly=True)).any()
+        ):
+            return True
+    return False
+
+
+def _stacked(spec: ProxyLike, request: ProxyRequest, decisions: Decisions) -> list[Part]:
     given = stand_in(spec, request)
     if given.fitted or not isinstance(spec, str):
-        if given.share_seen(decisions) > 0:
-            warn(f"'{given.name}' was fitted on some of these people, so auto leaves it out.")
-            return []
-        return [Part(given.name, given.proxy, guides=True)]
-    tested = (
-        replace(request, prior=None, shipped=False) if has_met(given.proxy, decisions) else request
-    )
+        return _as_it_came(given, decisions)
+    tested = _untainted(request, given.proxy, decisions)
     return [Part(given.name, given.proxy, lambda: stand_in(spec, tested).proxy, guides=True)]
 
 
-def _as_it_came(name: str, proxy: Proxy, decisions: Decisions, **traits: bool) -> list[Part]:
-    if has_met(proxy, decisions):
-        warn(f"The {name} was fitted on some of these people, so auto leaves it out.")
+def _as_it_came(given: StandIn, decisions: Decisions, costly: bool = False) -> list[Part]:
+    if given.share_seen(decisions) > 0:
+        warn(
+            f"'{given.name}' was fitted on some of these people, so it cannot be tested on them "
+            "and is not stacked as a part."
+        )
         return []
-    return [Part(name, proxy, None, traits.get("guides", False), traits.get("costly", False))]
+    return [Part(given.name, given.proxy, guides=not costly, costly=costly, rosters=given.rosters)]

@@ -16,16 +16,16 @@ from likeus.core.roster import Roster
 from likeus.core.seeding import keyed
 from likeus.core.situations import Situations
 from likeus.engine.standin import proxy_from_json, proxy_to_json
-from likeus.proxies.hybrid.parts import TWIN, Part, choose_parts, population
+from likeus.proxies.hybrid.parts import LEARNED, TWIN, Part, choose_parts, twin_from
 from likeus.proxies.hybrid.stacking import Stack
 from likeus.proxies.learned.counts import Counts
 from likeus.proxies.learned.hashing import find, label_keys, short
 from likeus.proxies.learned.priors import attempt, simulated_people
 from likeus.proxies.learned.training import Booster, train
 from likeus.proxies.learned.trial import Trial
+from likeus.proxies.population.proxy import Population
 
 FORMAT = 1
-LEARNED = "learned"
 FEWEST_ANSWERS_TO_BOOST = 120
 FEWEST_NEW_QUESTIONS = 200
 
@@ -51,9 +51,8 @@ class Auto(Proxy):
     kind = "auto"
 
     def __init__(self, request: ProxyRequest | None = None) -> None:
-        request = request or ProxyRequest()
-        self._has_seen = request.prior.has_seen if request.prior else ()
-        self._request = request
+        self._request = request or ProxyRequest()
+        self._has_seen: tuple[Roster, ...] = ()
         self._blend: _Blend | None = None
         self._summary: list[str] = []
 
@@ -64,21 +63,21 @@ class Auto(Proxy):
         return cls(request)
 
     @property
-    def twin(self) -> Proxy:
-        """The population inside."""
-        return self._blend.parts[TWIN] if self._blend else population(self._start)
+    def population(self) -> Population:
+        """The twin inside, which can also describe people and serve as a prior."""
+        twin = self._blend.parts[TWIN] if self._blend else twin_from(self._request)
+        assert isinstance(twin, Population)
+        return twin
 
-    @property
-    def _start(self) -> ProxyRequest:
-        prior = self._request.prior
-        return (
-            replace(self._request, prior=prior.twin) if isinstance(prior, Auto) else self._request
-        )
+    def was_fitted_on(self, task: str) -> bool:
+        key = _cells(pl.DataFrame({"task": [task]}))[0]
+        return self._blend is not None and bool(find(self._blend.met, key)[0] >= 0)
 
     def fit(self, decisions: Decisions) -> None:
         trial = Trial.of(decisions, self._request.seed)
-        parts = choose_parts(self._start, decisions)
-        simulated = simulated_people(self._start, decisions)
+        parts = choose_parts(self._request, decisions)
+        self._has_seen = tuple(roster for part in parts for roster in part.rosters)
+        simulated = simulated_people(self._request, decisions)
         testable = trial.folds > 1 and bool(trial.exams)
         chances = {
             p.name: p.chances(trial) if testable else np.ones(len(trial.rows)) for p in parts
@@ -102,12 +101,16 @@ class Auto(Proxy):
             np.unique(short(np.concatenate(_cells(decisions.rows)))),
             Counts.fit(trial, stack.mixed(usual)),
         )
-        self._summary = [*(stack.report(usual) if testable else []), *notes, *self.twin.summary()]
+        self._summary = [
+            *(stack.report(usual) if testable else []),
+            *notes,
+            *self.population.summary(),
+        ]
 
     def predict(self, situations: Situations) -> Floats:
         blend = self._blend
         if blend is None:
-            return self.twin.predict(situations)
+            return self.population.predict(situations)
         if not len(situations):
             return np.empty((0, len(situations.options)))
         task, item, condition = (find(blend.met, keys) >= 0 for keys in _cells(situations.rows))
@@ -140,7 +143,7 @@ class Auto(Proxy):
         raise NeedsData(f"auto was not fitted on '{label}'. Fit it on a pilot of that task first.")
 
     def traits(self, people: Ints, keys: Keys) -> pl.DataFrame | None:
-        return self.twin.traits(people, keys)
+        return self.population.traits(people, keys)
 
     @property
     def exact(self) -> bool:
@@ -148,7 +151,7 @@ class Auto(Proxy):
 
     @property
     def has_seen(self) -> tuple[Roster, ...]:
-        parts = self._blend.parts.values() if self._blend else [self.twin]
+        parts = self._blend.parts.values() if self._blend else [self.population]
         rosters = (*self._has_seen, *(roster for part in parts for roster in part.has_seen))
         return tuple(dict.fromkeys(rosters))
 
@@ -181,6 +184,8 @@ class Auto(Proxy):
             raise ValueError("its weights are out of range")
         if LEARNED in parts or not {"uniform", TWIN, *state["guides"]} <= parts.keys():
             raise ValueError("its parts do not match")
+        if not isinstance(parts[TWIN], Population):
+            raise ValueError("its twin is not a population")
         proxy = cls(request)
         met = np.array(state["met"], np.uint32).ravel()
         counts = Counts.restore(state["counts"])

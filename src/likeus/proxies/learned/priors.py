@@ -1,6 +1,7 @@
 """What a fit may learn from besides its own table: fitted proxies and simulated people."""
 
 import warnings
+from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ from likeus.core.arrays import Floats
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, LikeusWarning
 from likeus.core.proxy import NeedsData, Proxy, ProxyRequest, checked_predict
+from likeus.core.roster import Roster
 from likeus.core.situations import Situations
 from likeus.files.tables import read_table
 
@@ -17,9 +19,9 @@ FROM_TASK = "task"
 REHEARSED_ROWS = 30_000
 
 
-def has_met(proxy: Proxy, decisions: Decisions) -> bool:
+def has_met(rosters: Iterable[Roster], decisions: Decisions) -> bool:
     """Whether a proxy was fitted on some of these people, so that it cannot be tested on them."""
-    return any(roster.share_seen(decisions) > 0 for roster in proxy.has_seen)
+    return any(roster.share_seen(decisions) > 0 for roster in rosters)
 
 
 def attempt(proxy: Proxy, situations: Situations, quietly: bool = False) -> Floats:
@@ -68,7 +70,7 @@ def simulated_people(request: ProxyRequest, real: Decisions) -> Decisions | None
 
 def _rehearsed(request: ProxyRequest, real: Decisions) -> pl.DataFrame:
     tasks = [real.rulebook.task(name) for name in real.rows["task"].unique().sort()]
-    prior = None if request.prior is None or has_met(request.prior, real) else request.prior
+    prior = None if has_met(request.prior_rosters, real) else request.prior
     parts = [
         rehearse(prior, REHEARSED_ROWS, request.seed)
         for task in tasks

@@ -41,7 +41,7 @@ class Learned(Proxy):
         trial = Trial.of(decisions, self._request.seed)
         if trial.folds < 2 or not trial.exams:
             raise InputError("learned needs at least two answers, and two options to choose from.")
-        if any(has_met(prior, decisions) for prior in self._priors):
+        if has_met(self.has_seen, decisions):
             warn("The prior was fitted on some of these people, so learned does not use it.")
             self._priors = []
         trained = train(
@@ -62,7 +62,7 @@ class Learned(Proxy):
 
     @property
     def has_seen(self) -> tuple[Roster, ...]:
-        return tuple(roster for prior in self._priors for roster in prior.has_seen)
+        return self._request.prior_rosters if self._priors else ()
 
     def summary(self) -> list[str]:
         return self._summary
