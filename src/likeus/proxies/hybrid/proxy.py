@@ -1,6 +1,6 @@
 """The `auto` proxy."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
