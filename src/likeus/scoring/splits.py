@@ -1,4 +1,4 @@
-"""Who counts as one draw of the sample, and folds for cross-validation."""
+"""Folds for cross-validation."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -10,6 +10,7 @@ from likeus.core.arrays import Bools, Ints, distinct_rows
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, nearest
 from likeus.core.seeding import keyed
+from likeus.scoring.clusters import connected
 
 Holdout = Literal["person", "condition", "both", "task", "time"]
 DEFAULT_FOLDS = 5
@@ -24,27 +25,8 @@ class Fold:
 
 
 def clusters(decisions: Decisions) -> Ints:
-    """A number from 0 for each row, shared by people whom a chain of groups connects.
-
-    A group's name holds within its source, task and condition. Where the same names come back
-    in a single condition, people are joined who never met, which only widens intervals.
-    """
-    who = decisions.who
-    grouped = (
-        decisions.rows["group"].is_not_null() & decisions.rows["weight"].is_null()
-    ).to_numpy()
-    if not grouped.any():
-        return who
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    names = ["source", "task", "condition", "group"]
-    group = distinct_rows(decisions.rows.select(names).filter(grouped), names)[1]
-    people = int(who.max()) + 1
-    nodes = people + int(group.max()) + 1
-    links = coo_array((np.ones(len(group), bool), (who[grouped], people + group)), (nodes, nodes))
-    component = connected_components(links, directed=False)[1]
-    return np.asarray(component[who], dtype=np.int64)
+    """A number from 0 for each row, shared by people whom a chain of groups connects."""
+    return connected(decisions.rows, decisions.who)[decisions.who]
 
 
 def folds(

@@ -1,0 +1,47 @@
+"""Who counts as one independent draw: a person, or people whom groups connect."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from likeus.core.arrays import Ints
+
+
+def numbered(rows: pl.DataFrame, names: Iterable[str]) -> tuple[Ints, Ints]:
+    """The first row of each distinct value of some columns, and which value each row has.
+
+    Like `distinct_rows`, by 64-bit hashes and runs of equal rows, for tables of millions.
+    """
+    used = [n for n in dict.fromkeys(names) if n in rows and rows[n].null_count() < rows.height]
+    if not used:
+        return np.arange(min(rows.height, 1)), np.zeros(rows.height, dtype=np.int64)
+    hashes = rows.select(used).hash_rows().to_numpy()
+    starts = np.flatnonzero(np.concatenate([[True], hashes[1:] != hashes[:-1]]))
+    heads = pl.Series(hashes[starts])
+    first = heads.arg_unique().to_numpy()
+    codes = np.arange(len(first))
+    if len(first) < len(heads):
+        codes = heads.replace_strict(heads.gather(first), pl.Series(codes)).to_numpy()
+    return starts[first], np.repeat(codes, np.diff(starts, append=len(hashes)))
+
+
+def connected(rows: pl.DataFrame, who: Ints) -> Ints:
+    """For each person, a number from 0 that is shared along any chain of groups.
+
+    A group's name holds within its source, task and condition. Where a name comes back for other
+    people in the same condition, people are joined who never met, which only widens intervals.
+    """
+    people = int(who.max(initial=-1)) + 1
+    grouped = (rows["group"].is_not_null() & rows["weight"].is_null()).to_numpy()
+    if not grouped.any():
+        return np.arange(people)
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    first, group = numbered(rows, ["source", "task", "condition", "group"])
+    new = grouped & np.concatenate([[True], (who[1:] != who[:-1]) | (group[1:] != group[:-1])])
+    new[1:] |= grouped[1:] & ~grouped[:-1]
+    ends = (who[new], people + group[new])
+    links = coo_array((np.ones(len(ends[0]), np.bool_), ends), (people + len(first),) * 2)
+    return np.asarray(connected_components(links, directed=False)[1][:people], dtype=np.int64)

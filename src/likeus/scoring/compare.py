@@ -1,0 +1,280 @@
+"""From people's answers and each proxy's, to a scorecard."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+
+from likeus.core.arrays import Floats, Ints
+from likeus.core.columns import CELL
+from likeus.core.errors import InputError
+from likeus.scoring import distributions, patterns
+from likeus.scoring.bootstrap import Measured, Resampled, Side, finite, heads_in
+from likeus.scoring.clusters import numbered
+from likeus.scoring.forecast import SCORES, Forecast
+from likeus.scoring.individuals import Individuals
+from likeus.scoring.matching import Matching, match
+from likeus.scoring.sample import Sample
+from likeus.scoring.scorecard import RECORD, Scorecard
+
+MOST_PAIRED_FIGURES = 5_000
+MOST_UNUSED_NAMED = 10
+_PAIRED = (*distributions.DISTANCES, *SCORES)
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """What one proxy gave: answers of its own, predictions of people's, or both."""
+
+    name: str
+    answers: Sample | None = None
+    forecast: Forecast | None = None
+    simulated: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class _Figures:
+    """One proxy's metrics over some cells, kept for pairing."""
+
+    proxy: str
+    cells: pl.DataFrame
+    measured: dict[str, Measured]
+    answers: Floats
+
+
+@dataclass(eq=False)
+class Comparison:
+    """Add each proxy's entry, and then take the scorecard."""
+
+    humans: Sample
+    weights: Floats
+    """How many answers each human row stands for."""
+    history: Callable[[], Ints]
+    """Gives the number of earlier answers behind each human row."""
+    margin: float | None = None
+    reference: str | None = None
+    seed: int = 0
+    warnings: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        cells = len(numbered(self.humans.kinds, CELL)[0])
+        self.draws = 1000 if cells <= 100 else 400 if cells <= 2000 else 200
+        self._people = Resampled(self.humans, self.draws, self.seed, "people")
+        self._individuals = Individuals(self._people, self.weights)
+        self._tables: dict[str, list[pl.DataFrame]] = defaultdict(list)
+        self._figures: list[_Figures] = []
+        self._unmatched: list[str] = []
+        if self.humans.tangled:
+            self.warnings.append(_tangled("people"))
+
+    def add(self, entry: Entry) -> None:
+        if entry.answers is not None:
+            self._count_missing(entry, entry.answers)
+            if (matching := match(self.humans, entry.answers)) is not None:
+                self._compare(entry, entry.answers, matching)
+            else:
+                self._unmatched.append(_nothing_in_common(entry, entry.answers, self.humans))
+        if entry.forecast is not None:
+            self._predict(entry, entry.forecast)
+
+    def scorecard(self, validated: Callable[[str], bool]) -> Scorecard:
+        if not self._tables["scores"]:
+            raise InputError(" ".join(self._unmatched))
+        for first, second in combinations(self._figures, 2):
+            self._tables["differences"] += _differences(first, second, len(self._figures))
+        tables = {
+            name: pl.concat(parts, how="diagonal_relaxed")
+            for name, parts in self._tables.items()
+            if parts
+        }
+        checked = [name for name in self.humans.kinds["task"].unique() if validated(name)]
+        everything = len(checked) == self.humans.kinds["task"].n_unique()
+        for name in ("scores", "pooled"):
+            rows = pl.concat([pl.DataFrame(schema=RECORD), *self._tables[name]], how="diagonal_relaxed")
+            flag = pl.col("task").is_in(checked).fill_null(everything)
+            tables[name] = rows.with_columns(validated=flag).select(*RECORD)
+        settings = {"margin": self.margin, "seed": self.seed, "draws": self.draws}
+        told = (*self.warnings, *self._unmatched)
+        return Scorecard(**tables, warnings=told, settings=settings)  # type: ignore[arg-type]
+
+    def _keep(self, table: str, entry: Entry, rows: pl.DataFrame) -> None:
+        if rows.height:
+            named = rows.select(pl.lit(entry.name).alias("proxy"), pl.all())
+            self._tables[table].append(named.with_columns(simulated=entry.simulated))
+
+    def _compare(self, entry: Entry, answers: Sample, matching: Matching) -> None:
+        count = matching.cells.height
+        human = Side(self._people, matching.human, count)
+        own = Resampled(answers, self.draws, self.seed, f"proxy {entry.name}")
+        proxy = Side(own, matching.proxy, count)
+        measured, histograms = distributions.compare(matching, human, proxy, self.margin)
+        means = measured.pop(distributions.HUMAN_MEAN), measured.pop(distributions.PROXY_MEAN)
+        self._keep("histograms", entry, histograms)
+        if (by_round := patterns.curves(matching, human, proxy)) is not None:
+            measured["round_gap"] = by_round[0]
+            self._keep("rounds", entry, by_round[1])
+        effect_gap, effects = patterns.effects(matching, *means, self.reference)
+        self._keep("effects", entry, effects)
+        spread = patterns.spread(matching, human, proxy, np.arange(count), count)
+        cells = matching.cells.drop("home").with_columns(**_sizes(human, proxy, None, count))
+        for metric, figures in (measured | spread | {"effect_gap": effect_gap}).items():
+            records = figures.records(metric, cells)
+            if metric == "unused_options":
+                records = records.join(_unused(histograms), CELL, "left", nulls_equal=True)
+            self._keep("scores", entry, records)
+        for pools, pool in patterns.pools_of(cells):
+            size = pools.height
+            if size == count:
+                continue
+            marks = matching.cells.group_by(pool=pl.Series(pool)).agg(
+                pl.col("conditioned").any(), pl.col("missing").sum()
+            )
+            pools = pools.hstack(marks.sort("pool").drop("pool"))
+            pools = pools.with_columns(**_sizes(human, proxy, pool, size))
+            pooled = {metric: figures.pooled(pool, size) for metric, figures in measured.items()}
+            if pools["task"][0] is not None:
+                pooled["mean_correlation"] = patterns.correlation(*means, pool, size)
+                several = np.where(np.bincount(pool) > 1, 1.0, np.nan)
+                for metric, figures in patterns.spread(matching, human, proxy, pool, size).items():
+                    pooled[metric] = replace(figures, value=figures.value * several)
+            for metric, figures in pooled.items():
+                self._keep("pooled", entry, figures.records(metric, pools))
+        paired = {metric: measured[metric] for metric in distributions.DISTANCES}
+        self._figures.append(_Figures(entry.name, cells.select(CELL), paired, human.answers))
+        self.warnings += _remarks(entry, answers, matching, self.humans, histograms)
+
+    def _predict(self, entry: Entry, forecast: Forecast) -> None:
+        people = self._individuals
+        measured = people.measure(forecast)
+        sizes = people.sizes(forecast, people.cell, people.cells.height)
+        cells = people.cells.with_columns(**sizes, conditioned=False)
+        for metric, figures in measured.items():
+            self._keep("scores", entry, figures.records(metric, cells))
+        for pools, pool in patterns.pools_of(cells):
+            size, group = pools.height, pool[people.cell]
+            if size == cells.height:
+                continue
+            pools = pools.with_columns(**people.sizes(forecast, group, size), conditioned=False)
+            pooled = {metric: figures.pooled(pool, size) for metric, figures in measured.items()}
+            # Pooled over answers, because a mean of small cells' errors would be mostly bias.
+            whole = people.calibration(forecast, group, size)
+            several = np.isfinite(pooled["calibration_error"].value)
+            pooled["calibration_error"] = replace(whole, value=np.where(several, whole.value, np.nan))
+            for metric, figures in pooled.items():
+                self._keep("pooled", entry, figures.records(metric, pools))
+        self._keep("calibration", entry, people.reliability(forecast))
+        if len(self.humans.who) > len(self.humans.heads) and (lengths := self.history()).any():
+            self._keep("history", entry, people.by_history(forecast, lengths))
+        answers = sizes["answers"].to_numpy()
+        self._figures.append(_Figures(entry.name, people.cells, measured, answers))
+        if forecast.outside:
+            self.warnings.append(
+                f"{forecast.outside:,.0f} of people's answers are not among the options that "
+                f"{entry.name} predicts. Each counts as a probability of one in a million."
+            )
+
+    def _count_missing(self, entry: Entry, answers: Sample) -> None:
+        blank = pl.col("n").filter(pl.col("label").is_null()).sum()
+        counts = answers.kinds.group_by("task", "condition", maintain_order=True).agg(
+            asked=pl.col("n").sum(), missing=blank
+        )
+        if not counts["missing"].sum():
+            return
+        self._keep("missing", entry, counts)
+        worst = counts.sort(pl.col("missing") / pl.col("asked"), descending=True).head(4)
+        told = "; ".join(
+            f"{lacking:,.0f} of {asked:,.0f} in {', '.join(filter(None, where))}"
+            for *where, asked, lacking in worst.rows()
+        )
+        self.warnings.append(
+            f"{entry.name} left answers missing ({told}). Its figures rest on those that it gave."
+        )
+
+
+def _sizes(human: Side, proxy: Side, pool: Ints | None, pools: int) -> dict[str, pl.Series]:
+    """How many people and answers each side has; empty for an exact distribution."""
+    found = {}
+    for prefix, side in (("", human), ("proxy_", proxy)):
+        people, answers = side.people, side.answers
+        if pool is not None:
+            sample, rows = side.of.sample, side.gather(pool[side["cell"]], pools)
+            # A side that has no conditions serves several cells with the same answers.
+            by_person = (rows > 0) @ sample.counts
+            people, answers = heads_in(by_person, sample), by_person.sum(axis=1)
+        found[f"{prefix}people"] = np.where(people > 0, people, np.nan)
+        found[f"{prefix}answers"] = np.where(people > 0, answers, np.nan)
+    return finite(found)
+
+
+def _unused(histograms: pl.DataFrame) -> pl.DataFrame:
+    unused = histograms.filter(pl.col("share") < 1e-9, pl.col("people") > 0)
+    commonest = pl.col("option").sort_by("people", descending=True, maintain_order=True)
+    return unused.group_by(CELL).agg(options=commonest.head(MOST_UNUSED_NAMED))
+
+
+def _differences(first: _Figures, second: _Figures, entries: int) -> Iterator[pl.DataFrame]:
+    """Only where both were compared with equally many of people's answers."""
+    metrics = [name for name in _PAIRED if name in first.measured and name in second.measured]
+    if not metrics:
+        return
+    shared = first.cells.with_row_index("first").join(
+        second.cells.with_row_index("second"), CELL, nulls_equal=True, maintain_order="left"
+    )
+    ours, theirs = (shared[side].to_numpy() for side in ("first", "second"))
+    same = np.isclose(first.answers[ours], second.answers[theirs], rtol=0, atol=1e-6)
+    cells = shared.filter(same).select(CELL)
+    for metric in metrics if cells.height else ():
+        gap = first.measured[metric].take(ours[same]).minus(second.measured[metric].take(theirs[same]))
+        levels = [(gap.pooled(pool, pools.height), pools, True) for pools, pool in patterns.pools_of(cells)]
+        if cells.height * entries**2 <= MOST_PAIRED_FIGURES or cells.height <= 50:
+            levels.insert(0, (gap, cells, False))
+        for figures, where, pooled in levels:
+            named = where.select(
+                pl.lit(first.proxy).alias("proxy"), pl.lit(second.proxy).alias("other"), *CELL
+            )
+            records = figures.records(metric, named.with_columns(pooled=pooled))
+            yield records.drop("baseline", "floor", "margin", "verdict")
+
+
+def _remarks(
+    entry: Entry, answers: Sample, matching: Matching, humans: Sample, histograms: pl.DataFrame
+) -> Iterator[str]:
+    if answers.tangled:
+        yield _tangled(f"the players of {entry.name}")
+    lacking = humans.kinds.select(CELL).unique(maintain_order=True).with_row_index("home")
+    lacking = lacking.join(matching.cells.select("home"), "home", "anti", maintain_order="left")
+    if lacking.height:
+        yield f"{entry.name} has no answers for {_listed(lacking)}."
+    beyond = histograms.filter(pl.col("guess") == 0, pl.col("share") > 0)
+    if beyond.height:
+        examples = ", ".join(beyond["option"].unique(maintain_order=True).head(3))
+        yield (
+            f"{entry.name} gives answers that no person gave, such as {examples}. They count "
+            "in full. If both are on one scale, state it in an 'options' column or a study file."
+        )
+
+
+def _tangled(who: str) -> str:
+    return (
+        f"Groups connect nearly all of {who} in some condition, so they are resampled one by one "
+        "there, and intervals may be too narrow."
+    )
+
+
+def _nothing_in_common(entry: Entry, answers: Sample, humans: Sample) -> str:
+    given = answers.kinds.drop_nulls("label")
+    if given.is_empty():
+        return f"{entry.name} gave no answers."
+    return (
+        f"{entry.name} cannot be compared: it answered {_listed(given)}, and people answered "
+        f"{_listed(humans.kinds)}. The task, role, condition and item must have the same names."
+    )
+
+
+def _listed(cells: pl.DataFrame) -> str:
+    rows: Sequence[tuple[str | None, ...]] = cells.select(CELL).unique(maintain_order=True).rows()
+    shown = "; ".join(" / ".join(filter(None, row)) for row in rows[:3])
+    return shown + (f" and {len(rows) - 3:,} more" if len(rows) > 3 else "")

@@ -1,0 +1,234 @@
+"""How far a proxy's answers lie from people's, cell by cell."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from likeus.core.arrays import Floats, Ints, groups_of
+from likeus.core.columns import CELL
+from likeus.core.seeding import generator
+from likeus.scoring.bootstrap import Measured, Side, absolute_sum, quantile, ratio, widened
+from likeus.scoring.matching import Matching
+from likeus.scoring.sample import Sparse
+
+MARGIN_PEOPLE = 100
+TAIL = 0.1
+BATCH_NUMBERS = 2_000_000
+DISTANCES = ("wasserstein", "total_variation")
+HUMAN_MEAN, PROXY_MEAN = "human_mean", "proxy_mean"
+
+
+@dataclass(frozen=True, eq=False)
+class _Shares:
+    """One side's histograms for a batch of cells: (cells, options), and then by draws."""
+
+    plain: Floats
+    draws: Floats
+    stretch: Floats
+    people: Floats
+    size: Floats
+    """How many independent answers the sample is worth; infinite if it is exact."""
+
+    @property
+    def noise(self) -> Floats:
+        return (self.draws - self.plain.astype(np.float32)[..., None]) * self.stretch[:, None, None]
+
+    def mean(self, values: Floats) -> tuple[Floats, Floats]:
+        mean = (self.plain * values).sum(axis=1)
+        return mean, widened(mean, _mean(self.draws, values), self.stretch)
+
+    def sd(self, values: Floats) -> tuple[Floats, Floats]:
+        sd = _sd(self.plain[..., None], values)[:, 0]
+        return sd, np.maximum(widened(sd, _sd(self.draws, values), self.stretch), 0)
+
+
+def compare(
+    matching: Matching, human: Side, proxy: Side, margin: float | None
+) -> tuple[dict[str, Measured], pl.DataFrame]:
+    """Each metric for every cell, with both sides' means, and a table of both histograms."""
+    slots = int(matching.starts[-1])
+    tallies = [s.by_unit(matching.starts[s["cell"]] + s["place"], slots) for s in (human, proxy)]
+    parts, order = [], []
+    for size, alike in groups_of(np.diff(matching.starts)):
+        batches = min(len(alike), -(-len(alike) * size * human.of.draws // BATCH_NUMBERS))
+        for cells in np.array_split(alike, batches):
+            batch = _Batch.of(matching, cells, (human, proxy), tallies)
+            parts.append(batch.distances(margin) | batch.moments() | batch.coverage())
+            order.append(cells)
+    back = np.argsort(np.concatenate(order))
+    measured = {name: Measured.stacked([part[name] for part in parts], back) for name in parts[0]}
+    return measured, _histograms(matching, [tally.sum(axis=1) for tally in tallies])
+
+
+@dataclass(frozen=True, eq=False)
+class _Batch:
+    """Cells with equally many options. Arrays are (cells, options), and then by draws."""
+
+    human: _Shares
+    proxy: _Shares
+    guess: Floats
+    positions: Floats
+    values: Floats
+    ordered: Floats
+    """1, or NaN for a cell whose options have no order. Two options always have one."""
+    hundred: Floats
+    """Samples of 100 people."""
+    ours: Floats
+    theirs: Floats
+    """`ours` and `theirs` are samples of people, as large as each side."""
+
+    @classmethod
+    def of(
+        cls, matching: Matching, cells: Ints, sides: tuple[Side, Side], tallies: list[Sparse]
+    ) -> "_Batch":
+        axes = [matching.axes[cell] for cell in cells]
+        guess = np.array([axis.offered for axis in axes])
+        homes = matching.cells["home"].to_numpy()[cells]
+        slots = (matching.starts[cells][:, None] + np.arange(guess.shape[1])).ravel()
+        human, proxy = (
+            _shares(side, tally[slots], cells, homes, guess)
+            for side, tally in zip(sides, tallies, strict=True)
+        )
+        worth = human.size / human.people
+
+        def people(count: Floats, purpose: str) -> Floats:
+            random = generator(sides[0].of.seed, purpose, int(homes[0]))
+            sizes = np.maximum(np.round(count * worth), 1).astype(np.int64)[:, None]
+            drawn = random.multinomial(sizes, human.plain[:, None], (len(cells), sides[0].of.draws))
+            shares = np.where(count[:, None, None] > 0, drawn / sizes[..., None], human.plain[:, None])
+            return shares.transpose(0, 2, 1).astype(np.float32)
+
+        return cls(
+            human,
+            proxy,
+            guess,
+            np.array([axis.positions for axis in axes]),
+            np.array([axis.values for axis in axes]),
+            np.where([axis.ordered or len(axis) == 2 for axis in axes], 1.0, np.nan),
+            people(np.full(len(cells), MARGIN_PEOPLE), "margin"),
+            people(human.people, "ours"),
+            people(proxy.people, "theirs"),
+        )
+
+    def distances(self, margin: float | None) -> dict[str, Measured]:
+        noise = self.proxy.noise - self.human.noise
+        steps = np.diff(self.positions, append=self.positions[:, -1:])
+        moved = self._distance(noise, steps, cumulative=True)
+        overlap = self._distance(noise, np.full(steps.shape, 0.5), cumulative=False)
+        if margin is not None:
+            assert overlap.margin is not None
+            moved = replace(moved, margin=np.full(len(steps), margin))
+            overlap = replace(overlap, margin=np.where(self.ordered == 1, overlap.margin, margin))
+        moved = replace(moved, value=moved.value * self.ordered)
+        return dict(zip(DISTANCES, (moved, overlap), strict=True))
+
+    def _distance(self, noise: Floats, width: Floats, cumulative: bool) -> Measured:
+        def parts(shares: Floats) -> Floats:
+            return np.cumsum(shares, axis=1) if cumulative else shares
+
+        def between(first: Floats, second: Floats) -> Floats:
+            return _mean(np.abs(parts(first - second)), width)
+
+        human, proxy = self.human, self.proxy
+        gap = parts(proxy.plain - human.plain)
+        spread = (1 / human.size + 1 / proxy.size)[:, None]
+        pooled = np.clip(parts(proxy.plain) - gap / proxy.size[:, None] / spread, 0, 1)
+        error = np.sqrt(pooled * (1 - pooled) * spread)
+        # An answer that is expected less than once says nothing, whether or not it turned up.
+        rare = np.minimum(pooled, 1 - pooled) < spread
+        bias = np.where(rare, np.abs(gap), error * np.sqrt(2 / np.pi))
+        error = np.where(rare, np.maximum(error, spread), error)
+        plain = human.plain[..., None]
+        return replace(
+            absolute_sum(gap, parts(noise), width, error, bias),
+            baseline=between(self.guess[..., None], plain)[:, 0],
+            floor=between(self.ours, self.theirs).mean(axis=1),
+            margin=quantile(between(self.hundred, plain), 0.95),
+        )
+
+    def moments(self) -> dict[str, Measured]:
+        values, guess = self.values, self.guess[..., None]
+        (ours, our_draws), (theirs, their_draws) = self.human.mean(values), self.proxy.mean(values)
+        (our_sd, our_sds), (their_sd, their_sds) = self.human.sd(values), self.proxy.sd(values)
+        guessed = _mean(guess, values)[:, 0]
+        apart = np.abs(_mean(self.ours - self.theirs, values)).mean(axis=1)
+        own_mean = Measured.smooth(ours, our_draws, guessed, apart)
+        return {
+            "mean_gap": Measured.smooth(
+                (theirs - ours) * self.ordered, their_draws - our_draws, guessed - ours, apart
+            ),
+            "sd_ratio": Measured.smooth(
+                ratio(their_sd, our_sd) * self.ordered,
+                their_sds / np.maximum(our_sds, our_sd[:, None] / 100 + 1e-12),
+                ratio(_sd(guess, values)[:, 0], our_sd),
+                np.ones(len(values)),
+                bounds=(0, np.inf),
+            ),
+            HUMAN_MEAN: own_mean,
+            PROXY_MEAN: Measured.smooth(theirs, their_draws, guessed, apart),
+        }
+
+    def coverage(self) -> dict[str, Measured]:
+        people = self.human.plain
+        below = np.cumsum(people, axis=1)
+        tails = ((below - people < TAIL - 1e-9) | (below > 1 - TAIL + 1e-9)).astype(np.float64)
+        in_tails, tail_draws = self.proxy.mean(tails)
+        has_tails = self.ordered if people.shape[1] > 2 else np.nan
+        never = (self.proxy.plain < 1e-9).astype(np.float64)
+        missed, missed_draws = self.human.mean(never)
+        return {
+            "tail_share": Measured.smooth(
+                in_tails * has_tails,
+                tail_draws,
+                (self.guess * tails).sum(axis=1),
+                (people * tails).sum(axis=1),
+                bounds=(0, 1),
+            ),
+            "unused_options": Measured.smooth(
+                missed,
+                missed_draws,
+                np.zeros(len(people)),
+                (self.ours * (self.theirs == 0)).sum(axis=1).mean(axis=1),
+                bounds=(0, 1),
+            ),
+        }
+
+
+def _shares(side: Side, tally: Sparse, cells: Ints, homes: Ints, guess: Floats) -> _Shares:
+    counts, draws = side.of.totals(tally)
+    counts, draws = counts.reshape(guess.shape), draws.reshape(*guess.shape, -1)
+    total, people, answers = counts.sum(axis=1), side.people[cells], side.answers[cells]
+    plain = counts / total[:, None]
+    spread = (draws / np.maximum(draws.sum(axis=1, keepdims=True), 1e-30)).var(axis=2).sum(axis=1)
+    worth = np.nan_to_num(ratio((plain * (1 - plain)).sum(axis=1), spread) - 1, nan=0)
+    size = np.where(answers > people + 1e-6, np.clip(worth, people, answers), people)
+    weight, pick = side.of.stranger(homes)
+    place = (np.cumsum(guess, axis=1)[:, :-1, None] <= pick[:, None, :]).sum(axis=1)
+    mass = np.nan_to_num(ratio(total, people))[:, None] * weight
+    draws[np.arange(len(cells))[:, None], place, np.arange(draws.shape[2])] += mass
+    draws /= draws.sum(axis=1, keepdims=True)
+    return _Shares(plain, draws, side.stretch[cells], people, np.where(people > 0, size, np.inf))
+
+
+def _mean(shares: Floats, values: Floats) -> Floats:
+    return np.asarray(values[:, None, :] @ shares)[:, 0]
+
+
+def _sd(shares: Floats, values: Floats) -> Floats:
+    variance = _mean(shares, values**2) - _mean(shares, values) ** 2
+    return np.sqrt(np.where(variance > 1e-14, variance, 0))
+
+
+def _histograms(matching: Matching, counts: list[Floats]) -> pl.DataFrame:
+    axes = matching.axes
+    cell = np.repeat(np.arange(len(axes)), np.diff(matching.starts))
+    people, proxy = (side / np.bincount(cell, side)[cell] for side in counts)
+    return matching.cells.select(CELL)[cell].with_columns(
+        option=pl.Series([label for axis in axes for label in axis.labels]),
+        position=np.concatenate([axis.positions for axis in axes]),
+        numeric=np.array([axis.span is not None for axis in axes])[cell],
+        people=people,
+        share=proxy,
+        guess=np.concatenate([axis.offered for axis in axes]),
+    )

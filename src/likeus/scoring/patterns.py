@@ -1,0 +1,220 @@
+"""What shows only across cells, rounds or one person's answers: effects, curves and spread."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from likeus.core.arrays import Floats, Ints, groups_of
+from likeus.core.columns import CELL
+from likeus.scoring.bootstrap import (
+    Measured,
+    Side,
+    absolute_sum,
+    finite,
+    heads_in,
+    ratio,
+    widened,
+)
+from likeus.scoring.clusters import numbered
+from likeus.scoring.matching import Matching
+
+CONTROLS = ("control", "baseline", "base")
+MOST_ROUNDS = 60
+MOST_CURVE_POINTS = 10_000
+FEWEST_TO_CORRELATE = 5
+
+
+def effects(
+    matching: Matching, human: Measured, proxy: Measured, reference: str | None
+) -> tuple[Measured, pl.DataFrame]:
+    """Each condition's mean minus the reference's: the proxy's error, and both sides' effects."""
+    name, question = pl.col("condition"), ["task", "role", "item"]
+    rank = pl.when(name == reference).then(0).when(name.str.to_lowercase().is_in(CONTROLS)).then(1)
+    first = pl.col("cell").sort_by(rank.otherwise(2), "cell").first().over(question)
+    base = matching.cells.with_row_index("cell").select(first).to_series().to_numpy()
+    homes = matching.cells["home"].to_numpy()
+    applies = np.where(homes != homes[base], 1.0, np.nan)
+    ours, theirs = (side.minus(side.take(base)) for side in (human, proxy))
+    floor = np.hypot(human.floor, human.floor[base])
+    gap = replace(theirs.minus(ours), baseline=-ours.value, floor=floor)
+    gap = replace(gap, value=gap.value * applies)
+    figures: dict[str, Floats] = {}
+    for side, effect in (("human", ours), ("effect", theirs), ("gap", gap)):
+        names = (side, f"{side}_low", f"{side}_high")
+        figures |= dict(zip(names, (effect.value, *effect.limits()), strict=True))
+    table = matching.cells.select(
+        *CELL,
+        "conditioned",
+        versus=name.gather(base),
+        measure=pl.Series([axis.measure for axis in matching.axes]),
+    ).with_columns(**finite(figures))
+    return gap, table.drop_nulls("gap").with_columns(reading=_reading())
+
+
+def _reading() -> pl.Expr:
+    def sign(name: str) -> pl.Expr:
+        above, below = pl.col(f"{name}_low") > 1e-6, pl.col(f"{name}_high") < -1e-6
+        return above.cast(pl.Int8) - below.cast(pl.Int8)
+
+    people, proxy, gap = sign("human"), sign("effect"), sign("gap")
+    readings = {
+        "wrong sign": people * proxy < 0,
+        "same sign, too large": (people * proxy > 0) & (gap == people),
+        "same sign, too small": (people * proxy > 0) & (gap == -people),
+        "same sign, no clear gap in size": people * proxy > 0,
+        "misses people's effect": (people != 0) & (gap != 0),
+        "an effect that people do not show": (proxy != 0) & (gap != 0),
+        "no clear effect in either": (people == 0) & (proxy == 0),
+    }
+    return pl.coalesce(
+        *(pl.when(holds).then(pl.lit(words)) for words, holds in readings.items()),
+        pl.lit("too little data to tell"),
+    )
+
+
+def correlation(human: Measured, proxy: Measured, pool: Ints, pools: int) -> Measured:
+    """Whether the cells of a pool have high and low means in the same places on both sides."""
+    value, draws = np.full(pools, np.nan), np.full((pools, human.over.shape[1]), np.nan)
+    floor = value.copy()
+    for code, cells in groups_of(pool):
+        if len(cells) >= FEWEST_TO_CORRELATE:
+            ours, theirs = human.value[cells, None], proxy.value[cells, None]
+            if np.ptp(theirs) < 1e-9:
+                continue
+            value[code] = _pearson(ours, theirs)[0]
+            again = ours - human.over[cells]
+            draws[code] = _pearson(again, theirs - proxy.over[cells])
+            floor[code] = np.median(_pearson(again, ours))
+    # Resampling adds noise to means that are noisy already, which only lowers a correlation.
+    draws += (value - np.median(draws, axis=1))[:, None]
+    return Measured.smooth(value, draws, np.zeros(pools), floor, bounds=(-1, 1))
+
+
+def _pearson(first: Floats, second: Floats) -> Floats:
+    first, second = first - first.mean(axis=0), second - second.mean(axis=0)
+    scale = np.sqrt((first**2).sum(axis=0) * (second**2).sum(axis=0))
+    return ratio((first * second).sum(axis=0), scale)
+
+
+def curves(matching: Matching, human: Side, proxy: Side) -> tuple[Measured, pl.DataFrame] | None:
+    """The mean gap between the two sides' means by round, and those means."""
+    key = ["cell", "round"]
+    points = (
+        human.links.select(key)
+        .unique()
+        .join(proxy.links.select(key).unique(), key)
+        .sort(key)
+        .with_columns(step=pl.int_range(pl.len()).over("cell"))
+        .filter(pl.len().over("cell") > 1, pl.col("step") < MOST_ROUNDS)
+        .with_row_index("point")
+    )
+    if not 0 < points.height <= MOST_CURVE_POINTS:
+        return None
+    (ours, answers), (theirs, _) = (_means_at(points, side) for side in (human, proxy))
+    cell, step = points["cell"].to_numpy(), points["step"].to_numpy()
+    cells, row = np.unique(cell, return_inverse=True)
+
+    def laid_out(values: Floats) -> Floats:
+        table = np.zeros((len(cells), step.max() + 1, *values.shape[1:]), dtype=values.dtype)
+        table[row, step] = values
+        return table
+
+    width = laid_out(answers / np.bincount(cell, answers)[cell])
+    gap = absolute_sum(laid_out(theirs.value - ours.value), laid_out(ours.over - theirs.over), width)
+    guessed = np.array([axis.offered @ axis.values for axis in matching.axes])[cell]
+    gap = replace(gap, baseline=(width * laid_out(np.abs(guessed - ours.value))).sum(axis=1))
+    gap = gap.take(np.minimum(np.searchsorted(cells, np.arange(human.cells)), len(cells) - 1))
+    gap = replace(gap, value=np.where(np.isin(np.arange(human.cells), cells), gap.value, np.nan))
+    figures = {"answers": answers, "guess": guessed}
+    for name, side in (("human", ours), ("mean", theirs)):
+        names = (name, f"{name}_low", f"{name}_high")
+        figures |= dict(zip(names, (side.value, *side.limits()), strict=True))
+    table = matching.cells.select(
+        *CELL, "conditioned", measure=pl.Series([axis.measure for axis in matching.axes])
+    )
+    return gap, table[cell].with_columns(points["round"], **finite(figures))
+
+
+def _means_at(points: pl.DataFrame, side: Side) -> tuple[Measured, Floats]:
+    found = side.links.join(points, ["cell", "round"], "left", maintain_order="left")
+    point = found["point"].cast(pl.Int64).fill_null(-1).to_numpy()
+    sizes = side.by_unit(point, points.height)
+    count, counts = side.of.totals(sizes)
+    total, totals = side.of.totals(side.by_unit(point, points.height, side["value"]))
+    weight, pick = side.of.stranger(points["point"].to_numpy())
+    rows = side.gather(point, points.height) @ side.of.sample.kinds["n"].to_numpy()
+    sampled = side.people[points["cell"].to_numpy()] > 0
+    weight = weight * (count / rows * sampled)[:, None]
+    mean = total / count
+    draws = widened(mean, (totals + weight * (pick < 0.5)) / (counts + weight), side.of.stretch(sizes))
+    bounds = (min(0.0, mean.min()), max(1.0, mean.max()))
+    return Measured.smooth(mean, draws, mean, mean, bounds=bounds), count
+
+
+def spread(
+    matching: Matching, human: Side, proxy: Side, pool: Ints, pools: int
+) -> dict[str, Measured]:
+    """The proxy's SD between people, and within a person, as ratios to people's."""
+    if not (proxy.people > 0).any() or (ours := _variances(human, pool, pools)) is None:
+        return {}
+    if (theirs := _variances(proxy, pool, pools)) is None:
+        return {}
+    guess = np.array([a.offered @ a.values**2 - (a.offered @ a.values) ** 2 for a in matching.axes])
+    guess_sd = np.sqrt(ratio(np.bincount(pool, guess, pools), np.bincount(pool, None, pools) * 1.0))
+    names = ("between_person_sd_ratio", "within_person_sd_ratio")
+    return {
+        name: Measured.smooth(
+            ratio(sd, own_sd),
+            sds / np.maximum(own_sds, own_sd[:, None] / 100 + 1e-12),
+            ratio(baseline, own_sd),
+            np.ones(pools),
+            bounds=(0, np.inf),
+        )
+        for name, (own_sd, own_sds), (sd, sds), baseline in zip(
+            names, ours, theirs, (np.zeros(pools), guess_sd), strict=True
+        )
+    }
+
+
+def _variances(side: Side, pool: Ints, pools: int) -> list[tuple[Floats, Floats]] | None:
+    """A one-way analysis of variance by person, on answers less their cell's mean."""
+    sample, cell = side.of.sample, side["cell"]
+    alone = (sample.heads == 1) & (sample.unit_draws[sample.unit] == 1)
+    same = pools == side.cells and (pool == np.arange(pools)).all()
+    answers = side.by_person if same else side.gather(pool[cell], pools) @ sample.counts
+    repeated = alone[answers.indices] & (answers.data > 1)
+    if not repeated.any():
+        return None
+    n = sample.kinds["n"].to_numpy()[side["kind"]]
+    gaps = side["value"] - (np.bincount(cell, n * side["value"]) / np.bincount(cell, n))[cell]
+    sums, squares = (side.gather(pool[cell], pools, gaps**p) @ sample.counts for p in (1, 2))
+    used, inverse = answers.copy(), answers.copy()
+    used.data, inverse.data = repeated * 1.0, repeated / answers.data
+    means = sums * inverse
+    parts = (used, answers * used - used, squares * used - sums * means, means, means.power(2), inverse)
+    by_unit = [part @ sample.to_units for part in parts]
+    totals = [side.of.totals(part) for part in by_unit]
+
+    def both(people: Floats, free: Floats, within: Floats, *sums: Floats) -> tuple[Floats, Floats]:
+        mean, square, inverse = (ratio(total, people) for total in sums)
+        within = ratio(within, free)
+        return square - mean**2 - within * inverse, within
+
+    used.eliminate_zeros()
+    enough = np.where(heads_in(used, sample) >= 2, 1.0, np.nan)
+    stretch = side.of.stretch(by_unit[0])
+    return [
+        (np.sqrt(np.maximum(plain, 0)) * enough, np.sqrt(np.maximum(widened(plain, draws, stretch), 0)))
+        for plain, draws in zip(
+            both(*(t[0] for t in totals)), both(*(t[1] for t in totals)), strict=True
+        )
+    ]
+
+
+def pools_of(cells: pl.DataFrame) -> list[tuple[pl.DataFrame, Ints]]:
+    """The ways to pool cells: by task and role, and all together if there are several of those."""
+    first, pool = numbered(cells, ["task", "role"])
+    empty = {name: pl.lit(None, pl.String) for name in ("condition", "item")}
+    by_role = cells.select("task", "role")[first].with_columns(**empty)
+    return [(by_role, pool)] + [(by_role.clear(1), np.zeros_like(pool))] * (len(first) > 1)

@@ -1,0 +1,236 @@
+"""One source's answers as counts, so that nothing after this step grows with the rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from likeus.core import columns
+from likeus.core.arrays import Bools, Floats, Ints, groups_of
+from likeus.core.decisions import Decisions
+from likeus.core.errors import InputError, Origin
+from likeus.core.options import Options, label_of
+from likeus.core.rulebook import Rulebook
+from likeus.core.seeding import generator
+from likeus.core.task import UnknownTask
+from likeus.scoring.clusters import connected, numbered
+from likeus.scoring.intervals import bucketed
+
+Sparse = Any
+FEWEST_CLUSTERS = 4
+MOST_WEIGHTED_ROWS = 50_000
+FACTOR = "_factor"
+"""A column that scales a row's part in a distribution without making it more people."""
+_KINDS = (*columns.CELL, "round", "scale", "label", "cued", "conditioned", "factor", "n")
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Rows of a table, and where to find them in the user's file."""
+
+    rows: pl.DataFrame
+    origin: Origin = field(default_factory=Origin)
+
+    def filter(self, keep: pl.Expr | Bools) -> "Rows":
+        if isinstance(keep, pl.Expr):
+            keep = self.rows.select(keep.fill_null(False)).to_series().to_numpy()
+        if keep.all():
+            return self
+        numbers, kept = self.origin.row_numbers or range(1, len(keep) + 1), np.flatnonzero(keep)
+        return Rows(self.rows.filter(keep), Origin(self.origin.name, _Picked(numbers, kept)))
+
+
+@dataclass(frozen=True, eq=False)
+class _Picked(Sequence[int]):
+    numbers: Sequence[int]
+    kept: Ints
+
+    def __len__(self) -> int:
+        return len(self.kept)
+
+    def __getitem__(self, place: Any) -> Any:
+        return self.numbers[int(self.kept[place])]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """How often each person gave each kind of answer.
+
+    A kind is a cell, a round, a scale (an index into `scales`) and a `label`, which is empty for
+    a missing answer. `n` is its count. `cued` says that its options followed from another's move.
+    """
+
+    kinds: pl.DataFrame
+    scales: list[Options]
+    counts: Sparse
+    """Kinds by people. A weighted row, or a whole exact distribution, is one column."""
+    heads: Floats
+    """How many people each column stands for; 0 for an exact distribution."""
+    unit: Ints
+    """The column's unit of resampling: its person, connected group, or bucket of them."""
+    unit_draws: Floats
+    """How many independent draws each unit is; infinite for an exact distribution."""
+    kind: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    who: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """`kind` and `who` give each row's place in `counts`, where there were rows."""
+    origin: Origin = field(default_factory=Origin)
+    tangled: bool = False
+    """Groups connect so many people that people had to be resampled one by one."""
+
+    @classmethod
+    def of(cls, given: Rows, rulebook: Rulebook, seed: int = 0) -> "Sample":
+        """Count completed rows. Unknown tasks that the rulebook lacks take options from them."""
+        rows = given.rows
+        kinds, scales, kind = _kinds(given, rulebook)
+        weighted = rows["weight"].is_not_null().to_numpy()
+        weights = rows["weight"].fill_null(1.0).to_numpy()
+        who = numbered(rows, ["person"])[1]
+        cluster, tangled = _clusters(rows, who, kinds, kind)
+        unit = bucketed(cluster, seed)
+        heads, unit_draws = np.ones(len(unit)), np.ones(unit.max(initial=0) + 1)
+        if (count := int(weighted.sum())) > 0:
+            own = np.arange(count) if count <= MOST_WEIGHTED_ROWS else kind[weighted]
+            sizes = np.bincount(own, weights[weighted])
+            who[weighted] = len(heads) + own
+            unit = np.concatenate([unit, len(unit_draws) + np.arange(len(sizes))])
+            heads = np.concatenate([heads, sizes])
+            unit_draws = np.concatenate([unit_draws, np.maximum(sizes, 1e-3)])
+        counts = sparse.csr_array((weights, (kind, who)), (kinds.height, len(heads)))
+        kinds = kinds.with_columns(n=pl.Series(counts.sum(axis=1))).select(_KINDS)
+        return cls(kinds, scales, counts, heads, unit, unit_draws, kind, who, given.origin, tangled)
+
+    @classmethod
+    def exact(
+        cls, cells: pl.DataFrame, options: Options, totals: Floats, conditioned: bool
+    ) -> "Sample":
+        """Expected counts: one row of `totals` for each row (a cell and a round) of `cells`."""
+        row, option = np.nonzero(totals)
+        kinds = cells.select(*columns.CELL, "round")[row].with_columns(
+            scale=pl.lit(0, pl.Int64),
+            label=options.at(option),
+            cued=True,
+            conditioned=conditioned,
+            factor=1.0,
+            n=pl.Series(totals[row, option]),
+        )
+        counts = sparse.csr_array(totals[row, option][:, None])
+        return cls(kinds, [options], counts, np.zeros(1), np.zeros(1, np.int64), np.full(1, np.inf))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Sample"]) -> "Sample":
+        """Samples of different people, as one."""
+        if len(parts) == 1:
+            return parts[0]
+        scales: dict[Options, int] = {}
+        kinds = []
+        for part in parts:
+            codes = pl.Series([scales.setdefault(o, len(scales)) for o in part.scales])
+            kinds.append(part.kinds.with_columns(scale=codes.gather(part.kinds["scale"])))
+        before = np.cumsum([0, *(len(part.unit_draws) for part in parts)])
+        return cls(
+            pl.concat(kinds),
+            list(scales),
+            sparse.block_diag([part.counts for part in parts], format="csr"),
+            np.concatenate([part.heads for part in parts]),
+            np.concatenate([part.unit + n for part, n in zip(parts, before, strict=False)]),
+            np.concatenate([part.unit_draws for part in parts]),
+            origin=parts[0].origin,
+            tangled=any(part.tangled for part in parts),
+        )
+
+    def named(self, name: str) -> "Sample":
+        return replace(self, origin=Origin(name), kind=np.empty(0, np.int64))
+
+    def error(self, kinds: Ints, cause: str) -> InputError:
+        rows = np.flatnonzero(np.isin(self.kind, kinds))
+        if len(rows):
+            return self.origin.error(rows, cause)
+        return InputError(f"{self.origin.name}: {cause}")
+
+    @cached_property
+    def to_units(self) -> Sparse:
+        """Multiplying by it sums people into their units."""
+        people = len(self.unit)
+        layout = (np.ones(people), self.unit, np.arange(people + 1))
+        return sparse.csr_array(layout, (people, len(self.unit_draws)))
+
+    @cached_property
+    def by_unit(self) -> Sparse:
+        return self.counts @ self.to_units
+
+    def resample(self, draws: int, seed: int, name: str) -> Floats:
+        """Units by draws: each unit's weight in each draw of a Bayesian bootstrap, 1 on average."""
+        exact = np.isinf(self.unit_draws)
+        shape = np.where(exact, 1.0, self.unit_draws).astype(np.float32)[:, None]
+        random = generator(seed, "resample", name)
+        weights: Any = random.standard_gamma(shape, (len(shape), draws), np.float32) / shape
+        weights[exact] = 1
+        return np.asarray(weights)
+
+
+def learned_rules(rows: pl.DataFrame, rulebook: Rulebook) -> Rulebook:
+    """The rulebook with scales for the unknown tasks among these rows."""
+    if not any(isinstance(rulebook.task(name), UnknownTask) for name in rows["task"].unique()):
+        return rulebook
+    names = ["task", "role", "item", "choice"]
+    answers = rows.select(names)[numbered(rows, names)[0]]
+    spelled = {choice: label_of(choice) for choice in answers["choice"].drop_nulls().unique()}
+    return rulebook.learn(answers.with_columns(pl.col("choice").replace(spelled)))
+
+
+def _kinds(given: Rows, rulebook: Rulebook) -> tuple[pl.DataFrame, list[Options], Ints]:
+    rows = given.rows
+    tasks = [rulebook.task(name) for name in rows["task"].unique()]
+    cues = [cue for task in tasks for cue in task.cues if cue in rows]
+    parameters = [name for task in tasks for name in task.parameter_columns()]
+    names = [*columns.CELL, "round", "choice", "options", FACTOR, *cues, *parameters]
+    first, kind = numbered(rows, names)
+    try:
+        distinct = Decisions.of(rows[first], rulebook)
+    except InputError:
+        # Checks every row, so that the message can name them all.
+        Decisions.of(rows, rulebook, given.origin)
+        raise
+    labels = distinct.rows["choice"].clone()
+    numbers = labels.cast(pl.Float64, strict=False).to_numpy()
+    for code, members in groups_of(distinct.option_set):
+        options = distinct.option_sets[code]
+        found = distinct.answers[members] >= 0
+        if options.binned:
+            # A grid would pull an answer far outside it back to its end.
+            found &= (numbers[members] >= options.values[0]) & (
+                numbers[members] <= options.values[-1]
+            )
+        labels.scatter(members[found], options.at(distinct.answers[members[found]]))
+    kinds = distinct.rows.select(
+        *columns.CELL,
+        "round",
+        scale=pl.Series(distinct.option_set),
+        label=labels,
+        cued=pl.any_horizontal(False, *(pl.col(cue).is_not_null() for cue in cues)),
+        conditioned=False,
+        factor=rows[FACTOR].gather(first) if FACTOR in rows else 1.0,
+    )
+    return kinds, distinct.option_sets, kind
+
+
+def _clusters(rows: pl.DataFrame, who: Ints, kinds: pl.DataFrame, kind: Ints) -> tuple[Ints, bool]:
+    """Each person's cluster. A condition with too few of them is resampled person by person."""
+    cluster = connected(rows, who)
+    if cluster.max(initial=-1) + 1 == len(cluster):
+        return cluster, False
+    arm = numbered(kinds, ["task", "condition"])[1][kind]
+    new = np.concatenate([[True], (who[1:] != who[:-1]) | (arm[1:] != arm[:-1])])
+    members = pl.DataFrame({"arm": arm[new], "who": who[new], "cluster": cluster[who[new]]})
+    found = pl.col("cluster").n_unique().over("arm")
+    loosened = members.filter(found < FEWEST_CLUSTERS).filter(
+        pl.col("who").n_unique().over("arm") >= 2 * FEWEST_CLUSTERS
+    )["who"]
+    if loosened.is_empty():
+        return cluster, False
+    cluster[loosened.to_numpy()] = len(cluster) + loosened.to_numpy()
+    return np.unique(cluster, return_inverse=True)[1], True

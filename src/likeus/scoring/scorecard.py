@@ -1,0 +1,81 @@
+"""How close proxies are to people: the result of `likeus.score`."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from likeus.core.columns import CELL
+
+FORMAT = 1
+KEY = ("proxy", *CELL)
+RECORD: dict[str, Any] = {
+    **dict.fromkeys((*KEY, "metric"), pl.String),
+    **dict.fromkeys(("value", "low", "high", "baseline", "floor", "margin"), pl.Float64),
+    "verdict": pl.String,
+    **dict.fromkeys(("people", "answers", "proxy_people", "proxy_answers", "missing"), pl.Float64),
+    **dict.fromkeys(("conditioned", "validated", "simulated"), pl.Boolean),
+    "note": pl.String,
+    "options": pl.List(pl.String),
+}
+_COUNTS = ("people", "answers", "proxy_people", "proxy_answers", "missing", "asked")
+_IN_JSON = ("scores", "pooled", "differences", "effects", "rounds", "history", "calibration")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scorecard:
+    """Tables of figures. docs/metrics.md defines every metric and column."""
+
+    scores: pl.DataFrame
+    """One record for each proxy, task, role, condition, item and metric."""
+    pooled: pl.DataFrame
+    """The same over a task's and role's cells, and, with no `task`, over all cells."""
+    differences: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """One proxy's figure minus an `other`'s, with a paired interval."""
+    effects: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """Each condition's difference from a reference, for people and for each proxy."""
+    rounds: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """The mean answer by round, for people and for each proxy."""
+    history: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """The log loss saved, by the length of a person's history."""
+    calibration: pl.DataFrame = field(default_factory=pl.DataFrame)
+    histograms: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """The shares of each option, for people and for each proxy."""
+    missing: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """How often each proxy gave no answer, by task and condition."""
+    warnings: tuple[str, ...] = ()
+    methods: tuple[str, ...] = ()
+    """How each proxy's answers were got."""
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def proxies(self) -> list[str]:
+        return list(self.scores["proxy"].unique(maintain_order=True))
+
+    @property
+    def verdicts(self) -> pl.DataFrame:
+        """For each cell and proxy, the distance that decides: Wasserstein where it applies."""
+        return deciding(self.scores)
+
+    def to_dict(self) -> dict[str, Any]:
+        tables = {name: _records(getattr(self, name)) for name in (*_IN_JSON, "missing")}
+        told = {"warnings": list(self.warnings), "methods": list(self.methods)}
+        return {"format": FORMAT, **tables, **told, "settings": self.settings}
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), allow_nan=False) + "\n"
+
+    def __repr__(self) -> str:
+        shown = self.verdicts.select(*KEY, "metric", "value", "low", "high", "verdict")
+        return f"Scorecard of {self.scores.height:,} records. Its verdicts:\n{shown}"
+
+
+def deciding(records: pl.DataFrame) -> pl.DataFrame:
+    """The first record with a verdict for each proxy and cell."""
+    return records.drop_nulls("verdict").unique(KEY, keep="first", maintain_order=True)
+
+
+def _records(table: pl.DataFrame) -> list[dict[str, Any]]:
+    counts = [name for name in _COUNTS if name in table.columns]
+    return table.with_columns(pl.col(counts).round().cast(pl.Int64)).to_dicts()
