@@ -61,7 +61,9 @@ class Measured:
         used = np.flatnonzero(np.isfinite(self.value))
         weight = np.ones(len(used)) if self.weight is None else self.weight[used]
         total = np.bincount(pool[used], weight, pools)
-        mean = sparse.csr_array((weight / total[pool[used]], (pool[used], used)), (pools, len(pool)))
+        mean = sparse.csr_array(
+            (weight / total[pool[used]], (pool[used], used)), (pools, len(pool))
+        )
         means = {name: mean @ getattr(self, name) for name in self._arrays()}
         means["value"][np.bincount(pool[used], minlength=pools) < 2] = np.nan
         return replace(self, **means | {"weight": total})
@@ -142,7 +144,9 @@ def absolute_sum(
     def summed(weights: Floats, parts: Floats) -> Floats:
         return np.asarray(weights.astype(np.float32)[:, None, :] @ parts)[:, 0]
 
-    over = summed(width, shifted) + (width * (unseen - sure)).sum(axis=1)[:, None].astype(np.float32)
+    over = summed(width, shifted) + (width * (unseen - sure)).sum(axis=1)[:, None].astype(
+        np.float32
+    )
     under = -summed(width * np.sign(gap), noise)
     value, plain = (width * np.abs(gap)).sum(axis=1), summed(width, size)
     nothing = np.full(len(gap), np.nan)

@@ -93,7 +93,9 @@ class Comparison:
         checked = [name for name in self.humans.kinds["task"].unique() if validated(name)]
         everything = len(checked) == self.humans.kinds["task"].n_unique()
         for name in ("scores", "pooled"):
-            rows = pl.concat([pl.DataFrame(schema=RECORD), *self._tables[name]], how="diagonal_relaxed")
+            rows = pl.concat(
+                [pl.DataFrame(schema=RECORD), *self._tables[name]], how="diagonal_relaxed"
+            )
             flag = pl.col("task").is_in(checked).fill_null(everything)
             tables[name] = rows.with_columns(validated=flag).select(*RECORD)
         settings = {"margin": self.margin, "seed": self.seed, "draws": self.draws}
@@ -162,7 +164,9 @@ class Comparison:
             # Pooled over answers, because a mean of small cells' errors would be mostly bias.
             whole = people.calibration(forecast, group, size)
             several = np.isfinite(pooled["calibration_error"].value)
-            pooled["calibration_error"] = replace(whole, value=np.where(several, whole.value, np.nan))
+            pooled["calibration_error"] = replace(
+                whole, value=np.where(several, whole.value, np.nan)
+            )
             for metric, figures in pooled.items():
                 self._keep("pooled", entry, figures.records(metric, pools))
         self._keep("calibration", entry, people.reliability(forecast))
@@ -227,8 +231,15 @@ def _differences(first: _Figures, second: _Figures, entries: int) -> Iterator[pl
     same = np.isclose(first.answers[ours], second.answers[theirs], rtol=0, atol=1e-6)
     cells = shared.filter(same).select(CELL)
     for metric in metrics if cells.height else ():
-        gap = first.measured[metric].take(ours[same]).minus(second.measured[metric].take(theirs[same]))
-        levels = [(gap.pooled(pool, pools.height), pools, True) for pools, pool in patterns.pools_of(cells)]
+        gap = (
+            first.measured[metric]
+            .take(ours[same])
+            .minus(second.measured[metric].take(theirs[same]))
+        )
+        levels = [
+            (gap.pooled(pool, pools.height), pools, True)
+            for pools, pool in patterns.pools_of(cells)
+        ]
         if cells.height * entries**2 <= MOST_PAIRED_FIGURES or cells.height <= 50:
             levels.insert(0, (gap, cells, False))
         for figures, where, pooled in levels:

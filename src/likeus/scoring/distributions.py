@@ -96,7 +96,9 @@ class _Batch:
             random = generator(sides[0].of.seed, purpose, int(homes[0]))
             sizes = np.maximum(np.round(count * worth), 1).astype(np.int64)[:, None]
             drawn = random.multinomial(sizes, human.plain[:, None], (len(cells), sides[0].of.draws))
-            shares = np.where(count[:, None, None] > 0, drawn / sizes[..., None], human.plain[:, None])
+            shares = np.where(
+                count[:, None, None] > 0, drawn / sizes[..., None], human.plain[:, None]
+            )
             return shares.transpose(0, 2, 1).astype(np.float32)
 
         return cls(

@@ -64,7 +64,9 @@ def from_table(given: Rows, humans: pl.DataFrame, sample: Sample) -> Forecast:
     rows, forecast = given.rows[own], Forecast.empty(humans.height)
     kinds = sample.kinds.select("scale", "label")[sample.kind[theirs]]
     weights = humans["weight"].fill_null(1.0).to_numpy()
-    for _, members in groups_of(numbered(rows.with_columns(kinds["scale"]), ["options", "scale"])[1]):
+    for _, members in groups_of(
+        numbered(rows.with_columns(kinds["scale"]), ["options", "scale"])[1]
+    ):
         scale = sample.scales[kinds["scale"][int(members[0])]]
         options = _respelled(rows["options"][int(members[0])].to_list(), scale)
         probabilities = _checked(rows["probs"].gather(members), len(options), given, own[members])

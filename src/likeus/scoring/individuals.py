@@ -75,7 +75,11 @@ class Individuals:
         rows = _Rows(self, np.flatnonzero(np.isfinite(figures[:, 0])), self.cell, self.cells.height)
         found = {
             name: rows.mean(
-                figures[:, n], self.guess[:, n], self.others[:, n], _BOUNDS[name], name == "accuracy"
+                figures[:, n],
+                self.guess[:, n],
+                self.others[:, n],
+                _BOUNDS[name],
+                name == "accuracy",
             )
             for n, name in enumerate(SCORES)
         }
@@ -129,8 +133,15 @@ class Individuals:
             rows = _Rows(self, np.flatnonzero(np.isfinite(loss)), band, len(bands))
             gain = rows.mean(self.others[:, 0] - loss, np.zeros(len(loss)))
             low, high = gain.limits()
-            table = {"gain": gain.value, "low": low, "high": high, "answers": rows.sizes.sum(axis=1)}
-            edges = pl.DataFrame({"history": history, "shortest": 2**bands // 2, "longest": 2**bands - 1})
+            table = {
+                "gain": gain.value,
+                "low": low,
+                "high": high,
+                "answers": rows.sizes.sum(axis=1),
+            }
+            edges = pl.DataFrame(
+                {"history": history, "shortest": 2**bands // 2, "longest": 2**bands - 1}
+            )
             parts.append(edges.with_columns(**finite(table)).drop_nulls("gain"))
         return pl.concat(parts)
 

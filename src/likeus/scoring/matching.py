@@ -99,7 +99,9 @@ def _linked(
     code = {options: place for place, options in enumerate(scales)}
     shared = pl.Series([code[options] for options in sample.scales]).gather(kinds["scale"])
     wanted = cells.select("cell", *_QUESTION, condition=condition)
-    return kinds.with_columns(scale=shared).join(wanted, CELL, nulls_equal=True).sort("cell", "kind")
+    return (
+        kinds.with_columns(scale=shared).join(wanted, CELL, nulls_equal=True).sort("cell", "kind")
+    )
 
 
 def _overlap(
@@ -111,7 +113,9 @@ def _overlap(
         comparable = ~pl.col(column).is_in([n for n, o in enumerate(scales) if o.learned])
     tallies = [side.group_by(key).agg(pl.col("n").sum()) for side in (ours, theirs)]
     both = pl.col("n").is_not_null() & pl.col("n_right").is_not_null()
-    inside = [(pl.col(n).filter(both).sum() / pl.col(n).sum()).over("cell") for n in ("n", "n_right")]
+    inside = [
+        (pl.col(n).filter(both).sum() / pl.col(n).sum()).over("cell") for n in ("n", "n_right")
+    ]
     found = (
         tallies[0]
         .join(tallies[1], key, "full", coalesce=True, nulls_equal=True)
@@ -139,13 +143,17 @@ def _rounds_apart() -> pl.Expr:
         one, many = pl.format("round {}", low), pl.format("rounds {} to {}", low, high)
         return pl.when(low == high).then(one).otherwise(many)
 
-    sentence = "People's answers are from {} and the proxy's from {}; they are compared as they are."
+    sentence = (
+        "People's answers are from {} and the proxy's from {}; they are compared as they are."
+    )
     return pl.format(sentence, told("n"), told("n_right"))
 
 
 def _with_a_choice(links: pl.DataFrame, scales: list[Options]) -> pl.DataFrame:
     """Without rows that had one option, such as a trustee who was sent nothing."""
-    forced = pl.col("scale").is_in([n for n, o in enumerate(scales) if len(o) == 1 and not o.learned])
+    forced = pl.col("scale").is_in(
+        [n for n, o in enumerate(scales) if len(o) == 1 and not o.learned]
+    )
     return links.filter(~forced | forced.all().over("cell"))
 
 
@@ -155,7 +163,9 @@ def _axes(
     """The distinct axes, and which one each cell has."""
     used = pl.col("scale").unique().sort()
     counted = ours.with_columns(total=pl.col("n").sum().over(*_QUESTION, "label"))
-    commonest = counted.group_by(_QUESTION).agg(common=pl.col("label").sort_by("total", "label").last())
+    commonest = counted.group_by(_QUESTION).agg(
+        common=pl.col("label").sort_by("total", "label").last()
+    )
     people = (
         ours.group_by("cell", *_QUESTION)
         .agg(human=used)
@@ -189,7 +199,9 @@ def _placed(
     links = links.with_columns(axis=axis_of_cell[links["cell"].to_numpy()])
     distinct = links.select(key).unique().sort(key)
     places = [axes[axis].place(label, scales[scale]) for axis, scale, label in distinct.rows()]
-    values = [axes[axis].values[place] for axis, place in zip(distinct["axis"], places, strict=True)]
+    values = [
+        axes[axis].values[place] for axis, place in zip(distinct["axis"], places, strict=True)
+    ]
     links = links.join(distinct.with_columns(place=pl.Series(places), value=pl.Series(values)), key)
     if (words := links.filter(pl.col("place") < 0)).height:
         cause = f"the answer '{words['label'][0]}' is text, and people's answers are numbers."
@@ -203,7 +215,9 @@ def _check_learned_scales(
     """Refuse answers that are plainly on another scale than the one learned from people."""
     learned = ours.filter(pl.col("scale").is_in([n for n, o in enumerate(scales) if o.learned]))
     homes = learned.select("cell", home="scale").unique()
-    for (code,), given in theirs.join(homes, "cell").sort("kind").group_by("home", maintain_order=True):
+    for (code,), given in (
+        theirs.join(homes, "cell").sort("kind").group_by("home", maintain_order=True)
+    ):
         options, answers = scales[code], learned.filter(pl.col("scale") == code)
         if options.numeric:
             odd = _odd_numbers(options, answers, given)
@@ -229,9 +243,15 @@ def _odd_numbers(options: Options, answers: pl.DataFrame, given: pl.DataFrame) -
     far = given.filter((number < low - width) | (number > high + width))
     if far["n"].sum() > given["n"].sum() / 4:
         return far
-    values = np.array([n for label in given["label"].unique() if (n := number_in(label)) is not None])
+    values = np.array(
+        [n for label in given["label"].unique() if (n := number_in(label)) is not None]
+    )
     if not len(values) or values.min() < 0:
         return given.clear()
     above = answers.filter(number > values.max())["n"].sum() > answers["n"].sum() / 2
     fractions = values.max() <= 1 and (values % 1).any() and high >= 4
-    return given if above and (fractions or (len(values) >= 3 and values.max() <= high / 9)) else far.clear()
+    return (
+        given
+        if above and (fractions or (len(values) >= 3 and values.max() <= high / 9))
+        else far.clear()
+    )

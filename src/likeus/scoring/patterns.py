@@ -30,7 +30,7 @@ def effects(
 ) -> tuple[Measured, pl.DataFrame]:
     """Each condition's mean minus the reference's: the proxy's error, and both sides' effects."""
     name, question = pl.col("condition"), ["task", "role", "item"]
-    rank = pl.when(name == reference).then(0).when(name.str.to_lowercase().is_in(CONTROLS)).then(1)
+    rank = pl.when(name == (reference or "")).then(0).when(name.str.to_lowercase().is_in(CONTROLS)).then(1)
     first = pl.col("cell").sort_by(rank.otherwise(2), "cell").first().over(question)
     base = matching.cells.with_row_index("cell").select(first).to_series().to_numpy()
     homes = matching.cells["home"].to_numpy()
@@ -121,7 +121,9 @@ def curves(matching: Matching, human: Side, proxy: Side) -> tuple[Measured, pl.D
         return table
 
     width = laid_out(answers / np.bincount(cell, answers)[cell])
-    gap = absolute_sum(laid_out(theirs.value - ours.value), laid_out(ours.over - theirs.over), width)
+    gap = absolute_sum(
+        laid_out(theirs.value - ours.value), laid_out(ours.over - theirs.over), width
+    )
     guessed = np.array([axis.offered @ axis.values for axis in matching.axes])[cell]
     gap = replace(gap, baseline=(width * laid_out(np.abs(guessed - ours.value))).sum(axis=1))
     gap = gap.take(np.minimum(np.searchsorted(cells, np.arange(human.cells)), len(cells) - 1))
@@ -147,7 +149,9 @@ def _means_at(points: pl.DataFrame, side: Side) -> tuple[Measured, Floats]:
     sampled = side.people[points["cell"].to_numpy()] > 0
     weight = weight * (count / rows * sampled)[:, None]
     mean = total / count
-    draws = widened(mean, (totals + weight * (pick < 0.5)) / (counts + weight), side.of.stretch(sizes))
+    draws = widened(
+        mean, (totals + weight * (pick < 0.5)) / (counts + weight), side.of.stretch(sizes)
+    )
     bounds = (min(0.0, mean.min()), max(1.0, mean.max()))
     return Measured.smooth(mean, draws, mean, mean, bounds=bounds), count
 
@@ -192,7 +196,14 @@ def _variances(side: Side, pool: Ints, pools: int) -> list[tuple[Floats, Floats]
     used, inverse = answers.copy(), answers.copy()
     used.data, inverse.data = repeated * 1.0, repeated / answers.data
     means = sums * inverse
-    parts = (used, answers * used - used, squares * used - sums * means, means, means.power(2), inverse)
+    parts = (
+        used,
+        answers * used - used,
+        squares * used - sums * means,
+        means,
+        means.power(2),
+        inverse,
+    )
     by_unit = [part @ sample.to_units for part in parts]
     totals = [side.of.totals(part) for part in by_unit]
 
@@ -205,7 +216,10 @@ def _variances(side: Side, pool: Ints, pools: int) -> list[tuple[Floats, Floats]
     enough = np.where(heads_in(used, sample) >= 2, 1.0, np.nan)
     stretch = side.of.stretch(by_unit[0])
     return [
-        (np.sqrt(np.maximum(plain, 0)) * enough, np.sqrt(np.maximum(widened(plain, draws, stretch), 0)))
+        (
+            np.sqrt(np.maximum(plain, 0)) * enough,
+            np.sqrt(np.maximum(widened(plain, draws, stretch), 0)),
+        )
         for plain, draws in zip(
             both(*(t[0] for t in totals)), both(*(t[1] for t in totals)), strict=True
         )

@@ -40,8 +40,9 @@ class Rows:
             keep = self.rows.select(keep.fill_null(False)).to_series().to_numpy()
         if keep.all():
             return self
-        numbers, kept = self.origin.row_numbers or range(1, len(keep) + 1), np.flatnonzero(keep)
-        return Rows(self.rows.filter(keep), Origin(self.origin.name, _Picked(numbers, kept)))
+        numbers = self.origin.row_numbers
+        picked = _Picked(range(1, len(keep) + 1) if numbers is None else numbers, keep.nonzero()[0])
+        return Rows(self.rows.filter(keep), replace(self.origin, row_numbers=picked))
 
 
 @dataclass(frozen=True, eq=False)

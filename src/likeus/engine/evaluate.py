@@ -1,0 +1,316 @@
+"""Scoring stand-ins and recorded answers against people. Benchmarks call `evaluate` directly."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+import numpy as np
+import polars as pl
+
+from likeus.core import columns
+from likeus.core.arrays import Ints
+from likeus.core.decisions import Decisions
+from likeus.core.errors import InputError, Origin, nearest
+from likeus.core.progress import track
+from likeus.core.proxy import NeedsData, Proxy, ProxyRequest
+from likeus.core.registry import registry
+from likeus.core.rulebook import Rulebook
+from likeus.core.seeding import keyed
+from likeus.engine.evaluate_folds import Outcome, Trial, run_trial, unstated_lengths
+from likeus.engine.standin import ProxyLike, StandIn, stand_in
+from likeus.files.study import Study
+from likeus.scoring import splits
+from likeus.scoring.compare import Comparison, Entry
+from likeus.scoring.forecast import Forecast, from_table
+from likeus.scoring.sample import Rows, Sample, learned_rules
+from likeus.scoring.scorecard import Scorecard
+
+Answers = pl.DataFrame | Decisions | Rows
+Mapper = Callable[[Callable[[Trial], Outcome], list[Trial]], Iterable[Outcome]]
+_IS_HUMAN = pl.col("source") == columns.HUMAN
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """How to score. `likeus.score` describes each setting."""
+
+    margin: float | None = None
+    baseline: str | None = None
+    people: int | None = None
+    holdout: splits.Holdout | None = None
+    folds: int | None = None
+    seed: int = 0
+    study: Study | None = None
+    request: ProxyRequest = field(default_factory=ProxyRequest)
+    mapper: Mapper = map
+    """Runs the folds, and gives their outcomes in order."""
+
+    def __post_init__(self) -> None:
+        if self.margin is not None and not (math.isfinite(self.margin) and 0 < self.margin <= 1):
+            raise InputError(
+                f"The margin is a share of the options' range, above 0 and at most 1, not "
+                f"{self.margin:g}. For 5% of the range, give 0.05."
+            )
+        if self.people is not None and self.people < 1:
+            raise InputError(f"The number of people must be at least 1, not {self.people}.")
+
+
+def evaluate(
+    table: Answers,
+    proxies: Sequence[ProxyLike] = (),
+    against: Mapping[str, Answers] | None = None,
+    method: Method | None = None,
+    label: str = "predictions",
+) -> Scorecard:
+    """Compare a table's human rows with its other sources, with other tables and with proxies.
+
+    In `against`, human rows and predictions (`options` and `probs`) go by their table's name.
+    `label` is that name for any predictions in `table` itself.
+    """
+    method = method or Method()
+    standins = [stand_in(spec, method.request) for spec in proxies]
+    given = _rows(table)
+    run = _Run.of(given, standins, method)
+    tables = [(name, _rows(rows)) for name, rows in (against or {}).items()]
+    for entry in run.recorded(label, given, own=True):
+        run.add(entry, label)
+    for name, rows in tables:
+        for entry in run.recorded(name, rows, own=False):
+            run.add(entry, name)
+    for spec, standin in zip(proxies, standins, strict=True):
+        run.add(run.live(spec, standin), "played")
+    if not run.names:
+        raise InputError(
+            f"{given.origin.name} holds only human answers, so there is nothing to compare. "
+            "Add --proxy P, or --against TABLE."
+        )
+    card = run.comparison.scorecard(lambda task: run.rules.task(task).human_data is not None)
+    settings = card.settings | {"holdout": method.holdout, "baseline": method.baseline}
+    return replace(card, methods=tuple(run.methods), settings=settings)
+
+
+@dataclass(eq=False)
+class _Run:
+    method: Method
+    humans: Rows
+    """Every answered human row."""
+    scored: Ints
+    """Those that are scored: all, but for the first stretch of a split by time."""
+    stated: Rulebook
+    rules: Rulebook
+    """`stated`, with scales learned from the humans."""
+    accompanied: frozenset[tuple[str, str | None]]
+    comparison: Comparison
+    names: list[str] = field(default_factory=list)
+    methods: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, given: Rows, standins: Sequence[StandIn], method: Method) -> "_Run":
+        answered = pl.col("choice").is_not_null() & (pl.col("weight").fill_null(1) > 0)
+        humans = given.filter(_IS_HUMAN & answered)
+        if humans.rows.is_empty():
+            sources = ", ".join(given.rows["source"].unique(maintain_order=True).head(5))
+            raise InputError(
+                f"{given.origin.name} has no human answers: no row has a choice and a source that "
+                f"is '{columns.HUMAN}' or empty. Its sources are: {sources or 'none'}."
+            )
+        stated = Rulebook()
+        for standin in standins:
+            stated |= Rulebook(standin.rulebook.tasks, standin.rulebook.conditions)
+        stated |= method.study.rulebook if method.study else Rulebook()
+        rules = learned_rules(humans.rows, stated)
+        if "probs" in humans.rows:
+            humans = _without_predictions(humans, rules)
+        _check_baseline(method.baseline, humans.rows)
+        decisions = cache(lambda: Decisions.of(humans.rows, rules, humans.origin))
+        scored, kept = np.arange(humans.rows.height), humans
+        if method.holdout == "time":
+            tests = [fold.test for fold in splits.folds(decisions(), "time", method.folds)]
+            scored = np.sort(np.concatenate(tests))
+            kept = humans.filter(np.isin(np.arange(humans.rows.height), scored))
+        comparison = Comparison(
+            Sample.of(kept, rules, method.seed),
+            kept.rows["weight"].fill_null(1.0).to_numpy(),
+            lambda: decisions().past.lengths[scored],
+            method.margin,
+            method.baseline,
+            method.seed,
+        )
+        return cls(method, humans, scored, stated, rules, _accompanied(given, humans), comparison)
+
+    def add(self, entry: Entry, where: str) -> None:
+        name = entry.name
+        if name in self.names:
+            numbered = (f"{name} ({where} {n})" for n in range(2, len(self.names) + 3))
+            name = next(n for n in (f"{name} ({where})", *numbered) if n not in self.names)
+        self.names.append(name)
+        self.comparison.add(replace(entry, name=name))
+
+    def recorded(self, name: str, given: Rows, own: bool) -> Iterator[Entry]:
+        if given.rows.is_empty():
+            raise InputError(f"{given.origin.name} has no rows.")
+        if "probs" in given.rows and "options" in given.rows and given.rows["probs"].count():
+            humans = self.humans.rows[self.scored]
+            found = from_table(given, humans, self.comparison.humans)
+            covered = int(np.isfinite(found.figures[:, 0]).sum())
+            self.methods.append(
+                f"{name}: a table of predictions for {covered:,} of {humans.height:,} human rows."
+            )
+            yield Entry(name, Sample.joined(found.expected).named(given.origin.name), found)
+            given = given.filter(pl.col("probs").is_null() & ~_IS_HUMAN)
+        others = given.filter(~_IS_HUMAN) if own else given
+        others = others.filter(~_scripted(others.rows))
+        tasks = self.comparison.humans.kinds["task"].unique().to_list()
+        for source in others.rows["source"].unique(maintain_order=True):
+            rows = others.filter(pl.col("source") == source)
+            relevant = rows.filter(pl.col("task").is_in(tasks))
+            rows = relevant if relevant.rows.height else rows
+            if rows.rows["choice"].count() == 0 and relevant.rows.is_empty():
+                continue
+            sample = Sample.of(rows, learned_rules(rows.rows, self.rules), self.method.seed)
+            real = source == columns.HUMAN
+            self.methods.append(
+                f"{name}: other real people." if real else f"{source}: recorded answers."
+            )
+            yield Entry(name if real else source, sample, simulated=not real)
+
+    def live(self, spec: ProxyLike, standin: StandIn) -> Entry:
+        """Play and predict with a proxy, across folds if it has to learn from this table."""
+        holdout, name = self.method.holdout, standin.name
+        warnings = self.comparison.warnings
+        for task in unstated_lengths(self.humans.rows, self.rules):
+            if (told := _UNSTATED.format(task)) not in warnings:
+                warnings.append(told)
+        learns = not standin.fitted and type(standin.proxy).fit is not Proxy.fit
+        if holdout is None or not learns:
+            try:
+                entry = self._entry(name, [self._trial(standin, self.scored)], standin)
+            except NeedsData:
+                if not learns:
+                    raise
+                holdout = "person"
+                warnings.append(
+                    f"{name} has to learn from data, so it is cross-validated by person on this "
+                    "table. To choose another split, pass --holdout."
+                )
+            else:
+                self.methods.append(f"{name}: scored as it is, with no fitting on this table.")
+                return entry
+        decisions = Decisions.of(self.humans.rows, self.rules, self.humans.origin)
+        folds = splits.folds(decisions, holdout, self.method.folds, self.method.seed)
+        trials = [
+            replace(
+                self._trial(spec, fold.test),
+                train=fold.train,
+                seed=int(keyed(self.method.seed, "fold", place)[0] >> np.uint64(1)),
+                share=1.0 if holdout in ("condition", "task") else _share(holdout, len(folds)),
+            )
+            for place, fold in enumerate(folds)
+        ]
+        self.methods.append(
+            f"{name}: cross-validated in {len(folds)} folds, held out by {_SPLITS[holdout]}, and "
+            "fitted afresh for each."
+        )
+        return self._entry(name, trials, standin)
+
+    def _trial(self, proxy: ProxyLike, test: Ints) -> Trial:
+        method = self.method
+        blocks = [block for arm in (method.study.arms if method.study else ()) for block in arm]
+        seated = {(b.task.label, b.condition): b for b in blocks if any(b.players)}
+        return Trial(
+            proxy,
+            method.request,
+            self.humans,
+            self.stated,
+            test,
+            seed=method.seed,
+            people=method.people,
+            seated=seated,
+            unplayable=self.accompanied - seated.keys(),
+        )
+
+    def _entry(self, name: str, trials: list[Trial], standin: StandIn) -> Entry:
+        outcomes = self.method.mapper(run_trial, trials) if trials[1:] else map(run_trial, trials)
+        found, answers, seen = Forecast.empty(self.humans.rows.height), [], 0.0
+        done = track(outcomes, f"Scoring {name}", len(trials))
+        for trial, outcome in zip(trials, done, strict=True):
+            found.figures[trial.test] = outcome.forecast.figures
+            found.outside += outcome.forecast.outside
+            answers += outcome.answers
+            seen = max(seen, outcome.seen)
+        if seen > 0:
+            self.comparison.warnings.append(
+                f"{name} was fitted on about {max(seen, 0.01):.0%} of these people, so its scores "
+                "flatter it. Score it on other people, or pass --holdout person and --prior none."
+            )
+        if not standin.proxy.exact:
+            self.methods.append(
+                f"{name}: its answers are sampled, so to save calls individuals are scored only "
+                "where it could not play. For all, give the output of `likeus predict` to --against."
+            )
+        found.figures = found.figures[self.scored]
+        predicted = np.isfinite(found.figures[:, 0]).any()
+        sample = Sample.joined(answers).named(name) if answers else None
+        return Entry(name, sample, found if predicted else None)
+
+
+_SPLITS = {
+    "person": "person",
+    "condition": "condition",
+    "both": "person and condition",
+    "task": "task",
+    "time": "time (each person's earliest answers are only ever trained on)",
+}
+_UNSTATED = (
+    "The table does not say how long '{}' was, so stand-ins are told that it ends at its last "
+    "recorded round, and predict as if each round were the last. Add seen_rounds or "
+    "seen_continuation, or pass --study."
+)
+
+
+def _share(holdout: str, folds: int) -> float:
+    return 1 / (math.sqrt(folds) if holdout == "both" else folds)
+
+
+def _rows(table: Answers) -> Rows:
+    if isinstance(table, Rows):
+        return table
+    rows = table.rows if isinstance(table, Decisions) else columns.complete(table)
+    return Rows(rows, Origin())
+
+
+def _without_predictions(humans: Rows, rules: Rulebook) -> Rows:
+    """A predictor's options are not the task's if people answered outside them."""
+    rows = humans.rows.drop("probs")
+    try:
+        Decisions.of(rows, rules)
+    except InputError:
+        rows = rows.drop("options", strict=False)
+    return replace(humans, rows=rows)
+
+
+def _check_baseline(baseline: str | None, rows: pl.DataFrame) -> None:
+    if baseline is not None and not (rows["condition"] == baseline).any():
+        hint = nearest(baseline, rows["condition"].drop_nulls().unique())
+        raise InputError(f"There is no condition '{baseline}' to measure effects from. {hint}")
+
+
+def _scripted(rows: pl.DataFrame) -> pl.Expr:
+    """Rows of fixed strategies that only filled a seat beside others."""
+    sources, shelf = rows["source"].unique().to_list(), registry().proxies
+    named = [s for s in sources if len(sources) > 1 and s.partition(":")[0] in shelf]
+    scripts = [s for s in named if shelf[s.partition(":")[0]].scripted]
+    return ~_IS_HUMAN & (
+        pl.col("source").is_in(scripts) | pl.col("person").str.starts_with("script-")
+    )
+
+
+def _accompanied(given: Rows, humans: Rows) -> frozenset[tuple[str, str | None]]:
+    """The conditions in which people met scripted players, whom only a study can seat again."""
+    if given.rows.height == humans.rows.height:
+        return frozenset()
+    key = ["task", "condition", "group"]
+    scripts = given.rows.filter(_scripted(given.rows)).select(key).drop_nulls("group")
+    met = scripts.join(humans.rows.select(key), key, "semi", nulls_equal=True)
+    return frozenset(met.select("task", "condition").unique().rows())

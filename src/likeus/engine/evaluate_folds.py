@@ -1,0 +1,103 @@
+"""Putting one proxy through a table: as it is, or fitted afresh for each fold."""
+
+import copy
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from likeus.core.arrays import Bools, Ints
+from likeus.core.proxy import ProxyRequest
+from likeus.core.rulebook import Rulebook
+from likeus.engine.evaluate_play import Arm, FreePlay
+from likeus.engine.evaluate_predict import forecast
+from likeus.engine.standin import ProxyLike, StandIn, stand_in
+from likeus.files.study import Block
+from likeus.scoring.clusters import numbered
+from likeus.scoring.forecast import Forecast
+from likeus.scoring.sample import Rows, Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """All that one fold needs. It holds no open resource, so it can go to another process."""
+
+    proxy: ProxyLike
+    request: ProxyRequest
+    humans: Rows
+    rulebook: Rulebook
+    test: Ints
+    train: Ints | None = None
+    """None to use the proxy as it is."""
+    seed: int = 0
+    people: int | None = None
+    share: float = 1.0
+    seated: Mapping[Arm, Block] = field(default_factory=dict)
+    unplayable: frozenset[Arm] = frozenset()
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    answers: list[Sample]
+    forecast: Forecast
+    """For the trial's `test` rows."""
+    seen: float
+    """The share of the tested people whom the proxy had learned from before this trial."""
+
+
+def run_trial(trial: Trial) -> Outcome:
+    standin = _fresh(trial)
+    rows = trial.humans.rows
+    person = numbered(rows, ["person"])[1]
+    # The tested people's other rows are their history.
+    tested = _mask(person[trial.test], person.max() + 1)[person]
+    context, wanted = trial.humans.filter(tested), _mask(trial.test, rows.height)[tested]
+    before = standin
+    if trial.train is not None:
+        training = trial.humans.filter(_mask(trial.train, rows.height))
+        standin = standin.fit(standin.read(training.rows, trial.rulebook, training.origin))
+    decisions = standin.read(context.rows, trial.rulebook, context.origin)
+    seen = before.share_seen(decisions)
+    names = {name for block in trial.seated.values() for name in block.players if name}
+    play = FreePlay(
+        standin,
+        decisions.rulebook,
+        trial.seed,
+        trial.people,
+        trial.share,
+        trial.seated,
+        {name: stand_in(name, trial.request) for name in sorted(names)},
+        trial.unplayable,
+    )
+    answers, covered = play.run(decisions.rows, wanted)
+    fed = wanted & ~covered
+    # Each sampled prediction costs many calls, so only those that nothing can replace are made.
+    found = forecast(
+        standin.proxy, decisions, wanted if standin.proxy.exact else fed, fed, trial.seed
+    )
+    kept = replace(found, figures=found.figures[wanted], expected=[])
+    return Outcome([*answers, *found.expected], kept, seen)
+
+
+def _fresh(trial: Trial) -> StandIn:
+    shared = trial.train is None or isinstance(trial.proxy, str | os.PathLike)
+    return stand_in(trial.proxy if shared else copy.deepcopy(trial.proxy), trial.request)
+
+
+def _mask(positions: Ints, size: int) -> Bools:
+    mask = np.zeros(size, dtype=np.bool_)
+    mask[positions] = True
+    return mask
+
+
+def unstated_lengths(rows: pl.DataFrame, rulebook: Rulebook) -> list[str]:
+    """The games whose rows go past the last round that their rules allow."""
+    later = rows.filter(pl.col("round") > 1)
+    found = []
+    for row in later[numbered(later, ["task"])[0]].iter_rows(named=True):
+        task = rulebook.variant(row)
+        if getattr(task, "rounds", None) == 1 and getattr(task, "continuation", None) == 0:
+            found.append(task.label)
+    return found

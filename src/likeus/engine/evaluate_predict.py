@@ -1,0 +1,66 @@
+"""Predicting people's answers from their real histories, and from other people's."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from likeus.core.arrays import Bools, Ints
+from likeus.core.decisions import Decisions
+from likeus.core.progress import track
+from likeus.core.proxy import Proxy, checked_predict
+from likeus.core.seeding import keyed
+from likeus.scoring.clusters import numbered
+from likeus.scoring.forecast import SWAPPED, Forecast, expected
+from likeus.scoring.intervals import scores_of
+
+_NEIGHBOURS = (1, -1, 2, -2, 3, -3)
+
+
+def forecast(
+    proxy: Proxy, decisions: Decisions, wanted: Bools, conditioned: Bools, seed: int = 0
+) -> Forecast:
+    """Score the `wanted` rows. The `conditioned` ones also give a distribution of answers."""
+    found = Forecast.empty(len(decisions))
+    donors = None
+    for positions, situations in track(decisions.situations(), "Predicting"):
+        if not len(kept := np.flatnonzero(wanted[positions])):
+            continue
+        if len(kept) < len(positions):
+            positions, situations = positions[kept], situations.take(kept)
+        probabilities = checked_predict(proxy, situations)
+        found.add(positions, probabilities, decisions.answers[positions])
+        if (fed := conditioned[positions]).any():
+            rows, weights = situations.rows.filter(fed), decisions.weights[positions[fed]]
+            found.expected.append(
+                expected(rows, situations.options, probabilities[fed], weights, True)
+            )
+        read_history = "past" in vars(situations)
+        if not (proxy.exact and read_history and decisions.past.lengths[positions].any()):
+            continue
+        donors = swap_donors(decisions, wanted, seed) if donors is None else donors
+        if len(kept := np.flatnonzero(donors[positions] >= 0)):
+            recall = partial(decisions.past.take, donors[positions[kept]])
+            swapped = checked_predict(proxy, replace(situations.take(kept), recall=recall))
+            answers = decisions.answers[positions[kept]]
+            found.figures[positions[kept], SWAPPED] = scores_of(swapped, answers)[:, 0]
+    return found
+
+
+def swap_donors(decisions: Decisions, wanted: Bools, seed: int = 0) -> Ints:
+    """For each row, another person's row at the same point of the same task; -1 if there is none.
+
+    The two share a task, role, condition and round, and have histories of nearly equal length.
+    """
+    lengths, who = decisions.past.lengths, decisions.who
+    rows = np.flatnonzero(wanted & (lengths > 0))
+    alike = numbered(decisions.rows, ["task", "role", "condition", "round"])[1]
+    keys = {"alike": alike[rows], "length": lengths[rows], "lot": keyed(seed, "swap", who[rows])}
+    rows = pl.DataFrame(keys).with_columns(row=rows).sort(*keys)["row"].to_numpy()
+    donors = np.full(len(decisions), -1, dtype=np.int64)
+    for step in _NEIGHBOURS:
+        other = rows[np.clip(np.arange(len(rows)) + step, 0, len(rows) - 1)]
+        fits = (donors[rows] < 0) & (alike[other] == alike[rows]) & (who[other] != who[rows])
+        donors[rows[fits]] = other[fits]
+    return donors

@@ -1,0 +1,217 @@
+"""A scorecard's figures as short tables of text, for the terminal and the page alike."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from likeus.core.columns import CELL
+from likeus.scoring.bootstrap import LIKE, UNLIKE, UNSURE
+from likeus.scoring.scorecard import KEY, Scorecard, deciding
+
+Record = Mapping[str, Any]
+MOST_CELLS = 24
+"""Beyond this many cells, a task's and role's cells are shown pooled."""
+MOST_ROWS = 40
+NAMES = {
+    "wasserstein": "Wasserstein distance",
+    "total_variation": "Total variation",
+    "mean_gap": "Gap in means",
+    "sd_ratio": "SD ratio",
+    "tail_share": "Share in people's tails",
+    "unused_options": "People on options never used",
+    "round_gap": "Gap by round",
+    "effect_gap": "Gap in effect",
+    "between_person_sd_ratio": "SD ratio between people",
+    "within_person_sd_ratio": "SD ratio within a person",
+    "mean_correlation": "Correlation of cell means",
+    "log_loss": "Log loss",
+    "brier": "Brier score",
+    "accuracy": "Accuracy",
+    "calibration_error": "Calibration error",
+    "swap_gain": "Gain from own history",
+}
+_PLAIN = {"log_loss", "brier", "swap_gain"}
+_RATIOS = {"sd_ratio", "between_person_sd_ratio", "within_person_sd_ratio", "mean_correlation"}
+
+
+@dataclass(frozen=True)
+class Grid:
+    title: str
+    about: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    left_out: int = 0
+
+
+def number(value: float | None, metric: str = "") -> str:
+    """Shares are given in percent."""
+    if value is None:
+        return ""
+    digits, factor = (3, 1) if metric in _PLAIN else (2, 1) if metric in _RATIOS else (1, 100)
+    return f"{round(value * factor, digits) + 0.0:.{digits}f}"
+
+
+def interval(record: Record | None, name: str = "value", metric: str | None = None) -> str:
+    if record is None:
+        return ""
+    prefix = "" if name == "value" else f"{name}_"
+    value, low, high = (
+        number(record[column], record.get("metric", "") if metric is None else metric)
+        for column in (name, f"{prefix}low", f"{prefix}high")
+    )
+    return f"{value} [{low}, {high}]" if low and high else value
+
+
+def where(record: Record) -> str:
+    named = " / ".join(str(record[name]) for name in CELL if record.get(name) is not None)
+    return f"{named} (pooled)" if named and record.get("pooled") else named or "all (pooled)"
+
+
+def marks(record: Record) -> list[str]:
+    found = ["conditioned"] * bool(record["conditioned"])
+    return found + ["not validated"] * (not record["validated"] and record["task"] is not None)
+
+
+def overview(card: Scorecard) -> pl.DataFrame:
+    """Every cell's records if there are few, and otherwise pooled ones in their place."""
+    scores, pooled = card.scores.with_columns(pooled=False), card.pooled.with_columns(pooled=True)
+    if scores.select(CELL).n_unique() > MOST_CELLS:
+        scores = scores.join(pooled, ["proxy", "task", "role"], "anti", nulls_equal=True)
+    places = card.scores.select("task", "role").unique(maintain_order=True).with_row_index("place")
+    rows = pl.concat([scores, pooled]).with_row_index("row")
+    rows = rows.join(places, ["task", "role"], "left", nulls_equal=True)
+    first = pl.col("row").min().over(*CELL, "pooled")
+    return rows.sort("place", first, "row", nulls_last=True).drop("place", "row")
+
+
+def grids(card: Scorecard) -> list[Grid]:
+    shown = overview(card)
+    found = [
+        distributions(shown),
+        individuals(shown),
+        spread(shown),
+        effects(card),
+        differences(card),
+    ]
+    return [grid for grid in found if grid.rows]
+
+
+def _by_metric(shown: pl.DataFrame) -> list[dict[str, Record]]:
+    parts = shown.partition_by(*KEY, "pooled", maintain_order=True)
+    return [{record["metric"]: record for record in part.to_dicts()} for part in parts]
+
+
+def distributions(shown: pl.DataFrame) -> Grid:
+    rows = []
+    for found in _by_metric(shown):
+        if (main := found.get("wasserstein") or found.get("total_variation")) is not None:
+            kind = "" if main["metric"] == "wasserstein" else " TV"
+            sd = found.get("sd_ratio")
+            beside = [number(main[name]) for name in ("baseline", "floor", "margin")]
+            verdict = ", ".join([main["verdict"], *marks(main)])
+            ratio = number(sd["value"], "sd_ratio") if sd else ""
+            rows.append(
+                [where(main), main["proxy"], interval(main) + kind, *beside, ratio, verdict]
+            )
+    about = (
+        "Wasserstein distance from people in percent of the range (TV: total variation, where "
+        "options have no order), with its 95% interval. Beside it: a uniform guess, other people "
+        "at the same sample sizes, and the margin that decides the verdict."
+    )
+    header = ("", "proxy", "distance", "uniform", "people", "margin", "SD ratio", "verdict")
+    return Grid("Distributions", about, header, rows)
+
+
+def individuals(shown: pl.DataFrame) -> Grid:
+    rows = []
+    for found in _by_metric(shown):
+        if (loss := found.get("log_loss")) is not None:
+            beside = [number(loss[name], "log_loss") for name in ("baseline", "floor")]
+            more = [number(found["accuracy"]["value"]), interval(found.get("swap_gain"))]
+            rows.append([where(loss), loss["proxy"], interval(loss), *beside, *more])
+    about = (
+        "Log loss of each next answer in nats, given the person's real history; lower is better. "
+        "Beside it: a uniform guess, and other people's rates. Own history: the log loss saved "
+        "over predicting from someone else's."
+    )
+    header = ("", "proxy", "log loss", "uniform", "rates", "accuracy %", "own history")
+    return Grid("Individuals", about, header, rows)
+
+
+def spread(shown: pl.DataFrame) -> Grid:
+    names = ("round_gap", "between_person_sd_ratio", "within_person_sd_ratio", "mean_correlation")
+    rows = []
+    for found in _by_metric(shown):
+        if present := [found[name] for name in names if name in found]:
+            figures = [interval(found.get(name)) for name in names]
+            rows.append([where(present[0]), present[0]["proxy"], *figures])
+    about = (
+        "The mean gap between the two curves by round, in percent. The SD between people and "
+        "within a person, as ratios to people's. The correlation of means across cells."
+    )
+    header = ("", "proxy", "gap by round", "SD between", "SD within", "correlation")
+    return Grid("Patterns", about, header, rows)
+
+
+def effects(card: Scorecard, most: int = MOST_ROWS) -> Grid:
+    rows = [
+        [
+            f"{where(record)} minus {record['versus'] or 'no condition'}",
+            record["proxy"],
+            interval(record, "human"),
+            interval(record, "effect"),
+            record["reading"] + ", conditioned" * record["conditioned"],
+        ]
+        for record in card.effects.head(most).to_dicts()
+    ]
+    about = "Differences in the mean, in percent of the range or of people choosing one option."
+    header = ("", "proxy", "people's effect", "proxy's effect", "reading")
+    return Grid("Effects", about, header, rows, card.effects.height - len(rows))
+
+
+def differences(card: Scorecard) -> Grid:
+    table = card.differences
+    if table.height:
+        table = table.filter(pl.col("metric").is_in(["wasserstein", "log_loss"]))
+        # The widest pool that each pair has says most.
+        width = pl.col("pooled").cast(pl.Int8) + pl.col("task").is_null().cast(pl.Int8)
+        table = table.filter(width == width.max().over("proxy", "other", "metric"))
+    rows = [
+        [where(record), record["proxy"], record["other"], NAMES[record["metric"]], interval(record)]
+        for record in table.head(MOST_ROWS).to_dicts()
+    ]
+    about = "The first minus the second, on the same people. Below 0, the first is closer."
+    header = ("", "first", "second", "metric", "difference")
+    return Grid("Between proxies", about, header, rows, table.height - len(rows))
+
+
+def in_words(card: Scorecard) -> list[tuple[str, str]]:
+    """For each proxy, a sentence on whether it is like people."""
+    told = []
+    for part in deciding(card.scores).partition_by("proxy", maintain_order=True):
+        count = {verdict: (part["verdict"] == verdict).sum() for verdict in (LIKE, UNLIKE, UNSURE)}
+        if part.height == 1:
+            verdict = part["verdict"][0]
+            sentence = "There is too little data to tell." if count[UNSURE] else f"It is {verdict}."
+        else:
+            parts = [f"{verdict} in {n:,}" for verdict, n in count.items() if n]
+            sentence = f"Of {part.height:,} comparisons: {', '.join(parts)}."
+        if worse := part.filter(pl.col("low") > pl.col("baseline")).height:
+            sentence += " A uniform guess is closer" + (
+                f" in {worse:,}." if part.height > 1 else "."
+            )
+        if part["conditioned"].any():
+            sentence += " Where marked conditioned it was given real histories, which flatters it."
+        told.append((part["proxy"][0], sentence))
+    return told
+
+
+def notes(records: pl.DataFrame) -> list[str]:
+    """What the matching of rows left the reader to know."""
+    noted = records.drop_nulls("note").unique(
+        ["proxy", "task", "role", "note"], maintain_order=True
+    )
+    grouped = noted.group_by("task", "role", "note", maintain_order=True).agg("proxy")
+    return [f"{where(r)} ({', '.join(r['proxy'])}): {r['note']}" for r in grouped.to_dicts()]
