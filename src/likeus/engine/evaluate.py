@@ -210,7 +210,8 @@ class _Run:
         ]
         self.methods.append(
             f"{name}: cross-validated in {len(folds)} folds, held out by {_SPLITS[holdout]}, and "
-            "fitted afresh for each."
+            "fitted afresh for each. The folds' play is pooled, so a distance can fall below the "
+            "noise floor; its upper limit cannot."
         )
         return self._entry(name, trials, standin)
 
@@ -247,7 +248,7 @@ class _Run:
         if not standin.proxy.exact:
             self.methods.append(
                 f"{name}: its answers are sampled, so to save calls individuals are scored only "
-                "where it could not play. For all, give the output of `likeus predict` to --against."
+                "where it could not play. For all, give `likeus predict`'s table to --against."
             )
         found.figures = found.figures[self.scored]
         predicted = np.isfinite(found.figures[:, 0]).any()

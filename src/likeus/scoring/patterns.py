@@ -30,9 +30,13 @@ def effects(
 ) -> tuple[Measured, pl.DataFrame]:
     """Each condition's mean minus the reference's: the proxy's error, and both sides' effects."""
     name, question = pl.col("condition"), ["task", "role", "item"]
-    rank = pl.when(name == (reference or "")).then(0).when(name.str.to_lowercase().is_in(CONTROLS)).then(1)
-    first = pl.col("cell").sort_by(rank.otherwise(2), "cell").first().over(question)
-    base = matching.cells.with_row_index("cell").select(first).to_series().to_numpy()
+    cells = matching.cells.with_row_index("cell").with_columns(
+        other=~(name == (reference or "")).fill_null(False),
+        treated=~name.str.to_lowercase().is_in(CONTROLS).fill_null(False),
+        began=pl.col("cell").min().over("task", "condition"),
+    )
+    first = pl.col("cell").sort_by("other", "treated", "began").first().over(question)
+    base = cells.select(first).to_series().to_numpy()
     homes = matching.cells["home"].to_numpy()
     applies = np.where(homes != homes[base], 1.0, np.nan)
     ours, theirs = (side.minus(side.take(base)) for side in (human, proxy))
