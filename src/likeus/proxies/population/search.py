@@ -20,9 +20,9 @@ from likeus.proxies.population.weights import fit_weights
 SIZE = 2048
 PRIOR_PEOPLE = 8.0
 """How many people the starting population counts for."""
-FEWEST_TO_SEARCH = 60
-"""With fewer people the minds stay as they are, and only their weights move."""
-GENERATIONS = 16
+FEWEST_PEOPLE, FEWEST_ROWS = 60, 2_000
+"""With less than both the minds stay as they are, and only their weights move."""
+MOST_GENERATIONS = 32
 MUTATION = (0.5, 0.25)
 """A copy's distance from its parent in the first and last generations, in standard deviations."""
 EM_STEPS = 20
@@ -78,10 +78,8 @@ def fit_mixture(start: Mixture, decisions: Decisions, seed: int, effort: float =
     people = _People.of(decisions)
     random = generator(seed, "population")
     mixture, anchored = start, PRIOR_PEOPLE * start.weights
-    searching = people.counts.sum() >= FEWEST_TO_SEARCH
-    for mutation in track(
-        np.geomspace(*MUTATION, round(GENERATIONS * effort) * searching), "Fitting minds"
-    ):
+    generations = round(_generations(people) * effort)
+    for mutation in track(np.geomspace(*MUTATION, generations), "Fitting minds"):
         some = people.sample(round(ROWS_PER_GENERATION * effort), random)
         likelihood = model.likelihood(history, some.who)(mixture.minds)
         weights = fit_weights(
@@ -94,6 +92,13 @@ def fit_mixture(start: Mixture, decisions: Decisions, seed: int, effort: float =
     steps = _steps(FINAL_EM_STEPS, people)
     weights = fit_weights(likelihood, some.counts, mixture.weights, steps, anchored)
     return Mixture(model, mixture.scores, weights)
+
+
+def _generations(people: _People) -> float:
+    count = people.counts.sum()
+    if count < FEWEST_PEOPLE and people.counts @ people.rows < FEWEST_ROWS:
+        return 0
+    return float(np.clip(3 * np.log2(count / PRIOR_PEOPLE), 4, MOST_GENERATIONS))
 
 
 def _steps(most: int, people: _People) -> int:

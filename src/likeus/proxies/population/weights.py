@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from likeus.core.arrays import Floats
 
 _LEAST_LOG_RATIO = -50.0
+_LEAST_WEIGHT = 1e-12
+_MOST_MOMENTUM = 0.95
 
 
 def fit_weights(
@@ -22,12 +24,16 @@ def fit_weights(
     ratios = log_likelihood - log_likelihood.max(axis=1, keepdims=True)
     # The floor keeps float32 out of its subnormal range, where it is many times slower.
     likelihood = np.exp(np.maximum(ratios, _LEAST_LOG_RATIO, out=ratios), out=ratios)
-    for _ in range(steps):
-        explained = likelihood @ np.maximum(weights, 1e-12).astype(likelihood.dtype)
-        weights = weights * ((counts / explained).astype(likelihood.dtype) @ likelihood)
-        weights = weights + pseudo_counts
-        weights /= weights.sum()
-    return weights
+    weights = last = np.maximum(weights, _LEAST_WEIGHT)
+    for step in range(steps):
+        # Nesterov's momentum, in logs. Plain EM crawls on a question that few people answered.
+        ahead = weights * (weights / last).clip(0.5, 2) ** min(step / (step + 3), _MOST_MOMENTUM)
+        explained = likelihood @ ahead.astype(likelihood.dtype)
+        people = (
+            ahead * ((counts / explained).astype(likelihood.dtype) @ likelihood) + pseudo_counts
+        )
+        weights, last = np.maximum(people / people.sum(), _LEAST_WEIGHT), weights
+    return weights / weights.sum()
 
 
 def posterior(log_likelihood: NDArray[np.floating], weights: Floats) -> Floats:

@@ -39,12 +39,9 @@ def _choose(
         if memory[recall, SEEN + j] > 0:
             r.add_response(stages, stage, j, memory[recall, SEEN + j], scratch.features)
     kindness = stages.mood[stage, s.KINDNESS_SEEN]
-    care = (
-        mind[r.ALTRUISM]
-        + mind[r.GRATITUDE] * (memory[recall, GRATEFUL] + max(kindness, 0.0))
-        - mind[r.ANGER] * (memory[recall, ANGRY] + max(-kindness, 0.0))
-    )
-    r.respond(stages, stage, mind, care, horizon, memory[recall, LAST_PLACE], scratch)
+    grateful = memory[recall, GRATEFUL] + max(kindness, 0.0)
+    angry = memory[recall, ANGRY] + max(-kindness, 0.0)
+    r.respond(stages, stage, mind, grateful, angry, horizon, memory[recall, LAST_PLACE], scratch)
 
 
 @compiled

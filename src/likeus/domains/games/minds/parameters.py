@@ -12,14 +12,15 @@ PARAMETERS = (
     Parameter("entitlement", -1.5, 1.5, "logit", ("strict about equal shares", "self-serving")),
     Parameter("envy", -0.5, 1.4, "log", ("content to be behind", "resentful of being behind")),
     Parameter("compromise", 0.0, 2.0, "logit", ("all or nothing", "one to split the difference")),
-    Parameter("team_spirit", -1.0, 1.2, "log", ("a loner", "a team player")),
-    Parameter("caution", 0.1, 0.4, words=("risk-seeking", "risk-averse")),
+    Parameter("obligation", -0.5, 1.0, "log", ("slow to feel indebted", "keen to repay a favour")),
+    Parameter("team_spirit", -0.5, 1.2, "log", ("a loner", "a team player")),
+    Parameter("caution", 0.1, 0.8, words=("risk-seeking", "risk-averse")),
     Parameter("loss_aversion", -0.7, 1.0, "log", ("calm about losses", "loss-averse")),
     Parameter("depth", -0.2, 0.8, "log", ("unstrategic", "steps ahead of others")),
-    Parameter("optimism", 0.0, 1.5, words=("wary", "trusting")),
+    Parameter("optimism", 0.5, 2.0, words=("wary", "trusting")),
     Parameter("foresight", -0.5, 1.2, "log", ("short-sighted", "far-sighted")),
     # Emotion.
-    Parameter("gratitude", -1.2, 1.0, "log", ("unmoved by kindness", "grateful")),
+    Parameter("gratitude", -0.7, 1.0, "log", ("unmoved by kindness", "grateful")),
     Parameter("anger", -1.2, 1.0, "log", ("slow to anger", "quick to anger")),
     Parameter("lingering", 0.0, 1.5, "logit", ("forgiving", "slow to forget")),
     # Memory.
@@ -30,6 +31,6 @@ PARAMETERS = (
     Parameter("roundness", 1.0, 1.0, words=("fond of odd numbers", "fond of round numbers")),
     Parameter("landmarks", 0.7, 1.0, words=("shy of the obvious", "drawn to none, half or all")),
     Parameter("shading", -0.5, 1.5, words=("exact", "fond of 1 and 49")),
-    Parameter("precision", 2.2, 1.3, "log", ("noisy", "consistent")),
-    Parameter("lapse", -3.0, 1.2, "logit", ("attentive", "prone to random answers")),
+    Parameter("precision", 2.6, 1.5, "log", ("noisy", "consistent")),
+    Parameter("lapse", -3.5, 1.5, "logit", ("attentive", "prone to random answers")),
 )

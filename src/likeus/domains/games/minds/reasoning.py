@@ -10,9 +10,9 @@ from likeus.domains.games.minds import stages as s
 from likeus.domains.games.minds.parameters import PARAMETERS
 
 (
-    ALTRUISM, GUILT, ENTITLEMENT, ENVY, COMPROMISE, TEAM_SPIRIT, CAUTION, LOSS_AVERSION,
-    DEPTH, OPTIMISM, FORESIGHT, GRATITUDE, ANGER, LINGERING, RECENCY, CARRY_OVER, HABIT,
-    ROUNDNESS, LANDMARKS, SHADING, PRECISION, LAPSE,
+    ALTRUISM, GUILT, ENTITLEMENT, ENVY, COMPROMISE, OBLIGATION, TEAM_SPIRIT, CAUTION,
+    LOSS_AVERSION, DEPTH, OPTIMISM, FORESIGHT, GRATITUDE, ANGER, LINGERING, RECENCY, CARRY_OVER,
+    HABIT, ROUNDNESS, LANDMARKS, SHADING, PRECISION, LAPSE,
 ) = range(len(PARAMETERS))  # fmt: skip
 
 NO_PLACE = -1e3
@@ -45,7 +45,8 @@ def respond(
     stages: s.Stages,
     stage: int,
     mind: Floats,
-    care: float,
+    grateful: float,
+    angry: float,
     horizon: float,
     last_place: float,
     scratch: Scratch,
@@ -55,18 +56,25 @@ def respond(
     features, policy = scratch.features, scratch.policy
     future = mind[TEAM_SPIRIT] + mind[FORESIGHT] * horizon / (1 + horizon / LONGEST_HORIZON)
     bent = mind[COMPROMISE]
+    debt = mind[OBLIGATION] * max(stages.mood[stage, s.KINDNESS_SEEN], 0.0)
+    care = mind[ALTRUISM] + mind[GRATITUDE] * grateful - mind[ANGER] * angry
+    fear, daring = max(mind[CAUTION], 0.0), max(-mind[CAUTION], 0.0)
+    hope = daring / (2 + daring)
     best, worst = -1e30, 1e30
     for k in range(count):
         own = features[s.OWN, k]
-        ahead = (1 - bent) * features[s.AHEAD, k] + bent * features[s.AHEAD_SQUARED, k]
-        behind = (1 - bent) * features[s.BEHIND, k] + bent * features[s.BEHIND_SQUARED, k]
+        # A favour is a debt. It excuses being behind, and the rest of it counts as being ahead.
+        excused = min(features[s.BEHIND, k], debt)
+        behind = features[s.BEHIND, k] - excused
+        ahead = max(features[s.AHEAD, k] + debt - excused - mind[ENTITLEMENT], 0.0)
         policy[k] = (
             own
-            - mind[CAUTION] * np.sqrt(max(features[s.OWN_SQUARED, k] - own * own, 0.0))
+            + hope * (features[s.BEST, k] - own)
+            - fear * np.sqrt(max(features[s.OWN_SQUARED, k] - own * own, 0.0))
             + mind[LOSS_AVERSION] * features[s.LOSS, k]
             + care * features[s.OTHER, k]
-            - mind[GUILT] * max(ahead - mind[ENTITLEMENT], 0.0)
-            - mind[ENVY] * behind
+            - mind[GUILT] * ahead * (1 - bent + bent * ahead)
+            - mind[ENVY] * behind * (1 - bent + bent * behind)
             + future * features[s.FUTURE, k]
         )
         best, worst = max(best, policy[k]), min(worst, policy[k])
@@ -167,6 +175,6 @@ def _imagine_reply(
 ) -> None:
     _expect(stages, stage, belief, scratch.features)
     horizon = stages.mood[stage, s.OPENING_HORIZON]
-    respond(stages, stage, mind, mind[ALTRUISM], horizon, NO_PLACE, scratch)
+    respond(stages, stage, mind, 0.0, 0.0, horizon, NO_PLACE, scratch)
     for k in range(stages.shape[stage, s.OPTIONS]):
         reply[k] = scratch.policy[k]

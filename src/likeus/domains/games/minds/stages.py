@@ -9,8 +9,8 @@ from likeus.core.arrays import Floats, Ints
 from likeus.core.options import Options
 from likeus.domains.games.rules.stage import Stage, thin
 
-N_FEATURES = 9
-OWN, OWN_SQUARED, LOSS, OTHER, AHEAD, AHEAD_SQUARED, BEHIND, BEHIND_SQUARED, FUTURE = range(9)
+N_FEATURES = 8
+OWN, OWN_SQUARED, BEST, LOSS, OTHER, AHEAD, BEHIND, FUTURE = range(N_FEATURES)
 # Columns of Stages.shape. THEIRS is the stage that the other player faces; -1 against chance.
 OPTIONS, RESPONSES, FIRST_FEATURE, FIRST_OPTION, FIRST_RESPONSE, THEIRS, OTHERS = range(7)
 # Columns of Stages.marks.
@@ -79,13 +79,17 @@ def _features(stage: Stage, options: Options) -> Floats:
     own = stage.own / stakes
     features = np.zeros((N_FEATURES, *own.shape))
     features[OWN], features[OWN_SQUARED], features[LOSS] = own, own**2, np.minimum(own, 0)
+    possible = own if stage.odds is None else np.where(stage.odds > 0, own, -np.inf)
+    features[BEST] = possible.max(axis=1, keepdims=True)
     if stage.other is not None:
         other = stage.other / stakes
         ahead, behind = np.maximum(own - other, 0), np.maximum(other - own, 0)
         features[OTHER], features[AHEAD], features[BEHIND] = other * stage.others, ahead, behind
-        features[AHEAD_SQUARED], features[BEHIND_SQUARED] = ahead**2, behind**2
     if stage.odds is not None:
-        return np.asarray((features * stage.odds).sum(axis=2)[None])
+        expected: Floats = (features * stage.odds).sum(axis=2)
+        if stage.plan:
+            expected[OWN_SQUARED], expected[BEST] = expected[OWN] ** 2, expected[OWN]
+        return expected[None]
     if stage.mutual and stage.responses and set(stage.responses.labels) <= set(options.labels):
         # Later rounds are expected to settle at the less cooperative of the two moves.
         matched = np.abs(options.values[:, None] - stage.responses.values).argmin(axis=1)

@@ -155,7 +155,7 @@ class Ultimatum(Game):
         offers = thinned(mine, MOST_RESPONSES).values
         deal = offers >= mine.values[:, None]
         odds = np.full(deal.shape, 1 / len(offers))
-        return Stage(offers * deal, (self.stakes - offers) * deal, odds=odds)
+        return Stage(offers * deal, (self.stakes - offers) * deal, odds=odds, plan=True)
 
     def others_move(self, rows: pl.DataFrame, responses: Options) -> Floats:
         if "outcome_result" not in rows.columns:

@@ -25,6 +25,8 @@ class Stage:
     """Several others face this same table. A single one faces it turned around."""
     mutual: bool = False
     """Everyone has the same moves, so a player can ask what it would pay if all did alike."""
+    plan: bool = False
+    """The option is a plan for several cases, each weighed for itself, so risk plays no part."""
     kindness: float = 0.0
     """How kind the move was that the player has just seen, from -1 to 1."""
 
