@@ -15,13 +15,13 @@ from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.roster import Roster
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.proxies.baselines import BaseRate, Uniform
+from likeus.proxies.hybrid.twin import Budget
 from likeus.proxies.learned.priors import attempt, has_met
 from likeus.proxies.learned.trial import Exam, Trial
 from likeus.proxies.population.proxy import Population
 
 TWIN = "twin"
 LEARNED = "learned"
-FOLD_EFFORT = 0.4
 LLM_QUESTIONS = 1_000
 """A language model is asked about no more held-out answers than this."""
 
@@ -35,6 +35,8 @@ class Part:
     guides: bool = False
     """Whether its prediction is also a feature for the booster."""
     costly: bool = False
+    halves: bool = False
+    """Whether two copies, each fitted on about half the people, serve for all the folds."""
     rosters: tuple[Roster, ...] = ()
     _by_fold: dict[int, Proxy] = field(default_factory=dict)
     _answers: dict[Exam, Floats] = field(default_factory=dict)
@@ -75,22 +77,26 @@ class Part:
     def _without(self, fold: int, trial: Trial) -> Proxy:
         if self.fresh is None:
             return self.proxy
+        tested = trial.fold == fold
+        if self.halves:
+            fold, tested = fold % 2, trial.fold % 2 == fold % 2
         if fold not in self._by_fold:
             self._by_fold[fold] = self.fresh()
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", LikeusWarning)
-                self._by_fold[fold].fit(trial.training(fold))
+                self._by_fold[fold].fit(trial.decisions.filter(~tested))
         return self._by_fold[fold]
 
 
 def choose_parts(request: ProxyRequest, decisions: Decisions) -> list[Part]:
     """Every part but the booster."""
-    twin = twin_from(request)
+    budget = Budget.of(decisions)
+    twin = budget.twin(request)
     tested = _untainted(request, twin, decisions)
     parts = [
         Part("uniform", Uniform()),
         Part("base-rate", BaseRate(False), partial(BaseRate, False)),
-        Part(TWIN, twin, partial(twin_from, tested, FOLD_EFFORT), guides=True),
+        Part(TWIN, twin, partial(budget.twin, tested, True), guides=True, halves=budget.halves),
     ]
     if request.prior is not None and _knows_more_than_minds(request.prior, decisions):
         prior = StandIn("prior", request.prior, rosters=request.prior_rosters)
@@ -105,14 +111,6 @@ def choose_parts(request: ProxyRequest, decisions: Decisions) -> list[Part]:
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"auto already has a part named '{repeated[0]}'.")
     return parts
-
-
-def twin_from(request: ProxyRequest, effort: float = 1) -> Population:
-    if not isinstance(getattr(request.prior, "population", request.prior), Population):
-        request = replace(request, prior=None, prior_rosters=())
-    twin = Population.create(request)
-    twin.effort = effort
-    return twin
 
 
 def _untainted(request: ProxyRequest, proxy: Proxy, decisions: Decisions) -> ProxyRequest:

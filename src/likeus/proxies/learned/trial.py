@@ -69,9 +69,6 @@ class Trial:
     def folds(self) -> int:
         return int(self.fold.max(initial=0)) + 1
 
-    def training(self, fold: int) -> Decisions:
-        return self.decisions.filter(self.fold != fold)
-
     @cached_property
     def exams(self) -> list[Exam]:
         return list(self._exams())
