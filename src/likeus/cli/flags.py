@@ -17,7 +17,7 @@ class TableFlags:
     person: str | None = None
     """The column that says who answered."""
     choice: str | None = None
-    """The column that holds the answer."""
+    """The column of the answer. For a wide sheet, a list or pattern: q1,q2 or bid_{round}."""
     task: str | None = None
     """The task's name, for every row."""
     role: str | None = None
@@ -30,12 +30,18 @@ class TableFlags:
     """The column of the game or visit number."""
     round: str | None = None
     """The column of the round."""
+    group: str | None = None
+    """The column that says who played together."""
     seen: str | None = None
     """Columns, separated by commas, of what the person knew before choosing."""
     outcome: str | None = None
     """Columns of what they learned afterwards."""
     trait: str | None = None
     """Columns of facts about the person."""
+    where: list[str] | None = None
+    """Keep only the rows with COLUMN=VALUE. May be repeated."""
+    sheet: str | None = None
+    """The sheet of an xlsx file."""
     study: Path | None = None
     """A study file that gives the task's wording, options and parameters."""
 

@@ -1,0 +1,17 @@
+"""Reading and writing decisions tables: CSV, Parquet, JSON Lines and xlsx, by extension."""
+
+from likeus.files.tables.names import ColumnNames
+from likeus.files.tables.reading import Table, TableLike, read_frame, read_table
+from likeus.files.tables.writing import FORMATS, check_format, csv_text, write_table
+
+__all__ = [
+    "FORMATS",
+    "ColumnNames",
+    "Table",
+    "TableLike",
+    "check_format",
+    "csv_text",
+    "read_frame",
+    "read_table",
+    "write_table",
+]

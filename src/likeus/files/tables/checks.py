@@ -1,0 +1,62 @@
+"""Mistakes that show only when rows are compared."""
+
+import numpy as np
+import polars as pl
+
+from likeus.core import columns
+from likeus.files.tables.sheet import Sheet
+
+_MOMENT = ("source", "person", *columns.CELL, *columns.TIME)
+_CHECKED_ROWS = 1_000_000
+
+
+def check_duplicates(rows: pl.DataFrame, sheet: Sheet) -> None:
+    """Two answers at one stated moment. Without a round, repeats are taken in file order."""
+    stated = rows["round"].is_not_null() & rows["choice"].is_not_null() & rows["weight"].is_null()
+    if not stated.any():
+        return
+    varying = [name for name in _MOMENT if name == "round" or not _constant(rows[name])]
+    moments = rows.select(varying)
+    hashes = np.sort(moments.hash_rows().filter(stated).to_numpy())
+    if not (hashes[1:] == hashes[:-1]).any():
+        return
+    repeated = moments.with_columns(stated=stated).is_duplicated() & stated
+    if not repeated.any():
+        return
+    first = rows.row(repeated.arg_true()[0], named=True)
+    same = moments.select(
+        pl.all_horizontal(pl.col(name).eq_missing(first[name]) for name in varying)
+    ).to_series()
+    others = int((repeated & ~same).sum())
+    raise sheet.error(
+        same & repeated,
+        f"duplicate answers: person '{first['person']}' answers round {first['round']} more than "
+        f"once{f', and {others:,} other rows are duplicates too' if others else ''}. Delete the "
+        "extra rows, or name the column that tells them apart with --episode, --item or --role.",
+    )
+
+
+def _constant(column: pl.Series) -> bool:
+    if column.null_count() == len(column):
+        return True
+    return all(part.eq_missing(column[0]).all() for part in (column.head(1000), column))
+
+
+def remark_on_stray_text(rows: pl.DataFrame, meaning: str, name: str, sheet: Sheet) -> None:
+    """One slip of the keys would turn a scale of numbers into unordered categories."""
+    column = rows[meaning].head(_CHECKED_ROWS)
+    if column.dtype != pl.String:
+        return
+    number = column.cast(pl.Float64, strict=False).is_not_null()
+    text = column.is_not_null() & ~number
+    if not (number.any() and text.any()):
+        return
+    cells = rows.head(_CHECKED_ROWS).select("task", "role", "item", number=number, text=text)
+    rare = pl.col("number").sum() >= 2 * pl.col("text").sum()
+    stray = cells.select(pl.col("text") & rare.over("task", "role", "item")).to_series()
+    if stray.any():
+        sheet.remark(
+            stray,
+            f"'{name}' has text such as '{column.filter(stray)[0]:.40}' among numbers, so its "
+            "values are taken as categories.",
+        )

@@ -1,0 +1,222 @@
+"""Which column of a sheet holds what, when each row is one answer."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from likeus.core import columns
+from likeus.core.errors import InputError, warn
+from likeus.core.registry import registry
+from likeus.files.tables.names import (
+    PREFIXED,
+    SINGLE,
+    Flags,
+    find,
+    key_of,
+    listing,
+    matches,
+    shared_name,
+    standard_name,
+)
+from likeus.files.tables.sheet import Sheet
+
+ROW = "row"
+"""`--person row` makes each row a person."""
+_PERSON_WORDS = {"id", "pid", "participant", "subject", "subj", "respondent", "user", "player"}
+_CHOICE_WORDS = {"choice", "answer", "response", "decision", "action", "move", "rating", "amount"}
+_TOTALS = r"^(?:grand total|totals?|sum|summe|gesamt|mean|average):?$"
+
+
+@dataclass(frozen=True)
+class Layout:
+    sheet: Sheet
+    columns: dict[str, str]
+    """For each of the contract's names, the sheet's column."""
+    fixed: dict[str, str] = field(default_factory=dict)
+    """Values that a flag gave for every row."""
+    commas_list: bool = False
+    """Whether "1,3" is two ticked boxes, and never a number."""
+
+    @property
+    def displaced(self) -> set[str]:
+        """Columns that bear a name of the contract without having its meaning."""
+        named = {name for name in self.sheet.cells.columns if standard_name(name) == name}
+        return named - self.columns.keys()
+
+    def narrowed(self, unmeant: Collection[str] = ()) -> "Layout":
+        """Only the columns that have a meaning, under the usual names."""
+        kept = {meaning: name for meaning, name in self.columns.items() if meaning not in unmeant}
+        if ignored := [name for meaning, name in self.columns.items() if meaning in unmeant]:
+            warn(f"{self.sheet.name} has one row a person, so {listing(ignored)} was not used.")
+        cells = self.sheet.cells.select(**kept)
+        same = {name: name for name in kept}
+        return Layout(self.sheet.holding(cells), same, self.fixed)
+
+
+def long_layout(sheet: Sheet, flags: Flags) -> Layout:
+    fixed = _fixed(sheet, flags)
+    present = sheet.cells.columns
+    if flags.get("person") == [ROW] and not matches(ROW, present):
+        sheet = numbered(sheet, ROW)
+    flagged = _flagged(sheet, {flag: names for flag, names in flags.items() if flag not in fixed})
+    chosen = _unflagged(sheet, flagged, fixed) | flagged
+    if "choice" not in chosen and "probs" not in chosen:
+        raise no_choice(sheet, dict.fromkeys(choice_candidates(sheet, chosen), ""), chosen)
+    if "person" not in chosen and "weight" in chosen:
+        sheet, chosen["person"] = numbered(sheet, "person"), "person"
+    if "person" not in chosen:
+        raise InputError(f"{sheet.name} has no 'person' column. {_person_hint(sheet)}")
+    return Layout(_without_stray_rows(sheet, chosen), chosen, fixed)
+
+
+def numbered(sheet: Sheet, name: str) -> Sheet:
+    return sheet.holding(sheet.cells.with_columns(pl.int_range(1, pl.len() + 1).alias(name)))
+
+
+def selected(sheet: Sheet, flags: Flags) -> tuple[Sheet, set[str]]:
+    """The rows that `--where` keeps, and the columns that it looked at."""
+    looked_at = set()
+    for condition in flags.get("where", ()):
+        wanted, equals, values = condition.partition("=")
+        if not equals:
+            raise InputError(f"--where takes COLUMN=VALUE, as in passed=1, not '{condition}'.")
+        name = find(wanted.strip().removesuffix("!"), sheet.cells.columns, sheet.name)
+        accepted = [value.strip().lower() for value in values.split("|")]
+        keep = sheet.text(name).is_in(accepted) != wanted.strip().endswith("!")
+        if not keep.any():
+            held = listing(sheet.text(name).unique(maintain_order=True).to_list())
+            raise InputError(f"{sheet.name} has no row with {condition}. '{name}' holds {held}.")
+        sheet = sheet.take(keep.arg_true())
+        looked_at.add(name)
+    return sheet, looked_at
+
+
+def seats_of(task: str | None) -> set[str | None] | None:
+    """The roles of a built-in task."""
+    return set(registry().tasks[task]().seats) if task and task in registry().tasks else None
+
+
+def _fixed(sheet: Sheet, flags: Flags) -> dict[str, str]:
+    if "task" not in flags:
+        return {}
+    task, present = flags["task"][0], sheet.cells.columns
+    fixed = {"task": task}
+    if task in present and task not in registry().tasks:
+        warn(f"--task takes a name, not a column: every row's task is now '{task}'.")
+    elif "task" in present and sheet.cells["task"].n_unique() > 1:
+        warn(f"{sheet.name} holds several tasks, and --task makes them all '{task}'.")
+    role = flags.get("role", [""])[0]
+    if role and not matches(role, present) and role in (seats_of(task) or ()):
+        fixed["role"] = role
+    return fixed
+
+
+def _flagged(sheet: Sheet, flags: Flags) -> dict[str, str]:
+    present = sheet.cells.columns
+    chosen = {
+        flag: find(flags[flag][0], present, sheet.name)
+        for flag in ("choice", *SINGLE)
+        if flag in flags
+    }
+    for flag in PREFIXED:
+        for wanted in flags.get(flag, ()):
+            name = find(wanted, present, sheet.name)
+            if chosen.get("choice", "choice") in (name, standard_name(name)) and flag != "outcome":
+                raise InputError(f"--{flag} names '{name}', which is the answer to be predicted.")
+            short = wanted.rpartition(".")[2].removeprefix(f"{flag}_")
+            chosen[f"{flag}_{wanted if f'{flag}_{short}' in chosen else short}"] = name
+    return chosen
+
+
+def _unflagged(sheet: Sheet, flagged: dict[str, str], fixed: dict[str, str]) -> dict[str, str]:
+    """Columns that already have a name of the contract, unless a flag put them to another use."""
+    bearers = defaultdict(list)
+    for name in sheet.cells.columns:
+        meaning = standard_name(shared_name(name))
+        if meaning and meaning not in flagged and meaning not in fixed:
+            bearers[meaning].append(name)
+    chosen = {}
+    for meaning, names in bearers.items():
+        if names.count(meaning) == 0 and len(names) > 1:
+            raise InputError(
+                f"{sheet.name} has several columns for '{meaning}': {listing(names)}. "
+                "Rename all but one."
+            )
+        name = meaning if meaning in names else names[0]
+        if name in flagged.values() and _gives_way(sheet, meaning, name, flagged):
+            continue
+        chosen[meaning] = name
+    return chosen
+
+
+def _gives_way(sheet: Sheet, meaning: str, name: str, flagged: dict[str, str]) -> bool:
+    if meaning == "source":
+        return not (sheet.text(name) == columns.HUMAN).any()
+    hidden = any(n == name for m, n in flagged.items() if m == "choice" or m.startswith("outcome_"))
+    return meaning in ("weight", "group") or (hidden and meaning.startswith(("seen_", "trait_")))
+
+
+def _without_stray_rows(sheet: Sheet, chosen: dict[str, str]) -> Sheet:
+    person = sheet.cells[chosen["person"]]
+    if person.dtype == pl.String and "choice" in chosen and (again := person == person.name).any():
+        again &= sheet.text(chosen["choice"]) == chosen["choice"].lower()
+        sheet = sheet.without(again, "the header again")
+    return without_total(sheet, chosen["person"])
+
+
+def without_total(sheet: Sheet, person: str) -> Sheet:
+    """A last row that is labelled as a total is no person."""
+    last = sheet.holding(sheet.cells.tail(1))
+    label = last.text(person)
+    if (label == "").all() and not last.cells[:, 0].dtype.is_nested():
+        label = last.text(last.cells.columns[0])
+    if sheet.typed or not label.str.contains(_TOTALS).any():
+        return sheet
+    height = sheet.cells.height
+    return sheet.without(pl.int_range(height, eager=True) == height - 1, "a row of totals")
+
+
+def _has_word(name: str, words: set[str]) -> bool:
+    key = key_of(name)
+    return bool(words & set(key.replace(".", "_").split("_"))) or key.removesuffix("id") in words
+
+
+def person_candidates(sheet: Sheet) -> list[str]:
+    return [name for name in sheet.cells.columns if _has_word(name, _PERSON_WORDS)]
+
+
+def choice_candidates(sheet: Sheet, chosen: Mapping[str, str]) -> list[str]:
+    taken = {*chosen.values(), *([] if "person" in chosen else person_candidates(sheet)[:1])}
+    free = [c.name for c in sheet.cells if c.name not in taken and c.null_count() < len(c)]
+    return sorted(free, key=lambda name: not _has_word(name, _CHOICE_WORDS))
+
+
+def _person_hint(sheet: Sheet) -> str:
+    likely = person_candidates(sheet)
+    return (
+        f"Say which column identifies people, as in --person {_typed((likely or ['id'])[0])} "
+        f"(candidates: {listing(likely or sheet.cells.columns)}), or pass --person {ROW} if each "
+        "row is a different person."
+    )
+
+
+def no_choice(sheet: Sheet, wording: Mapping[str, str], chosen: Mapping[str, str]) -> InputError:
+    """List the candidates for the choice, with their wording where the file has it."""
+    names = list(wording)
+    message = f"{sheet.name} has no 'choice' column, and none that could be it."
+    if names:
+        shown = [f"{name}: {text[:50]}" if text else name for name, text in wording.items()]
+        message = (
+            f"{sheet.name} has no 'choice' column. Candidates: {listing(shown)}. "
+            f"Say which holds the answer, as in --choice {_typed(names[0])}"
+        )
+        several = f", or list several, as in --choice {_typed(','.join(names[:2]))}"
+        message += f"{several if len(names) > 1 else ''}."
+    return InputError(message if "person" in chosen else f"{message} {_person_hint(sheet)}")
+
+
+def _typed(text: str) -> str:
+    plain = text.replace(".", "").replace(",", "").replace("_", "").isalnum()
+    return text if plain else f'"{text}"'

@@ -1,0 +1,128 @@
+"""Finding the columns that a user means."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import TypedDict
+
+from likeus.core import columns
+from likeus.core.errors import InputError, nearest
+
+SINGLE = ("person", "role", "condition", "item", "episode", "round", "group")
+PREFIXED = ("seen", "outcome", "trait")
+MOST_LISTED = 12
+_STANDARD = (*columns.SCHEMA, "options", "probs")
+_COPY = re.compile(r"(.*) \(\d+\)")
+
+
+class ColumnNames(TypedDict, total=False):
+    """Which of a user's own columns mean what, and which rows and sheet to read."""
+
+    person: str | None
+    choice: str | Sequence[str] | None
+    task: str | None
+    role: str | None
+    condition: str | None
+    item: str | None
+    episode: str | None
+    round: str | None
+    group: str | None
+    seen: str | Sequence[str] | None
+    outcome: str | Sequence[str] | None
+    trait: str | Sequence[str] | None
+    where: str | Sequence[str] | None
+    sheet: str | None
+
+
+Flags = dict[str, list[str]]
+"""The values of each flag that was given."""
+
+
+def flags_of(names: ColumnNames, present: Iterable[str] = ()) -> Flags:
+    """Split lists at their commas, unless the whole text is the name of a column."""
+    whole = set(map(key_of, present))
+    flags: Flags = {}
+    for flag, value in names.items():
+        if value is None:
+            continue
+        values = list(map(str, value)) if isinstance(value, list | tuple) else [str(value)]
+        if isinstance(value, str) and flag in ("choice", *PREFIXED) and key_of(value) not in whole:
+            values = value.split(",")
+        if values := [text.strip() for text in values if text.strip()]:
+            flags[flag] = values
+    return flags
+
+
+def key_of(name: str) -> str:
+    """What is left of a name without its letter case and spacing."""
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
+
+
+def standard_name(name: str) -> str | None:
+    """The name that the contract has for a column, if it has one."""
+    prefixes = tuple(f"{prefix}_" for prefix in PREFIXED)
+    if name.startswith(prefixes):
+        return name
+    key = key_of(name)
+    return key if key in _STANDARD or key.startswith(prefixes) else None
+
+
+def distinct_names(header: Iterable[object]) -> list[str]:
+    """Tidy names. Columns that share one become "name (1)", "name (2)" and so on."""
+    names = [
+        unicodedata.normalize("NFC", str(name or "")).strip(" \t\r\n\xa0\ufeff") for name in header
+    ]
+    names = [name or f"unnamed {place + 1}" for place, name in enumerate(names)]
+    while len(set(names)) < len(names):
+        counts, met = Counter(names), Counter[str]()
+        for place, name in enumerate(names):
+            if counts[name] > 1:
+                met[name] += 1
+                names[place] = f"{name} ({met[name]})"
+    return names
+
+
+def shared_name(name: str) -> str:
+    """A column's name before `distinct_names` numbered it."""
+    return copy[1] if (copy := _COPY.fullmatch(name)) else name
+
+
+def matches(wanted: str, present: Sequence[str]) -> list[str]:
+    """The columns that a name may mean. `offer` also finds `player.offer`."""
+    if wanted in present:
+        return [wanted]
+    key = key_of(wanted)
+    keys = {name: key_of(name) for name in present}
+    return (
+        [name for name in present if keys[name] == key]
+        or [name for name in present if key_of(shared_name(name)) == key]
+        or [name for name in present if keys[name].endswith(f".{key}")]
+    )
+
+
+def find(wanted: str, present: Sequence[str], table: str) -> str:
+    found = matches(wanted, present)
+    if len(found) > 1:
+        raise InputError(
+            f"{table} has several columns that '{wanted}' could mean: {listing(found)}. "
+            "Give one of these names in full."
+        )
+    if not found:
+        hint = nearest(wanted, present)
+        if len(present) > MOST_LISTED and hint.startswith("Choose"):
+            hint = f"It has {listing(present)}."
+        raise InputError(f"{table} has no column '{wanted}'. {hint}")
+    return found[0]
+
+
+def listing(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MOST_LISTED:,} more" if len(names) > MOST_LISTED else ""
+    return ", ".join(f"'{name}'" for name in names[:MOST_LISTED]) + more
+
+
+def expected_in_header(names: ColumnNames) -> set[str]:
+    """Keys by which the header can be told from a title or a note."""
+    flags = flags_of(names)
+    asked = (name for flag in ("choice", *SINGLE, *PREFIXED) for name in flags.get(flag, ()))
+    return {*map(key_of, asked), "person", "choice", "participant.code", "responseid", "v1"}

@@ -1,0 +1,147 @@
+"""From whatever a user has to a decisions table."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from likeus.core.errors import InputError, Origin, nearest
+from likeus.core.registry import registry
+from likeus.files.datasets import find_data_set, names_data_set
+from likeus.files.tables import otree, qualtrics, wide
+from likeus.files.tables.cells import Cells
+from likeus.files.tables.delimited import read_delimited
+from likeus.files.tables.layouts import Layout, long_layout, selected
+from likeus.files.tables.names import (
+    PREFIXED,
+    SINGLE,
+    ColumnNames,
+    Flags,
+    expected_in_header,
+    flags_of,
+    matches,
+)
+from likeus.files.tables.records import frame_sheet, read_json_lines, read_parquet
+from likeus.files.tables.sheet import Sheet
+from likeus.files.tables.standard import standardise
+from likeus.files.tables.writing import FORMATS
+
+TableLike = Any
+"""A path, a data set's name, or a Polars or pandas frame."""
+
+
+@dataclass(frozen=True)
+class Table:
+    given: pl.DataFrame
+    """The rows under the user's own column names. A wide sheet or an export has the usual names,
+    and only the columns that were asked for."""
+    rows: pl.DataFrame
+    """The same rows with every column of `columns.SCHEMA`, and `options` as a list of labels."""
+    origin: Origin
+    label: str
+    """A short name for it: the file's stem or the data set's name."""
+
+
+def read_table(
+    source: TableLike, names: ColumnNames | None = None, *, companion: bool = False
+) -> Table:
+    """Read and check a decisions table.
+
+    A `companion` is compared with the table that `names` describes, and may have the usual names
+    instead: a name that it lacks is passed over, and its own `task` column stands.
+    """
+    sheet, label = _load(source, names or {})
+    flags = flags_of(names or {}, sheet.cells.columns)
+    layout = _layout(sheet, _that_apply(flags, sheet) if companion else flags)
+    return Table(*standardise(layout), layout.sheet.origin, label)
+
+
+def read_frame(source: TableLike) -> tuple[pl.DataFrame, Origin]:
+    """Any table, with no columns required, and numbers as numbers."""
+    sheet, _ = _load(source, {})
+    if sheet.typed:
+        return sheet.cells, sheet.origin
+    cells = Cells(sheet)
+    return pl.DataFrame({name: cells.measured(name) for name in sheet.cells.columns}), sheet.origin
+
+
+def _load(source: TableLike, names: ColumnNames) -> tuple[Sheet, str]:
+    if isinstance(source, str) and names_data_set(source):
+        data_set, part = find_data_set(source)
+        sheet, label = frame_sheet(data_set.read(part), source), source
+    elif isinstance(source, str | os.PathLike):
+        sheet, label = _read_file(Path(source).expanduser(), names), Path(source).stem
+    else:
+        sheet, label = frame_sheet(source), "table"
+    sheet = sheet.without_blanks()
+    if sheet.cells.is_empty():
+        raise InputError(f"{sheet.name} has no rows.")
+    return sheet, label
+
+
+def _read_file(path: Path, names: ColumnNames) -> Sheet:
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder, not a table.")
+        if not path.exists() and not path.suffix:
+            hint = nearest(str(path).partition(":")[0], registry().data.summaries)
+            raise InputError(f"There is no file or data set '{path}'. {hint}")
+        if not path.exists():
+            raise InputError(f"There is no file {path}.")
+        match path.suffix.lower():
+            case ".csv" | ".tsv" | ".txt":
+                return read_delimited(path, expected_in_header(names))
+            case ".jsonl" | ".ndjson":
+                return read_json_lines(path)
+            case ".parquet":
+                return read_parquet(path)
+            case ".xlsx":
+                from likeus.files.tables.workbooks import read_workbook
+
+                return read_workbook(path, expected_in_header(names), names.get("sheet"))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+    raise InputError(f"{path}: a table's name must end in {', '.join(FORMATS)}.")
+
+
+def _layout(sheet: Sheet, flags: Flags) -> Layout:
+    from_otree = otree.recognises(sheet)
+    from_qualtrics = not from_otree and qualtrics.recognises(sheet)
+    if from_otree:
+        sheet, flags = otree.prepared(sheet, flags)
+    elif from_qualtrics:
+        sheet, flags = qualtrics.prepared(sheet, flags)
+    else:
+        sheet, _ = selected(sheet, flags)
+    reshaped = wide.is_wide(sheet, flags)
+    layout = long_layout(*(wide.lengthened(sheet, flags) if reshaped else (sheet, flags)))
+    if from_otree:
+        return otree.finished(layout.narrowed())
+    if from_qualtrics:
+        # Embedded data often has these names, in other senses.
+        unmeant = {"source", "weight", "group"} - flags.keys()
+        return qualtrics.finished(layout.narrowed(unmeant))
+    return layout.narrowed({"weight"}) if reshaped else layout
+
+
+def _that_apply(flags: Flags, sheet: Sheet) -> Flags:
+    present = sheet.cells.columns
+    if not (matches("person", present) and (matches("choice", present) or "probs" in present)):
+        # It is laid out like the user's own table, perhaps with fewer facts about each person.
+        optional: tuple[str, ...] = PREFIXED
+    else:
+        optional = ("choice", "where", *SINGLE, *PREFIXED)
+    kept = {
+        flag: [
+            name
+            for name in names
+            if flag not in optional or matches(name.partition("=")[0].removesuffix("!"), present)
+        ]
+        for flag, names in flags.items()
+        if not (flag == "task" and "task" in present)
+    }
+    if "role" in flags and not matches("role", present) and "task" in kept:
+        kept["role"] = flags["role"]
+    return {flag: names for flag, names in kept.items() if names}

@@ -1,0 +1,142 @@
+"""From a sheet with one answer a row to the columns and types of a decisions table."""
+
+import unicodedata
+
+import polars as pl
+
+from likeus.core import columns
+from likeus.core.errors import InputError, warn
+from likeus.core.options import label_of
+from likeus.core.registry import registry
+from likeus.files.tables.cells import Cells, distinct_values, respelled, without_missing
+from likeus.files.tables.checks import check_duplicates, remark_on_stray_text
+from likeus.files.tables.layouts import Layout
+from likeus.files.tables.lists import read_options, read_probs
+from likeus.files.tables.sheet import Sheet
+
+MOST_CATEGORIES = 200
+_LABELS = ("source", "task", "role", "condition", "item", "group", "person")
+
+
+def standardise(layout: Layout) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The table under the user's names, and under the usual ones."""
+    sheet, cells = layout.sheet, Cells(layout.sheet, layout.commas_list)
+    found: dict[str, pl.Series] = {}
+    labels: frozenset[str] = frozenset()
+    if "options" in layout.columns:
+        found["options"], labels = read_options(sheet, layout.columns["options"])
+    for meaning, name in layout.columns.items():
+        if meaning != "options":
+            found[meaning] = _column(cells, meaning, name, labels)
+    given = sheet.cells
+    if not sheet.typed:
+        used = {name: found[meaning] for meaning, name in layout.columns.items()}
+        given = pl.DataFrame(
+            {name: used[name] if name in used else cells.carried(name) for name in given.columns}
+        )
+    if "choice" in found:
+        found["choice"] = _as_labels(found["choice"])
+    carried = given.drop(name for name in given.columns if name in layout.displaced)
+    rows = carried.with_columns(**found, **{k: pl.lit(v) for k, v in layout.fixed.items()})
+    rows = columns.complete(rows)
+    _check(rows, sheet, layout.columns)
+    return given, rows
+
+
+def _column(cells: Cells, meaning: str, name: str, options: frozenset[str]) -> pl.Series:
+    if meaning in _LABELS:
+        return _labels(cells, meaning, name)
+    if meaning == "probs":
+        return read_probs(cells.sheet, name)
+    if meaning == "outcome_text":
+        return cells.text(name)
+    if meaning in (*columns.TIME, "weight"):
+        return _numbers(cells, meaning, name)
+    column = cells.answers(name, options) if meaning == "choice" else cells.measured(name)
+    # Letter case may be the very thing that a person was shown, so `seen_*` keeps it.
+    one_case = meaning.startswith("trait_") or (meaning == "choice" and not options)
+    if one_case and column.dtype == pl.String:
+        return _one_spelling(column, cells.cleaned(name).unique(), cells.sheet, name)
+    return column
+
+
+def _labels(cells: Cells, meaning: str, name: str) -> pl.Series:
+    column = cells.text(name)
+    if cells.sheet.cells[name].dtype.is_numeric():
+        return column
+    distinct = cells.cleaned(name)
+    if distinct.str.ends_with(".0").any() and distinct.str.contains(r"^-?\d+(\.0)?$").all():
+        distinct = distinct.unique()
+        column = respelled(column, distinct, distinct.str.strip_suffix(".0"))
+    if meaning == "person":
+        return column
+    distinct = distinct.unique()
+    if meaning in ("role", "item", "group") or (meaning == "condition" and len(distinct) == 1):
+        column = without_missing(column, distinct)
+    if meaning in ("source", "task"):
+        known = registry().tasks if meaning == "task" else (columns.HUMAN,)
+        usual = [_folded(label) if _folded(label) in known else label for label in distinct]
+        column = respelled(column, distinct, pl.Series(usual, dtype=pl.String))
+        distinct = pl.Series(usual, dtype=pl.String).unique()
+    return column if meaning == "group" else _one_spelling(column, distinct, cells.sheet, name)
+
+
+def _folded(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
+
+
+def _one_spelling(column: pl.Series, distinct: pl.Series, sheet: Sheet, name: str) -> pl.Series:
+    """Labels that differ only in letter case take the commonest spelling."""
+    if len(distinct) > MOST_CATEGORIES or len(set(map(_folded, distinct))) == len(distinct):
+        return column
+    counts = column.drop_nulls().alias("label").value_counts()
+    usual: dict[str, str] = {}
+    merged = {}
+    for label in counts.sort("count", "label", descending=True)["label"]:
+        if usual.setdefault(_folded(label), label) != label:
+            merged[label] = usual[_folded(label)]
+    if merged:
+        pairs = ", ".join(f"'{old}' as '{new}'" for old, new in list(merged.items())[:3])
+        warn(f"{sheet.name}: in '{name}', read {pairs}{' and so on' * (len(merged) > 3)}.")
+    return column.replace(merged)
+
+
+def _numbers(cells: Cells, meaning: str, name: str) -> pl.Series:
+    column = cells.measured(name)
+    kind = "a number that is 0 or more" if meaning == "weight" else "a whole number"
+    if column.dtype.is_integer() and meaning != "weight":
+        return column
+    numbers = column.cast(pl.String) if column.dtype == pl.Boolean else column
+    numbers = numbers.cast(pl.Float64, strict=False)
+    valid = numbers >= 0 if meaning == "weight" else (numbers % 1 == 0) & (numbers.abs() < 2**53)
+    wrong = column.is_not_null() & ~(valid & numbers.is_finite()).fill_null(False)
+    if wrong.any():
+        example = column.filter(wrong)[0]
+        raise cells.sheet.error(wrong, f"'{name}' is '{example}', but the {meaning} is {kind}.")
+    return numbers if meaning == "weight" else numbers.cast(pl.Int64)
+
+
+def _as_labels(answers: pl.Series) -> pl.Series:
+    if not answers.dtype.is_float():
+        return answers.cast(pl.String)
+    distinct = distinct_values(answers)
+    labels = pl.Series([label_of(number) for number in distinct], dtype=pl.String)
+    return answers.replace_strict(distinct, labels, default=None, return_dtype=pl.String)
+
+
+def _check(rows: pl.DataFrame, sheet: Sheet, names: dict[str, str]) -> None:
+    if rows["person"].has_nulls():
+        raise sheet.error(
+            rows["person"].is_null(),
+            f"'{names['person']}' is empty. Each row needs a person; delete any rows of notes.",
+        )
+    if "probs" in names:
+        if "options" not in names:
+            raise InputError(f"{sheet.name} has 'probs' but no 'options' to go with them.")
+        counts = rows["options"].list.len().fill_null(0)
+        if (uneven := rows["probs"].list.len() != counts).any():
+            raise sheet.error(uneven, "'options' and 'probs' differ in length.")
+    check_duplicates(rows, sheet)
+    for meaning, name in names.items():
+        if meaning == "choice" or meaning.startswith(("seen_", "trait_")):
+            remark_on_stray_text(rows, meaning, name, sheet)

@@ -1,0 +1,125 @@
+"""Sheets with one row a person and one column an answer."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from likeus.core.errors import InputError
+from likeus.files.tables.layouts import ROW, numbered, person_candidates, without_total
+from likeus.files.tables.names import PREFIXED, Flags, find, listing, matches
+from likeus.files.tables.sheet import Sheet, stack
+
+_BLANKS = {"round": r"\d+", "episode": r"\d+", "item": ".+", "condition": ".+", "role": ".+"}
+_BLANK = re.compile(r"\{(\w+)\}")
+_Place = dict[str, str]
+"""What a column's name says of its answers, such as their round."""
+
+
+def is_wide(sheet: Sheet, flags: Flags) -> bool:
+    wanted = flags.get("choice", [])
+    return len(wanted) > 1 or any(_is_pattern(name, sheet.cells.columns) for name in wanted)
+
+
+def lengthened(sheet: Sheet, flags: Flags) -> tuple[Sheet, Flags]:
+    """One row an answer, with the flags that now describe it."""
+    present = sheet.cells.columns
+    sheet, person = _with_person(sheet, flags)
+    places = _answer_columns(sheet, flags["choice"], person)
+    told = list(next(iter(places.values())))
+    if clash := [flag for flag in told if flag in flags]:
+        raise InputError(
+            f"The names of the --choice columns already give the {clash[0]}, so leave out "
+            f"--{clash[0]}."
+        )
+    varying = [
+        (flag, name) for flag in PREFIXED for name in flags.get(flag, ()) if _BLANK.search(name)
+    ]
+    for flag in ("seen", "trait"):
+        named = (found for name in flags.get(flag, ()) for found in matches(name, present))
+        if answer := next((name for name in named if name in places), None):
+            raise InputError(f"--{flag} names '{answer}', which is an answer to be predicted.")
+    per_answer = {_stem(name): _columns_for(sheet, name, places) for _, name in varying}
+    replaced = {*places, *(m for name in ("choice", *told) for m in matches(name, present))}
+    replaced |= {name for found in per_answer.values() for name in found.values()}
+    shared = sheet.cells.drop(replaced - {person})
+    blocks = [
+        shared.with_columns(
+            *(pl.lit(value).alias(flag) for flag, value in place.items()),
+            *(sheet.cells[of[name]].alias(stem) for stem, of in per_answer.items() if name in of),
+            choice=sheet.cells[name],
+        )
+        for name, place in places.items()
+    ]
+    stems = {flag: [_stem(name) for name in flags[flag]] for flag, _ in varying}
+    long_flags = flags | stems | {"person": [person], "choice": ["choice"]}
+    return stack([sheet.holding(block) for block in blocks]), long_flags
+
+
+def _with_person(sheet: Sheet, flags: Flags) -> tuple[Sheet, str]:
+    present = sheet.cells.columns
+    wanted = flags.get("person", ["person"])[0]
+    if matches(wanted, present) or ("person" in flags and wanted != ROW):
+        person = find(wanted, present, sheet.name)
+        return without_total(sheet, person), person
+    likely = [] if "person" in flags else person_candidates(sheet)
+    if likely and not sheet.cells[likely[0]].is_unique().all():
+        raise InputError(
+            f"{sheet.name}: '{likely[0]}' repeats. Pass --person {likely[0]} if it identifies "
+            f"people, or --person {ROW} if each row is a different person."
+        )
+    if likely:
+        return without_total(sheet, likely[0]), likely[0]
+    return numbered(without_total(sheet, present[0]), "person"), "person"
+
+
+def _is_pattern(name: str, present: Sequence[str]) -> bool:
+    return name not in present and ("*" in name or bool(_BLANK.search(name)))
+
+
+def _matching(pattern: str, present: Sequence[str]) -> dict[str, _Place]:
+    parts = _BLANK.split(pattern)
+    blanks = parts[1::2]
+    if not set(blanks) <= _BLANKS.keys() or len(set(blanks)) < len(blanks):
+        allowed = ", ".join(f"{{{blank}}}" for blank in _BLANKS)
+        raise InputError(f"In '{pattern}', each of these may stand once in braces: {allowed}.")
+    parts[::2] = [re.escape(text).replace(r"\*", ".*") for text in parts[::2]]
+    parts[1::2] = [f"(?P<{blank}>{_BLANKS[blank]})" for blank in blanks]
+    expression = re.compile("".join(parts), re.IGNORECASE)
+    return {name: found.groupdict() for name in present if (found := expression.fullmatch(name))}
+
+
+def _answer_columns(sheet: Sheet, wanted: list[str], person: str) -> dict[str, _Place]:
+    present = [name for name in sheet.cells.columns if name != person]
+    places: dict[str, _Place] = {}
+    for name in wanted:
+        if not _is_pattern(name, present):
+            places[find(name, present, sheet.name)] = {}
+            continue
+        if not (found := _matching(name, present)):
+            raise InputError(
+                f"{sheet.name} has no column like '{name}'. It has {listing(present)}."
+            )
+        several = {"item": _stem(name)} if len(wanted) > 1 and _BLANK.search(name) else {}
+        places |= {column: several | place for column, place in found.items()}
+    # The sheet's order is the best record of the order in which questions were put.
+    return {name: places[name] or {"item": name} for name in present if name in places}
+
+
+def _columns_for(sheet: Sheet, pattern: str, places: dict[str, _Place]) -> dict[str, str]:
+    """For each column of answers, the column like `pattern` that belongs with it."""
+    found = _matching(pattern, sheet.cells.columns)
+    if not found:
+        raise InputError(f"{sheet.name} has no column like '{pattern}'.")
+    if both := found.keys() & places.keys():
+        raise InputError(f"'{pattern}' also fits '{min(both)}', which holds answers.")
+    return {
+        answer: name
+        for answer, place in places.items()
+        for name, own in found.items()
+        if own.items() <= place.items()
+    }
+
+
+def _stem(pattern: str) -> str:
+    return _BLANK.sub("", pattern).strip("_.- ") or pattern

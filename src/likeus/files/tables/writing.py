@@ -1,0 +1,105 @@
+"""Writing tables, so that text stays text in a spreadsheet."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from likeus.core.errors import InputError
+from likeus.files.atomic import PathLike, replacing
+from likeus.files.tables.cells import distinct_values, respelled
+from likeus.files.tables.lists import as_json
+
+FORMATS = (".csv", ".parquet", ".jsonl", ".xlsx")
+XLSX_ROWS, XLSX_COLUMNS, XLSX_CELL = 1_048_575, 16_384, 32_767
+_FORMULA = r"^('*\s*[=+\-@])"
+_HARMLESS = r"^(?:[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|[=+\-@])$"
+_QUOTED_NUMBER = r'([\[,])"(-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:e[+-]?[0-9]+)?)"'
+
+
+def check_format(path: PathLike) -> None:
+    if Path(path).suffix.lower() not in FORMATS:
+        raise InputError(f"{path}: a table's name must end in {', '.join(FORMATS)}.")
+
+
+def write_table(rows: pl.DataFrame, path: PathLike) -> None:
+    check_format(path)
+    with replacing(path) as scratch:
+        match scratch.suffix.lower():
+            case ".parquet":
+                rows.write_parquet(scratch)
+            case ".jsonl":
+                rows.write_ndjson(scratch)
+            case ".csv":
+                _guarded(_flat(rows)).write_csv(scratch)
+            case _:
+                _write_workbook(_flat(rows), scratch, str(path))
+
+
+def csv_text(rows: pl.DataFrame, header: bool = True) -> str:
+    return _guarded(_flat(rows)).write_csv(include_header=header)
+
+
+def _flat(rows: pl.DataFrame) -> pl.DataFrame:
+    """Every column as numbers, truth values or text."""
+    flat = []
+    for column in rows:
+        if column.dtype.is_nested():
+            column = as_json(column)
+            if column.name == "options":
+                distinct = distinct_values(column)
+                plain = distinct.str.replace_all(_QUOTED_NUMBER, "$1$2")
+                column = respelled(column, distinct, plain)
+        elif column.dtype == pl.Duration:
+            column = column.dt.to_string()
+        elif not column.dtype.is_numeric() and column.dtype != pl.Boolean:
+            column = column.cast(pl.String)
+        flat.append(column)
+    return pl.DataFrame(flat)
+
+
+def _guarded(rows: pl.DataFrame) -> pl.DataFrame:
+    """An apostrophe before each text that a spreadsheet would run. Reading takes it off again."""
+    for name in rows.select(pl.col(pl.String)).columns:
+        risky = distinct_values(rows[name].filter(rows[name].str.contains(_FORMULA)))
+        risky = risky.filter(~risky.str.contains(_HARMLESS))
+        rows = rows.with_columns(respelled(rows[name], risky, "'" + risky))
+    return rows.rename(lambda name: re.sub(_FORMULA, r"'\1", name))
+
+
+def _write_workbook(rows: pl.DataFrame, scratch: Path, name: str) -> None:
+    import xlsxwriter
+
+    longest = rows.select(pl.col(pl.String).str.len_chars().max().fill_null(0))
+    if rows.height > XLSX_ROWS or rows.width > XLSX_COLUMNS:
+        raise InputError(
+            f"{name}: xlsx holds {XLSX_ROWS:,} rows and {XLSX_COLUMNS:,} columns, and this table "
+            f"has {rows.height:,} and {rows.width:,}. Write .csv or .parquet."
+        )
+    if too_long := [column.name for column in longest if column[0] > XLSX_CELL]:
+        raise InputError(
+            f"{name}: '{too_long[0]}' has cells longer than the {XLSX_CELL:,} characters that "
+            "xlsx holds. Write .csv or .parquet."
+        )
+    with xlsxwriter.Workbook(scratch, {"constant_memory": True}) as book:
+        sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
+        sheet.freeze_panes(1, 0)
+        for place, title in enumerate(rows.columns):
+            sheet.set_column(place, place, min(max(len(title) + 2, 10), 40))
+            sheet.write_string(0, place, title, bold)
+        for number, row in enumerate(rows.iter_rows(), 1):
+            for place, value in enumerate(row):
+                _write_cell(sheet, number, place, value)
+
+
+def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
+    """The library's general `write` would turn some text into formulas and links."""
+    if value is None or value != value:
+        return
+    if isinstance(value, bool):
+        sheet.write_boolean(row, column, value)
+    elif isinstance(value, str) or abs(value) >= 10**15:
+        sheet.write_string(row, column, str(value))
+    else:
+        sheet.write_number(row, column, value)
