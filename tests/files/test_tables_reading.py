@@ -86,7 +86,10 @@ def test_a_file_saved_another_way_reads_as_the_clean_one(read, content, large, m
 
 @pytest.mark.parametrize("encoding", ["cp1251", "cp932"])
 def test_other_scripts_are_decoded(read, encoding):
-    words = {"cp1251": "Я согласен с этим утверждением", "cp932": "わたしはこの意見に賛成です"}
+    words = {
+        "cp1251": "Полностью поддерживаю это утверждение",
+        "cp932": "わたしはこの意見に賛成です",
+    }
     with pytest.warns(LikeusWarning, match="not UTF-8"):
         table = read(f"person,choice\n1,{words[encoding]}\n".encode(encoding))
     assert table.rows["choice"].to_list() == [words[encoding]]
@@ -193,7 +196,7 @@ def test_text_among_numbers_is_reported(read):
 
 
 def test_duplicates_are_reported_with_their_rows(read):
-    with pytest.raises(InputError, match="rows 2, 5: duplicate.*person 'a'.*2 other rows"):
+    with pytest.raises(InputError, match=r"rows 2, 5: duplicate.*person 'a'.*2 other rows"):
         read("person,round,choice\na,1,1\nb,1,1\nb,1,3\na,1,2\na,2,2\n")
 
 
@@ -256,7 +259,7 @@ def test_the_table_is_found_in_a_workbook(tmp_path):
 def test_a_workbook_keeps_every_digit_and_asks_between_sheets(tmp_path):
     rows = [["person", "choice", "seen_x"], [12010050501, 1, 1.234567890123e-7], [2, "no", 2]]
     path = workbook(tmp_path / "t.xlsx", may=rows, june=rows[:2])
-    with pytest.raises(InputError, match="'may', 'june'.*--sheet"):
+    with pytest.raises(InputError, match=r"'may', 'june'.*--sheet"):
         read_table(path)
     found = read_table(path, {"sheet": "May"}).rows.select("person", "choice", "seen_x")
     assert found.rows() == [("12010050501", "1", 1.234567890123e-7), ("2", "no", 2)]
