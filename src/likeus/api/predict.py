@@ -1,12 +1,18 @@
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from likeus.api._inputs import Inputs
+from likeus.api._models import account_for, model_files
 from likeus.core import columns
-from likeus.engine.standin import ProxyLike, stand_in
+from likeus.core.decisions import Decisions
+from likeus.core.errors import warn
+from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.tables import TableLike, check_format, write_table
+from likeus.proxies.llm import PROVIDERS
+from likeus.proxies.llm.run import recording
 
 
 def predict(
@@ -15,33 +21,74 @@ def predict(
     *,
     out: PathLike | None = None,
     study: PathLike | None = None,
+    seed: int = 0,
+    dry_run: bool = False,
     **options: Any,
 ) -> pl.DataFrame:
     """Predict each row from what the person saw and did before it.
 
-    Returns the input's rows, in order, with two lists added: `options` and `probs`.
+    Returns the input's rows, in order, with two lists added: `options` and `probs`. A language
+    model also adds `llm_*` columns, and leaves both lists empty where it gave no answer.
 
     Args:
         table: A file, a data set's name, or a Polars or pandas frame.
         proxy: Who predicts.
         out: A table to write.
         study: A study file that describes the table's tasks.
+        seed: The same seed gives the same draws from a language model.
+        dry_run: Send and write nothing. Return a language model's prompts instead, each with its
+            calls, tokens and cost.
         **options: Column names, such as `person="id"`, and options for the proxy.
     """
-    protect_inputs([table, proxy, study], [out])
+    protect_inputs([table, proxy, study, *model_files(options)], [out])
     if out is not None:
         check_format(out)
     inputs = Inputs.of(options, study)
     given = inputs.table(table)
-    standin = stand_in(proxy, inputs.request())
+    standin = stand_in(proxy, inputs.request(seed=seed))
     decisions = standin.read(given.rows, inputs.rulebook, given.origin)
-    predicted = standin.predict(decisions)
+    with recording(dry_run) as run:
+        by_model = standin.proxy.kind in PROVIDERS and len(decisions)
+        predicted = _by_model(standin, decisions) if by_model else standin.predict(decisions)
+    if dry_run:
+        from likeus.proxies.llm.dry_run import planned_calls
+
+        return planned_calls(run)
+    if standin.fitted and (share := standin.share_seen(decisions)) > 0:
+        warn(
+            f"{standin.name} was fitted on about {share:.0%} of these people, so its predictions "
+            "for them look better than they are. Do not score them or give them to estimate."
+        )
     labels = pl.Series([label for options in decisions.option_sets for label in options.labels])
     kind = columns.as_numbers_if_all(labels).dtype
     if kind.is_numeric():
         as_numbers = pl.col("options").cast(pl.List(pl.Float64)).cast(pl.List(kind))
         predicted = predicted.with_columns(as_numbers)
-    rows = given.given.drop("options", "probs", strict=False).hstack(predicted)
+    rows = given.given.drop(predicted.columns, strict=False).hstack(predicted)
     if out is not None:
         write_table(rows, out)
+    account_for(run, [out], command="predict", simulated=True, seed=seed)
     return rows
+
+
+def _by_model(standin: StandIn, decisions: Decisions) -> pl.DataFrame:
+    """Unlike `StandIn.predict`, this can leave a row without a prediction, and say why."""
+    from likeus.proxies.llm.proxy import LlmProxy
+
+    assert isinstance(standin.proxy, LlmProxy)
+    parts, order = [], []
+    for positions, situations in decisions.situations():
+        chances, notes = standin.proxy.read(situations)
+        answered = pl.when(pl.col("llm_status") == "answered")
+        labels = pl.lit(list(situations.options.labels), dtype=pl.List(pl.String))
+        probs = pl.lit(pl.Series(chances).arr.to_list())
+        parts.append(
+            notes.select(
+                answered.then(labels).alias("options"),
+                answered.then(probs).alias("probs"),
+                pl.all(),
+            )
+        )
+        order.append(positions)
+    rows = pl.concat(parts)[np.argsort(np.concatenate(order))]
+    return rows.drop(name for name in rows.columns[2:] if rows[name].null_count() == rows.height)

@@ -1,20 +1,26 @@
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from likeus.api._inputs import Inputs
+from likeus.api._models import account_for, model_files
 from likeus.core import columns
-from likeus.core.errors import warn
-from likeus.core.task import Task
+from likeus.core.decisions import Decisions
+from likeus.core.errors import InputError, warn
+from likeus.core.task import Task, UnknownTask
 from likeus.engine.simulation import Simulation
-from likeus.engine.standin import ProxyLike, stand_in
+from likeus.engine.standin import ProxyLike, StandIn, own_study, stand_in
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.study import Study, build_study, read_study
 from likeus.files.tables import check_format, write_table
+from likeus.proxies.llm import PROVIDERS, sweep
+from likeus.proxies.llm.run import Run, recording
 
 DEFAULT_PEOPLE = 1000
+DEFAULT_MODEL_PEOPLE = 100
 
 
 def simulate(
@@ -25,6 +31,8 @@ def simulate(
     seed: int | None = None,
     out: PathLike | None = None,
     set: Mapping[str, Any] | None = None,
+    chat: PathLike | None = None,
+    dry_run: bool = False,
     **options: Any,
 ) -> pl.DataFrame:
     """Play a task or a study with stand-ins, and return one row for each answer.
@@ -32,34 +40,47 @@ def simulate(
     Args:
         task: A task's name, FILE.py:CLASS, a study file, or a `Task`.
         proxy: Who plays. The default is the study's proxy, or else `population`.
-        people: How many stand-ins. The default is the study's number, or else 1,000.
+        people: How many stand-ins. The default is the study's number, or else 1,000. Of a language
+            model it is one for each row of a table of personas, or else 100.
         seed: The same seed gives the same rows. The default is the study's, or else 0.
         out: A table to write.
         set: Values for the task's parameters.
+        chat: A JSON Lines file to write, with each answer as a chat for fine-tuning.
+        dry_run: Send and write nothing. Return a language model's prompts instead, each with its
+            calls, tokens and cost.
         **options: Options for the proxy, such as `base_url`.
     """
-    protect_inputs([task, proxy], [out])
-    if out is not None:
-        check_format(out)
-    study = _study(task, set or {})
+    protect_inputs([task, proxy, *model_files(options)], [out, chat])
+    _check_outputs(out, chat)
+    study = own_study(task, proxy, set or {}) or _study(task, set or {})
     seed = _first(seed, study.seed, 0)
     request = Inputs.of(options).request(seed=seed)
     blocks = [block for arm in study.arms for block in arm]
     named = dict.fromkeys(name for block in blocks for name in block.players if name)
-    simulation = Simulation(
-        study,
-        stand_in(proxy or study.proxy or "population", request),
-        _first(people, study.people, DEFAULT_PEOPLE),
-        seed,
-        {name: stand_in(name, request) for name in named},
-    )
-    rows = simulation.run()
-    unchecked = sorted({block.task.label for block in blocks if block.task.human_data is None})
-    if unchecked:
-        warn(f"Not validated: likeus has no human data behind {', '.join(unchecked)}.")
-    rows = columns.tidy(rows.with_columns(validated=~pl.col("task").is_in(unchecked)))
+    partners = {name: stand_in(name, request) for name in named}
+    specs = sweep([proxy or study.proxy or "population"], options)
+    standins = [stand_in(spec, request) for spec in specs]
+    people = _first(people, study.people, _usual_people(standins[0], options))
+    with recording(dry_run) as run:
+        parts = [Simulation(study, standin, people, seed, partners).run() for standin in standins]
+    if dry_run:
+        from likeus.proxies.llm.dry_run import planned_calls
+
+        return planned_calls(run)
+    if len(parts) > 1:
+        parts = [_own_partners(part, s.name) for part, s in zip(parts, standins, strict=True)]
+    played = pl.concat(parts, how="diagonal_relaxed")
+    unchecked = _warn_if_unchecked([block.task for block in blocks])
+    rows = columns.tidy(played.with_columns(validated=~pl.col("task").is_in(unchecked)))
+    facts = {"command": "simulate", "simulated": True, "people": people, "seed": seed}
+    facts |= {"tasks": {b.task.label: b.task.model_dump(mode="json") for b in blocks}}
     if out is not None:
         write_table(rows, out)
+    account_for(run, [out], **facts)
+    if chat is not None:
+        own = played.filter(pl.col("source").is_in([standin.name for standin in standins]))
+        decisions = Decisions.of(own, standins[0].rulebook | study.rulebook)
+        _write_chat(decisions, chat, run, options, facts | {"proxy": standins[0].name})
     return rows
 
 
@@ -74,3 +95,62 @@ def _study(task: PathLike | Task, values: Mapping[str, Any]) -> Study:
 
 def _first(*candidates: int | None) -> int:
     return next(candidate for candidate in candidates if candidate is not None)
+
+
+def _check_outputs(out: PathLike | None, chat: PathLike | None) -> None:
+    if out is not None:
+        check_format(out)
+    if chat is not None and Path(chat).suffix.lower() != ".jsonl":
+        raise InputError(f"{chat}: the name of a file of chats must end in .jsonl.")
+    if out is not None and chat is not None and Path(out).resolve() == Path(chat).resolve():
+        raise InputError(f"{chat} cannot hold both the table and the chats.")
+
+
+def _usual_people(standin: StandIn, options: Mapping[str, Any]) -> int:
+    personas = getattr(standin.proxy, "personas", None)
+    if standin.proxy.kind in PROVIDERS and personas is not None:
+        return DEFAULT_MODEL_PEOPLE if personas.table is None else int(personas.table.height)
+    if unused := [name for name in ("personas", "modifier") if options.get(name) is not None]:
+        warn(f"'{unused[0]}' is for language models, and {standin.name} may not use it.")
+    return DEFAULT_PEOPLE
+
+
+def _own_partners(rows: pl.DataFrame, source: str) -> pl.DataFrame:
+    """In a sweep, each temperature's partners are people of their own, with their own history."""
+    partner = pl.format("{} ({})", "person", pl.lit(source))
+    return rows.with_columns(
+        person=pl.when(pl.col("source") == source).then("person").otherwise(partner)
+    )
+
+
+def _warn_if_unchecked(tasks: list[Task]) -> list[str]:
+    learned = sorted({task.label for task in tasks if isinstance(task, UnknownTask)})
+    unchecked = sorted({task.label for task in tasks if task.human_data is None} - {*learned})
+    if unchecked:
+        warn(f"Not validated: likeus has no human data behind {', '.join(unchecked)}.")
+    if learned:
+        warn(
+            f"Not validated: {', '.join(learned)} was learned from a table. "
+            "Use score to see how close it comes to held-out people."
+        )
+    return [*unchecked, *learned]
+
+
+def _write_chat(
+    decisions: Decisions,
+    path: PathLike,
+    run: Run,
+    options: Mapping[str, Any],
+    facts: dict[str, Any],
+) -> None:
+    from likeus.proxies.llm.finetune import write_chats
+    from likeus.proxies.llm.manifest import records_of, write_manifest
+    from likeus.proxies.llm.prompts import templates_of
+    from likeus.proxies.llm.settings import Asking
+
+    templates = templates_of(
+        options.get("prompt"), Asking.among({"paraphrases": options.get("paraphrases")}).paraphrases
+    )
+    count = write_chats(decisions, templates, path, facts["seed"])
+    texts = [template.text for template in templates]
+    write_manifest(path, records_of(run), **facts, chats=count, templates=texts)

@@ -1,8 +1,7 @@
 from pathlib import Path
 
-import likeus
 from likeus.cli.flags import TableFlags, keywords
-from likeus.cli.llm_flags import LlmFlags
+from likeus.cli.llm_flags import LlmFlags, telling_of_models
 from likeus.cli.output import deliver
 
 
@@ -12,6 +11,8 @@ def predict(
     *,
     proxy: str,
     out: Path | None = None,
+    seed: int = 0,
+    dry_run: bool = False,
     columns: TableFlags | None = None,
     model: LlmFlags | None = None,
 ) -> None:
@@ -21,5 +22,14 @@ def predict(
         table: A table of answers, or a data set's name. A row's choice may be empty.
         proxy: Who predicts: a name, an LLM or a fitted file.
         out: The table to write. Without it, CSV goes to standard output.
+        seed: The same seed gives the same draws from an LLM.
+        dry_run: Print an LLM's prompts, calls, tokens and cost. Nothing is sent or written.
     """
-    deliver(likeus.predict(table, proxy, out=out, **keywords(columns, model)), out)
+    from likeus.api.predict import predict
+
+    with telling_of_models(dry_run):
+        rows = predict(
+            table, proxy, out=out, seed=seed, dry_run=dry_run, **keywords(columns, model)
+        )
+    if not dry_run:
+        deliver(rows, out)

@@ -1,9 +1,8 @@
 from pathlib import Path
 
-import likeus
 from likeus.cli.flags import assignments, keywords
-from likeus.cli.llm_flags import LlmFlags
-from likeus.cli.output import deliver
+from likeus.cli.llm_flags import LlmFlags, telling_of_models
+from likeus.cli.output import deliver, tell
 
 
 def simulate(
@@ -15,6 +14,8 @@ def simulate(
     seed: int | None = None,
     out: Path | None = None,
     set: list[str] | None = None,
+    chat: Path | None = None,
+    dry_run: bool = False,
     model: LlmFlags | None = None,
 ) -> None:
     """Play a task or a study with stand-ins.
@@ -22,13 +23,19 @@ def simulate(
     Args:
         task: A task's name, or a study file.
         proxy: Who plays: a name, an LLM or a fitted file. The default is population.
-        people: How many stand-ins. The default is the study's number, or else 1,000.
+        people: How many stand-ins. The default is the study's, or else 1,000 (100 of an LLM).
         seed: The same seed gives the same rows.
         out: The table to write. Without it, CSV goes to standard output.
         set: A parameter of the task, as KEY=VALUE. May be repeated.
+        chat: A .jsonl file to write, with each answer as a chat for fine-tuning an LLM.
+        dry_run: Print an LLM's prompts, calls, tokens and cost. Nothing is sent or written.
     """
-    values = assignments(set or ())
-    rows = likeus.simulate(
-        task, proxy, people=people, seed=seed, out=out, set=values, **keywords(model)
-    )
-    deliver(rows, out)
+    from likeus.api.simulate import simulate
+
+    given = {"people": people, "seed": seed, "out": out, "chat": chat, **keywords(model)}
+    with telling_of_models(dry_run):
+        rows = simulate(task, proxy, set=assignments(set or ()), dry_run=dry_run, **given)
+    if chat is not None and not dry_run:
+        tell(f"Wrote the chats to {chat}.")
+    if not dry_run and (out is not None or chat is None):
+        deliver(rows, out)

@@ -172,6 +172,9 @@ def _in_prose(text: str, options: Options, asked: _Asked) -> set[int]:
     mentions = list(_mentions(text, options))
     standing = [m for m in mentions if _stands(m, asked, options.numeric)]
     firm = [m for m in standing if _commits(m, asked, options.numeric)]
+    if (opening := _bare(text.partition("\n\n")[0], options)) is not None:
+        # The answer, and then a paragraph about it.
+        return {opening} | {m.option for m in standing if m.marked or m in firm}
     marked = [m for m in standing if m.marked]
     if marked:
         others_share = [m for m in mentions if _on(asked.other_side, m) and options.numeric]

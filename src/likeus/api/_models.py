@@ -1,0 +1,27 @@
+"""What commands do about the language models that they used."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from likeus.files.atomic import PathLike
+from likeus.proxies.llm.run import Run
+
+
+def model_files(options: Mapping[str, Any]) -> list[object]:
+    """The inputs among the options, which no output may replace."""
+    prompts = options.get("prompt")
+    listed = prompts if isinstance(prompts, list | tuple) else [prompts]
+    files = [prompt for prompt in listed if "{question}" not in str(prompt)]
+    return [options.get("personas"), options.get("cache"), *files]
+
+
+def account_for(run: Run, outputs: Iterable[PathLike | None], **facts: object) -> None:
+    """Warn of the models' faults, and put a manifest beside each output that was written."""
+    if not run.logs:
+        return
+    from likeus.proxies.llm.manifest import records_of, warn_of_faults, write_manifest
+
+    records = records_of(run)
+    warn_of_faults(records)
+    for output in filter(None, outputs):
+        write_manifest(output, records, **facts)

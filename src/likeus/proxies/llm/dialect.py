@@ -1,0 +1,92 @@
+"""Which fields a server takes, found out by sending them."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+from likeus.core.errors import InputError
+from likeus.proxies.llm.calls import Call
+
+ROOM_TO_THINK = 4096
+USUAL_TOP = 20
+_FEWEST_TOP = 5
+_A_CAP = re.compile(r"than|between|at most|max|exceed|range|<=", re.I)
+_UNTRUNCATED = {"top_p": 1, "top_k": -1, "min_p": 0}
+_QUIET = {"reasoning_effort": "none", "chat_template_kwargs": {"enable_thinking": False}}
+_CONTINUING = {"continue_final_message": True, "add_generation_prompt": False}
+_NOT_WHILE_REASONING = ("temperature", "top_p", "logprobs", "top_logprobs")
+_LEAST_NEEDED_FIRST = (
+    (*_QUIET, *_CONTINUING, "top_k", "min_p"),
+    ("logprobs", "seed"),
+    ("top_p",),
+    ("temperature",),
+)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """It starts by asking for everything, and gives way on what the server rejects."""
+
+    dropped: frozenset[str] = frozenset()
+    limit_name: str = "max_tokens"
+    """Tried first because a server that ignores the newer name does so silently."""
+    most_top: int = 10_000
+    may_quieten: bool = True
+    quiet: bool = False
+    """Ask the model not to think before it answers."""
+    room: int = 0
+    """Tokens added for a model that thinks whatever it is told."""
+    rejected: frozenset[str] = frozenset()
+    """The dropped fields that the server itself turned down."""
+
+    def settings(self, call: Call, seed: int) -> dict[str, Any]:
+        fields = {self.limit_name: call.limit + self.room, "temperature": call.temperature}
+        wanted: dict[str, Any] = fields | _UNTRUNCATED | {"seed": seed}
+        if call.top and "logprobs" not in self.dropped:
+            wanted |= {"logprobs": True, "top_logprobs": min(call.top, self.most_top)}
+        if self.quiet:
+            wanted |= _QUIET
+        if call.messages[-1][0] == "assistant":
+            wanted |= _CONTINUING
+        return {name: value for name, value in wanted.items() if name not in self.dropped}
+
+    def after(self, cause: str, sent: dict[str, Any], guess: bool) -> "Dialect | None":
+        """What to try after a rejection; None if no field explains it.
+
+        With `guess`, fields are given up even though the server did not name them.
+        """
+        named = [name for name in sent if re.search(rf"(?<!\w){name}(?!\w)", cause)]
+        if "max_tokens" in named and "max_completion_tokens" not in self.dropped:
+            return replace(self, limit_name="max_completion_tokens")
+        top = sent.get("top_logprobs", 0)
+        if top > USUAL_TOP:
+            return replace(self, most_top=USUAL_TOP)
+        if top > _FEWEST_TOP and {"logprobs", "top_logprobs"} & set(named) and _A_CAP.search(cause):
+            return replace(self, most_top=_FEWEST_TOP)
+        named = [name for name in named if name != self.limit_name]
+        spare = [name for name in named if name not in _NOT_WHILE_REASONING]
+        if named and not spare and self.may_quieten and not self.quiet:
+            return replace(self, quiet=True)
+        if not named and guess:
+            groups = ([name for name in group if name in sent] for group in _LEAST_NEEDED_FIRST)
+            named = next(filter(None, groups), [])
+        return self._without(spare or named, sent, cause) if named else None
+
+    def _without(self, names: list[str], sent: dict[str, Any], cause: str) -> "Dialect":
+        if "temperature" in names and sent["temperature"] != 1:
+            raise InputError(f"it cannot be run at temperature {sent['temperature']:g} ({cause})")
+        gone = {"logprobs" if name == "top_logprobs" else name for name in names}
+        return replace(self, dropped=self.dropped | gone, rejected=self.rejected | gone)
+
+    def caveats(self) -> tuple[str, ...]:
+        found = []
+        if "temperature" in self.rejected:
+            found.append("The server does not let the temperature be set, so it used its own.")
+        if cuts := sorted(self.rejected & _UNTRUNCATED.keys()):
+            found.append(
+                f"The server does not take {' or '.join(cuts)}, so its defaults may cut off "
+                "rare answers."
+            )
+        if self.room:
+            found.append("The model thinks before it answers, and those tokens are billed.")
+        return tuple(found)

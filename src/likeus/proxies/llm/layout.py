@@ -1,0 +1,100 @@
+"""How options are shown to a model, and how it may spell them back."""
+
+import string
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from likeus.core.options import Options
+
+MOST_ROTATIONS = 8
+LISTED_NUMBERS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """One order of the options. Letters go by place, so they rotate with it."""
+
+    options: Options
+    order: tuple[int, ...]
+    lettered: bool
+
+    @cached_property
+    def answers(self) -> tuple[str, ...]:
+        """What the model should write for each option."""
+        if not self.lettered:
+            return self.options.labels
+        return tuple(string.ascii_uppercase[self.order.index(i)] for i in range(len(self.order)))
+
+    @cached_property
+    def text(self) -> str:
+        labels = self.options.labels
+        if self.lettered:
+            return "".join(f"\n{self.answers[i]}. {labels[i]}" for i in self.order)
+        if not self.options.numeric:
+            return "".join(f"\n- {labels[i]}" for i in self.order)
+        steps = np.diff(self.options.values)
+        if len(labels) <= LISTED_NUMBERS or not np.allclose(steps, steps[0]):
+            return f" {', '.join(labels)}."
+        span = f"from {labels[0]} to {labels[-1]}"
+        if steps[0] == 1 and self.options.values[0] % 1 == 0:
+            return f" the whole numbers {span}."
+        return f" the numbers {span}, in steps of {abs(steps[0]):.6g}."
+
+    @cached_property
+    def readable(self) -> Options:
+        """The options, with their letters among the other spellings."""
+        if not self.lettered:
+            return self.options
+        aliases = [
+            (spelling, label)
+            for letter, label in zip(self.answers, self.options.labels, strict=True)
+            for spelling in (letter, *(f"{letter}{mark} {label}" for mark in (".", ")", ":", " -")))
+        ]
+        return replace(self.options, aliases=(*self.options.aliases, *aliases))
+
+    @cached_property
+    def spellings(self) -> dict[str, int]:
+        """Every whole reply that counts as an option when log-probabilities are read."""
+        found: dict[str, int] = {}
+        for i, (answer, label) in enumerate(zip(self.answers, self.options.labels, strict=True)):
+            forms = [answer, answer.lower(), label, label[:1].upper() + label[1:]]
+            for form in forms + [f"{answer}. {label}"] * self.lettered:
+                for spelling in (form, f"{form}.", f" {form}", f" {form}."):
+                    found.setdefault(spelling, i)
+        return found
+
+    @cached_property
+    def complete(self) -> dict[str, int]:
+        """The spellings, in `folded` form."""
+        return {folded(spelling): option for spelling, option in reversed(self.spellings.items())}
+
+    @cached_property
+    def begun(self) -> dict[str, list[int]]:
+        """For each start of a folded spelling, the options that it may yet become."""
+        options: dict[str, set[int]] = defaultdict(set)
+        for spelling, option in self.complete.items():
+            for length in range(len(spelling) + 1):
+                options[spelling[:length]].add(option)
+        return {start: sorted(found) for start, found in options.items()}
+
+
+def folded(text: str) -> str:
+    return text.lstrip(" ").casefold()
+
+
+@lru_cache(maxsize=256)
+def layouts(options: Options, letters: bool = True) -> tuple[Layout, ...]:
+    """A scale keeps its order. Other options take turns at coming first."""
+    count = len(options)
+    # Options that are named by letters already would clash with ours.
+    lettered = letters and not options.numeric and count <= len(string.ascii_uppercase)
+    lettered = lettered and all(len(label) > 1 for label in options.labels)
+    turns = 1 if options.ordered or options.numeric else min(count, MOST_ROTATIONS)
+    shifts = (turn * count // turns for turn in range(turns))
+    return tuple(
+        Layout(options, tuple((shift + i) % count for i in range(count)), lettered)
+        for shift in shifts
+    )

@@ -1,0 +1,200 @@
+"""A language model behind the cache and the budget."""
+
+import hashlib
+import queue
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+from likeus.core.errors import InputError, RunStopped, nearest
+from likeus.core.progress import track
+from likeus.files.cache import cache_folder
+from likeus.proxies.llm import PROVIDERS
+from likeus.proxies.llm.calls import Call, Messages, Reply
+from likeus.proxies.llm.local import LocalModel
+from likeus.proxies.llm.meter import BatchMeter, Budget, Halted
+from likeus.proxies.llm.parsing import without_thinking
+from likeus.proxies.llm.prices import FREE, Price, list_price
+from likeus.proxies.llm.run import Log, current_run
+from likeus.proxies.llm.servers import AnthropicServer, OpenAiServer, Server
+from likeus.proxies.llm.settings import Access
+from likeus.proxies.llm.store import Store
+from likeus.proxies.llm.usage import Usage
+
+CACHE_FILE = "llm.sqlite"
+Prompt = str | Sequence[Mapping[str, str]]
+"""One user message, or chat messages with a `role` and a `content` each."""
+
+
+class LanguageModel:
+    """Copies of it, in any process, share the cache and the budget. It holds no key."""
+
+    def __init__(self, spec: str, options: Mapping[str, Any] | None = None) -> None:
+        """`spec` is as in `openai:MODEL`. `options` are a command's, such as `base_url`."""
+        self.provider, _, self.model = spec.partition(":")
+        if self.provider not in PROVIDERS or not self.model:
+            known = self.provider in PROVIDERS
+            hint = "" if known else nearest(self.provider, PROVIDERS)
+            raise InputError(
+                f"'{spec}' names no language model: write openai:MODEL, anthropic:MODEL "
+                f"or hf:MODEL. {hint}".strip()
+            )
+        self.spec = spec
+        self.access = access = Access.among(options or {})
+        self.cache = (access.cache or cache_folder() / CACHE_FILE).absolute()
+        price = None if access.max_cost is None else self.price
+        if access.max_cost is not None and price is None:
+            raise InputError(
+                f"--max-cost needs the price of {spec}. Give the dollars for a million tokens "
+                "in and out, as in --price 0.15,0.60."
+            )
+        self._budget = Budget.of(access.max_calls, access.max_cost, price, access.run)
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = ("provider", "model", "spec", "access", "cache", "_budget")
+        return {name: getattr(self, name) for name in kept}
+
+    @cached_property
+    def backend(self) -> Server | LocalModel:
+        if self.provider == "hf":
+            return LocalModel(self.model)
+        kind = OpenAiServer if self.provider == "openai" else AnthropicServer
+        return kind(self.model, self.access)
+
+    @property
+    def price(self) -> Price | None:
+        if self.provider == "hf":
+            return FREE
+        given = self.access.price
+        return Price(*given) if given else list_price(self.provider, self.model)
+
+    def write(
+        self,
+        prompts: Sequence[Prompt],
+        *,
+        max_tokens: int = 512,
+        temperature: float = 1.0,
+        draws: Sequence[object] | None = None,
+    ) -> list[str | None]:
+        """Free text for each prompt; None where the reply was refused, empty or cut off.
+
+        The same prompt with the same draw is one call and one reply, now and in later runs.
+        """
+        limit = self.access.max_tokens or max_tokens
+        calls = [
+            Call(_messages(prompt), limit, str(draw), float(temperature))
+            for prompt, draw in zip(prompts, draws or [0] * len(prompts), strict=True)
+        ]
+        run = current_run()
+        log = run.log(self.spec, self) if run else self._own_log
+        replies = self.ask(calls, log.usage, "text")
+        log.usage.warn(self.spec)
+        return [(without_thinking(r.text) or None) if r.finish == "stop" else None for r in replies]
+
+    def ask(self, calls: Sequence[Call], usage: Usage, purpose: str) -> list[Reply]:
+        """One reply for each call. Equal calls share one, and those in the cache cost nothing."""
+        if not calls:
+            return []
+        try:
+            keys = [self._key(call) for call in calls]
+            wanted = dict(zip(keys, calls, strict=True))
+            replies = self._store.find(list(wanted))
+            missing = [(key, call) for key, call in wanted.items() if key not in replies]
+            usage.reused += len(replies)
+            if (run := current_run()) and run.dry:
+                usage.plan(purpose, missing)
+                return [replies.get(key, Reply(finish="planned")) for key in keys]
+            if missing:
+                self._fetch(missing, replies, usage)
+        except RunStopped as stop:
+            raise RunStopped(
+                f"{self.spec} stopped: {stop}. Replies so far are kept, so the same command "
+                "resumes where this one ended."
+            ) from None
+        except InputError as error:
+            raise InputError(f"{self.spec}: {str(error).removesuffix('.')}.") from None
+        usage.saw(replies.values())
+        return [replies[key] for key in keys]
+
+    @cached_property
+    def _store(self) -> Store:
+        return Store(self.cache)
+
+    @cached_property
+    def _own_log(self) -> Log:
+        return Log(self)
+
+    @cached_property
+    def _identity(self) -> bytes:
+        return hashlib.blake2b(self.backend.identity.encode(), digest_size=32).digest()
+
+    def _key(self, call: Call) -> bytes:
+        texts = [f"{role}:{len(text)}:{text}" for role, text in call.messages]
+        texts += [f"{len(text)}:{text}" for text in (call.draw, *call.spellings)]
+        whole = f"{call.limit},{call.temperature:g},{call.top},{''.join(texts)}"
+        return hashlib.blake2b(self._identity + whole.encode(), digest_size=16).digest()
+
+    def _fetch(
+        self, missing: list[tuple[bytes, Call]], replies: dict[bytes, Reply], usage: Usage
+    ) -> None:
+        self.backend.connect()
+        meter = BatchMeter(self.spec, self._store, self._budget, self.access.max_wait, usage)
+        today = datetime.now(UTC).date().isoformat()
+
+        def fetch(key: bytes, call: Call) -> None:
+            reply = self.backend.answer(call, int.from_bytes(key[:4]) >> 1, meter)
+            replies[key] = self._store.keep(key, reply._replace(date=today))
+
+        if isinstance(self.backend, LocalModel) or self.access.concurrency == 1:
+            for key, call in track(missing, f"Asking {self.spec}", len(missing)):
+                fetch(key, call)
+            return
+        # Until one call has worked, calls go alone: it finds the server's dialect, or a bad key.
+        alone = 0 if self.backend.settled and len(missing) > 1 else 1
+        for key, call in missing[:alone]:
+            fetch(key, call)
+        _in_threads(fetch, missing[alone:], self.access.concurrency, meter)
+
+
+def _in_threads(
+    fetch: Callable[[bytes, Call], None],
+    work: list[tuple[bytes, Call]],
+    concurrency: int,
+    meter: BatchMeter,
+) -> None:
+    """After an error no call starts, but those in flight finish, since they are paid for."""
+    waiting = iter(work)
+    finished: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
+
+    def worker() -> None:
+        try:
+            for key, call in waiting:
+                fetch(key, call)
+                finished.put(None)
+        except Halted:
+            pass
+        except BaseException as error:
+            meter.halted.set()
+            finished.put(error)
+
+    # Daemon threads, so that Ctrl-C need not wait for a slow server.
+    count = min(concurrency, len(work))
+    threads = [threading.Thread(target=worker, daemon=True) for _ in range(count)]
+    try:
+        for thread in threads:
+            thread.start()
+        for _ in track(work, f"Asking {meter.name}", len(work)):
+            if (error := finished.get()) is not None:
+                for thread in threads:
+                    thread.join()
+                raise error
+    finally:
+        meter.halted.set()
+
+
+def _messages(prompt: Prompt) -> Messages:
+    if isinstance(prompt, str):
+        return (("user", prompt),)
+    return tuple((message["role"], message["content"]) for message in prompt)

@@ -1,0 +1,204 @@
+"""The three ways to get a distribution: log-probabilities, samples, and asking for it."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from likeus.core.arrays import Floats
+from likeus.core.errors import InputError
+from likeus.core.options import Options
+from likeus.proxies.llm.calls import Call, Messages, Reply
+from likeus.proxies.llm.layout import Layout, layouts
+from likeus.proxies.llm.logprobs import Scored, ServerScorer, score_locally
+from likeus.proxies.llm.model import LanguageModel
+from likeus.proxies.llm.parsing import is_refusal, read_answer, without_thinking
+from likeus.proxies.llm.prompts import Scene, Style, Template
+from likeus.proxies.llm.servers import Server
+from likeus.proxies.llm.settings import Asking, Method
+from likeus.proxies.llm.tally import Reading
+from likeus.proxies.llm.usage import Usage
+
+TOKENS = {"answer": 64, "reasoning": 1024, "stated": 1024}
+ROOM_AFTER_A_CUT = 8
+LEAST_VALID = 0.01
+"""With less on the options, a server's model is mostly saying something else, such as no."""
+MOST_GUESSED = 0.15
+LEAST_CHANCE = 1e-9
+STATED_SLACK = 0.1
+_OBJECT = re.compile(r"\{[^{}]*\}")
+
+
+class Draw(NamedTuple):
+    scene: int
+    paraphrase: int
+    rotation: int
+    name: str
+    """The same name with the same prompt is the same draw."""
+
+
+class Reader:
+    def __init__(self, model: LanguageModel, asking: Asking, templates: Sequence[Template]) -> None:
+        self.model, self.asking, self.templates = model, asking, templates
+        self._scorer: ServerScorer | None = None
+
+    @property
+    def only_samples(self) -> bool:
+        method = self.asking.method
+        unlisted = self._scorer is not None and self._scorer.lists is False
+        unable = self.asking.reasoning or self.model.provider == "anthropic" or unlisted
+        return method == "sample" or (method == "auto" and unable)
+
+    @property
+    def style(self) -> Style:
+        if self.asking.method == "stated":
+            return "stated"
+        return "reasoning" if self.asking.reasoning else "answer"
+
+    def distributions(
+        self, scenes: Sequence[Scene], options: Options, usage: Usage, seed: int
+    ) -> dict[int, list[Reading]]:
+        """A reading for each paraphrase and rotation, of the scenes that need not be sampled."""
+        if self.only_samples:
+            return {}
+        stated = self.asking.method == "stated"
+        shown = layouts(options, letters=not stated)
+        draws = [
+            Draw(scene, paraphrase, rotation, str(seed))
+            for scene in range(len(scenes))
+            for paraphrase in range(len(self.templates))
+            for rotation in range(len(shown))
+        ]
+        if stated:
+            readings = self._written(scenes, shown, draws, usage, "stated", _stated)
+        else:
+            readings = self._scored(scenes, shown, draws, usage)
+        each = len(self.templates) * len(shown)
+        found = {scene: readings[scene * each : (scene + 1) * each] for scene in range(len(scenes))}
+        if self.asking.method != "auto":
+            return found
+        return {scene: some for scene, some in found.items() if all(map(self._will_do, some))}
+
+    def samples(
+        self, scenes: Sequence[Scene], options: Options, draws: Sequence[Draw], usage: Usage
+    ) -> list[Reading]:
+        return self._written(scenes, layouts(options), draws, usage, "sample", _sampled)
+
+    def _will_do(self, reading: Reading) -> bool:
+        if self.model.provider == "hf":
+            return reading.status in ("answered", "planned")
+        enough = reading.status == "answered" and (reading.valid or 0) >= LEAST_VALID
+        return enough and reading.guessed <= MOST_GUESSED
+
+    def _scored(
+        self, scenes: Sequence[Scene], shown: Sequence[Layout], draws: list[Draw], usage: Usage
+    ) -> list[Reading]:
+        prompts = [
+            (self.templates[p].fill(scenes[scene], shown[r], "answer"), shown[r])
+            for scene, p, r, _ in draws
+        ]
+        ask = partial(self.model.ask, usage=usage, purpose="logprobs")
+        backend, temperature = self.model.backend, self.asking.temperature
+        if isinstance(backend, Server):
+            self._scorer = self._scorer or ServerScorer(flexible=not backend.at_home)
+            scored = self._scorer.score(prompts, ask, temperature)
+            if self._scorer.lists is False and self.asking.method == "logprobs":
+                raise InputError(
+                    f"{self.model.spec} gives no log-probabilities for its answer. "
+                    "Leave out --method, or use sample or stated."
+                )
+        else:
+            scored = score_locally(prompts, ask, temperature)
+        return [_from_scores(draw, found) for draw, found in zip(draws, scored, strict=True)]
+
+    def _written(
+        self,
+        scenes: Sequence[Scene],
+        shown: Sequence[Layout],
+        draws: Sequence[Draw],
+        usage: Usage,
+        method: Literal["sample", "stated"],
+        read: Callable[[str, Layout, str], int | Floats | None],
+    ) -> list[Reading]:
+        """Ask, read, and ask again where there was no answer. A retry is a new draw."""
+        asking, fixed_limit = self.asking, self.model.access.max_tokens
+        limit = fixed_limit or TOKENS[self.style]
+
+        @lru_cache(maxsize=4096)
+        def messages(scene: int, paraphrase: int, rotation: int) -> Messages:
+            return self.templates[paraphrase].fill(scenes[scene], shown[rotation], self.style)
+
+        readings: dict[int, Reading] = {}
+        waiting, roomy = list(range(len(draws))), set()
+        for tries in range(1, asking.retries + 2):
+            calls = [
+                Call(
+                    messages(*draws[i][:3]),
+                    limit * ROOM_AFTER_A_CUT if i in roomy else limit,
+                    f"{draws[i].name}/{tries}",
+                    asking.temperature,
+                )
+                for i in waiting
+            ]
+            for i, reply in zip(waiting, self.model.ask(calls, usage, method), strict=True):
+                draw = draws[i]
+                answer = None
+                if reply.finish == "stop":
+                    question = scenes[draw.scene].wording.question
+                    answer = read(reply.text, shown[draw.rotation], question)
+                elif reply.finish == "cut off" and not fixed_limit:
+                    roomy.add(i)
+                readings[i] = _reading(draw, method, answer, reply, tries)
+            waiting = [i for i in waiting if readings[i].status not in ("answered", "planned")]
+        return [readings[i] for i in range(len(draws))]
+
+
+def _reading(
+    draw: Draw, method: Method, answer: int | Floats | None, reply: Reply, tries: int = 1
+) -> Reading:
+    status: str = "answered" if answer is not None else reply.finish
+    if status == "stop":
+        said = without_thinking(reply.text)
+        status = "empty" if not said else "refused" if is_refusal(said) else "unreadable"
+    return Reading(method, draw.paraphrase, draw.rotation, status, answer, reply, tries)
+
+
+def _from_scores(draw: Draw, scored: Scored) -> Reading:
+    estimate, reply = scored
+    valid = 0.0 if estimate is None else float(estimate.chances.sum())
+    declined = valid < LEAST_VALID and is_refusal(reply.text)
+    if estimate is None or not valid or declined:
+        # The reply was kept short on purpose, so its being cut off is not the fault.
+        reply = reply._replace(finish="stop") if reply.finish == "cut off" else reply
+        return _reading(draw, "logprobs", None, reply)
+    chances = np.maximum(estimate.chances / valid, LEAST_CHANCE)
+    reading = _reading(draw, "logprobs", chances / chances.sum(), reply)
+    return reading._replace(valid=min(valid, 1.0), guessed=estimate.guessed)
+
+
+@lru_cache(maxsize=4096)
+def _sampled(text: str, layout: Layout, question: str) -> int | None:
+    return read_answer(text, layout.readable, question)
+
+
+def _stated(text: str, layout: Layout, question: str) -> Floats | None:
+    """Shares of 100 or of 1. An unknown answer or a wrong total makes it all unreadable."""
+    objects = _OBJECT.findall(without_thinking(text))
+    try:
+        pairs = json.loads(objects[-1], object_pairs_hook=list)
+        shares = [(answer, float(str(share).rstrip("% "))) for answer, share in pairs]
+    except (IndexError, ValueError, RecursionError):
+        return None
+    chances = np.zeros(len(layout.options))
+    for answer, share in shares:
+        option = read_answer(answer, layout.options)
+        if option is None or not (math.isfinite(share) and share >= 0):
+            return None
+        chances[option] += share
+    total = float(chances.sum())
+    whole = min(abs(total - 1), abs(total / 100 - 1)) <= STATED_SLACK
+    return chances / total if whole else None

@@ -1,0 +1,56 @@
+"""One command's record of every model that it used, however deep inside other proxies."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from likeus.proxies.llm.tally import Tally
+from likeus.proxies.llm.usage import Usage
+
+if TYPE_CHECKING:
+    from likeus.proxies.llm.model import LanguageModel
+
+
+@dataclass
+class Log:
+    model: "LanguageModel"
+    usage: Usage = field(default_factory=Usage)
+    tally: Tally = field(default_factory=Tally)
+    design: dict[str, Any] = field(default_factory=dict)
+    """How a proxy asked the model: its settings, prompts and personas."""
+
+
+@dataclass
+class Run:
+    dry: bool = False
+    """No call is made. Answers that the cache lacks are made up, only to let play go on."""
+    logs: dict[str, Log] = field(default_factory=dict)
+
+    def log(self, name: str, model: "LanguageModel") -> Log:
+        if name not in self.logs:
+            self.logs[name] = Log(model)
+        return self.logs[name]
+
+
+_current: ContextVar[Run | None] = ContextVar("llm_run", default=None)
+
+
+def current_run() -> Run | None:
+    return _current.get()
+
+
+@contextmanager
+def recording(dry: bool = False) -> Iterator[Run]:
+    """Gather what models do inside the block. Inside another such block, it joins that one."""
+    outer = _current.get()
+    if outer is not None and (outer.dry or not dry):
+        yield outer
+        return
+    run = Run(dry)
+    token = _current.set(run)
+    try:
+        yield run
+    finally:
+        _current.reset(token)

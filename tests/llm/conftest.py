@@ -1,0 +1,42 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+
+from likeus.proxies.llm import meter
+from likeus.proxies.llm.scripted import ScriptedServer
+
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@pytest.fixture(autouse=True)
+def _own_cache_and_no_keys(tmp_path, monkeypatch):
+    monkeypatch.setenv("LIKEUS_CACHE", str(tmp_path / "cache"))
+    monkeypatch.chdir(tmp_path)
+    for maker in ("OPENAI", "ANTHROPIC"):
+        monkeypatch.delenv(f"{maker}_API_KEY", raising=False)
+        monkeypatch.delenv(f"{maker}_BASE_URL", raising=False)
+    monkeypatch.setattr(meter, "FIRST_WAIT", 0.001)
+
+
+@pytest.fixture
+def serve():
+    """Start a scripted server that lasts as long as the test."""
+    with ExitStack() as stack:
+        yield lambda script: stack.enter_context(ScriptedServer(script))
+
+
+@pytest.fixture(scope="session")
+def small_model():
+    """The name of a real local model. CI must have it; elsewhere the test is skipped."""
+    try:
+        import torch
+
+        from likeus.proxies.llm.local import LocalModel
+
+        torch.set_num_threads(1)
+        LocalModel(SMALL_MODEL).connect()
+    except (ImportError, ValueError) as error:
+        reason = f"{SMALL_MODEL} cannot be run here: {error}"
+        return pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+    return SMALL_MODEL
