@@ -17,8 +17,8 @@ from likeus.core.seeding import keyed
 from likeus.core.situations import Situations
 from likeus.engine.standin import proxy_from_json, proxy_to_json
 from likeus.proxies.hybrid.parts import LEARNED, TWIN, Part, choose_parts
-from likeus.proxies.hybrid.twin import twin_from
 from likeus.proxies.hybrid.stacking import Stack
+from likeus.proxies.hybrid.twin import twin_from
 from likeus.proxies.learned.counts import Counts
 from likeus.proxies.learned.hashing import find, label_keys, short
 from likeus.proxies.learned.priors import attempt, simulated_people
