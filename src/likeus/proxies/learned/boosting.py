@@ -211,9 +211,13 @@ def _boost(
             booster.update()
         return float(booster.eval_valid()[0][2])
 
+    def hush() -> None:
+        # LightGBM keeps a log level for each thread, and sets it when it reads any parameters.
+        lightgbm.Dataset(np.eye(2), params=settings).construct()
+
     tested = (examples.fold >= 0) & (examples.fold < folds)
     least, best = examples.loss(held_out, tested), 0
-    with ThreadPoolExecutor(min(folds, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(folds, os.cpu_count() or 1), initializer=hush) as pool:
         for rounds in range(ROUNDS_PER_CHECK, MOST_ROUNDS + 1, ROUNDS_PER_CHECK):
             loss = sum(
                 mean * size for mean, size in zip(pool.map(grow, boosters), sizes, strict=True)
