@@ -14,6 +14,7 @@ from likeus.core.roster import Roster
 from likeus.core.seeding import keyed, pick, uniform
 from likeus.core.situations import Situations
 from likeus.engine.standin import proxy_from_json, proxy_to_json, stand_in
+from likeus.proxies.baselines import Uniform
 from likeus.proxies.corrected.blend import MODEL, PILOT, POPULATION, UNIFORM, Blend
 from likeus.proxies.corrected.fitting import Correction, can_play, correct
 from likeus.proxies.corrected.smoothing import pilot_rates, widen
@@ -151,8 +152,13 @@ class Corrected(Proxy):
         return f"The model is used {' and '.join(changes) or 'as it is'}.{doubt}"
 
     def state(self) -> dict[str, Any]:
+        voices = self.voices
+        used = any(blend.weights[MODEL] for blend in self.correction.blends.values())
+        if isinstance(voices, Live) and not used:
+            # The file then opens with no key, server or download.
+            voices = Live(Uniform(), voices.personas)
         return {
-            "voices": self.voices.state(),
+            "voices": voices.state(),
             "population": self.population and proxy_to_json(self.population),
             "pilot": self.correction.pilot.state(),
             "personas": self.correction.personas,

@@ -1,0 +1,171 @@
+"""How far a few real people, or many, correct a stand-in on the seven MobLab roles."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import polars as pl
+
+from likeus.core import columns
+from likeus.core.arrays import Floats, distinct_rows, groups_of
+from likeus.core.decisions import Decisions, held_out
+from likeus.core.findings import BenchRequest, Figure, Section
+from likeus.core.progress import track
+from likeus.core.proxy import Proxy, ProxyRequest
+from likeus.core.seeding import generator
+from likeus.core.situations import Situations
+from likeus.engine.standin import StandIn, stand_in
+from likeus.files.tables import read_table
+from likeus.proxies.corrected.blend import MODEL
+from likeus.proxies.corrected.proxy import Corrected
+from likeus.proxies.corrected.voices import Recorded
+from likeus.proxies.population.proxy import Population
+from likeus.scoring.intervals import wasserstein
+
+DRAWS = 200
+RESAMPLES = 200
+PILOT_TARGETS = {10: 6.7, 30: 4.6}
+PERSONA_TARGET = 2.5
+
+
+@dataclass(frozen=True)
+class Role:
+    people: Decisions
+    stranger: Situations
+    """The role's question, put to someone of whom nothing is known."""
+
+    @property
+    def task(self) -> str:
+        return self.stranger.task.label
+
+    def counts(self, people: Decisions | None = None) -> Floats:
+        answers = (self.people if people is None else people).answers
+        return np.bincount(answers, minlength=len(self.stranger.options)).astype(np.float64)
+
+    def distance(self, first: Floats, second: Floats) -> float:
+        return 100 * wasserstein(first, second, self.stranger.options.positions)
+
+    def plain(self, voices: Recorded) -> Floats:
+        return np.asarray(next(voices.blocks(self.stranger)).probabilities.mean(axis=0))
+
+
+def roles_of(people: Decisions) -> Iterator[Role]:
+    for _, rows in groups_of(distinct_rows(people.rows, ["task", "role"])[1]):
+        yield Role(people.take(rows), next(people.take(rows[:1]).situations())[1])
+
+
+@cache
+def answers_of(source: str, table: str = "moblab-joint") -> Decisions:
+    return Decisions.of(read_table(table).rows.filter(pl.col("source") == source))
+
+
+def prior_without(game: str, request: BenchRequest) -> StandIn:
+    """A population fitted from scratch on the training people's other games."""
+    people = answers_of(columns.HUMAN, "moblab-joint:training")
+    population = Population(shipped=False, seed=request.seed, effort=0.05 if request.quick else 1)
+    return StandIn("population", population).fit(people.filter(pl.col("task") != game))
+
+
+def pilots(request: BenchRequest) -> Section:
+    draws = 2 if request.quick else DRAWS
+    names = request.proxies or ("auto", "population")
+    gpt = Recorded.of(answers_of("gpt-4o"))
+    priors: dict[str, StandIn] = {}
+    found: dict[tuple[int, str], list[float]] = defaultdict(list)
+    roles = list(roles_of(answers_of(columns.HUMAN)))
+    for number, role in enumerate(track(roles[:1] if request.quick else roles, "Pilots")):
+        prior = priors[role.task] = priors.get(role.task) or prior_without(role.task, request)
+        start = ProxyRequest(None, False, prior.proxy, request.seed, prior_rosters=prior.rosters)
+        unpiloted = prior.proxy.predict(role.stranger)[0]
+        drawable = np.flatnonzero(held_out(role.people.rows["person"]))
+        for size in PILOT_TARGETS:
+            random = generator(request.seed, "pilot", number, size)
+            for _ in track(range(draws), f"{size} people"):
+                pilot = role.people.take(random.choice(drawable, size, replace=False))
+                proxies: dict[str, Proxy] = {name: stand_in(name, start).proxy for name in names}
+                proxies["corrected GPT-4o, with no prior"] = Corrected(gpt)
+                guesses = {"the prior alone": unpiloted, **_plain_blends(role, pilot, gpt)}
+                for name, proxy in proxies.items():
+                    proxy.fit(pilot)
+                    guesses[name] = proxy.predict(role.stranger)[0]
+                others = role.counts() - role.counts(pilot)
+                for name, guess in guesses.items():
+                    found[size, name].append(role.distance(guess, others))
+    figures = []
+    for size, target in PILOT_TARGETS.items():
+        means = {name: float(np.mean(v)) for (n, name), v in found.items() if n == size}
+        beside = {name: value for name, value in means.items() if name not in names}
+        for name in names:
+            by_draw = np.reshape(found[size, name], (-1, draws)).mean(axis=0)
+            value, reach = means[name], 1.96 * float(by_draw.std(ddof=1)) / draws**0.5
+            label, met = f"A pilot of {size}, {name}", value <= target
+            limits = value - reach, value + reach
+            figures.append(Figure(label, value, *limits, f"at most {target}", met, beside))
+    return Section(
+        "A small pilot, with a prior that never saw the game",
+        "Wasserstein distance in percent of the range, averaged over the MobLab roles. The prior "
+        "is a population fitted from scratch on training people in the other four games. "
+        f"{draws} pilots a role are drawn from held-out people, and each fit is compared with "
+        "everyone outside its pilot. Intervals are over the draws. The plain blends count GPT-4o, "
+        "or the uniform guess, as three more people.",
+        figures,
+    )
+
+
+def _plain_blends(role: Role, pilot: Decisions, gpt: Recorded) -> dict[str, Floats]:
+    counts = role.counts(pilot)
+    return {
+        "the pilot alone": counts,
+        "blended with GPT-4o": counts + 3 * role.plain(gpt),
+        "blended with a uniform guess": counts + 3 / len(counts),
+    }
+
+
+def personas(request: BenchRequest) -> Section:
+    training = answers_of(columns.HUMAN, "moblab-joint:training")
+    voices = Recorded.of(answers_of("gpt-4o-personas", "moblab-joint:personas"))
+    gpt = Recorded.of(answers_of("gpt-4o"))
+    corrected = Corrected(voices, seed=request.seed)
+    corrected.fit(training.take(np.arange(0, len(training), 100)) if request.quick else training)
+    trained = {(r.task, r.stranger.rows["role"][0]): r.counts() for r in roles_of(training)}
+    random = generator(request.seed, "personas")
+    found, resampled = defaultdict(list), []
+    for role in roles_of(answers_of(columns.HUMAN, "moblab-joint:held-out")):
+        people, block = role.counts(), next(voices.blocks(role.stranger))
+        reweighted = block.mixed(corrected.correction.personas[None, :])[0]
+        guesses = {
+            "reweighted": reweighted,
+            "plain GPT-4o": role.plain(gpt),
+            "the personas with equal weights": role.plain(voices),
+            "a uniform guess": np.ones(len(people)),
+            "the training people's own histogram": trained[role.task, role.stranger.rows["role"][0]],
+        }
+        for name, guess in guesses.items():
+            found[name].append(role.distance(guess, people))
+        again = random.multinomial(int(people.sum()), people / people.sum(), RESAMPLES)
+        resampled.append([role.distance(reweighted, counts) for counts in again])
+    means = {name: float(np.mean(values)) for name, values in found.items()}
+    value = means.pop("reweighted")
+    reach = 1.96 * float(np.mean(resampled, axis=0).std())
+    weight = max(blend.weights[MODEL] for blend in corrected.correction.blends.values())
+    return Section(
+        "GPT-4o's personas, reweighted",
+        "Wasserstein distance to held-out people in percent of the range, averaged over the seven "
+        "roles. Only the weights over personas are fitted, on training people: there is no "
+        "widening and no blend. The personas were written by the data's authors to bring about "
+        "each possible answer. The interval resamples held-out people.",
+        [
+            Figure(
+                "Reweighted personas",
+                value,
+                value - reach,
+                value + reach,
+                f"at most {PERSONA_TARGET}",
+                value <= PERSONA_TARGET,
+                means,
+            ),
+            Figure("Their largest weight in any game's blend with these people (%)", 100 * weight),
+        ],
+    )
