@@ -9,6 +9,7 @@ from likeus.core.proxy import ProxyRequest
 from likeus.proxies.corrected.blend import MODEL, PILOT, POPULATION, products
 from likeus.proxies.corrected.proxy import Corrected
 from likeus.proxies.corrected.voices import Live
+from likeus.proxies.llm.scripted import ScriptedServer
 
 
 def table(choices, **columns):
@@ -154,3 +155,30 @@ def test_counts_are_treated_as_people():
 def test_bad_input_is_explained(pilot, recorded, message):
     with pytest.raises(likeus.InputError, match=message):
         likeus.fit(pilot, recorded, prior="none")
+
+
+def test_a_served_model_is_corrected_saved_and_asked_again(cli, tmp_path):
+    pilot, saved = tmp_path / "pilot.csv", tmp_path / "served.likeus"
+    table([0, 50] * 3).write_csv(pilot)
+    pl.DataFrame({"manner": ["miserly", "evenhanded"]}).write_csv(tmp_path / "personas.csv")
+    fit = ["fit", pilot, "--proxy", "openai:scripted", "--prior", "none", "--out", saved]
+    fit += ["--personas", tmp_path / "personas.csv", "--method", "sample", "--samples", 4]
+    with ScriptedServer(lambda request: "0" if "miserly" in request.prompt else "50") as server:
+        assert cli(*fit, "--base-url", server.url, "--dry-run")[0] == 0
+        assert (len(server.requests), saved.exists()) == (0, False)
+        status, out, _ = cli(*fit, "--base-url", server.url)
+        assert (status, len(server.requests)) == (0, 8)
+        assert "The model is used" in out
+        assert len(list(tmp_path.glob("served*manifest*"))) == 1
+        probs = likeus.predict(table([None]), saved, base_url=server.url)["probs"][0]
+        assert len(server.requests) == 8
+    assert probs[0] == pytest.approx(probs[50], abs=0.02)
+    assert probs[0] > 0.35
+
+
+def test_a_model_with_no_weight_is_not_needed_again(tmp_path):
+    saved = tmp_path / "unused.likeus"
+    with ScriptedServer("100") as server:
+        asking = {"base_url": server.url, "method": "sample", "samples": 2}
+        likeus.fit(table(givers(20)), "openai:scripted", prior="none", out=saved, **asking)
+    assert likeus.simulate("dictator", saved, people=300)["choice"].median() < 30

@@ -5,13 +5,13 @@ import numpy as np
 import polars as pl
 
 from likeus.api._inputs import Inputs
-from likeus.api._second_table import part_of, read_beside
+from likeus.api._table_parts import part_of
 from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, Origin, warn
 from likeus.core.options import label_of
 from likeus.files.atomic import PathLike, protect_inputs, write_text
-from likeus.files.tables import Table, TableLike
+from likeus.files.tables import Table, TableLike, read_table
 from likeus.scoring.estimate_inputs import check_baseline, forecasts, measures
 from likeus.scoring.estimate_table import estimate_all
 
@@ -56,7 +56,7 @@ def estimate(
     answers = Decisions.of(rows, inputs.rulebook.learn(rows), origin)
     baseline = None if baseline is None else str(baseline)
     check_baseline(baseline, rows)
-    predicted = read_beside(predictions, inputs.names)
+    predicted = read_table(predictions, inputs.names, companion=True)
     tables = []
     for proxy, positions in _proxies(predicted).items():
         theirs, origin = part_of(predicted, positions)

@@ -1,11 +1,12 @@
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, overload
 
 import polars as pl
 
 from likeus.api._inputs import Inputs
-from likeus.api._second_table import part_of, read_beside
+from likeus.api._models import account_for, model_files
+from likeus.api._table_parts import part_of
 from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, warn
@@ -16,9 +17,19 @@ from likeus.core.rulebook import Rulebook
 from likeus.engine.standin import SUFFIX, ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.datasets import names_data_set
-from likeus.files.tables import FORMATS, Table, TableLike
+from likeus.files.tables import FORMATS, Table, TableLike, read_table
+from likeus.proxies.llm import PROVIDERS
+from likeus.proxies.llm.run import recording
 
 
+@overload
+def fit(
+    table: TableLike, proxy: Any = ..., *, dry_run: Literal[False] = ..., **options: Any
+) -> StandIn: ...
+@overload
+def fit(
+    table: TableLike, proxy: Any = ..., *, dry_run: Literal[True], **options: Any
+) -> pl.DataFrame: ...
 def fit(
     table: TableLike,
     proxy: ProxyLike | TableLike = "auto",
@@ -27,8 +38,9 @@ def fit(
     out: PathLike | None = None,
     seed: int = 0,
     study: PathLike | None = None,
+    dry_run: bool = False,
     **options: Any,
-) -> StandIn:
+) -> StandIn | pl.DataFrame:
     """Fit a proxy to the human rows of a table.
 
     Args:
@@ -38,25 +50,33 @@ def fit(
         out: A `.likeus` file to write.
         seed: The same seed gives the same fit.
         study: A study file that describes the table's tasks.
+        dry_run: Send and write nothing. Return a language model's prompts instead, each with its
+            calls, tokens and cost.
         **options: Column names, such as `person="id"`, and options for the proxy.
     """
     others = [options.get("simulated"), options.get("llm"), *(options.get("stack") or ())]
-    protect_inputs([table, proxy, prior, study, *others], [out])
+    protect_inputs([table, proxy, prior, study, *others, *model_files(options)], [out])
     if out is not None and not str(out).lower().endswith(SUFFIX):
         raise InputError(f"{out}: a fitted proxy's name must end in {SUFFIX}.")
     inputs = Inputs.of(options, study)
     given = inputs.table(table)
     unfitted = _unfitted(proxy, given, inputs, inputs.request(prior, seed))
-    fitted = unfitted.fit(unfitted.read(given.rows, inputs.rulebook, given.origin))
+    with recording(dry_run) as run:
+        fitted = unfitted.fit(unfitted.read(given.rows, inputs.rulebook, given.origin))
+    if dry_run:
+        from likeus.proxies.llm.dry_run import planned_calls
+
+        return planned_calls(run)
     if out is not None:
         fitted.save(out)
+    account_for(run, [out], command="fit", seed=seed)
     return fitted
 
 
 def _unfitted(proxy: Any, pilot: Table, inputs: Inputs, request: ProxyRequest) -> StandIn:
     if not _is_table(proxy):
         named = stand_in(proxy, request)
-        if not type(named.proxy).__module__.startswith("likeus.proxies.llm."):
+        if named.proxy.kind not in PROVIDERS:
             return named
     # SciPy's solvers are slow to import, and most fits have no use for them.
     from likeus.proxies.corrected.proxy import Corrected
@@ -65,7 +85,7 @@ def _unfitted(proxy: Any, pilot: Table, inputs: Inputs, request: ProxyRequest) -
     if not _is_table(proxy):
         corrected = Corrected.around(Live.of(named.proxy, request.seed), request)
         return StandIn(f"corrected:{named.name}", corrected, named.rulebook)
-    table = read_beside(proxy, inputs.names)
+    table = read_table(proxy, inputs.names, companion=True)
     recorded = _recorded(table, pilot, inputs.rulebook)
     corrected = Corrected.around(Recorded.of(recorded), request)
     return StandIn(f"corrected:{table.label}", corrected, recorded.rulebook)
@@ -74,7 +94,9 @@ def _unfitted(proxy: Any, pilot: Table, inputs: Inputs, request: ProxyRequest) -
 def _is_table(proxy: Any) -> bool:
     if isinstance(proxy, str | os.PathLike):
         text = os.fspath(proxy)
-        return Path(text).suffix.lower() in FORMATS or names_data_set(text)
+        return Path(text).suffix.lower() in (*FORMATS, ".tsv", ".txt", ".ndjson") or names_data_set(
+            text
+        )
     return not isinstance(proxy, Proxy | StandIn)
 
 

@@ -185,4 +185,5 @@ def _means(
     weights = np.ones(known.sum()) if weights is None else weights[known]
     totals = np.bincount(slots[known], weights, size)
     sums = np.bincount(slots[known], weights * values[known], size)
-    return np.divide(sums, totals, np.full(size, np.nan), where=totals > 0).reshape(shape)
+    means: Floats = np.divide(sums, totals, np.full(size, np.nan), where=totals > 0)
+    return means.reshape(shape)

@@ -73,7 +73,7 @@ def plan_all(
         base = measure.baseline(baseline)
         if baseline is not None and base is None:
             continue
-        others = [name for name in measure.samples if name not in (base, None)]
+        others: list[str | None] = [name for name in measure.samples if name not in (base, None)]
         for condition in others or [next(iter(measure.samples))]:
             against = measure.samples[base] if others else None
             evidence = _weigh(measure.samples[condition], against, measure.single, goal.alpha)

@@ -50,11 +50,10 @@ def correct(pilot: Decisions, voices: Voices, population: Proxy | None, seed: in
     _check_coverage(pilot, [rows[b.positions] for rows, _, blocks in batches for b in blocks])
     shares = 1 / np.bincount(pilot.who)[pilot.who]
     heard = [
-        Heard(
-            block, batch.options, *(a[rows[block.positions]] for a in (pilot.answers, fold, shares))
-        )
+        Heard(block, batch.options, pilot.answers[own], fold[own], shares[own])
         for rows, batch, blocks in batches
         for block in blocks
+        for own in [rows[block.positions]]
     ]
     personas = persona_weights(heard, voices.size, int(fold.max()) + 1)
     tally = Tally.of(pilot, fold)

@@ -171,6 +171,9 @@ class Corrected(Proxy):
         proxy = cls(restore_voices(state["voices"], request), population, request.seed)
         blends = {task: Blend(**blend) for task, blend in state["blends"].items()}
         personas = np.asarray(state["personas"], dtype=np.float64).reshape(proxy.voices.size)
+        shares = np.array([blend.weights for blend in blends.values()]).reshape(-1, len(_PARTS))
+        if not (shares.min() >= 0 and np.allclose(shares.sum(axis=1), 1) and personas.min() > 0):
+            raise ValueError("its weights are out of range")
         proxy._correction = Correction(Tally.restore(state["pilot"]), personas, blends)
         return proxy
 

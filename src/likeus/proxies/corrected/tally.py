@@ -40,10 +40,13 @@ class Tally:
                 position[members] = options.positions[decisions.answers[members]]
         keys, key = distinct_rows(_keys(decisions.rows), KEY)
         labels, label = distinct_rows(decisions.rows, ["choice"])
-        entries = pl.DataFrame({"key": key, "speaker": speakers, "label": label, "at": position})
+        entries = pl.DataFrame(
+            {"key": key, "speaker": speakers, "label": label, "position": position}
+        )
         entries = entries.with_columns(count=decisions.weights).filter(pl.col("count") > 0)
-        summed = entries.group_by("key", "speaker", "label", "at", maintain_order=True).sum()
-        return cls(keys.rows(), labels["choice"].to_list(), *(c.to_numpy() for c in summed))
+        summed = entries.group_by("key", "speaker", "label", "position", maintain_order=True).sum()
+        arrays = {column.name: column.to_numpy() for column in summed}
+        return cls.restore({"keys": keys.rows(), "labels": labels["choice"].to_list(), **arrays})
 
     def __contains__(self, key: Key) -> bool:
         return key in self._entries
@@ -90,9 +93,23 @@ class Tally:
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
-        tally = cls(**state | {"keys": [tuple(key) for key in state["keys"]]})
+        tally = cls(
+            [tuple(key) for key in state["keys"]],
+            list(map(str, state["labels"])),
+            np.asarray(state["key"], dtype=np.int64),
+            np.asarray(state["speaker"], dtype=np.int64),
+            np.asarray(state["label"], dtype=np.int64),
+            np.asarray(state["position"], dtype=np.float64),
+            np.asarray(state["count"], dtype=np.float64),
+        )
         lengths = {len(a) for a in (tally.key, tally.speaker, tally.label, tally.count)}
-        if lengths != {len(tally.position)} or tally.label.max() >= len(tally.labels):
+        if not (
+            lengths == {len(tally.position)}
+            and 0 <= tally.key.min() <= tally.key.max() < len(tally.keys)
+            and 0 <= tally.label.min() <= tally.label.max() < len(tally.labels)
+            and tally.speaker.min() >= 0
+            and (tally.count > 0).all()
+        ):
             raise ValueError("its counts do not line up")
         return tally
 

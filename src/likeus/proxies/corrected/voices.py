@@ -95,7 +95,7 @@ class Live:
 
     def blocks(self, situations: Situations) -> Iterator[Block]:
         everyone = np.arange(self.size)
-        answers = np.stack([self._ask(situations, persona) for persona in everyone], axis=1)
+        answers = np.stack([self._ask(situations, persona) for persona in range(self.size)], axis=1)
         flat = answers.reshape(len(situations), -1)
         for _, positions in groups_of(np.unique(flat, axis=0, return_inverse=True)[1].ravel()):
             yield Block(positions, everyone, answers[positions[0]])

@@ -86,7 +86,9 @@ def _figures(name: str, found: pl.DataFrame) -> list[Figure]:
                 {"people alone": 100 * alone / rows.height},
             )
         )
-    ratios = ((found["high"] - found["low"]) / (found["alone_high"] - found["alone_low"])).to_numpy()
+    ratios = (
+        (found["high"] - found["low"]) / (found["alone_high"] - found["alone_low"])
+    ).to_numpy()
     widest = float(ratios.max())
     return [
         *figures,

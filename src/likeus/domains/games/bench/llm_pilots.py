@@ -140,7 +140,9 @@ def personas(request: BenchRequest) -> Section:
             "plain GPT-4o": role.plain(gpt),
             "the personas with equal weights": role.plain(voices),
             "a uniform guess": np.ones(len(people)),
-            "the training people's own histogram": trained[role.task, role.stranger.rows["role"][0]],
+            "the training people's own histogram": trained[
+                role.task, role.stranger.rows["role"][0]
+            ],
         }
         for name, guess in guesses.items():
             found[name].append(role.distance(guess, people))
