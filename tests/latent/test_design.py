@@ -57,6 +57,16 @@ def test_a_saved_design_deals_conditions_evenly_and_keeps_the_steps(
     assert rows["choice"].equals(play(standin, 40, batch_people=6)["choice"])
 
 
+def test_the_command_simulates_a_task_known_only_from_its_table(experiment, cli, tmp_path):
+    saved, out = tmp_path / "a.likeus", tmp_path / "out.csv"
+    likeus.fit(experiment, "base-rate", out=saved)
+    assert cli("simulate", "survey", "--proxy", saved, "--people", 10, "--out", out)[0] == 0
+    assert pl.read_csv(out).height == 60
+    status, _, error = cli("simulate", "survy", "--proxy", saved, "--out", out)
+    assert status == 2
+    assert "'survey'" in error
+
+
 def test_outcomes_follow_the_simulated_answer_and_the_user_is_told(fitted, play):
     standin = fitted(bandit(), BaseRate())
     with pytest.warns(LikeusWarning, match="rules behind outcome_prize"):

@@ -137,13 +137,13 @@ class Coding:
         self, rows: pl.DataFrame, node: Keys, row: Ints, level: Ints, size: Ints, ordered: Ints
     ) -> Probes:
         task, role, condition, item, episode, round_ = (
-            _value_keys(rows, name)
+            value_keys(rows, name)
             for name in ("task", "role", "condition", "item", "episode", "round")
         )
         exact = np.zeros(rows.height, dtype=np.uint64)
         coarse, seen = exact.copy(), []
         for name, edges in self.seen.items():
-            values = _value_keys(rows, name)
+            values = value_keys(rows, name)
             exact = keyed(exact, values)
             if edges and name in rows.columns:
                 bins = np.searchsorted(edges, _numbers(rows[name]), side="right")
@@ -183,7 +183,7 @@ def _numbers(values: pl.Series) -> Floats:
     return values.cast(pl.Float64, strict=False).to_numpy() + 0.0
 
 
-def _value_keys(rows: pl.DataFrame, name: str) -> Keys:
+def value_keys(rows: pl.DataFrame, name: str) -> Keys:
     """A key for each value, 0 where it is empty. A seen number is the same in any type."""
     keys = np.zeros(rows.height, dtype=np.uint64)
     if name not in rows.columns or rows[name].null_count() == rows.height:

@@ -75,6 +75,16 @@ class Model:
         scores = (self.edges(probes, levels, spread) - mean[:, None]) / np.sqrt(variance)[:, None]
         return np.maximum(np.diff(ndtr(scores), axis=1), 0)
 
+    def base_chances(self, probes: Probes, known: Coefficients) -> Floats:
+        """Each level's probability, for a person of whom nothing is known."""
+        return self.chances(probes, known.intercept, known.spread**2, known.spread)
+
+    def base(self, probes: Probes) -> Floats:
+        """The chance of each probe's answer, for a person of whom nothing is known."""
+        known = self.coefficients(probes)
+        edges = self.edges(probes, probes.level[:, None] + np.arange(2), known.spread)
+        return evidence(edges[:, 0], edges[:, 1], known.intercept, known.spread**2)[0]
+
     def state(self) -> dict[str, Any]:
         return {**vars(self), "terms": [vars(term) for term in self.terms]}
 

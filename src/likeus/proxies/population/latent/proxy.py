@@ -15,21 +15,24 @@ from likeus.core.history import History, Past
 from likeus.core.proxy import Answers, NeedsData, Players, Proxy, ProxyRequest
 from likeus.core.seeding import keyed, pick, uniform
 from likeus.core.situations import Situations
-from likeus.proxies.population.latent.coding import Coding, Probes, Tree, tree_of
+from likeus.proxies.population.latent.blend import Blend, Trace
+from likeus.proxies.population.latent.coding import Coding, Probes, Tree, tree_of, value_keys
 from likeus.proxies.population.latent.fitting import Sample
 from likeus.proxies.population.latent.model import Model
-from likeus.proxies.population.latent.sizing import best_size, held_out_losses
+from likeus.proxies.population.latent.sizing import best_size, compare_sizes, trials_of
 from likeus.proxies.population.latent.twin import Beliefs, follow
+from likeus.proxies.population.latent.types import Types, sortings_for
 from likeus.proxies.population.latent.words import factor_meanings, in_words
 
 SLIP = 1e-3
 """The chance of an answer at random, which keeps any one answer from being thought impossible."""
-HISTORY_ROWS_AT_ONCE = 300_000
+HISTORY_ROWS_AT_ONCE = 200_000
 PROBES_AT_ONCE = 50_000
+_Followed = tuple[Beliefs, Trace | None]
 
 
 class Latent(Proxy):
-    """People differ along a few factors, and each keeps an own view of each question."""
+    """People differ along a few factors, or by type, and keep an own view of each question."""
 
     kind = "latent"
 
@@ -37,6 +40,7 @@ class Latent(Proxy):
         self.seed = seed
         self._coding = Coding({})
         self._model: Model | None = None
+        self._blend: Blend | None = None
         self._conditions: dict[str, list[str | None]] = {}
         self._losses: dict[int, float] = {}
         self._meanings: list[str] = []
@@ -61,12 +65,19 @@ class Latent(Proxy):
         self._conditions = dict(met.group_by("task", maintain_order=True).agg("condition").rows())
         self._coding = Coding.learn(data.rows)
         probes = self._coding.answered(data.rows, data.answers, data.option_set, data.option_sets)
-        self._model, self._losses, self._meanings = None, {}, []
+        self._model, self._blend, self._losses, self._meanings = None, None, {}, []
         if len(probes):
             sample = Sample(probes, data.who[probes.row], data.weights[probes.row])
-            self._losses = held_out_losses(sample, self.seed)
+            trials = trials_of(sample, self.seed)
+            self._losses, models = compare_sizes(sample, trials, self.seed)
             self._model = sample.fit(best_size(self._losses), self.seed)
             self._meanings = factor_meanings(self._model, probes, data)
+            # Types count people, and a weighted row is not one.
+            if trials and (data.weights == 1).all():
+                base, sizes = self._model.base(probes), sortings_for(sample.people)
+                if types := Types.fit(probes, sample.who, base, self.seed, sizes):
+                    pairs = list(zip(trials, models, strict=True))
+                    self._blend = Blend.choose(types, pairs, self.seed)
 
     def predict(self, situations: Situations) -> Floats:
         self._check(situations)
@@ -74,20 +85,24 @@ class Latent(Proxy):
         probabilities = np.full((len(situations), count), 1 / count)
         if self._model is None or count == 1:
             return probabilities
-        for members, beliefs, start, stop in self._beliefs(situations.past):
+        for members, (beliefs, trace), start, stop in self._beliefs(situations.past):
             for part in _batches(len(members), tree):
                 asked = self._coding.asked(situations.rows[members[part]], tree)
                 known = self._model.coefficients(asked)
                 row = part[asked.row]
                 mean, variance = beliefs.expect(asked, known, start[row], stop[row])
                 chances = self._model.chances(asked, mean, variance, known.spread)
+                if self._blend and trace:
+                    now = beliefs.latest(start[row], stop[row])
+                    base = self._model.base_chances(asked, known)
+                    chances = self._blend.twin(asked, trace, now, base, chances)
                 probabilities[members[part]] = _of_options(chances, tree)
         return probabilities
 
     def estimates(self, past: Past) -> tuple[Floats, Floats]:
         """The mean and standard deviation of each factor, from each situation's earlier answers."""
         mean, deviation = np.zeros((2, len(past.start), self.factors))
-        for members, beliefs, start, stop in self._beliefs(past) if self.factors else ():
+        for members, (beliefs, _), start, stop in self._beliefs(past) if self.factors else ():
             now = beliefs.latest(start, stop)
             mean[members] = beliefs.mean[now]
             deviation[members] = np.sqrt(np.einsum("nii->ni", beliefs.covariance)[now])
@@ -105,7 +120,7 @@ class Latent(Proxy):
     def players(self, keys: Keys) -> Players:
         return _LatentPeople(self, keys)
 
-    def given_people(self, situations: Situations, keys: Keys) -> Floats:
+    def given_people(self, situations: Situations, keys: Keys, began_in: Keys) -> Floats:
         """The probabilities of the latent person whom each row's key stands for."""
         self._check(situations)
         count, tree = len(situations.options), tree_of(situations.options)
@@ -116,9 +131,13 @@ class Latent(Proxy):
         for part in _batches(len(situations), tree):
             asked = self._coding.asked(situations.rows[part], tree)
             known, row = self._model.coefficients(asked), part[asked.row]
-            view = _normal(keyed(keys[row], "view", asked.question))
-            mean = known.intercept + (known.loadings * factors[row]).sum(1) + known.habit * view
-            chances = self._model.chances(asked, mean, known.noise, known.spread)
+            if self._blend and self._blend.played >= 0:
+                base = self._model.base_chances(asked, known)
+                chances = self._blend.play(asked, keys[row], began_in[row], base)
+            else:
+                view = _normal(keyed(keys[row], "view", asked.question))
+                mean = known.intercept + (known.loadings * factors[row]).sum(1) + known.habit * view
+                chances = self._model.chances(asked, mean, known.noise, known.spread)
             probabilities[part] = _of_options(chances, tree)
         return probabilities
 
@@ -127,18 +146,25 @@ class Latent(Proxy):
         if not self._losses:
             return [f"{tasks}: too few people answered more than once to learn how they differ."]
         plural = "" if self.factors == 1 else "s"
-        return [
+        lines = [
             f"{tasks}: people differ along {self.factors} latent factor{plural}. Log loss on the "
             f"held-out people who chose that number: {self._losses[self.factors]:.3f}, against "
             f"{self._losses[0]:.3f} with none.",
             *(f"Factor {n}: {meaning}." for n, meaning in enumerate(self._meanings, 1)),
         ]
+        if blend := self._blend:
+            lines.append(f"Sorting people into types as well cuts that loss by {blend.saving:.1%}.")
+            if blend.played >= 0:
+                count = blend.types.sizes[blend.played]
+                lines.append(f"{count} types do better than factors, so simulation draws on them.")
+        return lines
 
     def state(self) -> dict[str, Any]:
         return {
             "format": 1,
             "seen": self._coding.seen,
             "model": self._model and self._model.state(),
+            "blend": self._blend and self._blend.state(),
             "conditions": self._conditions,
             "losses": list(self._losses.items()),
             "meanings": self._meanings,
@@ -152,7 +178,11 @@ class Latent(Proxy):
         proxy._coding = Coding({name: sorted(map(float, e)) for name, e in state["seen"].items()})
         if state["model"] is not None:
             proxy._model = Model.restore(state["model"], proxy._coding.terms)
-        proxy._conditions = {task: list(met) for task, met in state["conditions"].items()}
+        if state.get("blend") is not None:
+            proxy._blend = Blend.restore(state["blend"])
+        proxy._conditions = {
+            task: [c and str(c) for c in set(met)] for task, met in state["conditions"].items()
+        }
         proxy._losses = {int(size): float(loss) for size, loss in state["losses"]}
         proxy._meanings = [str(meaning) for meaning in state["meanings"]]
         sizes = proxy._losses.keys() or {0}
@@ -171,7 +201,7 @@ class Latent(Proxy):
                 "in an average condition, so a small or absent effect there is not a finding."
             )
 
-    def _beliefs(self, past: Past) -> Iterator[tuple[Ints, Beliefs, Ints, Ints]]:
+    def _beliefs(self, past: Past) -> Iterator[tuple[Ints, _Followed, Ints, Ints]]:
         """Situations in groups, each with the beliefs along its people's rows, and their spans."""
         history = past.history
         if len(history) <= HISTORY_ROWS_AT_ONCE:
@@ -188,14 +218,18 @@ class Latent(Proxy):
             beliefs = self._follow(history, spans(starts[chosen], stops[chosen]))
             yield members, beliefs, past.start[members], past.stop[members]
 
-    def _follow(self, history: History, rows: Ints) -> Beliefs:
+    def _follow(self, history: History, rows: Ints) -> _Followed:
         assert self._model is not None
         rows = rows[history.rows["task"].is_in(self.tasks).to_numpy()[rows]]
         probes: Probes = self._coding.answered(
             history.rows[rows], history.answers[rows], history.option_set[rows], history.option_sets
         )
         probes = replace(probes, row=rows[probes.row])
-        return follow(self._model, probes, history.who[probes.row])
+        who = history.who[probes.row]
+        beliefs = follow(self._model, probes, who)
+        if self._blend is None:
+            return beliefs, None
+        return beliefs, self._blend.trace(self._model, probes, who, beliefs.surprise)
 
 
 class _LatentPeople(Players):
@@ -204,11 +238,17 @@ class _LatentPeople(Players):
     def __init__(self, proxy: Latent, keys: Keys) -> None:
         super().__init__(proxy)
         self._latent, self._keys = proxy, keys
+        self._began_in = np.zeros_like(keys)
+        self._new = np.ones(len(keys), dtype=np.bool_)
 
     def act(self, situations: Situations) -> Answers:
         assert situations.seats is not None
         assert situations.keys is not None
-        chances = self._latent.given_people(situations, self._keys[situations.seats])
+        seats = situations.seats
+        new = self._new[seats]
+        self._began_in[seats[new]] = value_keys(situations.rows, "condition")[new]
+        self._new[seats] = False
+        chances = self._latent.given_people(situations, self._keys[seats], self._began_in[seats])
         return Answers(pick(chances, uniform(situations.keys)))
 
 
