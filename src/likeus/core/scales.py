@@ -84,7 +84,7 @@ class Scales:
     def from_json(cls, scales: list[dict[str, Any]]) -> "Scales":
         found: dict[_Question, Options] = {}
         for scale in scales:
-            options = Options.of(scale["labels"], learned=True, binned=scale["binned"])
+            options = Options.of(scale["labels"], learned=True, binned=bool(scale["binned"]))
             for task, role, item in scale["questions"]:
                 found[task, role, item] = options
         return cls(found)

@@ -58,7 +58,7 @@ class Blend:
             people.append(trial.who + (number << 40))
         chances, plain, who = map(np.concatenate, (by_sorting, by_factors, people))
         sortings = np.full(len(types.sizes), 1 / len(types.sizes))
-        for _ in range(20):
+        for _ in range(150):
             sortings *= (chances / (chances @ sortings)[:, None]).mean(axis=0)
         typed = chances @ sortings
         gains = np.log(typed / plain)
