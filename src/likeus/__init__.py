@@ -4,9 +4,16 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from likeus.api.bench import bench as bench
+    from likeus.api.data import data as data
+    from likeus.api.demo import demo as demo
+    from likeus.api.describe import describe as describe
+    from likeus.api.estimate import estimate as estimate
     from likeus.api.fit import fit as fit
     from likeus.api.list import list as list
+    from likeus.api.plan import plan as plan
     from likeus.api.predict import predict as predict
+    from likeus.api.score import score as score
     from likeus.api.simulate import simulate as simulate
     from likeus.core.errors import InputError as InputError
     from likeus.core.errors import LikeusWarning as LikeusWarning
@@ -16,7 +23,7 @@ if TYPE_CHECKING:
     from likeus.core.task import Task as Task
 
 _COMMANDS = (
-    *("demo", "list", "data", "simulate", "fit", "predict", "score"),
+    *("demo", "list", "data", "simulate", "fit", "predict", "describe", "score"),
     *("estimate", "plan", "rank", "bench", "interview", "serve"),
 )
 # Each is imported on first use, which keeps `likeus --help` quick.
@@ -28,13 +35,16 @@ _HOMES = {name: f"api.{name}" for name in _COMMANDS} | {
     "Situations": "core.situations",
     "Task": "core.task",
 }
+_MODULES = ("games", "rl", "testing")
 
 
 def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return importlib.import_module(f"likeus.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'likeus' has no attribute '{name}'")
     return getattr(importlib.import_module(f"likeus.{_HOMES[name]}"), name)
 
 
 def __dir__() -> tuple[str, ...]:
-    return tuple(_HOMES)
+    return (*_HOMES, *_MODULES)

@@ -1,8 +1,17 @@
 """What a benchmark is asked and what it reports, in a form that the terminal and HTML share."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+import polars as pl
+
+from likeus.core.errors import InputError, nearest
+from likeus.core.progress import track
+from likeus.core.task import Task
+
+FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -46,3 +55,54 @@ class Findings:
     title: str
     sections: Sequence[Section]
     notes: Sequence[str] = ()
+
+    def unjudged(self, reason: str) -> "Findings":
+        """The same figures, with no claim that any target was met or missed."""
+        sections = [
+            replace(section, figures=[replace(figure, met=None) for figure in section.figures])
+            for section in self.sections
+        ]
+        return replace(self, sections=sections, notes=[reason, *self.notes])
+
+    def to_dict(self) -> dict[str, Any]:
+        figures = [
+            {"section": section.title, "name": figure.name}
+            | {name: _plain(getattr(figure, name)) for name in ("value", "low", "high")}
+            | {"target": figure.target, "met": None if figure.met is None else bool(figure.met)}
+            | {"beside": {name: _plain(value) for name, value in figure.beside.items()}}
+            for section in self.sections
+            for figure in section.figures
+        ]
+        methods = {section.title: section.method for section in self.sections}
+        told = {"methods": methods, "notes": list(self.notes)}
+        return {"format": FORMAT, "benchmark": self.title, "figures": figures, **told}
+
+
+@dataclass(frozen=True)
+class Demo:
+    """A domain's share of `likeus demo`."""
+
+    answers: pl.DataFrame
+    """Counts of people's answers, and of models' under their own `source`."""
+    unvalidated: Sequence[Task]
+    """Tasks to play and show, though no human data stands beside them."""
+    citations: Sequence[str]
+
+
+def run_parts(
+    parts: Mapping[str, Callable[[BenchRequest], Section | Sequence[Section]]],
+    request: BenchRequest,
+) -> list[Section]:
+    """Run the parts that were asked for, or else all of them."""
+    for name in request.parts:
+        if name not in parts:
+            raise InputError(f"This benchmark has no part '{name}'. {nearest(name, parts)}")
+    sections: list[Section] = []
+    for name in track(list(request.parts or parts), "Measuring"):
+        found = parts[name](request)
+        sections += [found] if isinstance(found, Section) else found
+    return sections
+
+
+def _plain(value: float | None) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -15,6 +16,7 @@ from likeus.core.errors import InputError
 
 MAX_OPTIONS = 10_001
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
+_AMOUNT = re.compile(r"[$€£]?\s*(-?\d+\.?\d*)\s*([$€£%]|[A-Za-z]+)?")
 
 
 def number_in(label: str) -> float | None:
@@ -82,7 +84,7 @@ class Options:
     @cached_property
     def positions(self) -> Floats:
         """Each option's place in the range, from 0 to 1."""
-        return (self.values - self.values.min()) / (float(np.ptp(self.values)) or 1.0)
+        return np.asarray((self.values - self.values.min()) / (np.ptp(self.values) or 1.0))
 
     def find(self, choices: pl.Series) -> Ints:
         """Each choice's index among the options; -1 where it is empty or not among them."""
@@ -116,7 +118,13 @@ class Options:
     def _spellings(self) -> dict[str, int]:
         exact = {label: i for i, label in enumerate(self.labels)}
         folded = {label.casefold(): i for label, i in exact.items()}
-        return {alias.casefold(): exact[label] for alias, label in self.aliases} | folded | exact
+        aliases = {alias.casefold(): exact[label] for alias, label in self.aliases}
+        # Tables read "$5" and "5 points" as 5, so a label written that way answers to its number.
+        amounts = [_AMOUNT.fullmatch(label.replace(",", "")) for label in self.labels]
+        bare = [label_of(amount[1]) if amount else None for amount in amounts]
+        once = Counter(bare)
+        numbers = {number: i for i, number in enumerate(bare) if number and once[number] == 1}
+        return numbers | aliases | folded | exact
 
 
 def _check_count(count: int) -> None:

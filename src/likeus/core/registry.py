@@ -49,7 +49,7 @@ class Registry:
     benchmarks: Shelf = field(default_factory=lambda: Shelf("benchmark"))
     """Functions from a `BenchRequest` to a `Findings`."""
     demos: Shelf = field(default_factory=lambda: Shelf("demo"))
-    """Functions from a number of people and a seed to a `Demo`."""
+    """Functions that give a `Demo`."""
     minds: Shelf = field(default_factory=lambda: Shelf("model of minds"))
     """`MindModel` objects, under their names."""
     norms: Shelf = field(default_factory=lambda: Shelf("set of norms"))

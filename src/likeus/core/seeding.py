@@ -24,7 +24,7 @@ def pick(probabilities: Floats, draws: Floats) -> Ints:
     """The option that each uniform draw selects from its row of probabilities."""
     cumulative = np.cumsum(probabilities, axis=-1)
     below: Ints = (cumulative <= draws[:, None] * cumulative[..., -1:]).sum(axis=-1)
-    return np.minimum(below, probabilities.shape[-1] - 1)
+    return below.clip(max=probabilities.shape[-1] - 1)
 
 
 def generator(*parts: int | str) -> np.random.Generator:

@@ -62,12 +62,12 @@ class Simulation:
         count = max(-(-len(layers) // size) * size for size in sizes)
         cast = _Cast(self._deal(arm, layers.start + np.arange(count)))
         names = [None, *self.partners]
-        seatings = []
+        seatings: list[tuple[Ints, Ints]] = []
         for block, size in zip(blocks, sizes, strict=True):
             pools = -(-len(layers) // size)
             who = cast.seat(pools, len(block.task.seats), self._people_seats(block))
-            holders = [names.index(name) for name in block.players] or [0] * who.shape[1]
-            seatings.append((who, np.tile(holders, pools)))
+            in_pool = [names.index(name) for name in block.players] or [0] * who.shape[1]
+            seatings.append((who, np.tile(in_pool, pools)))
         standins = [self.proxy, *self.partners.values()]
         keys = keyed(self.seed, cast.numbers, cast.scripted)
         traits = self.proxy.proxy.traits(cast.numbers, keyed(keys, "traits"))

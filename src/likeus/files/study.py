@@ -1,5 +1,6 @@
 """A study: tasks, conditions, players, people and a seed, from a short TOML file."""
 
+import difflib
 import importlib.util
 import sys
 import tomllib
@@ -97,6 +98,7 @@ def build_study(
     overrides: Mapping[str, Any] | None = None,
 ) -> Study:
     """A study from the keys of a study file. `overrides` go to every task that has them."""
+    _check_entry_keys(content, where)
     spec = _StudyFile.parse(content, where)
     tasks = [_task(entry, folder, f"{where}, task '{entry.name}'") for entry in spec.tasks]
     _check_distinct([task.label for task in tasks], f"{where}: two tasks")
@@ -105,13 +107,14 @@ def build_study(
     by_condition = []
     for condition in spec.conditions or (None,):
         place = f"{where}, condition '{condition.name}'" if condition else where
-        variants = _vary(tasks, condition.model_extra or {}, place) if condition else tasks
+        values = (condition.model_extra or {}) if condition else {}
+        variants = _vary(tasks, values, place)
         by_condition.append(
             [
                 Block(
                     task,
-                    condition and condition.name,
-                    _seat(task, (condition and condition.players) or entry.players, place),
+                    condition.name if condition else None,
+                    _seat(task, _players(task, entry, condition, place), place),
                 )
                 for task, entry in zip(variants, spec.tasks, strict=True)
             ]
@@ -128,6 +131,21 @@ def build_study(
         {(b.task.label, b.condition): b.task for arm in arms for b in arm if b.condition},
     )
     return Study(tuple(arms), rulebook, spec.title, spec.people, spec.seed, spec.proxy, spec.lab)
+
+
+def _check_entry_keys(content: Mapping[str, Any], where: str) -> None:
+    """Catch the slips that would otherwise be taken for a task's parameters."""
+    entries = [e for kind in ("tasks", "conditions") for e in _tables(content.get(kind))]
+    for key in (key for entry in entries for key in entry):
+        if key in ("people", "seed", "proxy", "assignment"):
+            raise InputError(f"{where}: '{key}' belongs at the top of the file, above [[tasks]].")
+    for entry in entries:
+        if "name" not in entry and (close := difflib.get_close_matches("name", entry, n=1)):
+            raise InputError(f"{where}: unknown key '{close[0]}'. Did you mean 'name'?")
+
+
+def _tables(value: object) -> list[dict[str, Any]]:
+    return [e for e in value if isinstance(e, dict)] if isinstance(value, list) else []
 
 
 def _balanced_orders(count: int) -> list[list[int]]:
@@ -148,10 +166,12 @@ def _task(entry: _Entry, folder: Path, where: str) -> Task:
     if ".py:" in entry.name:
         kind = load_attribute(entry.name, folder)
         if not (isinstance(kind, type) and issubclass(kind, Task)):
-            raise InputError(f"{where}: this is not a subclass of likeus.Task or of a game.")
-        return kind.parse(values, where)
+            raise InputError(
+                f"{where}: this is not a subclass of likeus.games.Game or likeus.Task."
+            )
+        return kind.parse(values, where, _Entry.model_fields)
     if entry.name in registry().tasks:
-        task: Task = registry().tasks[entry.name].parse(values, where)
+        task: Task = registry().tasks[entry.name].parse(values, where, _Entry.model_fields)
         return task
     if values.keys() & {"items", "item", "stimulus", "introduction"}:
         return Questionnaire.parse({**values, "title": entry.name}, where)
@@ -188,11 +208,20 @@ def _vary(tasks: list[Task], values: Mapping[str, Any], where: str) -> list[Task
     return [
         task.with_parameters(
             {k: v for k, v in values.items() if k in type(task).model_fields}
-            | values.get(task.label, {}),
+            | {k: v for k, v in values.get(task.label, {}).items() if k != "players"},
             where,
         )
         for task in tasks
     ]
+
+
+def _players(task: Task, entry: _Entry, condition: _Entry | None, where: str) -> Seats | None:
+    """The most specific of: the condition's players for this task, for all, and the task's own."""
+    if condition is None:
+        return entry.players
+    named = (condition.model_extra or {}).get(task.label, {}).get("players")
+    for_this_task = _Entry.parse({"name": task.label, "players": named}, where).players
+    return for_this_task or condition.players or entry.players
 
 
 def _seat(task: Task, players: Seats | None, where: str) -> tuple[str | None, ...]:

@@ -19,6 +19,11 @@ _GAMES = {
     "bomb-risk": ("risk:BombRisk", "Open boxes for points, and risk the bomb"),
     "lottery": ("risk:Lottery", "Choose between two lotteries"),
 }
+_BENCHMARKS = {
+    "games": "Whole distributions in seven roles: the population, GPT-4o and people",
+    "llm": "Pilots, corrected LLMs, valid estimates, and the cost of a call",
+    "twins": "The next answer of held-out people, designs and problems",
+}
 
 
 def register(registry: Registry) -> None:
@@ -33,4 +38,7 @@ def register(registry: Registry) -> None:
         "grim", f"{__name__}.scripted:Grim", "Scripted: cooperates until the partner defects"
     )
     registry.minds.add("games", f"{__name__}.minds.model:GAME_MINDS", "Minds for economic games")
+    registry.demos.add("games", f"{__name__}.demo:demo", "Economic games")
+    for name, summary in _BENCHMARKS.items():
+        registry.benchmarks.add(name, f"{__name__}.bench.{name}:run", summary)
     data.register(registry)

@@ -20,6 +20,8 @@ class Mixture:
     scores: Floats
     """Minds x parameters, as standard scores of the model's priors."""
     weights: Floats
+    tasks: frozenset[str] = frozenset()
+    """The tasks that it was fitted on."""
 
     @classmethod
     def before_data(cls, model: MindModel, size: int) -> "Mixture":
@@ -44,7 +46,8 @@ class Mixture:
 
     def state(self) -> dict[str, Any]:
         names = [parameter.name for parameter in self.model.parameters]
-        return {"parameters": names, "scores": self.scores, "weights": self.weights}
+        minds = {"parameters": names, "scores": self.scores, "weights": self.weights}
+        return minds | {"tasks": sorted(self.tasks)}
 
     @classmethod
     def restore(cls, model: MindModel, state: dict[str, Any]) -> "Mixture":
@@ -60,4 +63,4 @@ class Mixture:
             or not ((weights >= 0).all() and np.isclose(weights.sum(), 1))
         ):
             raise ValueError("its minds or their weights are out of range")
-        return cls(model, scores, weights)
+        return cls(model, scores, weights, frozenset(map(str, state.get("tasks", ()))))

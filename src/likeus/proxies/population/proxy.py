@@ -37,9 +37,7 @@ class Population(Proxy):
     def create(cls, request: ProxyRequest) -> Self:
         population = cls(request.shipped, request.seed)
         if request.prior is not None:
-            prior = getattr(request.prior, "population", request.prior)
-            if not isinstance(prior, Population):
-                raise InputError("The prior holds no population. Fit it with --proxy population.")
+            prior = population_in(request.prior)
             population.shipped, population.mixtures = prior.shipped, dict(prior.mixtures)
             population.latent = prior.latent
             population._prior_has_seen = request.prior_rosters
@@ -115,6 +113,14 @@ class Population(Proxy):
         if state["latent"] is not None:
             population.latent = Latent.restore(state["latent"], request)
         return population
+
+
+def population_in(proxy: Proxy) -> Population:
+    """The proxy itself, or the population that a hybrid holds."""
+    population = getattr(proxy, "population", proxy)
+    if not isinstance(population, Population):
+        raise InputError(f"A '{proxy.kind}' proxy holds no population. Fit population or auto.")
+    return population
 
 
 class _MindPlayers(Players):

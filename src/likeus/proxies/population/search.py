@@ -20,6 +20,8 @@ from likeus.proxies.population.weights import fit_weights
 SIZE = 2048
 PRIOR_PEOPLE = 8.0
 """How many people the starting population counts for."""
+NEW_TASK_PEOPLE, UNFITTED_PEOPLE, UNFITTED_MINDS = 3.0, 2.0, 512
+"""On a task that it never saw it counts for fewer, and is joined by minds from before any data."""
 FEWEST_PEOPLE, FEWEST_ROWS = 60, 2_000
 """With less than both the minds stay as they are, and only their weights move."""
 MOST_GENERATIONS = 32
@@ -77,7 +79,11 @@ def fit_mixture(start: Mixture, decisions: Decisions, seed: int, effort: float =
     model, history = start.model, decisions.past.history
     people = _People.of(decisions)
     random = generator(seed, "population")
-    mixture, anchored = start, PRIOR_PEOPLE * start.weights
+    tasks = start.tasks | set(decisions.rows["task"].unique())
+    mixture, anchored = (
+        _opened_up(start) if start.tasks and tasks > start.tasks else _anchored(start)
+    )
+    start = mixture
     generations = round(_generations(people) * effort)
     for mutation in track(np.geomspace(*MUTATION, generations), "Fitting minds"):
         some = people.sample(round(ROWS_PER_GENERATION * effort), random)
@@ -91,7 +97,22 @@ def fit_mixture(start: Mixture, decisions: Decisions, seed: int, effort: float =
     likelihood = model.likelihood(history, some.who)(mixture.minds)
     steps = _steps(FINAL_EM_STEPS, people)
     weights = fit_weights(likelihood, some.counts, mixture.weights, steps, anchored)
-    return Mixture(model, mixture.scores, weights)
+    return Mixture(model, mixture.scores, weights, tasks)
+
+
+def _anchored(start: Mixture) -> tuple[Mixture, Floats]:
+    return start, PRIOR_PEOPLE * start.weights
+
+
+def _opened_up(start: Mixture) -> tuple[Mixture, Floats]:
+    """Fitting drops minds that its tasks had no use for, and a new task may need them."""
+    unfitted = Mixture.before_data(start.model, UNFITTED_MINDS)
+    kept = np.sort(np.argsort(-start.weights, kind="stable")[:SIZE])
+    people = np.concatenate(
+        [NEW_TASK_PEOPLE * start.weights[kept], UNFITTED_PEOPLE * unfitted.weights]
+    )
+    scores = np.concatenate([start.scores[kept], unfitted.scores])
+    return Mixture(start.model, scores, people / people.sum()), people
 
 
 def _generations(people: _People) -> float:

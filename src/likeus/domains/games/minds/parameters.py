@@ -8,8 +8,8 @@ from likeus.core.minds import Parameter
 PARAMETERS = (
     # Deliberation: social preferences (Fehr and Schmidt 1999), risk, and reasoning about others.
     Parameter("altruism", 0.0, 0.5, words=("competitive", "generous")),
-    Parameter("guilt", -0.5, 1.4, "log", ("content to be ahead", "fair-minded")),
-    Parameter("entitlement", -1.5, 1.5, "logit", ("strict about equal shares", "self-serving")),
+    Parameter("guilt", -0.5, 1.4, "log", ("content to be ahead", "uneasy about being ahead")),
+    Parameter("entitlement", -1.5, 1.5, "logit", ("fair-minded", "self-serving")),
     Parameter("envy", -0.5, 1.4, "log", ("content to be behind", "resentful of being behind")),
     Parameter("compromise", 0.0, 2.0, "logit", ("all or nothing", "one to split the difference")),
     Parameter("obligation", -0.5, 1.0, "log", ("slow to feel indebted", "keen to repay a favour")),

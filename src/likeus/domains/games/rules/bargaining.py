@@ -294,17 +294,18 @@ class Centipede(Game):
     def movers(self, move: Ints, choices: Floats) -> Bools:
         previous = choices[np.arange(len(move)), (move - 1) % 2]
         passed = (move == 0) | (previous == -move)
-        return (passed & (move < self.nodes))[:, None] & (move[:, None] % 2 == np.arange(2))
+        on_turn: Bools = move[:, None] % 2 == np.arange(2)
+        return np.asarray((passed & (move < self.nodes))[:, None] & on_turn)
 
     def sees(self, move: Ints, choices: Floats) -> dict[str, Floats]:
-        return {"node": move + 1.0}
+        return {"node": (move + 1).astype(np.float64)}
 
     def kept(self, move: Ints, values: Floats) -> Floats:
         """The node's number: positive for a take, negative for a pass."""
         return (move + 1) * (1 - 2 * values)
 
     def incomplete(self, choices: Floats) -> Bools:
-        return ~((choices > 0) | (choices == -self.nodes)).any(axis=1)
+        return np.asarray(~((choices > 0) | (choices == -self.nodes)).any(axis=1))
 
     def payoffs(self, choices: Floats) -> Floats:
         return self._paid_at(self._last_node(choices))

@@ -25,7 +25,8 @@ class PublicGoods(Game):
         return Options.span(0, self.stakes)
 
     def payoffs(self, choices: Floats) -> Floats:
-        return self.stakes - choices + self.multiplier * choices.mean(axis=1, keepdims=True)
+        share: Floats = self.multiplier * choices.mean(axis=1, keepdims=True)
+        return self.stakes - choices + share
 
     def rules(self, role: str | None) -> str:
         return (

@@ -5,14 +5,17 @@ from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
+import polars as pl
 from pydantic import BeforeValidator, Field
 
 from likeus.core.arrays import Floats, Keys
 from likeus.core.options import Options
 from likeus.core.seeding import pick, uniform
+from likeus.core.situations import Situations
 from likeus.core.task import Row
 from likeus.domains.games.rules.bargaining import MOBLAB
 from likeus.domains.games.rules.game import Game, Outcomes
+from likeus.domains.games.rules.lottery_features import lottery_features
 from likeus.domains.games.rules.stage import Stage
 
 
@@ -96,6 +99,9 @@ class Lottery(_Alone):
         table = np.zeros((2, max(len(a), len(b)), 2))
         table[0, : len(a)], table[1, : len(b)] = a, b
         return Stage(table[:, :, 1], odds=table[:, :, 0])
+
+    def features(self, situations: Situations) -> pl.DataFrame:
+        return lottery_features(situations.rows, self.a, self.b, self.ambiguous)
 
     def rules(self, role: str | None) -> str:
         return "You choose between two lotteries, and earn what the chosen one pays."

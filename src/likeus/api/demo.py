@@ -1,0 +1,64 @@
+from pathlib import Path
+
+import polars as pl
+
+from likeus.core.arrays import Floats, Keys
+from likeus.core.findings import Demo
+from likeus.core.proxy import Players, Proxy
+from likeus.core.registry import registry
+from likeus.core.situations import Situations
+from likeus.engine.evaluate import Method, evaluate
+from likeus.engine.simulation import Simulation
+from likeus.engine.standin import StandIn, stand_in
+from likeus.files.atomic import PathLike, write_text
+from likeus.files.study import Study
+from likeus.report.scorecard import render_scorecard
+from likeus.scoring.scorecard import Scorecard
+
+PEOPLE = 1_000
+FOLDER = "likeus-demo"
+REPORT = "report.html"
+_INTRO = (
+    f"{PEOPLE:,} simulated people played each game below. They stand beside real people whom "
+    "their fit never saw, and beside answers that other researchers recorded from GPT-4o, GPT-4 "
+    "and GPT-3.5 under a plain prompt. In a repeated game, only each person's first recorded move "
+    "is compared."
+)
+
+
+def demo(out: PathLike = FOLDER) -> Scorecard:
+    """Play the games with 1,000 stand-ins, and write `report.html` in the folder `out`.
+
+    It needs no key and no network: the real answers are counts that ship with likeus.
+    """
+    shows: list[Demo] = [registry().demos[name]() for name in registry().demos.summaries]
+    population = StandIn("population", _Sampled(stand_in("population").proxy))
+    recorded = pl.concat([show.answers for show in shows], how="diagonal_relaxed")
+    card = evaluate(recorded, [population], method=Method(people=PEOPLE))
+    others = Study.of(*(task for show in shows for task in show.unvalidated))
+    page = render_scorecard(
+        card,
+        "Who is like us?",
+        intro=[_INTRO],
+        citations=[citation for show in shows for citation in show.citations],
+        unvalidated=Simulation(others, population, PEOPLE).run(),
+    )
+    write_text(Path(out, REPORT), page)
+    return card
+
+
+class _Sampled(Proxy):
+    """Has people play, as in a pilot, where the scorecard would take exact probabilities."""
+
+    def __init__(self, proxy: Proxy) -> None:
+        self._proxy = proxy
+
+    @property
+    def exact(self) -> bool:
+        return False
+
+    def predict(self, situations: Situations) -> Floats:
+        return self._proxy.predict(situations)
+
+    def players(self, keys: Keys) -> Players:
+        return self._proxy.players(keys)

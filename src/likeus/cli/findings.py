@@ -1,0 +1,37 @@
+"""A benchmark's findings in the terminal."""
+
+import textwrap
+
+import polars as pl
+
+from likeus.cli.output import show_table
+from likeus.core.findings import Figure, Findings
+
+
+def show_findings(findings: Findings) -> None:
+    print(findings.title)
+    for section in findings.sections:
+        print(f"\n{section.title}\n{textwrap.fill(section.method, 100)}")
+        if section.figures:
+            rows = pl.DataFrame(map(_cells, section.figures), infer_schema_length=None)
+            show_table(rows.select(c for c in rows.columns if rows[c].is_not_null().any()))
+    for note in findings.notes:
+        print(f"\n{textwrap.fill(note, 100)}")
+
+
+def _cells(figure: Figure) -> dict[str, str | None]:
+    limits = figure.low is not None and figure.high is not None
+    return {
+        "figure": figure.name,
+        "value": _number(figure.value),
+        "95% interval": f"{_number(figure.low)} to {_number(figure.high)}" if limits else None,
+        "target": figure.target,
+        "met": None if figure.met is None else "yes" if figure.met else "NO",
+        "beside": "; ".join(f"{name} {_number(v)}" for name, v in figure.beside.items()) or None,
+    }
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return "not measured"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"

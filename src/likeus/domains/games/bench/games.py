@@ -1,0 +1,235 @@
+"""`likeus bench games`: how close whole distributions come to people in the seven MobLab roles."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from likeus.core.arrays import Ints
+from likeus.core.decisions import Decisions
+from likeus.core.findings import BenchRequest, Figure, Findings, Section, run_parts
+from likeus.core.progress import track
+from likeus.core.proxy import ProxyRequest
+from likeus.core.seeding import generator
+from likeus.engine.evaluate import Method, evaluate
+from likeus.engine.standin import ProxyLike, StandIn
+from likeus.files.tables import read_table
+from likeus.proxies.population.proxy import Population
+from likeus.scoring.bootstrap import LIKE, UNLIKE
+from likeus.scoring.intervals import wasserstein
+from likeus.scoring.scorecard import Scorecard
+
+ROLES = {
+    "dictator": ("dictator", None),
+    "proposer": ("ultimatum", "proposer"),
+    "responder": ("ultimatum", "responder"),
+    "investor": ("trust", "investor"),
+    "trustee": ("trust", "trustee"),
+    "public goods": ("public-goods", None),
+    "bomb": ("bomb-risk", None),
+}
+PUBLISHED_GPT_4O = dict(zip(ROLES, (25.6, 11.3, 34.0, 28.2, 20.0, 25.5, 16.6), strict=True))
+PUBLISHED_BE_FM = 5.9
+_IS_HUMAN = pl.col("source") == "human"
+
+
+def run(request: BenchRequest) -> Findings:
+    parts = {
+        "recorded": _recorded,
+        "held-out": _held_out,
+        "left-out": _left_out,
+        "verdicts": _verdicts,
+        "time": _time,
+    }
+    if request.proxies:
+        parts = {"proxies": _proxies} | (parts if request.parts else {})
+    note = "Distances are Wasserstein, in percent of the options' range."
+    return Findings("Economic games", run_parts(parts, request), [note])
+
+
+def _recorded(request: BenchRequest) -> Section:
+    card = evaluate(_moblab(request), method=Method(seed=request.seed))
+    figures = []
+    for role, published in PUBLISHED_GPT_4O.items():
+        record = _record(card, "gpt-4o", "wasserstein", role)
+        met = abs(100 * record["value"] - published) < 0.051
+        figures.append(_distance(role, record, f"{published}, as published", met))
+    return Section(
+        "GPT-4o against all people",
+        "100 recorded answers in each role (Xie, Mei, Yuan and Jackson 2025).",
+        [*figures, _distance("mean", _record(card, "gpt-4o", "wasserstein"))],
+    )
+
+
+def _held_out(request: BenchRequest) -> Section:
+    unseen = _moblab(request, "moblab-joint:held-out")
+    card = evaluate(unseen, ["population"], method=Method(seed=request.seed))
+    mean = _record(card, "population", "wasserstein")
+    beside = {
+        "GPT-4o": 100 * _record(card, "gpt-4o", "wasserstein")["value"],
+        "100 people": _sample_distance(_moblab(request), 100, request.seed),
+    }
+    figures = [_distance("mean", mean, "at most 2.5", mean["value"] <= 0.025, beside)]
+    figures += [_distance(r, _record(card, "population", "wasserstein", r)) for r in ROLES]
+    for role in ROLES:
+        ratio = _record(card, "population", "sd_ratio", role)
+        limits = ratio["value"], ratio["low"], ratio["high"]
+        beside = {"GPT-4o": _record(card, "gpt-4o", "sd_ratio", role)["value"]}
+        met = 0.9 <= ratio["value"] <= 1.1
+        figures.append(Figure(f"SD ratio, {role}", *limits, "0.9 to 1.1", met, beside))
+    method = "The shipped population, against the fifth of people whom its fit never saw."
+    return Section("The population, on held-out people", method, figures)
+
+
+def _left_out(request: BenchRequest) -> Section:
+    rows = _moblab(request).filter(_IS_HUMAN)
+    blank = StandIn("population", Population(False, request.seed, 0.1 if request.quick else 1))
+    method = Method(seed=request.seed, holdout="task", request=ProxyRequest(shipped=False))
+    card = evaluate(rows, [blank], method=method)
+    mean = _record(card, "population", "wasserstein")
+    beside = {"10 people": _sample_distance(rows, 10, request.seed), "Be.FM": PUBLISHED_BE_FM}
+    unfitted = evaluate(
+        rows, [StandIn("priors", Population(False))], method=Method(seed=request.seed)
+    )
+    beside["the priors alone"] = 100 * _record(unfitted, "priors", "wasserstein")["value"]
+    return Section(
+        "The population, with each game left out of fitting",
+        "Fitted with no prior on the other four games, and scored on all people in the fifth. "
+        "All five games were in view while the minds and their priors were designed, so this "
+        "flatters what to expect of a new game; the figure of the priors alone shows by how much "
+        "they already know these games. Be.FM, a 70B model tuned on such data, has its "
+        "published figure on a similar set.",
+        [_distance("mean", mean, "at most 9.0", mean["value"] <= 0.09, beside)]
+        + [_distance(role, _record(card, "population", "wasserstein", role)) for role in ROLES],
+    )
+
+
+def _verdicts(request: BenchRequest) -> Section:
+    rows = read_table("moblab-joint").rows
+    counts = {role: _counts(rows, role) for role in ROLES}
+    large = {role: people for role, people in counts.items() if people.sum() > 5_000}
+    draws = 3 if request.quick else 200
+    random = generator(request.seed, "verdicts")
+    passed = dict.fromkeys(large, 0)
+    for draw in track(range(draws), "Drawing people"):
+        drawn = {role: random.multivariate_hypergeometric(c, 1_000) for role, c in large.items()}
+        rest = _weighted(rows, {role: large[role] - drawn[role] for role in large})
+        card = evaluate(rest, against={"drawn": _weighted(rows, drawn)}, method=Method(seed=draw))
+        for role in large:
+            passed[role] += _record(card, "drawn", "wasserstein", role)["verdict"] == LIKE
+    figures = [
+        Figure(
+            f"1,000 people pass, {role}",
+            count / draws,
+            *_share_limits(count, draws),
+            "at least 0.9",
+            count >= 0.9 * draws,
+        )
+        for role, count in passed.items()
+    ]
+    card = evaluate(rows, method=Method(seed=request.seed))
+    failed = sum(_record(card, "gpt-4o", "wasserstein", r)["verdict"] == UNLIKE for r in ROLES)
+    figures.append(Figure("Roles in which GPT-4o fails", failed, target="7", met=failed == 7))
+    method = f"1,000 people are drawn {draws} times and scored against the rest, as a stand-in is."
+    return Section("Verdicts", method, figures)
+
+
+def _time(request: BenchRequest) -> Section:
+    decisions = Decisions.of(_moblab(request).filter(_IS_HUMAN))
+    began, cpu = time.perf_counter(), time.process_time()
+    Population(False, request.seed, 0.1 if request.quick else 1).fit(decisions)
+    seconds, beside = time.perf_counter() - began, {"CPU seconds": time.process_time() - cpu}
+    figure = Figure("Seconds to fit", seconds, None, None, "at most 60", seconds <= 60, beside)
+    return Section(
+        "Time", f"The population, with no prior, on {len(decisions):,} answers.", [figure]
+    )
+
+
+def _proxies(request: BenchRequest) -> Section:
+    unseen = _moblab(request, "moblab-joint:held-out")
+    asked: Sequence[ProxyLike] = [*dict.fromkeys([*request.proxies, "uniform"])]
+    settings = ProxyRequest(seed=request.seed, options=request.options)
+    people = 10 if request.quick else 100
+    card = evaluate(
+        unseen, asked, method=Method(seed=request.seed, people=people, request=settings)
+    )
+    figures = []
+    for proxy in card.proxies:
+        mean = _record(card, proxy, "wasserstein")
+        by_role = {role: _record(card, proxy, "wasserstein", role).get("value") for role in ROLES}
+        beside = {role: 100 * value for role, value in by_role.items() if value is not None}
+        figures.append(Figure(proxy, *_percents(mean), beside=beside))
+    method = " ".join(["The mean distance from held-out people, and each role's.", *card.methods])
+    return Section("Proxies by games", " ".join([method, *card.warnings]), figures)
+
+
+def _moblab(request: BenchRequest, name: str = "moblab-joint") -> pl.DataFrame:
+    rows = read_table(name).rows
+    return rows.filter(~_IS_HUMAN | (pl.int_range(pl.len()) % 20 == 0)) if request.quick else rows
+
+
+def _in_role(role: str) -> pl.Expr:
+    task, seat = ROLES[role]
+    return (pl.col("task") == task) & pl.col("role").eq_missing(seat)
+
+
+def _record(card: Scorecard, proxy: str, metric: str, role: str | None = None) -> dict[str, Any]:
+    """One role's record, or the mean over roles; empty if the proxy has none."""
+    table = (
+        card.scores.filter(_in_role(role)) if role else card.pooled.filter(pl.col("task").is_null())
+    )
+    return next(iter(table.filter(proxy=proxy, metric=metric).to_dicts()), {})
+
+
+def _percents(record: Mapping[str, Any]) -> tuple[float | None, float | None, float | None]:
+    value, low, high = (
+        None if record.get(k) is None else 100 * record[k] for k in ("value", "low", "high")
+    )
+    return value, low, high
+
+
+def _distance(
+    name: str,
+    record: Mapping[str, Any],
+    target: str | None = None,
+    met: bool | None = None,
+    beside: Mapping[str, float] | None = None,
+) -> Figure:
+    usual = {"uniform guess": 100 * record["baseline"], "noise floor": 100 * record["floor"]}
+    return Figure(name, *_percents(record), target, met, {**usual, **(beside or {})})
+
+
+def _counts(rows: pl.DataFrame, role: str) -> Ints:
+    decisions = Decisions.of(rows.filter(_IS_HUMAN, _in_role(role)))
+    return np.bincount(decisions.answers, minlength=len(decisions.option_sets[0]))
+
+
+def _weighted(rows: pl.DataFrame, counts: Mapping[str, Ints]) -> pl.DataFrame:
+    """Counts of each amount as weighted rows, in the situation of the role's real rows."""
+    return pl.concat(
+        rows.filter(_IS_HUMAN, _in_role(role))
+        .head(1)
+        .drop("choice", "weight")
+        .join(pl.DataFrame({"choice": map(str, range(len(c))), "weight": 1.0 * c}), how="cross")
+        for role, c in counts.items()
+    ).with_columns(person=pl.int_range(pl.len()).cast(pl.String))
+
+
+def _sample_distance(rows: pl.DataFrame, size: int, seed: int) -> float:
+    """How far a sample of this many people is from all people, on average over the roles."""
+    random = generator(seed, "sample")
+    distances = [
+        wasserstein(sample, counts)
+        for counts in (_counts(rows, role) for role in ROLES)
+        for sample in random.multinomial(size, counts / counts.sum(), size=500)
+    ]
+    return 100 * float(np.mean(distances))
+
+
+def _share_limits(count: int, draws: int) -> tuple[float, float]:
+    from scipy.stats import binomtest
+
+    limits = binomtest(count, draws).proportion_ci()
+    return float(limits.low), float(limits.high)

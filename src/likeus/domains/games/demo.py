@@ -1,0 +1,27 @@
+"""What `likeus demo` shows of the games."""
+
+import polars as pl
+
+from likeus.core.findings import Demo
+from likeus.core.registry import registry
+from likeus.domains.games.data.norms import norms
+from likeus.domains.games.rules.game import Game
+
+# Labels that mean something without the paper at hand.
+_CONDITIONS = {
+    f"D{code}R{reward}": f"{chance}% chance to go on, reward {reward}"
+    for code, chance in (("5", 50), ("75", 75))
+    for reward in (32, 40, 48)
+} | {"Base": "against GPT-4"}
+
+
+def demo() -> Demo:
+    condition = pl.col("condition")
+    rows = norms("held-out").filter(condition.is_null() | condition.is_in(list(_CONDITIONS)))
+    shown = set(rows["task"])
+    tasks = (registry().tasks[name]() for name in registry().tasks.summaries if name not in shown)
+    return Demo(
+        rows.with_columns(condition.replace(_CONDITIONS)),
+        [task for task in tasks if isinstance(task, Game) and task.human_data is None],
+        rows["citation"].unique(maintain_order=True).to_list(),
+    )
