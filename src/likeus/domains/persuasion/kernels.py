@@ -12,14 +12,15 @@ from numba import njit
 
 from likeus.core.arrays import Bools, Floats, Ints, Keys
 
-Memory = tuple[float, float, float, float, float, float]
+Memory = tuple[float, float, float, float, float, float, float]
 """In this game: the last choice (1 go, -1 stay, 0 none), whether it was wrong, and the run of
-truthful rounds. With this expert: rounds played, the usual tone, and recent errors' direction."""
+truthful rounds. With this expert: rounds played, the usual tone, recent errors' direction, and
+the recent share of truthful rounds."""
 Moment = tuple[float, float, float]
 """The review's tone, the mistakes to spare, and the points so far."""
 
 NEVER_MISLED = 100.0
-FRESH: Memory = (0.0, 0.0, NEVER_MISLED, 0.0, 0.0, 0.0)
+FRESH: Memory = (0.0, 0.0, NEVER_MISLED, 0.0, 0.0, 0.0, 0.85)
 GAME_MEMORY = 3
 """How many entries of a memory start afresh with each game."""
 FADING = 0.1
@@ -36,10 +37,11 @@ _compiled: Any = njit(cache=True, fastmath=True, error_model="numpy", nogil=True
 def decide(minds: Floats, j: int, moment: Moment, memory: Memory) -> tuple[float, float]:
     """Mind j's chances of going and of quitting. The parameters are those of `minds.py`."""
     tone, spare, points = moment
-    last, erred, truthful, practice, usual, lesson = memory
+    last, erred, truthful, practice, usual, lesson, credit = memory
     lost = 1.0 if spare < 0 else 0.0
     setback = erred if spare == 0 else 0.0
-    appeal = minds[0, j] * (tone - minds[2, j] * usual) + minds[1, j] + minds[3, j] * lesson
+    heeded = minds[0, j] * (1.0 - minds[16, j] * (1.0 - credit * credit * credit))
+    appeal = heeded * (tone - minds[2, j] * usual + minds[1, j]) + minds[3, j] * lesson
     reads = 0.5 + 0.5 * appeal / math.sqrt(3.0 + appeal * appeal)
     trusts = reads * (1.0 - minds[6, j] * (truthful < minds[7, j]))
     guessing = minds[4, j] / (1.0 + minds[5, j] * practice)
@@ -47,7 +49,8 @@ def decide(minds: Floats, j: int, moment: Moment, memory: Memory) -> tuple[float
     habit = minds[11, j] * abs(last)
     clicks = minds[10, j] + habit * (0.5 + 0.5 * last - minds[10, j])
     restart = setback / (1.0 + minds[14, j] * points * points)
-    goes = tries + (lost * minds[8, j] + restart * minds[9, j]) * (clicks - tries)
+    tired = (practice + 1.0) / (practice + 1.0 + minds[17, j])
+    goes = tries + tired * (lost * minds[8, j] + restart * minds[9, j]) * (clicks - tries)
     just_lost = erred if spare == -1 else 0.0
     quits = minds[12, j] * (just_lost + (lost - just_lost) * minds[15, j]) + minds[13, j] * restart
     quits = 0.002 + 0.996 * quits
@@ -57,23 +60,25 @@ def decide(minds: Floats, j: int, moment: Moment, memory: Memory) -> tuple[float
 @_inlined
 def remember(memory: Memory, tone: float, went: float, good: float) -> Memory:
     """The memory after a round. `good` is -1 if the person never found out."""
-    _, _, truthful, practice, usual, lesson = memory
+    _, _, truthful, practice, usual, lesson, credit = memory
     error = good - went if good >= 0 else 0.0
-    truthful = truthful + 1.0 if good < 0 or (tone > 0) == (good > 0) else 0.0
+    if good >= 0:
+        matched = 1.0 if (tone > 0) == (good > 0) else 0.0
+        truthful, credit = matched * (truthful + 1.0), credit + FADING / 2 * (matched - credit)
     usual, lesson = usual + FADING * (tone - usual), lesson + FADING * (error - lesson)
-    return 2.0 * went - 1.0, abs(error), truthful, practice + 1.0, usual, lesson
+    return 2.0 * went - 1.0, abs(error), truthful, practice + 1.0, usual, lesson, credit
 
 
 @_inlined
 def _next_game(memory: Memory) -> Memory:
-    return FRESH[0], FRESH[1], FRESH[2], memory[3], memory[4], memory[5]
+    return FRESH[0], FRESH[1], FRESH[2], memory[3], memory[4], memory[5], memory[6]
 
 
 @_inlined
 def _unpack(states: Floats, i: int) -> tuple[Moment, Memory]:
     """A state is a moment followed by a memory."""
     s = states[i]
-    return (s[0], s[1], s[2]), (s[3], s[4], s[5], s[6], s[7], s[8])
+    return (s[0], s[1], s[2]), (s[3], s[4], s[5], s[6], s[7], s[8], s[9])
 
 
 @_inlined

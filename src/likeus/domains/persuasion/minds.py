@@ -21,22 +21,22 @@ from likeus.domains.persuasion import kernels
 from likeus.domains.persuasion.reading import read_cues, tone_of
 
 TASK = "persuasion"
-STATE = ("tone", "spare", "points", "last", "erred", "truthful", "practice", "usual", "lesson")
+STATE = ("tone", "spare", "points", "last", "erred", "truthful", "practice", "usual", "lesson", "credit")
 
 
 class Readers(MindModel):
     name = "persuasion"
     shipped = Path(__file__).with_name("population.likeus")
     parameters = (
-        Parameter("sharpness", 0.5, 0.5, "log", ("skims", "weighs the text")),
-        Parameter("leaning", 0, 0.7, "identity", ("stays", "goes")),
+        Parameter("sharpness", 1, 0.5, "log", ("skims", "weighs the text")),
+        Parameter("leaning", 0, 0.5, "identity", ("stays", "goes")),
         Parameter("adaptation", 0.3, 0.3, "identity", ("fixed standard", "adapts to the expert")),
-        Parameter("lesson", 0.5, 1, "identity", ("ignores errors", "corrects errors")),
-        Parameter("guessing", -2, 1, "logit", ("careful", "guesses")),
+        Parameter("lesson", 0, 1.5, "identity", ("ignores errors", "corrects errors")),
+        Parameter("guessing", -3, 1, "logit", ("careful", "guesses")),
         Parameter("practice", -5, 1.5, "log", ("steady", "improves")),
-        Parameter("wariness", -2, 1.2, "logit", ("forgiving", "wary once misled")),
+        Parameter("wariness", -3, 1.2, "logit", ("forgiving", "wary once misled")),
         Parameter("memory", 0.5, 0.7, "log", ("forgets", "remembers")),
-        Parameter("clicks_lost", 0, 1.5, "logit", ("keeps trying", "clicks through lost games")),
+        Parameter("clicks_lost", 0.5, 1.5, "logit", ("keeps trying", "clicks through lost games")),
         Parameter("clicks_setback", -1, 1.5, "logit", ("plays on", "gives up after a slip")),
         Parameter("click_side", 0, 1, "logit", ("clicks stay", "clicks go")),
         Parameter("habit", 0.5, 1.2, "logit", ("varies clicks", "repeats clicks")),
@@ -44,6 +44,8 @@ class Readers(MindModel):
         Parameter("quits_setback", -1.5, 2, "logit", ("bears a slip", "restarts after a slip")),
         Parameter("sunk_cost", -1, 1, "log", ("drops points", "holds on to points")),
         Parameter("lingering", -1, 1, "logit", ("quits at once or never", "quits later")),
+        Parameter("scepticism", 1, 1, "logit", ("takes reviews as given", "discounts a liar")),
+        Parameter("patience", 2, 1, "log", ("tires at once", "tires slowly")),
     )
 
     def likelihood(self, history: History, people: Ints) -> LogLikelihood:
