@@ -1,0 +1,213 @@
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from json import dumps
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from likeus.api._inputs import Inputs
+from likeus.core import columns
+from likeus.core.decisions import Decisions
+from likeus.core.errors import InputError, LikeusWarning, nearest, warn
+from likeus.core.proxy import ProxyRequest
+from likeus.engine import rank_messages, rank_play
+from likeus.engine.rank import MEASURES, Estimate, Fit, Log, accepted_option, ranking
+from likeus.engine.standin import ProxyLike, StandIn, stand_in
+from likeus.files.atomic import PathLike, protect_inputs, write_text
+from likeus.files.study import load_attribute
+from likeus.files.tables import FORMATS, TableLike, read_frame
+
+FORMAT = 1
+UNNAMED = "current"
+EVERY = "all"
+NAMED_IN_WARNING = 5
+
+
+def rank(
+    logs: TableLike,
+    agent: TableLike | Sequence[TableLike] = (),
+    *,
+    baseline: str | None = None,
+    accept: str | None = None,
+    proxy: str | None = None,
+    prior: ProxyLike | None = None,
+    people: int = 300,
+    seed: int = 0,
+    set: Mapping[str, Any] | None = None,
+    json: PathLike | None = None,
+    study: PathLike | None = None,
+    **options: Any,
+) -> pl.DataFrame:
+    """Say how people would respond to agents, including ones that nobody has met.
+
+    Returns one row for each agent, best first: its acceptance rate and each side's payoff where
+    they apply, and their differences from the baseline, with 95% intervals.
+
+    Args:
+        logs: People's answers to one task, with the agent that they met in `condition`.
+        agent: Names, FILE.py:FUNCTION or tables of messages. The default is every agent that the
+            task offers, or else those in the log.
+        baseline: The agent to compare with. The default is the one that the log has most of.
+        accept: The answer that counts as acceptance, if it is not plain from the answers.
+        proxy: What to fit to the log. The default is `population` for a task that can be played,
+            and `learned` for messages.
+        prior: Where that fit starts, as in `fit`.
+        people: How many people to simulate against each agent.
+        seed: The same seed gives the same ranking.
+        set: Values for the task's parameters. The others are the log's.
+        json: A JSON file to write.
+        study: A study file that describes the log's task.
+        **options: Column names, such as `person="id"`, and options for the proxy.
+    """
+    given = list(agent) if isinstance(agent, list | tuple) else [agent]
+    given = [os.fspath(a) if isinstance(a, os.PathLike) else a for a in given]
+    given = [str(a) if isinstance(a, int) else a for a in given]
+    baseline = None if baseline is None else str(baseline)
+    scripts = [a.rpartition(":")[0] for a in given if isinstance(a, str)]
+    protect_inputs([logs, *given, *scripts, baseline, prior, study], [json])
+    if people < 2:
+        raise InputError(f"The number of people must be at least 2, not {people}.")
+    inputs = Inputs.of(options, study)
+    decisions = _human_answers(logs, inputs)
+    task = decisions.rulebook.task(decisions.rows["task"][0])
+    request = inputs.request(prior, seed)
+    accepts = accepted_option(decisions.option_sets, accept or getattr(task, "accepts", None))
+    if rank_play.can_play(task) and not any(map(_is_table, [*given, baseline or ""])):
+        fit = _fitter(proxy or ("population" if task.minds else "auto"), request, decisions)
+        log = Log.of(decisions, accepts, rank_play.GROUPS, seed)
+        arena = rank_play.Arena(accepts, people, seed, request)
+        played = rank_play.PlayedRanking(log, fit, arena, set or {})
+        estimates, baseline = _by_play(played, given, baseline)
+    else:
+        if set:
+            raise InputError("--set needs a task that can be played against its agents.")
+        if accepts is None:
+            answers = ", ".join(decisions.rows["choice"].unique().sort().head(8))
+            raise InputError(f"Say with --accept which answer is acceptance: {answers}.")
+        rows = decisions.rows.with_columns(pl.col("condition").fill_null(UNNAMED))
+        log = Log.of(replace(decisions, rows=rows), accepts, rank_messages.GROUPS, seed)
+        agents, baseline = _senders(log, given, baseline, inputs.names.get("condition"))
+        fit = _fitter(proxy or "learned", request, decisions)
+        estimates = rank_messages.MessageRanking(log, fit, seed).estimates(agents, baseline)
+    table = ranking(estimates, baseline)
+    _warn_of_far(table)
+    if json is not None:
+        content = {"format": FORMAT, "accept": accepts, "baseline": baseline, "best": best(table)}
+        write_text(json, dumps(content | {"agents": table.to_dicts()}, indent=2) + "\n")
+    return table
+
+
+def best(table: pl.DataFrame) -> dict[str, str]:
+    """The agent with the highest estimate of each measure."""
+    measures = (name for name in MEASURES if name in table.columns)
+    return {name: table["agent"][table[name].arg_max() or 0] for name in measures}
+
+
+def _human_answers(logs: TableLike, inputs: Inputs) -> Decisions:
+    table = inputs.table(logs)
+    decisions = Decisions.of(table.rows, inputs.rulebook.learn(table.rows), table.origin)
+    human = (decisions.rows["source"] == columns.HUMAN).to_numpy()
+    decisions = decisions.filter(human & decisions.answered & (decisions.weights > 0))
+    tasks = decisions.rows["task"].unique().sort()
+    if tasks.is_empty():
+        raise InputError(f"{table.origin.name} has no human answers to learn from.")
+    if len(tasks) > 1:
+        raise InputError(f"{table.origin.name} has several tasks ({', '.join(tasks)}). Keep one.")
+    return decisions
+
+
+def _fitter(name: str, request: ProxyRequest, log: Decisions) -> Fit:
+    start = stand_in(name, request)
+    if start.fitted:
+        raise InputError(
+            f"rank fits its proxy several times, so --proxy takes a name. Try --prior {name}."
+        )
+    # A start that already knows these people would pass every test on left-out parts of the log.
+    if start.share_seen(log) > 0:
+        if request.prior is not None:
+            warn("The prior was fitted on some of these people, so rank starts from scratch.")
+        request = replace(request, shipped=False, prior=None, prior_rosters=())
+
+    def fit(decisions: Decisions) -> StandIn:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", LikeusWarning)
+            return stand_in(name, request).fit(decisions)
+
+    return fit
+
+
+def _by_play(
+    played: rank_play.PlayedRanking, given: list[str], baseline: str | None
+) -> tuple[list[Estimate], str | None]:
+    names = [n for name in given or [EVERY] for n in (played.offered if name == EVERY else [name])]
+    if not names:
+        raise InputError(
+            f"Name the agents to rank in '{played.task.label}' with --agent: a scripted player "
+            "from `likeus list proxies`, or FILE.py:FUNCTION."
+        )
+    if baseline is None:
+        logged = (name for name in played.conditions if name in played.offered or name in names)
+        baseline = next(logged, None)
+    names += [] if baseline is None else [baseline]
+    return played.estimates(list(dict.fromkeys(names))), baseline
+
+
+def _senders(
+    log: Log, given: list[Any], baseline: str | None, condition: str | None
+) -> tuple[dict[str, rank_messages.Messages | None], str]:
+    """Every agent in the log, then the new ones; and the name of the baseline."""
+    sizes = log.decisions.rows.group_by("condition", maintain_order=True).len()
+    logged = sizes.sort("len", descending=True, maintain_order=True)["condition"].to_list()
+    agents: dict[str, rank_messages.Messages | None] = dict.fromkeys(logged)
+    named: dict[str, str] = {}
+    for number, spec in enumerate(given, 1):
+        for name, sent in _read_agent(spec, number, condition or "condition", logged).items():
+            if name in agents:
+                raise InputError(f"Two agents are named '{name}'. Rename the file or the agent.")
+            agents[name] = sent
+            named.setdefault(spec if isinstance(spec, str) else name, name)
+    baseline = named.get(baseline or "", baseline) or logged[0]
+    if baseline not in agents:
+        raise InputError(f"--baseline: there is no agent '{baseline}'. {nearest(baseline, agents)}")
+    return agents, baseline
+
+
+def _read_agent(
+    spec: Any, number: int, condition: str, logged: list[str]
+) -> Mapping[str, rank_messages.Messages]:
+    if _is_table(spec):
+        table = read_frame(spec)[0]
+        name = Path(spec).stem if isinstance(spec, str) else f"agent {number}"
+        if condition not in table.columns or table.is_empty():
+            return {name: table}
+        table = table.with_columns(pl.col(condition).cast(pl.String).fill_null(name))
+        parts = table.partition_by(condition, as_dict=True, include_key=False)
+        return {f"{name}:{bot}" if bot in logged else bot: part for (bot,), part in parts.items()}
+    if ".py:" in spec:
+        if not callable(function := load_attribute(spec)):
+            raise InputError(f"{spec} is not a function.")
+        return {spec: function}
+    if spec not in (*logged, EVERY):
+        raise InputError(
+            f"The log has no agent '{spec}'. {nearest(spec, logged)} "
+            "A new one is a table of its messages, or FILE.py:FUNCTION."
+        )
+    return {}
+
+
+def _is_table(spec: object) -> bool:
+    return not isinstance(spec, str) or spec.lower().endswith(FORMATS)
+
+
+def _warn_of_far(table: pl.DataFrame) -> None:
+    far = table.filter("far")["agent"]
+    if len(far):
+        more = f" and {len(far) - NAMED_IN_WARNING:,} more" * (len(far) > NAMED_IN_WARNING)
+        warn(
+            f"Far from anything in the log: {', '.join(far.head(NAMED_IN_WARNING))}{more}. No test "
+            "of the model reaches that far, so the intervals are widened and may still be wrong."
+        )
