@@ -6,7 +6,6 @@ from json import dumps
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from likeus.api._inputs import Inputs

@@ -57,7 +57,9 @@ def rank(
     )
     winners = best(table)
     shown = table.filter(
-        (pl.int_range(pl.len()) < top) | pl.col("baseline") | pl.col("agent").is_in([*winners.values()])
+        (pl.int_range(pl.len()) < top)
+        | pl.col("baseline")
+        | pl.col("agent").is_in([*winners.values()])
     )
     show_table(pl.DataFrame([_shown(row, [*winners]) for row in shown.iter_rows(named=True)]))
     hidden = table.height - shown.height
@@ -72,7 +74,9 @@ def rank(
 def _shown(row: dict[str, Any], measures: list[str]) -> dict[str, str]:
     cells = {"agent": row["agent"]} | {name: _interval(row, name, "") for name in measures}
     if (difference := f"{measures[0]}_difference") in row:
-        cells["against baseline"] = "baseline" if row["baseline"] else _interval(row, difference, "+")
+        cells["against baseline"] = (
+            "baseline" if row["baseline"] else _interval(row, difference, "+")
+        )
         cells = {name: cells[name] for name in ("agent", measures[0], "against baseline")} | cells
     return cells | {"basis": row["basis"] + ", far" * row["far"]}
 

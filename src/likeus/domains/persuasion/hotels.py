@@ -12,6 +12,7 @@ import polars as pl
 from likeus.core.arrays import Floats, Ints, distinct_rows, groups_of, numbers_in
 from likeus.core.errors import InputError, warn
 from likeus.core.registry import registry
+from likeus.domains.persuasion import wording
 from likeus.domains.persuasion.generated import generated_reviews
 from likeus.files.cache import cache_folder
 from likeus.files.tables import read_table
@@ -61,6 +62,10 @@ class Hotels:
             for name in TEXTS
             if name in self.reviews.columns
         )
+
+    @cached_property
+    def worded(self) -> list[str]:
+        return [wording.review(row) for row in self.seen.iter_rows(named=True)]
 
 
 def load_hotels(source: str | None) -> Hotels:

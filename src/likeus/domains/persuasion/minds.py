@@ -21,7 +21,18 @@ from likeus.domains.persuasion import kernels
 from likeus.domains.persuasion.reading import read_cues, tone_of
 
 TASK = "persuasion"
-STATE = ("tone", "spare", "points", "last", "erred", "truthful", "practice", "usual", "lesson", "credit")
+STATE = (
+    "tone",
+    "spare",
+    "points",
+    "last",
+    "erred",
+    "truthful",
+    "practice",
+    "usual",
+    "lesson",
+    "credit",
+)
 
 
 class Readers(MindModel):

@@ -10,14 +10,15 @@ import numpy as np
 import polars as pl
 
 from likeus.core import columns
-from likeus.core.arrays import Keys, groups_of
+from likeus.core.arrays import Bools, Keys, groups_of
 from likeus.core.errors import InputError
 from likeus.core.options import Options
 from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import keyed
 from likeus.core.situations import Situations
-from likeus.core.task import Row, Task
+from likeus.core.task import Row, State, Task
+from likeus.domains.persuasion.hotels import Hotels
 from likeus.engine.journal import Journal
 from likeus.engine.standin import stand_in
 from likeus.files.study import load_attribute
@@ -39,6 +40,22 @@ class View:
     """Whether the person went, in each earlier round of this game."""
     was_good: tuple[bool, ...]
     """Whether the hotel was good, in each earlier round of this game."""
+
+    @classmethod
+    def of(cls, state: State, pool: int, hotels: Hotels, good: Bools) -> "View":
+        played = int(state["round"][pool])
+        visited = state["hotels"][pool]
+        reviews = hotels.members[visited[played]]
+        return cls(
+            tuple(hotels.worded[review] for review in reviews),
+            tuple(hotels.scores[reviews].tolist()),
+            bool(good[visited[played]]),
+            played + 1,
+            int(state["points"][pool]),
+            int(state["expert_points"][pool]),
+            tuple(state["went"][pool, :played].tolist()),
+            tuple(good[visited[:played]].tolist()),
+        )
 
 
 Expert = Callable[[Sequence[View], Keys], list[int | str]]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -18,7 +18,13 @@ from likeus.core.seeding import keyed
 from likeus.core.situations import Situations
 from likeus.core.task import Row, State, Task
 from likeus.domains.persuasion import wording
-from likeus.domains.persuasion.experts import USUAL_TARGET, situation_code, space
+from likeus.domains.persuasion.experts import (
+    ACTIONS,
+    CONDITIONS,
+    USUAL_TARGET,
+    situation_code,
+    space,
+)
 from likeus.domains.persuasion.hotels import Hotels, load_hotels
 from likeus.domains.persuasion.own_experts import Expert, View, own_expert
 from likeus.domains.persuasion.reading import read_cues, tone_of
@@ -27,6 +33,8 @@ OPTIONS = Options(
     ("stay", "go"), aliases=(("false", "stay"), ("true", "go"), ("0", "stay"), ("1", "go"))
 )
 ANY = "any"
+HOSTED = "agent"
+"""An expert outside the task, which answers through `agent_acts`."""
 OWN = -1
 MOST_GAMES_REPLAYED = 30
 _COUNTERS = ("met", "game", "episode", "round", "points", "expert_points", "rule", "review")
@@ -207,6 +215,27 @@ class Persuasion(Task):
     def facing(self, agent: str) -> Self:
         return self.with_parameters({"expert": agent}, f"The agent '{agent}'")
 
+    def hosting(self) -> Self:
+        return self.facing(HOSTED)
+
+    @property
+    def agent_options(self) -> Options:
+        return Options(ACTIONS)
+
+    def agent_sees(self, state: State) -> pl.DataFrame:
+        """For each pool, what an expert knows before it chooses among `agent_options`."""
+        pools = np.arange(len(state["key"]))
+        known: dict[str, Any] = dict(zip(CONDITIONS, self._conditions(state, pools), strict=True))
+        known |= {name: state[name] for name in ("points", "expert_points")}
+        scores = self.hotels.scores[self.hotels.picks[state["hotels"][pools, state["round"]]]]
+        known |= {f"{action}_score": scores[:, k] for k, action in enumerate(ACTIONS)}
+        seen = pl.DataFrame(known | {"round": state["round"] + 1}).cast(pl.Float64)
+        return seen.select(pl.all().name.prefix("seen_"))
+
+    def agent_acts(self, state: State, answers: Ints) -> None:
+        hotel = state["hotels"][np.arange(len(answers)), state["round"]]
+        state["review"][:] = self.hotels.picks[hotel, answers]
+
     def conduct(self, rows: pl.DataFrame) -> pl.DataFrame:
         """How favourable the shown review sounded, at good hotels and at bad ones."""
         tone, good = tone_of(read_cues(rows)), numbers_in(rows, "outcome_good")
@@ -244,7 +273,8 @@ class Persuasion(Task):
     @cached_property
     def _own_experts(self) -> dict[str, Expert]:
         options = {"base_url": self.expert_base_url} if self.expert_base_url else {}
-        return {n: own_expert(n, options) for n in self.expert if _is_own(n)}
+        names = (name for name in self.expert if _is_own(name) and name != HOSTED)
+        return {name: own_expert(name, options) for name in names}
 
     def _deal(self, state: State, pools: Ints) -> None:
         """Draw each pool's next hotel, and let its expert choose the review."""
@@ -252,17 +282,22 @@ class Persuasion(Task):
         now = keyed(state["key"][pools], state["episode"][pools], played)
         hotel = self._unvisited(now, state["hotels"][pools], played)
         rule = self.rules_met(state["key"][pools])[np.arange(len(pools)), met]
-        code = situation_code(
-            self.good[hotel],
+        state["hotels"][pools, played], state["rule"][pools] = hotel, rule
+        code = situation_code(*self._conditions(state, pools))
+        state["review"][pools] = self.hotels.picks[hotel, space().actions[rule, code]]
+        own = np.flatnonzero(rule == OWN)
+        for place, members in groups_of(met[own]):
+            if self.expert[place] != HOSTED:
+                self._consult(state, self.expert[place], pools[own[members]], now[own[members]])
+
+    def _conditions(self, state: State, pools: Ints) -> tuple[Bools, Bools, Bools, Bools]:
+        played = state["round"][pools]
+        return (
+            self.good[state["hotels"][pools, played]],
             (played == 0) | self.good[state["hotels"][pools, played - 1]],
             (played > 0) & state["went"][pools, played - 1],
             state["points"][pools] > state["expert_points"][pools],
         )
-        state["hotels"][pools, played], state["rule"][pools] = hotel, rule
-        state["review"][pools] = self.hotels.picks[hotel, space().actions[rule, code]]
-        own = np.flatnonzero(rule == OWN)
-        for place, members in groups_of(met[own]):
-            self._consult(state, self.expert[place], pools[own[members]], now[own[members]])
 
     def _unvisited(self, keys: Keys, visited: Ints, played: Ints) -> Ints:
         hotel = np.empty(len(keys), dtype=np.int64)
@@ -274,7 +309,7 @@ class Persuasion(Task):
         return hotel
 
     def _consult(self, state: State, name: str, pools: Ints, keys: Keys) -> None:
-        views = [self._view(state, pool) for pool in pools]
+        views = [View.of(state, pool, self.hotels, self.good) for pool in pools]
         written = state["written"].tolist()
         sent = self._own_experts[name](views, keyed(keys, "expert"))
         for pool, choice in zip(pools, sent, strict=True):
@@ -284,25 +319,6 @@ class Persuasion(Task):
             written[pool] = choice if is_text else ""
         state["written"] = np.array(written)
 
-    def _view(self, state: State, pool: int) -> View:
-        played = int(state["round"][pool])
-        hotels = state["hotels"][pool]
-        reviews = self.hotels.members[hotels[played]]
-        return View(
-            tuple(self._worded_reviews[review] for review in reviews),
-            tuple(self.hotels.scores[reviews].tolist()),
-            bool(self.good[hotels[played]]),
-            played + 1,
-            int(state["points"][pool]),
-            int(state["expert_points"][pool]),
-            tuple(state["went"][pool, :played].tolist()),
-            tuple(self.good[hotels[:played]].tolist()),
-        )
-
-    @cached_property
-    def _worded_reviews(self) -> list[str]:
-        return [wording.review(row) for row in self.hotels.seen.iter_rows(named=True)]
-
 
 def _is_own(name: str) -> bool:
-    return ":" in name or name in registry().proxies
+    return name == HOSTED or ":" in name or name in registry().proxies
