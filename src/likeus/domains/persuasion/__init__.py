@@ -17,6 +17,11 @@ def register(registry: Registry) -> None:
     registry.minds.add(
         "persuasion", f"{__name__}.minds:READERS", "Minds that read reviews, click through and quit"
     )
+    registry.proxies.add(
+        "heuristic",
+        f"{__name__}.heuristics:Heuristic",
+        "For persuasion: heuristic:text, :trusting, :random or :improving",
+    )
     registry.benchmarks.add(
         "persuasion",
         f"{__name__}.bench:run",

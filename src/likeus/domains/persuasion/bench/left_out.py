@@ -1,0 +1,89 @@
+"""Each expert left out in turn: `rank`'s estimate for it, against what people really did."""
+
+import numpy as np
+import polars as pl
+from scipy.stats import spearmanr
+
+from likeus.core.decisions import Decisions
+from likeus.core.findings import BenchRequest, Figure, Section
+from likeus.core.progress import track
+from likeus.core.proxy import ProxyRequest
+from likeus.domains.persuasion.bench import paper
+from likeus.domains.persuasion.experts import STUDY, space
+from likeus.engine.rank import Log
+from likeus.engine.rank_play import GROUPS, Arena, PlayedRanking
+from likeus.engine.standin import StandIn, stand_in
+from likeus.scoring.intervals import mean_interval
+
+PEOPLE = 2000
+_WINS = 1
+
+
+def experts(rows: pl.DataFrame, request: BenchRequest) -> Section:
+    names = [name for name in STUDY if name in rows["condition"]]
+    people = 50 if request.quick else PEOPLE
+    asked = ProxyRequest(shipped=False, seed=request.seed)
+    fits: dict[frozenset[str], StandIn] = {}
+
+    def fit(decisions: Decisions) -> StandIn:
+        # Two experts are left out together twice, once in each order.
+        met = frozenset(decisions.rows["condition"].unique())
+        if met not in fits:
+            unfitted = stand_in("population", asked)
+            fits[met] = unfitted if request.quick and fits else unfitted.fit(decisions)
+        return fits[met]
+
+    whole = Log.of(Decisions.of(rows), "go", GROUPS, request.seed)
+    arena = Arena("go", people, request.seed, asked)
+    estimates = []
+    for name in track(names, "Leaving experts out"):
+        log = Log.of(whole.decisions.filter(~whole.under(name)), "go", GROUPS, request.seed)
+        estimates += PlayedRanking(log, fit, arena, {}).estimates([name])
+    real = np.array([whole.mean(whole.under(name)) for name in names])
+    low, high = np.array([estimate.bounds() for estimate in estimates]).swapaxes(0, 1)
+    wins = real[:, _WINS]
+    rivals = {
+        "the other five's mean": (wins.sum() - wins) / (len(wins) - 1),
+        "the paper's heuristics": np.array(
+            [paper.win_rate(np.full(people, space().place(name)), request.seed) for name in names]
+        ),
+    }
+    ours = np.array([estimate.value[_WINS] for estimate in estimates])
+    error, order = mean_interval(np.abs(ours - wins)), float(spearmanr(ours, wins).statistic)
+    figures = [
+        Figure(
+            "Mean error of the win rate",
+            error.value,
+            error.low and max(error.low, 0),
+            error.high,
+            "at most 0.04",
+            error.value <= 0.04,
+            {name: float(np.abs(rates - wins).mean()) for name, rates in rivals.items()},
+        ),
+        Figure(
+            "Rank correlation",
+            order,
+            target="at least 0.8",
+            met=order >= 0.8,
+            beside={name: float(spearmanr(r, wins).statistic) for name, r in rivals.items()},
+        ),
+    ]
+    for k, name in enumerate(names):
+        beside = {"people": wins[k]} | {rival: rates[k] for rival, rates in rivals.items()}
+        limits = low[k, _WINS], high[k, _WINS]
+        figures.append(Figure(f"Win rate against {name}", ours[k], *limits, beside=beside))
+    inside = (low <= real) & (real <= high)
+    for k, measure in enumerate(("acceptance", "win rate")):
+        figures.append(
+            Figure(
+                f"Share of rank's intervals that hold the real {measure}",
+                float(inside[:, k].mean()),
+                beside={"mean width": float((high - low)[:, k].mean())},
+            )
+        )
+    method = (
+        f"A population is fitted from scratch to the other five experts' rows, and {people:,} of "
+        "its people play the sixth freely. The intervals are those of likeus rank, which never "
+        "sees the sixth expert's rows. The people behind the five are the same as behind the sixth."
+    )
+    return Section("Experts that nobody has met", method, figures)

@@ -1,0 +1,186 @@
+"""Predicting new people against new experts, with and without simulated answers."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from likeus.core.arrays import Floats
+from likeus.core.decisions import Decisions
+from likeus.core.errors import LikeusWarning
+from likeus.core.findings import BenchRequest, Figure, Section
+from likeus.core.progress import track
+from likeus.core.proxy import ProxyRequest
+from likeus.core.seeding import generator
+from likeus.domains.persuasion.data import engineered_features
+from likeus.domains.persuasion.task import Persuasion
+from likeus.engine.standin import StandIn, stand_in
+from likeus.scoring.intervals import Interval, mean_interval
+
+TRAINING_EXPERTS = ("132", "23", "107")
+HARDEST = 0.15
+SIMULATED_ROWS = 10_000
+_SCORED = ("person", "condition", "choice", "seen_spare")
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    training: pl.DataFrame
+    testing: pl.DataFrame
+    """All the test people's rows, as history. Those marked `scored` are the test."""
+
+    def fit(self, proxy: str, request: BenchRequest, **options: Any) -> StandIn:
+        asked = ProxyRequest(
+            shipped=False, seed=request.seed, options={**request.options, **options}
+        )
+        return stand_in(proxy, asked).fit(Decisions.of(self.training))
+
+    def chances(self, standin: StandIn) -> pl.Series:
+        """The chance of going, in each scored row."""
+        with warnings.catch_warnings():
+            # That the experts are new to the proxy is the point of the test.
+            warnings.simplefilter("ignore", LikeusWarning)
+            predicted = standin.predict(Decisions.of(self.testing))
+        return predicted["probs"].list.get(1).filter(self.testing["scored"])
+
+    @property
+    def scored(self) -> pl.DataFrame:
+        return self.testing.filter("scored").select(_SCORED)
+
+    def changed(self, change: Any) -> "Fold":
+        return Fold(change(self.training), change(self.testing))
+
+    def with_people(self, count: int, seed: int) -> "Fold":
+        people = self.training["person"].unique(maintain_order=True)
+        order = generator(seed, "few", self.testing["person"][0]).permutation(len(people))
+        kept = pl.col("person").is_in(people.gather(order[:count]).implode())
+        return Fold(self.training.filter(kept), self.testing)
+
+
+def within_smaller_group(rows: pl.DataFrame) -> list[Fold]:
+    fold, known = pl.col("person").cast(pl.Int64) % 5, pl.col("condition").is_in(TRAINING_EXPERTS)
+    return [
+        Fold(rows.filter(fold != k, known), rows.filter(fold == k).with_columns(scored=~known))
+        for k in range(5)
+    ]
+
+
+def papers_split(larger: pl.DataFrame, smaller: pl.DataFrame) -> Fold:
+    # Both groups count their people from 0.
+    return Fold(
+        larger.with_columns(person="x" + pl.col("person")), smaller.with_columns(scored=True)
+    )
+
+
+def next_answer(folds: Sequence[Fold], request: BenchRequest) -> Section:
+    features = engineered_features()
+    parts = []
+    for fold in track(folds, "Folds"):
+        featured = fold.changed(lambda rows: rows.join(features, "review", maintain_order="left"))
+        models = {
+            "auto": (fold, "auto"),
+            "auto with the authors' features": (featured, "auto"),
+            "population": (fold, "population"),
+            "review alone": (fold.changed(_review_alone), "learned"),
+            "base rate": (fold, "base-rate"),
+        } | {name: (fold, name) for name in request.proxies}
+        chances = {name: f.chances(f.fit(proxy, request)) for name, (f, proxy) in models.items()}
+        parts.append(fold.scored.with_columns(**chances))
+    table = pl.concat(parts)
+    names = [name for name in table.columns if name not in _SCORED]
+    figures = []
+    lost = pl.col("seen_spare") < 0
+    for games, rows in {
+        "": table,
+        ", live games": table.filter(~lost),
+        ", lost games": table.filter(lost),
+    }.items():
+        for label, metric in {"Accuracy by pair": _accuracy, "Log loss by row": _log_loss}.items():
+            scores = {name: metric(rows, name) for name in names}
+            main, beside = scores["auto"], {name: scores[name].value for name in names[1:]}
+            target, met = None, None
+            if not games and metric is _accuracy:
+                target, met = "at least 0.825", main.value >= 0.825
+            elif not games:
+                target, met = "at most 0.47", main.value <= 0.47
+            figures.append(
+                Figure(label + games, main.value, main.low, main.high, target, met, beside)
+            )
+    method = (
+        f"auto, fitted from scratch, predicts {table.height:,} decisions of people and against "
+        "experts that training lacked, each from the person's own earlier rounds. It reads the "
+        "text itself. Intervals resample people."
+    )
+    return Section("New people against new experts", method, figures)
+
+
+def simulation(folds: Sequence[Fold], request: BenchRequest) -> Section:
+    figures = []
+    for count in (5,) if request.quick else (5, 10, None):
+        some = [fold.with_people(count, request.seed) if count else fold for fold in folds]
+        table = pl.concat([_with_and_without(fold, request) for fold in track(some, "Folds")])
+        doubt = (pl.col("judge") - 0.5).abs()
+        hard = table.filter(doubt <= doubt.quantile(HARDEST))
+        people = f"{count or 'All'} people"
+        for label, rows, metric, sign in (
+            ("gain in accuracy by pair", table, _accuracy, 1),
+            ("fall in log loss", table, _log_loss, -1),
+            ("gain in accuracy, hardest 15%", hard, _accuracy_by_row, 1),
+            ("fall in log loss, hardest 15%", hard, _log_loss, -1),
+        ):
+            gain = metric(rows, "with", "without") if sign > 0 else metric(rows, "without", "with")
+            beside = {name: metric(rows, name).value for name in ("without", "with")}
+            aimed = count is not None and rows is table
+            target, met = ("interval above 0", (gain.low or 0) > 0) if aimed else (None, None)
+            figures.append(
+                Figure(f"{people}: {label}", gain.value, gain.low, gain.high, target, met, beside)
+            )
+    method = (
+        f"learned is fitted on real people alone, and again with {SIMULATED_ROWS:,} simulated "
+        "answers against experts from the whole space. The simulated people come from a population "
+        "fitted to the same real ones. The hardest cases are those that this population's twin "
+        "puts nearest to one half. Intervals are paired, and resample test people."
+    )
+    return Section("What simulation adds", method, figures)
+
+
+def _with_and_without(fold: Fold, request: BenchRequest) -> pl.DataFrame:
+    population = fold.fit("population", request)
+    rows = SIMULATED_ROWS // (20 if request.quick else 1)
+    simulated = Persuasion(reviews="study").rehearse(population.proxy, rows, request.seed)
+    return fold.scored.with_columns(
+        fold.chances(population).alias("judge"),
+        fold.chances(fold.fit("learned", request)).alias("without"),
+        fold.chances(fold.fit("learned", request, simulated=simulated)).alias("with"),
+    )
+
+
+def _review_alone(rows: pl.DataFrame) -> pl.DataFrame:
+    kept = pl.col("^(task|choice|seen_positive|seen_negative|scored)$")
+    return rows.select(kept, person=pl.int_range(pl.len()).cast(pl.String))
+
+
+def _right(rows: pl.DataFrame, name: str | None) -> Floats:
+    if name is None:
+        return np.zeros(rows.height)
+    return ((rows[name] > 0.5) == (rows["choice"] == "go")).cast(pl.Float64).to_numpy()
+
+
+def _accuracy(rows: pl.DataFrame, name: str, minus: str | None = None) -> Interval:
+    shares = rows.select(1 / pl.len().over("person", "condition")).to_series().to_numpy()
+    return mean_interval(_right(rows, name) - _right(rows, minus), rows["person"], shares)
+
+
+def _accuracy_by_row(rows: pl.DataFrame, name: str, minus: str | None = None) -> Interval:
+    return mean_interval(_right(rows, name) - _right(rows, minus), rows["person"])
+
+
+def _log_loss(rows: pl.DataFrame, name: str, minus: str | None = None) -> Interval:
+    def loss(column: str) -> Floats:
+        given = np.where(rows["choice"] == "go", rows[column], 1 - rows[column])
+        return np.asarray(-np.log(np.maximum(given, 1e-6)))
+
+    return mean_interval(loss(name) - (loss(minus) if minus else 0), rows["person"])
