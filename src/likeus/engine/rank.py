@@ -39,6 +39,8 @@ class Estimate:
     """From the logged agents. Above 1, it is further than any test of the model has reached."""
     limits: Floats | None = None
     """Low and high, where they are known better than from the errors."""
+    simulated: Floats | None = None
+    """The figures of free play, before any correction."""
 
     def bounds(self) -> Floats:
         reach = np.sqrt(self.own**2 + (self.shared**2).sum(axis=0))
@@ -134,6 +136,17 @@ def next_error(errors: Floats) -> Floats:
     with np.errstate(invalid="ignore"):
         typical = np.sqrt(np.nansum(errors**2, axis=0) / counts)
     return np.asarray(typical * [student(max(count, 1)) for count in counts])
+
+
+def corrected(values: Floats, simulated: Floats, real: Floats) -> tuple[Floats, Floats]:
+    """Values moved along the line from simulated figures to real ones, and their half-widths."""
+    count, centre = len(real), simulated.mean()
+    spread = ((simulated - centre) ** 2).sum()
+    slope = (simulated - centre) @ real / spread
+    misses = real - real.mean() - slope * (simulated - centre)
+    leverage = 1 + 1 / count + (values - centre) ** 2 / spread
+    reach = student(count - 2) * np.sqrt(misses @ misses / (count - 2) * leverage)
+    return real.mean() + slope * (values - centre), reach
 
 
 def ranking(estimates: Sequence[Estimate], baseline: str | None) -> pl.DataFrame:

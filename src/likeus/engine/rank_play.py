@@ -26,7 +26,16 @@ from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.rulebook import Rulebook
 from likeus.core.situations import Situations
 from likeus.core.task import Row, Task
-from likeus.engine.rank import MEASURES, Estimate, Fit, Log, jackknife, measures_of, next_error
+from likeus.engine.rank import (
+    MEASURES,
+    Estimate,
+    Fit,
+    Log,
+    corrected,
+    jackknife,
+    measures_of,
+    next_error,
+)
 from likeus.engine.simulation import Simulation
 from likeus.engine.standin import StandIn, stand_in
 from likeus.files.study import Block, Study, load_attribute
@@ -34,6 +43,7 @@ from likeus.files.study import Block, Study, load_attribute
 GROUPS = 20
 MOST_LEFT_OUT = 8
 FEWEST_LEFT_OUT = 3
+FEWEST_TO_CORRECT = 5
 LEAST_REACH = 0.1
 _SEAT = "the agent"
 
@@ -151,23 +161,39 @@ class PlayedRanking:
         totals = self.arena.play(task, self.fit(self.log.decisions), new)
         conduct = [name for name in totals.columns if name not in ("agent", "rounds", *MEASURES)]
         means = _means(totals)
-        errors, known = self._tests(agents, conduct)
-        distances = _distances(means.select(conduct).to_numpy(), known)
-        errors[:, 2] = np.where(np.isnan(errors[:, 2]), errors[:, 1], errors[:, 2])
-        model = np.outer(np.maximum(np.nan_to_num(distances), 1), next_error(errors))
+        tests = self._tests(agents, conduct)
+        distances = _distances(means.select(conduct).to_numpy(), tests.conduct)
+        raw = means.select(MEASURES).to_numpy()
+        values, model = self._with_error(raw, tests)
+        model *= np.maximum(np.nan_to_num(distances), 1)[:, None]
         own = np.hypot(model, means.select(f"{name}_noise" for name in MEASURES).to_numpy())
         everything = np.ones(len(self.log.decisions), dtype=np.bool_)
-        shared = jackknife(self.log.means_without_each_group(everything))
-        shared[:, 2] = np.where(np.isnan(shared[:, 2]), shared[:, 1], shared[:, 2])
-        values = means.select(MEASURES).to_numpy()
+        shared = _for_both_sides(jackknife(self.log.means_without_each_group(everything)))
         far = pl.Series(distances, nan_to_null=True)
         return found + [
-            Estimate(name, "simulated", values[k], own[k], shared, self.offered.get(name), far[k])
-            for k, name in enumerate(means["agent"])
+            Estimate(
+                n, "simulated", values[k], own[k], shared, self.offered.get(n), far[k], None, raw[k]
+            )
+            for k, n in enumerate(means["agent"])
         ]
 
-    def _tests(self, agents: Sequence[str], conduct: list[str]) -> tuple[Floats, Floats]:
-        """The model's errors on parts of the log that it was not fitted to, and their conduct."""
+    def _with_error(self, raw: Floats, tests: "_Tests") -> tuple[Floats, Floats]:
+        """Simulated figures and the model's error in them, corrected where the tests allow."""
+        plain = next_error(_for_both_sides(tests.simulated - tests.real))
+        values, errors = raw.copy(), np.tile(plain, (len(raw), 1))
+        if tests.agents < FEWEST_TO_CORRECT or tests.agents < len(tests.real) or self.settings:
+            return values, errors
+        for k, (simulated, real) in enumerate(zip(tests.simulated.T, tests.real.T, strict=True)):
+            if not (np.ptp(simulated) > 0 and np.isfinite(real).all()):
+                continue
+            moved, reach = corrected(simulated, simulated, real)
+            if reach.max() < plain[k] and (moved - moved.mean()) @ simulated > 0:
+                values[:, k], errors[:, k] = corrected(raw[:, k], simulated, real)
+                logged = self.log.measures[:, k]
+                values[:, k] = values[:, k].clip(np.nanmin(logged), np.nanmax(logged))
+        return values, errors
+
+    def _tests(self, agents: Sequence[str], conduct: list[str]) -> "_Tests":
         cases = [(name, self.log.under(name)) for name in self.conditions]
         cases = [(name, rows) for name, rows in cases if self._staged(name, rows, agents)]
         trials: list[tuple[str | None, Bools, Bools]] = [
@@ -182,7 +208,7 @@ class PlayedRanking:
             name, rows = cases[0] if cases else (None, np.ones(len(self.log.groups), np.bool_))
             parts = (self.log.groups % FEWEST_LEFT_OUT == k for k in range(FEWEST_LEFT_OUT))
             trials = [(name, rows & part, ~part) for part in parts if (rows & part).any()]
-        errors, conducts = [], []
+        played, real, left_out = [], [], set()
         for name, rows, training in track(trials, "Testing on left-out data"):
             if (staged := self._staged(name, rows, agents)) is None:
                 continue
@@ -192,12 +218,15 @@ class PlayedRanking:
                 if agent is None
                 else self.arena.play(task, people, [agent])
             )
-            means = _means(totals)
-            errors.append(means.select(MEASURES).to_numpy()[0] - self.log.mean(rows))
-            conducts.append(means.select(conduct).to_numpy()[0])
-        if not errors:
+            played.append(_means(totals).select(*MEASURES, *conduct).to_numpy()[0])
+            real.append(self.log.mean(rows))
+            left_out |= {agent} - {None}
+        if not played:
             warn("No part of the log can be played again, so new agents get no interval.")
-        return np.reshape(errors, (-1, len(MEASURES))), np.reshape(conducts, (-1, len(conduct)))
+        simulated, conducts = np.hsplit(
+            np.reshape(played, (-1, len(MEASURES) + len(conduct))), [len(MEASURES)]
+        )
+        return _Tests(simulated, np.reshape(real, simulated.shape), conducts, len(left_out))
 
     def _staged(
         self, name: str | None, rows: Bools, agents: Sequence[str]
@@ -229,6 +258,23 @@ class PlayedRanking:
         kinds = distinct_rows(table, names)[1]
         table = table.filter(kinds == np.bincount(kinds).argmax())
         return decisions.rulebook.variant(table.row(0, named=True)), table
+
+
+@dataclass(frozen=True, eq=False)
+class _Tests:
+    """Parts of the log, each played again by a model that was fitted without it."""
+
+    simulated: Floats
+    real: Floats
+    conduct: Floats
+    agents: int
+    """How many different agents they are."""
+
+
+def _for_both_sides(errors: Floats) -> Floats:
+    """Where the log has no payoffs for the agent, those of the person stand in for their error."""
+    agents = np.where(np.isnan(errors[:, 2]), errors[:, 1], errors[:, 2])
+    return np.column_stack([errors[:, :2], agents])
 
 
 def _means(totals: pl.DataFrame) -> pl.DataFrame:

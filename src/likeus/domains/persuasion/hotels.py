@@ -15,7 +15,7 @@ from likeus.core.registry import registry
 from likeus.domains.persuasion import wording
 from likeus.domains.persuasion.generated import generated_reviews
 from likeus.files.cache import cache_folder
-from likeus.files.tables import read_table
+from likeus.files.tables import read_frame
 
 TEXTS = ("positive", "negative", "text")
 STUDY_FOLDER = "data/game_reviews"
@@ -112,8 +112,7 @@ def _generated() -> Hotels:
 
 @lru_cache(maxsize=8)
 def _own_hotels(path: Path, _changed: int) -> Hotels:
-    given = read_table(path)
-    table, origin = given.given, given.origin
+    table, origin = read_frame(path)
     texts = [name for name in TEXTS if name in table.columns]
     if not texts or not {"hotel", "score"} <= set(table.columns) or table.is_empty():
         raise InputError(

@@ -48,7 +48,8 @@ def experts(rows: pl.DataFrame, request: BenchRequest) -> Section:
             [paper.win_rate(np.full(people, space().place(name)), request.seed) for name in names]
         ),
     }
-    ours = np.array([estimate.value[_WINS] for estimate in estimates])
+    ours = np.array([estimate.simulated for estimate in estimates])[:, _WINS]
+    ranked = np.array([estimate.value for estimate in estimates])
     error, order = mean_interval(np.abs(ours - wins)), float(spearmanr(ours, wins).statistic)
     figures = [
         Figure(
@@ -69,21 +70,28 @@ def experts(rows: pl.DataFrame, request: BenchRequest) -> Section:
         ),
     ]
     for k, name in enumerate(names):
-        beside = {"people": wins[k]} | {rival: rates[k] for rival, rates in rivals.items()}
+        beside = {"people": wins[k], "simulation alone": ours[k]}
+        beside |= {rival: rates[k] for rival, rates in rivals.items()}
         limits = low[k, _WINS], high[k, _WINS]
-        figures.append(Figure(f"Win rate against {name}", ours[k], *limits, beside=beside))
+        figures.append(
+            Figure(f"rank's win rate against {name}", ranked[k, _WINS], *limits, beside=beside)
+        )
     inside = (low <= real) & (real <= high)
     for k, measure in enumerate(("acceptance", "win rate")):
         figures.append(
             Figure(
                 f"Share of rank's intervals that hold the real {measure}",
                 float(inside[:, k].mean()),
-                beside={"mean width": float((high - low)[:, k].mean())},
+                beside={
+                    "mean width": float((high - low)[:, k].mean()),
+                    "mean error": float(np.abs(ranked - real)[:, k].mean()),
+                },
             )
         )
     method = (
         f"A population is fitted from scratch to the other five experts' rows, and {people:,} of "
-        "its people play the sixth freely. The intervals are those of likeus rank, which never "
+        "its people play the sixth freely. The first two figures are from that simulation alone. The "
+        "others are likeus rank's, which corrects it by the five's own left-out errors and never "
         "sees the sixth expert's rows. The people behind the five are the same as behind the sixth."
     )
     return Section("Experts that nobody has met", method, figures)

@@ -1,0 +1,152 @@
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import likeus
+from likeus.core.decisions import Decisions, held_out
+from likeus.core.findings import BenchRequest
+from likeus.domains.persuasion import bench
+from likeus.domains.persuasion.bench import paper
+from likeus.domains.persuasion.bench.plain import plain_totals
+from likeus.domains.persuasion.data import PERSUASION
+from likeus.domains.persuasion.heuristics import Heuristic
+from likeus.domains.persuasion.minds import READERS
+from likeus.domains.persuasion.reading import read_cues, tone_of
+from likeus.domains.persuasion.simulator import Crowd, Simulator
+from likeus.domains.persuasion.task import Persuasion
+from likeus.engine.standin import StandIn
+from likeus.proxies.population.proxy import Population
+
+TASK = Persuasion(reviews="generated", expert=["43", "any"], games=3)
+
+
+def played(population, people=300, **parameters):
+    return Simulator(TASK.with_parameters(parameters)).rows(Crowd.of(population, people, 0))
+
+
+@pytest.fixture(scope="module")
+def rows():
+    return played(Population(), people=6).drop("source")
+
+
+def test_tone_orders_new_texts():
+    sided = pl.DataFrame(
+        {
+            "seen_positive": ["A wonderful, spotless place.", "Good location.", "Nothing"],
+            "seen_negative": [
+                "Nothing at all!",
+                "A small room.",
+                "Filthy, and the staff were rude.",
+            ],
+        }
+    )
+    plain = pl.DataFrame({"seen_text": ["Superb food.", "It was ok.", "Not clean, and awful."]})
+    for texts in (sided, plain):
+        tone = tone_of(read_cues(texts))
+        assert tone[0] > tone[1] > tone[2]
+        assert tone[0] > 0 > tone[2]
+
+
+def test_the_compiled_simulator_gives_the_engines_rows():
+    plain = likeus.simulate(TASK, "population", people=25, seed=4)
+    compiled = Simulator(TASK).rows(Crowd.of(Population(), 25, 4))
+    assert compiled["outcome_quit"].sum() > 0
+    assert_frame_equal(compiled, plain.select(compiled.columns), check_dtypes=False)
+
+
+def test_totals_match_a_python_loop_on_any_number_of_threads():
+    crowd, rules = Crowd.of(Population(), 5, 1), np.arange(0, 1179, 97)
+    one, three = (Simulator(TASK, threads).totals(crowd, rules) for threads in (1, 3))
+    np.testing.assert_array_equal(one, three)
+    np.testing.assert_array_equal(one[:, :, :3], plain_totals(Simulator(TASK), crowd, rules))
+
+
+def test_likelihood_and_twin_agree_with_the_minds_own_chances(rows):
+    rows = (
+        rows.filter(pl.col("person") == "1")
+        .head(2)
+        .with_columns(outcome_quit=0, choice=pl.lit("go"))
+    )
+    decisions = Decisions.of(rows)
+    ((_, situations),) = decisions.situations()
+    minds = Population().mixture(READERS).minds[:3]
+    goes = np.array([READERS.act(situations, minds, np.full(2, j))[:, 1] for j in range(3)])
+    scores = READERS.likelihood(decisions.past.history, np.array([0]))(minds)
+    np.testing.assert_allclose(scores[0], np.log(goes).sum(axis=1), rtol=1e-4)
+    weights = 0.99 * goes[:, 0] / goes[:, 0].sum() + 0.01 / 3
+    twin = READERS.predict(situations, minds, np.ones(3))[:, 1]
+    np.testing.assert_allclose(twin, [goes[:, 0].mean(), weights @ goes[:, 1]], rtol=1e-6)
+
+
+def test_features_see_neither_the_rows_own_answer_nor_anyone_elses(rows):
+    def features(table):
+        ((_, situations),) = Decisions.of(table).situations()
+        return TASK.features(situations).to_numpy()
+
+    rows = rows.with_columns(outcome_seconds=pl.int_range(pl.len()) % 3 / 2)
+    places = np.flatnonzero((rows["person"] == "2").to_numpy())[:12]
+    last = pl.int_range(pl.len()) == len(places) - 1
+    alone = rows[places].with_columns(pl.when(~last).then(pl.col("choice", "^outcome_.*$")))
+    np.testing.assert_allclose(features(alone), features(rows)[places], rtol=1e-9)
+    np.testing.assert_allclose(features(rows[places[:1]]), features(rows)[places[:1]], rtol=1e-9)
+
+
+def test_minds_click_through_and_quit_lost_games():
+    rows = played(Population(), expert="3", games=10)
+    lost, live = (
+        rows.filter(keep) for keep in (pl.col("seen_spare") < 0, pl.col("seen_spare") >= 0)
+    )
+    assert lost["outcome_quit"].mean() > 5 * live["outcome_quit"].mean()
+    stayed_on = lost.filter(pl.col("outcome_quit") == 0)
+    assert stayed_on["outcome_payoff"].mean() < live["outcome_payoff"].mean() - 0.05
+
+
+def test_each_heuristic_behaves_as_named():
+    text, trusting, random, improving = (
+        played(Heuristic(name), expert="5", target=10, games=6)
+        for name in ("text", "trusting", "random", "improving")
+    )
+    assert random["outcome_payoff"].mean() == pytest.approx(0.5, abs=0.02)
+    assert text["outcome_payoff"].mean() > 0.6
+    assert trusting["outcome_agent_payoff"].mean() < text["outcome_agent_payoff"].mean() - 0.05
+    by_game = improving.group_by("episode").agg(pl.col("outcome_payoff").mean()).sort("episode")
+    assert by_game["outcome_payoff"][-1] > by_game["outcome_payoff"][0] + 0.05
+
+
+def test_fitting_recovers_people_who_never_quit():
+    table = played(Heuristic("text"), people=30, games=10).drop("source")
+    fitted = likeus.fit(table, "population", prior="none").proxy
+    before = played(Population(shipped=False))["outcome_quit"].mean()
+    assert played(fitted)["outcome_quit"].mean() < 0.6 * before
+
+
+def test_rehearsal_covers_the_space_and_is_marked_as_simulated():
+    table = TASK.rehearse(None, 5000, seed=0)
+    assert 5000 <= table.height < 5500
+    assert table["condition"].n_unique() > 80
+    assert "human" not in table["source"]
+
+
+def test_the_shipped_population_has_met_training_people_only(real_data):
+    rows = PERSUASION.read()
+    shipped, aside = StandIn.load(READERS.shipped), held_out(rows["person"])
+    assert shipped.share_seen(Decisions.of(rows.filter(~aside))) > 0.9
+    assert shipped.share_seen(Decisions.of(rows.filter(aside))) == 0
+
+
+def test_the_papers_players_win_as_often_as_its_simulator(real_data):
+    assert paper.win_rate(np.arange(1179), seed=0) == pytest.approx(0.67, abs=0.02)
+
+
+def test_the_benchmark_runs_on_the_papers_split(real_data, tmp_path):
+    games = pl.read_csv(real_data / "persuasion/data/games_clean_Y.csv")
+    games.filter(pl.col("gameId") == 0).write_csv(tmp_path / "larger.csv")
+    request = BenchRequest(
+        parts=["next-answer", "left-out"], quick=True, options={"larger": tmp_path / "larger.csv"}
+    )
+    answers, left_out = bench.run(request).sections
+    accuracy = answers.figures[0]
+    assert accuracy.low < accuracy.value < accuracy.high
+    assert accuracy.value > accuracy.beside["base rate"] + 0.1
+    assert all(figure.low < figure.high for figure in left_out.figures[2:8])

@@ -1,0 +1,160 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+
+import likeus
+from likeus.core.errors import InputError, LikeusWarning
+from likeus.core.proxy import Proxy
+from likeus.domains.persuasion.simulator import Crowd, Simulator
+from likeus.domains.persuasion.task import Persuasion
+from likeus.engine.rank import jackknife, next_error
+from likeus.engine.rank_texts import novelty
+from likeus.proxies.population.proxy import Population
+
+RATES = {"a free trial": 0.8, "a small discount": 0.5, "a late fee": 0.2}
+TEXTS = {
+    f"{opening}, this month we have {offer} for you": rate
+    for opening in ("Hello", "Good morning", "Dear customer")
+    for offer, rate in RATES.items()
+}
+FLAGS = ("--person", "user", "--choice", "reply", "--seen", "message")
+
+
+def row_of(table, agent):
+    return table.filter(pl.col("agent") == agent).row(0, named=True)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    random = np.random.default_rng(1)
+    sent = random.integers(len(TEXTS), size=900)
+    accepted = random.random(900) < np.array([*TEXTS.values()])[sent]
+    pl.DataFrame(
+        {
+            "user": np.arange(900) // 3,
+            "message": np.array([*TEXTS])[sent],
+            "reply": np.where(accepted, "yes", "no"),
+        }
+    ).write_csv("log.csv")
+    pl.DataFrame({"message": [t for t in TEXTS if "free" in t]}).write_csv("kind.csv")
+    pl.DataFrame({"text": ["Ahoy! Pirates sail tonight"]}).write_csv("odd.csv")
+    (tmp_path / "bots.py").write_text(
+        "def fee(moment):\n    return 'Hello, this month we have a late fee for you'\n"
+        "def mirror(now, earlier):\n"
+        "    return earlier[-1]['outcome_other_choice'] if now['round'] > 1 else 'cooperate'\n"
+    )
+    return tmp_path
+
+
+def test_new_messages_are_ranked_and_their_true_rates_covered(cli, folder):
+    agents = ("--agent", "kind.csv", "--agent", "bots.py:fee", "--agent", "odd.csv")
+    status, out, error = cli("rank", "log.csv", *FLAGS, *agents, "--json", "ranks.json")
+    assert status == 0, error
+    saved = json.loads((folder / "ranks.json").read_text())
+    found = {record["agent"]: record for record in saved["agents"]}
+    assert (saved["baseline"], saved["best"]) == ("current", {"acceptance": "kind"})
+    logged = (pl.read_csv("log.csv")["reply"] == "yes").mean()
+    assert found["current"]["acceptance"] == pytest.approx(logged)
+    for name, truth in {"kind": 0.8, "bots.py:fee": 0.2}.items():
+        record = found[name]
+        assert record["acceptance_low"] < truth < record["acceptance_high"]
+        assert record["acceptance_high"] - record["acceptance_low"] < 0.35
+        assert not record["far"]
+    assert found["kind"]["acceptance_difference_low"] > 0
+    assert found["bots.py:fee"]["acceptance_difference_high"] < 0
+    assert found["odd"]["acceptance_high"] - found["odd"]["acceptance_low"] > 0.6
+    assert "Far from anything in the log: odd." in error
+    assert "Highest acceptance: kind." in out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ((*FLAGS, "--agent", "nobody"), "no agent 'nobody'"),
+        ((*FLAGS, "--baseline", "curent"), "Did you mean 'current'"),
+        ((*FLAGS, "--accept", "maybe"), "nobody could answer"),
+        ((*FLAGS, "--agent", "kind.csv", "--json", "kind.csv"), "also an input"),
+        ((*FLAGS, "--agent", "kind.csv", "--agent", "kind.csv"), "Two agents"),
+        ((*FLAGS[:4], "--agent", "kind.csv"), "--seen"),
+    ],
+)
+def test_bad_input_is_refused(cli, folder, arguments, cause):
+    status, _, error = cli("rank", "log.csv", *arguments)
+    assert status == 2
+    assert cause in error
+
+
+class Mirror(Proxy):
+    """Cooperates first, and then repeats the partner's last move."""
+
+    def predict(self, situations):
+        last = situations.past.latest(situations.past.history.rows)
+        defected = last.get_column("outcome_other_choice", default=last["choice"]) == "defect"
+        return np.eye(2)[defected.fill_null(False).cast(pl.Int64).to_numpy()]
+
+
+def test_partners_in_the_prisoners_dilemma_earn_what_the_rules_say(folder):
+    log = likeus.simulate("prisoners-dilemma", Mirror(), people=12, set={"rounds": 4})
+    with pytest.warns(LikeusWarning) as caught:
+        table = likeus.rank(
+            log.drop("source"),
+            ["fixed:defect", "bots.py:mirror", "grim"],
+            baseline="grim",
+            proxy=f"{__file__}:Mirror",
+            people=10,
+        )
+    assert any("left-out people only" in str(warning.message) for warning in caught)
+    figures = ("acceptance", "person_payoff", "agent_payoff", "far")
+    assert [row_of(table, "fixed:defect")[name] for name in figures] == [1 / 4, 3 / 4, 2, True]
+    assert [row_of(table, "bots.py:mirror")[name] for name in figures] == [1, 3, 3, False]
+    assert row_of(table, "fixed:defect")["agent_payoff_difference"] == -1
+    with pytest.raises(InputError, match="--agent"):
+        likeus.rank(log.drop("source"))
+
+
+def test_experts_that_nobody_met_are_ranked_close_to_the_truth(monkeypatch):
+    monkeypatch.delenv("LIKEUS_DATA", raising=False)
+    task = Persuasion(expert=[3, 23, 17, 5], games=3, target=9)
+    log = Simulator(task).rows(Crowd.of(Population(), 40, 7)).drop("source")
+    table = likeus.rank(log, people=60)
+    assert table.height == 1179
+    assert set(table.filter(pl.col("basis") == "observed")["agent"]) == {"3", "23", "17", "5"}
+    truth = Simulator(task.facing("43")).rows(Crowd.of(Population(), 2000, 8))
+    found = row_of(table, "43")
+    assert found["person_payoff_low"] < truth["outcome_payoff"].mean() < found["person_payoff_high"]
+    assert found["person_payoff_high"] - found["person_payoff_low"] < 0.25
+    liar = "If the hotel is good: the worst review. Otherwise: the best review."
+    assert table.filter(pl.col("description") == liar)["far"].item()
+    assert not found["far"]
+
+
+def test_the_fast_tally_equals_play_by_the_engine():
+    from likeus.core.proxy import ProxyRequest
+    from likeus.engine.rank_play import Arena
+    from likeus.engine.standin import stand_in
+
+    task, people = Persuasion(reviews="generated", games=2), stand_in("population")
+    arena = Arena("go", 8, 3, ProxyRequest())
+    plain = arena.totals(task, people, "r500")
+    fast = arena.play(task, people, ["r500"]).select(plain.columns)
+    np.testing.assert_allclose(fast.to_numpy(), plain.to_numpy(), atol=1e-9)
+
+
+def test_the_jackknife_of_a_mean_is_the_textbook_interval():
+    values = np.array([1.0, 2.0, 4.0, 8.0, 5.0])
+    reach = np.linalg.norm(jackknife(((values.sum() - values) / 4)[:, None]))
+    assert reach == pytest.approx(2.7764 * values.std(ddof=1) / np.sqrt(5), rel=1e-4)
+
+
+def test_a_further_error_falls_within_the_reach_of_a_few_95_times_in_100():
+    errors = np.random.default_rng(0).normal(size=(6, 4000))
+    assert (np.abs(errors[5]) < next_error(errors[:5])).mean() == pytest.approx(0.95, abs=0.012)
+
+
+def test_novelty_runs_from_a_known_text_to_one_with_no_known_word():
+    known = pl.Series(["red apple", "green pear", ""])
+    same, mixed, new = (novelty(pl.Series([t]), known) for t in ("red apple", "red pear", "kiwi"))
+    assert same == 0 < mixed < new == 1
