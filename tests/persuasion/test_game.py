@@ -3,7 +3,6 @@ from collections import Counter
 import numpy as np
 import polars as pl
 import pytest
-from likeus.proxies.llm.scripted import ScriptedServer
 
 import likeus
 from likeus.core.errors import InputError, LikeusWarning
@@ -14,6 +13,7 @@ from likeus.domains.persuasion.experts import space
 from likeus.domains.persuasion.task import Persuasion
 from likeus.engine.match import Match
 from likeus.files import archive
+from likeus.proxies.llm.scripted import ScriptedServer
 
 
 def always_right(row):
@@ -38,7 +38,8 @@ def test_the_experts_reproduce_every_review_that_was_shown(real_data):
     rows = PERSUASION.read()
     assert rows.height == 15_625
     assert (replayed_reviews(rows) == rows["review"].to_numpy()).all()
-    assert not (replayed_reviews(rows.with_columns(condition=pl.lit("0"))) == rows["review"]).all()
+    by_another = replayed_reviews(rows.with_columns(condition=pl.lit("0")))
+    assert (by_another == rows["review"].to_numpy()).mean() < 0.7
 
 
 def test_the_table_has_the_published_counts_and_shows_no_score(real_data):

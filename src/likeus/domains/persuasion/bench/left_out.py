@@ -90,8 +90,8 @@ def experts(rows: pl.DataFrame, request: BenchRequest) -> Section:
         )
     method = (
         f"A population is fitted from scratch to the other five experts' rows, and {people:,} of "
-        "its people play the sixth freely. The first two figures are from that simulation alone. The "
-        "others are likeus rank's, which corrects it by the five's own left-out errors and never "
-        "sees the sixth expert's rows. The people behind the five are the same as behind the sixth."
+        "its people play the sixth freely. The first two figures are from that simulation alone. "
+        "The rest are likeus rank's, which corrects it by the five's own left-out errors and never "
+        "sees the sixth expert's rows. The same people met all six."
     )
     return Section("Experts that nobody has met", method, figures)
