@@ -1,11 +1,12 @@
 """A learned design as a task that can be played."""
 
+import hashlib
 from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
 import polars as pl
-from pydantic import InstanceOf
+from pydantic import InstanceOf, field_serializer
 
 from likeus.core import columns
 from likeus.core.arrays import Floats, Ints, Keys, distinct_rows, groups_of
@@ -14,9 +15,10 @@ from likeus.core.errors import Origin
 from likeus.core.options import Options
 from likeus.core.rulebook import Rulebook
 from likeus.core.scales import Scales
-from likeus.core.seeding import keyed, uniform
+from likeus.core.seeding import keyed, text_key, uniform
 from likeus.core.task import Row, State, UnknownTask
 from likeus.engine.design.plan import OUTCOME_KEYS, Plan
+from likeus.files import archive
 
 
 class Design(UnknownTask):
@@ -27,6 +29,14 @@ class Design(UnknownTask):
 
     plan: InstanceOf[Plan]
     scales: InstanceOf[Scales]
+
+    @field_serializer("plan", "scales")
+    def _digest(self, value: Plan | Scales) -> str:
+        """What stands for them where a task is dumped, to tell one run from another."""
+        if isinstance(value, Scales):
+            return str(text_key(str(value.to_json())))
+        content = archive.pack(value.state() | {"starts": value.starts})
+        return hashlib.sha256(content).hexdigest()
 
     def __hash__(self) -> int:
         return hash(self.plan)
