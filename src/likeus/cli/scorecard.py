@@ -5,10 +5,9 @@ from rich.table import Table
 from rich.text import Text
 
 from likeus.report import tables
-from likeus.scoring.bootstrap import LIKE, UNLIKE
 from likeus.scoring.scorecard import Scorecard
 
-_STYLES = {LIKE: "green", UNLIKE: "red"}
+_STYLES = {"like": "green", "unlike": "red"}
 
 
 def show_scorecard(card: Scorecard) -> None:
@@ -31,7 +30,7 @@ def show_scorecard(card: Scorecard) -> None:
 
 
 def _table(grid: tables.Grid) -> Table:
-    used = [place for place in range(len(grid.header)) if any(row[place] for row in grid.rows)]
+    used = grid.used
     table = Table(box=None, pad_edge=False, padding=(0, 1, 0, 1))
     for place in used:
         figures = all(row[place][:1] in "-0123456789" for row in grid.rows) and place > 1
@@ -41,7 +40,7 @@ def _table(grid: tables.Grid) -> Table:
     above = None
     for row in grid.rows:
         cells = ["" if row[0] == above else row[0], *row[1:]]
-        styles = [_STYLES.get(cell.partition(",")[0], "") for cell in cells]
+        styles = [_STYLES.get(grid.tone(cell), "") for cell in cells]
         table.add_row(*(Text(_plain(cells[place]), styles[place]) for place in used))
         above = row[0]
     return table

@@ -44,6 +44,17 @@ class Grid:
     rows: Sequence[Sequence[str]]
     left_out: int = 0
 
+    @property
+    def used(self) -> list[int]:
+        """The first column, and the others that hold anything."""
+        return [n for n in range(len(self.header)) if n == 0 or any(row[n] for row in self.rows)]
+
+    @staticmethod
+    def tone(text: str) -> str:
+        """The first word of a verdict, by which it is coloured."""
+        verdict = text.startswith((LIKE, UNLIKE, UNSURE)) or text in ("met", "missed")
+        return text.split()[0] if verdict else ""
+
 
 def number(value: float | None, metric: str = "") -> str:
     """Shares are given in percent."""
@@ -92,7 +103,7 @@ def grids(card: Scorecard) -> list[Grid]:
         distributions(shown),
         individuals(shown),
         spread(shown),
-        effects(card),
+        effects(card.effects),
         differences(card),
     ]
     return [grid for grid in found if grid.rows]
@@ -155,7 +166,7 @@ def spread(shown: pl.DataFrame) -> Grid:
     return Grid("Patterns", about, header, rows)
 
 
-def effects(card: Scorecard, most: int = MOST_ROWS) -> Grid:
+def effects(table: pl.DataFrame) -> Grid:
     rows = [
         [
             f"{where(record)} minus {record['versus'] or 'no condition'}",
@@ -164,11 +175,11 @@ def effects(card: Scorecard, most: int = MOST_ROWS) -> Grid:
             interval(record, "effect"),
             record["reading"] + ", conditioned" * record["conditioned"],
         ]
-        for record in card.effects.head(most).to_dicts()
+        for record in table.head(MOST_ROWS).to_dicts()
     ]
     about = "Differences in the mean, in percent of the range or of people choosing one option."
     header = ("", "proxy", "people's effect", "proxy's effect", "reading")
-    return Grid("Effects", about, header, rows, card.effects.height - len(rows))
+    return Grid("Effects", about, header, rows, table.height - len(rows))
 
 
 def differences(card: Scorecard) -> Grid:

@@ -112,9 +112,11 @@ class Comparison:
         human = Side(self._people, matching.human, count)
         own = Resampled(answers, self.draws, self.seed, f"proxy {entry.name}")
         proxy = Side(own, matching.proxy, count)
-        measured, histograms = distributions.compare(matching, human, proxy, self.margin)
+        measured = distributions.compare(matching, human, proxy, self.margin)
+        histograms = distributions.histograms(matching, self.humans, answers)
         means = measured.pop(distributions.HUMAN_MEAN), measured.pop(distributions.PROXY_MEAN)
         self._keep("histograms", entry, histograms)
+        self._keep("means", entry, patterns.means(matching, *means))
         if (by_round := patterns.curves(matching, human, proxy)) is not None:
             measured["round_gap"] = by_round[0]
             self._keep("rounds", entry, by_round[1])

@@ -10,7 +10,7 @@ from likeus.core.columns import CELL
 from likeus.core.seeding import generator
 from likeus.scoring.bootstrap import Measured, Side, absolute_sum, quantile, ratio, widened
 from likeus.scoring.matching import Matching
-from likeus.scoring.sample import Sparse
+from likeus.scoring.sample import Sample, Sparse
 
 MARGIN_PEOPLE = 100
 TAIL = 0.1
@@ -45,8 +45,8 @@ class _Shares:
 
 def compare(
     matching: Matching, human: Side, proxy: Side, margin: float | None
-) -> tuple[dict[str, Measured], pl.DataFrame]:
-    """Each metric for every cell, with both sides' means, and a table of both histograms."""
+) -> dict[str, Measured]:
+    """Each metric for every cell, and both sides' means."""
     slots = int(matching.starts[-1])
     tallies = [s.by_unit(matching.starts[s["cell"]] + s["place"], slots) for s in (human, proxy)]
     parts, order = [], []
@@ -57,8 +57,7 @@ def compare(
             parts.append(batch.distances(margin) | batch.moments() | batch.coverage())
             order.append(cells)
     back = np.argsort(np.concatenate(order))
-    measured = {name: Measured.stacked([part[name] for part in parts], back) for name in parts[0]}
-    return measured, _histograms(matching, [tally.sum(axis=1) for tally in tallies])
+    return {name: Measured.stacked([part[name] for part in parts], back) for name in parts[0]}
 
 
 @dataclass(frozen=True, eq=False)
@@ -222,9 +221,18 @@ def _sd(shares: Floats, values: Floats) -> Floats:
     return np.sqrt(np.where(variance > 1e-14, variance, 0))
 
 
-def _histograms(matching: Matching, counts: list[Floats]) -> pl.DataFrame:
+def histograms(matching: Matching, humans: Sample, answers: Sample) -> pl.DataFrame:
+    """Each option's share among people, in the proxy's answers and in a uniform guess."""
     axes = matching.axes
     cell = np.repeat(np.arange(len(axes)), np.diff(matching.starts))
+    counts = [
+        np.bincount(
+            matching.starts[links["cell"]] + links["place"].to_numpy(),
+            sample.kinds["n"].gather(links["kind"]) * links["factor"],
+            len(cell),
+        )
+        for links, sample in ((matching.human, humans), (matching.proxy, answers))
+    ]
     people, proxy = (side / np.bincount(cell, side)[cell] for side in counts)
     return matching.cells.select(CELL)[cell].with_columns(
         option=pl.Series([label for axis in axes for label in axis.labels]),

@@ -25,6 +25,28 @@ MOST_CURVE_POINTS = 10_000
 FEWEST_TO_CORRELATE = 5
 
 
+def means(matching: Matching, human: Measured, proxy: Measured) -> pl.DataFrame:
+    ours, theirs = (
+        replace(side, bounds=(min(0, side.value.min()), max(1, side.value.max())))
+        for side in (human, proxy)
+    )
+    figures = finite({"guess": human.baseline}) | _with_limits(human=ours, mean=theirs)
+    return _described(matching).with_columns(**figures)
+
+
+def _described(matching: Matching) -> pl.DataFrame:
+    measures = pl.Series([axis.measure for axis in matching.axes])
+    return matching.cells.select(*CELL, "conditioned", measure=measures)
+
+
+def _with_limits(**figures: Measured) -> dict[str, pl.Series]:
+    found = {}
+    for name, figure in figures.items():
+        low, high = figure.limits()
+        found |= finite({name: figure.value, f"{name}_low": low, f"{name}_high": high})
+    return found
+
+
 def effects(
     matching: Matching, human: Measured, proxy: Measured, reference: str | None
 ) -> tuple[Measured, pl.DataFrame]:
@@ -43,16 +65,9 @@ def effects(
     floor = np.hypot(human.floor, human.floor[base])
     gap = replace(theirs.minus(ours), baseline=-ours.value, floor=floor)
     gap = replace(gap, value=gap.value * applies)
-    figures: dict[str, Floats] = {}
-    for side, effect in (("human", ours), ("effect", theirs), ("gap", gap)):
-        names = (side, f"{side}_low", f"{side}_high")
-        figures |= dict(zip(names, (effect.value, *effect.limits()), strict=True))
-    table = matching.cells.select(
-        *CELL,
-        "conditioned",
-        versus=name.gather(base),
-        measure=pl.Series([axis.measure for axis in matching.axes]),
-    ).with_columns(**finite(figures))
+    table = _described(matching).with_columns(
+        versus=name.gather(base), **_with_limits(human=ours, effect=theirs, gap=gap)
+    )
     return gap, table.drop_nulls("gap").with_columns(reading=_reading())
 
 
@@ -132,14 +147,8 @@ def curves(matching: Matching, human: Side, proxy: Side) -> tuple[Measured, pl.D
     gap = replace(gap, baseline=(width * laid_out(np.abs(guessed - ours.value))).sum(axis=1))
     gap = gap.take(np.minimum(np.searchsorted(cells, np.arange(human.cells)), len(cells) - 1))
     gap = replace(gap, value=np.where(np.isin(np.arange(human.cells), cells), gap.value, np.nan))
-    figures = {"answers": answers, "guess": guessed}
-    for name, side in (("human", ours), ("mean", theirs)):
-        names = (name, f"{name}_low", f"{name}_high")
-        figures |= dict(zip(names, (side.value, *side.limits()), strict=True))
-    table = matching.cells.select(
-        *CELL, "conditioned", measure=pl.Series([axis.measure for axis in matching.axes])
-    )
-    return gap, table[cell].with_columns(points["round"], **finite(figures))
+    figures = finite({"answers": answers, "guess": guessed}) | _with_limits(human=ours, mean=theirs)
+    return gap, _described(matching)[cell].with_columns(points["round"], **figures)
 
 
 def _means_at(points: pl.DataFrame, side: Side) -> tuple[Measured, Floats]:

@@ -20,7 +20,17 @@ RECORD: dict[str, Any] = {
     "options": pl.List(pl.String),
 }
 _COUNTS = ("people", "answers", "proxy_people", "proxy_answers", "missing", "asked")
-_IN_JSON = ("scores", "pooled", "differences", "effects", "rounds", "history", "calibration")
+_IN_JSON = (
+    "scores",
+    "pooled",
+    "differences",
+    "effects",
+    "means",
+    "rounds",
+    "history",
+    "calibration",
+    "missing",
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +45,8 @@ class Scorecard:
     """One proxy's figure minus an `other`'s, with a paired interval."""
     effects: pl.DataFrame = field(default_factory=pl.DataFrame)
     """Each condition's difference from a reference, for people and for each proxy."""
+    means: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """The mean answer in each cell, for people and for each proxy."""
     rounds: pl.DataFrame = field(default_factory=pl.DataFrame)
     """The mean answer by round, for people and for each proxy."""
     history: pl.DataFrame = field(default_factory=pl.DataFrame)
@@ -59,7 +71,7 @@ class Scorecard:
         return deciding(self.scores)
 
     def to_dict(self) -> dict[str, Any]:
-        tables = {name: _records(getattr(self, name)) for name in (*_IN_JSON, "missing")}
+        tables = {name: _records(getattr(self, name)) for name in _IN_JSON}
         told = {"warnings": list(self.warnings), "methods": list(self.methods)}
         return {"format": FORMAT, **tables, **told, "settings": self.settings}
 
