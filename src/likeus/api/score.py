@@ -1,11 +1,11 @@
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from likeus.api._inputs import Inputs
+from likeus.api._models import account_for, model_files
 from likeus.core.errors import InputError, warn
 from likeus.engine.evaluate import Method, evaluate
 from likeus.engine.standin import ProxyLike
@@ -13,9 +13,14 @@ from likeus.files.atomic import PathLike, protect_inputs, write_text
 from likeus.files.datasets import find_data_set, names_data_set
 from likeus.files.study import read_study
 from likeus.files.tables import Table, TableLike, read_table
+from likeus.proxies.llm import is_model, sweep
+from likeus.proxies.llm.run import Run, recording
 from likeus.scoring.sample import Rows
 from likeus.scoring.scorecard import Scorecard
 from likeus.scoring.splits import Holdout
+
+PARAPHRASES = 3
+"""An audit measures how far the wording moves a language model's answers."""
 
 
 def score(
@@ -33,6 +38,7 @@ def score(
     prior: ProxyLike | None = None,
     seed: int = 0,
     study: PathLike | None = None,
+    dry_run: bool = False,
     **options: Any,
 ) -> Scorecard:
     """Measure how close stand-ins are to real people.
@@ -55,11 +61,17 @@ def score(
         prior: Where proxies start: the shipped population by default, "none", or a fitted proxy.
         seed: The same seed gives the same figures.
         study: A study file that describes the table's tasks.
+        dry_run: Send and write nothing. The scorecard is empty but for `planned_calls`: a language
+            model's prompts, each with its calls, tokens and cost.
         **options: Column names, such as `person="id"`, and options for the proxies.
     """
-    proxies = _listed(proxy)
+    proxies = sweep(_listed(proxy), options)
+    if any(map(is_model, proxies)) and options.get("prompt") is None:
+        options.setdefault("paraphrases", PARAPHRASES)
     sources = [*against.values()] if isinstance(against, Mapping) else _listed(against)
-    protect_inputs([humans, *sources, *proxies, prior, study, *options.values()], [json, report])
+    learning = [options.get("simulated"), *_listed(options.get("stack"))]
+    read = [humans, *sources, *proxies, prior, study, *learning, *model_files(options)]
+    protect_inputs(read, [json, report])
     _check_outputs(json, report)
     if not proxies and (holdout or folds):
         raise InputError("--holdout and --folds cross-validate a proxy. Name one with --proxy.")
@@ -75,22 +87,45 @@ def score(
         request=inputs.request(prior, seed),
     )
     table = inputs.table(humans)
-    others = [_other_table(source, inputs) for source in sources]
+    others = [read_table(source, inputs.names, companion=True) for source in sources]
     names = [*against] if isinstance(against, Mapping) else _names(others)
     tables = {name: Rows(t.rows, t.origin) for name, t in zip(names, others, strict=True)}
-    card = evaluate(Rows(table.rows, table.origin), proxies, tables, method, table.label)
+    with recording(dry_run) as run:
+        card = evaluate(Rows(table.rows, table.origin), proxies, tables, method, table.label)
+    if dry_run:
+        from likeus.proxies.llm.dry_run import planned_calls
+
+        return Scorecard(card.scores.clear(), card.pooled.clear(), planned_calls=planned_calls(run))
+    card = _with_models(card, run, [humans, *sources])
+    page = None if report is None else _page(card, table.label, [humans, *sources])
     for message in card.warnings:
         warn(message)
     if json is not None:
         write_text(json, card.to_json())
-    if report is not None:
-        from likeus.report.scorecard import render_scorecard
-
-        named = [s for s in (humans, *sources) if isinstance(s, str) and names_data_set(s)]
-        citations = dict.fromkeys(find_data_set(name)[0].citation for name in named)
-        title = f"Stand-ins against people: {table.label}"
-        write_text(report, render_scorecard(card, title, citations=[*citations]))
+    if report is not None and page is not None:
+        write_text(report, page)
+    account_for(run, [json, report], command="score", seed=seed)
     return card
+
+
+def _with_models(card: Scorecard, run: Run, sources: Sequence[TableLike]) -> Scorecard:
+    """Add how language models were asked: in this run, or in those that wrote the tables."""
+    paths = [source for source in sources if isinstance(source, str | Path)]
+    if not run.logs and not any(Path(f"{path}.manifest.json").is_file() for path in paths):
+        return card
+    from likeus.proxies.llm.manifest import methods_paragraph, read_manifest, records_of
+
+    models = (*records_of(run), *(record for path in paths for record in read_manifest(path)))
+    told = (f"{record['proxy']}: {methods_paragraph(record)}" for record in models)
+    return replace(card, methods=(*card.methods, *told), models=models)
+
+
+def _page(card: Scorecard, label: str, sources: Sequence[TableLike]) -> str:
+    from likeus.report.scorecard import render_scorecard
+
+    named = [source for source in sources if isinstance(source, str) and names_data_set(source)]
+    citations = dict.fromkeys(find_data_set(name)[0].citation for name in named)
+    return render_scorecard(card, f"Stand-ins against people: {label}", citations=[*citations])
 
 
 def _listed(given: Any) -> list[Any]:
@@ -103,22 +138,6 @@ def _check_outputs(json: PathLike | None, report: PathLike | None) -> None:
     for path in (json, report):
         if path is not None and Path(path).is_dir():
             raise InputError(f"Cannot write {os.fspath(path)}: it is a folder.")
-
-
-def _other_table(source: TableLike, inputs: Inputs) -> Table:
-    """Column flags describe the user's own file; a table from likeus has no need of them."""
-    try:
-        return inputs.table(source)
-    except InputError as error:
-        if not inputs.names.keys() - {"task"}:
-            raise
-        try:
-            table = read_table(source, {"task": inputs.names.get("task")})
-        except InputError:
-            raise error from None
-        if table.rows.select(pl.col("person", "choice").count() == 0).row(0) != (False, False):
-            raise
-        return table
 
 
 def _names(tables: Sequence[Table]) -> list[str]:

@@ -17,6 +17,7 @@ from likeus.core.proxy import NeedsData, Proxy, ProxyRequest
 from likeus.core.registry import registry
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import keyed
+from likeus.core.task import UnknownTask
 from likeus.engine.evaluate_folds import Outcome, Trial, run_trial, unstated_lengths
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.files.study import Study
@@ -117,7 +118,9 @@ class _Run:
             )
         stated = Rulebook()
         for standin in standins:
-            stated |= Rulebook(standin.rulebook.tasks, standin.rulebook.conditions)
+            own = standin.rulebook
+            tasks = {name: t for name, t in own.tasks.items() if not isinstance(t, UnknownTask)}
+            stated |= Rulebook(tasks, own.conditions)
         stated |= method.study.rulebook if method.study else Rulebook()
         rules = learned_rules(humans.rows, stated)
         if "probs" in humans.rows:

@@ -1,19 +1,21 @@
 """Free-running play in the place of real people. No stand-in sees an answer of theirs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import cycle, islice
 
 import numpy as np
 import polars as pl
 
 from likeus.core import columns
-from likeus.core.arrays import Bools, Ints, Keys, groups_of
+from likeus.core.arrays import Bools, Floats, Ints, Keys, groups_of
 from likeus.core.errors import Origin
 from likeus.core.progress import track
 from likeus.core.proxy import Players, Proxy, checked_predict
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import generator, keyed
 from likeus.core.task import Task
+from likeus.engine.design.task import Design
 from likeus.engine.match import Match
 from likeus.engine.simulation import Simulation
 from likeus.engine.standin import StandIn
@@ -44,6 +46,8 @@ class FreePlay:
     """Where a study seats other players beside people."""
     partners: Mapping[str, StandIn] = field(default_factory=dict)
     unplayable: frozenset[Arm] = frozenset()
+    costly: bool = False
+    """Each answer takes a call to a language model, so no more play than people did."""
 
     def run(self, rows: pl.DataFrame, wanted: Bools) -> tuple[list[Sample], Bools]:
         """The stand-in's own answers in the place of the `wanted` rows, and which it covered."""
@@ -63,7 +67,7 @@ class FreePlay:
         for task, block in track(games, f"Playing {self.standin.name}"):
             covered[block["_row"].to_numpy()] = True
             played.append(self._play(task, block, len(games)))
-        if played:
+        if played := [part for part in played if part.height]:
             samples.append(self._counted(pl.concat(played, how="diagonal_relaxed")))
         return samples, covered
 
@@ -75,13 +79,15 @@ class FreePlay:
         if rows.is_empty():
             return rows, []
         task = self.rulebook.variant(rows.row(0, named=True))
-        made = _columns_made(task) if _has_rules(task) else None
-        if made is None:
+        if type(task).start is Task.start:
             return rows.clear(), []
-        tags = [name for name in ("role", "item") if name not in made]
-        block = numbered(rows, ["condition", *tags, *task.parameter_columns()])[1]
+        # A design that was learned from a table lays out its own conditions, roles and items.
+        made = set(columns.CELL) if isinstance(task, Design) else _columns_made(task)
+        tags = [name for name in ("condition", "role", "item") if name not in made]
+        block = numbered(rows, [*tags, *task.parameter_columns()])[1]
         named_items = "item" in tags and rows["item"].null_count() == 0
-        again = pl.col("weight").is_null() & (pl.len().over("_block", "person", "role") > 1)
+        seat = ["_block", "person"] + ["role"] * (not isinstance(task, Design))
+        again = pl.col("weight").is_null() & (pl.len().over(seat) > 1)
         later = (pl.col("round") > 1).fill_null(False) | (again & (not named_items))
         if self.standin.proxy.kind == "uniform":
             later = pl.col("_row") < 0  # Its play is known exactly, in every round.
@@ -99,24 +105,26 @@ class FreePlay:
     def _replay(self, rows: pl.DataFrame) -> Task | None:
         return self.rulebook.variant(rows.row(0, named=True)).replay(rows)
 
-    def _open(self, rows: pl.DataFrame) -> Iterator[Sample]:
+    def _open(self, rows: pl.DataFrame) -> list[Sample]:
         """What is answered with no history, by those who saw what these people saw."""
         names = [*columns.known_before(rows.columns), "options"]
         first, kind = numbered(rows, names)
         counts = np.bincount(kind, rows["weight"].fill_null(1.0).to_numpy())
         blank = rows.select(name for name in names if name in rows)[first]
-        proxy = self.standin.proxy
-        if not proxy.exact or proxy.traits(np.arange(1), keyed(self.seed)) is not None:
-            yield self._ask(blank, counts)
-            return
-        decisions = self.standin.read(blank.with_columns(person=pl.lit("")), self.rulebook)
-        for positions, situations in decisions.situations():
-            probabilities = checked_predict(proxy, situations)
-            yield expected(
-                situations.rows, situations.options, probabilities, counts[positions], False
-            )
+        proxy, found = self.standin.proxy, []
+        if proxy.exact and proxy.traits(np.arange(1), keyed(self.seed)) is None:
+            decisions = self.standin.read(blank.with_columns(person=pl.lit("")), self.rulebook)
+            for positions, batch in decisions.situations():
+                chances = checked_predict(proxy, batch)
+                # A language model finds out at its first call whether it gets probabilities.
+                if not proxy.exact:
+                    break
+                found.append(expected(batch.rows, batch.options, chances, counts[positions], False))
+            else:
+                return found
+        return [self._ask(blank, counts)]
 
-    def _ask(self, blank: pl.DataFrame, counts: np.ndarray) -> Sample:
+    def _ask(self, blank: pl.DataFrame, counts: Floats) -> Sample:
         """One drawn answer from each of some stand-ins, for each cell."""
         asked, seats = [], []
         for _, members in groups_of(numbered(blank, columns.CELL)[1]):
@@ -141,20 +149,16 @@ class FreePlay:
 
     def _play(self, task: Task, rows: pl.DataFrame, games: int) -> pl.DataFrame:
         """Play one variant, and weight its rounds as people's rows weight them."""
-        first = rows.row(0, named=True)
+        first, arms = rows.row(0, named=True), rows["condition"].n_unique()
         seated = self.seated.get((first["task"], first["condition"]))
-        players = seated.players if seated else ()
-        if players and len(players) != len(task.seats):
-            players = players[: len(task.seats)] * max(1, len(task.seats) // len(players))
-        block = Block(task, first["condition"], players)
+        players = tuple(islice(cycle(seated.players), len(task.seats))) if seated else ()
+        block = Block(task, first["condition"] if arms == 1 else None, players)
         humans = rows["person"].n_unique() if first["weight"] is None else rows["weight"].sum()
         each = rows.height / rows["person"].n_unique() if first["weight"] is None else 1
         each = max(each, rows["round"].n_unique())
-        standin = replace(
-            self.standin, proxy=_Placed(self.standin.proxy, rows, _columns_made(task))
-        )
-        study = Study(((block,),), self.rulebook)
-        people = self._count(float(humans), each, games)
+        people = self._count(float(humans) / arms, each, games * arms) * arms
+        standin = replace(self.standin, proxy=_Placed(self.standin.proxy, rows, task))
+        study = Study(((block,),), self.rulebook | Rulebook.of([task] * isinstance(task, Design)))
         played = Simulation(study, standin, people, self.seed, self.partners).run()
         played = played.filter(~pl.col("person").str.starts_with("script-"), source=standin.name)
         played = played.with_columns(
@@ -162,19 +166,16 @@ class FreePlay:
             for tag in ("role", "item")
             if played[tag].null_count() == played.height
         )
-        strata = ["role", "item"] + ["round"] * (rows["round"].null_count() == 0)
-        real = (
-            rows.filter("_wanted").group_by(strata).agg(_real=pl.col("weight").fill_null(1).sum())
-        )
-        if played["round"].null_count():
-            real, strata = real.group_by("role", "item").agg(pl.col("_real").sum()), strata[:2]
+        timed = rows["round"].null_count() == 0 and played["round"].null_count() == 0
+        strata = ["condition", "role", "item"] + ["round"] * timed
+        real = rows.filter("_wanted").group_by(strata).agg(_n=pl.col("weight").fill_null(1).sum())
         played = played.join(real, strata, nulls_equal=True, maintain_order="left")
-        return played.with_columns((pl.col("_real") / pl.len().over(strata)).alias(FACTOR))
+        return played.with_columns((pl.col("_n") / pl.len().over(strata)).alias(FACTOR))
 
     def _count(self, humans: float, answers_each: float, games: int) -> int:
         if self.people is not None:
             return max(1, round(self.people * self.share))
-        if not self.standin.proxy.exact:
+        if self.costly or not self.standin.proxy.exact:
             return max(1, round(min(humans, MOST_SAMPLED_PEOPLE * self.share)))
         affordable = ANSWERS / answers_each / games
         return round(max(FEWEST_PEOPLE, min(PEOPLE, affordable)) * self.share)
@@ -182,10 +183,6 @@ class FreePlay:
     def _counted(self, rows: pl.DataFrame) -> Sample:
         rules = self.standin.rulebook | self.rulebook
         return Sample.of(Rows(rows, Origin(self.standin.name)), rules, self.seed)
-
-
-def _has_rules(task: Task) -> bool:
-    return type(task).start is not Task.start
 
 
 def _columns_made(task: Task) -> set[str]:
@@ -203,18 +200,17 @@ def _columns_made(task: Task) -> set[str]:
 class _Placed(Proxy):
     """A proxy whose people have real people's traits, and see what all of them saw."""
 
-    def __init__(self, inner: Proxy, rows: pl.DataFrame, made: set[str]) -> None:
+    def __init__(self, inner: Proxy, rows: pl.DataFrame, task: Task) -> None:
         self.inner = inner
-        own = {*made, *(name for name in rows.columns if rows[name].null_count())}
+        given = rows.drop(_columns_made(task), *task.parameter_columns(), strict=False)
         constant = [
-            name
-            for name in rows.columns
-            if name.startswith("seen_") and name not in own and rows[name].n_unique() == 1
+            column.name
+            for column in given.select(pl.col("^seen_.*$"))
+            if column.n_unique() == 1 and column.count()
         ]
-        traits = [n for n in rows.columns if n.startswith("trait_") and rows[n].count()]
-        self.people = rows.unique("person", keep="first", maintain_order=True).select(
-            *constant, *traits
-        )
+        traits = [column.name for column in given.select(pl.col("^trait_.*$")) if column.count()]
+        people = given.unique("person", keep="first", maintain_order=True)
+        self.people = people.select(*constant, *traits)
 
     def players(self, keys: Keys) -> Players:
         return self.inner.players(keys)

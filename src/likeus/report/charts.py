@@ -108,7 +108,7 @@ class Charts:
             panels.append(first.with_columns(proxy=pl.lit(GUESS), share="guess"))
         names = [panel["proxy"][0] for panel in panels]
         specs = [self._panel(panel, captions.get(panel["proxy"][0], [])) for panel in panels]
-        columns = len(names) if len(names) <= 5 else 4
+        columns = len(names) if len(names) <= 6 else 4
         independent = {"scale": {"color": "independent"}}
         return {"concat": specs, "columns": columns, "spacing": 14, "resolve": independent}
 

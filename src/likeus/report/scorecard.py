@@ -18,6 +18,7 @@ from likeus.scoring.sample import Rows, Sample, learned_rules
 from likeus.scoring.scorecard import Scorecard, deciding
 
 MOST_TASKS = 30
+MOST_IN_SUMMARY = 6
 MOST_HISTOGRAMS = 8
 MOST_CURVES = 30
 MOST_DETAILS = 600
@@ -53,9 +54,10 @@ def render_scorecard(
     page = Page()
     charts = Charts(list(dict.fromkeys([*card.proxies, *extra.get_column("proxy", default=[])])))
     shown = tables.overview(card)
-    verdicts = deciding(shown).head(tables.MOST_ROWS * len(card.proxies))
+    verdicts = deciding(tables.overview(card, MOST_IN_SUMMARY))
+    verdicts = verdicts.head(tables.MOST_ROWS * len(card.proxies))
     tasks = card.scores["task"].unique(maintain_order=True)
-    grids = [tables.individuals(shown), tables.differences(card)]
+    grids = [tables.individuals(shown), tables.differences(card), tables.models(card)]
     return page.render(
         "scorecard.html",
         title=title,
@@ -107,9 +109,10 @@ def _task(name: str, card: Scorecard, shown: pl.DataFrame, page: Page, charts: C
         caption = "Choices by round, with 95% intervals. The stand-ins' are simulated"
         caption += ", from real histories." if rounds["conditioned"].any() else "."
         plots.append(page.plot(charts.rounds(rounds), f"{name} by round", caption))
-    if (effects := _first_cells(own(card.effects), tables.MOST_CELLS)).height:
+    if (effects := _first_cells(own(card.effects), MOST_CURVES)).height:
         versus = effects["versus"].unique(maintain_order=True).fill_null("no condition")
-        title = f"Effect on the {effects['measure'][0] if effects['measure'].n_unique() == 1 else 'mean'}"
+        measure = effects["measure"][0] if effects["measure"].n_unique() == 1 else "mean"
+        title = f"Effect on the {measure}"
         caption = f"Each condition minus {' or '.join(versus.head(3))}, with 95% intervals."
         plots.append(page.plot(charts.levels(effects, "effect", title), f"{name} effects", caption))
     cells = scores.select(CELL).n_unique()
@@ -138,8 +141,8 @@ def _shape_plots(
     for cell in _first_cells(shapes, most).partition_by(CELL, maintain_order=True):
         records = verdicts.join(cell.head(1), CELL, "semi", nulls_equal=True).to_dicts()
         captions = {record["proxy"]: _panel_caption(record) for record in records}
-        captions[PEOPLE] = [f"{records[0]['people']:,.0f} people", " "]
-        captions[GUESS] = [f"distance {number(records[0]['baseline'])}", " "]
+        captions[PEOPLE] = [f"{records[0][n]:,.0f} {n}" for n in ("people", "answers")]
+        captions[GUESS] = ["baseline", f"distance {number(records[0]['baseline'])}"]
         label = where(cell.row(0, named=True))
         caption = f"{label}: the share of answers at each choice. Pale bars repeat people's."
         yield page.plot(charts.histograms(cell, captions), label, caption)

@@ -11,8 +11,7 @@ from likeus.scoring.bootstrap import LIKE, UNLIKE, UNSURE
 from likeus.scoring.scorecard import KEY, Scorecard, deciding
 
 Record = Mapping[str, Any]
-MOST_CELLS = 24
-"""Beyond this many cells, a task's and role's cells are shown pooled."""
+MOST_CELLS = 12
 MOST_ROWS = 40
 NAMES = {
     "wasserstein": "Wasserstein distance",
@@ -85,28 +84,27 @@ def marks(record: Record) -> list[str]:
     return found + ["not validated"] * (not record["validated"] and record["task"] is not None)
 
 
-def overview(card: Scorecard) -> pl.DataFrame:
-    """Every cell's records if there are few, and otherwise pooled ones in their place."""
+def overview(card: Scorecard, most: int = MOST_CELLS) -> pl.DataFrame:
+    """Each cell's records, or only the pooled ones for a task and role that has over `most`."""
     scores, pooled = card.scores.with_columns(pooled=False), card.pooled.with_columns(pooled=True)
-    if scores.select(CELL).n_unique() > MOST_CELLS:
-        scores = scores.join(pooled, ["proxy", "task", "role"], "anti", nulls_equal=True)
+    role = ["proxy", "task", "role"]
+    crowded = pl.struct("condition", "item").n_unique().over("task", "role") > most
+    hidden = scores.filter(crowded).join(pooled, role, "semi", nulls_equal=True).select(role)
+    scores = scores.join(hidden.unique(), role, "anti", nulls_equal=True)
+    # Means over different cells would invite a comparison that says nothing.
+    if card.verdicts["proxy"].value_counts()["count"].n_unique() > 1:
+        pooled = pooled.filter(pl.col("task").is_not_null() | pl.col("verdict").is_null())
     places = card.scores.select("task", "role").unique(maintain_order=True).with_row_index("place")
     rows = pl.concat([scores, pooled]).with_row_index("row")
     rows = rows.join(places, ["task", "role"], "left", nulls_equal=True)
     first = pl.col("row").min().over(*CELL, "pooled")
-    return rows.sort("place", first, "row", nulls_last=True).drop("place", "row")
+    return rows.sort("place", "pooled", first, "row", nulls_last=True).drop("place", "row")
 
 
 def grids(card: Scorecard) -> list[Grid]:
     shown = overview(card)
-    found = [
-        distributions(shown),
-        individuals(shown),
-        spread(shown),
-        effects(card.effects),
-        differences(card),
-    ]
-    return [grid for grid in found if grid.rows]
+    found = [distributions(shown), individuals(shown), spread(shown), effects(card.effects)]
+    return [grid for grid in (*found, differences(card), models(card)) if grid.rows]
 
 
 def _by_metric(shown: pl.DataFrame) -> list[dict[str, Record]]:
@@ -167,6 +165,17 @@ def spread(shown: pl.DataFrame) -> Grid:
 
 
 def effects(table: pl.DataFrame) -> Grid:
+    if table.is_empty():
+        return Grid("Effects", "", (), [])
+    many = table.height > MOST_ROWS
+    if many:
+        # The clearest of people's effects, since there are too many to read.
+        clarity = pl.col("human").abs() / (pl.col("human_high") - pl.col("human_low"))
+        shown = table.sort(clarity.fill_nan(0), descending=True, maintain_order=True).head(
+            MOST_CELLS
+        )
+    else:
+        shown = table.with_row_index("row").sort(pl.col("row").min().over(CELL), "row")
     rows = [
         [
             f"{where(record)} minus {record['versus'] or 'no condition'}",
@@ -175,9 +184,16 @@ def effects(table: pl.DataFrame) -> Grid:
             interval(record, "effect"),
             record["reading"] + ", conditioned" * record["conditioned"],
         ]
-        for record in table.head(MOST_ROWS).to_dicts()
+        for record in shown.to_dicts()
     ]
     about = "Differences in the mean, in percent of the range or of people choosing one option."
+    if many:
+        about += " People's clearest effects are shown."
+        for (name,), own in table.group_by("proxy", maintain_order=True):
+            counts = (
+                own["reading"].value_counts(sort=True).sort("count", "reading", descending=True)
+            )
+            about += f" {name}: {'; '.join(f'{words} in {n:,}' for words, n in counts.rows())}."
     header = ("", "proxy", "people's effect", "proxy's effect", "reading")
     return Grid("Effects", about, header, rows, table.height - len(rows))
 
@@ -198,6 +214,22 @@ def differences(card: Scorecard) -> Grid:
     return Grid("Between proxies", about, header, rows, table.height - len(rows))
 
 
+def models(card: Scorecard) -> Grid:
+    shares = ("valid_share", "order_bias", "paraphrase_change")
+    rows = [
+        [str(model["proxy"]), where(cell), f"{cell['asked']:,}", f"{cell['missing']:,}"]
+        + [number(cell.get(name)) for name in shares]
+        for model in card.models
+        for cell in model["cells"]
+    ]
+    about = (
+        "In percent: the probability that fell on valid options, how much more often an option is "
+        "chosen when it is listed first, and the distance between answers to two paraphrases."
+    )
+    header = ("", "cell", "asked", "missing", "valid", "order bias", "paraphrases")
+    return Grid("Language models", about, header, rows[:MOST_ROWS], max(0, len(rows) - MOST_ROWS))
+
+
 def in_words(card: Scorecard) -> list[tuple[str, str]]:
     """For each proxy, a sentence on whether it is like people."""
     told = []
@@ -209,12 +241,16 @@ def in_words(card: Scorecard) -> list[tuple[str, str]]:
         else:
             parts = [f"{verdict} in {n:,}" for verdict, n in count.items() if n]
             sentence = f"Of {part.height:,} comparisons: {', '.join(parts)}."
+            if max(count.values()) == part.height:
+                sentence = f"{part['verdict'][0].capitalize()} in all {part.height:,} comparisons."
         if worse := part.filter(pl.col("low") > pl.col("baseline")).height:
             sentence += " A uniform guess is closer" + (
                 f" in {worse:,}." if part.height > 1 else "."
             )
-        if part["conditioned"].any():
-            sentence += " Where marked conditioned it was given real histories, which flatters it."
+        if fed := part["conditioned"].sum():
+            where_fed = "" if fed == part.height else f"In {fed:,}, "
+            told_fed = "it was given real histories (conditioned), which can flatter it."
+            sentence += " " + f"{where_fed}{told_fed}".capitalize()
         told.append((part["proxy"][0], sentence))
     return told
 

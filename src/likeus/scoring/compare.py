@@ -190,7 +190,8 @@ class Comparison:
         if not counts["missing"].sum():
             return
         self._keep("missing", entry, counts)
-        worst = counts.sort(pl.col("missing") / pl.col("asked"), descending=True).head(4)
+        rate = pl.col("missing") / pl.col("asked")
+        worst = counts.filter(rate > 0).sort(rate, descending=True, maintain_order=True).head(4)
         told = "; ".join(
             f"{lacking:,.0f} of {asked:,.0f} in {', '.join(filter(None, where))}"
             for *where, asked, lacking in worst.rows()
@@ -230,7 +231,9 @@ def _differences(first: _Figures, second: _Figures, entries: int) -> Iterator[pl
         second.cells.with_row_index("second"), CELL, nulls_equal=True, maintain_order="left"
     )
     ours, theirs = (shared[side].to_numpy() for side in ("first", "second"))
-    same = np.isclose(first.answers[ours], second.answers[theirs], rtol=0, atol=1e-6)
+    # Play can stop short of people's longest games; predictions must be of the very same rows.
+    slack = 0.1 if metrics[0] in distributions.DISTANCES else 1e-9
+    same = np.isclose(first.answers[ours], second.answers[theirs], rtol=slack)
     cells = shared.filter(same).select(CELL)
     for metric in metrics if cells.height else ():
         gap = (

@@ -72,7 +72,7 @@ class _Batch:
     ordered: Floats
     """1, or NaN for a cell whose options have no order. Two options always have one."""
     hundred: Floats
-    """Samples of 100 people."""
+    """The errors of samples of 100 people."""
     ours: Floats
     theirs: Floats
     """`ours` and `theirs` are samples of people, as large as each side."""
@@ -91,15 +91,18 @@ class _Batch:
         )
         worth = human.size / human.people
 
-        def people(count: Floats, purpose: str) -> Floats:
+        def people(count: Floats, purpose: str, rates: Floats = human.plain) -> Floats:
+            """Samples of some number of people; the rates themselves where it is 0."""
+            if not count.any():
+                return rates[..., None]
             random = generator(sides[0].of.seed, purpose, int(homes[0]))
             sizes = np.maximum(np.round(count * worth), 1).astype(np.int64)[:, None]
-            drawn = random.multinomial(sizes, human.plain[:, None], (len(cells), sides[0].of.draws))
-            shares = np.where(
-                count[:, None, None] > 0, drawn / sizes[..., None], human.plain[:, None]
-            )
+            drawn = random.multinomial(sizes, rates[:, None], (len(cells), sides[0].of.draws))
+            shares = np.where(count[:, None, None] > 0, drawn / sizes[..., None], rates[:, None])
             return shares.transpose(0, 2, 1).astype(np.float32)
 
+        # With one person's worth of a uniform guess, so that agreeing people give some margin.
+        rates = (human.plain * human.people[:, None] + guess) / (human.people[:, None] + 1)
         return cls(
             human,
             proxy,
@@ -107,7 +110,7 @@ class _Batch:
             np.array([axis.positions for axis in axes]),
             np.array([axis.values for axis in axes]),
             np.where([axis.ordered or len(axis) == 2 for axis in axes], 1.0, np.nan),
-            people(np.full(len(cells), MARGIN_PEOPLE), "margin"),
+            people(np.full(len(cells), MARGIN_PEOPLE), "margin", rates) - rates[..., None],
             people(human.people, "ours"),
             people(proxy.people, "theirs"),
         )
@@ -145,7 +148,7 @@ class _Batch:
             absolute_sum(gap, parts(noise), width, error, bias),
             baseline=between(self.guess[..., None], plain)[:, 0],
             floor=between(self.ours, self.theirs).mean(axis=1),
-            margin=quantile(between(self.hundred, plain), 0.95),
+            margin=quantile(between(self.hundred, np.zeros_like(plain)), 0.95),
         )
 
     def moments(self) -> dict[str, Measured]:

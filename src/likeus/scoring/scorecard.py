@@ -59,6 +59,10 @@ class Scorecard:
     warnings: tuple[str, ...] = ()
     methods: tuple[str, ...] = ()
     """How each proxy's answers were got."""
+    models: tuple[dict[str, Any], ...] = ()
+    """For each language model: what was asked, and how order and wording moved its answers."""
+    planned_calls: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """After a dry run, what language models would be sent."""
     settings: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -73,10 +77,16 @@ class Scorecard:
     def to_dict(self) -> dict[str, Any]:
         tables = {name: _records(getattr(self, name)) for name in _IN_JSON}
         told = {"warnings": list(self.warnings), "methods": list(self.methods)}
-        return {"format": FORMAT, **tables, **told, "settings": self.settings}
+        return {
+            "format": FORMAT,
+            **tables,
+            **told,
+            "models": [*self.models],
+            "settings": self.settings,
+        }
 
     def to_json(self) -> str:
-        return json.dumps(self.to_dict(), allow_nan=False) + "\n"
+        return json.dumps(self.to_dict(), allow_nan=False, default=str) + "\n"
 
     def __repr__(self) -> str:
         shown = self.verdicts.select(*KEY, "metric", "value", "low", "high", "verdict")

@@ -3,7 +3,7 @@ from typing import Literal
 
 from likeus.cli.flags import TableFlags, keywords
 from likeus.cli.learning_flags import LearningFlags
-from likeus.cli.llm_flags import LlmFlags
+from likeus.cli.llm_flags import LlmFlags, telling_of_models
 from likeus.cli.output import tell
 
 
@@ -22,6 +22,7 @@ def score(
     folds: int | None = None,
     prior: str | None = None,
     seed: int = 0,
+    dry_run: bool = False,
     columns: TableFlags | None = None,
     learning: LearningFlags | None = None,
     model: LlmFlags | None = None,
@@ -42,25 +43,30 @@ def score(
         folds: How many folds. The default is 5, or one for each condition or task.
         prior: Where proxies start: none, or a .likeus file. The default is the shipped population.
         seed: The same seed gives the same figures.
+        dry_run: Print an LLM's prompts, calls, tokens and cost. Nothing is sent or written.
     """
     from likeus.api.score import score as run
     from likeus.cli.scorecard import show_scorecard
 
-    card = run(
-        humans,
-        against=against,
-        proxy=proxy,
-        json=json,
-        report=report,
-        margin=margin,
-        baseline=baseline,
-        people=people,
-        holdout=holdout,
-        folds=folds,
-        prior=prior,
-        seed=seed,
-        **keywords(columns, learning, model),
-    )
+    with telling_of_models(dry_run):
+        card = run(
+            humans,
+            against=against,
+            proxy=proxy,
+            json=json,
+            report=report,
+            margin=margin,
+            baseline=baseline,
+            people=people,
+            holdout=holdout,
+            folds=folds,
+            prior=prior,
+            seed=seed,
+            dry_run=dry_run,
+            **keywords(columns, learning, model),
+        )
+    if dry_run:
+        return
     show_scorecard(card)
     for path in filter(None, (json, report)):
         tell(f"Wrote {path}.")
