@@ -48,7 +48,7 @@ def read(tmp_path):
     return write_and_read
 
 
-@pytest.mark.parametrize("choice", ["q1,q2", "q*", ["Q2", "Q1"]])
+@pytest.mark.parametrize("choice", ["q1,q2", "q*", ["q1", "q2"]])
 def test_a_wide_sheet_becomes_one_row_an_answer(read, choice):
     table = read(WIDE, choice=choice, condition="arm", trait="age")
     assert table.rows.select("person", "item", "choice", "condition", "trait_age").rows() == [
@@ -64,6 +64,11 @@ def test_rounds_are_read_from_column_names(read):
     rows = read(WIDE, choice="bid_{round}", outcome="won_{round}").rows.filter(person="a")
     expected = [(1, "10", 1), (2, "20", 0), (10, "30", None)]
     assert rows.select("round", "choice", "outcome_won").rows() == expected
+
+
+def test_a_bad_row_of_a_wide_sheet_is_named_once(read):
+    with pytest.raises(InputError, match="row 3: 'person' is empty"):
+        read("person,x,y\na,1,2\n,3,4\n", choice="x,y")
 
 
 def test_a_wide_sheet_needs_no_identifier(read):

@@ -36,6 +36,14 @@ class Cells:
         distinct = self.distinct(name)
         return respelled(column, distinct, self._cleaned(distinct))
 
+    def only_digits(self, name: str) -> bool:
+        """Such a column has nothing to be tidied."""
+        column = self.sheet.cells[name]
+        return column.dtype == pl.String and all(
+            part.cast(pl.Int64, strict=False).null_count() == part.null_count()
+            for part in (column.head(SAMPLE), column)
+        )
+
     def distinct(self, name: str) -> pl.Series:
         """The values of a column of text as they were found."""
         if name not in self._distinct:
@@ -92,12 +100,10 @@ class Cells:
             self._remark_on_reading(name, raw, numerals, numbers)
             spelled = numbers.set(infinite, float("inf"))
             result = _whole_if_all(column.replace_strict(raw, spelled, default=None))
-        elif answers:
-            spelled = numbers.cast(pl.String).str.strip_suffix(".0")
-            texts = spelled.zip_with(spelled.is_not_null(), texts)
-            spelled, result = texts, respelled(column, raw, texts)
         else:
-            spelled, result = texts, respelled(column, raw, texts)
+            plain = numbers.cast(pl.String).str.strip_suffix(".0")
+            spelled = plain.zip_with(plain.is_not_null(), texts) if answers else texts
+            result = respelled(column, raw, spelled)
         blanked = raw.filter(spelled.is_null() & self._cleaned(raw).is_not_null())
         if answers and len(blanked):
             self.sheet.remark(_among(column, blanked), f"'{blanked[0]}' was read as no answer.")
@@ -170,7 +176,12 @@ class Cells:
 
 
 def distinct_values(column: pl.Series) -> pl.Series:
-    """Tables are mostly long runs of one value, and skipping repeats is cheaper than hashing."""
+    """Comparing is cheaper than hashing, and most columns hold a few values or long runs."""
+    first = column.head(SAMPLE).drop_nulls().unique(maintain_order=True)
+    if len(first) <= 4:
+        counted = sum((column == value).sum() for value in first) + column.null_count()
+        if counted == len(column):
+            return first
     starts = column.ne_missing(column.shift())
     return column.filter(starts).drop_nulls().unique(maintain_order=True)
 

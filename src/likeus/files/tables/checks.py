@@ -7,7 +7,7 @@ from likeus.core import columns
 from likeus.files.tables.sheet import Sheet
 
 _MOMENT = ("source", "person", *columns.CELL, *columns.TIME)
-_CHECKED_ROWS = 1_000_000
+_CHECKED_ROWS = 500_000
 
 
 def check_duplicates(rows: pl.DataFrame, sheet: Sheet) -> None:

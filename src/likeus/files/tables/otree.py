@@ -9,7 +9,7 @@ import polars as pl
 
 from likeus.core.errors import InputError, warn
 from likeus.files.tables.exports import filled_columns, only_question, real_rows, some_left
-from likeus.files.tables.layouts import Layout, seats_of
+from likeus.files.tables.layouts import Layout, seats_of, without_total
 from likeus.files.tables.names import (
     PREFIXED,
     SINGLE,
@@ -21,7 +21,7 @@ from likeus.files.tables.sheet import Sheet, stack
 
 _Block = tuple[str, int]
 """An app and a round."""
-_BLOCK = re.compile(r"(\w+)\.(\d+)\.((?:player|group|subsession)\.\w+)")
+_BLOCK = re.compile(r"(\w+)\.(\d+)\.((?:player|group|subsession)\.\w+)", re.IGNORECASE)
 _ROUND, _SEAT, _GROUP = "subsession.round_number", "player.id_in_group", "group.id_in_subsession"
 _OWN = {_ROUND, _SEAT, _GROUP, "player.role", "player.payoff"}
 _UNREAL = {
@@ -38,6 +38,7 @@ def recognises(sheet: Sheet) -> bool:
 
 def prepared(sheet: Sheet, flags: Flags) -> tuple[Sheet, Flags]:
     """One row for each player and round, in the per-app layout."""
+    sheet = without_total(sheet, find("participant.code", sheet.cells.columns, sheet.name))
     if any(map(_BLOCK.fullmatch, sheet.cells.columns)):
         sheet, flags = _by_round(sheet, flags)
     elif "choice" not in flags and not matches("choice", sheet.cells.columns):
@@ -132,7 +133,9 @@ def _with_groups(sheet: Sheet, answers: list[str]) -> Sheet:
     present = sheet.cells.columns
     if not matches(_GROUP, present):
         return sheet
-    parts = [m for name in ("session.code", "task", _ROUND, _GROUP) for m in matches(name, present)]
+    parts = [
+        m for name in ("session.code", "task", _ROUND, _GROUP) for m in matches(name, present)[:1]
+    ]
     group = pl.select(
         pl.concat_str([sheet.text(name) for name in parts], separator="-")
     ).to_series()

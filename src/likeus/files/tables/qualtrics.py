@@ -7,7 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from likeus.files.tables.exports import filled_columns, only_question, real_rows
-from likeus.files.tables.layouts import Layout
+from likeus.files.tables.layouts import ROW, Layout
 from likeus.files.tables.names import (
     PREFIXED,
     SINGLE,
@@ -19,6 +19,7 @@ from likeus.files.tables.names import (
 )
 from likeus.files.tables.sheet import Sheet
 
+_IDENTIFIER = {"responseid", "response_id"}
 _UNREAL = {
     "Status": (r"1|2|8|9|12|17|.*(?:preview|test|spam).*", "previews, tests and spam"),
     "DistributionChannel": ("preview|test", "previews and tests"),
@@ -64,7 +65,8 @@ def prepared(sheet: Sheet, flags: Flags) -> tuple[Sheet, Flags]:
         wording = {name: " ".join(text.split()) for name, text in zip(names, texts, strict=True)}
         flags = flags | {"choice": [only_question(sheet, questions, wording)]}
     if "person" not in flags and not matches("person", names):
-        flags = flags | {"person": matches("ResponseId", names) or ["row"]}
+        identifiers = [name for name in names if key_of(name) in _IDENTIFIER]
+        flags = flags | {"person": identifiers[:1] or [ROW]}
     return sheet, flags
 
 
@@ -84,7 +86,7 @@ def _header_rows(sheet: Sheet) -> int:
     for place, row in enumerate(rows):
         if _has_import_ids(row):
             return place + 1
-    return int(bool(rows) and bool({"responseid", "response_id"} & set(map(key_of, rows[0]))))
+    return int(bool(rows) and bool(_IDENTIFIER & set(map(key_of, rows[0]))))
 
 
 def _has_import_ids(row: Sequence[str]) -> bool:

@@ -1,6 +1,6 @@
 """A table as it was found, with the row numbers that its owner sees."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -18,6 +18,14 @@ SPACES = " \t\r\n\0\xa0\u2009\u200b\u202f\u3000\ufeff"
 Record = Sequence[str | None]
 
 
+class _SheetOrigin(Origin):
+    def error(self, positions: Iterable[int], cause: str) -> InputError:
+        """Names a row once, though in a wide sheet it holds several answers."""
+        places = np.fromiter(positions, np.int64)
+        numbers = np.unique(_array(cast("range | Ints", self.row_numbers))[places])
+        return Origin(self.name, numbers.tolist()).error(range(len(numbers)), cause)
+
+
 @dataclass(frozen=True, eq=False)
 class Sheet:
     cells: pl.DataFrame
@@ -30,7 +38,7 @@ class Sheet:
 
     @property
     def origin(self) -> Origin:
-        return Origin(self.name, cast(Sequence[int], self.numbers))
+        return _SheetOrigin(self.name, cast(Sequence[int], self.numbers))
 
     def holding(self, cells: pl.DataFrame) -> "Sheet":
         return replace(self, cells=cells)
@@ -115,4 +123,6 @@ def _blank(column: pl.Series) -> pl.Series:
 
 
 def _array(numbers: range | Ints) -> Ints:
-    return np.arange(numbers.start, numbers.stop) if isinstance(numbers, range) else numbers
+    if isinstance(numbers, range):
+        return np.arange(numbers.start, numbers.stop)
+    return np.asarray(numbers)

@@ -61,9 +61,15 @@ def _column(cells: Cells, meaning: str, name: str, options: frozenset[str]) -> p
 
 
 def _labels(cells: Cells, meaning: str, name: str) -> pl.Series:
+    if cells.only_digits(name):
+        return cells.sheet.cells[name]
     column = cells.text(name)
     if cells.sheet.cells[name].dtype.is_numeric():
         return column
+    # Merged cells in a workbook come through as one label and then blanks.
+    workbook = not cells.sheet.typed and cells.sheet.separator is None
+    if meaning == "task" or (meaning == "condition" and workbook):
+        cells.sheet.remark(column.is_null() & column.is_not_null().any(), f"'{name}' is empty.")
     distinct = cells.cleaned(name)
     if distinct.str.ends_with(".0").any() and distinct.str.contains(r"^-?\d+(\.0)?$").all():
         distinct = distinct.unique()

@@ -7,7 +7,7 @@ import polars as pl
 
 from likeus.core.errors import InputError
 from likeus.files.tables.layouts import ROW, numbered, person_candidates, without_total
-from likeus.files.tables.names import PREFIXED, Flags, find, listing, matches
+from likeus.files.tables.names import PREFIXED, Flags, find, key_of, listing, matches
 from likeus.files.tables.sheet import Sheet, stack
 
 _BLANKS = {"round": r"\d+", "episode": r"\d+", "item": ".+", "condition": ".+", "role": ".+"}
@@ -94,7 +94,8 @@ def _answer_columns(sheet: Sheet, wanted: list[str], person: str) -> dict[str, _
     places: dict[str, _Place] = {}
     for name in wanted:
         if not _is_pattern(name, present):
-            places[find(name, present, sheet.name)] = {}
+            column = find(name, present, sheet.name)
+            places[column] = {"item": name if key_of(name) == key_of(column) else column}
             continue
         if not (found := _matching(name, present)):
             raise InputError(
@@ -102,8 +103,7 @@ def _answer_columns(sheet: Sheet, wanted: list[str], person: str) -> dict[str, _
             )
         several = {"item": _stem(name)} if len(wanted) > 1 and _BLANK.search(name) else {}
         places |= {column: several | place for column, place in found.items()}
-    # The sheet's order is the best record of the order in which questions were put.
-    return {name: places[name] or {"item": name} for name in present if name in places}
+    return {name: place or {"item": name} for name, place in places.items()}
 
 
 def _columns_for(sheet: Sheet, pattern: str, places: dict[str, _Place]) -> dict[str, str]:

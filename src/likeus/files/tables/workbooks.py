@@ -86,14 +86,25 @@ def _with_exact_numbers(
     texts: pl.DataFrame, book: fastexcel.ExcelReader, title: str, skipped: int
 ) -> pl.DataFrame:
     """Numbers lose digits as text, so columns of nothing else are read again as numbers."""
+    numeric = [
+        place
+        for place, column in enumerate(texts)
+        if column.cast(pl.Float64, strict=False).null_count() == column.null_count() < len(column)
+    ]
+    if not numeric:
+        return texts
     try:
-        sheet = book.load_sheet(title, header_row=None, skip_rows=skipped, schema_sample_rows=None)
+        sheet = book.load_sheet(
+            title,
+            header_row=None,
+            skip_rows=skipped,
+            schema_sample_rows=None,
+            use_columns=lambda column: column.index in numeric,
+        )
     except fastexcel.UnsupportedColumnTypeCombinationError:
         return texts
     return texts.with_columns(
         column
         for column in sheet.to_polars()
         if column.dtype == pl.Float64 and column.null_count() == texts[column.name].null_count()
-        # A mix of numbers and truth values also comes back as numbers.
-        if not texts[column.name].is_in(["true", "false"]).any()
     )
