@@ -67,7 +67,7 @@ def _padded(lotteries: list[_Pairs]) -> tuple[Floats, Floats]:
 
 def _summaries(a: tuple[Floats, Floats], b: tuple[Floats, Floats]) -> pl.DataFrame:
     """Plain numbers for learners that cannot read a lottery, all computed from what was shown."""
-    found = {}
+    found: dict[str, Floats] = {}
     for name, (chances, payoffs) in (("a", a), ("b", b)):
         mean = (chances * payoffs).sum(axis=1)
         found |= {
