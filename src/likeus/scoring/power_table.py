@@ -69,6 +69,7 @@ def plan_all(
     records: list[dict[str, Any]] = []
     human = source == columns.HUMAN
     unsure = False
+    impossible: dict[str, InputError] = {}
     for measure in measures:
         base = measure.baseline(baseline)
         if baseline is not None and base is None:
@@ -79,8 +80,15 @@ def plan_all(
             evidence = _weigh(measure.samples[condition], against, measure.single, goal.alpha)
             named = {"source": source, **measure.question, "option": measure.option}
             named |= {"condition": condition, "baseline": base if others else None}
-            records += [named | record for record in _records(evidence, goal, human)]
+            try:
+                records += [named | record for record in _records(evidence, goal, human)]
+            except InputError as error:
+                impossible[measure.describe()] = error
             unsure |= human and goal.effect is None and evidence.low < 0 < evidence.high
+    if impossible and not records:
+        raise next(iter(impossible.values()))
+    if impossible:
+        warn(f"Shares that cannot change by {goal.effect} are left out, as in {min(impossible)}.")
     if unsure:
         warn(
             "The pilot cannot tell an effect from zero, so the size for it may be far off. "

@@ -96,7 +96,8 @@ class Corrected(Proxy):
         weights[:, PILOT] += (weights * ~able).sum(axis=1)
         weights *= able
         for key, rows in pilot.cells(situations.rows):
-            if key[:4] in pilot:
+            # A row with no condition asks for people in general, as the pooled pilot gives.
+            if key[: 3 if key[3] is None else 4] in pilot:
                 continue
             cell = " / ".join(filter(None, key[:4]))
             others = weights[rows[0]] * [0, 0, 1, 1]

@@ -14,6 +14,7 @@ from likeus.core.seeding import keyed, pick
 from likeus.core.situations import Situations
 from likeus.engine.standin import proxy_from_json, proxy_to_json
 from likeus.proxies.corrected.tally import Key, Tally
+from likeus.proxies.llm.proxy import LlmProxy
 
 MOST_PERSONAS = 32
 """A live model is asked every question once for each persona, so their number is the bill."""
@@ -88,6 +89,9 @@ class Live:
         traits = model.traits(people, keyed(seed, "persona", people))
         if traits is None or not traits.width:
             return cls(model, [{}])
+        if isinstance(model, LlmProxy):
+            # A sample of a long table, since its first rows may all be of one kind.
+            traits = model.personas.panel(MOST_PERSONAS, seed)
         return cls(model, traits.unique(maintain_order=True).to_dicts())
 
     def covers(self, situations: Situations) -> Bools:
