@@ -125,10 +125,28 @@ def test_predictions_that_saw_earlier_answers_are_set_aside():
         task=pl.lit("dictator"),
         choice=pl.when(pl.col("person") < 40).then(pl.col("choice").round()),
     )
-    with pytest.warns(likeus.LikeusWarning, match="first prediction"):
+    with pytest.warns(likeus.LikeusWarning, match="900 of 1,200 predictions are set aside"):
         found = likeus.estimate(rows, likeus.predict(rows, Echo())).row(0, named=True)
     assert found["value"] == found["alone_value"]
     assert found["note"] == "all alike"
+
+
+def test_earlier_answers_that_everyone_gave_may_be_used():
+    everyone = people(count=600).select("person", choice=pl.col("choice").round())
+    earlier = everyone.with_columns(task=pl.lit("bomb-risk"))
+    later = pl.concat(
+        everyone.with_columns(
+            task=pl.lit("dictator"),
+            round=n,
+            choice=pl.when(pl.col("person") < 40).then(pl.col("choice") + pl.col("person") % 3),
+        )
+        for n in (1, 2)
+    )
+    predicted = likeus.predict(pl.concat([earlier, later], how="diagonal"), Echo())
+    with pytest.warns(likeus.LikeusWarning, match="600 of 1,800"):
+        found = likeus.estimate(later, predicted).row(0, named=True)
+    assert found["low"] < everyone["choice"].mean() + 1 < found["high"]
+    assert found["worth"] > 100
 
 
 def test_the_output_of_predict_helps_with_shares(cli, tmp_path):

@@ -16,6 +16,7 @@ from likeus.scoring.estimates import Sample
 from likeus.scoring.splits import clusters
 
 QUESTION = ("task", "role", "item")
+NEARLY_EVERYONE = 0.9
 _CONTROLS = ("control", "baseline", "placebo")
 
 
@@ -91,18 +92,26 @@ def _check_probabilities(rows: pl.DataFrame, origin: Origin) -> None:
 
 
 def _without_history(rows: pl.DataFrame, table: Decisions) -> pl.DataFrame:
-    """Only each person's first row, if later ones saw answers that other people lack."""
-    order = table.order
-    who, answered = table.who[order], table.answered[order]
-    later = np.append(False, who[1:] == who[:-1])
-    if not (later[1:] & answered[:-1]).any() or np.bincount(who, answered).all():
+    """Drop, for everyone alike, the rows that follow a question which only some people answered.
+
+    Answers that nearly everyone gave, such as those to an earlier survey, are fair to predict from.
+    """
+    if table.answered.all() or not table.answered.any():
         return rows
-    warn(
-        "Only each person's first prediction is used. Later ones could see that person's earlier "
-        "answers, which people without answers lack, and that would bias the estimate. To use "
-        "every row, run predict on a copy of the table in which every choice is empty."
-    )
-    return rows[np.sort(order[~later])]
+    order, slot = table.order, [*QUESTION, *columns.TIME]
+    steps = rows[order].select(*slot, who=table.who[order], answered=table.answered[order])
+    steps = steps.with_columns(repeat=pl.int_range(pl.len()).over("who", *slot))
+    share = pl.col("answered").sum().over(*slot, "repeat") / pl.col("who").n_unique()
+    uneven = steps.select("who", uneven=(share > 0) & (share < NEARLY_EVERYONE))
+    before = pl.col("uneven").cum_sum().over("who") - pl.col("uneven")
+    tainted = uneven.select(before > 0).to_series().to_numpy()
+    if tainted.any():
+        warn(
+            f"{tainted.sum():,} of {len(tainted):,} predictions are set aside. They could see a "
+            "person's earlier answers, which other people lack, and that would bias the estimate. "
+            "To use every row, run predict on a copy of the table with those choices empty."
+        )
+    return rows[np.sort(order[~tainted])]
 
 
 def measures(answers: Decisions, predicted: pl.DataFrame | None = None) -> Iterator[Measure]:

@@ -11,9 +11,10 @@ import polars as pl
 from likeus.core import columns
 from likeus.core.arrays import Floats, distinct_rows, groups_of
 from likeus.core.decisions import Decisions, held_out
+from likeus.core.errors import InputError
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
-from likeus.core.proxy import Proxy, ProxyRequest
+from likeus.core.proxy import ProxyRequest
 from likeus.core.seeding import generator
 from likeus.core.situations import Situations
 from likeus.engine.standin import StandIn, stand_in
@@ -28,6 +29,8 @@ DRAWS = 200
 RESAMPLES = 200
 PILOT_TARGETS = {10: 6.7, 30: 4.6}
 PERSONA_TARGET = 2.5
+CORRECTED = "corrected"
+"""GPT-4o's plain answers, corrected with the prior as the population."""
 
 
 @dataclass(frozen=True)
@@ -64,30 +67,32 @@ def answers_of(source: str, table: str = "moblab-joint") -> Decisions:
 def prior_without(game: str, request: BenchRequest) -> StandIn:
     """A population fitted from scratch on the training people's other games."""
     people = answers_of(columns.HUMAN, "moblab-joint:training")
-    population = Population(shipped=False, seed=request.seed, effort=0.05 if request.quick else 1)
+    population = Population(shipped=False, seed=request.seed, effort=0.05 if request.quick else 0.5)
     return StandIn("population", population).fit(people.filter(pl.col("task") != game))
 
 
 def pilots(request: BenchRequest) -> Section:
-    draws = 2 if request.quick else DRAWS
-    names = request.proxies or ("auto", "population")
+    draws = 2 if request.quick else request.options.get("draws", DRAWS)
+    if not isinstance(draws, int) or draws < 2:
+        raise InputError(f"--set draws takes a whole number from 2, not '{draws}'.")
+    names = request.proxies or ("auto", "population", CORRECTED)
     gpt = Recorded.of(answers_of("gpt-4o"))
     priors: dict[str, StandIn] = {}
     found: dict[tuple[int, str], list[float]] = defaultdict(list)
     roles = list(roles_of(answers_of(columns.HUMAN)))
     for number, role in enumerate(track(roles[:1] if request.quick else roles, "Pilots")):
         prior = priors[role.task] = priors.get(role.task) or prior_without(role.task, request)
-        start = ProxyRequest(None, False, prior.proxy, request.seed, prior_rosters=prior.rosters)
+        start = ProxyRequest(None, False, prior.proxy, request.seed, request.options, prior.rosters)
         unpiloted = prior.proxy.predict(role.stranger)[0]
         drawable = np.flatnonzero(held_out(role.people.rows["person"]))
         for size in PILOT_TARGETS:
             random = generator(request.seed, "pilot", number, size)
             for _ in track(range(draws), f"{size} people"):
                 pilot = role.people.take(random.choice(drawable, size, replace=False))
-                proxies: dict[str, Proxy] = {name: stand_in(name, start).proxy for name in names}
-                proxies["corrected GPT-4o, with no prior"] = Corrected(gpt)
                 guesses = {"the prior alone": unpiloted, **_plain_blends(role, pilot, gpt)}
-                for name, proxy in proxies.items():
+                for name in names:
+                    made = name == CORRECTED
+                    proxy = Corrected(gpt, prior.proxy) if made else stand_in(name, start).proxy
                     proxy.fit(pilot)
                     guesses[name] = proxy.predict(role.stranger)[0]
                 others = role.counts() - role.counts(pilot)
@@ -100,9 +105,9 @@ def pilots(request: BenchRequest) -> Section:
         for name in names:
             by_draw = np.reshape(found[size, name], (-1, draws)).mean(axis=0)
             value, reach = means[name], 1.96 * float(by_draw.std(ddof=1)) / draws**0.5
-            label, met = f"A pilot of {size}, {name}", value <= target
-            limits = value - reach, value + reach
-            figures.append(Figure(label, value, *limits, f"at most {target}", met, beside))
+            label, limits = f"A pilot of {size}, {name}", (value - reach, value + reach)
+            aim = (None, None) if name == CORRECTED else (f"at most {target}", value <= target)
+            figures.append(Figure(label, value, *limits, *aim, beside))
     return Section(
         "A small pilot, with a prior that never saw the game",
         "Wasserstein distance in percent of the range, averaged over the MobLab roles. The prior "
