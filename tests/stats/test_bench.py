@@ -1,0 +1,30 @@
+import json
+
+import pytest
+
+
+def figures(cli, tmp_path, *flags):
+    status, _, err = cli("bench", "llm", "--quick", "--json", tmp_path / "llm.json", *flags)
+    assert status == 0, err
+    (section,) = json.loads((tmp_path / "llm.json").read_text())["sections"]
+    return {figure["name"]: figure for figure in section["figures"]}
+
+
+def test_good_predictions_narrow_simulated_intervals(cli, tmp_path):
+    found = figures(cli, tmp_path, "--part", "estimate")
+    name = "{} predictions, 100 an arm: greatest width over that of people alone"
+    assert found[name.format("Good")]["value"] < 0.9
+    assert found[name.format("Misleading")]["value"] == pytest.approx(1)
+
+
+def test_reweighted_personas_beat_their_baselines(cli, tmp_path, real_data):
+    found = figures(cli, tmp_path, "--part", "personas")["Reweighted personas"]
+    assert found["value"] < found["beside"]["a uniform guess"] / 2
+    assert found["beside"]["plain GPT-4o"] == pytest.approx(23, abs=0.5)
+
+
+def test_pilots_are_measured_beside_the_pilot_alone(cli, tmp_path, real_data):
+    found = figures(cli, tmp_path, "--part", "pilots", "--proxy", "base-rate")
+    for figure in found.values():
+        assert figure["value"] == pytest.approx(figure["beside"]["the pilot alone"], rel=0.5)
+    assert len(found) == 2
