@@ -6,8 +6,8 @@ import pytest
 def figures(cli, tmp_path, *flags):
     status, _, err = cli("bench", "llm", "--quick", "--json", tmp_path / "llm.json", *flags)
     assert status == 0, err
-    (section,) = json.loads((tmp_path / "llm.json").read_text())["sections"]
-    return {figure["name"]: figure for figure in section["figures"]}
+    found = json.loads((tmp_path / "llm.json").read_text())["figures"]
+    return {figure["name"]: figure for figure in found}
 
 
 def test_good_predictions_narrow_simulated_intervals(cli, tmp_path):
