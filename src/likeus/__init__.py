@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from likeus.api.list import list as list
     from likeus.api.plan import plan as plan
     from likeus.api.predict import predict as predict
+    from likeus.api.rank import rank as rank
     from likeus.api.score import score as score
     from likeus.api.simulate import simulate as simulate
     from likeus.core.errors import InputError as InputError

@@ -68,6 +68,7 @@ class Allocation(Game):
     """A choice between two ways to pay oneself and a partner, who may have just been kind."""
 
     name = "allocation"
+    human_data = "Laboratory choices (Bruhin, Fehr and Schunk 2019)"
     self_x: float = 100
     other_x: float = 20
     self_y: float = 80

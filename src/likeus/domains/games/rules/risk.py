@@ -80,6 +80,7 @@ class Lottery(_Alone):
     """A choice between two lotteries."""
 
     name = "lottery"
+    human_data = "Online choice rates (Peterson and others 2021)"
     a: Gamble = "[[1.0, 40.0]]"
     b: Gamble = "[[0.5, 100.0], [0.5, 0.0]]"
     ambiguous: bool = False

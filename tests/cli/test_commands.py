@@ -1,0 +1,94 @@
+import inspect
+import json
+import re
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+
+import likeus
+from likeus.cli.main import build_app
+
+COMMANDS = [name for name in build_app() if not name.startswith("-")]
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys; from likeus.cli.main import main; main(['--help']); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert "simulate" in loaded
+    assert not {"numpy", "polars", "pydantic", "scipy", "numba"} & set(loaded.split())
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_has_help_and_a_public_function(command, cli):
+    status, out, _ = cli(command, "--help")
+    assert status == 0
+    assert f"likeus {command}" in out
+    assert inspect.isfunction(getattr(likeus, command))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["simulate", "dictator", "--people", "many"], "people"),
+        (["simulate", "dictator", "--people", "0"], "at least 1"),
+        (["simulate", "dictator", "--set", "stakes"], "KEY=VALUE"),
+        (["simulate", "dictator", "--out", "rows.doc"], "rows.doc"),
+        (["predict", "absent.csv", "--proxy", "uniform"], "absent.csv"),
+        (["bench", "games", "--part", "held-in"], "Did you mean 'held-out'?"),
+        (["simulat"], "simulat"),
+    ],
+)
+def test_bad_input_is_one_message_and_status_2(cli, arguments, message):
+    status, out, err = cli(*arguments)
+    assert (status, out) == (2, "")
+    assert message in err
+    assert "Traceback" not in err
+
+
+def test_simulate_fit_predict_through_files(cli, tmp_path):
+    simulated, pilot, fitted, out = (tmp_path / n for n in ("s.csv", "p.csv", "f.likeus", "o.csv"))
+    assert cli("simulate", "dictator", "--people", 20, "--set", "stakes=4", "--out", simulated)[0] == 0
+    assert "no human answers" in cli("fit", simulated, "--out", fitted)[2]
+    pl.read_csv(simulated).drop("source").reverse().write_csv(pilot)
+    assert cli("fit", pilot, "--proxy", "population", "--out", fitted)[0] == 0
+    assert cli("predict", pilot, "--proxy", fitted, "--out", pilot)[0] == 2
+    assert cli("predict", pilot, "--proxy", fitted, "--out", out)[0] == 0
+    predicted = pl.read_csv(out)
+    assert predicted.drop("options", "probs").equals(pl.read_csv(pilot))
+    assert json.loads(predicted["options"][0]) == [0, 1, 2, 3, 4]
+    assert sum(json.loads(predicted["probs"][0])) == pytest.approx(1)
+
+
+def test_a_game_without_human_data_is_marked(cli):
+    _, out, err = cli("simulate", "centipede", "--people", 2)
+    assert "Not validated" in err
+    assert out.splitlines()[1].endswith("false")
+    assert re.search(r"centipede .*not validated", cli("list", "tasks")[1])
+
+
+def test_the_demo_needs_no_data_and_its_page_needs_no_network(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("LIKEUS_DATA", str(tmp_path / "nothing"))
+    status, out, _ = cli("demo", "--out", tmp_path)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert status == 0
+    assert "unlike people" in out
+    for shown in ("dictator", "gpt-4", "population", "uniform", "not validated", "<svg", "1,000"):
+        assert shown in page
+    assert not re.search(r"""(src|href)=["']?(https?:)?//""", re.sub(r"<a [^>]*>", "", page))
+
+
+def test_bench_games_gives_the_published_figures_and_meets_its_held_out_target(real_data, tmp_path):
+    likeus.bench("games", part=["recorded", "held-out"], json=tmp_path / "games.json")
+    figures = json.loads((tmp_path / "games.json").read_text())["figures"]
+    published = [25.6, 11.3, 34.0, 28.2, 20.0, 25.5, 16.6]
+    assert [round(figure["value"], 1) for figure in figures[:7]] == published
+    assert [figure["name"] for figure in figures if figure["met"] is False] == []
+
+
+def test_bench_games_tabulates_several_proxies(real_data):
+    findings = likeus.bench("games", proxy=["base-rate", "fixed:0%"], quick=True)
+    table = {figure.name: figure for figure in findings.sections[0].figures}
+    assert table["base-rate"].value < table["uniform"].value < table["fixed:0%"].value
+    assert len(table["base-rate"].beside) == 7
