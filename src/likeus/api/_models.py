@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from likeus.core.errors import warn
 from likeus.files.atomic import PathLike
 from likeus.proxies.llm.run import Run
 
@@ -19,9 +20,10 @@ def account_for(run: Run, outputs: Iterable[PathLike | None], **facts: object) -
     """Warn of the models' faults, and put a manifest beside each output that was written."""
     if not run.logs:
         return
-    from likeus.proxies.llm.manifest import records_of, warn_of_faults, write_manifest
+    from likeus.proxies.llm.manifest import faults_in, records_of, write_manifest
 
     records = records_of(run)
-    warn_of_faults(records)
+    for fault in faults_in(records):
+        warn(fault)
     for output in filter(None, outputs):
         write_manifest(output, records, **facts)

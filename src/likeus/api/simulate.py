@@ -14,7 +14,7 @@ from likeus.core.task import Task, UnknownTask
 from likeus.engine.simulation import Simulation
 from likeus.engine.standin import ProxyLike, StandIn, own_study, stand_in
 from likeus.files.atomic import PathLike, protect_inputs
-from likeus.files.study import Study, build_study, read_study
+from likeus.files.study import Block, Study, build_study, read_study
 from likeus.files.tables import check_format, write_table
 from likeus.proxies.llm import PROVIDERS, sweep
 from likeus.proxies.llm.run import Run, recording
@@ -73,7 +73,7 @@ def simulate(
     unchecked = _warn_if_unchecked([block.task for block in blocks])
     rows = columns.tidy(played.with_columns(validated=~pl.col("task").is_in(unchecked)))
     facts = {"command": "simulate", "simulated": True, "people": people, "seed": seed}
-    facts |= {"tasks": {b.task.label: b.task.model_dump(mode="json") for b in blocks}}
+    facts |= {"tasks": [_described(block) for block in blocks]}
     if out is not None:
         write_table(rows, out)
     account_for(run, [out], **facts)
@@ -113,6 +113,12 @@ def _usual_people(standin: StandIn, options: Mapping[str, Any]) -> int:
     if unused := [name for name in ("personas", "modifier") if options.get(name) is not None]:
         warn(f"'{unused[0]}' is for language models, and {standin.name} may not use it.")
     return DEFAULT_PEOPLE
+
+
+def _described(block: Block) -> dict[str, Any]:
+    learned = isinstance(block.task, UnknownTask)
+    parameters = {} if learned else block.task.recorded_parameters()
+    return {"task": block.task.label, "condition": block.condition, **parameters}
 
 
 def _own_partners(rows: pl.DataFrame, source: str) -> pl.DataFrame:

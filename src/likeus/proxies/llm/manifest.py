@@ -53,21 +53,26 @@ def read_manifest(output: object) -> list[Record]:
         return []
 
 
-def warn_of_faults(records: Sequence[Record]) -> None:
+def faults_in(records: Sequence[Record]) -> list[str]:
+    """What a reader of the results must be warned of."""
+    found = []
     for record in records:
         name, figures = record["proxy"], record["overall"]
         if figures["missing"]:
-            warn(f"{name}: {_missing(figures)}.")
+            found.append(f"{name}: {_missing(figures)}.")
         if (figures["valid_share"] or 1) < LOW_VALID_SHARE:
-            warn(f"{name} put only {figures['valid_share']:.1%} of its probability on the options.")
+            found.append(
+                f"{name} put only {figures['valid_share']:.1%} of its probability on the options."
+            )
         if (figures["guessed_share"] or 0) > NOTABLE_GUESS:
-            warn(f"{name}: {_guessed(figures)} Use --method sample to avoid this.")
+            found.append(f"{name}: {_guessed(figures)} Use --method sample to avoid this.")
         for key, sentence in (("order_bias", _order), ("paraphrase_change", _wording)):
             size, by_chance = abs(figures[key] or 0), figures[f"{key}_by_chance"] or 0
             if size > max(NOTABLE_CHANGE, 2.5 * by_chance):
-                warn(f"{name}: {sentence(figures)}")
+                found.append(f"{name}: {sentence(figures)}")
         if len(record["served"]) > 1:
-            warn(f"{name} was answered by several versions: {', '.join(record['served'])}.")
+            found.append(f"{name} was answered by several versions: {', '.join(record['served'])}.")
+    return found
 
 
 def spending(record: Record) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import queue
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -24,6 +25,8 @@ from likeus.proxies.llm.store import Store
 from likeus.proxies.llm.usage import Usage
 
 CACHE_FILE = "llm.sqlite"
+_LOOK_UP = 0.1
+"""Seconds. A wait with no limit does not notice Ctrl-C once Polars has set its own handler."""
 Prompt = str | Sequence[Mapping[str, str]]
 """One user message, or chat messages with a `role` and a `content` each."""
 
@@ -186,12 +189,19 @@ def _in_threads(
         for thread in threads:
             thread.start()
         for _ in track(work, f"Asking {meter.name}", len(work)):
-            if (error := finished.get()) is not None:
+            if (error := _next(finished)) is not None:
                 for thread in threads:
-                    thread.join()
+                    while thread.is_alive():
+                        thread.join(_LOOK_UP)
                 raise error
     finally:
         meter.halted.set()
+
+
+def _next(finished: queue.SimpleQueue[BaseException | None]) -> BaseException | None:
+    while True:
+        with suppress(queue.Empty):
+            return finished.get(timeout=_LOOK_UP)
 
 
 def _messages(prompt: Prompt) -> Messages:
