@@ -92,7 +92,10 @@ class BatchMeter:
         with self._changed:
             now = time.monotonic()
             if self._not_before <= now or now + wait > self._not_before + 1:
-                print(f"{self.name}: {str(fault).rstrip('.')}. Waiting {wait:.3g} s{asked}.", file=sys.stderr)
+                print(
+                    f"{self.name}: {str(fault).rstrip('.')}. Waiting {wait:.3g} s{asked}.",
+                    file=sys.stderr,
+                )
             self._not_before = max(self._not_before, now + wait)
 
     def _paid(self, call: Call, limit: int, request: Request) -> Reply:
