@@ -26,6 +26,7 @@ ROW = "row"
 """`--person row` makes each row a person."""
 _PERSON_WORDS = {"id", "pid", "participant", "subject", "subj", "respondent", "user", "player"}
 _CHOICE_WORDS = {"choice", "answer", "response", "decision", "action", "move", "rating", "amount"}
+_BACKGROUND_WORDS = {"age", "gender", "sex", "arm", "treatment", "session", "date", "time", "trial"}
 _TOTALS = r"^(?:grand total|totals?|sum|summe|gesamt|mean|average):?$"
 
 
@@ -47,7 +48,8 @@ class Layout:
 
     def narrowed(self, unmeant: Collection[str] = ()) -> "Layout":
         """Only the columns that have a meaning, under the usual names."""
-        kept = {meaning: name for meaning, name in self.columns.items() if meaning not in unmeant}
+        in_order = (m for m in (*columns.SCHEMA, *self.columns) if m in self.columns)
+        kept = {meaning: self.columns[meaning] for meaning in in_order if meaning not in unmeant}
         if ignored := [name for meaning, name in self.columns.items() if meaning in unmeant]:
             warn(f"{self.sheet.name} has one row a person, so {listing(ignored)} was not used.")
         cells = self.sheet.cells.select(**kept)
@@ -190,7 +192,7 @@ def person_candidates(sheet: Sheet) -> list[str]:
 def choice_candidates(sheet: Sheet, chosen: Mapping[str, str]) -> list[str]:
     taken = {*chosen.values(), *([] if "person" in chosen else person_candidates(sheet)[:1])}
     free = [c.name for c in sheet.cells if c.name not in taken and c.null_count() < len(c)]
-    return sorted(free, key=lambda name: not _has_word(name, _CHOICE_WORDS))
+    return sorted(free, key=lambda n: _has_word(n, _BACKGROUND_WORDS) - _has_word(n, _CHOICE_WORDS))
 
 
 def _person_hint(sheet: Sheet) -> str:
