@@ -109,7 +109,8 @@ def test_stated_options_are_played(fitted, play, tmp_path):
     assert (set(choices[::2]), set(choices[1::2])) == ({"tea", "coffee"}, {"1", "2", "3"})
 
 
-def test_a_file_holds_nothing_of_any_participant(experiment, tmp_path):
+@pytest.mark.parametrize("proxy", ["population", "auto"])
+def test_a_file_holds_nothing_of_any_participant(proxy, experiment, tmp_path):
     number = pl.col("person").str.extract(r"(\d+)").cast(pl.Int64)
     words = pl.format("CANARY number {} in my own words", number)
     table = experiment.with_columns(
@@ -123,7 +124,7 @@ def test_a_file_holds_nothing_of_any_participant(experiment, tmp_path):
         seen_greeting=pl.format("Hello CANARY {}", number),
         seen_phone=number * number * 1000 + 987_000_321,
     )
-    likeus.fit(table, "population", prior="none", out=tmp_path / "a.likeus")
+    likeus.fit(table, proxy, prior="none", out=tmp_path / "a.likeus")
     with zipfile.ZipFile(tmp_path / "a.likeus") as archive:
         content = b"".join(archive.read(name) for name in archive.namelist())
     assert b"q02" in content

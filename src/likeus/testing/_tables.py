@@ -1,5 +1,7 @@
 """Invented tables with enough pattern in them that a proxy has reason to read the history."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -75,7 +77,7 @@ class _Habit(Proxy):
         return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
-def _people(choice: object, **others: object) -> pl.DataFrame:
+def _people(choice: object, **others: Any) -> pl.DataFrame:
     return pl.DataFrame({"person": np.arange(PEOPLE), "choice": choice}).with_columns(**others)
 
 

@@ -180,7 +180,7 @@ def find(known: Keys, keys: Keys) -> Ints:
 def _numbers(values: pl.Series) -> Floats:
     if not values.dtype.is_numeric():
         values = values.cast(pl.String)
-    return values.cast(pl.Float64, strict=False).to_numpy() + 0.0
+    return np.asarray(values.cast(pl.Float64, strict=False).to_numpy() + 0.0)
 
 
 def value_keys(rows: pl.DataFrame, name: str) -> Keys:

@@ -46,7 +46,8 @@ class Cuts:
                     probes.shapes[members, width], return_index=True, return_inverse=True
                 )
                 tally = group * size + probes.level[members]
-                counts = np.bincount(tally, weights[members], len(found) * size).reshape(-1, size)
+                counts = np.zeros((len(found), size))
+                np.add.at(counts.ravel(), tally, weights[members])
                 places = used + np.arange(len(found) * (size + 1)).reshape(-1, size + 1)
                 parents = self._offset[members[first], None] + np.arange(size + 1)
                 self._layers.append(

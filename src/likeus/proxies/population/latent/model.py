@@ -73,7 +73,7 @@ class Model:
         """Each level's probability, for probes of one size."""
         levels = np.broadcast_to(np.arange(probes.size[0] + 1), (len(probes), probes.size[0] + 1))
         scores = (self.edges(probes, levels, spread) - mean[:, None]) / np.sqrt(variance)[:, None]
-        return np.maximum(np.diff(ndtr(scores), axis=1), 0)
+        return np.asarray(np.maximum(np.diff(ndtr(scores), axis=1), 0))
 
     def base_chances(self, probes: Probes, known: Coefficients) -> Floats:
         """Each level's probability, for a person of whom nothing is known."""

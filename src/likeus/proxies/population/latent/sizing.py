@@ -13,7 +13,7 @@ from likeus.proxies.population.latent.twin import follow
 
 SIZES = (0, 1, 2, 3, 5, 8, 12)
 FOLDS = 4
-TRIAL_PROBES = 40_000
+TRIAL_PROBES = 100_000
 ENOUGH_HELD_OUT = 2_000
 TRIAL_PASSES = 12
 LEAST_GAIN = 0.002
@@ -68,7 +68,8 @@ def compare_sizes(
             for trial, model in zip(trials, models[size], strict=True)
         )
         losses[size] = float(surprise / sum(trial.answers for trial in trials))
-        if best_size(losses) != size:
+        # A gain too small to count may still lead to a larger one, so it earns one more try.
+        if losses[size] > min(losses.values()) or best_size(losses) not in list(losses)[-2:]:
             break
     return losses, models.get(best_size(losses), [])
 
