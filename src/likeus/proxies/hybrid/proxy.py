@@ -109,13 +109,17 @@ class Auto(Proxy):
         ]
 
     def predict(self, situations: Situations) -> Floats:
-        blend = self._blend
-        if blend is None:
+        if self._blend is None:
             return self.population.predict(situations)
         if not len(situations):
             return np.empty((0, len(situations.options)))
+        return self.combine(situations, self.predict_parts(situations))
+
+    def combine(self, situations: Situations, predicted: dict[str, Floats]) -> Floats:
+        """The prediction, from those of the parts."""
+        assert self._blend is not None
+        blend = self._blend
         task, item, condition = (find(blend.met, keys) >= 0 for keys in _cells(situations.rows))
-        predicted = self.predict_parts(situations)
         if not task.all():
             return self._on_new_task(situations, predicted)
         weights = blend.weights[np.where(item & condition, 0, 1)]

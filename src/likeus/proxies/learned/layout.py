@@ -63,6 +63,8 @@ class Layout(Settings):
     before: tuple[Column, ...]
     """What is known before an answer."""
     after: tuple[Column, ...]
+    always: tuple[str, ...]
+    """The columns that no training row left empty."""
     context: tuple[str, ...]
     """The columns that sort rows into a few kinds of moment, such as the visit."""
     offered: tuple[str, ...]
@@ -86,6 +88,7 @@ class Layout(Settings):
         return cls(
             before=before,
             after=after[:MOST_OUTCOMES],
+            always=tuple(name for name in known if not rows[name].null_count()),
             context=_context(rows, before),
             offered=_offered_names(decisions),
             labels=_common_labels(decisions),
@@ -104,6 +107,15 @@ class Layout(Settings):
     @property
     def pointers(self) -> list[Column]:
         return [column for column in self.seen if column.points][:MOST_POINTERS]
+
+    def absent_from(self, situations: Situations) -> list[str]:
+        """The columns that every training row had, and that these rows lack."""
+        known = {*situations.rows.columns, *situations.task.parameter_columns()}
+        return [
+            column.name
+            for column in self.seen
+            if column.name in self.always and column.name not in known
+        ]
 
     def codes(self, forks: Forks) -> Floats:
         """Each place as numbers that can be averaged: its position, or which label it is."""

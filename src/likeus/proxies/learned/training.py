@@ -10,7 +10,7 @@ from scipy.special import log_expit
 
 from likeus.core.arrays import Floats, Ints
 from likeus.core.decisions import Decisions
-from likeus.core.errors import InputError
+from likeus.core.errors import InputError, warn
 from likeus.core.progress import track
 from likeus.core.situations import Situations
 from likeus.proxies.learned.boosting import Examples, Matrix, Model
@@ -36,6 +36,8 @@ class Booster:
         forks = forks_of(situations.options)
         if not len(forks) or not len(situations):
             return np.ones((len(situations), len(situations.options)))
+        if absent := self.norms.layout.absent_from(situations):
+            warn(f"The proxy was fitted with {', '.join(absent)}, and now predicts without.")
         parts = []
         pieces = min(-(-len(situations) * len(forks) // FORKS_AT_ONCE), len(situations))
         for rows in np.array_split(np.arange(len(situations)), pieces):

@@ -1,0 +1,96 @@
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+
+import likeus
+from likeus.core.errors import InputError, LikeusWarning
+from likeus.core.findings import BenchRequest
+from likeus.domains.games.bench import twins
+from likeus.proxies.llm.scripted import ScriptedServer
+
+
+def weights(standin):
+    found = (re.match(r"  (\S+) +(\d+)%", line) for line in standin.proxy.summary())
+    return {match[1]: int(match[2]) for match in found if match}
+
+
+def test_it_is_as_good_as_its_best_part_and_the_same_after_loading(invented, tmp_path, cli):
+    training, tested = invented.offers(80), invented.offers(100, seed=1)
+    training.write_csv(tmp_path / "offers.csv")
+    status, printed, _ = cli("fit", tmp_path / "offers.csv", "--out", tmp_path / "offers.likeus")
+    assert status == 0
+    assert all(part in printed for part in ("base-rate", "twin", "learned", "together"))
+    loss = invented.loss(tmp_path / "offers.likeus", tested)
+    assert loss == pytest.approx(invented.loss(likeus.fit(training), tested), abs=1e-12)
+    parts = [likeus.fit(training, part) for part in ("base-rate", "population", "learned")]
+    assert loss < 1.02 * min(invented.loss(part, tested) for part in parts)
+
+
+@pytest.mark.parametrize(("people", "rounds"), [(1, 1), (1, 30), (2, 1), (10, 1)])
+def test_tiny_tables_fall_back_on_the_simple_parts(invented, people, rounds):
+    rows = invented.offers(people, rounds)
+    standin = likeus.fit(rows)
+    assert "learned" not in weights(standin)
+    assert (invented.chances(standin, rows) > 0).all()
+
+
+def test_a_prior_earns_no_weight_by_having_seen_the_people():
+    def noise(name, seed):
+        random = np.random.default_rng(seed)
+        people = [f"{name}{p}" for p in np.repeat(range(40), 3)]
+        choice = random.integers(2, size=120)
+        return pl.DataFrame({"person": people, "seen_x": random.random(120), "choice": choice})
+
+    rows = noise("a", 0)
+    prior = likeus.fit(rows, "learned")
+    with pytest.warns(LikeusWarning, match="fitted on some of these people"):
+        assert "prior" not in weights(likeus.fit(rows, prior=prior))
+    assert "prior" in weights(likeus.fit(noise("b", 1), prior=prior))
+
+
+def test_a_good_prior_carries_a_small_pilot(invented):
+    prior, pilot = likeus.fit(invented.offers(100), "learned"), invented.offers(8, 4, seed=1)
+    tested = invented.offers(60, seed=2)
+    alone = invented.loss(likeus.fit(pilot, prior="none"), tested)
+    assert invented.loss(likeus.fit(pilot, prior=prior), tested) < alone - 0.03
+
+
+def test_a_language_model_gets_weight_only_if_it_predicts():
+    pilot = pl.DataFrame({"person": range(30), "task": "dictator", "choice": [37] * 24 + [0] * 6})
+    found = []
+    for reply in ("37", "99"):
+        with ScriptedServer(reply) as server:
+            standin = likeus.fit(pilot, prior="none", llm="openai:scripted", base_url=server.url)
+        found.append(weights(standin)["llm"])
+    assert found[0] > 20 > 6 > found[1]
+
+
+def test_free_play_keeps_what_people_did():
+    other = np.random.default_rng(0).choice(["cooperate", "defect"], (40, 5))
+    rows = pl.DataFrame(
+        {
+            "person": np.repeat(range(40), 5),
+            "task": "prisoners-dilemma",
+            "round": np.tile(range(1, 6), 40),
+            "outcome_other_choice": other.ravel(),
+            "choice": np.column_stack([["cooperate"] * 40, np.full((40, 4), "defect")]).ravel(),
+        }
+    )
+    standin = likeus.fit(rows, prior="none")
+    played = likeus.simulate("prisoners-dilemma", proxy=standin, people=100, set={"rounds": 5})
+    rates = (
+        played.group_by("round").agg(rate=(pl.col("choice") == "cooperate").mean()).sort("round")
+    )
+    assert rates["rate"][0] > 0.85
+    assert rates["rate"][1:].max() < 0.15
+
+
+def test_the_benchmark_runs(real_data):
+    findings = twins.run(BenchRequest(parts=["next-move", "new-designs"], quick=True))
+    move = findings.sections[0].figures[0]
+    assert move.low < move.value < move.beside["base-rate"]
+    assert len(findings.sections[1].charts) == 2
+    with pytest.raises(InputError, match="lotteries"):
+        twins.run(BenchRequest(parts=["lottery"]))

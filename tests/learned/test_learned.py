@@ -1,0 +1,161 @@
+import zipfile
+
+import numpy as np
+import polars as pl
+import pytest
+
+import likeus
+from likeus.core.errors import InputError, LikeusWarning
+from likeus.files import archive
+
+
+def fit(rows, **options):
+    return likeus.fit(rows, "learned", prior="none", **options)
+
+
+def table(people, steps, **columns):
+    flat = {name: np.broadcast_to(v, (people, steps)).ravel() for name, v in columns.items()}
+    return pl.DataFrame({"person": np.repeat(np.arange(people), steps), "task": "t", **flat})
+
+
+def split(rows):
+    return rows.filter(pl.col("person") % 4 > 0), rows.filter(pl.col("person") % 4 == 0)
+
+
+@pytest.fixture(scope="module")
+def on_offers(invented):
+    return fit(invented.offers(150))
+
+
+def test_history_brings_it_close_to_the_truth(invented, on_offers):
+    rows = invented.offers(150, seed=1)
+    truth = -np.log(np.where(rows["choice"] == "yes", rows["truth"], 1 - rows["truth"])).mean()
+    as_strangers = rows.with_columns(person=pl.int_range(pl.len()))
+    loss = invented.loss(on_offers, rows)
+    assert truth < loss < truth + 0.09
+    assert loss < invented.loss(on_offers, as_strangers) - 0.04
+
+
+def test_a_prediction_sees_nothing_later_and_no_one_else(invented, on_offers):
+    rows = invented.offers(6, seed=2)
+    whole = likeus.predict(rows, on_offers)["probs"].to_list()
+    for row in (0, 17, 40, 71):
+        alone = rows[row - row % 12 : row + 1].with_columns(
+            choice=pl.when(pl.int_range(pl.len()) < pl.len() - 1).then("choice")
+        )
+        assert likeus.predict(alone, on_offers)["probs"][-1].to_list() == pytest.approx(whole[row])
+
+
+def test_a_missing_column_is_reported(invented, on_offers):
+    with pytest.warns(LikeusWarning, match="seen_offer"):
+        chances = invented.chances(on_offers, invented.offers(3).drop("seen_offer"))
+    assert (chances > 0).all()
+
+
+def test_it_learns_responses_to_outcomes(invented):
+    other = np.random.default_rng(0).choice(["rock", "paper", "scissors"], (60, 10))
+    rows = table(60, 10, round=np.arange(10), outcome_other=other, choice=np.roll(other, 1, axis=1))
+    training, tested = split(rows)
+    assert invented.chances(fit(training), tested)[tested["round"].to_numpy() > 0].mean() > 0.85
+
+
+def test_a_blank_visit_is_forecast_from_the_last_on_a_long_scale():
+    random = np.random.default_rng(0)
+    first = random.uniform(20, 280, (60, 5))
+    answers = np.hstack([first, first + random.normal(0, 4, first.shape)]).round().astype(int)
+    rows = table(60, 10, item=list("abcdeabcde"), episode=[1] * 5 + [2] * 5, choice=answers)
+    training, tested = split(rows)
+    later = pl.col("episode") == 2
+    predicted = likeus.predict(
+        tested.with_columns(choice=pl.when(~later).then("choice")), fit(training)
+    )
+    medians = [
+        o[int((p.cum_sum() < 0.5).sum())]
+        for o, p in zip(predicted["options"], predicted["probs"], strict=True)
+    ]
+    assert (tested["choice"] - pl.Series(medians)).filter(tested["episode"] == 2).abs().mean() < 12
+
+
+def test_options_that_differ_by_row_are_known_by_label():
+    random = np.random.default_rng(0)
+    menus = [
+        random.permutation(list("abcde"))[: random.integers(2, 4)].tolist() for _ in range(160)
+    ]
+    rows = table(40, 4).with_columns(options=pl.Series(menus), choice=pl.Series(map(min, menus)))
+    asked = table(2, 1, choice="a").with_columns(options=pl.Series([["e", "a", "new"], ["a", "e"]]))
+    first, second = likeus.predict(asked, fit(rows))["probs"]
+    assert first.arg_max() == 1
+    assert second[0] > 0.85
+
+
+def test_text_is_read_but_not_kept(invented, tmp_path):
+    random = np.random.default_rng(0)
+    filler = ["pillow", "lobby", "breakfast", "window", "street", "garden", "porter", "carpet"]
+    good = random.random(400) < 0.5
+    texts = [" ".join([*random.choice(filler, 5), "splendid" if g else "horrible"]) for g in good]
+    rows = table(40, 10).with_columns(
+        seen_review=pl.Series(texts),
+        trait_name=pl.format("Zebedee{}", "person"),
+        seen_partner=pl.format("Zebedee{}", pl.col("person") % 3),
+        choice=pl.Series(np.where(good, "go", "stay")),
+    )
+    training, tested = split(rows)
+    standin = fit(training, out=tmp_path / "text.likeus")
+    assert invented.loss(standin, tested) < 0.15
+    assert (
+        invented.chances(tmp_path / "text.likeus", tested) == invented.chances(standin, tested)
+    ).all()
+    with zipfile.ZipFile(tmp_path / "text.likeus") as saved:
+        content = b"".join(map(saved.read, saved.namelist())).lower()
+    assert b"zebedee" not in content
+    assert b"splend" not in content
+
+
+def test_counts_are_reproduced_and_carry_over_to_new_items():
+    price = np.linspace(0, 1, 80)
+    share = 0.9 - 0.8 * price
+    share[40] = 0.95
+    rows = table(
+        80,
+        2,
+        item=np.arange(80)[:, None],
+        seen_price=price[:, None],
+        choice=["buy", "pass"],
+        weight=2000 * np.column_stack([share, 1 - share]),
+    )
+    asked = table(2, 1, item=[[40], [999]], seen_price=price[40], choice="buy")
+    counted, new = likeus.predict(asked, fit(rows))["probs"]
+    assert counted[0] == pytest.approx(0.95, abs=0.05)
+    assert new[0] == pytest.approx(0.5, abs=0.07)
+
+
+def test_simulated_people_count_only_if_they_help(invented):
+    pilot, tested = invented.offers(5, rounds=6), invented.offers(100, rounds=6, seed=1)
+    similar = invented.offers(80, rounds=6, seed=2, source="model")
+    assert (
+        invented.loss(fit(pilot, simulated=similar), tested)
+        < invented.loss(fit(pilot), tested) - 0.02
+    )
+    opposite = similar.with_columns(seen_offer=10 - pl.col("seen_offer"))
+    assert "weigh 0 times" in fit(invented.offers(25), simulated=opposite).proxy.summary()[-1]
+    with pytest.raises(InputError, match="no answers from a proxy"):
+        fit(pilot, simulated=tested)
+
+
+def test_the_fit_is_the_same_on_any_number_of_threads(invented, tmp_path, monkeypatch, capfd):
+    for threads in (1, 4):
+        monkeypatch.setattr("os.cpu_count", lambda threads=threads: threads)
+        fit(invented.offers(40), out=tmp_path / f"{threads}.likeus")
+    assert (tmp_path / "1.likeus").read_bytes() == (tmp_path / "4.likeus").read_bytes()
+    assert capfd.readouterr().out == ""
+
+
+@pytest.mark.parametrize(("key", "value"), [("kept", [10**6]), ("slopes", []), ("width", 10**4)])
+def test_a_damaged_file_is_an_error(invented, on_offers, tmp_path, key, value):
+    path = tmp_path / "damaged.likeus"
+    on_offers.save(path)
+    content = archive.unpack(path, "it")
+    content["proxy"]["state"]["booster"]["model"][key] = value
+    archive.save(path, content)
+    with pytest.raises(InputError, match="damaged"):
+        likeus.predict(invented.offers(2), path)

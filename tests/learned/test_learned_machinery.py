@@ -1,0 +1,72 @@
+import lightgbm
+import numpy as np
+import pytest
+from scipy.optimize import minimize_scalar
+
+from likeus.core.options import Options
+from likeus.proxies.hybrid.stacking import mixture_weights
+from likeus.proxies.learned import scans
+from likeus.proxies.learned.forest import Forest
+from likeus.proxies.learned.forks import forks_of
+
+
+@pytest.mark.parametrize("labels", [["b", "a"], [3, 1, 2], list("zyxwv"), range(300)])
+def test_forks_rebuild_any_distribution(labels):
+    forks = forks_of(Options.of(labels))
+    wanted = np.random.default_rng(0).dirichlet(np.ones(len(forks.order)), 4)
+    left, right = forks.every(4).halves(wanted[:, forks.order])
+    assert forks.probabilities((right / (left + right)).reshape(4, -1)) == pytest.approx(wanted)
+
+
+@pytest.fixture(scope="module")
+def grown():
+    random = np.random.default_rng(0)
+    features = random.normal(size=(600, 4)).astype(np.float32)
+    target = features[:, 0] * features[:, 1] + features[:, 2] > 0
+    features[random.random(600) < 0.2, 0] = np.nan
+    settings = {"objective": "binary", "verbosity": -1, "num_threads": 1}
+    return lightgbm.train(settings, lightgbm.Dataset(features, target), 15)
+
+
+def test_forest_agrees_with_lightgbm_missing_values_included(grown):
+    random = np.random.default_rng(1)
+    features = random.normal(size=(300, 4)).astype(np.float32)
+    features[random.random(features.shape) < 0.2] = np.nan
+    forest = Forest.parse([grown.model_to_string()] * 2)
+    expected = grown.predict(features, raw_score=True)
+    assert Forest.restore(forest.state(), 4)(features) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("feature", 4), ("feature", -1), ("children", 0), ("children", 10**6), ("roots", -(10**6))],
+)
+def test_malformed_trees_are_refused(grown, name, value):
+    state = Forest.parse([grown.model_to_string()]).state()
+    state[name].flat[0] = value
+    with pytest.raises(ValueError, match="malformed"):
+        Forest.restore(state, 4)
+
+
+def test_running_regression_equals_the_closed_form():
+    random = np.random.default_rng(0)
+    there, targets, here = (
+        random.normal(size=(9, 3)),
+        random.normal(size=9),
+        random.normal(size=(3, 3)),
+    )
+    start, stop = np.array([4, 0, 4]), np.array([9, 4, 6])
+    found = np.zeros((3, 2))
+    scans.regression(np.lexsort((stop, start)), start, stop, here, there, targets, found)
+    for point, first, last, (mean, variance) in zip(here, start, stop, found, strict=True):
+        past = there[first:last]
+        spread = np.linalg.inv(past.T @ past + np.eye(3))
+        assert mean == pytest.approx(point @ spread @ past.T @ targets[first:last])
+        assert variance == pytest.approx(point @ spread @ point)
+
+
+def test_mixture_weights_maximise_the_likelihood():
+    chances = np.random.default_rng(0).beta([[2], [1]], [[2], [1.1]], (2, 4000))
+    best = minimize_scalar(lambda w: -np.log([w, 1 - w] @ chances).sum(), bounds=(0, 1)).x
+    found = mixture_weights(chances, np.full(4000, 50.0), np.ones(2))
+    assert found[0] == pytest.approx(best, abs=0.01)
