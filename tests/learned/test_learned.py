@@ -1,3 +1,4 @@
+import io
 import zipfile
 
 import numpy as np
@@ -105,7 +106,7 @@ def test_text_is_read_but_not_kept(invented, tmp_path):
     assert (
         invented.chances(tmp_path / "text.likeus", tested) == invented.chances(standin, tested)
     ).all()
-    with zipfile.ZipFile(tmp_path / "text.likeus") as saved:
+    with zipfile.ZipFile(io.BytesIO(archive.pack(standin.proxy.state()))) as saved:
         content = b"".join(map(saved.read, saved.namelist())).lower()
     assert b"zebedee" not in content
     assert b"splend" not in content

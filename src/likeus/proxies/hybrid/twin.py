@@ -11,10 +11,10 @@ from likeus.core.proxy import ProxyRequest
 from likeus.proxies.population.mixture import Mixture
 from likeus.proxies.population.proxy import Population
 
-MINDS_BY_ROWS = ((50_000, 256), (600, 512))
+MINDS_BY_ROWS = ((5_000, 256), (600, 512))
 """Above so many rows, only so many minds. The booster makes up for what they lack."""
-EFFORT = 0.4
-EFFORT_IN_FOLDS = 0.25
+EFFORT = 0.25
+EFFORT_IN_FOLDS = 0.15
 PEOPLE_FOR_HALVES = 150
 
 

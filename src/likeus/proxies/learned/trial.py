@@ -22,15 +22,17 @@ MOST_FORKS = 300_000
 """Beyond this, answers are sampled. Histories stay whole."""
 GAP_SHARE = 0.15
 NEW_SHARE = 0.2
-Kind = Literal["next", "gap", "new"]
+MOST_SHUFFLES = 2
+SHUFFLED_FORKS = 60_000
+Kind = Literal["next", "gap", "new", "shuffled"]
 
 
 @dataclass(frozen=True, eq=False)
 class Exam:
     """Held-out situations with their answers.
 
-    They come as they were (next), with the latest answers blank (gap), or as if their condition
-    or item had never been met (new).
+    They come as they were (next), with the latest answers blank (gap), as if their condition or
+    item had never been met (new), or with each person's items in another order (shuffled).
     """
 
     fold: int
@@ -71,7 +73,7 @@ class Trial:
 
     @cached_property
     def exams(self) -> list[Exam]:
-        return list(self._exams())
+        return list(self._exams()) if len(self.decisions) else []
 
     @cached_property
     def rows(self) -> Ints:
@@ -95,31 +97,38 @@ class Trial:
         sizes = np.array([len(options) for options in decisions.option_sets])
         forks = np.log2(sizes)[decisions.option_set]
         gapped = self._gapped_lengths()
-        renamed, is_new = self._as_if_new()
+        everyone = np.ones(len(decisions), dtype=np.bool_)
         views: list[tuple[Kind, Decisions, Bools]] = [
-            ("next", decisions, np.ones(len(decisions), dtype=np.bool_)),
+            ("next", decisions, everyone),
             ("gap", decisions, gapped >= 0),
-            ("new", renamed, is_new),
+            ("new", *self._as_if_new()),
         ]
+        views += [("shuffled", decisions, everyone)] * self._shuffles(float(forks.sum()))
         share = MOST_FORKS / max(sum(forks[asked].sum() for _, _, asked in views), 1)
-        alone = decisions.who.max() == 0
-        for fold in range(self.folds):
-            members = np.flatnonzero((self.fold == fold) | alone)
-            plain = list(decisions.take(members).situations())
-            for kind, table, asked in views:
-                asked = asked & (self.fold == fold) & (self._draws(kind) < share) & (forks > 0)
-                if not asked.any():
-                    continue
-                for positions, situations in (
-                    plain if table is decisions else table.take(members).situations()
-                ):
-                    kept = np.flatnonzero(asked[members[positions]])
-                    pieces = -(-len(kept) * len(situations.options) * 8 // BATCH_CELLS)
-                    for piece in np.array_split(kept, pieces) if pieces else ():
-                        rows, part = members[positions[piece]], situations.take(piece)
-                        if kind == "gap":
-                            part = _cut_short(part, gapped[rows])
-                        yield Exam(fold, kind, part, decisions.answers[rows], rows)
+        plain: dict[int, Decisions] = {}
+        for view, (kind, table, wanted) in enumerate(views):
+            asked = wanted & (self._draws(f"sample {view}") < share) & (forks > 0)
+            for fold in np.unique(self.fold[asked]).tolist():
+                members = np.flatnonzero((self.fold == fold) | (decisions.who.max() == 0))
+                if kind == "shuffled":
+                    members = members[self._draws(f"order {view}")[members].argsort()]
+                people = table.take(members)
+                if kind in ("next", "gap"):
+                    # These two share a history, so that proxies read it once.
+                    people = plain.setdefault(fold, people)
+                for rows, part in _batches(people, members, asked & (self.fold == fold)):
+                    situations = _cut_short(part, gapped[rows]) if kind == "gap" else part
+                    yield Exam(fold, kind, situations, decisions.answers[rows], rows)
+
+    def _shuffles(self, forks: float) -> int:
+        """How many more orders to ask in: only where nothing but the file gives items an order."""
+        rows = self.decisions.rows
+        timed = any(rows[name].n_unique() > 1 for name in columns.TIME)
+        told = any(name.startswith("outcome_") for name in rows.columns)
+        asked = rows.select("task", "role", "item", who=self.decisions.who)
+        if timed or told or asked.is_duplicated().any() or self.decisions.past.lengths.max() < 8:
+            return 0
+        return min(MOST_SHUFFLES, int(SHUFFLED_FORKS // max(forks, 1)))
 
     def _draws(self, purpose: str) -> Floats:
         return uniform(keyed(self.seed, purpose, np.arange(len(self.decisions))))
@@ -127,7 +136,8 @@ class Trial:
     def _gapped_lengths(self) -> Ints:
         """How much history each row keeps when it is asked across a gap; -1 if it is not.
 
-        Where people come back to the same items, a whole visit is blank. Elsewhere a few are.
+        Where people come back to the same items, a whole visit is blank. Elsewhere some rows
+        lose their episode so far, and some a stretch of any length.
         """
         decisions = self.decisions
         lengths = decisions.past.lengths
@@ -141,7 +151,12 @@ class Trial:
         )
         returning = ((visits["time"] > 1) & (visits["items"] > 2)).to_numpy()
         skipped = np.ceil(lengths ** self._draws("gap length")).astype(np.int64)
-        kept = np.where(self._draws("gaps") < GAP_SHARE, lengths - skipped, -1)
+        episode = decisions.rows.select("task", "episode", who=decisions.who, length=lengths)
+        began = episode.select(pl.col("length").min().over("who", "task", "episode"))[
+            "length"
+        ].to_numpy()
+        draws = self._draws("gaps") / GAP_SHARE
+        kept = np.select([(draws < 0.5) & (began > 0), draws < 1], [began, lengths - skipped], -1)
         kept = np.where(returning, visits["began"].to_numpy(), kept)
         return np.where(kept < lengths, kept, -1)
 
@@ -172,6 +187,15 @@ def _units(decisions: Decisions) -> Ints:
     moment = distinct_rows(rows, names)[1]
     unit = np.where(counted.to_numpy(), moment + len(rows), decisions.who)
     return np.unique(unit, return_inverse=True)[1]
+
+
+def _batches(people: Decisions, members: Ints, asked: Bools) -> Iterator[tuple[Ints, Situations]]:
+    """The asked rows of `people`, who are the rows `members`, in batches that fit in memory."""
+    for positions, situations in people.situations():
+        kept = np.flatnonzero(asked[members[positions]])
+        pieces = min(-(-len(kept) * len(situations.options) * 8 // BATCH_CELLS), len(kept))
+        for piece in np.array_split(kept, pieces) if pieces else ():
+            yield members[positions[piece]], situations.take(piece)
 
 
 def _cut_short(situations: Situations, lengths: Ints) -> Situations:

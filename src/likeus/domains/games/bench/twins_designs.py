@@ -22,8 +22,8 @@ from likeus.engine.match import Match
 from likeus.engine.room import Room, Seating
 from likeus.engine.standin import StandIn
 
-ROWS_PER_DESIGN = 800
-PAIRS = 200
+ROWS_PER_DESIGN = 500
+PAIRS = 100
 ROUNDS_SHOWN = 10
 _COOPERATED = (pl.col("choice") == "cooperate").mean()
 
