@@ -15,6 +15,7 @@ _INK, _GREY, _PALE = "#333333", "#8a8a8a", "#d9d9d9"
 BINS = 20
 MOST_BARS = 25
 MOST_POINTS = 1_500
+WIDEST_BAND = 0.6
 
 
 def _x(field: str, title: str | None, **more: Any) -> dict[str, Any]:
@@ -147,6 +148,8 @@ class Charts:
 
     def rounds(self, table: pl.DataFrame) -> Spec:
         rows = _long(_labelled(table), "mean", ["label", "round"])
+        # The last rounds of games that end at random hold too few people to draw.
+        rows = rows.filter((pl.col("high") - pl.col("low") < WIDEST_BAND) | (pl.col("round") <= 5))
         if "uniform" in rows["proxy"]:
             rows = rows.filter(pl.col("proxy") != GUESS)
         labels = rows["label"].unique(maintain_order=True).to_list()
@@ -208,7 +211,9 @@ class Charts:
         }
         y = _x("gain", "Log loss saved over other people's rates (nats)", axis={"tickCount": 5})
         line, bars = self._line(rows, x, y, self.colour(table["proxy"].to_list()))
-        dash = {"field": "history", "type": "nominal", "legend": {"title": "History"}}
+        key = {"title": "History", "symbolType": "stroke", "symbolStrokeColor": _INK}
+        key |= {"symbolFillColor": "transparent"}
+        dash = {"field": "history", "type": "nominal", "legend": key}
         line = {**line, "encoding": line["encoding"] | {"strokeDash": dash}}
         return {"width": 420, "height": 260, "layer": [line, bars]}
 

@@ -1,0 +1,139 @@
+import pickle
+
+import numpy as np
+import polars as pl
+import pytest
+
+import likeus
+from likeus.engine.evaluate import Method, evaluate
+
+
+class Echo(likeus.Proxy):
+    """Nearly always repeats the last answer, and starts with the first option."""
+
+    def predict(self, situations):
+        past = situations.past
+        last = past.latest(pl.DataFrame({"answer": past.history.answers}))["answer"].fill_null(0)
+        chances = np.full((len(situations), len(situations.options)), 0.001)
+        chances[np.arange(len(situations)), last.to_numpy()] += 1 - chances[0].sum()
+        return chances
+
+
+class Memoriser(likeus.Proxy):
+    """Knows each training person's answer by a trait, and guesses for anyone else."""
+
+    def fit(self, decisions):
+        self.known = dict(zip(decisions.rows["trait_id"], decisions.answers, strict=True))
+
+    def predict(self, situations):
+        seen = [self.known.get(who) for who in situations.rows["trait_id"]]
+        return np.array([[0.5, 0.5] if a is None else np.eye(2)[a] for a in seen])
+
+
+class Sampled(likeus.Proxy):
+    asked = 0
+    exact = False
+
+    def predict(self, situations):
+        self.asked += len(situations)
+        return np.full((len(situations), len(situations.options)), 1 / len(situations.options))
+
+
+def steady(task="prisoners-dilemma", people=60):
+    """Half of them always cooperate, and half never do."""
+    return pl.DataFrame(
+        {"person": p, "task": task, "round": r, "seen_rounds": 5, "choice": "cd"[p % 2]}
+        for p in range(people)
+        for r in range(1, 6)
+    )
+
+
+def test_real_histories_predict_individuals_but_do_not_lend_their_spread(record):
+    card = likeus.score(steady(), proxy=Echo(), people=100)
+    free = record(card.scores, "wasserstein")
+    assert (free["value"], free["conditioned"]) == (pytest.approx(0.5, abs=0.02), False)
+    assert record(card.scores, "accuracy")["value"] == pytest.approx(0.9)
+    assert record(card.scores, "swap_gain")["low"] > 1
+    assert record(card.scores, "round_gap")["value"] == pytest.approx(0.5, abs=0.02)
+    assert card.rounds["human"].to_list() == pytest.approx([0.5] * 5)
+    gains = card.history.filter(history="own")["gain"]
+    assert gains[0] < 0 < gains[1]
+
+
+def test_a_task_without_rules_is_marked_conditioned(record):
+    found = record(likeus.score(steady("mystery"), proxy=Echo()).scores, "wasserstein")
+    assert (found["value"], found["conditioned"]) == (pytest.approx(0.1, abs=0.01), True)
+    assert not found["validated"]
+
+
+def test_a_first_move_never_sees_answers_to_another_task(answers, record):
+    humans = pl.concat([answers([70] * 5), answers([70] * 5, "bomb-risk")])
+    found = record(likeus.score(humans, proxy=Echo()).scores, "mean_gap", task="bomb-risk")
+    assert found["value"] < -0.6
+
+
+def test_play_weights_rounds_as_people_s_rows_do(record):
+    class Tiring(likeus.Proxy):
+        def predict(self, situations):
+            return np.eye(2)[(situations.rows["round"] > 1).to_numpy().astype(int)]
+
+    humans = steady().filter((pl.col("round") == 1) | (pl.col("person") < 15))
+    card = likeus.score(humans, proxy=Tiring(), people=20)
+    assert card.means["mean"][0] == pytest.approx(0.5)
+    unstated = likeus.score(humans.drop("seen_rounds"), proxy=Tiring(), people=20)
+    assert "how long" in unstated.warnings[0]
+
+
+def test_a_study_seats_its_scripted_partner(tmp_path):
+    class Copier(likeus.Proxy):
+        def predict(self, situations):
+            rows = situations.past.history.rows
+            if "outcome_other_choice" not in rows:
+                return np.tile([1.0, 0], (len(situations), 1))
+            met = situations.past.latest(rows)["outcome_other_choice"] == "defect"
+            return np.eye(2)[met.fill_null(False).to_numpy().astype(int)]
+
+    study = tmp_path / "study.toml"
+    study.write_text(
+        '[[tasks]]\nname = "prisoners-dilemma"\nrounds = 5\nplayers = ["proxy", "fixed:defect"]\n'
+    )
+    card = likeus.score(steady(), proxy=Copier(), people=20, study=study)
+    assert card.means["mean"][0] == pytest.approx(0.2)
+
+
+def test_a_sampled_proxy_is_asked_once_for_each_person(answers):
+    proxy = Sampled()
+    card = likeus.score(answers(list(range(40))), proxy=proxy)
+    assert proxy.asked == card.verdicts["proxy_people"][0] == 40
+
+
+def test_cross_validation_never_tests_on_training_people(answers, record):
+    humans = answers([0, 1] * 30, "vote", trait_id=list(range(60)))
+    card = likeus.score(humans, proxy=Memoriser(), holdout="person", folds=3)
+    assert record(card.scores, "log_loss")["value"] == pytest.approx(np.log(2))
+    seen = likeus.score(humans, proxy=likeus.fit(humans, Memoriser()))
+    assert record(seen.scores, "log_loss")["value"] == 0
+    assert "fitted on about" in seen.warnings[0]
+
+
+def test_a_proxy_that_needs_data_is_cross_validated_and_cannot_pass_on_few_people(answers):
+    card = likeus.score(answers([1, 2, 3] * 10, "rating"), proxy="base-rate")
+    assert "cross-validated by person" in card.warnings[0]
+    assert card.verdicts["verdict"].to_list() == ["too little data to tell"]
+
+
+@pytest.mark.parametrize("holdout", ["condition", "both", "time"])
+def test_folds_can_run_elsewhere(holdout):
+    def elsewhere(run, trials):
+        return [pickle.loads(pickle.dumps(run(pickle.loads(pickle.dumps(t))))) for t in trials]
+
+    humans = steady("mystery", 12).with_columns(condition=pl.col("person") // 6)
+    here, there = (
+        evaluate(
+            humans, ["base-rate"], method=Method(holdout=holdout, folds=2, people=20, mapper=m)
+        )
+        for m in (map, elsewhere)
+    )
+    assert here.to_json() == there.to_json()
+    tested = here.pooled.filter(metric="log_loss")["answers"][0]
+    assert tested == (48 if holdout == "time" else 60)
