@@ -31,12 +31,16 @@ def truths(human: np.ndarray, proxy: np.ndarray) -> dict[str, float]:
     }
 
 
-def drawn(shares: np.ndarray, people: int, studies: int, random: np.random.Generator) -> pl.DataFrame:
+def drawn(
+    shares: np.ndarray, people: int, studies: int, random: np.random.Generator
+) -> pl.DataFrame:
     """Each item is a study of its own, as counts."""
     counts = random.multinomial(people, shares, studies)
     item, choice = np.nonzero(counts)
     rows = pl.DataFrame({"item": item, "choice": choice, "weight": counts[item, choice]})
-    return rows.with_columns(person=pl.lit("all"), task=pl.lit("dictator"), seen_stakes=len(shares) - 1)
+    return rows.with_columns(
+        person=pl.lit("all"), task=pl.lit("dictator"), seen_stakes=len(shares) - 1
+    )
 
 
 def main(studies: int) -> None:
@@ -55,7 +59,9 @@ def main(studies: int) -> None:
         truth, figures = truths(human, proxy), []
         for metric in METRICS:
             found = scores.filter(metric=metric)
-            covered = (found["low"] - 1e-9 <= truth[metric]) & (truth[metric] <= found["high"])
+            covered = (found["low"] - 1e-9 <= float(truth[metric])) & (
+                float(truth[metric]) <= found["high"]
+            )
             figures.append(f"{covered.mean():.1%} ({(found['high'] - found['low']).median():.3f})")
         print(f"| {name} | {people:,} | {truth['wasserstein']:.3f} | {' | '.join(figures)} |")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from likeus.api._inputs import Inputs
-from likeus.api._models import account_for, model_files
+from likeus.api._models import model_files
 from likeus.core.errors import InputError, warn
 from likeus.engine.evaluate import Method, evaluate
 from likeus.engine.standin import ProxyLike
@@ -104,7 +104,10 @@ def score(
         write_text(json, card.to_json())
     if report is not None and page is not None:
         write_text(report, page)
-    account_for(run, [json, report], command="score", seed=seed)
+    for output in filter(None, (json, report)) if run.logs else ():
+        from likeus.proxies.llm.manifest import records_of, write_manifest
+
+        write_manifest(output, records_of(run), command="score", seed=seed)
     return card
 
 
@@ -113,11 +116,12 @@ def _with_models(card: Scorecard, run: Run, sources: Sequence[TableLike]) -> Sco
     paths = [source for source in sources if isinstance(source, str | Path)]
     if not run.logs and not any(Path(f"{path}.manifest.json").is_file() for path in paths):
         return card
-    from likeus.proxies.llm.manifest import methods_paragraph, read_manifest, records_of
+    from likeus.proxies.llm.manifest import faults_in, methods_paragraph, read_manifest, records_of
 
     models = (*records_of(run), *(record for path in paths for record in read_manifest(path)))
     told = (f"{record['proxy']}: {methods_paragraph(record)}" for record in models)
-    return replace(card, methods=(*card.methods, *told), models=models)
+    warnings = (*card.warnings, *faults_in(models))
+    return replace(card, methods=(*card.methods, *told), warnings=warnings, models=models)
 
 
 def _page(card: Scorecard, label: str, sources: Sequence[TableLike]) -> str:

@@ -1,5 +1,6 @@
 """Figures that carry their bootstrap errors, so that they can be pooled and paired."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,7 +15,7 @@ from likeus.core.arrays import Floats, Ints, Keys
 from likeus.core.seeding import keyed, uniform
 from likeus.scoring.sample import Sample, Sparse
 
-CLEAR = 1.5
+CLEAR = 2.0
 """How many standard errors of a gap are put down to noise when its bias is estimated."""
 LIKE, UNLIKE, UNSURE = "like people", "unlike people", "too little data to tell"
 
@@ -115,7 +116,10 @@ def finite(figures: dict[str, Floats]) -> dict[str, pl.Series]:
 
 def quantile(draws: Floats, level: float) -> Floats:
     """Along the last axis. A draw that is not a number counts as a very large one."""
-    place = round(level * (draws.shape[-1] - 1))
+    count = draws.shape[-1]
+    # Rounded outward, so that a limit holds its level however few the draws.
+    rank = math.ceil(level * (count + 1)) if level > 0.5 else math.floor(level * (count + 1))
+    place = min(max(rank, 1), count) - 1
     return np.partition(draws, place, axis=-1)[..., place].astype(np.float64)
 
 
@@ -147,7 +151,11 @@ def absolute_sum(
     over = summed(width, shifted) + (width * (unseen - sure)).sum(axis=1)[:, None].astype(
         np.float32
     )
-    under = -summed(width * np.sign(gap), noise)
+    # Unclear gaps may have the signs that they show, or all one sign. Whichever is noisier counts.
+    leaning = np.where((width * gap).sum(axis=1, keepdims=True) < 0, -1.0, 1.0)
+    shown = -summed(width * np.sign(gap), noise)
+    alike = -summed(width * np.where(sure > 0, np.sign(gap), leaning), noise)
+    under = np.where((alike.var(axis=1) > shown.var(axis=1))[:, None], alike, shown)
     value, plain = (width * np.abs(gap)).sum(axis=1), summed(width, size)
     nothing = np.full(len(gap), np.nan)
     return Measured(value, over, under, nothing, plain.mean(axis=1), plain, bounds=(0, 1))

@@ -180,7 +180,9 @@ def learned_rules(rows: pl.DataFrame, rulebook: Rulebook) -> Rulebook:
     names = ["task", "role", "item", "choice"]
     answers = rows.select(names)[numbered(rows, names)[0]]
     spelled = {choice: label_of(choice) for choice in answers["choice"].drop_nulls().unique()}
-    return rulebook.learn(answers.with_columns(pl.col("choice").replace(spelled)))
+    # Given as counts, so that no answer is set aside as one person's own words: all are scored.
+    counted = answers.with_columns(pl.col("choice").replace(spelled), weight=2.0)
+    return rulebook.learn(columns.complete(counted))
 
 
 def _kinds(given: Rows, rulebook: Rulebook) -> tuple[pl.DataFrame, list[Options], Ints]:
