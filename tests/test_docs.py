@@ -1,4 +1,4 @@
-"""Every `sh` and `python` block of the manual runs, page by page, and every link leads somewhere."""
+"""Every `sh` and `python` block of the manual runs, and every link leads somewhere."""
 
 import os
 import re

@@ -64,3 +64,12 @@ def assignments(pairs: Sequence[str]) -> dict[str, Any]:
         except tomllib.TOMLDecodeError:
             values[key.strip()] = text
     return values
+
+
+@Parameter(name="*", group="Scale")
+@dataclass(frozen=True, kw_only=True)
+class ScaleFlags:
+    workers: int | None = None
+    """How many of this machine's cores to use. The results are the same with any number."""
+    cluster: str | None = None
+    """The address of a Dask scheduler, whose workers have likeus installed."""

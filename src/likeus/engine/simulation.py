@@ -1,7 +1,7 @@
 """Running a study with stand-ins: who goes to which arm, pool and seat."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,6 +15,9 @@ from likeus.core.seeding import keyed
 from likeus.engine.match import Match
 from likeus.engine.room import Room, Seating
 from likeus.engine.standin import StandIn
+from likeus.engine.workers import spread
+from likeus.files.atomic import PathLike
+from likeus.files.parts import Parts
 from likeus.files.study import Block, Study
 
 BATCH_PEOPLE = 20_000
@@ -37,8 +40,25 @@ class Simulation:
 
     def run(self, batch_people: int = BATCH_PEOPLE) -> pl.DataFrame:
         batches = list(self.batches(batch_people))
-        parts = [self.play(layers) for layers in track(batches, "Simulating")]
+        parts = track(spread(self.play, batches), "Simulating", len(batches))
         return pl.concat(parts, how="diagonal_relaxed")
+
+    def stream(
+        self, out: PathLike, run: str, dress: Callable[[pl.DataFrame], pl.DataFrame]
+    ) -> None:
+        """Write the rows a batch at a time. The same `run` takes up where a killed one stopped."""
+        batches = list(self.batches(BATCH_PEOPLE))
+        parts = Parts.open(out, len(batches), run)
+        missing = parts.missing()
+        try:
+            played = spread(self.play, [batches[number] for number in missing])
+            for number, rows in zip(
+                missing, track(played, "Simulating", len(missing)), strict=True
+            ):
+                parts.add(number, dress(rows))
+        finally:
+            parts.abandon_if_empty()
+        parts.join()
 
     def batches(self, batch_people: int = BATCH_PEOPLE) -> Iterator[range]:
         if self.people < 1:

@@ -20,6 +20,7 @@ from likeus.core.settings import Settings
 from likeus.core.task import Task
 from likeus.files.atomic import PathLike
 
+USER_MODULE = "likeus_user_"
 MAX_BYTES = 10 * 2**20
 Seats = tuple[str, ...] | dict[str, str]
 """Who plays: a list in the order of the seats, or a name for each role."""
@@ -185,7 +186,7 @@ def load_attribute(reference: str, folder: Path = Path()) -> object:
     """Run a user's own Python file, named as FILE.py:NAME, and take one name from it."""
     file, _, name = reference.rpartition(":")
     path = (folder / file).resolve()
-    module_name = f"likeus_user_{text_key(str(path)):x}"
+    module_name = f"{USER_MODULE}{text_key(str(path)):x}"
     spec = importlib.util.spec_from_file_location(module_name, path)
     if spec is None or spec.loader is None or not path.is_file():
         raise InputError(f"There is no Python file {folder / file}.")

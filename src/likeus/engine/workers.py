@@ -1,0 +1,144 @@
+"""Running independent jobs in order, here, on this machine's cores, or on a Dask cluster."""
+
+import os
+import sys
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, TypeVar
+
+from likeus.core.errors import InputError, import_extra, warn
+from likeus.files.study import USER_MODULE
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+CONNECT_SECONDS = 10
+_THREAD_LIMITS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "POLARS_MAX_THREADS",
+)
+
+
+class _NeedsHome(BaseException):
+    """Not an Exception, so that no handler between the model and the worker takes it."""
+
+
+@dataclass(frozen=True)
+class _Crew:
+    submit: Callable[[bytes], Any]
+    """Starts a job, and gives a future of what `_work` returns."""
+    size: int
+
+
+_crew: ContextVar[_Crew | None] = ContextVar("crew", default=None)
+_is_worker: ContextVar[bool] = ContextVar("is_worker", default=False)
+
+
+@contextmanager
+def using(workers: int | None, cluster: str | None) -> Iterator[None]:
+    """Within the block, `spread` sends its jobs to these workers."""
+    if workers is not None and cluster is not None:
+        raise InputError("Give --workers or --cluster, not both.")
+    if workers is not None and workers < 1:
+        raise InputError(f"The number of workers must be at least 1, not {workers}.")
+    if cluster is None and workers in (None, 1):
+        yield
+        return
+    with _cluster(cluster) if cluster else _processes(workers or 1) as crew:
+        token = _crew.set(crew)
+        try:
+            yield
+        finally:
+            _crew.reset(token)
+
+
+def spread(function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+    """`map`, on the workers in use. Their warnings and errors surface here, in the jobs' order."""
+    crew, waiting = _crew.get(), deque(jobs)
+    if crew is not None and len(waiting) > 1:
+        running: deque[Any] = deque()
+        try:
+            while waiting:
+                # Only a few run ahead, so that finished results do not pile up in memory.
+                for job in islice(waiting, len(running), 2 * crew.size):
+                    running.append(crew.submit(_packed(function, job)))
+                if (done := running.popleft().result()) is None:
+                    warn("A language model is called from this process alone, not by the workers.")
+                    break
+                waiting.popleft()
+                yield _unpacked(done)
+        finally:
+            for future in running:
+                future.cancel()
+    yield from map(function, waiting)
+
+
+def stay_home() -> None:
+    """Hand the job back to the main process, which alone has the key, the budget and the log."""
+    if _is_worker.get():
+        raise _NeedsHome
+
+
+def _packed(function: Callable[[Job], Result], job: Job) -> bytes:
+    import cloudpickle
+
+    # A user's own FILE.py cannot be imported by a worker, so its code travels with the job.
+    for name, module in list(sys.modules.items()):
+        if name.startswith(USER_MODULE):
+            cloudpickle.register_pickle_by_value(module)
+    packed: bytes = cloudpickle.dumps((function, job))
+    return packed
+
+
+def _work(packed: bytes) -> tuple[Any, list[Warning | str]] | None:
+    import cloudpickle
+
+    function, job = cloudpickle.loads(packed)
+    _is_worker.set(True)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("default")
+        try:
+            return function(job), [warning.message for warning in caught]
+        except _NeedsHome:
+            return None
+
+
+def _unpacked(done: tuple[Any, list[Warning | str]]) -> Any:
+    result, messages = done
+    for message in messages:
+        warnings.warn(message, stacklevel=2)
+    return result
+
+
+@contextmanager
+def _processes(count: int) -> Iterator[_Crew]:
+    import loky
+
+    threads = str(max(1, loky.cpu_count() // count))
+    limits = {name: os.environ.get(name, threads) for name in _THREAD_LIMITS}
+    executor = loky.ProcessPoolExecutor(count, env=limits)
+    try:
+        yield _Crew(lambda packed: executor.submit(_work, packed), count)
+    finally:
+        executor.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[_Crew]:
+    distributed = import_extra("distributed", "cluster")
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}: {error}.") from None
+    with client:
+        size = sum(client.nthreads().values())
+        if not size:
+            warn(f"The cluster at {address} has no workers yet. The run waits for one.")
+        yield _Crew(lambda packed: client.submit(_work, packed, pure=False), max(size, 2))

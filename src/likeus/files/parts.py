@@ -1,0 +1,99 @@
+"""A large table made in numbered parts, which a killed run picks up again."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from likeus.core import columns
+from likeus.core.errors import InputError
+from likeus.files.atomic import PathLike, replacing, write_text
+from likeus.files.tables import csv_text, write_table
+
+FORMAT = 1
+_MARK = "run.json"
+
+
+@dataclass(frozen=True)
+class Parts:
+    """They lie in the folder OUT.parts until `join` has written OUT."""
+
+    out: Path
+    count: int
+
+    @classmethod
+    def open(cls, out: PathLike, count: int, run: str) -> "Parts":
+        """`run` stands for all that decides the rows. Another run's parts are never mixed in."""
+        parts = cls(Path(out), count)
+        mark = json.dumps({"format": FORMAT, "run": run, "parts": count})
+        if not parts.folder.exists():
+            write_text(parts.folder / _MARK, mark)
+        elif not (parts.folder / _MARK).is_file() or (parts.folder / _MARK).read_text() != mark:
+            raise InputError(
+                f"{parts.folder} is left from an unfinished run with other settings. Run that "
+                "command again to finish it, delete the folder, or choose another output."
+            )
+        return parts
+
+    @property
+    def folder(self) -> Path:
+        return self.out.with_name(f"{self.out.name}.parts")
+
+    def missing(self) -> list[int]:
+        return [number for number in range(self.count) if not self._path(number).exists()]
+
+    def add(self, number: int, rows: pl.DataFrame) -> None:
+        with replacing(self._path(number)) as scratch:
+            rows.write_parquet(scratch, compression="lz4")
+
+    def abandon_if_empty(self) -> None:
+        if len(self.missing()) == self.count:
+            shutil.rmtree(self.folder)
+
+    def join(self) -> None:
+        """Write the table that `columns.tidy` would make of all the parts, one part at a time."""
+        schema = columns.tidy(
+            pl.concat(map(_witnesses, self._read()), how="diagonal_relaxed")
+        ).schema
+        tidied = (_conformed(rows, schema) for rows in self._read())
+        suffix = self.out.suffix.lower()
+        with replacing(self.out) as scratch:
+            if suffix == ".parquet":
+                _stream_parquet(tidied, schema, scratch)
+            elif suffix == ".xlsx":
+                write_table(pl.concat(tidied), scratch)
+            else:
+                with scratch.open("w", encoding="utf-8", newline="") as file:
+                    for place, rows in enumerate(tidied):
+                        file.write(
+                            csv_text(rows, not place) if suffix == ".csv" else rows.write_ndjson()
+                        )
+        shutil.rmtree(self.folder)
+
+    def _path(self, number: int) -> Path:
+        return self.folder / f"{number}.parquet"
+
+    def _read(self) -> Iterator[pl.DataFrame]:
+        return (pl.read_parquet(self._path(number)) for number in range(self.count))
+
+
+def _witnesses(rows: pl.DataFrame) -> pl.DataFrame:
+    """A few rows that show which columns are used and what kinds of answer there are."""
+    filled = rows.select(pl.all().drop_nulls().first())
+    return pl.concat([filled, rows.unique("choice", maintain_order=True)])
+
+
+def _conformed(rows: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+    if schema["choice"].is_numeric():
+        rows = rows.with_columns(pl.col("choice").cast(pl.Float64))
+    absent = {name: None for name in schema if name not in rows.columns}
+    return rows.with_columns(**absent).select(pl.col(n).cast(kind) for n, kind in schema.items())
+
+
+def _stream_parquet(parts: Iterator[pl.DataFrame], schema: pl.Schema, path: Path) -> None:
+    from polars.io.plugins import register_io_source
+
+    register_io_source(lambda *_: parts, schema=schema).sink_parquet(path)
