@@ -5,14 +5,12 @@ import polars as pl
 
 from likeus.core.arrays import Floats, Ints, numbers_in
 from likeus.core.history import History
-from likeus.core.seeding import generator
 from likeus.core.situations import Situations
-from likeus.domains.persuasion.minds import READERS, STATE, Seen, states_of
+from likeus.domains.persuasion.minds import STATE, Seen, states_of
 from likeus.domains.persuasion.reading import CUES, read_cues
 
 HURRIED_SECONDS = 0.8
 """Too short a time in which to read a review."""
-PRIOR_MINDS = 400
 _STANDINGS = 4
 _RECENT = 0.15
 
@@ -31,9 +29,6 @@ def features_of(situations: Situations) -> pl.DataFrame:
         by_standing = running[latest]
         found[name] = by_standing[everyone, _standing(states) % running.shape[1]]
     found["standing"] = _standing(states).astype(np.float64)
-    scores = generator("prior minds").normal(size=(PRIOR_MINDS, len(READERS.parameters)))
-    twin = READERS.predict(situations, READERS.values(scores), np.ones(PRIOR_MINDS))
-    found["unfitted_twin"] = twin[:, situations.options.index("go")]
     return pl.DataFrame(found)
 
 
