@@ -2,6 +2,16 @@
 
 from likeus.core.registry import Registry
 
+_PROXIES = {
+    "hunter": (
+        "policies:Script",
+        "Scripted, on the grid: hunter:follow_stag, :closest, :random or :nearer_prey",
+    ),
+    "planner": ("policies:Planner", "On the grid: shortest paths to the risk-dominant prey"),
+    "imitation": ("imitation:Imitation", "On the grid: a small network that copies its data"),
+    "trained": ("training:Trained", "On the grid: a teammate saved by likeus.rl.train"),
+}
+
 
 def register(registry: Registry) -> None:
     registry.tasks.add(
@@ -12,3 +22,6 @@ def register(registry: Registry) -> None:
         f"{__name__}.data:STAG_HUNT_GRID",
         "11,520 moves of 192 people on a 5x5 grid, with five computer partners",
     )
+    registry.minds.add("staghunt", f"{__name__}.minds:GRID_MINDS", "Minds for the grid Stag Hunt")
+    for name, (target, summary) in _PROXIES.items():
+        registry.proxies.add(name, f"{__name__}.{target}", summary)

@@ -28,7 +28,7 @@ def targets(rules: Rules, ground: Ground, scenes: Cells) -> Bools:
     return np.asarray((worth >= worth.max(axis=1, keepdims=True) - _TIE) & (worth > 0))
 
 
-def planner(rules: Rules, ground: Ground, scenes: Cells) -> Floats:
+def best_moves(rules: Rules, ground: Ground, scenes: Cells) -> Floats:
     """Every first move of a shortest path to a best target, equally often."""
     here, prey = scenes[:, 0], scenes[:, rules.hunters :]
     leads = ground.leads[here]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from typing import Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
 import polars as pl
@@ -13,10 +13,9 @@ from likeus.core.errors import InputError
 from likeus.core.minds import MindModel
 from likeus.core.options import Options, number_in
 from likeus.core.registry import registry
-from likeus.core.seeding import keyed, pick, uniform
+from likeus.core.seeding import keyed
 from likeus.core.task import Row, State, Task
 from likeus.domains.staghunt import scenes, wording
-from likeus.domains.staghunt.scripts import SCRIPTS
 from likeus.domains.staghunt.world import (
     COLOURS,
     HARE,
@@ -33,7 +32,11 @@ from likeus.domains.staghunt.world import (
     legal_moves,
 )
 
-Partner = Literal["follow_stag", "closest", "random", "nearer_prey", "planner"]
+if TYPE_CHECKING:
+    from likeus.domains.staghunt.kit import GridKit
+
+Partner = Literal["follow_stag", "closest", "random", "nearer_prey"]
+SCRIPTS: tuple[str, ...] = get_args(Partner)
 KEYS = {
     "ArrowUp": "up",
     "ArrowDown": "down",
@@ -204,6 +207,7 @@ class GridStagHunt(Hunt):
     def step(self, state: State, turn: pl.DataFrame, answers: Ints) -> pl.DataFrame:
         """A hunter whose answer is missing stands still."""
         from likeus.domains.staghunt.physics import advance
+        from likeus.domains.staghunt.scripts import follow
 
         rules, ground = self.rules, self.ground
         games, hunters = np.divmod(turn["seat"].to_numpy(), len(self.seats))
@@ -216,7 +220,8 @@ class GridStagHunt(Hunt):
             answers < 0, STAY, offered[np.arange(len(game)), answers]
         )
         for hunter in range(len(self.seats), self.hunters):
-            now["moves"][:, hunter] = self.scripted_moves(now, hunter)
+            script, keys = SCRIPTS.index(str(self.partner)), keyed(now["key"], "script", hunter)
+            follow(rules, ground, script, hunter, now["cells"], keys, now["round"], now["moves"])
         rewards = np.empty(now["moves"].shape)
         arrays = (now[name] for name in ("key", "round", "moves", "cells", "caught"))
         advance(rules, ground, *arrays, rewards)
@@ -230,13 +235,6 @@ class GridStagHunt(Hunt):
             outcome_hare=caught & HARE,
             outcome_other_move=Options(MOVES).at(other.astype(np.int64)),
         )
-
-    def scripted_moves(self, state: State, hunter: int) -> Ints:
-        assert self.partner is not None
-        seats = np.full(len(state["key"]), hunter)
-        seen = scenes.scenes_of(self.rules, self.ground, state["cells"], seats)
-        draws = uniform(keyed(state["key"], state["round"], hunter))
-        return pick(SCRIPTS[self.partner](self.rules, self.ground, seen), draws)
 
     def options(self, row: Row) -> Options:
         """The moves that no wall or edge blocks."""
@@ -277,6 +275,13 @@ class GridStagHunt(Hunt):
             if len(met) == 1 and met[0] in SCRIPTS
             else None
         )
+
+    @property
+    def kit(self) -> "GridKit":
+        """The compiled environment, observations and pictures, for `likeus.rl`."""
+        from likeus.domains.staghunt.kit import GridKit
+
+        return GridKit(self)
 
 
 @lru_cache

@@ -1,0 +1,69 @@
+"""What the grid gives `likeus.rl`. Each part is imported only when it is used."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from likeus.core.errors import import_extra
+from likeus.core.proxy import Proxy
+from likeus.core.task import State
+from likeus.domains.staghunt.imitation import Imitation, lessons_from
+from likeus.domains.staghunt.observation import observation_size, observe
+from likeus.domains.staghunt.perception import View, look
+from likeus.domains.staghunt.task import GridStagHunt
+from likeus.domains.staghunt.world import MOVES
+from likeus.engine.rl import Frame, Numbers, Observer
+from likeus.engine.standin import StandIn
+
+if TYPE_CHECKING:
+    from gymnasium.vector import AutoresetMode
+
+    from likeus.domains.staghunt.vector import HuntVectorEnv
+
+
+class GridKit:
+    actions: tuple[str, ...] = MOVES
+
+    def __init__(self, task: GridStagHunt) -> None:
+        self.task = task
+        self.observation_size = observation_size(task.rules)
+
+    def observer(self) -> Observer:
+        rules, ground = self.task.rules, self.task.ground
+        views = [View.blank(rules, 1) for _ in self.task.seats]
+
+        def observations(state: State) -> Numbers:
+            arrays = [state[name] for name in ("cells", "round", "moves", "caught")]
+            for seat, view in enumerate(views):
+                # Others may play on after a hunter has left, and it sees nothing of that.
+                if state["round"][0] == 1 or view.scenes[0, 0] >= 0:
+                    look(rules, ground, seat, np.arange(1), *arrays, view)
+            return np.vstack([observe(rules, ground, view) for view in views])
+
+        return observations
+
+    def frame(self, state: State) -> Frame:
+        from likeus.domains.staghunt.pictures import frame
+
+        return frame(self.task, state["cells"][0])
+
+    def vector_env(
+        self,
+        holders: Sequence[Proxy | None],
+        games: int,
+        autoreset: "AutoresetMode",
+        render_mode: str | None,
+    ) -> "HuntVectorEnv":
+        from likeus.domains.staghunt.vector import HuntVectorEnv
+
+        return HuntVectorEnv(self.task, holders, games, autoreset, render_mode)
+
+    def distil(self, teacher: StandIn, games: int, seed: int) -> Proxy:
+        return Imitation(seed).learn(lessons_from(teacher, self.task, games, seed))
+
+    def train(self, holders: Sequence[Proxy | None], steps: int, seed: int) -> Proxy:
+        import_extra("stable_baselines3", "train")
+        from likeus.domains.staghunt.ppo import train
+
+        return train(self.task, holders, steps, seed)

@@ -1,0 +1,102 @@
+"""Training with Stable-Baselines3's PPO on the batch of games."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+import torch
+from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import VecEnv
+
+from likeus.core.arrays import Bools, Floats, Ints
+from likeus.core.proxy import Proxy
+from likeus.core.seeding import keyed
+from likeus.domains.staghunt.batch import Hunts
+from likeus.domains.staghunt.network import Network
+from likeus.domains.staghunt.observation import observation_size, observe
+from likeus.domains.staghunt.perception import Singles
+from likeus.domains.staghunt.task import GridStagHunt
+from likeus.domains.staghunt.training import Trained
+from likeus.domains.staghunt.world import MOVES
+from likeus.engine.rl import episode_keys
+
+LEARNERS = 512
+SETTINGS: dict[str, Any] = {
+    **{"n_steps": 20, "batch_size": 1024, "n_epochs": 2},
+    **{"gamma": 0.9, "gae_lambda": 0.8, "ent_coef": 0.01},
+}
+LEARNING_RATE = 0.004
+
+
+def train(task: GridStagHunt, holders: Sequence[Proxy | None], steps: int, seed: int) -> Trained:
+    """One network plays every seat that has no holder, so with no holders this is self-play."""
+    threads = torch.get_num_threads()
+    # For so small a network, more threads only wait on each other.
+    torch.set_num_threads(1)
+    try:
+        games = _Games(task, holders, seed)
+        learner = PPO(
+            "MlpPolicy",
+            games,
+            lambda left: LEARNING_RATE * max(left, 0),
+            seed=seed % 2**32,
+            device="cpu",
+            **SETTINGS,
+        )
+        policy = learner.learn(steps).policy
+    finally:
+        torch.set_num_threads(threads)
+    layers = [*policy.mlp_extractor.policy_net[::2], policy.action_net]
+    weights = [np.ascontiguousarray(layer.weight.detach().numpy().T) for layer in layers]
+    return Trained(Network(weights, [layer.bias.detach().numpy() for layer in layers]))
+
+
+class _Games(VecEnv):  # type: ignore[misc]
+    """One slot for each learning seat of each game. A game restarts once all its learners end."""
+
+    render_mode = None
+
+    def __init__(self, task: GridStagHunt, holders: Sequence[Proxy | None], seed: int) -> None:
+        self._seats = [seat for seat, proxy in enumerate(holders) if proxy is None]
+        self._hunts = Hunts(task, holders, LEARNERS // len(self._seats))
+        self._keys = keyed(seed, "training", self._hunts.everyone)
+        self._episodes = np.zeros_like(self._hunts.everyone)
+        seen = gymnasium.spaces.Box(-1, 1, (observation_size(task.rules),))
+        slots = len(self._keys) * len(self._seats)
+        super().__init__(slots, seen, gymnasium.spaces.Discrete(len(MOVES)))
+        self._infos: list[dict[str, Any]] = [{}] * slots
+
+    def reset(self) -> Singles:
+        return self._restart(self._hunts.everyone)
+
+    def step_async(self, actions: Ints) -> None:
+        self._hunts.moves[:, self._seats] = actions.reshape(len(self._seats), -1).T
+
+    def step_wait(self) -> tuple[Singles, Floats, Bools, list[dict[str, Any]]]:
+        hunts = self._hunts
+        hunts.advance()
+        rewards = hunts.rewards[:, self._seats].T.ravel() / hunts.rules.hare_reward
+        over = np.array([hunts.over_for(seat) for seat in self._seats])
+        return self._restart(np.flatnonzero(over.all(axis=0))), rewards, over.ravel(), self._infos
+
+    def _restart(self, games: Ints) -> Singles:
+        hunts = self._hunts
+        if len(games):
+            hunts.restart(games, episode_keys(self._keys[games], self._episodes[games]))
+            self._episodes[games] += 1
+        return np.vstack([observe(hunts.rules, hunts.ground, hunts.views[s]) for s in self._seats])
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [getattr(self, attr_name)] * self.num_envs
+
+    def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
+        return [False] * self.num_envs
+
+    def set_attr(self, *arguments: Any, **keywords: Any) -> None:
+        raise NotImplementedError("The games are not separate environments.")
+
+    env_method = set_attr
+
+    def close(self) -> None:
+        """Nothing is held open."""

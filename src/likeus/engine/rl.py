@@ -1,0 +1,105 @@
+"""What the reinforcement learning environments share: keys, seats, and what a task may supply."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from likeus.core.arrays import Ints, Keys
+from likeus.core.errors import InputError, nearest
+from likeus.core.options import Options
+from likeus.core.proxy import Proxy
+from likeus.core.seeding import keyed
+from likeus.core.task import State, Task
+from likeus.engine.standin import StandIn
+
+if TYPE_CHECKING:
+    from gymnasium.vector import AutoresetMode, VectorEnv
+
+Numbers = NDArray[np.float32]
+Frame = NDArray[np.uint8]
+FRAMES_PER_SECOND = 4
+AGENT = "agent"
+"""The role of a player whom the task keeps inside its own rules, such as an adviser."""
+
+
+class Observer(Protocol):
+    """What each seat of one pool gets to see, as numbers. It is called once for each turn."""
+
+    def __call__(self, state: State) -> Numbers: ...
+
+
+class Kit(Protocol):
+    """What a task's `kit` supplies in place of the general ways."""
+
+    actions: tuple[str, ...]
+    observation_size: int
+
+    def observer(self) -> Observer: ...
+
+    def frame(self, state: State) -> Frame: ...
+
+    def vector_env(
+        self,
+        holders: Sequence[Proxy | None],
+        games: int,
+        autoreset: "AutoresetMode",
+        render_mode: str | None,
+    ) -> "VectorEnv[Any, Any, Any]": ...
+
+    def distil(self, teacher: StandIn, games: int, seed: int) -> Proxy: ...
+
+    def train(self, holders: Sequence[Proxy | None], steps: int, seed: int) -> Proxy: ...
+
+
+@runtime_checkable
+class Hosting(Protocol):
+    """A task whose people face an agent that has no seat. A learner can take its place."""
+
+    @property
+    def agent_options(self) -> Options: ...
+
+    def agent_sees(self, state: State) -> pl.DataFrame: ...
+
+    def agent_acts(self, state: State, answers: Ints) -> None: ...
+
+
+def kit_of(task: Task) -> Kit | None:
+    kit: Kit | None = getattr(task, "kit", None)
+    return kit
+
+
+def episode_keys(seeds: Keys, episodes: Ints) -> Keys:
+    return keyed(seeds, "episode", episodes)
+
+
+def episode_key(seed: int, episode: int = 0) -> Keys:
+    return keyed(seed, "episode", episode)
+
+
+def person_keys(episode: Keys, seats: int | Ints) -> Keys:
+    """Each episode has its own key, and so new people."""
+    return keyed(episode, "person", seats)
+
+
+def seat_names(task: Task) -> list[str]:
+    """A seat is named after its role, with a number from 0 where several share it."""
+    roles = [role or "player" for role in task.seats]
+    return [
+        role if roles.count(role) == 1 else f"{role}_{roles[:seat].count(role)}"
+        for seat, role in enumerate(roles)
+    ]
+
+
+def seat_for(task: Task, role: str | None) -> int | None:
+    """The learner's seat: the first by default, and None for the task's own agent."""
+    hosted = [AGENT] if isinstance(task, Hosting) else []
+    if role is None or role in hosted:
+        return None if hosted else 0
+    for names in (seat_names(task), list(task.seats)):
+        if role in names:
+            return names.index(role)
+    hint = nearest(role, [*hosted, *seat_names(task)])
+    raise InputError(f"'{task.label}' has no role '{role}'. {hint}")

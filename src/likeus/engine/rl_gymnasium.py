@@ -1,0 +1,102 @@
+"""Any task as a Gymnasium environment, with stand-ins in the other seats."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from likeus.core.errors import InputError
+from likeus.core.task import Task
+from likeus.engine.rl import FRAMES_PER_SECOND, Frame, Numbers, episode_key, kit_of
+from likeus.engine.rl_episode import Episode
+from likeus.engine.rl_spaces import Interface, interface_of
+from likeus.engine.standin import StandIn
+
+
+def render_metadata(task: Task, render_mode: str | None) -> dict[str, Any]:
+    modes = ["ansi", "rgb_array"] if kit_of(task) else ["ansi"]
+    if render_mode not in (None, *modes):
+        raise InputError(f"'{task.label}' can be shown as {' or '.join(modes)}, not {render_mode}.")
+    return {"render_modes": modes, "render_fps": FRAMES_PER_SECOND}
+
+
+def rendered(episode: Episode, render_mode: str | None) -> Frame | str | None:
+    if render_mode == "ansi":
+        return "\n".join(episode.task.question(row) for row, _ in episode.asked.values())
+    kit = kit_of(episode.task)
+    return kit.frame(episode.match.state) if kit and render_mode else None
+
+
+def info_of(episode: Episode, interface: Interface, seat: int | None) -> dict[str, Any]:
+    asked = episode.asked
+    text = episode.task.question(asked[seat][0]) if seat in asked else ""
+    return {"action_mask": interface.mask(episode, seat), "text": text}
+
+
+class TaskEnv(gymnasium.Env[Numbers, Any]):
+    """The learner holds one seat. Each episode is a whole task, with newly drawn people.
+
+    The reward is the seat's `outcome_payoff` since its last move.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        holders: Sequence[StandIn | None],
+        seat: int | None,
+        render_mode: str | None = None,
+    ) -> None:
+        self.task, self.render_mode = task, render_mode
+        self.metadata = render_metadata(task, render_mode)
+        self._holders, self._seat = holders, seat
+        self._interface = interface_of(task, seat)
+        self.action_space = self._interface.action_space
+        self.observation_space = self._interface.observation_space
+        self.action_labels = self._interface.actions
+        self.observation_names = self._interface.names
+        self._seed: int | None = None
+        self._episodes = 0
+        self._episode: Episode | None = None
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Numbers, dict[str, Any]]:
+        super().reset(seed=seed)
+        if seed is not None or self._seed is None:
+            self._seed = int(self.np_random.integers(2**63)) if seed is None else seed
+            self._episodes = 0
+        key = episode_key(self._seed, self._episodes)
+        self._episodes += 1
+        episode = self._episode = Episode(self.task, self._holders, key, self._seat is None)
+        return self._interface.observe(episode, self._seat), self._info()
+
+    def step(self, action: Any) -> tuple[Numbers, float, bool, bool, dict[str, Any]]:
+        episode, seat = self._current(), self._seat
+        # A task can end before the learner is asked at all, as when a first mover stops it.
+        if not episode.match.finished and seat is None:
+            episode.play_as_agent(self.action_labels.index(self._interface.label(action)))
+        elif not episode.match.finished and seat is not None:
+            episode.play({seat: self._interface.label(action, episode.asked[seat][1])})
+        observation = self._interface.observe(episode, seat)
+        return observation, episode.collect(seat), episode.match.finished, False, self._info()
+
+    def render(self) -> Any:
+        return rendered(self._current(), self.render_mode)
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return self._interface.mask(self._current(), self._seat).astype(np.bool_)
+
+    def decisions(self) -> pl.DataFrame:
+        """Every seat's answers so far in this episode."""
+        return self._current().room.journal.rows()[1].drop("proxy", strict=False)
+
+    def _info(self) -> dict[str, Any]:
+        return info_of(self._current(), self._interface, self._seat)
+
+    def _current(self) -> Episode:
+        if self._episode is None:
+            raise gymnasium.error.ResetNeeded("Call reset() first.")
+        return self._episode
