@@ -17,6 +17,12 @@ def register(registry: Registry) -> None:
     registry.tasks.add(
         "stag-hunt-grid", f"{__name__}.task:GridStagHunt", "Walk a grid to a shared stag or a hare"
     )
+    registry.tasks.add(
+        "stag-or-hare", f"{__name__}.question:StagOrHare", "Choose a prey on 15 layouts of the grid"
+    )
+    registry.benchmarks.add(
+        "staghunt", f"{__name__}.bench:staghunt", "Moves, paths and trained teammates on the grid"
+    )
     registry.data.add(
         "stag-hunt-grid",
         f"{__name__}.data:STAG_HUNT_GRID",

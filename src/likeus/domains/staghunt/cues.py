@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from likeus.core.arrays import Bools
 from likeus.core.minds import Parameter
 from likeus.domains.staghunt.perception import (
-    PARTNER_FORAGES,
     PARTNER_HUNTS,
     RECENT_STAGS,
     Singles,
@@ -21,7 +20,7 @@ from likeus.domains.staghunt.world import LEFT, MOVES, STAY, Ground, Rules
 
 GOAL_WEIGHTS = (
     Parameter("risk", 0, 2, words=("risk-averse", "risk-seeking")),
-    Parameter("trust", 0.5, 0.5, words=("ignores the partner's aim", "follows the partner's aim")),
+    Parameter("trust", 1, 1, words=("ignores the partner's aim", "follows the partner's aim")),
     Parameter("encouragement", 0.5, 0.5, words=("unmoved by a stag", "spurred on by a stag")),
     Parameter("tiring", 0, 1, words=("warms to the stag", "tires of the stag")),
     Parameter("stag_nearness", 1, 0.7, words=("walks far for a stag", "wants the stag near")),
@@ -97,9 +96,8 @@ def _weigh_stag(
     theirs = ground.steps[view.scenes[row, partner], cell] if partner >= 0 else rules.sight + 1
     cues.status[slot, goal] = KEPT_STAG if view.before[row, rules.hunters + goal] >= 0 else NEW
     cues.worth[slot, goal] = math.log(rules.stag_reward / rules.hare_reward / USUAL_REWARD_RATIO)
-    aim = view.averages[row, PARTNER_HUNTS] - view.averages[row, PARTNER_FORAGES]
     cues.goal[slot, goal, RISK] = 1
-    cues.goal[slot, goal, TRUST] = aim
+    cues.goal[slot, goal, TRUST] = view.averages[row, PARTNER_HUNTS] - 1 / 3
     cues.goal[slot, goal, ENCOURAGEMENT] = 10 * view.averages[row, RECENT_STAGS]
     cues.goal[slot, goal, TIRING] = 0.5 - min(view.rounds[row] / USUAL_ROUNDS, 1)
     # Who may not stay has to step off the stag and back on.

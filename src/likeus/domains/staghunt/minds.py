@@ -13,12 +13,13 @@ from likeus.core.situations import Situations
 from likeus.domains.staghunt import thinking
 from likeus.domains.staghunt.cues import FOCUS, RISK, Cues, sense_all
 from likeus.domains.staghunt.perception import Singles
-from likeus.domains.staghunt.recall import PREY, as_offered, moments_of, numbered
+from likeus.domains.staghunt.recall import as_offered, moments_of, numbered
 from likeus.domains.staghunt.task import GridStagHunt
-from likeus.domains.staghunt.world import MOVES
+from likeus.domains.staghunt.world import MOVES, PREY
 
+PERSONA = "trait_modifier"
 ATTITUDES = ("risk-averse", "risk-neutral", "risk-seeking")
-"""Values of `trait_attitude`. Each picks its third of the population, by appetite for the stag."""
+"""Personas that minds heed. Each picks its third of the population, by appetite for the stag."""
 BLOCK = 208
 """Minds that think at once: few enough to stay in cache, and no power of two, which would clash."""
 
@@ -73,10 +74,10 @@ class GridMinds(MindModel):
     def predict(self, situations: Situations, minds: Floats, weights: Floats) -> Floats:
         reading, asked = _Reading.of(situations.past.history, situations), _asked(situations)
         chances = np.empty((len(situations), len(MOVES)))
-        kinds, kind_of_row = distinct_rows(situations.rows, ["trait_attitude"])
+        kinds, kind_of_row = distinct_rows(situations.rows, [PERSONA])
         for kind, rows in groups_of(kind_of_row):
             rows = rows[np.lexsort((asked[rows, 1], asked[rows, 0]))]
-            attitude = kinds.row(kind, named=True).get("trait_attitude")
+            attitude = kinds.row(kind, named=True).get(PERSONA)
             share = weights * _holds(attitude, minds, weights)
             chances[rows] = _twin(reading, asked[rows], minds[share > 0], share[share > 0])
         return as_offered(chances, situations)

@@ -18,7 +18,7 @@ PARTNER_HUNTS, PARTNER_FORAGES, PARTNER_LEANING, OWN_LEANING, OWN_AIM, RECENT_ST
 AVERAGES = 6
 """Two beliefs; how much more each hunter has stepped toward the stag than toward a hare; how
 often the hunter has stepped toward either; and its recent catches of stags."""
-SWITCHING = 0.1
+SWITCHING = 0.03
 RECENCY = 0.1
 _ON_PURPOSE, _BY_CHANCE = 0.9, 0.45
 """How often a step nears a prey that is the goal, and one that is not."""

@@ -21,8 +21,11 @@ from likeus.domains.staghunt.world import (
 
 Small = NDArray[np.int8]
 # Reference counts on every table would cost more than the game itself, and nothing here allocates.
-kernel = njit(cache=True, _nrt=False, error_model="numpy", nogil=True)
-inlined = njit(cache=True, _nrt=False, error_model="numpy", forceinline=True)
+_PLAIN = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+kernel = njit(cache=True, nogil=True, **_PLAIN)
+# These two are for compiled callers only, and are cached as part of them.
+routine = njit(no_cpython_wrapper=True, **_PLAIN)
+inlined = njit(no_cpython_wrapper=True, forceinline=True, **_PLAIN)
 
 
 @inlined

@@ -14,9 +14,8 @@ from likeus.core.rulebook import Rulebook
 from likeus.core.situations import Situations
 from likeus.domains.staghunt.perception import View, recollect
 from likeus.domains.staghunt.task import GridStagHunt, Hunt
-from likeus.domains.staghunt.world import COLOURS, MOVES, STAG
+from likeus.domains.staghunt.world import COLOURS, MOVES, PREY, STAG
 
-PREY = ("stag", "hare")
 _VARIANT = ("task", "condition", *GridStagHunt.parameter_columns())
 
 

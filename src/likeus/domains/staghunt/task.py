@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from pydantic import Field, model_validator
 
-from likeus.core.arrays import Ints, Keys
+from likeus.core.arrays import Ints, Keys, distinct_rows
+from likeus.core.columns import complete
 from likeus.core.errors import InputError
 from likeus.core.minds import MindModel
 from likeus.core.options import Options, number_in
@@ -275,6 +276,14 @@ class GridStagHunt(Hunt):
             if len(met) == 1 and met[0] in SCRIPTS
             else None
         )
+
+    def pictures(self, rows: pl.DataFrame) -> list[tuple[str, dict[str, Any]]]:
+        """Heat maps and paths of each source in a table, with their captions, for a report."""
+        from likeus.domains.staghunt.pictures import of_rows
+
+        variant = distinct_rows(rows, self.parameter_columns())[1]
+        rows = rows.filter(variant == np.bincount(variant).argmax())
+        return of_rows(self.variant(rows.row(0, named=True)), complete(rows))
 
     @property
     def kit(self) -> "GridKit":

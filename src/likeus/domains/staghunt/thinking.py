@@ -24,7 +24,7 @@ from likeus.domains.staghunt.cues import (
     sense,
 )
 from likeus.domains.staghunt.perception import Singles, View
-from likeus.domains.staghunt.physics import Small, inlined, kernel, key_at, unit
+from likeus.domains.staghunt.physics import Small, inlined, kernel, key_at, routine, unit
 from likeus.domains.staghunt.world import MOVES, STAY, Ground, Rules
 
 PARAMETERS = (
@@ -181,12 +181,12 @@ def _begin(count: int, work: Workspace) -> None:
         _fill(work.intent[goal], goal == 0, count)
 
 
-@kernel
+@routine
 def _ponder_together(cues: Cues, row: int, minds: Singles, work: Workspace) -> None:
     _ponder(cues, row, minds, minds.shape[1], work)
 
 
-@kernel
+@routine
 def _ponder_alone(cues: Cues, row: int, mind: Singles, work: Workspace) -> None:
     _ponder(cues, row, mind, 1, work)
 

@@ -13,6 +13,7 @@ MOVES = ("up", "down", "left", "right", "stay")
 UP, DOWN, LEFT, RIGHT, STAY = range(5)
 SHIFTS = ((-1, 0), (1, 0), (0, -1), (0, 1), (0, 0))
 COLOURS = ("blue", "purple", "green", "orange")
+PREY = ("stag", "hare")
 NOWHERE = -1
 """The cell of a piece that has left the field, is out of sight or is yet to be placed."""
 NOTHING, HARE, STAG = range(3)

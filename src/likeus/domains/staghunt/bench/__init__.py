@@ -1,0 +1,19 @@
+"""`likeus bench staghunt`."""
+
+from likeus.core.findings import BenchRequest, Findings, run_parts
+from likeus.domains.staghunt.bench import choices, fidelity, speed, teammates, walks
+
+
+def staghunt(request: BenchRequest) -> Findings:
+    parts = {
+        "next-move": fidelity.next_move,
+        "left-out": fidelity.left_out_partners,
+        "teammates": teammates.trained,
+        "imitation": teammates.imitation,
+        "speed": speed.speed,
+        "choices": choices.agreement,
+        "personas": choices.steering,
+        "paths": walks.paths,
+    }
+    notes = ["The planner is a calculation, and its choices are no person's judgment."]
+    return Findings("The grid Stag Hunt", run_parts(parts, request), notes)

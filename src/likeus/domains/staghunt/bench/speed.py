@@ -1,0 +1,99 @@
+"""Steps per CPU second of the batch environment, beside plain Python."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from likeus.core.findings import BenchRequest, Figure, Section
+from likeus.core.proxy import Proxy
+from likeus.core.seeding import generator
+from likeus.domains.staghunt.bench.common import lacking
+from likeus.domains.staghunt.bench.plain import PlainHunt
+from likeus.domains.staghunt.data import CROWD
+from likeus.domains.staghunt.policies import Script
+from likeus.engine.standin import StandIn
+from likeus.proxies.population.proxy import Population
+
+GAMES = 4096
+REPEATS = 7
+Run = Callable[[], int]
+
+
+def speed(request: BenchRequest) -> Section:
+    title = "Speed"
+    if missing := lacking(title, "gymnasium", "rl"):
+        return missing
+    games, repeats = (64, 1) if request.quick else (GAMES, REPEATS)
+    actions = generator(request.seed, "speed").integers(4, size=(122, games))
+    runs = {
+        "plain": _plain(actions[:, : games // 16].ravel().tolist()),
+        "general": _general(actions[:60, 0].tolist()),
+        "a scripted teammate": _batched(Script("follow_stag"), actions),
+        "a population teammate": _batched(Population(), actions),
+    }
+    # Turn and turn about, so that a busy machine slows all alike. The first turn compiles.
+    timed = np.array([[_rate(run) for run in runs.values()] for _ in range(repeats + 1)])[1:]
+    rates = dict(zip(runs, np.median(timed, axis=0).tolist(), strict=True))
+    beside = {"plain Python": rates.pop("plain"), "gym_env, for any task": rates.pop("general")}
+    figures = []
+    for (name, rate), least in zip(rates.items(), (100, 20), strict=True):
+        ratio = rate / beside["plain Python"]
+        figures += [
+            Figure(
+                f"Times plain Python, with {name}",
+                ratio,
+                target=f"at least {least}",
+                met=ratio >= least,
+            ),
+            Figure(f"Steps per CPU second, with {name}", rate, beside=beside),
+        ]
+    method = (
+        f"{games:,} games of the crowd preset on one thread, through Gymnasium's vector interface, "
+        "with observations and restarts. The plain Python loop plays the same game with the "
+        f"scripted teammate and builds the same observations. Each is the median of {repeats} runs."
+    )
+    return Section(title, method, figures)
+
+
+def _rate(run: Run) -> float:
+    began = time.process_time()
+    return run() / max(time.process_time() - began, 1e-9)
+
+
+def _plain(actions: list[int]) -> Run:
+    def run() -> int:
+        game = PlainHunt()
+        game.reset()
+        for action in actions:
+            if game.step(action)[2]:
+                game.reset()
+        return len(actions)
+
+    return run
+
+
+def _general(actions: list[int]) -> Run:
+    from likeus.engine.rl_gymnasium import TaskEnv
+
+    env = TaskEnv(CROWD, [None, StandIn("script", Script("follow_stag"))], 0)
+
+    def run() -> int:
+        env.reset(seed=0)
+        return len([env.step(action) for action in actions])
+
+    return run
+
+
+def _batched(teammate: Proxy, actions: np.ndarray) -> Run:
+    from gymnasium.vector import AutoresetMode
+
+    env = CROWD.kit.vector_env([None, teammate], actions.shape[1], AutoresetMode.SAME_STEP, None)
+    env.reset(seed=0)
+
+    def run() -> int:
+        for moves in actions:
+            env.step(moves)
+        return int(actions.size)
+
+    return run

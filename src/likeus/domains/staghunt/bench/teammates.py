@@ -1,0 +1,141 @@
+"""Trained teammates with partners that none has met, and the imitation of a planner."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from likeus.core.arrays import Floats
+from likeus.core.decisions import Decisions
+from likeus.core.findings import BenchRequest, Figure, Section
+from likeus.core.progress import track
+from likeus.core.proxy import Proxy
+from likeus.core.seeding import keyed
+from likeus.domains.staghunt.batch import tally
+from likeus.domains.staghunt.bench.common import figure, lacking, people
+from likeus.domains.staghunt.bench.fidelity import catches_in, catches_of
+from likeus.domains.staghunt.data import CROWD
+from likeus.domains.staghunt.imitation import Imitation, Lessons, lessons_from
+from likeus.domains.staghunt.policies import Planner, Script, allowed
+from likeus.domains.staghunt.task import GridStagHunt
+from likeus.domains.staghunt.world import Cells
+from likeus.engine.rl_episode import film
+from likeus.engine.standin import StandIn
+from likeus.proxies.population.proxy import Population
+from likeus.scoring.intervals import mean_interval, paired_interval
+
+SEEDS = 5
+STEPS = 3_000_000
+GAMES = 2000
+LEAST_AGREEMENT = 0.95
+_WITH_POPULATION, _HELD_OUT = "trained with the population", "imitations of held-out people"
+
+
+def trained(request: BenchRequest) -> Section:
+    title = "Trained teammates"
+    if missing := lacking(title, "stable_baselines3", "train"):
+        return missing
+    seeds, steps, games = (2, 10_000, 50) if request.quick else (SEEDS, STEPS, GAMES)
+    training, held = people()
+    trainers: dict[str, Proxy | None] = {
+        _WITH_POPULATION: Population(),
+        "trained by self-play": None,
+        "trained with follow_stag": Script("follow_stag"),
+    }
+    results = []
+    for seed in track(range(request.seed, request.seed + seeds), "Training teammates"):
+        copy = Imitation(seed)
+        copy.fit(Decisions.of(held))
+        partners = {_HELD_OUT: copy, "closest": Script("closest"), "planner": Planner()}
+        partners["random"] = Script("random")
+        agents = {name: CROWD.kit.train([by, None], steps, seed) for name, by in trainers.items()}
+        agents |= {name: Script(name) for name in ("closest", "follow_stag")}
+        keys = keyed(seed, "teammates", np.arange(games))
+        results += [
+            (name, met, *tally(CROWD, [partner, agent], keys)["reward"].mean(axis=0))
+            for name, agent in agents.items()
+            for met, partner in partners.items()
+        ]
+    rewards = pl.DataFrame(results, ["agent", "partner", "theirs", "own"], orient="row")
+    figures = _comparisons(rewards, list(trainers), request.seed)
+    for partner in ("follow_stag", "closest"):
+        real = catches_in(pl.concat([training, held]).filter(condition=partner)).mean(axis=0)
+        copied = catches_of(copy, partner, keys).mean(axis=0)
+        figures += [
+            Figure(
+                f"The last imitation with {partner}: {prey}", copied[k], beside={"people": real[k]}
+            )
+            for k, prey in enumerate(("stags", "bushes"))
+        ]
+    method = (
+        f"PPO trains purple for {steps:,} steps in the crowd preset, with the same settings and "
+        f"{seeds} seeds for each kind of partner. Each agent then plays {games:,} games with "
+        "partners that none has met. These partners are models, not people: the imitations are "
+        "networks fitted to the held-out people's moves, one for each seed. Figures are points a "
+        "game, and intervals are over seeds, paired for differences."
+    )
+    pair = [StandIn("imitation", copy), StandIn("agent", agents[_WITH_POPULATION])]
+    caption = f"A simulated game: an imitation of people (blue) and an agent {_WITH_POPULATION}."
+    return Section(
+        title, method, figures, images=[(caption, film(CROWD, CROWD.kit, pair, keys[:1]))]
+    )
+
+
+def _comparisons(rewards: pl.DataFrame, agents: list[str], seed: int) -> list[Figure]:
+    def of(agent: str, partner: str = _HELD_OUT, whose: str = "own") -> Floats:
+        return rewards.filter(agent=agent, partner=partner)[whose].to_numpy()
+
+    def means(names: list[str], partner: str, whose: str = "own") -> Mapping[str, float]:
+        return {name: float(of(name, partner, whose).mean()) for name in names}
+
+    scripts, figures = ["closest", "follow_stag"], []
+    for rival in agents[1:]:
+        gain = paired_interval(of(agents[0]), of(rival), seed=seed)
+        aim = "above 0", gain.low is not None and gain.low > 0
+        figures.append(figure(f"Gain over the agent {rival}", gain, None, *aim))
+    for whose, label in (("own", "Own reward"), ("theirs", "The imitation's reward")):
+        for agent in agents:
+            reward = mean_interval(of(agent, whose=whose), seed=seed)
+            figures.append(figure(f"{label}: {agent}", reward, means(scripts, _HELD_OUT, whose)))
+    for partner in ("closest", "planner", "random"):
+        reward = mean_interval(of(agents[0], partner), seed=seed)
+        name = f"Own reward with {partner}: {agents[0]}"
+        figures.append(figure(name, reward, means(agents[1:], partner)))
+    return figures
+
+
+def imitation(request: BenchRequest) -> Section:
+    task, teacher = GridStagHunt(), StandIn("planner", Planner())
+    games = 100 if request.quick else 4000
+    taught = lessons_from(teacher, task, games, request.seed)
+    pupil = Imitation(request.seed).learn(taught)
+    tested = lessons_from(teacher, task, games // 4, request.seed + 1)
+    views = [moments.view for moments in tested.moments]
+    fields = _fields(tested, task)
+    unseen = ~np.isin(fields, _fields(taught, task))
+    best = np.concatenate(tested.targets)[unseen] > 0
+    chances = np.concatenate([pupil.chances(task.rules, task.ground, v) for v in views])[unseen]
+    legal = np.concatenate([allowed(task.ground, view) for view in views])[unseen]
+    beside = {"a random legal move": float((best.sum(axis=1) / legal.sum(axis=1)).mean())}
+    hits = {
+        "Moves among the teacher's best, as drawn": (chances * best).sum(axis=1),
+        "The same, for its likeliest move": best[np.arange(len(best)), chances.argmax(axis=1)],
+    }
+    figures = []
+    for name, hit in hits.items():
+        share = mean_interval(hit.astype(np.float64), fields[unseen] >> 20, seed=request.seed)
+        aim = f"at least {LEAST_AGREEMENT}", share.value >= LEAST_AGREEMENT
+        figures.append(figure(name, share, beside, *aim))
+    method = (
+        f"The planner is distilled from {games:,} games of the paper preset on random layouts. It "
+        f"is compared with its copy at {unseen.sum():,} moments of new games, leaving out any "
+        "arrangement of the pieces that training showed. Intervals resample the prey's places."
+    )
+    return Section("Imitation of the planner", method, figures)
+
+
+def _fields(lessons: Lessons, task: GridStagHunt) -> np.ndarray:
+    """A number for each arrangement of the pieces, with the hunters' cells in its lowest 20 bits."""
+    scenes: Cells = np.concatenate([moments.view.scenes for moments in lessons.moments])
+    scenes[:, task.hunters + task.stags :].sort(axis=1)
+    return np.asarray((scenes.astype(np.int64) + 1) @ (1 << 10 * np.arange(scenes.shape[1])))
