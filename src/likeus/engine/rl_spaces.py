@@ -50,7 +50,7 @@ class Interface:
         return [name if value is None else f"{name}={value}" for name, value in self.features]
 
     def observe(self, episode: Episode, seat: int | None) -> Numbers:
-        """What is seen now, with the seat's last answer and what came of it. Absent values are 0."""
+        """What is seen now, the last answer and what came of it. Absent values are 0."""
         if seat is None:
             assert episode.host is not None
             return self._encode(episode.host.agent_sees(episode.match.state).row(0, named=True))

@@ -20,7 +20,7 @@ from likeus.domains.staghunt.world import LEFT, MOVES, STAY, Ground, Rules
 
 GOAL_WEIGHTS = (
     Parameter("risk", 0, 2, words=("risk-averse", "risk-seeking")),
-    Parameter("trust", 1, 1, words=("ignores the partner's aim", "follows the partner's aim")),
+    Parameter("trust", 1, 0.5, words=("ignores the partner's aim", "follows the partner's aim")),
     Parameter("encouragement", 0.5, 0.5, words=("unmoved by a stag", "spurred on by a stag")),
     Parameter("tiring", 0, 1, words=("warms to the stag", "tires of the stag")),
     Parameter("stag_nearness", 1, 0.7, words=("walks far for a stag", "wants the stag near")),
@@ -97,7 +97,7 @@ def _weigh_stag(
     cues.status[slot, goal] = KEPT_STAG if view.before[row, rules.hunters + goal] >= 0 else NEW
     cues.worth[slot, goal] = math.log(rules.stag_reward / rules.hare_reward / USUAL_REWARD_RATIO)
     cues.goal[slot, goal, RISK] = 1
-    cues.goal[slot, goal, TRUST] = view.averages[row, PARTNER_HUNTS] - 1 / 3
+    cues.goal[slot, goal, TRUST] = math.log(3 * view.averages[row, PARTNER_HUNTS])
     cues.goal[slot, goal, ENCOURAGEMENT] = 10 * view.averages[row, RECENT_STAGS]
     cues.goal[slot, goal, TIRING] = 0.5 - min(view.rounds[row] / USUAL_ROUNDS, 1)
     # Who may not stay has to step off the stag and back on.

@@ -29,8 +29,8 @@ STRAYING = 0.2
 """How often a teacher is led off its path, so that the copy also learns to find its way back."""
 PASSES = 30
 MOST_STEPS = 12_000
-DECAY_ROWS = 1000.0
-"""Weight decay is this over the number of rows."""
+DECAY_ROWS = 2500.0
+"""Single answers are noisy, so for them the weight decay is this over the number of rows."""
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,10 @@ class Imitation(Policy):
         if not found:
             raise InputError("imitation learns from rows of stag-hunt-grid, and there are none.")
         chosen = np.eye(len(MOVES))[numbered(history.rows["choice"])]
-        self.learn(Lessons(found, [chosen[moments.positions] for moments in found]))
+        targets = [chosen[moments.positions] for moments in found]
+        self.learn(Lessons(found, targets), min(DECAY_ROWS / sum(map(len, targets)), 1))
 
-    def learn(self, lessons: Lessons) -> Self:
+    def learn(self, lessons: Lessons, decay: float = 0.02) -> Self:
         features = np.concatenate(
             [move_features(m.task.rules, m.task.ground, m.view) for m in lessons.moments]
         )
@@ -67,7 +68,7 @@ class Imitation(Policy):
         random, rows = generator(self.seed, "imitation"), len(features)
         self.network = Network.random((FEATURES, *HIDDEN, 1), random)
         steps = int(np.clip(PASSES * rows // BATCH, 200, MOST_STEPS))
-        targets, decay = np.concatenate(lessons.targets), min(DECAY_ROWS / rows, 1)
+        targets = np.concatenate(lessons.targets)
         self.network.learn_to_rank(features, legal, targets, steps, decay, random)
         return self
 

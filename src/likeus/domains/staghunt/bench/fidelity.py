@@ -52,7 +52,7 @@ def next_move(request: BenchRequest) -> Section:
     method = (
         f"All {held.height:,} moves of the {held['person'].n_unique()} held-out people, each "
         "predicted from that person's earlier moves. The population is the shipped one, and auto "
-        "and learned are fitted from scratch, all on the training people. Intervals resample people."
+        "and learned are fitted from scratch, on the training people. Intervals resample people."
     )
     return Section("The next move", method, figures)
 
@@ -85,8 +85,8 @@ def left_out_partners(request: BenchRequest) -> Section:
     total = Figure("Inside the people's intervals", inside, target="all 12", met=inside == 12)
     method = (
         "For each scripted partner, a population is fitted from scratch to the training people who "
-        f"met the other four, and plays {len(keys):,} simulated games with it. Each target is one of "
-        "12 simultaneous 95% bootstrap intervals, from all the people who met that partner."
+        f"met the other four, and plays {len(keys):,} simulated games with it. Each target is one "
+        "of 12 simultaneous 95% bootstrap intervals, from all the people who met that partner."
     )
     chart = heat_maps(CROWD, visits, "Where people and simulated people stood") | {"columns": 2}
     return Section("Partners left out of fitting", method, [total, *figures], [chart])

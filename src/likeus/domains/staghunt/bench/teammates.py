@@ -135,7 +135,7 @@ def imitation(request: BenchRequest) -> Section:
 
 
 def _fields(lessons: Lessons, task: GridStagHunt) -> np.ndarray:
-    """A number for each arrangement of the pieces, with the hunters' cells in its lowest 20 bits."""
+    """A number for each arrangement of the pieces, with the hunters in its lowest 20 bits."""
     scenes: Cells = np.concatenate([moments.view.scenes for moments in lessons.moments])
     scenes[:, task.hunters + task.stags :].sort(axis=1)
     return np.asarray((scenes.astype(np.int64) + 1) @ (1 << 10 * np.arange(scenes.shape[1])))

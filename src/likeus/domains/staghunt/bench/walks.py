@@ -126,9 +126,10 @@ def _compared(
         for layout in (len(starts) // 5, len(starts) // 2, 4 * len(starts) // 5)
     ]
     method += (
-        f" A path ends at blue's first catch or after {MOST_MOVES} moves. Its target is the stag, a "
-        "hare or nothing. Efficiency is the shortest way to the catch over the steps taken, and 0 "
-        "without one. The path distance is the discrete Fréchet distance in steps. A language model "
-        f"walks once from each layout and the others {repeats} times. Intervals resample layouts."
+        f" A path ends at blue's first catch or after {MOST_MOVES} moves. Its target is the stag, "
+        "a hare or nothing. Efficiency is the shortest way to the catch over the steps taken, or 0 "
+        "without one. The path distance is the discrete Fréchet distance in steps. A language "
+        f"model walks once from each layout and the others {repeats} times. Intervals resample "
+        "layouts."
     )
     return Section(title, method, figures, charts)

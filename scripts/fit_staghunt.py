@@ -1,0 +1,19 @@
+"""Rebuild the population that likeus ships for the grid Stag Hunt, from the training people."""
+
+from likeus.core.decisions import Decisions, held_out
+from likeus.domains.staghunt.data import STAG_HUNT_GRID
+from likeus.domains.staghunt.minds import GRID_MINDS
+from likeus.engine.standin import StandIn
+from likeus.proxies.population.proxy import Population
+
+
+def main() -> None:
+    rows = STAG_HUNT_GRID.read()
+    training = Decisions.of(rows.filter(~held_out(rows["person"])))
+    fitted = StandIn("population", Population(shipped=False)).fit(training)
+    fitted.save(GRID_MINDS.shipped)
+    print("\n".join(fitted.proxy.summary()))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+
+import likeus
+from likeus import rl
+
+gymnasium = pytest.importorskip("gymnasium")
+pytest.importorskip("pettingzoo")
+pytestmark = pytest.mark.filterwarnings("ignore:.*Not able to test alternative render modes")
+
+TASKS = [
+    ("stag-hunt-grid", {"rounds": 4}),
+    ("prisoners-dilemma", {"rounds": 3}),
+    ("trust", {"rounds": 2}),
+    ("persuasion", {"reviews": "generated", "rounds": 3}),
+]
+
+
+def episode(env, label, seed=None):
+    env.reset(seed=seed)
+    rewards, ended = [], False
+    while not ended:
+        _, reward, ended, *_ = env.step(env.action_labels.index(label))
+        rewards.append(reward)
+    return rewards
+
+
+@pytest.mark.parametrize(("task", "values"), TASKS)
+def test_gymnasiums_checker_passes(task, values):
+    from gymnasium.utils.env_checker import check_env
+
+    mode = "rgb_array" if task == "stag-hunt-grid" else "ansi"
+    teammate = "population" if task == "stag-hunt-grid" else "uniform"
+    check_env(rl.gym_env(task, teammate, set=values, render_mode=mode))
+
+
+@pytest.mark.parametrize(("task", "values"), TASKS)
+def test_pettingzoos_checkers_pass(task, values):
+    from pettingzoo.test import parallel_api_test, parallel_seed_test
+
+    parallel_api_test(rl.parallel_env(task, set=values), num_cycles=10)
+    parallel_seed_test(lambda: rl.parallel_env(task, set=values), num_cycles=10)
+
+
+def test_a_defector_gains_once_from_tit_for_tat():
+    env = rl.gym_env("prisoners-dilemma", "tit-for-tat", set={"rounds": 3})
+    (_, punishment), (temptation, _) = env.task.payoffs(np.array([[1.0, 1], [1, 0]]))
+    assert episode(env, "defect") == [temptation, punishment, punishment]
+    env.reset()
+    seen = dict(zip(env.observation_names, env.step(1)[0], strict=True))
+    assert seen["round"] == 2
+    assert seen["choice=defect"] == seen["outcome_other_choice=cooperate"] == 1
+    assert seen["outcome_other_choice=defect"] == 0
+
+
+def test_a_second_mover_sees_the_first_and_is_held_to_its_options():
+    env = rl.gym_env("trust", "fixed:10", role="trustee")
+    observation, info = env.reset(seed=0)
+    assert observation[env.observation_names.index("seen_sent")] == 10
+    assert (len(env.action_labels), info["action_mask"].sum()) == (301, 31)
+    env.step(300)
+    assert env.decisions()["choice"].to_list() == ["10", "30"]
+
+
+def test_each_episode_draws_a_new_person_and_the_seed_repeats_them():
+    env = rl.gym_env("ultimatum", role="responder")
+
+    def offers():
+        return [tuple(env.reset(seed=seed)[0]) for seed in (4, *[None] * 7)]
+
+    assert offers() == offers()
+    assert len(set(offers())) > 2
+
+
+def test_the_learner_can_be_the_agent_that_people_face():
+    def reward(person):
+        env = rl.gym_env(
+            "persuasion", person, set={"reviews": "generated", "rounds": 4, "target": 4}
+        )
+        return sum(episode(env, env.action_labels[-1], seed=0))
+
+    assert (reward("fixed:go"), reward("fixed:stay")) == (4, 0)
+
+
+def test_stand_ins_can_fill_some_seats_of_a_parallel_environment():
+    env = rl.parallel_env("public-goods", {"player_0": "fixed:20", "player_1": "fixed:20"})
+    env.reset(seed=0)
+    _, rewards, ended, *_ = env.step({"player_2": 0, "player_3": 20})
+    assert rewards["player_2"] - rewards["player_3"] == 20
+    assert ended == {"player_2": True, "player_3": True}
+
+
+def test_any_task_has_a_vector_environment():
+    batch = rl.vector_env("prisoners-dilemma", 3, "fixed:cooperate")
+    batch.reset(seed=0)
+    rewards = batch.step(np.array([0, 1, 0]))[1]
+    assert rewards[1] > rewards[0] == rewards[2]
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: rl.gym_env("trust", role="trusty"), "Did you mean 'trustee'"),
+        (lambda: rl.gym_env("trust", render_mode="rgb_array"), "shown as ansi"),
+        (lambda: rl.distil("trust", "uniform"), "no compiled form"),
+        (lambda: rl.train("stag-hunt-grid", out="agent.zip"), "must end in .likeus"),
+        (lambda: rl.vector_env("stag-hunt-grid", 0), "at least 1"),
+    ],
+)
+def test_bad_arguments_are_explained(call, cause):
+    with pytest.raises(likeus.InputError, match=cause):
+        call()
