@@ -5,13 +5,13 @@ parameters in `set`. Other keywords, such as `base_url`, go to the proxies.
 """
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from likeus.api._inputs import Inputs
 from likeus.core.errors import InputError, import_extra
 from likeus.core.proxy import Proxy
 from likeus.core.task import Task
-from likeus.engine.rl import Kit, episode_key, kit_of, seat_for
+from likeus.engine.rl import Hosting, Kit, episode_key, kit_of, seat_for
 from likeus.engine.rl_episode import film
 from likeus.engine.standin import SUFFIX, ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs, replacing
@@ -47,6 +47,8 @@ def gym_env(
 
     played = _task(task, set)
     seat = seat_for(played, role)
+    if seat is None and isinstance(played, Hosting):
+        played = played.hosting()
     return TaskEnv(played, _around(played, seat, _proxy(teammate, options)), seat, render_mode)
 
 
@@ -127,7 +129,8 @@ def train(
     partner: ProxyLike = "population",
     *,
     role: str | None = None,
-    steps: int = 3_000_000,
+    reward: Literal["team", "own"] = "team",
+    steps: int = 1_200_000,
     seed: int = 0,
     set: Parameters = None,
     out: PathLike | None = None,
@@ -135,15 +138,18 @@ def train(
 ) -> StandIn:
     """Train a teammate by PPO, with a partner or with "self". It needs the `train` extra.
 
-    The teammate takes `role`, by default the last seat, and learns to raise its own reward.
+    The teammate takes `role`, by default the last seat, and learns to raise the mean reward of
+    all the players, or its own.
     """
+    if reward not in ("team", "own"):
+        raise InputError(f"reward is 'team' or 'own', not '{reward}'.")
     _check_positive(steps=steps)
     _check_output(out, SUFFIX, partner)
     played = _task(task, set)
     other = None if partner == "self" else _proxy(partner, options, seed)
     seat = len(played.seats) - 1 if role is None else seat_for(played, role)
     holders = [held and held.proxy for held in _around(played, seat, other)]
-    trained = _kit(played).train(holders, steps, seed)
+    trained = _kit(played).train(holders, steps, seed, reward == "team")
     return _saved(f"trained with {other.name if other else 'itself'}", trained, other, out)
 
 

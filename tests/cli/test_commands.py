@@ -49,7 +49,9 @@ def test_bad_input_is_one_message_and_status_2(cli, arguments, message):
 
 def test_simulate_fit_predict_through_files(cli, tmp_path):
     simulated, pilot, fitted, out = (tmp_path / n for n in ("s.csv", "p.csv", "f.likeus", "o.csv"))
-    assert cli("simulate", "dictator", "--people", 20, "--set", "stakes=4", "--out", simulated)[0] == 0
+    assert (
+        cli("simulate", "dictator", "--people", 20, "--set", "stakes=4", "--out", simulated)[0] == 0
+    )
     assert "no human answers" in cli("fit", simulated, "--out", fitted)[2]
     pl.read_csv(simulated).drop("source").reverse().write_csv(pilot)
     assert cli("fit", pilot, "--proxy", "population", "--out", fitted)[0] == 0

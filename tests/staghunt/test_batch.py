@@ -115,7 +115,9 @@ def test_a_trained_teammate_beats_chance_and_survives_saving(tmp_path):
             :, 1
         ].mean()
 
-    trained = rl.train(CROWD, "hunter:random", steps=100_000, out=tmp_path / "agent.likeus")
+    trained = rl.train(
+        CROWD, "hunter:random", reward="own", steps=150_000, out=tmp_path / "agent.likeus"
+    )
     assert reward(StandIn.load(tmp_path / "agent.likeus").proxy) == reward(trained.proxy)
     assert reward(trained.proxy) > 1.5 * reward(Script("random"))
 

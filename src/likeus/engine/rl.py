@@ -51,12 +51,17 @@ class Kit(Protocol):
 
     def distil(self, teacher: StandIn, games: int, seed: int) -> Proxy: ...
 
-    def train(self, holders: Sequence[Proxy | None], steps: int, seed: int) -> Proxy: ...
+    def train(
+        self, holders: Sequence[Proxy | None], steps: int, seed: int, team: bool
+    ) -> Proxy: ...
 
 
 @runtime_checkable
 class Hosting(Protocol):
     """A task whose people face an agent that has no seat. A learner can take its place."""
+
+    def hosting(self) -> Task:
+        """The variant in which the learner is the only agent."""
 
     @property
     def agent_options(self) -> Options: ...

@@ -62,8 +62,8 @@ class GridKit:
     def distil(self, teacher: StandIn, games: int, seed: int) -> Proxy:
         return Imitation(seed).learn(lessons_from(teacher, self.task, games, seed))
 
-    def train(self, holders: Sequence[Proxy | None], steps: int, seed: int) -> Proxy:
+    def train(self, holders: Sequence[Proxy | None], steps: int, seed: int, team: bool) -> Proxy:
         import_extra("stable_baselines3", "train")
         from likeus.domains.staghunt.ppo import train
 
-        return train(self.task, holders, steps, seed)
+        return train(self.task, holders, steps, seed, team)

@@ -21,21 +21,24 @@ from likeus.domains.staghunt.training import Trained
 from likeus.domains.staghunt.world import MOVES
 from likeus.engine.rl import episode_keys
 
-LEARNERS = 512
+LEARNERS = 1024
 SETTINGS: dict[str, Any] = {
-    **{"n_steps": 20, "batch_size": 1024, "n_epochs": 2},
-    **{"gamma": 0.9, "gae_lambda": 0.8, "ent_coef": 0.01},
+    **{"n_steps": 12, "batch_size": 2048, "n_epochs": 1},
+    **{"gamma": 0.9, "gae_lambda": 0.7, "ent_coef": 0.02},
 }
-LEARNING_RATE = 0.004
+"""Steps are cheap here, so each is used once."""
+LEARNING_RATE = 0.008
 
 
-def train(task: GridStagHunt, holders: Sequence[Proxy | None], steps: int, seed: int) -> Trained:
+def train(
+    task: GridStagHunt, holders: Sequence[Proxy | None], steps: int, seed: int, team: bool
+) -> Trained:
     """One network plays every seat that has no holder, so with no holders this is self-play."""
     threads = torch.get_num_threads()
     # For so small a network, more threads only wait on each other.
     torch.set_num_threads(1)
     try:
-        games = _Games(task, holders, seed)
+        games = _Games(task, holders, seed, team)
         learner = PPO(
             "MlpPolicy",
             games,
@@ -57,7 +60,10 @@ class _Games(VecEnv):  # type: ignore[misc]
 
     render_mode = None
 
-    def __init__(self, task: GridStagHunt, holders: Sequence[Proxy | None], seed: int) -> None:
+    def __init__(
+        self, task: GridStagHunt, holders: Sequence[Proxy | None], seed: int, team: bool
+    ) -> None:
+        self._team = team
         self._seats = [seat for seat, proxy in enumerate(holders) if proxy is None]
         self._hunts = Hunts(task, holders, LEARNERS // len(self._seats))
         self._keys = keyed(seed, "training", self._hunts.everyone)
@@ -76,7 +82,10 @@ class _Games(VecEnv):  # type: ignore[misc]
     def step_wait(self) -> tuple[Singles, Floats, Bools, list[dict[str, Any]]]:
         hunts = self._hunts
         hunts.advance()
-        rewards = hunts.rewards[:, self._seats].T.ravel() / hunts.rules.hare_reward
+        earned = hunts.rewards / hunts.rules.hare_reward
+        if self._team:
+            earned[:] = earned.mean(axis=1, keepdims=True)
+        rewards = earned[:, self._seats].T.ravel()
         over = np.array([hunts.over_for(seat) for seat in self._seats])
         return self._restart(np.flatnonzero(over.all(axis=0))), rewards, over.ravel(), self._infos
 

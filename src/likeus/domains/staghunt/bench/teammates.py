@@ -1,6 +1,7 @@
 """Trained teammates with partners that none has met, and the imitation of a planner."""
 
 from collections.abc import Mapping
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -25,7 +26,7 @@ from likeus.proxies.population.proxy import Population
 from likeus.scoring.intervals import mean_interval, paired_interval
 
 SEEDS = 5
-STEPS = 3_000_000
+STEPS = 1_200_000
 GAMES = 2000
 LEAST_AGREEMENT = 0.95
 _WITH_POPULATION, _HELD_OUT = "trained with the population", "imitations of held-out people"
@@ -48,7 +49,9 @@ def trained(request: BenchRequest) -> Section:
         copy.fit(Decisions.of(held))
         partners = {_HELD_OUT: copy, "closest": Script("closest"), "planner": Planner()}
         partners["random"] = Script("random")
-        agents = {name: CROWD.kit.train([by, None], steps, seed) for name, by in trainers.items()}
+        agents = {
+            name: CROWD.kit.train([by, None], steps, seed, True) for name, by in trainers.items()
+        }
         agents |= {name: Script(name) for name in ("closest", "follow_stag")}
         keys = keyed(seed, "teammates", np.arange(games))
         results += [
@@ -57,6 +60,7 @@ def trained(request: BenchRequest) -> Section:
             for met, partner in partners.items()
         ]
     rewards = pl.DataFrame(results, ["agent", "partner", "theirs", "own"], orient="row")
+    rewards = rewards.with_columns(team=pl.col("own") + pl.col("theirs"))
     figures = _comparisons(rewards, list(trainers), request.seed)
     for partner in ("follow_stag", "closest"):
         real = catches_in(pl.concat([training, held]).filter(condition=partner)).mean(axis=0)
@@ -68,7 +72,8 @@ def trained(request: BenchRequest) -> Section:
             for k, prey in enumerate(("stags", "bushes"))
         ]
     method = (
-        f"PPO trains purple for {steps:,} steps in the crowd preset, with the same settings and "
+        f"PPO trains purple for {steps:,} steps of the crowd preset, on both hunters' points, "
+        "with the same settings and "
         f"{seeds} seeds for each kind of partner. Each agent then plays {games:,} games with "
         "partners that none has met. These partners are models, not people: the imitations are "
         "networks fitted to the held-out people's moves, one for each seed. Figures are points a "
@@ -82,24 +87,28 @@ def trained(request: BenchRequest) -> Section:
 
 
 def _comparisons(rewards: pl.DataFrame, agents: list[str], seed: int) -> list[Figure]:
-    def of(agent: str, partner: str = _HELD_OUT, whose: str = "own") -> Floats:
+    def of(agent: str, partner: str = _HELD_OUT, whose: str = "team") -> Floats:
         return rewards.filter(agent=agent, partner=partner)[whose].to_numpy()
 
-    def means(names: list[str], partner: str, whose: str = "own") -> Mapping[str, float]:
+    def means(names: list[str], partner: str, whose: str = "team") -> Mapping[str, float]:
         return {name: float(of(name, partner, whose).mean()) for name in names}
 
     scripts, figures = ["closest", "follow_stag"], []
-    for rival in agents[1:]:
-        gain = paired_interval(of(agents[0]), of(rival), seed=seed)
+    for whose, rival in product(("team", "own"), agents[1:]):
+        gain = paired_interval(of(agents[0], whose=whose), of(rival, whose=whose), seed=seed)
         aim = "above 0", gain.low is not None and gain.low > 0
-        figures.append(figure(f"Gain over the agent {rival}", gain, None, *aim))
-    for whose, label in (("own", "Own reward"), ("theirs", "The imitation's reward")):
+        figures.append(figure(f"Gain in {whose} reward over the agent {rival}", gain, None, *aim))
+    for whose, label in (
+        ("team", "Team reward"),
+        ("own", "Own reward"),
+        ("theirs", "The imitation's reward"),
+    ):
         for agent in agents:
             reward = mean_interval(of(agent, whose=whose), seed=seed)
             figures.append(figure(f"{label}: {agent}", reward, means(scripts, _HELD_OUT, whose)))
     for partner in ("closest", "planner", "random"):
         reward = mean_interval(of(agents[0], partner), seed=seed)
-        name = f"Own reward with {partner}: {agents[0]}"
+        name = f"Team reward with {partner}: {agents[0]}"
         figures.append(figure(name, reward, means(agents[1:], partner)))
     return figures
 
