@@ -14,6 +14,9 @@ ARGUMENTS = {"fixed": ["fixed:bet"]}
 def offline_proxies():
     """Every registered proxy but those that must be told a model, which needs a server."""
     for name in registry().proxies.summaries:
+        # These decline every task but their domain's, and its tests check them on that.
+        if registry().proxies[name].__module__.startswith("likeus.domains.beliefs"):
+            continue
         try:
             stand_in(name)
         except InputError:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _COMMANDS = (
     *("demo", "list", "data", "simulate", "fit", "predict", "describe", "score"),
-    *("estimate", "plan", "rank", "bench", "interview", "serve"),
+    *("estimate", "plan", "rank", "bench", "interview", "diagnose", "serve"),
 )
 # Each is imported on first use, which keeps `likeus --help` quick.
 _HOMES = {name: f"api.{name}" for name in _COMMANDS} | {

@@ -37,7 +37,11 @@ class Inputs:
         return cls(cast(ColumnNames, names), rulebook, passed_on | {"run": uuid.uuid4().hex})
 
     def table(self, source: TableLike) -> Table:
-        return read_table(source, self.names)
+        table = read_table(source, self.names)
+        for marks, refusal in registry().evaluation_only.items():
+            if marks <= set(table.given.columns):
+                raise InputError(f"{table.origin.name}: {refusal}")
+        return table
 
     def request(self, prior: ProxyLike | None = None, seed: int = 0) -> ProxyRequest:
         """`prior` is None for the shipped start, "none" for no start, or a fitted proxy."""
