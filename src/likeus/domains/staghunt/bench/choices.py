@@ -25,7 +25,7 @@ from likeus.engine.simulation import Simulation
 from likeus.engine.standin import StandIn, stand_in
 from likeus.files.study import Study
 from likeus.files.tables import read_frame, read_table
-from likeus.proxies.llm.manifest import records_of, warn_of_faults
+from likeus.proxies.llm.manifest import faults_in, records_of
 from likeus.proxies.llm.run import recording
 from likeus.scoring.intervals import Interval, mean_interval, paired_interval
 
@@ -51,7 +51,7 @@ def agreement(request: BenchRequest) -> Section:
     figures = [
         f for name, said in answers.items() for f in _agreement(name, said, truth, request.seed)
     ]
-    warn_of_faults(records := records_of(run))
+    records = records_of(run)
     for record in records:
         for key, name in (
             ("order_bias", "shift from being listed first"),
@@ -63,6 +63,7 @@ def agreement(request: BenchRequest) -> Section:
         "probabilities, as if many people were drawn from it, with the stag as the positive class. "
         "Intervals resample layouts, and people where there are any."
     )
+    method = " ".join([method, *faults_in(records)])
     rates = {source: truth} | {name: _shares(said) for name, said in answers.items()}
     charts = [_rates_chart(rates, "Chance of choosing the stag"), _confusion_chart(answers, truth)]
     return Section("Stag or hare", method, figures, charts)
