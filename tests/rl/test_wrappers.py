@@ -63,7 +63,7 @@ def test_a_second_mover_sees_the_first_and_is_held_to_its_options():
 
 
 def test_each_episode_draws_a_new_person_and_the_seed_repeats_them():
-    env = rl.gym_env("ultimatum", role="responder")
+    env = rl.gym_env("trust", role="trustee")
 
     def offers():
         return [tuple(env.reset(seed=seed)[0]) for seed in (4, *[None] * 7)]

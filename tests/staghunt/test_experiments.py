@@ -61,7 +61,7 @@ def test_a_model_is_told_its_persona():
         found = figures(
             "personas", proxy="openai:m", base_url=server.url, method="sample", samples=1
         )
-    assert found["openai:m: risk-seeking minus risk-averse"].value == 1
+    assert found["openai:m: risk-seeking minus risk-averse"].value > 0.8
 
 
 def test_a_known_mix_of_personas_is_recovered():

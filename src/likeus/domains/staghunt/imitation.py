@@ -24,7 +24,7 @@ from likeus.files.study import Study
 
 HIDDEN = (32, 32)
 HARES_HEEDED = 3
-FEATURES = 39
+FEATURES = 41
 STRAYING = 0.2
 """How often a teacher is led off its path, so that the copy also learns to find its way back."""
 PASSES = 30
@@ -136,7 +136,7 @@ def move_features(rules: Rules, ground: Ground, view: View) -> Singles:
         (along * (gained > 0))[:, :, 1:3],
         ((ends[:, :, None] == pieces[:, None]) & seen[:, None])[:, :, 1:3],
         (shifts[view.moves[:, 0]] @ shifts.T)[:, :, None],
-        np.column_stack([abs(shifts[:, 0]), np.arange(len(MOVES)) == STAY]),
+        np.column_stack([shifts, abs(shifts[:, 0]), np.arange(len(MOVES)) == STAY]),
     ]
     shared = [
         steps / 2 - 1.5,

@@ -65,7 +65,7 @@ def left_out_partners(request: BenchRequest) -> Section:
     keys = keyed(request.seed, "left out", np.arange(200 if request.quick else GAMES))
     figures, visits = [], {}
     for place, partner in enumerate(SCRIPTED_PARTNERS):
-        population = Population(shipped=False, seed=request.seed, effort=0 if request.quick else 1)
+        population = Population(shipped=False, seed=request.seed)
         others = training.filter(pl.col("condition") != partner)
         population.fit(Decisions.of(others.head(300) if request.quick else others))
         simulated, walker = (catches_of(proxy, partner, keys) for proxy in (population, Uniform()))
