@@ -30,7 +30,7 @@ def test_it_is_as_good_as_its_best_part_and_the_same_after_loading(invented, tmp
 
 @pytest.mark.parametrize(("people", "rounds"), [(1, 1), (1, 30), (2, 1), (10, 1)])
 def test_tiny_tables_fall_back_on_the_simple_parts(invented, people, rounds):
-    rows = invented.offers(people, rounds)
+    rows = invented.offers(people, rounds).with_columns((pl.col("choice") == "yes").cast(int))
     standin = likeus.fit(rows)
     assert "learned" not in weights(standin)
     assert (invented.chances(standin, rows) > 0).all()
@@ -63,8 +63,9 @@ def test_a_language_model_gets_weight_only_if_it_predicts():
     for reply in ("37", "99"):
         with ScriptedServer(reply) as server:
             standin = likeus.fit(pilot, prior="none", llm="openai:scripted", base_url=server.url)
-        found.append(weights(standin)["llm"])
-    assert found[0] > 20 > 6 > found[1]
+        found.append(weights(standin).get("llm"))
+    assert found[0] > 20
+    assert found[1] is None
 
 
 def test_free_play_keeps_what_people_did():

@@ -112,6 +112,16 @@ def test_text_is_read_but_not_kept(invented, tmp_path):
     assert b"splend" not in content
 
 
+def test_a_persons_own_words_bear_on_each_item_in_its_own_way(invented):
+    random = np.random.default_rng(0)
+    farms = random.random((120, 1)) < 0.5
+    filler = ["weekends", "family", "music", "travel", "cooking", "reading"]
+    words = [[" ".join([*random.choice(filler, 4), "tractor" if f else "subway"])] for f in farms]
+    rows = table(120, 2, item=["roads", "rail"], trait_story=words, choice=farms == [True, False])
+    training, tested = split(rows.with_columns(pl.col("choice").cast(int)))
+    assert invented.loss(fit(training), tested.filter(item="roads")) < 0.2
+
+
 def test_counts_are_reproduced_and_carry_over_to_new_items():
     price = np.linspace(0, 1, 80)
     share = 0.9 - 0.8 * price

@@ -18,6 +18,7 @@ from likeus.proxies.baselines import BaseRate, Uniform
 from likeus.proxies.hybrid.twin import Budget
 from likeus.proxies.learned.priors import attempt, has_met
 from likeus.proxies.learned.trial import Exam, Trial
+from likeus.proxies.llm import PROVIDERS
 from likeus.proxies.population.proxy import Population
 
 TWIN = "twin"
@@ -72,7 +73,10 @@ class Part:
                 predicted = attempt(self.proxy, exam.situations.take(asked - first))
                 chances[asked] = predicted[np.arange(len(asked)), exam.answers[asked - first]]
             first += len(exam.rows)
-        return chances
+        # What it is told of a row does not depend on whether training met that condition.
+        by_row = np.full(len(trial.decisions), np.nan)
+        by_row[trial.rows[wanted]] = chances[wanted]
+        return np.where(trial.asked("new"), by_row[trial.rows], chances)
 
     def _without(self, fold: int, trial: Trial) -> Proxy:
         if self.fresh is None:
@@ -140,6 +144,8 @@ def _knows_more_than_minds(prior: Proxy, decisions: Decisions) -> bool:
 
 def _stacked(spec: ProxyLike, request: ProxyRequest, decisions: Decisions) -> list[Part]:
     given = stand_in(spec, request)
+    if given.proxy.kind in PROVIDERS:
+        return _as_it_came(given, decisions, costly=True)
     if given.fitted or not isinstance(spec, str):
         return _as_it_came(given, decisions)
     tested = _untainted(request, given.proxy, decisions)

@@ -88,6 +88,11 @@ class Auto(Proxy):
         if testable and (len(trial.decisions) >= FEWEST_ANSWERS_TO_BOOST or simulated is not None):
             trained = train(trial, lambda exam: [p.sit(exam, trial) for p in guides], simulated)
             booster, chances[LEARNED], notes = trained.booster, trained.chances, trained.summary()
+        for part in [part for part in parts if part.costly]:
+            if not Stack.of(trial, chances).gains_from(part.name):
+                notes.append(f"'{part.name}' added nothing, so it is left out and never called.")
+                parts.remove(part)
+                del chances[part.name]
         stack = Stack.of(trial, chances)
         new = trial.asked("new")
         usual = stack.weights(~new)

@@ -50,6 +50,14 @@ class Stack:
     def mixed(self, weights: Floats) -> Floats:
         return np.asarray(np.einsum("p,pa->a", weights, self.chances))
 
+    def gains_from(self, name: str) -> bool:
+        usual = ~self.trial.asked("new")
+        with_it, without = (
+            self.trial.log_loss(self.mixed(self.weights(usual, left_out)), self.tested)
+            for left_out in (None, name)
+        )
+        return with_it < without
+
     def report(self, weights: Floats) -> list[str]:
         """What each part added, as a table."""
         trial = self.trial

@@ -22,8 +22,9 @@ TREE_ROW_BUDGET = 400_000
 MOST_ROUNDS = 1_200
 ROUNDS_PER_CHECK = 10
 PATIENCE = 3
+LEAST_GAIN = 2e-4
+"""The share of the loss that more trees must save. Counts show smaller gains than answers do."""
 MOST_LOG_ODDS = 9.0
-TUNE: dict[str, Any] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,7 +194,7 @@ def _boost(
         "seed": seed % 2**31,
         "verbosity": -1,
         "feature_pre_filter": False,
-    } | TUNE
+    }
     whole = lightgbm.Dataset(
         features, examples.rightward.astype(np.float32), weight=examples.weights, params=settings
     ).construct()
@@ -222,7 +223,7 @@ def _boost(
             loss = sum(
                 mean * size for mean, size in zip(pool.map(grow, boosters), sizes, strict=True)
             )
-            if loss < least * (1 - 2e-4):
+            if loss < least * (1 - LEAST_GAIN / examples.weights.mean()):
                 least, best = loss, rounds
             elif rounds - best >= PATIENCE * ROUNDS_PER_CHECK:
                 break

@@ -72,7 +72,7 @@ class Record:
         codes = self.view.expected.copy()
         self.entry = np.zeros(len(history), dtype=np.int64)
         """Which of the distinct (options, answer) pairs each row has."""
-        self._entries: list[tuple[Forks, Ints]] = []
+        labels, positions = [np.zeros(1, dtype=np.uint64)], [np.full(1, np.nan)]
         said = np.zeros(len(history), dtype=np.uint64)
         count = 1
         for code, members in groups_of(np.where(history.answers >= 0, history.option_set, -1)):
@@ -85,8 +85,10 @@ class Record:
             said[members] = (bins if forks.graded else forks.labels)[places]
             distinct, which = np.unique(places, return_inverse=True)
             self.entry[members] = count + which
-            self._entries.append((forks, distinct))
+            labels.append(forks.labels[distinct])
+            positions.append(np.where(forks.options.numeric, forks.positions[distinct], np.nan))
             count += len(distinct)
+        self._labels, self._positions = np.concatenate(labels), np.concatenate(positions)
         self.gaps = (codes - self.view.expected) / norms.noise
         numbers = [part for column in layout.after for part in column.numbers(rows)]
         numbers = numbers[:MOST_OUTCOME_NUMBERS]
@@ -123,15 +125,9 @@ class Record:
 
     def places(self, forks: Forks, elastic: bool) -> Ints:
         """Where each entry falls among other options; -1 if nowhere."""
-        found = [np.array([-1])]
-        for own, places in self._entries:
-            if own.key == forks.key:
-                found.append(places)
-            elif elastic and own.options.numeric and forks.options.numeric:
-                found.append(_nearest(forks, own.positions[places]))
-            else:
-                found.append(_place_of_label(forks, own.labels[places]))
-        return np.concatenate(found)
+        if elastic and forks.options.numeric:
+            return _nearest(forks, self._positions)
+        return _place_of_label(forks, self._labels)
 
     def _streak(self, keys: Ints | Keys) -> Floats:
         rows = np.arange(len(keys))

@@ -11,7 +11,7 @@ import numpy as np
 
 from likeus.core.arrays import Bools, Floats, Ints, Keys
 from likeus.core.options import Options
-from likeus.core.seeding import keyed, text_key
+from likeus.core.seeding import text_key
 
 LEAST_MASS = 1e-5
 
@@ -51,11 +51,6 @@ class Forks:
         """A hash of the label at each place."""
         labels = (self.options.labels[option].casefold() for option in self.order)
         return np.fromiter(map(text_key, labels), dtype=np.uint64)
-
-    @cached_property
-    def key(self) -> int:
-        """The same for any two rows that offer the same options."""
-        return int(keyed(self.labels).sum())
 
     @cached_property
     def thresholds(self) -> Floats:

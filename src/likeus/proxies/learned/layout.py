@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 import numpy as np
 import polars as pl
+from pydantic import Field
 
 from likeus.core import columns
 from likeus.core.arrays import Floats, Keys, distinct_rows, groups_of, numbers_in
@@ -31,7 +32,7 @@ class Column(Settings):
     name: str
     kind: Literal["number", "category", "text"]
     centre: float = 0
-    spread: float = 1
+    spread: float = Field(1, gt=0)
     levels: tuple[int, ...] = ()
     """Hashes of the commonest values."""
     few: bool = False

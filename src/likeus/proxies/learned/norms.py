@@ -163,8 +163,9 @@ def _terms(facts: Facts, layout: Layout) -> list[_Terms]:
     keys = [*_cells(facts), keyed(facts.scale, "round", stage)]
     keys += [
         keyed(facts.scale, column.name, label_keys(facts.rows, column.name))
-        for column in layout.seen
+        for column in layout.before
         if column.kind != "number"
+        and (column in layout.seen or (column.name.startswith("trait_") and not column.few))
     ]
     amounts = [np.full(len(facts), 5.0 if place == 0 else 0.7) for place in range(len(keys))]
     for column in layout.seen:
@@ -173,14 +174,20 @@ def _terms(facts: Facts, layout: Layout) -> list[_Terms]:
             amounts.append(facts.matrix([column])[:, 0] / 2)
     owner = np.tile(everyone, len(keys))
     blocks = [_Terms(owner, np.concatenate(keys), np.concatenate(amounts), everyone)]
-    for column in layout.seen:
-        if column.kind == "text":
-            texts, which = distinct_texts(facts.rows, column.name)
-            text, terms = terms_in(texts)
-            blocks.append(
-                _Terms(text, keyed(column.name, terms), np.bincount(text)[text] ** -0.5, which)
-            )
-    return blocks
+    return blocks + [_words(facts, c.name, layout) for c in layout.before if c.kind == "text"]
+
+
+def _words(facts: Facts, name: str, layout: Layout) -> _Terms:
+    texts, which = distinct_texts(facts.rows, name)
+    topic = np.zeros(len(texts), dtype=np.uint64)
+    many_items = any(column.name == "item" and not column.levels for column in layout.before)
+    if name.startswith("trait_") and len(facts) and not many_items:
+        # What is said of a person may bear on each question in its own way.
+        pairs = keyed(which, facts.question)
+        _, first, pair = np.unique(pairs, return_index=True, return_inverse=True)
+        texts, topic, which = [texts[i] for i in which[first]], facts.question[first], pair
+    text, terms = terms_in(texts)
+    return _Terms(text, keyed(name, topic[text], terms), np.bincount(text)[text] ** -0.5, which)
 
 
 def _cells(facts: Facts) -> list[Keys]:

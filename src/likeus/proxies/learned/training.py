@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.special import log_expit
 
-from likeus.core.arrays import Floats, Ints
+from likeus.core.arrays import Floats, Ints, distinct_rows
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, warn
 from likeus.core.progress import track
@@ -24,6 +24,8 @@ Guides = Callable[[Exam], Sequence[Floats]]
 """Other proxies' predictions for an exam, made without its people. They serve as features."""
 RATIOS = (0.25, 1.0, 4.0)
 """How much all simulated answers may weigh, against all real ones."""
+MOST_MEAN_WEIGHT = 10
+"""Large counts are scaled down to this, since a model misses them by more than chance does."""
 FORKS_AT_ONCE = 60_000
 
 
@@ -33,12 +35,19 @@ class Booster:
     model: Model
 
     def predict(self, situations: Situations, guides: Sequence[Floats] = ()) -> Floats:
-        forks = forks_of(situations.options)
-        if not len(forks) or not len(situations):
+        if len(situations.options) == 1 or not len(situations):
             return np.ones((len(situations), len(situations.options)))
         if absent := self.norms.layout.absent_from(situations):
             warn(f"The proxy was fitted with {', '.join(absent)}, and now predicts without.")
-        parts = []
+        if situations.past.lengths.any():
+            return self._predict(situations, guides)
+        # People without a past differ only by their rows, which are often all alike.
+        kind = distinct_rows(situations.rows, situations.rows.columns)[1]
+        first = np.unique(kind, return_index=True)[1]
+        return self._predict(situations.take(first), [guide[first] for guide in guides])[kind]
+
+    def _predict(self, situations: Situations, guides: Sequence[Floats]) -> Floats:
+        forks, parts = forks_of(situations.options), []
         pieces = min(-(-len(situations) * len(forks) // FORKS_AT_ONCE), len(situations))
         for rows in np.array_split(np.arange(len(situations)), pieces):
             some = situations if pieces == 1 else situations.take(rows)
@@ -93,7 +102,8 @@ def train(trial: Trial, guides: Guides, simulated: Decisions | None = None) -> T
 def _train(trials: list[Trial], ratio: float, guides: Guides) -> tuple[Booster, Floats]:
     """The first trial is of real people, and any second of simulated ones."""
     real = trials[0]
-    weights = [real.decisions.weights / real.decisions.weights[real.rows].mean()]
+    typical = real.decisions.weights[real.rows].mean()
+    weights = [real.decisions.weights * np.clip(typical, 1, MOST_MEAN_WEIGHT) / typical]
     weights += [np.full(len(t.fold), ratio * weights[0].sum() / len(t.fold)) for t in trials[1:]]
     sample = _sample(trials)
     counts = np.concatenate([real.decisions.weights, *weights[1:]])

@@ -129,7 +129,7 @@ def lotteries(request: BenchRequest) -> Section:
 
 
 def small_samples(request: BenchRequest) -> Section:
-    draws = 2 if request.quick else int(request.options.get("draws", DRAWS))
+    draws = 2 if request.quick else _draws(request)
     figures = []
     for name in SETS_WITH_PEOPLE[: 1 if request.quick else None]:
         rows = load(name).filter(pl.int_range(pl.len()).over("person") < ANSWERS_PER_PERSON)
@@ -152,6 +152,13 @@ def small_samples(request: BenchRequest) -> Section:
         f"{MOST_TESTED_ROWS:,} rows of other people are scored. Intervals resample draws.",
         figures,
     )
+
+
+def _draws(request: BenchRequest) -> int:
+    draws = str(request.options.get("draws", DRAWS))
+    if not draws.isdecimal() or int(draws) < 2:
+        raise InputError(f"draws must be a whole number of at least 2, not '{draws}'.")
+    return int(draws)
 
 
 def _against_best_part(name: str, losses: pl.DataFrame) -> Figure:
