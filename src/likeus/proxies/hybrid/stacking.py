@@ -10,7 +10,8 @@ from likeus.proxies.learned.trial import Trial
 
 PSEUDO_ANSWERS = 6.0
 """How many answers the starting weights are worth."""
-STARTING_WEIGHT = {"uniform": 0.3}
+STARTING_WEIGHT = {"uniform": 0.3, "twin": 3.0}
+"""Others start at 1. The twin has already learned from the answers that the base rate counts."""
 MOST_QUESTIONS = 20_000
 
 
