@@ -1,6 +1,7 @@
 """A Hugging Face model that runs in this process."""
 
 import copy
+import inspect
 import json
 import threading
 from collections.abc import Sequence
@@ -75,6 +76,8 @@ class LocalModel:
 class Weights:
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self.model, self.tokenizer = model, tokenizer
+        renamed = "cache" in inspect.signature(model.forward).parameters
+        self._cache_name = "cache" if renamed else "past_key_values"
         stops = model.generation_config.eos_token_id
         self.stops = {*(stops if isinstance(stops, list) else [stops]), tokenizer.eos_token_id}
         self.stops.discard(None)
@@ -168,11 +171,10 @@ class Weights:
         import torch
 
         inputs = torch.tensor(tokens, device=self.model.device)
-        output = self.model(
-            inputs, past_key_values=cache, use_cache=True, logits_to_keep=int(last_only)
-        )
+        earlier = {self._cache_name: cache}
+        output = self.model(inputs, **earlier, use_cache=True, logits_to_keep=int(last_only))
         logits = output.logits.float() / max(temperature, 1e-4)
-        return logits.softmax(dim=-1), output.past_key_values
+        return logits.softmax(dim=-1), getattr(output, self._cache_name)
 
     def _bytes(self, cache: Any) -> int:
         keys = (getattr(layer, "keys", None) for layer in getattr(cache, "layers", ()))

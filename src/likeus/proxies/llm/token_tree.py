@@ -12,7 +12,7 @@ from likeus.proxies.llm.calls import Reply
 from likeus.proxies.llm.layout import Layout, folded
 
 Top = list[tuple[str, float]]
-CLOSE_ENOUGH = 0.005
+CLOSE_ENOUGH = 0.01
 """The share of the valid probability that may be left on branches that were not followed."""
 BRANCHES_AT_ONCE = 16
 LEAST_UNLISTED = 1e-9
@@ -91,7 +91,7 @@ class Walk:
         """The open branches most worth a call; none once the rest cannot matter."""
         left, chosen = sum(self.open.values()), []
         for start in sorted(self.open, key=self.open.__getitem__, reverse=True):
-            if left * self._yield() <= CLOSE_ENOUGH * self.found.sum() and self.found.any():
+            if left <= CLOSE_ENOUGH * self.found.sum():
                 break
             chosen.append(start)
             left -= self.open[start]
@@ -105,7 +105,6 @@ class Walk:
                 chances[self.layout.complete[folded(start)]] += chance
                 continue
             options = self.layout.begun[folded(start)]
-            chance *= self._yield() if self.to_the_end else 1.0
             chances[options] += chance / len(options)
             guessed += chance
         listed = 1 - sum(chance for _, chance, _ in self._unlisted)
@@ -116,11 +115,6 @@ class Walk:
                 chances[unseen] += each
                 guessed += each * len(unseen)
         return Estimate(chances, guessed / (chances.sum() or 1.0))
-
-    def _yield(self) -> float:
-        """How much of the probability that was followed to its end came to an option."""
-        followed = 1 - sum(self.open.values())
-        return min(1.0, self.found.sum() / followed) if self.found.any() and followed > 0 else 1.0
 
     def _is_whole_number(self, start: str) -> bool:
         text, labels = folded(start), self.layout.options.labels
