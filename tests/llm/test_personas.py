@@ -144,3 +144,10 @@ def test_chats_keep_the_spread_and_match_the_rows(serve, cli, tmp_path):
     server = serve({"A": 1.0})
     play(server, "prisoners-dilemma", people=2, set={"rounds": 2})
     assert firsts == {request.body["messages"][1]["content"] for request in server.requests[:2]}
+
+
+def test_a_prompt_that_lists_no_options_is_answered_in_words_and_not_letters(serve):
+    server = serve({"defect": 0.3, "A": 0.7})
+    rows = play(server, "prisoners-dilemma", people=10, prompt="{question} {answer_format}")
+    assert set(rows["choice"]) == {"defect"}
+    assert "letter" not in server.requests[0].prompt

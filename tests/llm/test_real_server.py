@@ -4,7 +4,6 @@ import os
 
 import numpy as np
 import polars as pl
-import pytest
 
 import likeus
 

@@ -5,6 +5,7 @@ from collections import Counter
 import polars as pl
 
 from likeus.proxies.llm.calls import Call
+from likeus.proxies.llm.manifest import counted
 from likeus.proxies.llm.run import Log, Run
 
 PROMPTS_SHOWN = 6
@@ -54,7 +55,7 @@ def describe(run: Run) -> str:
         for number, (system, user) in enumerate(shown.iter_rows(), 1):
             lines.append(f"--- {name}, prompt {number} of {shown.height} shown ---")
             lines += [f"[system]\n{system}"] * bool(system) + [f"[user]\n{user}\n"]
-        lines += [f"{name}: {prompts.height:,} distinct prompts.", *_totals(own, log), ""]
+        lines += [f"{name}: {counted(prompts.height, 'distinct prompt')}.", *_totals(own, log), ""]
     text = "\n".join(lines or ["No language model would be asked.", ""]) + "\n"
     return "".join(c for c in text if c.isprintable() or c in "\n\t") + "Dry run: no call was made."
 
@@ -66,8 +67,8 @@ def _totals(calls: pl.DataFrame, log: Log) -> list[str]:
         total = part.drop("proxy", "method", "system", "user").sum().row(0, named=True)
         cost = f"about ${total['cost']:.4f} (at most ${total['most_cost']:.4f})"
         lines.append(
-            f"  By {_WAYS[method]}: {total['calls']:,} calls, about {total['input_tokens']:,} "
-            f"tokens in and {total['output_tokens']:,} out, "
+            f"  By {_WAYS[method]}: {counted(total['calls'], 'call')}, "
+            f"about {total['input_tokens']:,} tokens in and {total['output_tokens']:,} out, "
             f"cost {cost if log.model.price else 'unknown (give --price IN,OUT)'}."
         )
     if {("logprobs",), ("sample",)} <= by_method.keys():

@@ -8,8 +8,7 @@ import numpy as np
 from likeus.core.decisions import Decisions
 from likeus.core.seeding import generator
 from likeus.files.atomic import PathLike, replacing
-from likeus.proxies.llm.layout import layouts
-from likeus.proxies.llm.prompts import Template, scenes_of
+from likeus.proxies.llm.prompts import Template, layouts_in, scenes_of
 
 
 def write_chats(
@@ -24,7 +23,7 @@ def write_chats(
     turns = generator(seed, "chat").integers(2**31, size=(len(decisions), 2))
     for positions, situations in decisions.situations():
         scenes, scene_of_row = scenes_of(situations, templates)
-        shown = layouts(situations.options)
+        shown = layouts_in(templates, situations.options, "answer")
         variants = turns[positions] % (len(templates), len(shown))
         each = np.column_stack([positions, scene_of_row, decisions.answers[positions], variants])
         for position, scene, answer, paraphrase, rotation in each[each[:, 2] >= 0].tolist():

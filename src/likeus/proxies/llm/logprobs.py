@@ -32,7 +32,8 @@ def score_locally(prompts: Sequence[Prompt], ask: Ask, temperature: float) -> li
         estimate = None
         if reply.scores is not None:
             options = list(layout.spellings.values())
-            estimate = Estimate(np.bincount(options, reply.scores, len(layout.options)))
+            summed = np.bincount(options, reply.scores, len(layout.options))
+            estimate = Estimate(summed.astype(np.float64))
         found.append(Scored(estimate, reply))
     return found
 

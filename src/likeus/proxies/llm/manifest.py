@@ -81,9 +81,13 @@ def spending(record: Record) -> str:
     cost = "" if not usage["cost"] else f", about ${usage['cost']:.3g}"
     tokens = usage["input_tokens"] + usage["output_tokens"]
     return (
-        f"{record['proxy']} ({methods}): {usage['calls']:,} calls, {tokens:,} tokens{cost}; "
-        f"{usage['from_cache']:,} replies from the cache."
+        f"{record['proxy']} ({methods}): {counted(usage['calls'], 'call')}, "
+        f"{tokens:,} tokens{cost}; {usage['from_cache']:,} from the cache."
     )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def methods_paragraph(record: Mapping[str, Any]) -> str:
@@ -147,7 +151,8 @@ def _results(record: Mapping[str, Any]) -> list[str]:
     retries = record["settings"]["retries"]
     found.append(f"After up to {retries} retries, {_missing(figures)}. By condition: {listed}.")
     if figures["unanswered_rows"]:
-        found.append(f"No answer was had for {figures['unanswered_rows']:,} rows to predict.")
+        rows = counted(figures["unanswered_rows"], "row")
+        found.append(f"No answer was had for {rows} to predict.")
     return found
 
 

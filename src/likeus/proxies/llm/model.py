@@ -11,6 +11,7 @@ from typing import Any
 
 from likeus.core.errors import InputError, RunStopped, nearest
 from likeus.core.progress import track
+from likeus.engine.workers import stay_home
 from likeus.files.cache import cache_folder
 from likeus.proxies.llm import PROVIDERS
 from likeus.proxies.llm.calls import Call, Messages, Reply
@@ -61,6 +62,7 @@ class LanguageModel:
 
     @cached_property
     def backend(self) -> Server | LocalModel:
+        stay_home()
         if self.provider == "hf":
             return LocalModel(self.model)
         kind = OpenAiServer if self.provider == "openai" else AnthropicServer
@@ -86,9 +88,10 @@ class LanguageModel:
         The same prompt with the same draw is one call and one reply, now and in later runs.
         """
         limit = self.access.max_tokens or max_tokens
+        draws = [0] * len(prompts) if draws is None else draws
         calls = [
             Call(_messages(prompt), limit, str(draw), float(temperature))
-            for prompt, draw in zip(prompts, draws or [0] * len(prompts), strict=True)
+            for prompt, draw in zip(prompts, draws, strict=True)
         ]
         run = current_run()
         log = run.log(self.spec, self) if run else self._own_log
@@ -98,6 +101,7 @@ class LanguageModel:
 
     def ask(self, calls: Sequence[Call], usage: Usage, purpose: str) -> list[Reply]:
         """One reply for each call. Equal calls share one, and those in the cache cost nothing."""
+        stay_home()
         if not calls:
             return []
         try:

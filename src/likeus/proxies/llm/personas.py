@@ -84,6 +84,12 @@ class Personas:
     sampled: Mapping[str, Trait] = field(default_factory=dict)
     modifiers: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        if self.columns.count(MODIFIER) > 1:
+            raise InputError(
+                "The personas have a 'modifier' of their own, so leave out --modifier."
+            )
+
     @classmethod
     def of(cls, source: Any = None, modifiers: str | Sequence[str] | None = None) -> "Personas":
         """`source` is a table, a TOML file of traits, or a dict in that file's shape."""

@@ -13,11 +13,11 @@ import polars as pl
 
 from likeus.core.arrays import Ints, distinct_rows
 from likeus.core.errors import InputError, nearest
-from likeus.core.options import label_of
+from likeus.core.options import Options, label_of
 from likeus.core.questionnaire import Questionnaire
 from likeus.core.situations import Situations, Wording
 from likeus.proxies.llm.calls import Messages
-from likeus.proxies.llm.layout import Layout
+from likeus.proxies.llm.layout import Layout, layouts
 from likeus.proxies.llm.personas import MODIFIER, MODIFIERS
 
 Style = Literal["answer", "reasoning", "stated"]
@@ -143,6 +143,13 @@ def templates_of(given: Any, paraphrases: int) -> tuple[Template, ...]:
     """A user's own prompts, each a paraphrase of the others, or else the built-in ones."""
     listed = [given] if isinstance(given, str | os.PathLike) else given or ()
     return tuple(map(Template.of, listed)) or PARAPHRASES[:paraphrases]
+
+
+def layouts_in(templates: Sequence[Template], options: Options, style: Style) -> tuple[Layout, ...]:
+    """Options are lettered and rotated only where every prompt lists them."""
+    if all("options" in template.names for template in templates):
+        return layouts(options, letters=style != "stated")
+    return layouts(options, letters=False)[:1]
 
 
 def scenes_of(situations: Situations, templates: Sequence[Template]) -> tuple[list[Scene], Ints]:

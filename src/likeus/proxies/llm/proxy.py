@@ -14,10 +14,9 @@ from likeus.core.proxy import Answers, Players, Proxy, ProxyRequest
 from likeus.core.seeding import keyed, pick, uniform
 from likeus.core.situations import Situations
 from likeus.proxies.llm import temperatures
-from likeus.proxies.llm.layout import layouts
 from likeus.proxies.llm.model import LanguageModel
 from likeus.proxies.llm.personas import Personas
-from likeus.proxies.llm.prompts import PARAPHRASES, Template, scenes_of, templates_of
+from likeus.proxies.llm.prompts import PARAPHRASES, Template, layouts_in, scenes_of, templates_of
 from likeus.proxies.llm.reading import Draw, Reader
 from likeus.proxies.llm.run import Log, current_run
 from likeus.proxies.llm.settings import Asking
@@ -80,7 +79,8 @@ class LlmProxy(Proxy):
 
     @property
     def exact(self) -> bool:
-        return not self.reader.only_samples
+        """So far: only a call can show that a model needs sampling, or gives no answer."""
+        return not (self.reader.only_samples or self.reader.fell_short)
 
     @property
     def log(self) -> Log:
@@ -131,7 +131,7 @@ class LlmProxy(Proxy):
 
     def _read(self, situations: Situations) -> tuple[Floats, pl.DataFrame]:
         batch = _Batch(self, situations)
-        rotations, samples = len(layouts(situations.options)), self.asking.samples
+        rotations, samples = len(batch.layouts), self.asking.samples
         # Rotations come round first, so that they are balanced even with few samples.
         variants = [divmod(i, rotations) for i in range(samples)]
         rest = [scene for scene in range(len(batch.scenes)) if scene not in batch.exact]
@@ -201,6 +201,7 @@ class _Batch:
 
     def __init__(self, proxy: LlmProxy, situations: Situations) -> None:
         self.proxy, self.options, self.log = proxy, situations.options, proxy.log
+        self.layouts = layouts_in(proxy.templates, self.options, proxy.reader.style)
         self.scenes, self.scene_of_row = scenes_of(situations, proxy.templates)
         cells, self.cell_of_row = distinct_rows(situations.rows, columns.CELL)
         self.cells: list[Cell] = cells.select(columns.CELL).rows()
@@ -210,15 +211,13 @@ class _Batch:
         )
 
     def _describe(self, situations: Situations) -> None:
-        design, asking = self.log.design, self.proxy.asking
+        design, style = self.log.design, self.proxy.reader.style
         traits = {name for name in situations.rows.columns if name.startswith("trait_")}
         design["personas"]["traits"] = sorted(traits.union(design["personas"]["traits"]))
         examples = design.setdefault("examples", {})
         for code, row in enumerate(np.unique(self.cell_of_row, return_index=True)[1].tolist()):
             if self.cells[code] not in examples:
-                layout = layouts(self.options, letters=asking.method != "stated")[0]
-                scene = self.scenes[self.scene_of_row[row]]
-                style = self.proxy.reader.style
+                scene, layout = self.scenes[self.scene_of_row[row]], self.layouts[0]
                 examples[self.cells[code]] = self.proxy.templates[0].fill(scene, layout, style)
 
     def sample(self, draws: list[Draw]) -> list[Reading]:
@@ -276,7 +275,7 @@ class _LlmPlayers(Players):
 
     def _draws(self, batch: _Batch, rows: Ints, keys: Keys) -> list[Draw]:
         paraphrases = keyed(keys, "paraphrase") % np.uint64(len(self.proxy.templates))
-        rotations = keyed(keys, "rotation") % np.uint64(len(layouts(batch.options)))
+        rotations = keyed(keys, "rotation") % np.uint64(len(batch.layouts))
         parts = (batch.scene_of_row[rows], paraphrases, rotations, keys.astype(str))
         return list(map(Draw, *(part.tolist() for part in parts)))
 

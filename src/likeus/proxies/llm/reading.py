@@ -13,14 +13,14 @@ from likeus.core.arrays import Floats
 from likeus.core.errors import InputError
 from likeus.core.options import Options
 from likeus.proxies.llm.calls import Call, Messages, Reply
-from likeus.proxies.llm.layout import Layout, layouts
+from likeus.proxies.llm.layout import Layout
 from likeus.proxies.llm.logprobs import Scored, ServerScorer, score_locally
 from likeus.proxies.llm.model import LanguageModel
 from likeus.proxies.llm.parsing import is_refusal, read_answer, without_thinking
-from likeus.proxies.llm.prompts import Scene, Style, Template
+from likeus.proxies.llm.prompts import Scene, Style, Template, layouts_in
 from likeus.proxies.llm.servers import Server
 from likeus.proxies.llm.settings import Asking, Method
-from likeus.proxies.llm.tally import Reading
+from likeus.proxies.llm.tally import MISSING, Reading
 from likeus.proxies.llm.usage import Usage
 
 TOKENS = {"answer": 64, "reasoning": 1024, "stated": 1024}
@@ -44,6 +44,8 @@ class Draw(NamedTuple):
 class Reader:
     def __init__(self, model: LanguageModel, asking: Asking, templates: Sequence[Template]) -> None:
         self.model, self.asking, self.templates = model, asking, templates
+        self.fell_short = False
+        """Whether a distribution has yet been sought and not got."""
         self._scorer: ServerScorer | None = None
 
     @property
@@ -66,7 +68,7 @@ class Reader:
         if self.only_samples:
             return {}
         stated = self.asking.method == "stated"
-        shown = layouts(options, letters=not stated)
+        shown = layouts_in(self.templates, options, self.style)
         draws = [
             Draw(scene, paraphrase, rotation, str(seed))
             for scene in range(len(scenes))
@@ -79,14 +81,20 @@ class Reader:
             readings = self._scored(scenes, shown, draws, usage)
         each = len(self.templates) * len(shown)
         found = {scene: readings[scene * each : (scene + 1) * each] for scene in range(len(scenes))}
-        if self.asking.method != "auto":
+        auto = self.asking.method == "auto"
+        self.fell_short |= any(
+            reading.status in MISSING or (auto and reading.valid and not self._will_do(reading))
+            for reading in readings
+        )
+        if not auto:
             return found
         return {scene: some for scene, some in found.items() if all(map(self._will_do, some))}
 
     def samples(
         self, scenes: Sequence[Scene], options: Options, draws: Sequence[Draw], usage: Usage
     ) -> list[Reading]:
-        return self._written(scenes, layouts(options), draws, usage, "sample", _sampled)
+        shown = layouts_in(self.templates, options, self.style)
+        return self._written(scenes, shown, draws, usage, "sample", _sampled)
 
     def _will_do(self, reading: Reading) -> bool:
         if self.model.provider == "hf":

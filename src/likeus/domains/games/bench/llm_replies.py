@@ -42,11 +42,13 @@ def replies(request: BenchRequest) -> Section:
         for reader in ("read", "strict")
     }
     paper = every.filter(record=PAPER_DICTATOR)
+    low, high = _interval(wrong["read"], checked.height)
     figures = [
         Figure(
             f"Wrong readings in {checked.height} (model-labelled)",
             wrong["read"],
-            *(end * checked.height for end in _interval(wrong["read"], checked.height)),
+            low * checked.height,
+            high * checked.height,
             target="none",
             met=wrong["read"] == 0,
             beside={"strict rule": wrong["strict"]},
