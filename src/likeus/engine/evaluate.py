@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
@@ -25,10 +25,11 @@ from likeus.scoring import splits
 from likeus.scoring.compare import Comparison, Entry
 from likeus.scoring.forecast import Forecast, from_table
 from likeus.scoring.sample import Rows, Sample, learned_rules
-from likeus.scoring.scorecard import Scorecard
+from likeus.scoring.scorecard import Pictures, Scorecard
 
 Answers = pl.DataFrame | Decisions | Rows
 Mapper = Callable[[Callable[[Trial], Outcome], list[Trial]], Iterable[Outcome]]
+_LEARNERS = ("learned", "auto")
 _IS_HUMAN = pl.col("source") == columns.HUMAN
 
 
@@ -88,7 +89,7 @@ def evaluate(
         )
     card = run.comparison.scorecard(lambda task: run.rules.task(task).human_data is not None)
     settings = card.settings | {"holdout": method.holdout, "baseline": method.baseline}
-    return replace(card, methods=tuple(run.methods), settings=settings)
+    return replace(card, methods=tuple(run.methods), settings=settings, pictures=run.pictures())
 
 
 @dataclass(eq=False)
@@ -105,6 +106,7 @@ class _Run:
     comparison: Comparison
     names: list[str] = field(default_factory=list)
     methods: list[str] = field(default_factory=list)
+    pictured: list[pl.DataFrame] = field(default_factory=list)
 
     @classmethod
     def of(cls, given: Rows, standins: Sequence[StandIn], method: Method) -> "_Run":
@@ -150,6 +152,15 @@ class _Run:
         self.names.append(name)
         self.comparison.add(replace(entry, name=name))
 
+    def pictures(self) -> dict[str, Callable[[], Pictures]]:
+        """A task may draw its own plots, with a method `pictures(rows)` that gets every source."""
+        found: dict[str, Callable[[], Pictures]] = {}
+        for label in self.comparison.humans.kinds["task"].unique():
+            if draw := getattr(self.rules.task(label), "pictures", None):
+                parts = [rows.filter(task=label) for rows in (self.humans.rows, *self.pictured)]
+                found[label] = partial(draw, pl.concat(parts, how="diagonal_relaxed"))
+        return found
+
     def recorded(self, name: str, given: Rows, own: bool) -> Iterator[Entry]:
         if given.rows.is_empty():
             raise InputError(f"{given.origin.name} has no rows.")
@@ -161,7 +172,11 @@ class _Run:
                 f"{name}: a table of predictions for {covered:,} of {humans.height:,} human rows."
             )
             yield Entry(name, Sample.joined(found.expected).named(given.origin.name), found)
-            given = given.filter(pl.col("probs").is_null() & ~_IS_HUMAN)
+            if blank := given.rows.filter(_IS_HUMAN)["probs"].null_count():
+                self.comparison.warnings.append(
+                    f"{name} has no prediction for {blank:,} rows. Its figures rest on the others."
+                )
+            given = given.filter(~_IS_HUMAN & (pl.col("probs").is_null() | own))
         others = given.filter(~_IS_HUMAN) if own else given
         others = others.filter(~_scripted(others.rows))
         tasks = self.comparison.humans.kinds["task"].unique().to_list()
@@ -173,6 +188,7 @@ class _Run:
                 continue
             sample = Sample.of(rows, learned_rules(rows.rows, self.rules), self.method.seed)
             real = source == columns.HUMAN
+            self.pictured.append(rows.rows.with_columns(source=pl.lit(name if real else source)))
             self.methods.append(
                 f"{name}: other real people." if real else f"{source}: recorded answers."
             )
@@ -186,20 +202,21 @@ class _Run:
             if (told := _UNSTATED.format(task)) not in warnings:
                 warnings.append(told)
         learns = not standin.fitted and type(standin.proxy).fit is not Proxy.fit
-        if holdout is None or not learns:
+        if not learns or (holdout is None and standin.proxy.kind not in _LEARNERS):
             try:
                 entry = self._entry(name, [self._trial(standin, self.scored)], standin)
             except NeedsData:
                 if not learns:
                     raise
-                holdout = "person"
-                warnings.append(
-                    f"{name} has to learn from data, so it is cross-validated by person on this "
-                    "table. To choose another split, pass --holdout."
-                )
             else:
                 self.methods.append(f"{name}: scored as it is, with no fitting on this table.")
                 return entry
+        if holdout is None:
+            holdout = "person"
+            warnings.append(
+                f"{name} has to learn from data, so it is cross-validated by person on this table. "
+                "To choose another split, pass --holdout."
+            )
         decisions = Decisions.of(self.humans.rows, self.rules, self.humans.origin)
         folds = splits.folds(decisions, holdout, self.method.folds, self.method.seed)
         trials = [
@@ -213,8 +230,7 @@ class _Run:
         ]
         self.methods.append(
             f"{name}: cross-validated in {len(folds)} folds, held out by {_SPLITS[holdout]}, and "
-            "fitted afresh for each. The folds' play is pooled, so a distance can fall below the "
-            "noise floor; its upper limit cannot."
+            f"fitted afresh for each.{_POOLED_PLAY * (holdout in ('person', 'time'))}"
         )
         return self._entry(name, trials, standin)
 
@@ -243,6 +259,8 @@ class _Run:
             found.outside += outcome.forecast.outside
             answers += outcome.answers
             seen = max(seen, outcome.seen)
+            apart = pl.format("{}-{}", pl.lit(trial.seed), "person")
+            self.pictured += [rows.with_columns(person=apart) for rows in outcome.pictured]
         if seen > 0:
             self.comparison.warnings.append(
                 f"{name} was fitted on about {max(seen, 0.01):.0%} of these people, so its scores "
@@ -266,6 +284,10 @@ _SPLITS = {
     "task": "task",
     "time": "time (each person's earliest answers are only ever trained on)",
 }
+_POOLED_PLAY = (
+    " Together the folds were fitted on these same people, so distances and effects look closer "
+    "than they would on new people. Individual metrics do not."
+)
 _UNSTATED = (
     "The table does not say how long '{}' was, so stand-ins are told that it ends at its last "
     "recorded round, and predict as if each round were the last. Add seen_rounds or "
@@ -316,5 +338,7 @@ def _accompanied(given: Rows, humans: Rows) -> frozenset[tuple[str, str | None]]
         return frozenset()
     key = ["task", "condition", "group"]
     scripts = given.rows.filter(_scripted(given.rows)).select(key).drop_nulls("group")
+    if scripts.is_empty():
+        return frozenset()
     met = scripts.join(humans.rows.select(key), key, "semi", nulls_equal=True)
     return frozenset(met.select("task", "condition").unique().rows())

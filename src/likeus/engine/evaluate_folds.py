@@ -47,6 +47,7 @@ class Outcome:
     """For the trial's `test` rows."""
     seen: float
     """The share of the tested people whom the proxy had learned from before this trial."""
+    pictured: list[pl.DataFrame]
 
 
 def run_trial(trial: Trial) -> Outcome:
@@ -74,14 +75,14 @@ def run_trial(trial: Trial) -> Outcome:
         trial.unplayable,
         costly=standin.proxy.kind in _CALLING or bool(trial.request.options.get("llm")),
     )
-    answers, covered = play.run(decisions.rows, wanted)
-    fed = wanted & ~covered
+    played = play.run(decisions.rows, wanted)
+    fed = wanted & ~played.covered
     # Each sampled prediction costs many calls, so only those that nothing can replace are made.
     found = forecast(
         standin.proxy, decisions, wanted if standin.proxy.exact else fed, fed, trial.seed
     )
     kept = replace(found, figures=found.figures[wanted], expected=[])
-    return Outcome([*answers, *found.expected], kept, seen)
+    return Outcome([*played.answers, *found.expected], kept, seen, played.pictured)
 
 
 def _fresh(trial: Trial) -> StandIn:

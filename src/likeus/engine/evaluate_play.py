@@ -35,6 +35,15 @@ Arm = tuple[str, str | None]
 
 
 @dataclass(frozen=True, eq=False)
+class Played:
+    answers: list[Sample]
+    covered: Bools
+    """The human rows whose place was taken."""
+    pictured: list[pl.DataFrame]
+    """The rows themselves, for tasks that draw `pictures` of play."""
+
+
+@dataclass(frozen=True, eq=False)
 class FreePlay:
     standin: StandIn
     rulebook: Rulebook
@@ -49,8 +58,8 @@ class FreePlay:
     costly: bool = False
     """Each answer takes a call to a language model, so no more play than people did."""
 
-    def run(self, rows: pl.DataFrame, wanted: Bools) -> tuple[list[Sample], Bools]:
-        """The stand-in's own answers in the place of the `wanted` rows, and which it covered."""
+    def run(self, rows: pl.DataFrame, wanted: Bools) -> Played:
+        """The stand-in's own answers in the place of the `wanted` rows."""
         rows = rows.with_columns(_wanted=pl.Series(wanted)).with_row_index("_row")
         covered = np.zeros(rows.height, dtype=np.bool_)
         openings, games = [], []
@@ -69,7 +78,10 @@ class FreePlay:
             played.append(self._play(task, block, len(games)))
         if played := [part for part in played if part.height]:
             samples.append(self._counted(pl.concat(played, how="diagonal_relaxed")))
-        return samples, covered
+        drawn = [
+            part for part in played if hasattr(self.rulebook.task(part["task"][0]), "pictures")
+        ]
+        return Played(samples, covered, drawn)
 
     def _divide(self, rows: pl.DataFrame) -> tuple[pl.DataFrame, list[tuple[Task, pl.DataFrame]]]:
         """One task's first moves that nothing precedes, and its variants that must be played."""

@@ -153,7 +153,7 @@ class Charts:
         if "uniform" in rows["proxy"]:
             rows = rows.filter(pl.col("proxy") != GUESS)
         labels = rows["label"].unique(maintain_order=True).to_list()
-        x = {"field": "round", "type": "quantitative", "title": "Round"}
+        x: dict[str, Any] = {"field": "round", "type": "quantitative", "title": "Round"}
         x |= {"axis": {"tickMinStep": 1, "format": "d"}, "scale": {"zero": False, "nice": False}}
         title = table["measure"][0].capitalize()
         shared = {"x": x, "color": self.colour(rows["proxy"].to_list())}
@@ -204,7 +204,11 @@ class Charts:
             "proxy", "history", "gain", "low", "high",
             length=span.otherwise(pl.format("{}-{}", "shortest", "longest")),
         )  # fmt: skip
-        x = {"field": "length", "type": "ordinal", "title": "Earlier answers of the person"}
+        x: dict[str, Any] = {
+            "field": "length",
+            "type": "ordinal",
+            "title": "Earlier answers of the person",
+        }
         x |= {
             "sort": rows["length"].unique(maintain_order=True).to_list(),
             "axis": {"labelAngle": 0},
@@ -268,9 +272,8 @@ def _binned(cell: pl.DataFrame) -> pl.DataFrame:
         pl.col("option", "numeric").first(), pl.col("share", "guess").sum(), people=real
     )
     # Steps that hold no option keep their place, so that the axis stays even.
-    steps = pl.select(
-        step=pl.int_range(int(sums["step"].min()), int(sums["step"].max()) + 1).cast(float)
-    )  # type: ignore[arg-type]
+    ends = pl.col("step").cast(pl.Int64)
+    steps = sums.select(step=pl.int_range(ends.min(), ends.max() + 1).cast(pl.Float64))
     every = sums.select("proxy").unique(maintain_order=True).join(steps, how="cross")
     blank = pl.lit("\u200b").repeat_by((pl.col("step") + BINS + 1).cast(pl.UInt32)).list.join("")
     return every.join(sums, ["proxy", "step"], "left", maintain_order="left").with_columns(

@@ -105,6 +105,8 @@ def _task(name: str, card: Scorecard, shown: pl.DataFrame, page: Page, charts: C
 
     scores, shown = own(card.scores), own(shown)
     plots = [*_shape_plots(own(card.histograms), own(card.means), deciding(scores), page, charts)]
+    if name in card.pictures:
+        plots += [page.plot(spec, name, caption) for caption, spec in card.pictures[name]()]
     if (rounds := _first_cells(own(card.rounds), MOST_CURVES)).height:
         caption = "Choices by round, with 95% intervals. The stand-ins' are simulated"
         caption += ", from real histories." if rounds["conditioned"].any() else "."

@@ -65,9 +65,10 @@ class Measured:
         mean = sparse.csr_array(
             (weight / total[pool[used]], (pool[used], used)), (pools, len(pool))
         )
-        means = {name: mean @ getattr(self, name) for name in self._arrays()}
+        means: dict[str, Any] = {name: mean @ getattr(self, name) for name in self._arrays()}
         means["value"][np.bincount(pool[used], minlength=pools) < 2] = np.nan
-        return replace(self, **means | {"weight": total})
+        means["weight"] = total
+        return replace(self, **means)
 
     def minus(self, other: "Measured") -> "Measured":
         """The paired difference: both were resampled with the same people in each draw."""

@@ -263,6 +263,9 @@ def _remarks(
     lacking = humans.kinds.select(CELL).unique(maintain_order=True).with_row_index("home")
     lacking = lacking.join(matching.cells.select("home"), "home", "anti", maintain_order="left")
     if lacking.height:
+        # A task that it lacks altogether is named once.
+        partly = pl.col("task").is_in(matching.cells["task"].unique().to_list())
+        lacking = lacking.with_columns(pl.when(partly).then(name) for name in CELL[1:])
         yield f"{entry.name} has no answers for {_listed(lacking)}."
     beyond = histograms.filter(pl.col("guess") == 0, pl.col("share") > 0)
     if beyond.height:

@@ -80,7 +80,7 @@ def student(clusters: float) -> float:
 def codes_of(labels: pl.Series | NDArray[Any]) -> Ints:
     """A number from 0 for each distinct label."""
     ranks = pl.Series(labels).rank("dense").fill_null(0).to_numpy().astype(np.int64)
-    return ranks - ranks.min(initial=1)
+    return np.asarray(ranks - ranks.min(initial=1))
 
 
 def bucketed(clusters: Ints, seed: int = 0) -> Ints:

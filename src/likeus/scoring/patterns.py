@@ -40,7 +40,7 @@ def _described(matching: Matching) -> pl.DataFrame:
 
 
 def _with_limits(**figures: Measured) -> dict[str, pl.Series]:
-    found = {}
+    found: dict[str, pl.Series] = {}
     for name, figure in figures.items():
         low, high = figure.limits()
         found |= finite({name: figure.value, f"{name}_low": low, f"{name}_high": high})
@@ -178,7 +178,7 @@ def spread(
     if (theirs := _variances(proxy, pool, pools)) is None:
         return {}
     guess = np.array([a.offered @ a.values**2 - (a.offered @ a.values) ** 2 for a in matching.axes])
-    guess_sd = np.sqrt(ratio(np.bincount(pool, guess, pools), np.bincount(pool, None, pools) * 1.0))
+    guess_sd = np.sqrt(np.bincount(pool, guess, pools) / np.bincount(pool, None, pools))
     names = ("between_person_sd_ratio", "within_person_sd_ratio")
     return {
         name: Measured.smooth(

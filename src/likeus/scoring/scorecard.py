@@ -1,6 +1,7 @@
 """How close proxies are to people: the result of `likeus.score`."""
 
 import json
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +9,8 @@ import polars as pl
 
 from likeus.core.columns import CELL
 
+Pictures = Sequence[tuple[str, Mapping[str, Any]]]
+"""Captions, each with a Vega-Lite specification."""
 FORMAT = 1
 KEY = ("proxy", *CELL)
 RECORD: dict[str, Any] = {
@@ -61,6 +64,8 @@ class Scorecard:
     """How each proxy's answers were got."""
     models: tuple[dict[str, Any], ...] = ()
     """For each language model: what was asked, and how order and wording moved its answers."""
+    pictures: Mapping[str, Callable[[], Pictures]] = field(default_factory=dict)
+    """For the tasks that draw their own plots. They are made only if a report asks."""
     planned_calls: pl.DataFrame = field(default_factory=pl.DataFrame)
     """After a dry run, what language models would be sent."""
     settings: dict[str, Any] = field(default_factory=dict)
