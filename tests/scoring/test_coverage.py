@@ -19,7 +19,7 @@ def counted(shares, people, random, studies=STUDIES):
 
 
 def covered(records, truth):
-    return ((records["low"] - 1e-9 <= truth) & (truth <= records["high"])).mean()
+    return ((records["low"] - 1e-9 <= truth) & (records["high"] >= float(truth))).mean()
 
 
 @pytest.mark.parametrize("people", [20, 200, 2000])

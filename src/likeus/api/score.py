@@ -9,6 +9,7 @@ from likeus.api._models import model_files
 from likeus.core.errors import InputError, warn
 from likeus.engine.evaluate import Method, evaluate
 from likeus.engine.standin import ProxyLike
+from likeus.engine.workers import using
 from likeus.files.atomic import PathLike, protect_inputs, write_text
 from likeus.files.datasets import find_data_set, names_data_set
 from likeus.files.study import read_study
@@ -38,6 +39,8 @@ def score(
     prior: ProxyLike | None = None,
     seed: int = 0,
     study: PathLike | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
     dry_run: bool = False,
     **options: Any,
 ) -> Scorecard:
@@ -61,6 +64,8 @@ def score(
         prior: Where proxies start: the shipped population by default, "none", or a fitted proxy.
         seed: The same seed gives the same figures.
         study: A study file that describes the table's tasks.
+        workers: How many of this machine's cores share the folds.
+        cluster: The address of a Dask scheduler to share them with instead.
         dry_run: Send and write nothing. The scorecard is empty but for `planned_calls`: a language
             model's prompts, each with its calls, tokens and cost.
         **options: Column names, such as `person="id"`, and options for the proxies.
@@ -90,7 +95,7 @@ def score(
     others = [read_table(source, inputs.names, companion=True) for source in sources]
     names = [*against] if isinstance(against, Mapping) else _names(others)
     tables = {name: Rows(t.rows, t.origin) for name, t in zip(names, others, strict=True)}
-    with recording(dry_run) as run:
+    with recording(dry_run) as run, using(workers, cluster):
         card = evaluate(Rows(table.rows, table.origin), proxies, tables, method, table.label)
     if dry_run:
         from likeus.proxies.llm.dry_run import planned_calls

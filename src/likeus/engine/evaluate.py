@@ -20,6 +20,7 @@ from likeus.core.seeding import keyed
 from likeus.core.task import UnknownTask
 from likeus.engine.evaluate_folds import Outcome, Trial, run_trial, unstated_lengths
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
+from likeus.engine.workers import spread
 from likeus.files.study import Study
 from likeus.scoring import splits
 from likeus.scoring.compare import Comparison, Entry
@@ -45,7 +46,7 @@ class Method:
     seed: int = 0
     study: Study | None = None
     request: ProxyRequest = field(default_factory=ProxyRequest)
-    mapper: Mapper = map
+    mapper: Mapper = spread
     """Runs the folds, and gives their outcomes in order."""
 
     def __post_init__(self) -> None:
@@ -251,7 +252,7 @@ class _Run:
         )
 
     def _entry(self, name: str, trials: list[Trial], standin: StandIn) -> Entry:
-        outcomes = self.method.mapper(run_trial, trials) if trials[1:] else map(run_trial, trials)
+        outcomes = self.method.mapper(run_trial, trials)
         found, answers, seen = Forecast.empty(self.humans.rows.height), [], 0.0
         done = track(outcomes, f"Scoring {name}", len(trials))
         for trial, outcome in zip(trials, done, strict=True):

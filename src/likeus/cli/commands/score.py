@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Literal
 
-from likeus.cli.flags import TableFlags, keywords
+from likeus.cli.flags import ScaleFlags, TableFlags, keywords
 from likeus.cli.learning_flags import LearningFlags
 from likeus.cli.llm_flags import LlmFlags, telling_of_models
 from likeus.cli.output import tell
@@ -26,6 +26,7 @@ def score(
     columns: TableFlags | None = None,
     learning: LearningFlags | None = None,
     model: LlmFlags | None = None,
+    scale: ScaleFlags | None = None,
 ) -> None:
     """Measure how close stand-ins are to real people.
 
@@ -63,7 +64,7 @@ def score(
             prior=prior,
             seed=seed,
             dry_run=dry_run,
-            **keywords(columns, learning, model),
+            **keywords(columns, learning, model, scale),
         )
     if dry_run:
         return
