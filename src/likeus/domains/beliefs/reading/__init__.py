@@ -1,0 +1,33 @@
+"""From a person's words to claims about their reasons."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from likeus.domains.beliefs.graph import Reading
+from likeus.domains.beliefs.transcript import Turn
+
+
+class Subject(NamedTuple):
+    """What an interview is about. People may give reasons beyond those listed."""
+
+    policy: str
+    reasons: tuple[str, ...]
+
+
+class Reader(Protocol):
+    def read(self, turns: Sequence[tuple[Turn, Subject]]) -> list[Reading]:
+        """What each answer says. One reading does not depend on the others."""
+
+    def changes(self, evidence: str, subject: Subject) -> dict[str, float]:
+        """The reasons of which a piece of evidence promises more (up to 1) or less (to -1)."""
+
+
+def reader_for(llm: str | None, options: Mapping[str, Any], encoder: str | None = None) -> Reader:
+    if llm:
+        from likeus.domains.beliefs.reading.model import ModelReader
+
+        return ModelReader(llm, options)
+    from likeus.domains.beliefs.reading.local import local_reader
+    from likeus.proxies import text
+
+    return local_reader(text.encoder(encoder).name)
