@@ -14,6 +14,7 @@ from likeus.proxies.text import Encoder
 
 _TOKEN = re.compile(r"\w+(?:['-]\w+)*|[,;:.!?()]")
 _ENDINGS = ("s", "es", "d", "ed", "ing")
+_RESPELLED = {"ing": "e", "ied": "y", "ies": "y"}
 
 
 def tokens_of(text: str) -> list[str]:
@@ -24,7 +25,8 @@ def forms_of(word: str) -> set[str]:
     """A word, and whatever it might be an inflection of."""
     stems = {word[: -len(end)] for end in _ENDINGS if word.endswith(end) and len(word) > 4}
     undoubled = {stem[:-1] for stem in stems if stem[-1] == stem[-2]}
-    return {word, *stems, *undoubled, *([f"{word[:-3]}e"] if word.endswith("ing") else [])}
+    restored = {word[:-3] + was for end, was in _RESPELLED.items() if word.endswith(end)}
+    return {word, *stems, *undoubled, *restored}
 
 
 @dataclass(frozen=True, eq=False)
