@@ -128,3 +128,10 @@ def test_the_twin_says_what_it_has_learned():
     assert "fair-minded" in " ".join(likeus.describe(rows).filter(person="fair")["words"])
     assert guilt["unknown"]["words"] == "no different from others, so far"
     assert guilt["unknown"]["low"] < guilt["selfish"]["value"]
+
+
+def test_imagined_rounds_agree_with_played_ones():
+    played = likeus.simulate("public-goods", people=4000, set={"rounds": 3}).filter(round=3)
+    alone = played.head(1).select("person", "task", "round", "seen_rounds", choice=None)
+    imagined = likeus.predict(alone, "population")["probs"][0].to_numpy() @ np.arange(21)
+    assert imagined == pytest.approx(played["choice"].mean(), abs=0.6)

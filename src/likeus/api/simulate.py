@@ -1,5 +1,7 @@
+import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +13,9 @@ from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, warn
 from likeus.core.task import Task, UnknownTask
-from likeus.engine.simulation import Simulation
+from likeus.engine.simulation import BATCH_PEOPLE, Simulation
 from likeus.engine.standin import ProxyLike, StandIn, own_study, stand_in
+from likeus.engine.workers import using
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.study import Block, Study, build_study, read_study
 from likeus.files.tables import check_format, write_table
@@ -33,6 +36,9 @@ def simulate(
     set: Mapping[str, Any] | None = None,
     chat: PathLike | None = None,
     dry_run: bool = False,
+    stream: bool = False,
+    workers: int | None = None,
+    cluster: str | None = None,
     **options: Any,
 ) -> pl.DataFrame:
     """Play a task or a study with stand-ins, and return one row for each answer.
@@ -48,8 +54,14 @@ def simulate(
         chat: A JSON Lines file to write, with each answer as a chat for fine-tuning.
         dry_run: Send and write nothing. Return a language model's prompts instead, each with its
             calls, tokens and cost.
+        stream: Keep the rows out of memory: write `out` a batch at a time, resuming a killed run,
+            and return only the number of `rows`.
+        workers: How many of this machine's cores to use.
+        cluster: The address of a Dask scheduler to use instead.
         **options: Options for the proxy, such as `base_url`.
     """
+    if stream and out is None:
+        raise InputError("To stream the rows, name a table for them with `out`.")
     protect_inputs([task, proxy, *model_files(options)], [out, chat])
     _check_outputs(out, chat)
     study = own_study(task, proxy, set or {}) or _study(task, set or {})
@@ -61,8 +73,21 @@ def simulate(
     specs = sweep([proxy or study.proxy or "population"], options)
     standins = [stand_in(spec, request) for spec in specs]
     people = _first(people, study.people, _usual_people(standins[0], options))
-    with recording(dry_run) as run:
-        parts = [Simulation(study, standin, people, seed, partners).run() for standin in standins]
+    tasks = [block.task for block in blocks]
+    runs = [Simulation(study, standin, people, seed, partners) for standin in standins]
+    # A model's run resumes from its cache, and its manifest must count every call.
+    models = any(standin.proxy.kind in PROVIDERS for standin in (*standins, *partners.values()))
+    in_parts = stream and people > BATCH_PEOPLE and chat is None and not models
+    facts = {"command": "simulate", "simulated": True, "people": people, "seed": seed}
+    facts |= {"tasks": [_described(block) for block in blocks]}
+    with using(workers, cluster), recording(dry_run) as run:
+        if out is not None and in_parts and not dry_run:
+            identity = _identity([task, *specs, *named], study, people, seed)
+            count = runs[0].stream(out, identity, lambda rows: _marked(rows, tasks))
+            _warn_if_unchecked(tasks)
+            account_for(run, [out], **facts)
+            return pl.DataFrame({"rows": [count]})
+        parts = [simulation.run() for simulation in runs]
     if dry_run:
         from likeus.proxies.llm.dry_run import planned_calls
 
@@ -70,10 +95,8 @@ def simulate(
     if len(parts) > 1:
         parts = [_own_partners(part, s.name) for part, s in zip(parts, standins, strict=True)]
     played = pl.concat(parts, how="diagonal_relaxed")
-    unchecked = _warn_if_unchecked([block.task for block in blocks])
-    rows = columns.tidy(played.with_columns(validated=~pl.col("task").is_in(unchecked)))
-    facts = {"command": "simulate", "simulated": True, "people": people, "seed": seed}
-    facts |= {"tasks": [_described(block) for block in blocks]}
+    _warn_if_unchecked(tasks)
+    rows = columns.tidy(_marked(played, tasks))
     if out is not None:
         write_table(rows, out)
     account_for(run, [out], **facts)
@@ -81,7 +104,7 @@ def simulate(
         own = played.filter(pl.col("source").is_in([standin.name for standin in standins]))
         decisions = Decisions.of(own, standins[0].rulebook | study.rulebook)
         _write_chat(decisions, chat, run, options, facts | {"proxy": standins[0].name})
-    return rows
+    return pl.DataFrame({"rows": [rows.height]}) if stream else rows
 
 
 def _study(task: PathLike | Task, values: Mapping[str, Any]) -> Study:
@@ -129,7 +152,28 @@ def _own_partners(rows: pl.DataFrame, source: str) -> pl.DataFrame:
     )
 
 
-def _warn_if_unchecked(tasks: list[Task]) -> list[str]:
+def _identity(named: Iterable[object], study: Study, people: int, seed: int) -> str:
+    """A digest of all that decides the rows, the contents of named files included."""
+    digest = hashlib.sha256(repr((version("likeus"), study.arms, people, seed)).encode())
+    for thing in named:
+        if isinstance(thing, str | os.PathLike):
+            name = os.fspath(thing)
+            file = Path(name.rpartition(":")[0] if ".py:" in name else name)
+            digest.update(name.encode() + (file.read_bytes() if file.is_file() else b""))
+        elif not isinstance(thing, Task):
+            # A proxy in memory cannot be recognised again, so its run is never resumed.
+            digest.update(os.urandom(16))
+    return digest.hexdigest()
+
+
+def _marked(rows: pl.DataFrame, tasks: list[Task]) -> pl.DataFrame:
+    checked = [task.label for task in tasks if task.human_data is not None]
+    return rows.with_columns(
+        validated=pl.col("task").is_in(pl.Series(checked, dtype=pl.String).implode())
+    )
+
+
+def _warn_if_unchecked(tasks: list[Task]) -> None:
     learned = sorted({task.label for task in tasks if isinstance(task, UnknownTask)})
     unchecked = sorted({task.label for task in tasks if task.human_data is None} - {*learned})
     if unchecked:
@@ -139,7 +183,6 @@ def _warn_if_unchecked(tasks: list[Task]) -> list[str]:
             f"Not validated: {', '.join(learned)} was learned from a table. "
             "Use score to see how close it comes to held-out people."
         )
-    return [*unchecked, *learned]
 
 
 def _write_chat(

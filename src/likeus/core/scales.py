@@ -101,7 +101,7 @@ def _own_words(answered: pl.DataFrame) -> pl.Series:
     if "options" in answered.columns:
         one_off &= pl.col("options").is_null()
     lone = pl.col("one_off")
-    mostly = (lone.sum() >= MANY_ONE_OFFS) & (lone.mean() > 0.5)
+    mostly = (choice.filter(lone).n_unique() >= MANY_ONE_OFFS) & (lone.mean() > 0.5)
     long = (choice.str.count_matches(r"\S+") >= SENTENCE_WORDS) | choice.str.contains(r"\w@\w")
     own = answered.with_columns(one_off=one_off).select(lone & (mostly.over(question) | long))
     if count := own.to_series().sum():

@@ -43,10 +43,8 @@ class Simulation:
         parts = track(spread(self.play, batches), "Simulating", len(batches))
         return pl.concat(parts, how="diagonal_relaxed")
 
-    def stream(
-        self, out: PathLike, run: str, dress: Callable[[pl.DataFrame], pl.DataFrame]
-    ) -> None:
-        """Write the rows a batch at a time. The same `run` takes up where a killed one stopped."""
+    def stream(self, out: PathLike, run: str, dress: Callable[[pl.DataFrame], pl.DataFrame]) -> int:
+        """Write the rows a batch at a time, and count them. The same `run` resumes a killed one."""
         batches = list(self.batches(BATCH_PEOPLE))
         parts = Parts.open(out, len(batches), run)
         missing = parts.missing()
@@ -58,7 +56,7 @@ class Simulation:
                 parts.add(number, dress(rows))
         finally:
             parts.abandon_if_empty()
-        parts.join()
+        return parts.join()
 
     def batches(self, batch_people: int = BATCH_PEOPLE) -> Iterator[range]:
         if self.people < 1:

@@ -53,7 +53,7 @@ class Parts:
         if len(self.missing()) == self.count:
             shutil.rmtree(self.folder)
 
-    def join(self) -> None:
+    def join(self) -> int:
         """Write the table that `columns.tidy` would make of all the parts, one part at a time."""
         schema = columns.tidy(
             pl.concat(map(_witnesses, self._read()), how="diagonal_relaxed")
@@ -71,7 +71,10 @@ class Parts:
                         file.write(
                             csv_text(rows, not place) if suffix == ".csv" else rows.write_ndjson()
                         )
+        paths = map(self._path, range(self.count))
+        rows = sum(pl.scan_parquet(path).select(pl.len()).collect().item() for path in paths)
         shutil.rmtree(self.folder)
+        return int(rows)
 
     def _path(self, number: int) -> Path:
         return self.folder / f"{number}.parquet"

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from likeus.cli.flags import assignments, keywords
+from likeus.cli.flags import ScaleFlags, assignments, keywords
 from likeus.cli.llm_flags import LlmFlags, telling_of_models
 from likeus.cli.output import deliver, tell
 
@@ -16,6 +16,7 @@ def simulate(
     set: list[str] | None = None,
     chat: Path | None = None,
     dry_run: bool = False,
+    scale: ScaleFlags | None = None,
     model: LlmFlags | None = None,
 ) -> None:
     """Play a task or a study with stand-ins.
@@ -32,10 +33,13 @@ def simulate(
     """
     from likeus.api.simulate import simulate
 
-    given = {"people": people, "seed": seed, "out": out, "chat": chat, **keywords(model)}
+    given = {"people": people, "seed": seed, "out": out, "chat": chat, **keywords(scale, model)}
+    given["stream"] = out is not None
     with telling_of_models(dry_run):
         rows = simulate(task, proxy, set=assignments(set or ()), dry_run=dry_run, **given)
     if chat is not None and not dry_run:
         tell(f"Wrote the chats to {chat}.")
-    if not dry_run and (out is not None or chat is None):
-        deliver(rows, out)
+    if out is not None and not dry_run:
+        tell(f"Wrote {rows['rows'][0]:,} rows to {out}.")
+    elif chat is None and not dry_run:
+        deliver(rows, None)

@@ -23,6 +23,7 @@ _BENCHMARKS = {
     "games": "Whole distributions in seven roles: the population, GPT-4o and people",
     "llm": "Pilots, corrected LLMs, valid estimates, and the cost of a call",
     "twins": "The next answer of held-out people, designs and problems",
+    "speed": "A million people, ten million rows, and two workers",
 }
 
 

@@ -124,7 +124,8 @@ def _generations(people: _People) -> float:
 
 def _steps(most: int, people: _People) -> int:
     """Long histories pin each person to a few minds, and many steps would learn them by heart."""
-    return max(2, round(most / np.average(people.rows, weights=people.counts)))
+    usual = np.quantile(people.rows, 0.5, weights=people.counts, method="inverted_cdf")
+    return max(2, round(most / float(usual)))
 
 
 def _breed(

@@ -8,6 +8,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from likeus.core.arrays import Floats, Ints
+from likeus.core.seeding import keyed, pick, uniform
 from likeus.domains.games.minds import moments as m
 from likeus.domains.games.minds import reasoning as r
 from likeus.domains.games.minds import stages as s
@@ -18,6 +19,8 @@ from likeus.domains.games.minds.reasoning import Scratch, compiled
 GRATEFUL, ANGRY, UNLEARNED, LAST_PLACE, RESPONSES, SEEN = range(6)
 NOW, OPENERS, BLANK, IMAGINED = range(4)
 IMAGINED_PASTS = 24
+IMAGINED_PEOPLE = 960
+_LATTICE = np.outer(np.arange(IMAGINED_PASTS) + 0.5, np.sqrt([2, 3, 5, 7, 11, 13, 17, 19])) % 1
 NEGLIGIBLE = -18.0
 # Numba's cache watches only this file. As a default argument, this puts the others in its key.
 _SOURCES = zlib.crc32("".join(inspect.getsource(module) for module in (m, r, s)).encode())
@@ -91,42 +94,39 @@ def _take_in(stages: s.Stages, moment: Ints, mind: Floats, memory: Floats) -> No
     _live(stages, stage, answer, response, mind, memory[NOW])
 
 
-@compiled
-def _lattice(point: int, dimension: int) -> float:
-    return float((0.5 + (point + 0.5) * np.sqrt(2.0 + 3.1 * dimension)) % 1.0)
-
-
 @njit(fastmath=True, error_model="numpy", _nrt=False)
 def _open_game(
-    stages: s.Stages, moment: Ints, mind: Floats, scratch: Scratch, average: Floats
+    stages: s.Stages, moment: Ints, mind: Floats, scratch: Scratch, met: Ints, average: Floats
 ) -> None:
     """The first choice on record. Rounds that the table skips are imagined, several times over.
 
-    In them the others play at random. The draws are a fixed lattice, so this is a plain function.
+    `met` has the others' moves in each imagined past. One's own come from a fixed lattice of
+    draws, so that this is a plain function.
     """
     stage, skipped = moment[m.STAGE], moment[m.SKIPPED]
-    count, responses = stages.shape[stage, s.OPTIONS], stages.shape[stage, s.RESPONSES]
-    others = stages.shape[stage, s.OTHERS] if stages.shape[stage, s.THEIRS] >= 0 else 0
+    count = stages.shape[stage, s.OPTIONS]
     pasts = IMAGINED_PASTS if skipped else 1
     for past in range(pasts):
         _copy(scratch.memory, BLANK, IMAGINED)
         for step in range(skipped + 1):
-            horizon = moment[m.HORIZON] * m.HORIZON_UNIT + skipped - step
-            horizon = min(horizon, stages.mood[stage, s.OPENING_HORIZON]) if skipped else horizon
+            horizon = _horizon_before(stages, moment, skipped - step)
             _choose(stages, stage, horizon, mind, IMAGINED, scratch)
             if step == skipped:
                 break
-            draw, answer = _lattice(past, step), 0
+            draw, answer = _LATTICE[past, step], 0
             while answer < count - 1 and draw >= scratch.policy[answer]:
                 draw -= scratch.policy[answer]
                 answer += 1
-            total = 0.0
-            for other in range(others):
-                total += _lattice(past, m.MOST_SKIPPED * (other + 1) + step)
-            response = int(total / others * responses) if others else -1
-            _live(stages, stage, answer, response, mind, scratch.memory[IMAGINED])
+            _live(stages, stage, answer, met[past, step], mind, scratch.memory[IMAGINED])
         for k in range(count):
             average[k] = (average[k] if past else 0.0) + scratch.policy[k] / pasts
+
+
+@compiled
+def _horizon_before(stages: s.Stages, moment: Ints, rounds: int) -> float:
+    now: float = moment[m.HORIZON] * m.HORIZON_UNIT
+    first: float = stages.mood[moment[m.STAGE], s.OPENING_HORIZON]
+    return min(now + rounds, first) if rounds else now
 
 
 @compiled
@@ -155,10 +155,10 @@ def _walk(
     log_likelihood: NDArray[np.float32],
     mixture: Floats,
     scratch: Scratch,
-    notes: tuple[Ints, Ints, Floats, Floats],
+    notes: tuple[Ints, Ints, Floats, Ints, Floats],
     sources: int = _SOURCES,
 ) -> None:
-    prepared_for, opened_by, openings, best = notes
+    prepared_for, opened_by, openings, met, best = notes
     for index in range(len(minds)):
         mind = minds[index]
         for person in range(people_of_mind[index, 0], people_of_mind[index, 1]):
@@ -176,7 +176,7 @@ def _walk(
                         horizon = moment[m.HORIZON] * m.HORIZON_UNIT
                         _choose(stages, stage, horizon, mind, recall, scratch)
                     elif opened_by[opening] != index:
-                        _open_game(stages, moment, mind, scratch, policy)
+                        _open_game(stages, moment, mind, scratch, met[opening], policy)
                         opened_by[opening] = index
                     if slot >= 0:
                         _add_to_mixture(policy, score + log_weights[index], slot, best, mixture)
@@ -217,6 +217,11 @@ def walk(
     log_likelihood = np.zeros((0 if options else len(minds), people), dtype=np.float32)
     mixture = np.zeros((moments[:, m.SLOT].max(initial=-1) + 1, options))
     openings = np.empty((moments[:, m.OPENING].max(initial=-1) + 1, widest))
+    met = np.full((len(openings), IMAGINED_PASTS, m.MOST_SKIPPED), -1)
+    late = moments[moments[:, m.SKIPPED] > 0]
+    for moment in late[np.unique(late[:, m.OPENING], return_index=True)[1]]:
+        if stages.shape[moment[m.STAGE], s.PEERS]:
+            met[moment[m.OPENING], :, : moment[m.SKIPPED]] = _peers_moves(stages, moment, minds)
     unprepared = np.full(len(stages.shape), -1), np.full(len(openings), -1)
     _walk(
         stages,
@@ -229,6 +234,38 @@ def walk(
         log_likelihood,
         mixture,
         scratch,
-        (*unprepared, openings, np.full(len(mixture), -1e30)),
+        (*unprepared, openings, met, np.full(len(mixture), -1e30)),
     )
     return log_likelihood.T, mixture / mixture.sum(axis=1, keepdims=True)
+
+
+def _peers_moves(stages: s.Stages, moment: Ints, minds: Floats) -> Ints:
+    """What others did in the rounds that a table skips, if these minds played them together.
+
+    Gives a row of responses for each imagined past, from the meanest groups to the kindest.
+    """
+    options, responses, peers = stages.shape[moment[m.STAGE], [s.OPTIONS, s.RESPONSES, s.PEERS]]
+    skipped, people = moment[m.SKIPPED], IMAGINED_PEOPLE // (peers + 1) * (peers + 1)
+    chosen = minds[keyed("peers", np.arange(people)) % np.uint64(len(minds))]
+    own_mind = np.column_stack([np.arange(people), np.arange(people) + 1])
+    lives = np.tile(moment, (people, skipped, 1))
+    lives[:, :, [m.ANSWER, m.OPENING]] = -1
+    lives[:, :, m.SKIPPED], lives[:, 1:, m.BEGINS] = 0, m.SAME_PARTNERS
+    first = round(stages.mood[moment[m.STAGE], s.OPENING_HORIZON] / m.HORIZON_UNIT)
+    earlier = np.round(np.arange(skipped, 0, -1) / m.HORIZON_UNIT)
+    lives[:, :, m.HORIZON] = np.minimum(moment[m.HORIZON] + earlier, first)
+    for step in range(skipped):
+        lives[:, :, m.SLOT] = -1
+        lives[:, step, m.SLOT] = np.arange(people)
+        so_far = lives[:, : step + 1].reshape(-1, m.WIDTH).copy()
+        m.mark_shortcuts(so_far)
+        bounds = np.arange(people + 1) * (step + 1)
+        _, policies = walk(stages, so_far, bounds, chosen, options=options, people_of_mind=own_mind)
+        answers = pick(policies, uniform(keyed("moves", np.arange(people), step)))
+        groups = answers.reshape(-1, peers + 1)
+        others = (groups.sum(axis=1, keepdims=True) - groups).ravel() / peers
+        lives[:, step, m.ANSWER] = answers
+        lives[:, step, m.RESPONSE] = np.round(others * (responses - 1) / max(options - 1, 1))
+    met = lives[:, :, m.RESPONSE]
+    evenly = ((np.arange(IMAGINED_PASTS) + 0.5) / IMAGINED_PASTS * people).astype(np.int64)
+    return met[np.argsort(met.sum(axis=1), kind="stable")[evenly]]

@@ -58,7 +58,8 @@ def respond(
     bent = mind[COMPROMISE]
     debt = mind[OBLIGATION] * max(stages.mood[stage, s.KINDNESS_SEEN], 0.0)
     care = mind[ALTRUISM] + mind[GRATITUDE] * grateful - mind[ANGER] * angry
-    fear, daring = max(mind[CAUTION], 0.0), max(-mind[CAUTION], 0.0)
+    fear = np.expm1(mind[CAUTION]) if mind[CAUTION] > 0 else 0.0
+    daring = max(-mind[CAUTION], 0.0)
     hope = daring / (2 + daring)
     best, worst = -1e30, 1e30
     for k in range(count):

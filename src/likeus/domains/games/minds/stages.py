@@ -12,7 +12,8 @@ from likeus.domains.games.rules.stage import Stage, thin
 N_FEATURES = 8
 OWN, OWN_SQUARED, BEST, LOSS, OTHER, AHEAD, BEHIND, FUTURE = range(N_FEATURES)
 # Columns of Stages.shape. THEIRS is the stage that the other player faces; -1 against chance.
-OPTIONS, RESPONSES, FIRST_FEATURE, FIRST_OPTION, FIRST_RESPONSE, THEIRS, OTHERS = range(7)
+# PEERS is the number of other players if they have the same moves as this one, and otherwise 0.
+OPTIONS, RESPONSES, FIRST_FEATURE, FIRST_OPTION, FIRST_RESPONSE, THEIRS, PEERS = range(7)
 # Columns of Stages.marks.
 PLACE, ROUNDNESS, LANDMARK, BESIDE_LANDMARK = range(4)
 # Columns of Stages.mood.
@@ -65,7 +66,9 @@ class StageTable:
     def _append(self, stage: Stage, options: Options, horizon: float) -> int:
         features = _features(stage, options)
         kindness = _kindness(stage.own) if stage.odds is None else np.zeros(1)
-        self._shape.append([len(options), len(features), *self._ends, -1, stage.others])
+        self._shape.append(
+            [len(options), len(features), *self._ends, -1, stage.others * stage.mutual]
+        )
         self._mood.append((float(stage.kindness), horizon))
         self._blocks.append((features.ravel(), _marks(options), kindness))
         self._ends += [len(block) for block in self._blocks[-1]]
