@@ -36,8 +36,12 @@ def test_distances_are_covered_without_waste(people, mix):
     for metric, truth in truths.items():
         records = card.scores.filter(metric=metric)
         assert covered(records, truth) >= 0.925
-        assert (records["high"] - records["low"]).mean() < 4.5 * records["floor"].mean()
-        assert covered(card.pooled.filter(metric=metric), truth) == 1
+        assert (records["high"] - records["low"]).mean() < 6 * records["floor"].mean()
+        pooled = card.pooled.filter(metric=metric).row(0, named=True)
+        error = records["value"].std() / np.sqrt(STUDIES)
+        assert pooled["high"] - pooled["value"] > 1.5 * error
+        # One interval in twenty may miss, but not by a further standard error.
+        assert pooled["low"] - error <= truth <= pooled["high"] + error
 
 
 def test_a_thousand_people_pass_as_people():

@@ -108,10 +108,10 @@ def test_a_paired_difference_cancels_people_s_noise(answers, record):
     humans = answers(np.random.default_rng(0).integers(0, 50, 30))
     card = likeus.score(humans, against={"a": answers([80] * 900), "b": answers([90] * 900)})
     gap = record(card.differences, "wasserstein")
-    alone = record(card.scores, "wasserstein", proxy="a")
+    unpaired = np.hypot(*(card.verdicts["high"] - card.verdicts["low"]))
     assert gap["value"] == pytest.approx(-0.1)
     assert gap["high"] < 0
-    assert gap["high"] - gap["low"] < (alone["high"] - alone["low"]) / 2
+    assert gap["high"] - gap["low"] < unpaired / 2
 
 
 def test_spread_tells_steady_people_from_dice(answers, record):

@@ -127,9 +127,11 @@ class FreePlay:
         if proxy.exact and proxy.traits(np.arange(1), keyed(self.seed)) is None:
             decisions = self.standin.read(blank.with_columns(person=pl.lit("")), self.rulebook)
             for positions, batch in decisions.situations():
-                chances = checked_predict(proxy, batch)
                 # A language model finds out at its first call whether it gets probabilities.
-                if not proxy.exact:
+                if self.costly and len(batch) > 1 and not found:
+                    checked_predict(proxy, batch.take(np.arange(1)))
+                chances = checked_predict(proxy, batch) if proxy.exact else None
+                if chances is None or not proxy.exact:
                     break
                 found.append(expected(batch.rows, batch.options, chances, counts[positions], False))
             else:

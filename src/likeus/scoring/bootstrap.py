@@ -68,6 +68,9 @@ class Measured:
         means: dict[str, Any] = {name: mean @ getattr(self, name) for name in self._arrays()}
         means["value"][np.bincount(pool[used], minlength=pools) < 2] = np.nan
         means["weight"] = total
+        # Each cell's prior pulls the same way, and over many cells that would outgrow the noise.
+        pull = means["under"].mean(axis=1, keepdims=True)
+        means["over"], means["under"] = means["over"] - pull, means["under"] - pull
         return replace(self, **means)
 
     def minus(self, other: "Measured") -> "Measured":

@@ -236,13 +236,13 @@ def _differences(first: _Figures, second: _Figures, entries: int) -> Iterator[pl
     same = np.isclose(first.answers[ours], second.answers[theirs], rtol=slack)
     cells = shared.filter(same).select(CELL)
     for metric in metrics if cells.height else ():
-        gap = (
-            first.measured[metric]
-            .take(ours[same])
-            .minus(second.measured[metric].take(theirs[same]))
+        one, two = (
+            first.measured[metric].take(ours[same]),
+            second.measured[metric].take(theirs[same]),
         )
+        gap = one.minus(two)
         levels = [
-            (gap.pooled(pool, pools.height), pools, True)
+            (one.pooled(pool, pools.height).minus(two.pooled(pool, pools.height)), pools, True)
             for pools, pool in patterns.pools_of(cells)
         ]
         if cells.height * entries**2 <= MOST_PAIRED_FIGURES or cells.height <= 50:
