@@ -121,9 +121,10 @@ class FreePlay:
         """What is answered with no history, by those who saw what these people saw."""
         names = [*columns.known_before(rows.columns), "options"]
         first, kind = numbered(rows, names)
-        counts = np.bincount(kind, rows["weight"].fill_null(1.0).to_numpy())
+        counts = np.bincount(kind, rows["weight"].fill_null(1.0).to_numpy()).astype(np.float64)
         blank = rows.select(name for name in names if name in rows)[first]
-        proxy, found = self.standin.proxy, []
+        proxy = self.standin.proxy
+        found: list[Sample] = []
         if proxy.exact and proxy.traits(np.arange(1), keyed(self.seed)) is None:
             decisions = self.standin.read(blank.with_columns(person=pl.lit("")), self.rulebook)
             for positions, batch in decisions.situations():
