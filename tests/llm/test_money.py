@@ -243,10 +243,9 @@ def test_a_redirect_is_not_followed(serve, monkeypatch):
 def test_a_saved_file_cannot_name_an_address_or_a_key(serve, monkeypatch, tmp_path):
     monkeypatch.setenv("OTHER_SECRET", KEY)
     mine, theirs = serve({"40": 1.0}), serve({"10": 1.0})
-    likeus.fit(PILOT, "openai:m", base_url=mine.url, out="m.likeus", prior="none")
+    stand_in("openai:m", ProxyRequest(options={"base_url": mine.url})).save("m.likeus")
     with pytest.raises(InputError, match="Give it with --base-url"):
         stand_in("m.likeus")
-    stand_in("openai:m", ProxyRequest(options={"base_url": mine.url})).save("m.likeus")
     content = archive.unpack(tmp_path / "m.likeus", "m")
     planted = {"base_url": theirs.url, "api_key_env": "OTHER_SECRET", "cache": "planted"}
     content["proxy"]["state"] |= planted
