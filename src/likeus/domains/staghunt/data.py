@@ -82,17 +82,20 @@ def _log(content: dict[str, Any]) -> Log:
 
 
 def _read(data_set: DataSet, part: str | None) -> pl.DataFrame:
-    """Catches are counted and points are not, since what a stag was said to pay is not settled."""
+    """Points are the preset's. Whether people were told that a stag pays 4 or 5 is not settled."""
     log = read_log(data_set)
     person, partner, stag = log.reached.T
+    stags = ((person == stag) & (partner == stag)).astype(np.int64)
+    hares = (log.cells[:, 3:] == person[:, None]).any(axis=1).astype(np.int64)
     names = pl.Series(MOVES)
     return log.rounds.hstack(as_columns(CROWD.rules, CROWD.ground, log.cells)).with_columns(
         task=pl.lit(CROWD.name),
         role=pl.lit(COLOURS[0]),
         choice=names.gather(log.moves[:, 0]),
         seen_preset=pl.lit(CROWD.preset),
-        outcome_stag=((person == stag) & (partner == stag)).astype(np.int64),
-        outcome_hare=(log.cells[:, 3:] == person[:, None]).any(axis=1).astype(np.int64),
+        outcome_stag=stags,
+        outcome_hare=hares,
+        outcome_payoff=stags * CROWD.stag_reward + hares * CROWD.hare_reward,
         outcome_other_move=names.gather(log.moves[:, 1]),
     )
 

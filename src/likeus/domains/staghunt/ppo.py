@@ -18,16 +18,21 @@ from likeus.domains.staghunt.observation import observation_size, observe
 from likeus.domains.staghunt.perception import Singles
 from likeus.domains.staghunt.task import GridStagHunt
 from likeus.domains.staghunt.training import Trained
-from likeus.domains.staghunt.world import MOVES
+from likeus.domains.staghunt.world import MOVES, STAG
 from likeus.engine.rl import episode_keys
 
 LEARNERS = 1024
 SETTINGS: dict[str, Any] = {
     **{"n_steps": 12, "batch_size": 2048, "n_epochs": 1},
-    **{"gamma": 0.9, "gae_lambda": 0.7, "ent_coef": 0.02},
+    **{"gamma": 0.95, "gae_lambda": 0.8, "ent_coef": 0.02},
 }
 """Steps are cheap here, so each is used once."""
 LEARNING_RATE = 0.008
+STAG_BONUS, BONUS_LASTS = 4.0, 0.5
+"""At first a stag counts this many times extra, fading to nothing over this share of the steps.
+
+People hunt only with a partner who has shown that it will, so without it a learner keeps to hares.
+"""
 
 
 def train(
@@ -38,7 +43,7 @@ def train(
     # For so small a network, more threads only wait on each other.
     torch.set_num_threads(1)
     try:
-        games = _Games(task, holders, seed, team)
+        games = _Games(task, holders, steps, seed, team)
         learner = PPO(
             "MlpPolicy",
             games,
@@ -61,9 +66,9 @@ class _Games(VecEnv):  # type: ignore[misc]
     render_mode = None
 
     def __init__(
-        self, task: GridStagHunt, holders: Sequence[Proxy | None], seed: int, team: bool
+        self, task: GridStagHunt, holders: Sequence[Proxy | None], steps: int, seed: int, team: bool
     ) -> None:
-        self._team = team
+        self._team, self._steps, self._taken = team, steps, 0
         self._seats = [seat for seat, proxy in enumerate(holders) if proxy is None]
         self._hunts = Hunts(task, holders, LEARNERS // len(self._seats))
         self._keys = keyed(seed, "training", self._hunts.everyone)
@@ -82,7 +87,10 @@ class _Games(VecEnv):  # type: ignore[misc]
     def step_wait(self) -> tuple[Singles, Floats, Bools, list[dict[str, Any]]]:
         hunts = self._hunts
         hunts.advance()
-        earned = hunts.rewards / hunts.rules.hare_reward
+        self._taken += self.num_envs
+        extra = STAG_BONUS * max(1 - self._taken / (BONUS_LASTS * self._steps), 0)
+        bonus = extra * hunts.rules.stag_reward * (hunts.caught >= STAG)
+        earned = (hunts.rewards + bonus) / hunts.rules.hare_reward
         if self._team:
             earned[:] = earned.mean(axis=1, keepdims=True)
         rewards = earned[:, self._seats].T.ravel()
