@@ -22,7 +22,7 @@ from likeus.scoring.intervals import Interval, mean_interval
 
 TRAINING_EXPERTS = ("132", "23", "107")
 HARDEST = 0.15
-SIMULATED_ROWS = 10_000
+SIMULATED_ROWS = 5_000
 _SCORED = ("person", "condition", "choice", "seen_spare")
 
 
