@@ -2,12 +2,37 @@
 
 from likeus.core.registry import Registry
 
+_PROXIES = {
+    "graph-twin": (
+        "twins.graph_twin:GraphTwin",
+        "For beliefs: a graph of reasons, read from an interview (graph-twin:LLM reads by model)",
+    ),
+    "transcript-twin": (
+        "twins.transcript_twin:TranscriptTwin",
+        "For beliefs: transcript-twin:LLM answers from the relevant parts of an interview",
+    ),
+    "wording-twin": (
+        "twins.wording_twin:WordingTwin",
+        "Answers to new statements, from their wording and the person's other answers",
+    ),
+    "believers": (
+        "synthetic.proxy:Believers",
+        "For beliefs: synthetic people with known graphs (believers:LLM words their interviews)",
+    ),
+}
+
 
 def register(registry: Registry) -> None:
     registry.tasks.add(
         "beliefs",
         f"{__name__}.task:Beliefs",
         "A stance on a policy and its reasons, before and after new evidence",
+    )
+    for name, (target, summary) in _PROXIES.items():
+        registry.proxies.add(name, f"{__name__}.{target}", summary)
+    registry.proxy_options.add("remedies")
+    registry.benchmarks.add(
+        "beliefs", f"{__name__}.bench:run", "Predict one person's beliefs, and how they change"
     )
     registry.evaluation_only[frozenset(("item_id", "context_qas", "task_question"))] = (
         "These are HugAgent's items, whose terms allow evaluation only, so nothing may be fitted "

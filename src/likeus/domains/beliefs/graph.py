@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -93,7 +94,7 @@ class Graph:
                 rules = rules / rules.sum()
         return cls({ends: Edge.of(claims) for ends, claims in said.items()}, rules)
 
-    @property
+    @cached_property
     def reasons(self) -> dict[str, Edge]:
         """The edges that lead straight to the stance."""
         return {source: edge for (source, to), edge in self.edges.items() if to == SUPPORT}

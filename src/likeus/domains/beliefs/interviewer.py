@@ -35,12 +35,12 @@ class Interviewer:
     most_questions: int = 20
 
     @cached_property
-    def _items(self) -> pl.DataFrame:
+    def items(self) -> pl.DataFrame:
         return questions.questionnaire(self.topic)
 
     @cached_property
     def _stamp(self) -> str:
-        return f"{text_key(self._items.write_json()):x}"
+        return f"{text_key(self.items.write_json()):x}"
 
     def begin(self) -> State:
         first = _plain(script.opening(self.topic.policy))
@@ -55,9 +55,9 @@ class Interviewer:
             return {"text": state["next"]["text"], "options": None}
         if self._owes_explanation(state):
             return {"text": script.WHY, "options": None}
-        if len(answers) == self._items.height:
+        if len(answers) == self.items.height:
             return None
-        row = self._items.row(len(answers), named=True)
+        row = self.items.row(len(answers), named=True)
         # The evidence is shown with the stance, which comes first, and not with each weight again.
         text = questions.wording(row)
         text = text.rpartition("\n")[2] if row["seen_asks"] == questions.WEIGHT else text
@@ -84,7 +84,7 @@ class Interviewer:
     def rows(self, state: State, person: str) -> pl.DataFrame:
         """The decisions table of the questions that have been put so far."""
         answers = state["answers"]
-        return self._items.head(len(answers)).with_columns(
+        return self.items.head(len(answers)).with_columns(
             person=pl.lit(person),
             source=pl.lit(HUMAN),
             task=pl.lit(questions.TASK),
@@ -146,7 +146,7 @@ class Interviewer:
         answers = state["answers"]
         if not answers or "why" in answers[-1] or answers[-1]["choice"] is None:
             return False
-        return bool(self._items["seen_asks"][len(answers) - 1] == questions.STANCE)
+        return bool(self.items["seen_asks"][len(answers) - 1] == questions.STANCE)
 
 
 def subject_for(question: str, policy: str, listed: tuple[str, ...], so_far: Graph) -> Subject:

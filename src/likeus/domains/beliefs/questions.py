@@ -59,6 +59,12 @@ def reasons_in(row: Row) -> tuple[str, ...]:
     return tuple(str(listed).split(BETWEEN_REASONS)) if listed else ()
 
 
+def gist(row: Row) -> str:
+    """What a question is about, without the words that every question has."""
+    parts = (row.get(f"seen_{name}") for name in ("reason", "evidence", "question", "policy"))
+    return str(next(filter(None, parts), ""))
+
+
 def wording(row: Row) -> str:
     if row.get("seen_question"):
         return str(row["seen_question"])

@@ -1,6 +1,7 @@
 """An interview as one text, which is how `trait_interview` holds it."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,8 @@ def written(turns: Iterable[Turn]) -> str:
     return "\n\n".join(f"Q: {one_line(q)}\nA: {one_line(a)}" for q, a in turns)
 
 
-def turns_of(transcript: object) -> list[Turn]:
+@lru_cache(4_096)
+def turns_of(transcript: str | None) -> tuple[Turn, ...]:
     """Blank lines part the turns. A paragraph with no "Q:" and "A:" is all answer."""
     turns = []
     for block in str(transcript or "").replace("\r\n", "\n").split("\n\n"):
@@ -33,12 +35,12 @@ def turns_of(transcript: object) -> list[Turn]:
             turns.append(Turn(one_line(question.removeprefix("Q:")), one_line(answer)))
         elif question:
             turns.append(Turn("", one_line(question)))
-    return turns
+    return tuple(turns)
 
 
-def relevant(turns: list[Turn], question: str, encoder: Encoder) -> list[Turn]:
+def relevant(turns: tuple[Turn, ...], question: str, encoder: Encoder) -> tuple[Turn, ...]:
     """The turns that are nearest in meaning to a question, in their own order."""
     if len(turns) <= RELEVANT_TURNS:
         return turns
     likeness = encoder.encode([" ".join(turn) for turn in turns]) @ encoder.encode([question])[0]
-    return [turns[i] for i in np.sort(np.argsort(-likeness, kind="stable")[:RELEVANT_TURNS])]
+    return tuple(turns[i] for i in np.sort(np.argsort(-likeness, kind="stable")[:RELEVANT_TURNS]))

@@ -19,7 +19,7 @@ from likeus.domains.beliefs.script import ON_EVIDENCE
 from likeus.domains.beliefs.transcript import Turn
 from likeus.proxies import text
 
-ALIKE = 0.42
+ALIKE = 0.5
 """The cosine from which a phrase counts as naming a reason."""
 LONGEST_PHRASE = 4
 LONGEST_SENTENCE = 80

@@ -1,0 +1,1 @@
+"""Proxies that predict one person from their own words or votes."""
