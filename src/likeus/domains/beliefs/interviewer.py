@@ -63,13 +63,23 @@ class Interviewer:
         text = text.rpartition("\n")[2] if row["seen_asks"] == questions.WEIGHT else text
         return {"text": text, "options": questions.SCALES[row["seen_asks"]]}
 
-    def hears(self, state: State, answer: str) -> State:
-        """The state after an answer. An empty one skips the question."""
+    def objects(self, state: State, answer: str) -> str | None:
+        """What to tell the person, if `hears` would not take this answer."""
         prompt = self.asks(state)
         if prompt is None:
-            raise InputError("The interview is over.")
+            return "The interview is over."
         if len(answer) > LONGEST_ANSWER:
-            raise InputError(f"Please keep an answer under {LONGEST_ANSWER:,} characters.")
+            return f"Please keep an answer under {LONGEST_ANSWER:,} characters."
+        options, answer = prompt["options"], one_line(answer)
+        if options is not None and answer and _choice(answer, options) is None:
+            return f"Please answer with one of: {', '.join(options.labels)}."
+        return None
+
+    def hears(self, state: State, answer: str) -> State:
+        """The state after an answer. An empty one skips the question."""
+        prompt, complaint = self.asks(state), self.objects(state, answer)
+        if prompt is None or complaint:
+            raise InputError(complaint)
         answer, answers = one_line(answer), state["answers"]
         if state["next"] is not None:
             return self._after_open_answer(state, answer)
@@ -185,6 +195,4 @@ def _choice(answer: str, options: Options) -> str | None:
     begun = [label for label in options.labels if label.startswith(answer.lower())]
     if (index := options.index(answer)) >= 0:
         return options.labels[index]
-    if len(begun) == 1 and not options.numeric:
-        return begun[0]
-    raise InputError(f"Please answer with one of: {', '.join(options.labels)}.")
+    return begun[0] if len(begun) == 1 and not options.numeric else None

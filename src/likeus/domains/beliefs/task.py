@@ -80,6 +80,6 @@ class Beliefs(Task):
         return Interviewer(self.topic, reader_for(options.get("llm"), options), self.most_questions)
 
     @staticmethod
-    def targets() -> pl.Expr:
+    def targets() -> tuple[pl.Expr, str]:
         """The rows that `diagnose` asks about, unless it is told otherwise."""
-        return pl.col("seen_step") == 0
+        return pl.col("seen_step") == 0, "the belief state, before any evidence"

@@ -1,1 +1,29 @@
 """Benchmarks of one person's beliefs."""
+
+from dataclasses import replace
+
+from likeus.core.findings import BenchRequest, Findings, run_parts
+from likeus.domains.beliefs import hugagent
+from likeus.domains.beliefs.bench import human, interviews, own, remedies, synthetic
+
+_PARTS = {
+    "polis": human.polis,
+    "new-statements": human.new_statements,
+    "correction": human.correction,
+    "combined-score": own.check_values,
+    "graph-twin": synthetic.graph_twin,
+    "interviewer": interviews.against_a_script,
+    "remedies": remedies.remedies,
+}
+_ON_YOUR_FILES = {"interviews": own.interviews, "hugagent": own.hugagent_items}
+
+
+def run(request: BenchRequest) -> Findings:
+    request = replace(request, parts=request.parts or tuple(_PARTS))
+    notes = [hugagent.TERMS] if "hugagent" in request.parts else []
+    if {"graph-twin", "interviewer", "remedies"} & {*request.parts}:
+        notes.append(
+            "Sections marked synthetic use made-up people. They test the machinery and are no "
+            "evidence about people: the graph twin is not yet validated on people."
+        )
+    return Findings("beliefs", run_parts(_PARTS | _ON_YOUR_FILES, request), notes)

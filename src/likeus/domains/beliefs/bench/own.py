@@ -1,0 +1,134 @@
+"""Scoring on files that the user brings, and the check of the combined score."""
+
+from pathlib import Path
+
+import polars as pl
+
+from likeus.core import columns
+from likeus.core.errors import InputError, warn
+from likeus.core.findings import BenchRequest, Figure, Section
+from likeus.core.proxy import NeedsData
+from likeus.domains.beliefs import hugagent, metrics, questions
+from likeus.domains.beliefs.bench import two_tasks
+from likeus.domains.beliefs.bench.common import fitted, mean_figure, unfitted
+from likeus.engine.forecast import forecast
+from likeus.engine.standin import StandIn
+from likeus.files.atomic import protect_inputs, write_text
+from likeus.files.tables import read_table
+
+FOLDS = 5
+_CHECKS = {
+    "the published majority row": ((0.63638795, 0.56074922, 1.725926, 0.15337464), 0.7636),
+    "an invented row": ((0.7, 0.6, 1.5, 0.5), 36.326),
+}
+
+
+def check_values(request: BenchRequest) -> Section:
+    figures = []
+    for name, (row, expected) in _CHECKS.items():
+        value = metrics.combined(*row)
+        figures.append(Figure(name, value, target=str(expected), met=abs(value - expected) < 5e-4))
+    return Section("HugAgent's combined score", "The formula on two rows of known score.", figures)
+
+
+def interviews(request: BenchRequest) -> list[Section]:
+    table = read_table(_setting(request, "table", "interviews", "FILE"))
+    rows = table.rows.filter(pl.col("task") == questions.TASK)
+    if rows.is_empty() or not questions.SCHEMA.keys() - {"seen_evidence"} <= {*rows.columns}:
+        raise InputError(f"{table.origin.name} was not written by `likeus interview`.")
+    human = rows.filter(pl.col("source") == columns.HUMAN)
+    label = table.label if human.height else f"Synthetic: {table.label}"
+    rows = human if human.height else rows.with_columns(source=pl.lit(columns.HUMAN))
+    rows = two_tasks.prepared(rows)
+    fold = (rows["person"].rank("dense") % FOLDS).to_numpy()
+    sections = []
+    for spec in request.proxies or ("graph-twin",):
+        said, stepped = [], []
+        for number in sorted(set(fold)):
+            training, test = rows.filter(fold != number), rows.filter(fold == number)
+            twin = fitted(spec, training, request) if training.height else unfitted(spec, request)
+            if twin.share_seen(twin.read(test)) > 0.5:
+                warn(f"{twin.name} was fitted on people whom it is scored on, which flatters it.")
+            said.append(two_tasks.from_words(twin, test))
+            stepped.append(two_tasks.step_by_step(twin, test))
+        alone, updated = (pl.concat(parts, how="diagonal") for parts in (said, stepped))
+        sections += two_tasks.sections(f"{label}, {spec}", alone, updated, rows, request.seed)
+    return sections
+
+
+def hugagent_items(request: BenchRequest) -> list[Section]:
+    path = Path(_setting(request, "items", "hugagent", "FOLDER"))
+    export, specs = request.options.get("answers"), request.proxies or ("graph-twin",)
+    if export and len(specs) > 1:
+        raise InputError("--set answers=FILE holds the answers of one proxy.")
+    protect_inputs([path, *path.glob("belief_*")], [export])
+    warn(hugagent.TERMS)
+    items = hugagent.read_items(path)
+    version = request.options.get("version", "data version not stated")
+    sections = [_audit(items)]
+    for spec in specs:
+        twin = unfitted(spec, request)
+        released = _answered(twin, items)
+        if export:
+            write_text(export, hugagent.responses(released))
+        cleaned = items.filter("leaks").with_columns(trait_interview="without_leak")
+        again = [_answered(twin, cleaned)] if cleaned.height else []
+        without = pl.concat([released.filter(~pl.col("leaks")), *again])
+        for name, rows in (("as released", released), ("without the hidden turn", without)):
+            figures = metrics.figures(rows, {"always A and 1": _majority(rows)}, request.seed)
+            figures.append(_log_loss(rows))
+            title = f"{spec} on HugAgent ({version}), {name}"
+            sections.append(Section(title, "Nothing is fitted on these items.", figures))
+    return sections
+
+
+def _answered(twin: StandIn, items: pl.DataFrame) -> pl.DataFrame:
+    try:
+        return metrics.with_guesses(forecast(twin, items.clear(), items))
+    except NeedsData:
+        raise InputError(
+            f"{twin.name} would have to be fitted, and HugAgent's terms forbid fitting on its "
+            "items. Use graph-twin, a language model, or a proxy fitted on your own interviews."
+        ) from None
+
+
+def _majority(rows: pl.DataFrame) -> pl.DataFrame:
+    letter = pl.col("letter_that_raises").replace({"A": questions.RAISES, "B": questions.LOWERS})
+    return rows.with_columns(guess=letter.replace("", "1"))
+
+
+def _log_loss(rows: pl.DataFrame) -> Figure:
+    cells = rows.select("item", "participant", "gold", "options", "probs").explode(
+        "options", "probs"
+    )
+    chance = pl.col("probs").filter("right").sum()
+    items = (
+        cells.with_columns(right=pl.col("gold").list.contains(pl.col("options")))
+        .group_by("item", "participant", maintain_order=True)
+        .agg(loss=-chance.clip(1e-6).log(), even=-pl.col("right").mean().log())
+        .filter(pl.col("even").is_finite())
+    )
+    loss, even = items["loss"].to_numpy(), items["even"].to_numpy()
+    return mean_figure("log loss", loss, items["participant"], even_chances=even)
+
+
+def _audit(items: pl.DataFrame) -> Section:
+    state = items.filter(pl.col("seen_asks") == questions.DIRECTION)
+    outside = items.filter(~pl.col("options").list.contains(pl.col("gold").list.first()))
+    if outside.height:
+        warn(f"{outside.height:,} labels lie outside their scale, as in {outside['item'][0]}.")
+    leaking = float(state["leaks"].sum())
+    figures = [
+        Figure(
+            "belief-state items that show their hidden turn", leaking, beside={"of": len(state)}
+        ),
+        Figure("labels outside their scale", outside.height, beside={"of": items.height}),
+    ]
+    method = "A turn is the hidden one if it has its number, or holds its answer word for word."
+    return Section("Audit of the items", method, figures)
+
+
+def _setting(request: BenchRequest, key: str, part: str, what: str) -> str:
+    if not request.options.get(key):
+        raise InputError(f"The part '{part}' needs your own data: add --set {key}={what}.")
+    return str(request.options[key])
