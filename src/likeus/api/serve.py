@@ -1,0 +1,94 @@
+import ipaddress
+import os
+import secrets
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from likeus.api._inputs import Inputs
+from likeus.core.errors import InputError, import_extra, warn
+from likeus.files.atomic import PathLike, protect_inputs
+from likeus.files.tables import check_format, write_table
+from likeus.lab.export import decisions
+from likeus.lab.lab import Lab
+from likeus.lab.plan import Plan
+from likeus.lab.store import Store
+
+TOKEN_VARIABLE = "LIKEUS_LAB_TOKEN"
+SHORTEST_TOKEN = 16
+
+
+def serve(
+    study: PathLike,
+    *,
+    port: int = 8000,
+    host: str = "127.0.0.1",
+    proxy: PathLike | None = None,
+    llm: str | None = None,
+    database: PathLike | None = None,
+    export: PathLike | None = None,
+    **options: Any,
+) -> pl.DataFrame:
+    """Run a study with people in the seats until Ctrl+C, and return the answers so far.
+
+    Args:
+        study: A study file.
+        port: The port to listen on; 0 for any free one.
+        host: The address to listen on. By default only this machine can connect.
+        proxy: Who takes empty seats, and is scored against the people. The default is the study's
+            proxy, or else `population`.
+        llm: A language model for the interviewer.
+        database: Where answers are kept. The default is the study's name with .sqlite.
+        export: Write the answers so far to this table, and do not serve.
+        **options: Options for language models, such as `base_url`.
+    """
+    path = Path(study)
+    kept = path.with_suffix(".sqlite") if database is None else Path(database)
+    protect_inputs([study, proxy], [kept])
+    protect_inputs([study, proxy, kept], [export])
+    if export is not None:
+        check_format(export)
+    named = None if proxy is None else os.fspath(proxy)
+    plan = Plan.read(path, named, llm, Inputs.of(options).proxy_options)
+    if export is None:
+        _serve(plan, kept, host, port)
+    with Store.reading(kept, plan.fingerprint) as store:
+        rows = decisions(plan, store)
+    if export is not None:
+        write_table(rows, export)
+    return rows
+
+
+def _serve(plan: Plan, database: Path, host: str, port: int) -> None:
+    import_extra("fastapi", "lab")
+    import_extra("uvicorn", "lab")
+    from likeus.lab.server import Server, listening, rehearse
+
+    token = os.environ.get(TOKEN_VARIABLE) or secrets.token_urlsafe(24)
+    if len(token) < SHORTEST_TOKEN or not (token.isascii() and _plain(token)):
+        raise InputError(
+            f"{TOKEN_VARIABLE} needs at least {SHORTEST_TOKEN} letters, digits, - or _."
+        )
+    rehearse(plan)
+    with listening(host, port) as listener, Store.serving(database, plan.fingerprint) as store:
+        bound, port = listener.getsockname()[:2]
+        if not ipaddress.ip_address(bound).is_loopback:
+            warn("Other machines can connect, over plain HTTP. Put the lab behind HTTPS.")
+        if "consent" not in plan.study.lab:
+            warn("The consent page has a stock text. Put your own in the study's [lab] table.")
+        server = Server(Lab(plan, store), token)
+        address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        print(
+            f"Participants: {address}/\n"
+            f"Researcher:   {address}/researcher?token={token}\n"
+            f"Answers are kept in {database}. Press Ctrl+C to stop.",
+            flush=True,
+        )
+        with suppress(KeyboardInterrupt):
+            server.run([listener])
+
+
+def _plain(token: str) -> bool:
+    return token.replace("-", "").replace("_", "").isalnum()

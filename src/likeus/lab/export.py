@@ -1,0 +1,137 @@
+"""The record as tables: the decisions table that `simulate` yields, and a list of people."""
+
+import json
+import time
+from collections import defaultdict
+from datetime import UTC, datetime
+from sqlite3 import Row
+from typing import Any
+
+import polars as pl
+
+from likeus.core import columns
+from likeus.lab.plan import Part, Plan
+from likeus.lab.play import Facts, conversation_state, frame_of
+from likeus.lab.store import Store
+
+
+def decisions(plan: Plan, store: Store) -> pl.DataFrame:
+    """Person by person, and then the programs that they met."""
+    frames = [columns.complete(pl.DataFrame()).clear().with_columns(order=pl.Series([], dtype=int))]
+    for part in plan.parts:
+        moves = store.all(
+            "SELECT moves.* FROM moves JOIN games ON game = games.id WHERE arm = ? AND place = ?"
+            " AND answered IS NOT NULL AND (resolved OR person IS NOT NULL) ORDER BY moves.id",
+            *(part.arm, part.place),
+        )
+        if part.conversation is not None:
+            frames += _conversations(part, store, moves)
+        elif moves:
+            frames.append(frame_of(_rows(plan, part, store, moves)))
+    rows = pl.concat(map(columns.complete, frames), how="diagonal_relaxed")
+    number = pl.col("person").cast(pl.Int64, strict=False)
+    ordered = rows.sort(number, "person", "order", nulls_last=True, maintain_order=True)
+    return columns.tidy(ordered.drop("order"))
+
+
+def people(plan: Plan, store: Store) -> list[dict[str, Any]]:
+    """Who took part, and what is needed to pay them. Only this table has their identifiers."""
+    found = store.all(
+        "SELECT *, (SELECT count(answered) FROM moves WHERE person = people.id) AS answers,"
+        " (SELECT sum(points) FROM seats WHERE person = people.id) AS points FROM people"
+    )
+    return [
+        {
+            "person": person["id"],
+            "identifier": person["identifier"],
+            "condition": plan.conditions(person["arm"]) or None,
+            "status": _status(plan, person),
+            "part": person["place"] + 1,
+            "answers": person["answers"],
+            "points": person["points"],
+            "minutes": round((person["active"] - person["joined"]) / 60, 1),
+            "code": person["code"] if person["phase"] == "done" else None,
+            "joined": _when(person["joined"]),
+            "prolific_study": (link := json.loads(person["recruitment"])).get("STUDY_ID"),
+            "prolific_session": link.get("SESSION_ID"),
+        }
+        for person in found
+    ]
+
+
+def _status(plan: Plan, person: Row) -> str:
+    if person["phase"] == "left":
+        return "left"
+    if person["replaced"]:
+        return "timed out"
+    if person["phase"] == "done":
+        return "finished"
+    if time.time() - person["active"] > plan.settings.idle_seconds:
+        return "idle"
+    return "waiting" if person["phase"] == "waiting" else "active"
+
+
+def _rows(plan: Plan, part: Part, store: Store, moves: list[Row]) -> list[Facts]:
+    others, rows = _Others(part, store), []
+    for move in moves:
+        row = json.loads(move["facts"]) | json.loads(move["notes"] or "{}")
+        if "group" in row:
+            row["group"] = f"{move['game']}-{row['group']}"
+        row |= {"choice": move["choice"], "order": move["id"]}
+        if move["person"] is not None:
+            row |= {"person": str(move["person"]), "source": columns.HUMAN, **_timing(move)}
+        else:
+            kind = "script" if plan.programs[move["holder"]].proxy.scripted else "proxy"
+            row |= {"person": f"{kind}-{move['game']}-{move['seat'] + 1}", "source": move["source"]}
+            row["validated"] = part.task.human_data is not None
+        if len(part.holders) > 1:
+            row |= {"taken_over": bool(move["taken_over"]), **others.of(move)}
+        rows.append(row)
+    return rows
+
+
+class _Others:
+    """Who held the other seats of a pool when a move was played."""
+
+    def __init__(self, part: Part, store: Store) -> None:
+        self._seats: dict[int, list[Row]] = defaultdict(list)
+        for seat in store.all(
+            "SELECT seats.* FROM seats JOIN games ON game = id WHERE arm = ? AND place = ?",
+            *(part.arm, part.place),
+        ):
+            self._seats[seat["game"]].append(seat)
+
+    def of(self, move: Row) -> Facts:
+        others = [seat for seat in self._seats[move["game"]] if seat["seat"] != move["seat"]]
+        lost = [0 < seat["taken_over"] <= move["id"] for seat in others]
+        programs = sum(lost) + sum(bool(s["holder"]) and not s["taken_over"] for s in others)
+        kind = "program" if programs == len(others) else "mixed" if programs else "human"
+        return {"partners": kind, "partner_taken_over": any(lost)}
+
+
+def _conversations(part: Part, store: Store, moves: list[Row]) -> list[pl.DataFrame]:
+    assert part.conversation is not None
+    frames = []
+    for game in store.all(
+        "SELECT id, state, person FROM games JOIN seats ON game = id"
+        " WHERE arm = ? AND place = ? AND state IS NOT NULL",
+        *(part.arm, part.place),
+    ):
+        own = [move for move in moves if move["game"] == game["id"]]
+        rows = part.conversation.rows(conversation_state(game["state"]), str(game["person"]))
+        if own and rows.height:
+            named = {} if part.condition is None else {"condition": pl.lit(part.condition)}
+            frames.append(rows.with_columns(order=pl.lit(own[0]["id"], pl.Int64), **named))
+    return frames
+
+
+def _timing(move: Row) -> Facts:
+    return {
+        "reaction_ms": move["reaction_ms"],
+        "elapsed_ms": round(1000 * (move["answered"] - move["opened"])),
+        "answered_at": _when(move["answered"]),
+    }
+
+
+def _when(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")

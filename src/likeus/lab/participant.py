@@ -1,0 +1,131 @@
+"""The participant's addresses. A participant is known by a cookie, and by nothing else."""
+
+import asyncio
+import hashlib
+import json
+import re
+import secrets
+import time
+from contextlib import suppress
+from pathlib import Path
+from sqlite3 import Row
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Request
+from fastapi.responses import HTMLResponse, JSONResponse, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from likeus.lab.guard import JOIN_RATE, Allowance
+from likeus.lab.lab import RECRUITMENT, Lab, Refusal, identifier_in
+from likeus.lab.views import view_of
+
+STATIC = Path(__file__).parent / "static"
+POLL_SECONDS = 10
+COOKIE_SECONDS = 30 * 24 * 3600
+_SESSION = re.compile(r"[\w-]{43}", re.ASCII)
+_PARAMETER = re.compile(r"[\w.@-]{1,100}", re.ASCII)
+
+
+class _Consent(BaseModel):
+    consent: Literal[True]
+
+
+class _Stage(BaseModel):
+    stage: str
+
+
+class _Answer(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+    move: Annotated[int, Field(ge=0, lt=2**63)]
+    choice: Annotated[str, Field(pattern=r"^[^\x00]*$")]
+    reaction_ms: Annotated[int, Field(ge=0, lt=2**40)] | None = None
+
+
+def session_in(lab: Lab, request: Request) -> str | None:
+    session = request.cookies.get(_cookie(lab), "")
+    return session if _SESSION.fullmatch(session) else None
+
+
+def person_in(lab: Lab, request: Request) -> Row | None:
+    session = session_in(lab, request)
+    return lab.person(session) if session else None
+
+
+def set_cookie(response: Response, request: Request, name: str, value: str) -> None:
+    secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
+    response.set_cookie(name, value, COOKIE_SECONDS, httponly=True, secure=secure, samesite="lax")
+
+
+class ParticipantPages:
+    def __init__(self, lab: Lab) -> None:
+        self.lab, self.router = lab, APIRouter()
+        self._joins = Allowance(*JOIN_RATE)
+        self._page = (STATIC / "participant.html").read_text(encoding="utf-8")
+        self.router.get("/api/state")(self.state)
+        self.router.post("/api/answer")(self.answer)
+        self.router.post("/api/join")(self.join)
+        self.router.post("/api/continue")(self.proceed)
+        self.router.post("/api/leave")(self.leave)
+        self.router.get("/")(self.page)
+
+    async def page(self, request: Request) -> Response:
+        """The cookie comes before consent, so that a double click cannot make two people."""
+        response, person = HTMLResponse(self._page), person_in(self.lab, request)
+        named = identifier_in(request.query_params)
+        someone_else = person is not None and named not in (None, person["identifier"])
+        if session_in(self.lab, request) is None or someone_else:
+            set_cookie(response, request, _cookie(self.lab), secrets.token_urlsafe(32))
+        return response
+
+    async def state(self, request: Request, after: str = "") -> Response:
+        """The participant's view, as soon as it differs from the version that they have."""
+        give_up = time.monotonic() + POLL_SECONDS
+        while True:
+            person = person_in(self.lab, request)
+            rung = self.lab.bell(person["id"] if person else 0).next
+            view = view_of(self.lab, person)
+            version = hashlib.blake2b(json.dumps(view).encode(), digest_size=8).hexdigest()
+            if version != after or self.lab.closing or time.monotonic() >= give_up:
+                return JSONResponse(view | {"version": version, "now": time.time()})
+            with suppress(TimeoutError):
+                async with asyncio.timeout(give_up - time.monotonic()):
+                    await rung.wait()
+
+    async def join(self, request: Request, body: _Consent) -> Response:
+        if (session := session_in(self.lab, request)) is None:
+            raise Refusal(401, "This study needs cookies. Please allow them and reload the page.")
+        given = {name: request.query_params.get(name, "") for name in RECRUITMENT}
+        recruitment = {name: value for name, value in given.items() if value}
+        for name, value in recruitment.items():
+            if not _PARAMETER.fullmatch(value):
+                raise Refusal(422, f"The {name} in your link is not valid.")
+        if not self._joins.take():
+            raise Refusal(429, "Many people are joining. Please try again in a moment.")
+        self.lab.join(session, recruitment)
+        return _saved()
+
+    async def proceed(self, request: Request, body: _Stage) -> Response:
+        self.lab.proceed(self._person(request), body.stage)
+        return _saved()
+
+    async def answer(self, request: Request, body: _Answer) -> Response:
+        self.lab.answer(self._person(request), body.move, body.choice, body.reaction_ms)
+        return _saved()
+
+    async def leave(self, request: Request) -> Response:
+        self.lab.leave(self._person(request))
+        return _saved()
+
+    def _person(self, request: Request) -> Row:
+        if (person := person_in(self.lab, request)) is None:
+            raise Refusal(401, "You have not joined this study.")
+        return person
+
+
+def _cookie(lab: Lab) -> str:
+    """Cookies ignore the port, so each study has its own."""
+    return f"likeus_{lab.name}"
+
+
+def _saved() -> Response:
+    return JSONResponse({"saved": True})

@@ -1,0 +1,148 @@
+"""A study as the lab runs it: its parts, their seats, and the programs that may sit in them."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import polars as pl
+
+from likeus.core.errors import InputError
+from likeus.core.proxy import ProxyRequest
+from likeus.core.task import Task
+from likeus.engine.standin import StandIn, stand_in
+from likeus.files.study import Block, Study, read_study
+from likeus.lab.settings import LabSettings
+
+OWN = "proxy"
+"""The holder of a seat that the study's own proxy has."""
+
+
+class Conversation(Protocol):
+    """What `Task.converse` gives: questions that depend on what a person writes.
+
+    A state is made of JSON values.
+    """
+
+    def begin(self) -> Any: ...
+
+    def asks(self, state: Any) -> Mapping[str, Any] | None:
+        """`text`, and `options` unless the answer is free text. None once it is over."""
+
+    def hears(self, state: Any, answer: str) -> Any: ...
+
+    def rows(self, state: Any, person: str) -> pl.DataFrame: ...
+
+    def graph(self, state: Any) -> list[dict[str, Any]]:
+        """Edges, each with `source`, `target`, `weight` from -1 to 1, and `quote`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One block of one arm."""
+
+    arm: int
+    place: int
+    task: Task
+    condition: str | None
+    holders: tuple[str | None, ...]
+    """For each seat, the proxy that the study names; None where a person should sit."""
+    episodes_before: int | None
+    instructions: Mapping[str, str]
+    """For each role that people take. A task without roles has the role ""."""
+    conversation: Conversation | None
+
+    @property
+    def roles(self) -> list[str]:
+        return [role or "" for role in self.task.seats]
+
+    @property
+    def vacancies(self) -> Counter[str]:
+        """How many people of each role fill a pool."""
+        seats = zip(self.roles, self.holders, strict=True)
+        return Counter(role for role, holder in seats if holder is None)
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    path: Path
+    study: Study
+    settings: LabSettings
+    arms: tuple[tuple[Part, ...], ...]
+    proxy: str
+    """The study's own proxy, as the user named it."""
+    programs: Mapping[str, StandIn]
+    """By holder."""
+    seed: int
+
+    @classmethod
+    def read(
+        cls,
+        path: Path,
+        proxy: str | None = None,
+        llm: str | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> "Plan":
+        study, options = read_study(path), options or {}
+        settings = LabSettings.parse(study.lab, f"{path}, [lab]")
+        seed, proxy = study.seed or 0, proxy or study.proxy or "population"
+        request = ProxyRequest(seed=seed, options=options)
+        named = {name for arm in study.arms for block in arm for name in block.players if name}
+        programs = {name: stand_in(name, request) for name in sorted(named)}
+        programs[OWN] = stand_in(proxy, request)
+        arms = tuple(
+            _parts(number, arm, seed, {**options, "llm": llm})
+            for number, arm in enumerate(study.arms)
+        )
+        return cls(path, study, settings, arms, proxy, programs, seed)
+
+    @property
+    def title(self) -> str:
+        return self.study.title or "Research study"
+
+    @property
+    def parts(self) -> list[Part]:
+        return [part for arm in self.arms for part in arm]
+
+    def conditions(self, arm: int) -> str:
+        """An arm's conditions, in order."""
+        return ", ".join(dict.fromkeys(p.condition for p in self.arms[arm] if p.condition))
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with anything that would change the meaning of the answers already given."""
+        design = [
+            [part.arm, part.task.label, part.condition, part.holders, _parameters(part.task)]
+            for part in self.parts
+        ]
+        return hashlib.sha256(json.dumps(design, sort_keys=True).encode()).hexdigest()
+
+
+def _parameters(task: Task) -> dict[str, Any]:
+    return task.model_dump(mode="json", exclude_defaults=True)
+
+
+def _parts(
+    arm: int, blocks: tuple[Block, ...], seed: int, options: Mapping[str, Any]
+) -> tuple[Part, ...]:
+    repeats = len({block.task.label for block in blocks}) < len(blocks)
+    episodes: Counter[str] = Counter()
+    parts = []
+    for place, block in enumerate(blocks):
+        task = block.task
+        holders = block.players or (None,) * len(task.seats)
+        if None not in holders:
+            raise InputError(
+                f"'{task.label}' has no seat for a person. Write \"proxy\" among its players "
+                "for each seat that a person should take."
+            )
+        roles = {role for role, held in zip(task.seats, holders, strict=True) if held is None}
+        told = {role or "": task.instructions(role) for role in roles}
+        talk = task.converse(seed, options) if hasattr(task, "converse") else None
+        before = episodes[task.label] if repeats else None
+        parts.append(Part(arm, place, task, block.condition, holders, before, told, talk))
+        episodes[task.label] += getattr(task, "episodes", 1)
+    return tuple(parts)

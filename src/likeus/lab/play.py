@@ -1,0 +1,178 @@
+"""Moving games on, and asking programs for their moves. Nothing here touches the database.
+
+Games of one part are pools of one `Match`, so a busy lab pays for a turn once, not once a game.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from likeus.core import columns
+from likeus.core.decisions import Decisions
+from likeus.core.seeding import keyed
+from likeus.engine.match import Match
+from likeus.files import archive
+from likeus.lab.plan import Conversation, Part, Plan
+from likeus.lab.prompts import asking, prompt_for
+
+Facts = dict[str, Any]
+"""A row of the decisions table, without its empty cells."""
+
+
+@dataclass(frozen=True)
+class Move:
+    id: int
+    facts: Facts
+    choice: str | None = None
+    notes: Facts = field(default_factory=dict)
+    open: bool = True
+    """Whether it belongs to the turn that is being resolved."""
+
+
+@dataclass(frozen=True)
+class Game:
+    """A game in which every seat has answered, or which has yet to begin and has no state."""
+
+    id: int
+    state: bytes | None
+    latest: dict[int, Move]
+    """Each seat's latest move."""
+    people: frozenset[int]
+    """The seats that people hold, which need wording."""
+
+
+@dataclass
+class Progress:
+    state: bytes | None = None
+    learned: dict[int, tuple[Facts, str | None]] = field(default_factory=dict)
+    """By move: its row with the new outcomes, and what its person is told."""
+    paid: dict[int, float] = field(default_factory=dict)
+    """By seat. A seat can be paid in a round that ended before it moved."""
+    turn: dict[int, tuple[Facts, dict[str, Any] | None]] = field(default_factory=dict)
+    """By seat: the row and the prompt of its next move. Empty once the game is over."""
+
+
+@dataclass(frozen=True)
+class Asked:
+    """A program's seat that must move."""
+
+    move: int
+    game: int
+    seat: int
+    rows: list[Facts]
+    """The seat's earlier answers, whoever gave them, and last the row to answer."""
+
+
+def advance(plan: Plan, part: Part, games: Sequence[Game]) -> list[Progress]:
+    """The games must all have begun, or all have yet to."""
+    if part.conversation is not None:
+        return [_converse(part.conversation, game) for game in games]
+    size, progress = len(part.holders), [Progress() for _ in games]
+    if games[0].state is None:
+        match = Match(part.task, keyed(plan.seed, "pool", np.array([game.id for game in games])))
+    else:
+        match = _answered(part, games)
+        outcomes = match.advance().outcomes
+        for told in () if outcomes is None else outcomes.iter_rows(named=True):
+            pool, seat = divmod(told.pop("seat"), size)
+            if told.get("outcome_payoff") is not None:
+                progress[pool].paid[seat] = told["outcome_payoff"]
+            if (move := games[pool].latest.get(seat)) is not None:
+                facts = move.facts | _filled(told)
+                row = _as_row(facts | {"choice": move.choice})
+                recap = part.task.recap(row) if seat in games[pool].people else None
+                progress[pool].learned[move.id] = (facts, recap)
+    for position, row in enumerate(match.turn.iter_rows(named=True)):
+        pool, seat = divmod(row.pop("seat"), size)
+        if part.condition is not None:
+            row["condition"] = part.condition
+        if part.episodes_before is not None:
+            row["episode"] = (row["episode"] or 1) + part.episodes_before
+        options = match.option_sets[match.option_set[position]]
+        prompt = prompt_for(part.task, row, options) if seat in games[pool].people else None
+        progress[pool].turn[seat] = (_filled(row), prompt)
+    for pool, made in enumerate(progress):
+        if made.turn:
+            made.state = archive.pack({n: a[pool : pool + 1] for n, a in match.state.items()})
+    return progress
+
+
+def act(plan: Plan, holder: str, asked: Sequence[Asked]) -> list[tuple[str | None, Facts]]:
+    """A program's choice and notes for each seat. A seat keeps its mind from move to move."""
+    standin = plan.programs[holder]
+    lengths = np.array([len(seat.rows) for seat in asked])
+    who = np.repeat(np.arange(len(asked)), lengths)
+    games, seats = np.array([(seat.game, seat.seat) for seat in asked]).T
+    keys = keyed(plan.seed, "seat", games, seats)
+    rows = frame_of([row for seat in asked for row in seat.rows]).with_columns(person=who)
+    traits = standin.proxy.traits(games + seats, keyed(keys, "traits"))
+    if traits is not None:
+        rows = rows.hstack(traits[who])
+    decisions = Decisions.of(rows, standin.rulebook | plan.study.rulebook)
+    players = standin.proxy.players(keyed(keys, "mind"))
+    moves: list[tuple[str | None, Facts]] = [(None, {})] * len(asked)
+    for positions, situations in decisions.situations():
+        wanted = np.flatnonzero(np.isin(positions, np.cumsum(lengths) - 1))
+        if not len(wanted):
+            continue
+        own = who[positions[wanted]]
+        now = replace(situations.take(wanted), seats=own, keys=keyed(keys[own], lengths[own]))
+        answers = players.act(now)
+        for place, choice in enumerate(now.options.at(answers.chosen)):
+            notes = {} if answers.notes is None else answers.notes.row(place, named=True)
+            if traits is not None:
+                notes |= traits.row(int(own[place]), named=True)
+            moves[own[place]] = (choice, _filled(notes))
+    return moves
+
+
+def frame_of(rows: Sequence[Facts]) -> pl.DataFrame:
+    return pl.DataFrame(rows, infer_schema_length=None, strict=False)
+
+
+def conversation_state(state: bytes) -> Any:
+    return archive.unpack(state, "A saved conversation")["conversation"]
+
+
+def _answered(part: Part, games: Sequence[Game]) -> Match:
+    states = [archive.unpack(game.state or b"", "A saved game") for game in games]
+    joined = {name: np.concatenate([state[name] for state in states]) for name in states[0]}
+    match = Match(part.task, state=joined)
+    chosen = np.full(match.turn.height, -1)
+    for position, number in enumerate(match.turn["seat"]):
+        pool, seat = divmod(number, len(part.holders))
+        move = games[pool].latest[seat]
+        if move.choice is not None:
+            chosen[position] = match.option_sets[match.option_set[position]].index(move.choice)
+        if move.notes:
+            part.task.hear(match.state, np.array([number]), frame_of([move.notes]))
+    match.answer(np.arange(len(chosen)), chosen)
+    return match
+
+
+def _converse(conversation: Conversation, game: Game) -> Progress:
+    if game.state is None:
+        state = conversation.begin()
+    else:
+        state = conversation.hears(conversation_state(game.state), game.latest[0].choice or "")
+    progress = Progress(archive.pack({"conversation": state}))
+    if (question := conversation.asks(state)) is not None:
+        progress.turn[0] = ({}, asking(question["text"], question.get("options")))
+    return progress
+
+
+def _filled(row: Facts) -> Facts:
+    return {name: value for name, value in row.items() if value is not None}
+
+
+class _Row(dict[str, Any]):
+    def __missing__(self, name: str) -> None:
+        return None
+
+
+def _as_row(facts: Facts) -> Facts:
+    """A stored row as wording expects it, with its empty cells back."""
+    return _Row(dict.fromkeys((*columns.CELL, *columns.TIME)) | facts)

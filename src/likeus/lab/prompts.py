@@ -1,0 +1,36 @@
+"""What a page shows of one moment of choice. It is made from the task's wording and nothing else."""
+
+from typing import Any
+
+import numpy as np
+
+from likeus.core.options import Options
+from likeus.core.task import Row, Task
+
+MOST_BUTTONS = 11
+LONGEST_TEXT = 2000
+
+
+def prompt_for(task: Task, row: Row, options: Options) -> dict[str, Any]:
+    prompt = asking(task.question(row), options)
+    if hasattr(task, "board"):
+        prompt |= {"board": task.board(row), "round": row.get("round")}
+    return prompt
+
+
+def asking(question: str, options: Options | None) -> dict[str, Any]:
+    if options is None:
+        return {"question": question, "control": "text", "longest": LONGEST_TEXT}
+    prompt = {"question": question, "control": "buttons", "labels": options.labels}
+    if not options.numeric:
+        return prompt
+    anchors = {label: words for words, label in options.aliases}
+    # A scale's words stand under its points, so the question need not repeat them.
+    spelled_out = ", ".join(f"{label} = {words}" for label, words in anchors.items())
+    fits = len(options) <= MOST_BUTTONS
+    slides = not fits and bool((np.diff(options.values) > 0).all())
+    return prompt | {
+        "question": question.removesuffix(f" ({spelled_out})"),
+        "control": "number" if slides else "scale" if fits else "buttons",
+        "anchors": anchors,
+    }

@@ -1,0 +1,97 @@
+"""The live scorecard: `likeus score` on the answers so far, in a process of its own."""
+
+import asyncio
+import os
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from likeus.core import columns
+from likeus.files.tables import write_table
+from likeus.lab import export
+from likeus.lab.lab import Lab
+from likeus.lab.store import Store
+from likeus.proxies.llm import is_model
+
+REST_SECONDS = 10
+LONGEST_SECONDS = 900
+
+
+class LiveScorecard:
+    """Runs only while the researcher looks, and only when there are new answers."""
+
+    def __init__(self, lab: Lab) -> None:
+        self.lab = lab
+        # Scoring a language model again and again would spend money unasked.
+        self.proxy = "population" if is_model(lab.plan.proxy) else lab.plan.proxy
+        self._running: asyncio.Task[None] | None = None
+        self.forget()
+
+    def forget(self) -> None:
+        """Drop the report, since it may rest on someone who has been deleted."""
+        self.stop()
+        self.report: str | None = None
+        self._error: str | None = None
+        self._answers, self._finished = 0, 0.0
+
+    def stop(self) -> None:
+        if self._running is not None:
+            self._running.cancel()
+            self._running = None
+
+    def refresh(self) -> dict[str, Any]:
+        answers = self.lab.store.value("SELECT count(answered) FROM moves WHERE person IS NOT NULL")
+        rested = time.time() - self._finished > REST_SECONDS
+        if self._running is None and answers != self._answers and rested:
+            self._running = asyncio.create_task(self._score(answers))
+        return {
+            "proxy": self.proxy,
+            "ready": self.report is not None,
+            "running": self._running is not None,
+            "answers": self._answers,
+            "finished": self._finished,
+            "error": self._error,
+        }
+
+    async def _score(self, answers: int) -> None:
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                table, page = Path(folder, "answers so far.parquet"), Path(folder, "report.html")
+                await asyncio.to_thread(self._write, table)
+                self._error = await self._command(table, page)
+                if self._error is None:
+                    self.report = page.read_text(encoding="utf-8")
+        except Exception as error:
+            self._error = f"{type(error).__name__}: {error}"
+        self._running, self._answers, self._finished = None, answers, time.time()
+
+    def _write(self, table: Path) -> None:
+        with Store.reading(self.lab.store.path, self.lab.plan.fingerprint) as store:
+            rows = export.decisions(self.lab.plan, store)
+        write_table(rows.filter(pl.col("source") == columns.HUMAN), table)
+
+    async def _command(self, table: Path, page: Path) -> str | None:
+        """What went wrong, if anything did."""
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-m", "likeus", "score", table, "--proxy", self.proxy),
+            *("--study", self.lab.plan.path, "--report", page),
+            stdout=asyncio.subprocess.DEVNULL,
+            stderr=asyncio.subprocess.PIPE,
+        )
+        try:
+            with suppress(AttributeError, OSError):
+                os.setpriority(os.PRIO_PROCESS, process.pid, 10)
+            _, said = await asyncio.wait_for(process.communicate(), LONGEST_SECONDS)
+        finally:
+            if process.returncode is None:
+                process.kill()
+                await process.wait()
+        if process.returncode == 0:
+            return None
+        last = said.decode(errors="replace").strip().rpartition("\n")[2]
+        return last.removeprefix("error: ") or "Scoring stopped."

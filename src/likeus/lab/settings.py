@@ -1,0 +1,38 @@
+"""The `[lab]` table of a study file."""
+
+from typing import Literal
+from urllib.parse import urlencode
+
+from pydantic import Field
+
+from likeus.core.settings import Settings
+
+_PROLIFIC = "https://app.prolific.com/submissions/complete"
+DEFAULT_CONSENT = (
+    "This is a research study. Your answers, and how long you take over them, are recorded under "
+    "a number. Taking part is voluntary, and you may leave at any time."
+)
+
+
+class LabSettings(Settings):
+    consent: str = Field(DEFAULT_CONSENT, min_length=1)
+    debrief: str = ""
+    contact: str = ""
+    places: int = Field(1000, ge=1, le=100_000)
+    """How many people may join. Someone who drops out frees their place."""
+    partners: Literal["people", "proxy"] = "people"
+    wait_seconds: float = Field(120, ge=0)
+    """The longest stay in the waiting room, after which the proxy takes the empty seats."""
+    answer_seconds: float = Field(90, gt=0)
+    """How long someone may keep other people waiting before the proxy takes their seat."""
+    idle_seconds: float = Field(900, gt=0)
+    """After this long with no answer, someone counts as dropped out until they come back."""
+    completion_code: str | None = Field(None, pattern=r"^[\w-]{1,64}$")
+    return_url: str | None = Field(None, pattern=r"^https?://\S+$")
+    """Where people go at the end. `{code}` and `{id}` stand for their code and identifier."""
+
+    def return_link(self, code: str, identifier: str | None, from_prolific: bool) -> str | None:
+        if self.return_url is None:
+            on_prolific = from_prolific and self.completion_code is not None
+            return f"{_PROLIFIC}?{urlencode({'cc': code})}" if on_prolific else None
+        return self.return_url.replace("{code}", code).replace("{id}", identifier or "")

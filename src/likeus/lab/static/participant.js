@@ -1,0 +1,211 @@
+// The server holds all the state. This page shows its latest view, and sends what the person does.
+import { board, control, once } from "./controls.js";
+import { amount, bubbles, byId, confirmed, el, paragraphs, pause, put } from "./dom.js";
+
+const OFFLINE = "The connection was lost. Your answers are safe, and we are trying again.";
+let view = {}, polling, shownAt = 0, clockGap = 0, sending = null;
+
+function say(message) {
+  byId("alert").textContent = message ?? "";
+  byId("alert").hidden = !message;
+}
+
+function backOnline() {
+  if (byId("alert").textContent === OFFLINE) say(null);
+}
+
+async function follow() {
+  for (;;) {
+    polling = new AbortController();
+    const timer = setTimeout(() => polling.abort(), 20000);
+    let next;
+    try {
+      const reply = await fetch(`api/state?after=${view.version ?? ""}`, { signal: polling.signal });
+      if (!reply.ok) throw new Error(reply.statusText);
+      next = await reply.json();
+    } catch (error) {
+      if (error.name === "AbortError") continue;
+      say(OFFLINE);
+      await pause(1000);
+      continue;
+    } finally {
+      clearTimeout(timer);
+    }
+    backOnline();
+    clockGap = next.now - Date.now() / 1000;
+    if (next.version !== view.version) show(next);
+    if (["done", "left"].includes(next.phase)) return;
+  }
+}
+
+// Every request can be repeated safely, so it is sent until the server has it.
+async function send(address, body) {
+  say(null);
+  for (;;) {
+    const headers = { "Content-Type": "application/json" };
+    const reply = await fetch(address, { method: "POST", headers, body: JSON.stringify(body) }).catch(() => null);
+    if (reply && reply.status < 500 && reply.status !== 429) {
+      backOnline();
+      if (!reply.ok) say((await reply.json()).error);
+      return reply.ok;
+    }
+    say(OFFLINE);
+    await pause(1000);
+  }
+}
+
+async function step(address, body) {
+  await send(address, body);
+  polling.abort();
+}
+
+async function answer(choice) {
+  const move = view.move;
+  if (!move || move.choice != null || sending?.move === move.id) return;
+  sending = { move: move.id, choice, reaction_ms: Math.round(performance.now() - shownAt) };
+  draw();
+  if (await send("api/answer", sending)) return sessionStorage.removeItem(`draft-${move.id}`);
+  sending = null;
+  draw();
+  polling.abort();
+}
+
+function show(next) {
+  const before = view;
+  view = next;
+  // Between two of one's own moves, the last one stays on the page.
+  view.last = view.move ?? (view.stage === before.stage ? before.last : null);
+  const fresh = view.stage !== before.stage || view.phase !== before.phase || view.move?.id !== before.move?.id;
+  if (fresh) shownAt = performance.now();
+  document.title = byId("title").textContent = view.title;
+  byId("contact").textContent = view.contact;
+  const inside = view.stage && !["done", "left"].includes(view.phase);
+  byId("part").textContent = inside && view.parts > 1 ? `Part ${view.part} of ${view.parts}` : "";
+  const within = { playing: 0.5, result: 0.95, replaced: 0.95 }[view.phase] ?? 0.15;
+  byId("progress").value = view.phase === "done" ? 1 : inside ? (view.part - 1 + within) / view.parts : 0;
+  byId("leave").hidden = !inside;
+  // Drawing again would wipe what is being typed.
+  if (fresh || view.move?.choice != null || !view.move) draw();
+  if (fresh) attend();
+}
+
+function draw() {
+  const open = [...document.querySelectorAll("details")].map((part) => [part.className, part.open]);
+  put(byId("main"), PAGES[view.phase]());
+  for (const [name, was] of open) document.querySelector(`details.${name}`)?.toggleAttribute("open", was);
+  byId("main").dataset.phase = view.phase;
+  if (view.chat) byId("main").lastElementChild.scrollIntoView({ block: "end" });
+  tick();
+}
+
+function attend() {
+  const field = document.querySelector("fieldset:enabled textarea");
+  (field ?? document.querySelector("main [tabindex='-1']"))?.focus({ preventScroll: true });
+  if (!view.chat && !view.last?.board) scrollTo(0, 0);
+  const unread = field || view.move?.board ? view.move.question : null;
+  byId("announcer").textContent = [view.recaps?.[0], unread].filter(Boolean).join(" ");
+}
+
+function tick() {
+  const clock = byId("clock"), until = view.move?.until ?? view.until;
+  if (!clock) return;
+  const left = Math.max(0, Math.ceil(until - clockGap - Date.now() / 1000));
+  const time = `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}`;
+  const waiting = view.phase === "waiting";
+  clock.hidden = !until || (!waiting && left > 30);
+  clock.textContent = waiting ? `You will start within ${time}.` : `Others are waiting. Please answer within ${time}.`;
+}
+
+const heading = (text) => el("h1", { tabindex: -1 }, text);
+const card = (...children) => el("section", { class: "card" }, children);
+const notices = () => view.notices.map((notice) => el("p", { class: "notice" }, notice));
+const dots = () => el("span", { class: "dots", "aria-hidden": "true" }, el("i"), el("i"), el("i"));
+const primary = (label, action) =>
+  el("div", { class: "actions" }, el("button", { class: "primary", onclick: once(action) }, label));
+const onward = (label) => {
+  const stage = view.stage;
+  return primary(label, () => step("api/continue", { stage }));
+};
+const points = () => view.points != null && el("span", { class: "chip" }, `Points: ${amount(view.points)}`);
+const recaps = (told) => el("ul", { class: "recaps" }, told.map((recap) => el("li", {}, recap)));
+const folded = (name, summary, content) => el("details", { class: name }, el("summary", {}, summary), content);
+
+// A question of several lines is a setting, then what is shown, and last what is asked.
+function wording(question) {
+  const lines = question.split("\n"), asked = lines.pop(), setting = lines.shift();
+  return el("div", { id: "question", tabindex: -1 },
+    setting && el("p", { class: "quiet" }, setting),
+    lines.length > 0 && el("blockquote", {}, lines.map((line) => el("p", {}, line))),
+    el("h1", { class: "question" }, asked));
+}
+
+function playing() {
+  const last = view.last, chosen = last && (last.choice ?? (sending?.move === last.id ? sending.choice : null));
+  const move = last && { ...last, choice: chosen }, waiting = !view.move || chosen != null;
+  const controls = move && el("fieldset", {
+    disabled: waiting, "data-move": move.id, "aria-labelledby": move.board ? null : "question",
+  }, control(move, answer));
+  if (view.chat) return chat(move, waiting, controls);
+  const status = el("p", { class: "status quiet" }, waiting
+    ? el("span", { class: "later" }, dots(), view.notices.length ? "Waiting for the other players" : "One moment")
+    : el("span", { id: "clock", hidden: true }));
+  const [latest, ...earlier] = view.recaps;
+  const news = latest && el("div", { class: "news" }, el("p", {}, latest.split("\n").at(-1)), points());
+  const body = move?.board
+    ? el("div", { class: "arena" }, board(move.board, move.question),
+      el("div", {}, heading(`Round ${move.round}`), controls, status, news))
+    : [news, move ? wording(move.question) : heading("Please wait"), controls, status];
+  return [
+    card(body),
+    view.instructions && folded("rules", "Instructions", paragraphs(view.instructions)),
+    earlier.length > 0 && folded("earlier", "Earlier rounds", recaps(view.recaps)),
+  ];
+}
+
+function chat(move, waiting, controls) {
+  return el("section", { class: "card chat" },
+    el("h1", { class: "unseen" }, "Interview"),
+    bubbles(view.chat),
+    view.move && el("p", { class: "bubble asked", id: "question", tabindex: -1 }, move.question),
+    view.move && waiting && el("p", { class: "bubble said" }, move.choice),
+    waiting ? el("p", { class: "bubble asked" }, dots()) : controls);
+}
+
+const PAGES = {
+  consent: () => card(heading("Before you begin"), paragraphs(view.text), notices(),
+    el("p", { class: "quiet" }, "If you do not wish to take part, close this page. Nothing has been recorded."),
+    primary("I agree to take part", () => step(`api/join${location.search}`, { consent: true }))),
+  full: () => card(heading("This study is full"), el("p", {}, "Thank you for your interest.")),
+  instructions: () => card(heading("Instructions"), paragraphs(view.instructions), notices(), onward("Start")),
+  waiting: () => el("section", { class: "card centred" }, dots(), heading("Waiting for other players"),
+    el("p", {}, "Please keep this page open."), el("p", { id: "clock", class: "quiet" })),
+  playing,
+  result: () => card(heading(view.parts > 1 ? `End of part ${view.part}` : "Your result"),
+    view.points != null && el("p", { class: "total" }, el("b", {}, amount(view.points)), view.points === 1 ? " point" : " points"),
+    recaps(view.recaps.slice(0, 1)), onward("Continue")),
+  replaced: () => card(heading("The game went on without you"),
+    el("p", {}, "Others were waiting for your answer, so a computer program took your place."), onward("Continue")),
+  left: () => card(heading("You have left the study"), paragraphs(view.text), el("p", {}, "You can close this page.")),
+  done: () => el("section", { class: "card centred" },
+    el("span", { class: "tick", "aria-hidden": "true" }, "✓"), heading("Thank you for taking part"),
+    paragraphs(view.text), el("p", { class: "quiet" }, "Your completion code"),
+    el("p", { id: "code", class: "code" }, view.code),
+    view.link && el("a", { class: "button primary", href: view.link }, "Submit and return")),
+};
+
+addEventListener("keydown", (event) => {
+  // A key held down would answer question after question.
+  const typing = event.target.matches("textarea, input") && event.key !== "Enter";
+  if (event.repeat && !typing && event.key === "Enter") return event.preventDefault();
+  if (!view.last?.board || byId("leaving").open || event.altKey || event.ctrlKey || event.metaKey) return;
+  if (event.key === " " && event.target.matches("button, summary")) return;
+  const label = view.last.board.keys[event.key];
+  if (label || event.key.startsWith("Arrow") || event.key === " ") event.preventDefault();
+  if (label && !event.repeat) answer(label);
+});
+byId("leave").addEventListener("click", async () => {
+  if (await confirmed(byId("leaving"), "leave")) step("api/leave", {});
+});
+addEventListener("pageshow", (event) => event.persisted && polling.abort());
+setInterval(tick, 500);
+follow();

@@ -1,0 +1,189 @@
+"""The SQLite file. It is the only record: a restart has nothing to rebuild."""
+
+import os
+import secrets
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from likeus.core.errors import InputError
+
+FORMAT = 1
+_APPLICATION = int.from_bytes(b"lkus")
+_SCHEMA = """
+CREATE TABLE study (fingerprint TEXT NOT NULL, name TEXT NOT NULL);
+CREATE TABLE people (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    session TEXT NOT NULL UNIQUE,  -- a hash of the cookie
+    identifier TEXT UNIQUE,
+    recruitment TEXT NOT NULL,  -- JSON: the URL's parameters
+    code TEXT NOT NULL,
+    arm INTEGER NOT NULL,
+    place INTEGER NOT NULL DEFAULT 0,
+    role TEXT NOT NULL DEFAULT '',
+    phase TEXT NOT NULL DEFAULT 'instructions',
+    game INTEGER,
+    replaced INTEGER NOT NULL DEFAULT 0,
+    joined REAL NOT NULL,
+    active REAL NOT NULL
+);
+CREATE INDEX people_phase ON people (phase, arm, place);
+CREATE TABLE games (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    arm INTEGER NOT NULL,
+    place INTEGER NOT NULL,
+    state BLOB,
+    over INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX games_live ON games (id) WHERE NOT over;
+CREATE TABLE seats (
+    game INTEGER NOT NULL REFERENCES games ON DELETE CASCADE,
+    seat INTEGER NOT NULL,
+    person INTEGER REFERENCES people ON DELETE SET NULL,
+    holder TEXT,  -- the program that has the seat; empty while the person has it
+    taken_over INTEGER NOT NULL DEFAULT 0,  -- the first move of the game without the person
+    points REAL,  -- what the person earned in it
+    PRIMARY KEY (game, seat)
+);
+CREATE INDEX seats_person ON seats (person);
+CREATE TABLE moves (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    game INTEGER NOT NULL REFERENCES games ON DELETE CASCADE,
+    seat INTEGER NOT NULL,
+    person INTEGER REFERENCES people ON DELETE CASCADE,
+    holder TEXT,
+    source TEXT,
+    taken_over INTEGER NOT NULL,
+    facts TEXT NOT NULL,  -- JSON: the row of the decisions table, which no participant is sent
+    prompt TEXT,  -- JSON: what the page shows
+    opened REAL NOT NULL,
+    answered REAL,
+    choice TEXT,
+    notes TEXT,
+    reaction_ms INTEGER,
+    resolved INTEGER NOT NULL DEFAULT 0,
+    recap TEXT
+);
+CREATE INDEX moves_seat ON moves (game, seat);
+CREATE INDEX moves_person ON moves (person, game);
+CREATE INDEX moves_open ON moves (game) WHERE NOT resolved;
+"""
+
+
+class Store:
+    """One connection, for one thread at a time."""
+
+    def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
+        self.path, self._connection = path, connection
+        connection.row_factory = sqlite3.Row
+
+    @classmethod
+    @contextmanager
+    def serving(cls, path: Path, fingerprint: str) -> Iterator["Store"]:
+        """Open or create the file, for this process alone to write."""
+        with _connected(path, create=True) as connection, _alone(path):
+            store = cls(path, connection)
+            if store.value("SELECT count(*) FROM sqlite_master") == 0:
+                connection.executescript(
+                    f"BEGIN; {_SCHEMA} PRAGMA user_version = {FORMAT};"
+                    f"PRAGMA application_id = {_APPLICATION};"
+                    f"INSERT INTO study VALUES ('', '{secrets.token_hex(4)}'); COMMIT;"
+                )
+            store._check_format()
+            # FULL waits for the disk at each commit. Deleted text is overwritten with zeros.
+            connection.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+                "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
+            )
+            if store.value("SELECT count(*) FROM people") == 0:
+                store.run("UPDATE study SET fingerprint = ?", fingerprint)
+            store._check_study(fingerprint)
+            yield store
+
+    @classmethod
+    @contextmanager
+    def reading(cls, path: Path, fingerprint: str) -> Iterator["Store"]:
+        """The file as it is at one moment, even while a server writes to it."""
+        if not path.is_file():
+            raise InputError(f"There is no database {path}. Has the study been served?")
+        with _connected(path, create=False) as connection:
+            store = cls(path, connection)
+            store.run("BEGIN")
+            store._check_format()
+            store._check_study(fingerprint)
+            yield store
+
+    def run(self, sql: str, *values: object) -> int:
+        """Execute a statement, and give the identifier of the row that it inserted."""
+        return self._connection.execute(sql, values).lastrowid or 0
+
+    def all(self, sql: str, *values: object) -> list[sqlite3.Row]:
+        return self._connection.execute(sql, values).fetchall()
+
+    def one(self, sql: str, *values: object) -> sqlite3.Row | None:
+        return next(iter(self.all(sql, *values)), None)
+
+    def value(self, sql: str, *values: object) -> Any:
+        row = self.one(sql, *values)
+        return None if row is None else row[0]
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._connection:
+            self.run("BEGIN IMMEDIATE")
+            yield
+
+    def purge(self) -> None:
+        """Empty the write-ahead log, where deleted rows would otherwise linger."""
+        self.all("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _check_format(self) -> None:
+        if self.value("PRAGMA application_id") != _APPLICATION:
+            raise InputError(f"{self.path} is not a database of the lab.")
+        if (found := self.value("PRAGMA user_version")) != FORMAT:
+            raise InputError(
+                f"{self.path} has format {found}, and this likeus reads format {FORMAT}. "
+                "Upgrade likeus to open it."
+            )
+
+    def _check_study(self, fingerprint: str) -> None:
+        if self.value("SELECT fingerprint FROM study") != fingerprint:
+            raise InputError(
+                f"{self.path} holds answers to other tasks or conditions than the study file now "
+                "has. Undo the change, or start afresh with --database NEW.sqlite."
+            )
+
+
+@contextmanager
+def _connected(path: Path, create: bool) -> Iterator[sqlite3.Connection]:
+    try:
+        if create and not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+    except (OSError, sqlite3.Error) as error:
+        raise InputError(f"Cannot open {path}: {error}.") from None
+    try:
+        try:
+            connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"Cannot open {path}: {error}.") from None
+        yield connection
+    finally:
+        connection.close()
+
+
+@contextmanager
+def _alone(path: Path) -> Iterator[None]:
+    """A lock that the system lets go of when the process dies, on every platform."""
+    lock = sqlite3.connect(f"{path}-lock", timeout=0, isolation_level=None, check_same_thread=False)
+    try:
+        try:
+            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError:
+            raise InputError(f"Another server is using {path}. Stop it first.") from None
+        yield
+    finally:
+        lock.close()

@@ -1,0 +1,87 @@
+"""All that a participant is ever sent. It is read from their own seat's wording, never the state."""
+
+import json
+from sqlite3 import Row
+from typing import Any
+
+from likeus.core.questionnaire import Questionnaire
+from likeus.lab.lab import Lab, stage_of
+
+MOST_RECAPS = 20
+PROGRAM_NOTICE = "Another player in this study may be a computer program rather than a person."
+MODEL_NOTICE = (
+    "The interviewer is a computer program. What you write is stored, and may be processed by a "
+    "language model."
+)
+
+
+def view_of(lab: Lab, person: Row | None) -> dict[str, Any]:
+    page = {"title": lab.plan.title, "contact": lab.settings.contact}
+    if person is None:
+        if lab.full:
+            return page | {"phase": "full"}
+        return page | {"phase": "consent", "text": lab.settings.consent, "notices": _notices(lab)}
+    part, phase = lab.part(person), person["phase"]
+    view = page | {
+        "phase": phase,
+        "stage": stage_of(person),
+        "part": person["place"] + 1,
+        "parts": len(lab.plan.arms[person["arm"]]),
+    }
+    if phase == "done":
+        prolific = "PROLIFIC_PID" in json.loads(person["recruitment"])
+        link = lab.settings.return_link(person["code"], person["identifier"], prolific)
+        return view | {"code": person["code"], "link": link, "text": lab.settings.debrief}
+    if phase == "left":
+        return view | {"text": lab.settings.debrief}
+    view["instructions"] = part.instructions[person["role"]]
+    view["notices"] = [PROGRAM_NOTICE] if len(part.holders) > 1 else []
+    if phase == "waiting":
+        view["until"] = max(person["active"], lab.started) + lab.settings.wait_seconds
+    if phase in ("playing", "result"):
+        view |= _conversation(lab, person) if part.conversation else _history(lab, person)
+    if phase == "playing":
+        view["move"] = _move(lab, person)
+    return view
+
+
+def transcript(moves: list[Row]) -> list[dict[str, str]]:
+    return [{"question": json.loads(m["prompt"])["question"], "answer": m["choice"]} for m in moves]
+
+
+def _notices(lab: Lab) -> list[str]:
+    parts = lab.plan.parts
+    # A task of one seat may still have an opponent built in, so only surveys are exempt.
+    plays = any(not (p.conversation or isinstance(p.task, Questionnaire)) for p in parts)
+    return [PROGRAM_NOTICE] * plays + [MODEL_NOTICE] * any(p.conversation for p in parts)
+
+
+def _move(lab: Lab, person: Row) -> dict[str, Any] | None:
+    move = lab.store.one(
+        "SELECT * FROM moves WHERE person = ? AND game = ? AND NOT resolved",
+        *(person["id"], person["game"]),
+    )
+    if move is None:
+        return None
+    until = lab.deadline(move) if move["answered"] is None else None
+    return {"id": move["id"], "choice": move["choice"], "until": until, **json.loads(move["prompt"])}
+
+
+def _history(lab: Lab, person: Row) -> dict[str, Any]:
+    told = lab.store.all(
+        "SELECT recap FROM moves WHERE person = ? AND game = ?"
+        " AND recap IS NOT NULL ORDER BY id DESC LIMIT ?",
+        *(person["id"], person["game"], MOST_RECAPS),
+    )
+    points = lab.store.value(
+        "SELECT points FROM seats WHERE person = ? AND game = ?", person["id"], person["game"]
+    )
+    return {"recaps": [recap for (recap,) in told], "points": points}
+
+
+def _conversation(lab: Lab, person: Row) -> dict[str, Any]:
+    moves = lab.store.all(
+        "SELECT prompt, choice FROM moves WHERE person = ? AND game = ? AND resolved ORDER BY id",
+        *(person["id"], person["game"]),
+    )
+    return {"chat": transcript(moves)}
