@@ -59,6 +59,25 @@ def people(plan: Plan, store: Store) -> list[dict[str, Any]]:
     ]
 
 
+def transcripts(plan: Plan, store: Store) -> list[dict[str, Any]]:
+    """Every exchange of every conversation, with those that ended before they gave any row."""
+    return [
+        {
+            "person": move["person"],
+            "question": json.loads(move["prompt"])["question"],
+            "answer": move["choice"],
+            **_timing(move),
+        }
+        for part in plan.parts
+        if part.conversation is not None
+        for move in store.all(
+            "SELECT moves.* FROM moves JOIN games ON game = games.id WHERE arm = ? AND place = ?"
+            " AND answered IS NOT NULL ORDER BY person, moves.id",
+            *(part.arm, part.place),
+        )
+    ]
+
+
 def _status(plan: Plan, person: Row) -> str:
     if person["phase"] == "left":
         return "left"
@@ -111,17 +130,21 @@ class _Others:
 
 def _conversations(part: Part, store: Store, moves: list[Row]) -> list[pl.DataFrame]:
     assert part.conversation is not None
-    frames = []
+    frames, closed = [], defaultdict(list)
+    for move in moves:
+        if "labels" in json.loads(move["prompt"]):
+            closed[move["game"]].append(move)
     for game in store.all(
         "SELECT id, state, person FROM games JOIN seats ON game = id"
         " WHERE arm = ? AND place = ? AND state IS NOT NULL",
         *(part.arm, part.place),
     ):
-        own = [move for move in moves if move["game"] == game["id"]]
+        own = closed[game["id"]]
         rows = part.conversation.rows(conversation_state(game["state"]), str(game["person"]))
-        if own and rows.height:
+        if rows.height:
+            added = [{"order": move["id"], **_timing(move)} for move in own[: rows.height]]
             named = {} if part.condition is None else {"condition": pl.lit(part.condition)}
-            frames.append(rows.with_columns(order=pl.lit(own[0]["id"], pl.Int64), **named))
+            frames.append(rows.hstack(frame_of(added)).with_columns(**named))
     return frames
 
 

@@ -85,7 +85,7 @@ class Lab:
             " AND (phase = 'done' OR active > ?) GROUP BY arm",
             time.time() - self.settings.idle_seconds,
         )
-        return Counter({arm: size for arm, size in counted})
+        return Counter({row[0]: row[1] for row in counted})
 
     @property
     def full(self) -> bool:
@@ -353,6 +353,8 @@ def _hashed(session: str) -> str:
 
 
 def _checked(prompt: Mapping[str, Any], choice: str) -> str:
+    if prompt.get("optional") and not choice.strip():
+        return ""
     if "labels" not in prompt:
         if not 0 < len(choice.strip()) <= prompt["longest"]:
             raise Refusal(422, f"Please write between 1 and {prompt['longest']:,} characters.")

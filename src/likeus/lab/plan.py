@@ -32,9 +32,11 @@ class Conversation(Protocol):
     def asks(self, state: Any) -> Mapping[str, Any] | None:
         """`text`, and `options` unless the answer is free text. None once it is over."""
 
-    def hears(self, state: Any, answer: str) -> Any: ...
+    def hears(self, state: Any, answer: str) -> Any:
+        """The next state. An empty answer skips the question."""
 
-    def rows(self, state: Any, person: str) -> pl.DataFrame: ...
+    def rows(self, state: Any, person: str) -> pl.DataFrame:
+        """One row for each question with options so far, in order."""
 
     def graph(self, state: Any) -> list[dict[str, Any]]:
         """Edges, each with `source`, `target`, `weight` from -1 to 1, and `quote`."""

@@ -160,7 +160,8 @@ def _converse(conversation: Conversation, game: Game) -> Progress:
         state = conversation.hears(conversation_state(game.state), game.latest[0].choice or "")
     progress = Progress(archive.pack({"conversation": state}))
     if (question := conversation.asks(state)) is not None:
-        progress.turn[0] = ({}, asking(question["text"], question.get("options")))
+        prompt = asking(question["text"], question.get("options"))
+        progress.turn[0] = ({}, prompt | {"optional": True})
     return progress
 
 

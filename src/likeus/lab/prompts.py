@@ -1,4 +1,4 @@
-"""What a page shows of one moment of choice. It is made from the task's wording and nothing else."""
+"""What a page shows of one moment of choice, made from the task's wording alone."""
 
 from typing import Any
 

@@ -24,7 +24,9 @@ from likeus.lab.views import transcript
 
 T = TypeVar("T")
 _Number = Annotated[int, InPath(ge=0, lt=2**63)]
-_REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'"
+_REPORT_POLICY = (
+    "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'"
+)
 
 
 class ResearcherPages:
@@ -89,15 +91,16 @@ class ResearcherPages:
 
     async def download(
         self,
-        table: Literal["decisions", "people"],
+        table: Literal["decisions", "people", "transcripts"],
         extension: Literal["csv", "xlsx", "parquet", "jsonl"],
     ) -> Response:
         def written(store: Store) -> bytes:
             if table == "decisions":
                 rows = export.decisions(self.lab.plan, store)
             else:
-                people = export.people(self.lab.plan, store)
-                rows = frame_of(people) if people else pl.DataFrame(schema={"person": pl.Int64})
+                listing = export.people if table == "people" else export.transcripts
+                found = listing(self.lab.plan, store)
+                rows = frame_of(found) if found else pl.DataFrame(schema={"person": pl.Int64})
             with tempfile.TemporaryDirectory() as folder:
                 write_table(rows, path := Path(folder, f"{table}.{extension}"))
                 return path.read_bytes()

@@ -1,4 +1,4 @@
-"""All that a participant is ever sent. It is read from their own seat's wording, never the state."""
+"""All that a participant is ever sent: their own seat's wording, and never the state."""
 
 import json
 from sqlite3 import Row
@@ -64,7 +64,12 @@ def _move(lab: Lab, person: Row) -> dict[str, Any] | None:
     if move is None:
         return None
     until = lab.deadline(move) if move["answered"] is None else None
-    return {"id": move["id"], "choice": move["choice"], "until": until, **json.loads(move["prompt"])}
+    return {
+        "id": move["id"],
+        "choice": move["choice"],
+        "until": until,
+        **json.loads(move["prompt"]),
+    }
 
 
 def _history(lab: Lab, person: Row) -> dict[str, Any]:

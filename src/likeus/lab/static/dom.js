@@ -32,7 +32,7 @@ export const pause = (milliseconds) => new Promise((wake) => setTimeout(wake, mi
 export const bubbles = (chat) =>
   chat.map(({ question, answer }) => [
     el("p", { class: "bubble asked" }, question),
-    answer != null && el("p", { class: "bubble said" }, answer),
+    answer != null && el("p", { class: "bubble said" }, answer || "(skipped)"),
   ]);
 
 export function confirmed(dialog, value) {

@@ -144,7 +144,8 @@ function playing() {
   const move = last && { ...last, choice: chosen }, waiting = !view.move || chosen != null;
   const controls = move && el("fieldset", {
     disabled: waiting, "data-move": move.id, "aria-labelledby": move.board ? null : "question",
-  }, control(move, answer));
+  }, control(move, answer),
+  move.optional && el("button", { class: "link skip", onclick: once(() => answer("")) }, "Skip this question"));
   if (view.chat) return chat(move, waiting, controls);
   const status = el("p", { class: "status quiet" }, waiting
     ? el("span", { class: "later" }, dots(), view.notices.length ? "Waiting for the other players" : "One moment")
@@ -167,7 +168,7 @@ function chat(move, waiting, controls) {
     el("h1", { class: "unseen" }, "Interview"),
     bubbles(view.chat),
     view.move && el("p", { class: "bubble asked", id: "question", tabindex: -1 }, move.question),
-    view.move && waiting && el("p", { class: "bubble said" }, move.choice),
+    view.move && waiting && el("p", { class: "bubble said" }, move.choice || "(skipped)"),
     waiting ? el("p", { class: "bubble asked" }, dots()) : controls);
 }
 

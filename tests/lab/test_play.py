@@ -1,0 +1,153 @@
+"""Studies played through the server, and the tables that come out."""
+
+import json
+from pathlib import Path
+
+import polars as pl
+
+import likeus
+
+DILEMMA = """
+[[tasks]]
+name = "prisoners-dilemma"
+rounds = 4
+"""
+ULTIMATUM = '[[tasks]]\nname = "ultimatum"\n'
+EXTRAS = {"reaction_ms", "elapsed_ms", "answered_at", "taken_over", "partners"}
+
+
+def pair(lab):
+    return lab.join().proceed(), lab.join().proceed()
+
+
+def test_the_export_is_the_table_that_simulate_yields(serve):
+    lab = serve("dilemma.toml")
+    for _ in range(2):
+        lab.join().finish()
+    rows, simulated = lab.rows(), likeus.simulate(lab.study, "uniform", people=2)
+    assert set(rows.columns) == {*simulated.columns, *EXTRAS, "partner_taken_over"}
+    cell = ["task", "condition", "round", "seen_rounds"]
+    assert rows.select(cell).sort(cell).equals(simulated.select(cell).sort(cell))
+    human = rows.filter(source="human", task="prisoners-dilemma", person="1")
+    assert human["outcome_other_choice"].to_list() == ["cooperate"] + ["defect"] * 9
+    assert human.select("reaction_ms", "partners").unique().rows() == [(1234, "program")]
+
+
+def test_two_people_meet_and_neither_learns_a_pending_move(serve):
+    lab = serve(ULTIMATUM)
+    people = pair(lab)
+    proposer, responder = sorted(people, key=lambda p: "smallest" in p.move()["question"])
+    before = responder.view()
+    proposer.answer(37)
+    assert responder.view() | {"now": 0} == before | {"now": 0}
+    responder.answer(29)
+    told = proposer.view(lambda view: view["phase"] == "result")
+    assert told["points"] == 63
+    assert "29" not in json.dumps(told["recaps"])
+    rows = lab.rows().sort("role").select("source", "partners", "choice", "outcome_payoff")
+    assert rows.rows() == [("human", "human", 37, 63), ("human", "human", 29, 37)]
+
+
+def test_the_page_does_not_depend_on_whether_the_hotel_is_good(serve):
+    views = []
+    for score in (0.5, 11):
+        lab = serve(f'[[tasks]]\nname = "persuasion"\nreviews = "generated"\ngood_score = {score}')
+        person = lab.join().proceed()
+        person.move()
+        views.append(person.view())
+    kept = {"title", "contact", "phase", "stage", "part", "parts", "notices", "recaps", "points"}
+    assert views[0].keys() == kept | {"instructions", "move", "version", "now"}
+    assert [views[0][key] for key in kept] == [views[1][key] for key in kept]
+    # The expert's choice of review is the only thing that may differ.
+    first, second = (view["move"] | {"question": ""} for view in views)
+    assert first == second
+
+
+def test_a_proxy_takes_the_seat_of_someone_who_leaves_and_knows_the_history(serve):
+    lab = serve(f'proxy = "grim"\n{DILEMMA}')
+    stays, leaves = pair(lab)
+    stays.answer("defect")
+    leaves.answer("cooperate")
+    leaves.move()
+    lab.stop()
+    lab.start()
+    leaves.http.post("/api/leave", json={})
+    stays.finish(lambda move: "cooperate")
+    rows = lab.rows()
+    own = rows.filter(person="1")
+    assert own["outcome_other_choice"].to_list() == ["cooperate", "defect", "defect", "defect"]
+    assert own["partners"].to_list() == ["human", "program", "program", "program"]
+    assert own["partner_taken_over"].to_list() == [False, True, True, True]
+    assert rows.filter("taken_over").select("source", "round").rows() == [
+        ("grim", 2),
+        ("grim", 3),
+        ("grim", 4),
+    ]
+    assert rows.filter(person="2")["round"].to_list() == [1]
+    assert lab.rows("people")["status"].to_list() == ["finished", "left"]
+
+
+def test_someone_who_keeps_others_waiting_is_replaced(serve):
+    lab = serve(f"{DILEMMA}[lab]\nanswer_seconds = 600")
+    prompt, slow = pair(lab)
+    missed = slow.move()
+    prompt.answer("defect")
+    lab.stop()
+    lab.study.write_text(f"{DILEMMA}[lab]\nanswer_seconds = 0.1")
+    lab.start()
+    slow.view(lambda view: view["phase"] == "replaced")
+    assert slow.send(missed, "defect").status_code == 409
+    prompt.finish()
+    assert lab.rows().filter("taken_over")["source"].to_list() == ["population"] * 4
+    assert lab.rows("people")["status"].to_list() == ["finished", "timed out"]
+
+
+def test_nobody_waits_for_ever(serve):
+    lab = serve(f"{ULTIMATUM}[lab]\nwait_seconds = 0.3")
+    lab.join().finish()
+    assert lab.rows().select("source", "taken_over").rows() == [
+        ("human", False),
+        ("population", False),
+    ]
+
+
+def test_conditions_and_roles_are_balanced(serve):
+    conditions = "".join(f'[[conditions]]\nname = "{name}"\n' for name in "abc")
+    lab = serve(f"{ULTIMATUM}{conditions}[lab]\npartners = 'proxy'\nplaces = 12")
+    people = [lab.join() for _ in range(12)]
+    assert lab.join().joined.json() == {"error": "This study is full."}
+    for person in people:
+        person.proceed().answer(10)
+    assert (
+        lab.rows().filter(source="human").group_by("condition", "role").len()["len"].to_list()
+        == [2] * 6
+    )
+    people[0].http.post("/api/leave", json={})
+    lab.join().joined.raise_for_status()
+    listed = lab.rows("people")["condition"]
+    assert listed[-1] == listed[0]
+
+
+def test_a_game_of_ones_own_needs_no_page(serve):
+    game = (Path(__file__).parents[2] / "examples/volunteer.py").as_posix()
+    lab = serve(f'[[tasks]]\nname = "{game}:Volunteer"\ngroup_size = 3')
+    people = [lab.join().proceed() for _ in range(3)]
+    for person, choice in zip(people, ["wait", "volunteer", "wait"], strict=True):
+        person.answer(choice)
+    ends = [person.view(lambda view: view["phase"] == "result") for person in people]
+    assert [view["points"] for view in ends] == [10, 6, 10]
+
+
+def test_games_that_move_on_together_stay_apart(serve):
+    lab = serve('[[tasks]]\nname = "trust"')
+    people = [lab.join().proceed() for _ in range(8)]
+    investors = [p for p in people if "You are the investor" in p.view()["instructions"]]
+    for sent, investor in enumerate(investors, 1):
+        investor.answer(10 * sent)
+    for trustee in (p for p in people if p not in investors):
+        trustee.answer(trustee.move()["labels"][-1])
+    for person in people:
+        person.finish()
+    paid = lab.rows().filter(role="investor").select("choice", "outcome_payoff").sort("choice")
+    assert paid.rows() == [(10, 120), (20, 140), (30, 160), (40, 180)]
+    assert lab.rows().group_by("group").agg(pl.len())["len"].to_list() == [2] * 4
