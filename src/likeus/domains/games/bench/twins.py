@@ -33,7 +33,7 @@ SETS_WITH_PEOPLE = (
 SAMPLE_SIZES = (20, 50, 150)
 DRAWS = 20
 ANSWERS_PER_PERSON = 30
-MOST_TESTED_ROWS = 1_500
+MOST_TESTED_ROWS = 1_000
 TIMED_ROWS = 200_000
 
 
@@ -132,19 +132,11 @@ def small_samples(request: BenchRequest) -> Section:
     draws = 2 if request.quick else _draws(request)
     figures = []
     for name in SETS_WITH_PEOPLE[: 1 if request.quick else None]:
-        rows = load(name).filter(pl.int_range(pl.len()).over("person") < ANSWERS_PER_PERSON)
-        rows = _plain(rows) if name == "social-preferences" else rows
-        person = codes_of(rows["person"])
+        rows = _first_answers(name)
         for size in SAMPLE_SIZES[: 1 if request.quick else None]:
-            means = []
-            for draw in track(range(draws), f"{name}, {size} people"):
-                key = (request.seed, name, size, draw)
-                drawn = np.isin(person, keyed(*key, np.arange(person.max() + 1)).argsort()[:size])
-                tested = some_people(rows.filter(~drawn), MOST_TESTED_ROWS, *key)
-                means.append(log_losses(fitted(rows.filter(drawn), request), tested).mean())
-            figures.append(
-                _against_best_part(f"{name}, {size} people", pl.concat(means, how="diagonal"))
-            )
+            label = f"{name}, {size} people"
+            means = [_one_draw(rows, size, draw, request) for draw in track(range(draws), label)]
+            figures.append(_against_best_part(label, pl.concat(means, how="diagonal")))
     return Section(
         "Few people",
         f"Log loss of auto over that of its best part, each averaged over {draws} random draws of "
@@ -152,6 +144,19 @@ def small_samples(request: BenchRequest) -> Section:
         f"{MOST_TESTED_ROWS:,} rows of other people are scored. Intervals resample draws.",
         figures,
     )
+
+
+def _first_answers(name: str) -> pl.DataFrame:
+    rows = load(name).filter(pl.int_range(pl.len()).over("person") < ANSWERS_PER_PERSON)
+    return _plain(rows) if name == "social-preferences" else rows
+
+
+def _one_draw(rows: pl.DataFrame, size: int, draw: int, request: BenchRequest) -> pl.DataFrame:
+    """The mean log loss of auto and of each part, after fitting on some people."""
+    person, key = codes_of(rows["person"]), (request.seed, "draw", size, draw)
+    drawn = np.isin(person, keyed(*key, np.arange(person.max() + 1)).argsort()[:size])
+    tested = some_people(rows.filter(~drawn), MOST_TESTED_ROWS, *key)
+    return log_losses(fitted(rows.filter(drawn), request), tested).mean()
 
 
 def _draws(request: BenchRequest) -> int:

@@ -99,9 +99,9 @@ def at_most(
 
 
 def repeating(training: pl.DataFrame, tested: pl.DataFrame) -> Floats:
-    """The log loss of knowing only the person's last move in the match."""
+    """The log loss of knowing only the person's last move."""
     known = [
-        rows.select("choice", last=pl.col("choice").shift().over("person", "episode").fill_null(""))
+        rows.select("choice", last=pl.col("choice").shift().over("person").fill_null(""))
         for rows in (training, tested)
     ]
     rates = known[0].group_by("last", "choice").len()
