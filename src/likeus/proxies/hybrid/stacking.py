@@ -12,15 +12,20 @@ PSEUDO_ANSWERS = 6.0
 """How many answers the starting weights are worth."""
 STARTING_WEIGHT = {"uniform": 0.3, "twin": 3.0}
 """Others start at 1. The twin has already learned from the answers that the base rate counts."""
+TRIVIAL = ("uniform", "base-rate")
+FEW_PEOPLE = 100
 MOST_QUESTIONS = 20_000
 
 
-def mixture_weights(chances: Floats, counts: Floats, start: Floats) -> Floats:
-    """The most likely weights (EM), drawn towards `start`. `chances` is parts x answers."""
-    weights = start = start / start.sum()
+def mixture_weights(chances: Floats, counts: Floats, imagined: Floats) -> Floats:
+    """The most likely weights (EM), with some imagined answers credited to each part.
+
+    `chances` is parts x answers.
+    """
+    weights = imagined / imagined.sum()
     for _ in range(300):
         mixed = np.einsum("p,pa->a", weights, chances)
-        credit = weights * np.einsum("pa,a->p", chances, counts / mixed) + PSEUDO_ANSWERS * start
+        credit = weights * np.einsum("pa,a->p", chances, counts / mixed) + imagined
         weights, before = credit / credit.sum(), weights
         if np.abs(weights - before).max() < 2e-5:
             break
@@ -46,7 +51,13 @@ class Stack:
         questions = np.flatnonzero(among & self.tested)
         questions = questions[:: len(questions) // MOST_QUESTIONS + 1]
         counts = self.trial.decisions.weights[self.trial.rows[questions]]
-        return mixture_weights(self.chances[:, questions], counts, start)
+        imagined = PSEUDO_ANSWERS * start / start.sum()
+        people = len(np.unique(self.trial.unit))
+        if people < FEW_PEOPLE:
+            # Many answers from a few people say less than their number about who predicts best.
+            habit = max(1.0, len(self.trial.unit) / people * (1 - people / FEW_PEOPLE))
+            imagined *= [1.0 if name in TRIVIAL else habit for name in self.names]
+        return mixture_weights(self.chances[:, questions], counts, imagined)
 
     def mixed(self, weights: Floats) -> Floats:
         return np.asarray(np.einsum("p,pa->a", weights, self.chances))

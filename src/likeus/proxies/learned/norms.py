@@ -19,6 +19,7 @@ FACTORS = 12
 MOST_QUESTIONS = 1_200
 PSEUDO_ANSWERS = (2.0, 10.0, 4.0, 12.0, 20.0, 20.0)
 """How strongly each of `_cells` leans on those before it."""
+ENOUGH_PEOPLE = 10
 ELASTIC_STEPS = 60
 RIDGE = 6.0
 PSEUDO_PAIRS = 15.0
@@ -235,8 +236,7 @@ def _rake(sample: Sample, weights: Floats) -> Lookup:
         if any(np.array_equal(np.sort(grouping), earlier) for earlier in groupings):
             continue
         groupings.append(np.sort(grouping))
-        units = pl.DataFrame({"cell": cell, "unit": sample.unit}).filter(weights > 0).unique()
-        shared = units.filter(pl.len().over("cell") >= FEWEST_PEOPLE)["cell"].to_numpy()
+        shared = _well_attested(cell[weights > 0], sample.unit[weights > 0])
         known, first, entry = np.unique(
             short(keyed(cell[row], slot)), return_index=True, return_inverse=True
         )
@@ -249,6 +249,14 @@ def _rake(sample: Sample, weights: Floats) -> Lookup:
         ratios.append(np.log(ratio[kept]))
     order = np.argsort(np.concatenate(keys), kind="stable")
     return Lookup(np.concatenate(keys)[order], np.concatenate(ratios)[order])
+
+
+def _well_attested(cell: Keys, unit: Ints) -> Keys:
+    """The cells whose rates speak for more than a few people's habits."""
+    people = pl.col("unit").n_unique()
+    few_each = (people >= FEWEST_PEOPLE) & (pl.len() <= 3 * people)
+    cells = pl.DataFrame({"cell": cell, "unit": unit}).group_by("cell")
+    return cells.agg(kept=few_each | (people >= ENOUGH_PEOPLE)).filter("kept")["cell"].to_numpy()
 
 
 def _ridge(design: Any, targets: Floats, weights: Floats, steps: int = 30) -> Floats:
