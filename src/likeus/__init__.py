@@ -8,13 +8,16 @@ if TYPE_CHECKING:
     from likeus.api.data import data as data
     from likeus.api.demo import demo as demo
     from likeus.api.describe import describe as describe
+    from likeus.api.diagnose import diagnose as diagnose
     from likeus.api.estimate import estimate as estimate
     from likeus.api.fit import fit as fit
+    from likeus.api.interview import interview as interview
     from likeus.api.list import list as list
     from likeus.api.plan import plan as plan
     from likeus.api.predict import predict as predict
     from likeus.api.rank import rank as rank
     from likeus.api.score import score as score
+    from likeus.api.serve import serve as serve
     from likeus.api.simulate import simulate as simulate
     from likeus.core.errors import InputError as InputError
     from likeus.core.errors import LikeusWarning as LikeusWarning

@@ -160,7 +160,9 @@ def _proxies(request: BenchRequest) -> Section:
         mean = _record(card, proxy, "wasserstein")
         by_role = {role: _record(card, proxy, "wasserstein", role).get("value") for role in ROLES}
         beside = {role: 100 * value for role, value in by_role.items() if value is not None}
-        figures.append(Figure(proxy, *_percents(mean), beside=beside))
+        # A mean over fewer roles could not stand beside the others.
+        whole = mean if len(beside) == len(ROLES) else {}
+        figures.append(Figure(proxy, *_percents(whole), beside=beside))
     method = " ".join(["The mean distance from held-out people, and each role's.", *card.methods])
     return Section("Proxies by games", " ".join([method, *card.warnings]), figures)
 
