@@ -75,7 +75,11 @@ def test_the_demo_needs_no_data_and_its_page_needs_no_network(cli, tmp_path, mon
     status, out, _ = cli("demo", "--out", tmp_path)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert status == 0
-    assert "unlike people" in out
+    assert "gpt-4o: Unlike people in all 7 comparisons." in out
+    assert re.search(r"population: Like people in (all|\d of) 7 comparisons", out)
+    assert "Only population was compared on prisoners-dilemma" in out
+    assert 'class="warning"' not in page
+    assert "gpt-3.5 left answers missing" in page
     for shown in ("dictator", "gpt-4", "population", "uniform", "not validated", "<svg", "1,000"):
         assert shown in page
     assert not re.search(r"""(src|href)=["']?(https?:)?//""", re.sub(r"<a [^>]*>", "", page))

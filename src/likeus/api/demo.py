@@ -1,4 +1,6 @@
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -19,11 +21,13 @@ PEOPLE = 1_000
 FOLDER = "likeus-demo"
 REPORT = "report.html"
 _INTRO = (
-    f"{PEOPLE:,} simulated people played each game below. They stand beside real people whom "
-    "their fit never saw, and beside answers that other researchers recorded from GPT-4o, GPT-4 "
-    "and GPT-3.5 under a plain prompt. In a repeated game, only each person's first recorded move "
-    "is compared."
+    f"Can anything stand in for real people in an experiment? Here {PEOPLE:,} of likeus's "
+    "simulated people (population) played each game. They were fitted on other real players of "
+    "these games, and never saw those whom they are compared with. Beside them are answers that "
+    "other researchers recorded from GPT-4o, GPT-4 and GPT-3.5, under a plain prompt and with no "
+    "fitting."
 )
+_FIRST_MOVES = "In a repeated game, only each person's first recorded move is compared."
 
 
 def demo(out: PathLike = FOLDER) -> Scorecard:
@@ -34,17 +38,28 @@ def demo(out: PathLike = FOLDER) -> Scorecard:
     shows: list[Demo] = [registry().demos[name]() for name in registry().demos.summaries]
     population = StandIn("population", _Sampled(stand_in("population").proxy))
     recorded = pl.concat([show.answers for show in shows], how="diagonal_relaxed")
-    card = evaluate(recorded, [population], method=Method(people=PEOPLE))
+    card = _led_by(population.name, evaluate(recorded, [population], method=Method(people=PEOPLE)))
     others = Study.of(*(task for show in shows for task in show.unvalidated))
     page = render_scorecard(
         card,
         "Who is like us?",
         intro=[_INTRO],
+        methods=[_FIRST_MOVES],
         citations=[citation for show in shows for citation in show.citations],
         unvalidated=Simulation(others, population, PEOPLE).run(),
     )
     write_text(Path(out, REPORT), page)
     return card
+
+
+def _led_by(proxy: str, card: Scorecard) -> Scorecard:
+    """With one proxy's rows first in every table, so that plots put it next to people."""
+    tables: dict[str, Any] = {
+        name: table.sort(pl.col("proxy") != proxy, maintain_order=True)
+        for name, table in vars(card).items()
+        if isinstance(table, pl.DataFrame) and "proxy" in table
+    }
+    return replace(card, **tables)
 
 
 class _Sampled(Proxy):

@@ -59,6 +59,14 @@ def predict(
             f"{standin.name} was fitted on about {share:.0%} of these people, so its predictions "
             "for them look better than they are. Do not score them or give them to estimate."
         )
+    if len(outside := np.flatnonzero(decisions.answered & (decisions.answers < 0))):
+        first = int(outside[0])
+        cause = (
+            f"answers such as {decisions.rows['choice'][first]} are not among the options that "
+            f"{standin.name} predicts ({decisions.option_sets[decisions.option_set[first]]}). Is "
+            "this table on another scale?"
+        )
+        warn(str(given.origin.error(outside, cause)))
     labels = pl.Series([label for options in decisions.option_sets for label in options.labels])
     kind = columns.as_numbers_if_all(labels).dtype
     if kind.is_numeric():

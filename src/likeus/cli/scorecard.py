@@ -4,29 +4,59 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from likeus.report import tables
+from likeus.report import summary, tables
 from likeus.scoring.scorecard import Scorecard
 
 _STYLES = {"like": "green", "unlike": "red"}
 
 
 def show_scorecard(card: Scorecard) -> None:
-    console = Console(highlight=False)
-    if not console.is_terminal:
-        console = Console(highlight=False, width=200)
-    prose = min(console.width, 100)
+    console = _console()
     for grid in tables.grids(card):
-        console.print(Text(grid.title, "bold"))
-        console.print(Text(grid.about, "dim"), width=prose)
-        console.print(_table(grid))
-        if grid.left_out:
-            console.print(f"... and {grid.left_out:,} more, which --json has.")
-        console.print()
+        _show_grid(console, grid)
     for line in (*tables.notes(card.scores), *card.methods):
-        console.print(Text(_plain(line), "dim"), width=prose)
+        _say(console, Text(_plain(line), "dim"))
     console.print()
-    for name, sentence in tables.in_words(card):
-        console.print(Text.assemble((_plain(name), "bold"), f": {sentence}"), width=prose)
+    _show_standings(console, card)
+
+
+def show_verdicts(card: Scorecard) -> None:
+    """Only who is like people, and where."""
+    console = _console()
+    _show_grid(console, summary.brief_matrix(card))
+    _show_standings(console, card)
+
+
+def _console() -> Console:
+    console = Console(highlight=False)
+    return console if console.is_terminal else Console(highlight=False, width=200)
+
+
+def _say(console: Console, text: Text, indent: int = 0) -> None:
+    for line in text.wrap(console, min(console.width, 100) - indent):
+        line.rstrip()
+        console.print(Text(" " * indent) + line)
+
+
+def _show_grid(console: Console, grid: tables.Grid) -> None:
+    console.print(Text(grid.title, "bold"))
+    _say(console, Text(grid.about, "dim"))
+    console.print(_table(grid))
+    if grid.left_out:
+        console.print(f"... and {grid.left_out:,} more, which --json has.")
+    console.print()
+
+
+def _show_standings(console: Console, card: Scorecard) -> None:
+    for place, (heading, standings) in enumerate(summary.standings(card)):
+        if place:
+            console.print()
+        if heading:
+            _say(console, Text(_plain(heading)))
+        for standing in standings:
+            verdict = (f"{standing.headline}.", _STYLES.get(standing.tone, ""))
+            _say(console, Text.assemble((_plain(standing.proxy), "bold"), ": ", verdict))
+            _say(console, Text(_plain(standing.detail), "dim"), indent=2)
 
 
 def _table(grid: tables.Grid) -> Table:
@@ -40,7 +70,7 @@ def _table(grid: tables.Grid) -> Table:
     above = None
     for row in grid.rows:
         cells = ["" if row[0] == above else row[0], *row[1:]]
-        styles = [_STYLES.get(grid.tone(cell), "") for cell in cells]
+        styles = [_STYLES.get(cell.partition(" ")[0], "") for cell in cells]
         table.add_row(*(Text(_plain(cells[place]), styles[place]) for place in used))
         above = row[0]
     return table

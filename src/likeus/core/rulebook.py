@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Ints, distinct_rows, groups_of
-from likeus.core.errors import InputError, Origin
+from likeus.core.errors import InputError, Origin, warn
 from likeus.core.options import Options
 from likeus.core.registry import registry
 from likeus.core.scales import Scales
@@ -87,6 +87,8 @@ class Rulebook:
                 derived = task.options(row)
             except (InputError, KeyError):
                 return stated
+            if derived and stated.numeric and derived.numeric:
+                _check_reach(task, stated, derived)
             # The task's own object also knows the order and the other spellings.
             return derived if derived and derived.labels == stated.labels else stated
         options = task.options(row) or self.scales.options(
@@ -98,3 +100,14 @@ class Rulebook:
                 "add an 'options' column, or describe it in a study file and pass --study."
             )
         return options
+
+
+def _check_reach(task: Task, stated: Options, derived: Options) -> None:
+    """A game for 10 points whose table gives only its options would be played as one for 100."""
+    if (top := derived.values.max()) != stated.values.max() and task.minds is not None:
+        hint = [f"seen_{name}" for name, value in task if isinstance(value, int) and value == top]
+        warn(
+            f"The options of '{task.label}' end at {stated.values.max():g}, but by its parameters "
+            f"they end at {top:g}, and stand-ins reason from the parameters. If yours differ, add "
+            f"{f'the column {hint[0]}' if hint else 'them as seen_* columns'}, or pass --study."
+        )

@@ -233,7 +233,8 @@ class _Run:
             f"{name}: cross-validated in {len(folds)} folds, held out by {_SPLITS[holdout]}, and "
             f"fitted afresh for each.{_POOLED_PLAY * (holdout in ('person', 'time'))}"
         )
-        return self._entry(name, trials, standin)
+        entry = self._entry(name, trials, standin)
+        return replace(entry, flattered=True) if holdout in ("person", "time") else entry
 
     def _trial(self, proxy: ProxyLike, test: Ints) -> Trial:
         method = self.method
@@ -275,7 +276,7 @@ class _Run:
         found.figures = found.figures[self.scored]
         predicted = np.isfinite(found.figures[:, 0]).any()
         sample = Sample.joined(answers).named(name) if answers else None
-        return Entry(name, sample, found if predicted else None)
+        return Entry(name, sample, found if predicted else None, flattered=seen > 0)
 
 
 _SPLITS = {

@@ -8,7 +8,7 @@ import polars as pl
 from likeus.core import columns
 from likeus.core.columns import CELL
 from likeus.core.rulebook import Rulebook
-from likeus.report import tables
+from likeus.report import summary, tables
 from likeus.report.charts import GUESS, PEOPLE, Charts
 from likeus.report.page import Page, Plot
 from likeus.report.tables import Grid, interval, number, where
@@ -18,7 +18,6 @@ from likeus.scoring.sample import Rows, Sample, learned_rules
 from likeus.scoring.scorecard import Scorecard, deciding
 
 MOST_TASKS = 30
-MOST_IN_SUMMARY = 6
 MOST_HISTOGRAMS = 8
 MOST_CURVES = 30
 MOST_DETAILS = 600
@@ -54,19 +53,18 @@ def render_scorecard(
     page = Page()
     charts = Charts(list(dict.fromkeys([*card.proxies, *extra.get_column("proxy", default=[])])))
     shown = tables.overview(card)
-    verdicts = deciding(tables.overview(card, MOST_IN_SUMMARY))
-    verdicts = verdicts.head(tables.MOST_ROWS * len(card.proxies))
+    verdicts = summary.verdicts(card)
     tasks = card.scores["task"].unique(maintain_order=True)
     grids = [tables.individuals(shown), tables.differences(card), tables.models(card)]
     return page.render(
         "scorecard.html",
         title=title,
         intro=intro,
-        warnings=card.warnings,
-        sentences=tables.in_words(card),
-        real=set(card.scores.filter(~pl.col("simulated"))["proxy"]),
+        warnings=[warning for warning in card.warnings if warning not in card.gaps],
+        gaps=card.gaps,
+        standings=summary.standings(card),
         overview=[page.plot(charts.distances(verdicts), "distances")] if verdicts.height else [],
-        matrix=_matrix(verdicts, card.proxies),
+        matrix=summary.matrix(card),
         tasks=[_task(name, card, shown, page, charts) for name in tasks.head(MOST_TASKS)],
         tasks_left_out=max(0, len(tasks) - MOST_TASKS),
         grids=[grid for grid in grids if grid.rows],
@@ -81,22 +79,6 @@ def render_scorecard(
         methods=[*card.methods, *methods],
         citations=citations,
     )
-
-
-def _matrix(verdicts: pl.DataFrame, proxies: Sequence[str]) -> Grid:
-    rows = []
-    for cell in verdicts.partition_by(*CELL, "pooled", maintain_order=True):
-        found = {record["proxy"]: record for record in cell.to_dicts()}
-        first = cell.row(0, named=True)
-        told = [
-            f"{', '.join([record['verdict'], *tables.marks(record)])}\n{interval(record)}"
-            if (record := found.get(name))
-            else ""
-            for name in proxies
-        ]
-        rows.append([where(first), *told, number(first["baseline"]), number(first["margin"])])
-    about = "Distances in percent of the range, with 95% intervals. Smaller is closer to people."
-    return Grid("", about, ("", *proxies, "uniform guess", "margin"), rows)
 
 
 def _task(name: str, card: Scorecard, shown: pl.DataFrame, page: Page, charts: Charts) -> _Task:

@@ -8,7 +8,7 @@ import polars as pl
 
 from likeus.core.columns import CELL
 from likeus.scoring.bootstrap import LIKE, UNLIKE, UNSURE
-from likeus.scoring.scorecard import KEY, Scorecard, deciding
+from likeus.scoring.scorecard import KEY, Scorecard
 
 Record = Mapping[str, Any]
 MOST_CELLS = 12
@@ -228,31 +228,6 @@ def models(card: Scorecard) -> Grid:
     )
     header = ("", "cell", "asked", "missing", "valid", "order bias", "paraphrases")
     return Grid("Language models", about, header, rows[:MOST_ROWS], max(0, len(rows) - MOST_ROWS))
-
-
-def in_words(card: Scorecard) -> list[tuple[str, str]]:
-    """For each proxy, a sentence on whether it is like people."""
-    told = []
-    for part in deciding(card.scores).partition_by("proxy", maintain_order=True):
-        count = {verdict: (part["verdict"] == verdict).sum() for verdict in (LIKE, UNLIKE, UNSURE)}
-        if part.height == 1:
-            verdict = part["verdict"][0]
-            sentence = "There is too little data to tell." if count[UNSURE] else f"It is {verdict}."
-        else:
-            parts = [f"{verdict} in {n:,}" for verdict, n in count.items() if n]
-            sentence = f"Of {part.height:,} comparisons: {', '.join(parts)}."
-            if max(count.values()) == part.height:
-                sentence = f"{part['verdict'][0].capitalize()} in all {part.height:,} comparisons."
-        if worse := part.filter(pl.col("low") > pl.col("baseline")).height:
-            sentence += " A uniform guess is closer" + (
-                f" in {worse:,}." if part.height > 1 else "."
-            )
-        if fed := part["conditioned"].sum():
-            where_fed = "" if fed == part.height else f"In {fed:,}, "
-            told_fed = "it was given real histories (conditioned), which can flatter it."
-            sentence += " " + f"{where_fed}{told_fed}".capitalize()
-        told.append((part["proxy"][0], sentence))
-    return told
 
 
 def notes(records: pl.DataFrame) -> list[str]:

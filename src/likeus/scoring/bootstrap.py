@@ -78,7 +78,8 @@ class Measured:
         nothing = np.full(len(self.value), np.nan)
         value = np.clip(self.value, *self.bounds) - np.clip(other.value, *other.bounds)
         over, under = self.over - other.under, self.under - other.over
-        return Measured(value, over, under, nothing, nothing, weight=self.weight)
+        bounds = (self.bounds[0] - other.bounds[1], self.bounds[1] - other.bounds[0])
+        return Measured(value, over, under, nothing, nothing, weight=self.weight, bounds=bounds)
 
     def limits(self) -> tuple[Floats, Floats]:
         low = self.value - np.maximum(quantile(self.over, 0.975), 0)

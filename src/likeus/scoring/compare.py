@@ -33,6 +33,8 @@ class Entry:
     answers: Sample | None = None
     forecast: Forecast | None = None
     simulated: bool = True
+    flattered: bool = False
+    """Its answers come from fitting on the very people that they are compared with."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,8 @@ class Comparison:
         self._tables: dict[str, list[pl.DataFrame]] = defaultdict(list)
         self._figures: list[_Figures] = []
         self._unmatched: list[str] = []
+        self._gaps: list[str] = []
+        self._distances: list[tuple[Entry, _Figures]] = []
         if self.humans.tangled:
             self.warnings.append(_tangled("people"))
 
@@ -85,6 +89,7 @@ class Comparison:
             raise InputError(" ".join(self._unmatched))
         for first, second in combinations(self._figures, 2):
             self._tables["differences"] += _differences(first, second, len(self._figures))
+        self._overall()
         tables = {
             name: pl.concat(parts, how="diagonal_relaxed")
             for name, parts in self._tables.items()
@@ -99,8 +104,25 @@ class Comparison:
             flag = pl.col("task").is_in(checked).fill_null(everything)
             tables[name] = rows.with_columns(validated=flag).select(*RECORD)
         settings = {"margin": self.margin, "seed": self.seed, "draws": self.draws}
-        told = (*self.warnings, *self._unmatched)
-        return Scorecard(**tables, warnings=told, settings=settings)  # type: ignore[arg-type]
+        told = {"warnings": (*self.warnings, *self._unmatched, *self._gaps), "gaps": (*self._gaps,)}
+        return Scorecard(**tables, **told, settings=settings)  # type: ignore[arg-type]
+
+    def _overall(self) -> None:
+        every = pl.concat([pl.DataFrame(), *(f.cells for _, f in self._distances)], how="diagonal")
+        if every.is_empty():
+            return
+        shared = every.select(pl.len().over(CELL) == len(self._distances)).to_series().to_numpy()
+        ends = np.cumsum([figures.cells.height for _, figures in self._distances])
+        for (entry, figures), own in zip(self._distances, np.split(shared, ends[:-1]), strict=True):
+            for flag in np.unique(own):
+                cells = np.flatnonzero(own == flag)
+                ordered = np.isfinite(figures.measured["wasserstein"].value[cells]).all()
+                metric = "wasserstein" if ordered else "total_variation"
+                mean = figures.measured[metric].take(cells)
+                mean = mean.pooled(np.zeros_like(cells), 1) if len(cells) > 1 else mean
+                about = pl.DataFrame({"shared": bool(flag), "cells": len(cells)})
+                about = about.with_columns(flattered=entry.flattered)
+                self._keep("overall", entry, mean.records(metric, about))
 
     def _keep(self, table: str, entry: Entry, rows: pl.DataFrame) -> None:
         if rows.height:
@@ -148,7 +170,11 @@ class Comparison:
                 self._keep("pooled", entry, figures.records(metric, pools))
         paired = {metric: measured[metric] for metric in distributions.DISTANCES}
         self._figures.append(_Figures(entry.name, cells.select(CELL), paired, human.answers))
-        self.warnings += _remarks(entry, answers, matching, self.humans, histograms)
+        self._distances.append((entry, self._figures[-1]))
+        self._gaps += _lacking(entry, matching, self.humans)
+        self.warnings += matching.remarks
+        if answers.tangled:
+            self.warnings.append(_tangled(f"the players of {entry.name}"))
 
     def _predict(self, entry: Entry, forecast: Forecast) -> None:
         people = self._individuals
@@ -196,7 +222,7 @@ class Comparison:
             f"{lacking:,.0f} of {asked:,.0f} in {', '.join(filter(None, where))}"
             for *where, asked, lacking in worst.rows()
         )
-        self.warnings.append(
+        self._gaps.append(
             f"{entry.name} left answers missing ({told}). Its figures rest on those that it gave."
         )
 
@@ -255,11 +281,7 @@ def _differences(first: _Figures, second: _Figures, entries: int) -> Iterator[pl
             yield records.drop("baseline", "floor", "margin", "verdict")
 
 
-def _remarks(
-    entry: Entry, answers: Sample, matching: Matching, humans: Sample, histograms: pl.DataFrame
-) -> Iterator[str]:
-    if answers.tangled:
-        yield _tangled(f"the players of {entry.name}")
+def _lacking(entry: Entry, matching: Matching, humans: Sample) -> Iterator[str]:
     lacking = humans.kinds.select(CELL).unique(maintain_order=True).with_row_index("home")
     lacking = lacking.join(matching.cells.select("home"), "home", "anti", maintain_order="left")
     if lacking.height:
@@ -267,13 +289,6 @@ def _remarks(
         partly = pl.col("task").is_in(matching.cells["task"].unique().to_list())
         lacking = lacking.with_columns(pl.when(partly).then(name) for name in CELL[1:])
         yield f"{entry.name} has no answers for {_listed(lacking)}."
-    beyond = histograms.filter(pl.col("guess") == 0, pl.col("share") > 0)
-    if beyond.height:
-        examples = ", ".join(beyond["option"].unique(maintain_order=True).head(3))
-        yield (
-            f"{entry.name} gives answers that no person gave, such as {examples}. They count "
-            "in full. If both are on one scale, state it in an 'options' column or a study file."
-        )
 
 
 def _tangled(who: str) -> str:

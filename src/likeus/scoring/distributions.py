@@ -121,9 +121,11 @@ class _Batch:
         moved = self._distance(noise, steps, cumulative=True)
         overlap = self._distance(noise, np.full(steps.shape, 0.5), cumulative=False)
         if margin is not None:
-            assert overlap.margin is not None
             moved = replace(moved, margin=np.full(len(steps), margin))
-            overlap = replace(overlap, margin=np.where(self.ordered == 1, overlap.margin, margin))
+            overlap = replace(overlap, margin=moved.margin)
+        # One verdict for a cell: over many options, total variation would pass almost anything.
+        assert overlap.margin is not None
+        overlap = replace(overlap, margin=np.where(self.ordered == 1, np.nan, overlap.margin))
         moved = replace(moved, value=moved.value * self.ordered)
         return dict(zip(DISTANCES, (moved, overlap), strict=True))
 

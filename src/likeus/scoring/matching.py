@@ -8,9 +8,10 @@ import polars as pl
 
 from likeus.core.arrays import Ints
 from likeus.core.columns import CELL
-from likeus.core.options import Options, number_in
+from likeus.core.options import Options
 from likeus.scoring.axes import Axis, span_of
 from likeus.scoring.sample import Sample
+from likeus.scoring.units import check_scales
 
 NEARLY_ALL = 0.95
 """Rounds or options that only one side has are left alone below this: games vary in length."""
@@ -26,6 +27,8 @@ class Matching:
     axes: list[Axis]
     human: pl.DataFrame
     proxy: pl.DataFrame
+    remarks: tuple[str, ...] = ()
+    """Warnings that the proxy's answers may be on another scale."""
 
     @cached_property
     def starts(self) -> Ints:
@@ -46,7 +49,7 @@ def match(humans: Sample, proxy: Sample) -> Matching | None:
         pl.col("conditioned").any(), missing=pl.col("n").filter(pl.col("label").is_null()).sum()
     )
     theirs = theirs.filter(pl.col("label").is_not_null())
-    _check_learned_scales(ours, theirs, scales, proxy)
+    remarks = tuple(check_scales(ours, theirs, scales, proxy))
     notes = [cells.select("cell", "note").drop_nulls()]
     for column, what in (("round", "rounds"), ("scale", "ranges of options")):
         ours, theirs, found = _overlap(ours, theirs, column, what, scales)
@@ -60,6 +63,7 @@ def match(humans: Sample, proxy: Sample) -> Matching | None:
         [axes[axis] for axis in axis_of_cell],
         _placed(ours, axes, axis_of_cell, scales, humans),
         _placed(theirs, axes, axis_of_cell, scales, proxy),
+        remarks,
     )
 
 
@@ -207,51 +211,3 @@ def _placed(
         cause = f"the answer '{words['label'][0]}' is text, and people's answers are numbers."
         raise sample.error(words["kind"].to_numpy(), cause)
     return links.select("kind", "cell", "round", "place", "value", "factor").sort("cell", "kind")
-
-
-def _check_learned_scales(
-    ours: pl.DataFrame, theirs: pl.DataFrame, scales: list[Options], proxy: Sample
-) -> None:
-    """Refuse answers that are plainly on another scale than the one learned from people."""
-    learned = ours.filter(pl.col("scale").is_in([n for n, o in enumerate(scales) if o.learned]))
-    homes = learned.select("cell", home="scale").unique()
-    for (code,), given in (
-        theirs.join(homes, "cell").sort("kind").group_by("home", maintain_order=True)
-    ):
-        options, answers = scales[code], learned.filter(pl.col("scale") == code)
-        if options.numeric:
-            odd = _odd_numbers(options, answers, given)
-        else:
-            odd = given.filter(~pl.col("label").is_in(options.labels))
-            odd = odd if odd["n"].sum() > given["n"].sum() / 2 else odd.clear()
-        if odd.height:
-            examples = ", ".join(odd["label"].unique(maintain_order=True).head(3))
-            raise proxy.error(
-                odd["kind"].to_numpy(),
-                f"answers such as {examples} to '{odd['task'][0]}' seem to be on another scale "
-                f"than people's ({options}). Recode them, or if the scale is the same, state it "
-                "in an 'options' column of the human table.",
-            )
-
-
-def _odd_numbers(options: Options, answers: pl.DataFrame, given: pl.DataFrame) -> pl.DataFrame:
-    low, high = span_of(options)
-    if answers["n"].sum() < 10 or low == high:
-        return given.clear()
-    number = pl.col("label").cast(pl.Float64, strict=False)
-    width = high - low
-    far = given.filter((number < low - width) | (number > high + width))
-    if far["n"].sum() > given["n"].sum() / 4:
-        return far
-    values = np.array(
-        [n for label in given["label"].unique() if (n := number_in(label)) is not None]
-    )
-    if not len(values) or values.min() < 0:
-        return given.clear()
-    above = answers.filter(number > values.max())["n"].sum() > answers["n"].sum() / 2
-    fractions = values.max() <= 1 and (values % 1).any() and high >= 4
-    return (
-        given
-        if above and (fractions or (len(values) >= 3 and values.max() <= high / 9))
-        else far.clear()
-    )

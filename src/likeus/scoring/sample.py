@@ -146,7 +146,7 @@ class Sample:
     def named(self, name: str) -> "Sample":
         return replace(self, origin=Origin(name), kind=np.empty(0, np.int64))
 
-    def error(self, kinds: Ints, cause: str) -> InputError:
+    def error(self, kinds: Ints | list[int], cause: str) -> InputError:
         rows = np.flatnonzero(np.isin(self.kind, kinds))
         if len(rows):
             return self.origin.error(rows, cause)

@@ -26,6 +26,7 @@ _COUNTS = ("people", "answers", "proxy_people", "proxy_answers", "missing", "ask
 _IN_JSON = (
     "scores",
     "pooled",
+    "overall",
     "differences",
     "effects",
     "means",
@@ -44,6 +45,8 @@ class Scorecard:
     """One record for each proxy, task, role, condition, item and metric."""
     pooled: pl.DataFrame
     """The same over a task's and role's cells, and, with no `task`, over all cells."""
+    overall: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """Each proxy's mean distance over the cells that all proxies have (`shared`), and the rest."""
     differences: pl.DataFrame = field(default_factory=pl.DataFrame)
     """One proxy's figure minus an `other`'s, with a paired interval."""
     effects: pl.DataFrame = field(default_factory=pl.DataFrame)
@@ -60,6 +63,8 @@ class Scorecard:
     missing: pl.DataFrame = field(default_factory=pl.DataFrame)
     """How often each proxy gave no answer, by task and condition."""
     warnings: tuple[str, ...] = ()
+    gaps: tuple[str, ...] = ()
+    """The warnings that only say which answers a proxy lacks."""
     methods: tuple[str, ...] = ()
     """How each proxy's answers were got."""
     models: tuple[dict[str, Any], ...] = ()

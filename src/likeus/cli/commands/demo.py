@@ -11,8 +11,7 @@ def demo(*, out: Path = Path("likeus-demo")) -> None:
         out: The folder for the report.
     """
     from likeus.api.demo import REPORT
-    from likeus.report.tables import in_words
+    from likeus.cli.scorecard import show_verdicts
 
-    for proxy, verdict in in_words(likeus.demo(out)):
-        print(proxy, verdict)
-    tell(f"Wrote {out / REPORT}. Open it in a browser.")
+    show_verdicts(likeus.demo(out))
+    tell(f"\nWrote {out / REPORT}. Open it in a browser.")

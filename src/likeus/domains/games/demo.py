@@ -19,6 +19,10 @@ def demo() -> Demo:
     condition = pl.col("condition")
     rows = norms("held-out").filter(condition.is_null() | condition.is_in(list(_CONDITIONS)))
     shown = set(rows["task"])
+    # The games that most people know come first, and the small samples last.
+    places = {name: place for place, name in enumerate(registry().tasks.summaries)}
+    order = (condition.is_not_null(), pl.col("task").replace_strict(places))
+    rows = rows.sort(*order, maintain_order=True)
     tasks = (registry().tasks[name]() for name in registry().tasks.summaries if name not in shown)
     return Demo(
         rows.with_columns(condition.replace(_CONDITIONS)),

@@ -1,0 +1,151 @@
+"""Who is like people and who is not, in words, for the terminal and the page alike."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from likeus.core.columns import CELL
+from likeus.report import tables
+from likeus.report.tables import Grid, Record, interval, number, where
+from likeus.scoring.bootstrap import LIKE, UNLIKE, UNSURE
+from likeus.scoring.scorecard import Scorecard, deciding
+
+MOST_CELLS_APART = 6
+MOST_NAMED = 3
+FEW_PEOPLE = 100
+_SHORT = {LIKE: "like", UNLIKE: "unlike", UNSURE: "unsure"}
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One proxy over some cells."""
+
+    proxy: str
+    simulated: bool
+    headline: str
+    tone: str
+    """The first word of the verdict that most cells have, or nothing if they disagree."""
+    detail: str
+
+
+def standings(card: Scorecard) -> list[tuple[str, list[Standing]]]:
+    """Proxies, closest first, under headings.
+
+    The cells that every proxy answered stand apart from the rest, since only they rank fairly.
+    """
+    if card.overall.is_empty():
+        return []
+    verdicts = card.verdicts
+    everyone = pl.len().over(CELL) == verdicts["proxy"].n_unique()
+    verdicts = verdicts.with_columns(shared=everyone)
+    groups = card.overall.sort(~pl.col("shared"), "value", maintain_order=True)
+    found = []
+    for group in groups.partition_by("shared", maintain_order=True):
+        cells = verdicts.filter(shared=group["shared"][0])
+        names = group["proxy"].to_list()
+        some = f"Only {names[0]} was" if len(names) == 1 else "Only some were"
+        heading = f"{'All were' if group['shared'][0] else some} compared on"
+        heading += f" {_some(cells['task'].unique(maintain_order=True).to_list(), 6)}."
+        told = [_standing(mean, cells.filter(proxy=mean["proxy"])) for mean in group.to_dicts()]
+        found.append(("" if verdicts["shared"].all() else heading, told))
+    return found
+
+
+def _standing(mean: Record, cells: pl.DataFrame) -> Standing:
+    count = {verdict: (cells["verdict"] == verdict).sum() for verdict in (LIKE, UNLIKE, UNSURE)}
+    shown = [verdict for verdict in (LIKE, UNLIKE) if count[verdict]] or [UNSURE]
+    headline = shown[0].capitalize()
+    if cells.height > 1:
+        share = "all" if count[shown[0]] == cells.height else f"{count[shown[0]]:,} of"
+        headline += f" in {share} {cells.height:,} comparisons"
+        headline += f", and unlike in {count[UNLIKE]:,}" * (len(shown) > 1)
+    clear = len(shown) == 1 and count[shown[0]] > cells.height / 2
+    clear &= not (mean["flattered"] and count[LIKE])
+    detail = " ".join(_details(mean, cells))
+    return Standing(mean["proxy"], mean["simulated"], headline, Grid.tone(shown[0]) * clear, detail)
+
+
+def _details(mean: Record, cells: pl.DataFrame) -> Iterator[str]:
+    several = cells.height > 1
+    kind = "distance" if mean["metric"] == "wasserstein" else "total variation"
+    yield (
+        f"Its {'mean ' * several}{kind} from people is {interval(mean)}, beside "
+        f"{number(mean['baseline'])} for a uniform guess and {number(mean['floor'])} for other "
+        "real people."
+    )
+    if mean["verdict"] == UNLIKE and not (cells["verdict"] == UNLIKE).any():
+        yield f"Taken together, its answers are {UNLIKE}."
+    unsure = cells.filter(verdict=UNSURE)
+    if 0 < unsure.height < cells.height:
+        named = _some([where(cell) for cell in unsure.head(MOST_NAMED + 1).to_dicts()], MOST_NAMED)
+        places = named if unsure.height <= MOST_NAMED else f"{unsure.height:,}"
+        yield f"{UNSURE.capitalize()} in {places}."
+    elif (
+        unsure.height and (sizes := unsure["people"].round().cast(pl.Int64).sort())[-1] < FEW_PEOPLE
+    ):
+        span = f"{sizes[0]} to " * (sizes[0] < sizes[-1]) + str(sizes[-1])
+        yield f"{'Each' if several else 'It'} rests on only {span} real {_people(sizes[-1])}."
+    if worse := cells.filter(pl.col("low") > pl.col("baseline")).height:
+        yield f"A uniform guess is clearly closer{f' in {worse:,}' * several}."
+    if mean["flattered"]:
+        yield "It learned from these same people, so new people would be further from it."
+    if fed := cells["conditioned"].sum():
+        opening = "It" if fed == cells.height else f"In {fed:,}, it"
+        yield f"{opening} was given real histories (conditioned), which can flatter it."
+
+
+def _people(count: int) -> str:
+    return "person" if count == 1 else "people"
+
+
+def _some(names: Sequence[str], most: int) -> str:
+    if len(names) > most:
+        names = [*names[:most], f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def verdicts(card: Scorecard) -> pl.DataFrame:
+    """Few enough verdicts to read at a glance: a task with many cells is pooled."""
+    return deciding(tables.overview(card, MOST_CELLS_APART)).head(
+        tables.MOST_ROWS * len(card.proxies)
+    )
+
+
+def matrix(card: Scorecard) -> Grid:
+    """A row for each cell, and a column for each proxy."""
+
+    def told(record: Record) -> str:
+        return f"{', '.join([record['verdict'], *tables.marks(record)])}\n{interval(record)}"
+
+    rows = [
+        [where(first), *cells, number(first["baseline"]), number(first["margin"])]
+        for first, cells in _by_cell(card, told)
+    ]
+    about = "Distance from people in percent of the range, with 95% intervals. Smaller is closer."
+    return Grid("Verdicts", about, ("", *card.proxies, "uniform guess", "margin"), rows)
+
+
+def brief_matrix(card: Scorecard) -> Grid:
+    """The same, narrow enough for a terminal."""
+    found = _by_cell(card, lambda record: f"{_SHORT[record['verdict']]} {number(record['value'])}")
+    uses = Counter(first["task"] for first, _ in found)
+    rows = [
+        [(uses[first["task"]] == 1 and first["task"]) or where(first), *cells]
+        + [number(first["baseline"])]
+        for first, cells in found
+    ]
+    about = (
+        "Like or unlike real people, or unsure for lack of data, and the distance from them in "
+        "percent of the range. The last column is a uniform guess."
+    )
+    return Grid("Who is like us?", about, ("", *card.proxies, "guess"), rows)
+
+
+def _by_cell(card: Scorecard, told: Callable[[Record], str]) -> list[tuple[Record, list[str]]]:
+    rows: list[tuple[Record, list[str]]] = []
+    for cell in verdicts(card).partition_by(*CELL, "pooled", maintain_order=True):
+        found = {record["proxy"]: told(record) for record in cell.to_dicts()}
+        rows.append((cell.row(0, named=True), [found.get(name, "") for name in card.proxies]))
+    return rows
