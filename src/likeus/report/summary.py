@@ -131,11 +131,10 @@ def brief_matrix(card: Scorecard) -> Grid:
     """The same, narrow enough for a terminal."""
     found = _by_cell(card, lambda record: f"{_SHORT[record['verdict']]} {number(record['value'])}")
     uses = Counter(first["task"] for first, _ in found)
-    rows = [
-        [(uses[first["task"]] == 1 and first["task"]) or where(first), *cells]
-        + [number(first["baseline"])]
-        for first, cells in found
-    ]
+    rows = []
+    for first, cells in found:
+        label = first["task"] if first["task"] and uses[first["task"]] == 1 else where(first)
+        rows.append([label, *cells, number(first["baseline"])])
     about = (
         "Like or unlike real people, or unsure for lack of data, and the distance from them in "
         "percent of the range. The last column is a uniform guess."
