@@ -11,7 +11,7 @@ from likeus.core import columns
 from likeus.core.arrays import Bools, Floats, Ints, Keys, groups_of
 from likeus.core.errors import Origin
 from likeus.core.progress import track
-from likeus.core.proxy import Players, Proxy, checked_predict
+from likeus.core.proxy import Players, Proxy
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import generator, keyed
 from likeus.core.task import Task
@@ -128,10 +128,7 @@ class FreePlay:
         if proxy.exact and proxy.traits(np.arange(1), keyed(self.seed)) is None:
             decisions = self.standin.read(blank.with_columns(person=pl.lit("")), self.rulebook)
             for positions, batch in decisions.situations():
-                # A language model finds out at its first call whether it gets probabilities.
-                if self.costly and len(batch) > 1 and not found:
-                    checked_predict(proxy, batch.take(np.arange(1)))
-                chances = checked_predict(proxy, batch) if proxy.exact else None
+                chances = proxy.exactly(batch)
                 if chances is None or not proxy.exact:
                     break
                 found.append(expected(batch.rows, batch.options, chances, counts[positions], False))

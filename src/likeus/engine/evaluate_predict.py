@@ -9,7 +9,7 @@ import polars as pl
 from likeus.core.arrays import Bools, Ints
 from likeus.core.decisions import Decisions
 from likeus.core.progress import track
-from likeus.core.proxy import Proxy, checked_predict
+from likeus.core.proxy import Proxy
 from likeus.core.seeding import keyed
 from likeus.scoring.clusters import numbered
 from likeus.scoring.forecast import SWAPPED, Forecast, expected
@@ -29,7 +29,12 @@ def forecast(
             continue
         if len(kept) < len(positions):
             positions, situations = positions[kept], situations.take(kept)
-        probabilities = checked_predict(proxy, situations)
+        probabilities = proxy.attempt(situations)
+        if not (answered := ~np.isnan(probabilities[:, 0])).all():
+            if not len(kept := np.flatnonzero(answered)):
+                continue
+            positions, situations = positions[kept], situations.take(kept)
+            probabilities = probabilities[kept]
         found.add(positions, probabilities, decisions.answers[positions])
         if (fed := conditioned[positions]).any():
             rows, weights = situations.rows.filter(fed), decisions.weights[positions[fed]]
@@ -42,9 +47,12 @@ def forecast(
         donors = swap_donors(decisions, wanted, seed) if donors is None else donors
         if len(kept := np.flatnonzero(donors[positions] >= 0)):
             recall = partial(decisions.past.take, donors[positions[kept]])
-            swapped = checked_predict(proxy, replace(situations.take(kept), recall=recall))
-            answers = decisions.answers[positions[kept]]
-            found.figures[positions[kept], SWAPPED] = scores_of(swapped, answers)[:, 0]
+            swapped = proxy.attempt(replace(situations.take(kept), recall=recall))
+            answered = ~np.isnan(swapped[:, 0])
+            rows = positions[kept][answered]
+            found.figures[rows, SWAPPED] = scores_of(swapped[answered], decisions.answers[rows])[
+                :, 0
+            ]
     return found
 
 
