@@ -120,19 +120,18 @@ class Interviewer:
         """How many signs each question that is left is expected to put right."""
         edges, listed = graph.reasons, self.topic.texts
         probed = [turn["about"][0] for turn in turns if turn["kind"] == script.PROBE]
-        unheard = [reason for reason in listed if reason not in edges and reason not in probed]
-        yields = _new_reasons_in_each(turns)
-        opened = [n for n, turn in zip(yields, turns, strict=True) if turn["kind"] == script.OPEN]
-        cold = [
-            n
-            for n, turn in zip(yields, turns, strict=True)
-            if turn["kind"] == script.PROBE and turn["text"] == script.probe(turn["about"][0]).text
-        ]
+        swept = [r for turn in turns if turn["kind"] == script.SWEEP for r in turn["about"]]
+        unheard = [r for r in listed if r not in edges and r not in (*probed, *swept)]
         # A reason that the person has not brought up matters about as often as such reasons did.
-        matters = (1 + sum(map(bool, cold))) / (2 + len(cold))
-        gains = {script.probe(reason): matters for reason in unheard}
-        if opened[-1] > 1 and len(unheard) > 1:
-            gains[script.what_else()] = matters * opened[-1]
+        matters = (1 + sum(bool(graph.sign(reason)) for reason in swept)) / (2 + len(swept))
+        gains = {}
+        if few := unheard[: script.SWEPT_AT_ONCE]:
+            gains[script.sweep(few)] = matters * len(few)
+        if turns[-1]["kind"] == script.OPEN and len(unheard) > len(few):
+            gains[script.what_else()] = _reasons_new_in_last(turns) - 0.25
+        for reason in listed:
+            if reason not in edges and probed.count(reason) == 1:
+                gains[script.follow_up(reason)] = matters
         new = [reason for reason in edges if reason not in listed][:MOST_NEW_REASONS]
         for reason, edge in edges.items():
             if reason in new and reason not in probed:
@@ -175,14 +174,8 @@ def transcript_of(turns: list[dict[str, Any]]) -> str:
     return written(Turn(turn["text"], turn["answer"]) for turn in turns if turn["answer"])
 
 
-def _new_reasons_in_each(turns: list[dict[str, Any]]) -> list[int]:
-    met: set[str] = set()
-    counts = []
-    for turn in turns:
-        named = {reason for reason, edge in graph_of([turn]).reasons.items() if edge.sign}
-        counts.append(len(named - met))
-        met |= named
-    return counts
+def _reasons_new_in_last(turns: list[dict[str, Any]]) -> int:
+    return len(graph_of(turns).reasons.keys() - graph_of(turns[:-1]).reasons.keys())
 
 
 def _plain(question: Question) -> dict[str, Any]:

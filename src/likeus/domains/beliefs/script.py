@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-OPEN, PROBE, LINKS, EVIDENCE = "open", "probe", "links", "evidence"
+OPEN, SWEEP, PROBE, LINKS, EVIDENCE = "open", "sweep", "probe", "links", "evidence"
+SWEPT_AT_ONCE = 3
 ON_EVIDENCE = "Suppose that a careful study went against your view. How would you react?"
 WHY = "Why?"
 
@@ -25,6 +26,15 @@ def what_else() -> Question:
 def probe(reason: str) -> Question:
     text = f"Suppose it meant more {reason}. How would you feel about that, and how strongly?"
     return Question(PROBE, text, (reason,))
+
+
+def sweep(reasons: Sequence[str]) -> Question:
+    """A few reasons in one question, since most that a person leaves out matter little to them."""
+    if len(reasons) == 1:
+        return probe(reasons[0])
+    listed = f"{', '.join(reasons[:-1])} and {reasons[-1]}"
+    text = f"Some people think of {listed}. If any of these matters to you, name it and say how."
+    return Question(SWEEP, text, tuple(reasons))
 
 
 def follow_up(reason: str) -> Question:

@@ -1,6 +1,7 @@
 """How many questions the interviewer saves, on synthetic people."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ from likeus.domains.beliefs.synthetic import speech
 from likeus.domains.beliefs.synthetic.people import Believer
 from likeus.domains.beliefs.topic import Topic
 
+_SCRIPTS = {"a script": 1, "a script that also names three at once": script.SWEPT_AT_ONCE}
+AS_GOOD = 0.01
+"""Without this slack, a hair of accuracy on a flat curve would cost a script many questions."""
 CLOSING = 2
 """The questions on links and on evidence, which both kinds of interview end with."""
 
@@ -25,9 +29,12 @@ CLOSING = 2
 class _Scripted(Interviewer):
     """Two open questions, then every reason in turn, and every reason once more."""
 
+    at_once: int = 1
+
     def next_question(self, turns: list[dict[str, Any]]) -> Question | None:
-        reasons = self.topic.texts
-        listed = [script.what_else(), *map(script.probe, reasons), *map(script.follow_up, reasons)]
+        reasons, size = self.topic.texts, self.at_once
+        first = [script.sweep(reasons[i : i + size]) for i in range(0, len(reasons), size)]
+        listed = [script.what_else(), *first, *map(script.follow_up, reasons)]
         return listed[len(turns) - 1] if len(turns) <= len(listed) else None
 
 
@@ -42,39 +49,38 @@ def _compared(
     name: str, topics: list[Topic], wording: speech.Wording, request: BenchRequest
 ) -> Section:
     reader, count = reader_for(None, {}), 2 if request.quick else 60
-    pairs = [(Interviewer(topic, reader), _Scripted(topic, reader)) for topic in topics]
-    results = []
-    for key in keyed(request.seed, "interviewed", np.arange(count)).tolist():
-        for adaptive, fixed in pairs:
-            person = Believer.of(key, adaptive.topic)
-            ours, theirs = (
-                speech.interviewed(speech.Speaker(person, wording), one)
-                for one in (adaptive, fixed)
-            )
-            curve = [_accuracy(theirs[:asked], person) for asked in range(1, len(theirs) + 1)]
-            results.append([len(ours), _accuracy(ours, person), *curve])
-    by_person = np.reshape(results, (count, len(topics), -1)).mean(axis=1)
+    keys = keyed(request.seed, "interviewed", np.arange(count)).tolist()
+
+    def measured(interviewers: list[Interviewer]) -> Floats:
+        """For each person: a script's accuracy after each question, or else length and accuracy."""
+        results = []
+        for key, one in product(keys, interviewers):
+            person = Believer.of(key, one.topic)
+            turns = speech.interviewed(speech.Speaker(person, wording), one)
+            curve = [_accuracy(turns[:asked], person) for asked in range(1, len(turns) + 1)]
+            results.append(curve if isinstance(one, _Scripted) else [len(turns), curve[-1]])
+        return np.asarray(np.reshape(results, (count, len(topics), -1)).mean(axis=1))
+
+    ours = measured([Interviewer(topic, reader) for topic in topics])
     draws = generator(request.seed, "script").integers(count, size=(500, count))
-    low, high = np.quantile([_saving(by_person[d].mean(axis=0)) for d in draws], [0.025, 0.975])
-    means = by_person.mean(axis=0)
-    saving, once = _saving(means), 2 + len(topics[0].reasons)
-    figures = [
-        Figure("share of questions saved", saving, low, high, "at least 1/3", saving >= 1 / 3),
-        Figure("questions", means[0], beside={"script, for the same accuracy": _needed(means)}),
-        Figure(
-            "accuracy",
-            means[1],
-            beside={f"script, each reason once ({once + CLOSING} questions)": means[1 + once]},
-        ),
-    ]
+    figures, curves = [], {}
+    for label, size in _SCRIPTS.items():
+        both = np.hstack([ours, measured([_Scripted(t, reader, at_once=size) for t in topics])])
+        low, high = np.quantile([_saving(both[d].mean(axis=0)) for d in draws], [0.025, 0.975])
+        curves[label] = means = both.mean(axis=0)
+        beside = {"questions": means[0], "the script's": _needed(means), "accuracy": means[1]}
+        saved = _saving(means)
+        title = f"share of questions saved, against {label}"
+        figures.append(Figure(title, saved, low, high, "at least 1/3", saved >= 1 / 3, beside))
     method = (
         f"{count} synthetic people on three topics, with one reader for both. Accuracy is the "
         "share of a topic's reasons whose sign (raises, lowers or neither) the graph has right. "
         "The script asks two open questions, each reason in turn, and each again; it is cut where "
-        "its mean accuracy reaches the interviewer's. Both counts include the closing questions."
+        "its mean accuracy is within one point of the interviewer's. Both counts include the two "
+        "closing questions."
     )
     title = f"Synthetic: the interviewer against a fixed script, {name} wording and topics"
-    return Section(title, method, figures, [_chart(means)])
+    return Section(title, method, figures, [_chart(curves)])
 
 
 def _accuracy(turns: list[dict[str, Any]], person: Believer) -> float:
@@ -85,16 +91,20 @@ def _accuracy(turns: list[dict[str, Any]], person: Believer) -> float:
 def _needed(means: Floats) -> float:
     """The script's length at the interviewer's accuracy; all of it, if it never gets there."""
     curve = np.maximum.accumulate(means[2:]) + 1e-9 * np.arange(len(means) - 2)
-    return float(np.interp(means[1], curve, np.arange(1, len(curve) + 1))) + CLOSING
+    return float(np.interp(means[1] - AS_GOOD, curve, np.arange(1, len(curve) + 1))) + CLOSING
 
 
 def _saving(means: Floats) -> float:
     return float(1 - means[0] / _needed(means))
 
 
-def _chart(means: Floats) -> dict[str, Any]:
-    points = [("fixed script", n + CLOSING, right) for n, right in enumerate(means[2:].tolist(), 1)]
-    points.append(("interviewer", float(means[0]), float(means[1])))
+def _chart(curves: dict[str, Floats]) -> dict[str, Any]:
+    points = [
+        (label, asked + CLOSING, right)
+        for label, means in curves.items()
+        for asked, right in enumerate(means[2:].tolist(), 1)
+    ]
+    points.append(("the interviewer", *next(iter(curves.values()))[:2].tolist()))
     return {
         "data": {"values": [{"kind": k, "questions": n, "accuracy": a} for k, n, a in points]},
         "width": 420,

@@ -21,6 +21,8 @@ from likeus.proxies import text
 
 ALIKE = 0.5
 """The cosine from which a phrase counts as naming a reason."""
+ALIKE_IF_ASKED = 0.3
+"""The same, for a reason that the question itself has named."""
 LONGEST_PHRASE = 4
 LONGEST_SENTENCE = 80
 REACH = 4
@@ -90,24 +92,27 @@ class LocalReader:
         if turn.question and self._asks_about_evidence(turn.question):
             return Reading(rule=tuple(softmax(5 * self._rules.scores(turn.answer)).tolist()))
         question = turn.question.replace(subject.policy, "") if subject.policy else turn.question
-        spelled = [m.reason for m in _spelled_out(_words(question), subject.reasons)]
-        about = spelled[0] if len(spelled) == 1 else None
+        asked = tuple(m.reason for m in _spelled_out(_words(question), subject.reasons))
         sentences = filter(None, _SENTENCE_END.split(turn.answer))
-        return Reading(tuple(c for one in sentences for c in self._sentence(one, about, subject)))
+        return Reading(tuple(c for one in sentences for c in self._sentence(one, asked, subject)))
 
     def _asks_about_evidence(self, question: str) -> bool:
         asked, ours = self.encoder.encode([question, ON_EVIDENCE])
         return bool(asked @ ours > 0.7)
 
-    def _read_sentence(self, sentence: str, about: str | None, subject: Subject) -> list[Claim]:
+    def _read_sentence(self, sentence: str, asked: Words, subject: Subject) -> list[Claim]:
         words = _words(sentence)
         mentions = self._mentions(words, subject.reasons)
         if len(mentions) == 2 and (sign := self._link(words, *mentions)):
             return [Claim(mentions[0].reason, mentions[1].reason, sign, PLAIN, 0.85, sentence)]
-        if about is not None and len(mentions) < 2:
-            # Asked about one reason, a loose likeness to another is more likely a synonym.
-            loose = [m._replace(reason=about) if m.likeness < 0.75 else m for m in mentions]
-            mentions = loose or [Mention(len(words), len(words), about, 1.0)]
+        if asked and all(m.reason not in asked and m.likeness < 0.75 for m in mentions):
+            # A loose likeness to some other reason is more likely a synonym of one that was asked.
+            loose = self._mentions(words, asked, ALIKE_IF_ASKED)
+            best = sorted(loose, key=lambda m: -m.likeness)[:1]
+            mentions = [m._replace(likeness=0.6) for m in best] or mentions
+            if not best and len(asked) == 1:
+                implied = [Mention(len(words), len(words), asked[0], 1.0)]
+                mentions = [m._replace(reason=asked[0]) for m in mentions[:1]] or implied
         claims = []
         for clause, mention in _clauses(words, mentions or self._new_reason(words, subject)):
             sign, confidence = self._sign(clause, mention)
@@ -120,7 +125,7 @@ class LocalReader:
     def _is_content(self, word: str) -> bool:
         return word not in _BREAKS and not self._kinds(word) and not word.isdigit()
 
-    def _find_mentions(self, words: Words, reasons: tuple[str, ...]) -> list[Mention]:
+    def _find_mentions(self, words: Words, reasons: Words, least: float = ALIKE) -> list[Mention]:
         found = _spelled_out(words, reasons)
         free = [not any(m.start <= i < m.stop for m in found) for i in range(len(words))]
         ends = [i for i, word in enumerate(words) if free[i] and self._is_content(word)]
@@ -139,7 +144,7 @@ class LocalReader:
             (start, stop), reason = spans[best], reasons[int(likeness[best].argmax())]
             # Words that touch a mention are part of it, not a second reason.
             apart = all(m.reason != reason and (stop < m.start or start > m.stop) for m in found)
-            if likeness[best].max() >= ALIKE and apart:
+            if likeness[best].max() >= least and apart:
                 found.append(Mention(start, stop, reason, float(likeness[best].max())))
         return sorted(found)
 

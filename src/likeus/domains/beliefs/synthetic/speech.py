@@ -70,6 +70,8 @@ class Speaker:
                 for ends, sign in person.links.items()
                 if all(texts[end] in about for end in ends)
             ] or [self._line("no_link")]
+        elif kind == script.SWEEP:
+            lines = self._when_reminded([texts.index(reason) for reason in about])
         elif kind == script.PROBE:
             lines = [self._when_asked(texts.index(about[0]) if about[0] in texts else None)]
         else:
@@ -90,6 +92,12 @@ class Speaker:
         said, self._unsaid = self._unsaid[:count], self._unsaid[count:]
         lines += [self._line(self._view(reason), reason) for reason in said]
         return lines or [self._line("nothing_else")]
+
+    def _when_reminded(self, reasons: list[int]) -> list[str]:
+        """A reason is passed over as often as a direct question gets a vague answer."""
+        held = [r for r in reasons if self.person.signs[r] and self._chance.random() >= IS_VAGUE]
+        self._unsaid = [reason for reason in self._unsaid if reason not in held]
+        return [self._line(self._view(r), r) for r in held] or [self._line("nothing_else")]
 
     def _when_asked(self, reason: int | None) -> str:
         if reason is None or self._chance.random() < IS_VAGUE:

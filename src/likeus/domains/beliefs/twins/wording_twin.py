@@ -17,6 +17,7 @@ from likeus.proxies import text
 FORMAT = 1
 STATEMENT = "seen_statement"
 RIDGE = 1.5
+CAUTION = 1.0
 FACTORS = 3
 FOCUS = 8.0
 """How sharply earlier answers are weighted by their likeness to the statement that is asked."""
@@ -69,7 +70,10 @@ class WordingTwin(Proxy):
             own = np.array([guessed[statement] for statement in asked.rows[STATEMENT].cast(str)])
             features.append(self._features(asked, own))
             answers.append(decisions.answers[positions[kept]])
-        self.weights_ = _ordinal_fit(np.vstack(features), np.concatenate(answers), len(options))
+        chosen = np.concatenate(answers)
+        # Answers to one statement share its error, so the prior grows with their number.
+        prior = CAUTION * len(chosen) / len(guessed)
+        self.weights_ = _ordinal_fit(np.vstack(features), chosen, len(options), prior)
 
     def predict(self, situations: Situations) -> Floats:
         if self.statements_ is None or STATEMENT not in situations.rows.columns:
@@ -173,12 +177,15 @@ def _ordinal(features: Floats, weights: Floats, options: int) -> Floats:
     return np.asarray(np.diff(below, prepend=0, append=1) * 0.999 + 0.001 / options)
 
 
-def _ordinal_fit(features: Floats, answers: Ints, options: int) -> Floats:
+def _ordinal_fit(features: Floats, answers: Ints, options: int, prior: float) -> Floats:
     from scipy.optimize import minimize
 
     def loss(weights: Floats) -> float:
         chances = _ordinal(features, weights, options)[np.arange(len(answers)), answers]
-        return float(0.5 * weights @ weights - np.log(chances).sum()) / len(answers)
+        slopes = weights[: features.shape[1]]
+        return float(
+            0.5 * (prior * slopes @ slopes + weights @ weights) - np.log(chances).sum()
+        ) / len(answers)
 
     return np.asarray(
         minimize(loss, np.zeros(features.shape[1] + options - 1), method="L-BFGS-B").x
