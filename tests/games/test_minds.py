@@ -64,7 +64,8 @@ def test_deliberation(row, traits, expected):
 def test_a_probability_worked_by_hand():
     # The stakes are 5. Against a coin, cooperating pays 1.5 and defecting 3: a gap of 0.3.
     logit = 2 * 0.3 / (0.3 + 0.1)
-    expected = 0.9 / (1 + np.exp(logit)) + 0.1 / 2
+    careless = (0.03 + 0.25**2) / (0.03 + 0.25**2 + 1.03)
+    expected = 0.9 / (1 + np.exp(logit)) + 0.1 * careless
     found = policy([{"task": "prisoners-dilemma"}], precision=2, lapse=0.1)
     assert found["cooperate"] == pytest.approx(expected)
 
@@ -95,6 +96,6 @@ def test_memory_forgets():
 
 
 def test_round_numbers_pull():
-    found = policy([{"task": "dictator"}], precision=0, roundness=1)
+    found = policy([{"task": "dictator"}], precision=0, roundness=1, lapse=0)
     assert found["35"] / found["36"] == pytest.approx(np.e)
     assert found["30"] / found["36"] == pytest.approx(np.e**1.5)

@@ -10,16 +10,16 @@ from likeus.core.arrays import Ints, Keys
 from likeus.core.decisions import Decisions
 from likeus.core.seeding import keyed, text_key
 
-BITS_PER_ENTRY = 8
+BITS_PER_ENTRY = 12
 HASHES = 2
-FALSE_ALARM_CHANCE = 1e-3
+FALSE_ALARM_CHANCE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
 class Roster:
     """A Bloom filter over each person's identifier and first answer in each task.
 
-    About one stranger in twenty matches by chance. So it shows that a group of people was seen,
+    About one stranger in forty matches by chance. So it shows that a group of people was seen,
     and cannot show it of any one of them.
     """
 

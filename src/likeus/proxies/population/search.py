@@ -25,9 +25,10 @@ NEW_TASK_PEOPLE, UNFITTED_PEOPLE, UNFITTED_MINDS = 3.0, 2.0, 512
 FEWEST_PEOPLE, FEWEST_ROWS = 60, 2_000
 """With less than both the minds stay as they are, and only their weights move."""
 MOST_GENERATIONS = 32
-MUTATION = (0.5, 0.25)
+MUTATION = (0.6, 0.2)
 """A copy's distance from its parent in the first and last generations, in standard deviations."""
-EM_STEPS = 20
+HOMING = 0.2
+EM_STEPS = 30
 FINAL_EM_STEPS = 100
 ROWS_PER_GENERATION = 20_000
 MOST_ROWS = 60_000
@@ -137,9 +138,10 @@ def _breed(
     anchors = start.scores[_resample(start, max(size // 32, round(size * share)), random)]
     kept, copies = np.unique(_resample(fitted, size // 2, random), return_counts=True)
     parents = fitted.scores[_resample(fitted, size - len(kept) - len(anchors), random)]
-    # This step leaves the start's mean and spread as they are wherever the data have no say.
-    centre = start.weights @ start.scores
-    spread = np.sqrt(start.weights @ (start.scores - centre) ** 2)
+    # Wherever the data have no say, this step drifts back to the start's mean and spread.
+    origin = start.weights @ start.scores
+    spread = np.sqrt(start.weights @ (start.scores - origin) ** 2)
+    centre = (1 - HOMING) * (fitted.weights @ fitted.scores) + HOMING * origin
     children = centre + np.sqrt(1 - mutation**2) * (parents - centre)
     children += mutation * spread * random.standard_normal(parents.shape)
     scores = np.concatenate([anchors, fitted.scores[kept], children.clip(-MOST_SCORE, MOST_SCORE)])

@@ -210,6 +210,7 @@ def walk(
         np.empty(len(stages.marks)),
         np.empty((s.N_FEATURES, widest)),
         np.empty(widest),
+        np.empty(widest),
         np.empty((3, widest)),
         np.zeros((4, SEEN + widest)),
     )

@@ -12,7 +12,7 @@ PARAMETERS = (
     Parameter("entitlement", -1.5, 1.5, "logit", ("fair-minded", "self-serving")),
     Parameter("envy", -0.5, 1.4, "log", ("content to be behind", "resentful of being behind")),
     Parameter("compromise", 0.0, 2.0, "logit", ("all or nothing", "one to split the difference")),
-    Parameter("obligation", -0.5, 1.0, "log", ("slow to feel indebted", "keen to repay a favour")),
+    Parameter("obligation", -0.2, 0.9, "log", ("slow to feel indebted", "keen to repay a favour")),
     Parameter("team_spirit", -0.5, 1.2, "log", ("a loner", "a team player")),
     Parameter("caution", 0.1, 0.8, words=("risk-seeking", "risk-averse")),
     Parameter("loss_aversion", -0.7, 1.0, "log", ("calm about losses", "loss-averse")),
@@ -28,9 +28,10 @@ PARAMETERS = (
     Parameter("carry_over", -1.0, 1.5, "logit", ("fresh with each partner", "shaped by the last")),
     Parameter("habit", 1.0, 1.5, words=("restless", "habitual")),
     # Round numbers and noise.
-    Parameter("roundness", 1.0, 1.0, words=("fond of odd numbers", "fond of round numbers")),
+    Parameter("roundness", 1.5, 1.5, words=("fond of odd numbers", "fond of round numbers")),
     Parameter("landmarks", 0.7, 1.0, words=("shy of the obvious", "drawn to none, half or all")),
+    Parameter("halves", 0.0, 1.0, words=("drawn to extremes", "drawn to the middle")),
     Parameter("shading", -0.5, 1.5, words=("exact", "fond of 1 and 49")),
     Parameter("precision", 2.6, 1.5, "log", ("noisy", "consistent")),
-    Parameter("lapse", -3.5, 1.5, "logit", ("attentive", "prone to random answers")),
+    Parameter("lapse", -2.5, 1.5, "logit", ("attentive", "prone to random answers")),
 )

@@ -12,7 +12,7 @@ from likeus.domains.games.minds.parameters import PARAMETERS
 (
     ALTRUISM, GUILT, ENTITLEMENT, ENVY, COMPROMISE, OBLIGATION, TEAM_SPIRIT, CAUTION,
     LOSS_AVERSION, DEPTH, OPTIMISM, FORESIGHT, GRATITUDE, ANGER, LINGERING, RECENCY, CARRY_OVER,
-    HABIT, ROUNDNESS, LANDMARKS, SHADING, PRECISION, LAPSE,
+    HABIT, ROUNDNESS, LANDMARKS, HALVES, SHADING, PRECISION, LAPSE,
 ) = range(len(PARAMETERS))  # fmt: skip
 
 NO_PLACE = -1e3
@@ -21,6 +21,7 @@ LONGEST_HORIZON = 10.0
 INDIFFERENCE = 0.1
 """Differences in utility far below this share of the stakes are hardly noticed."""
 HABIT_WIDTH = 0.1
+LEAST_APPEAL = 0.03
 
 
 class Scratch(NamedTuple):
@@ -32,6 +33,7 @@ class Scratch(NamedTuple):
     """Each option's probability by round numbers alone."""
     features: Floats
     policy: Floats
+    careless: Floats
     beliefs: Floats
     memory: Floats
 
@@ -58,7 +60,7 @@ def respond(
     bent = mind[COMPROMISE]
     debt = mind[OBLIGATION] * max(stages.mood[stage, s.KINDNESS_SEEN], 0.0)
     care = mind[ALTRUISM] + mind[GRATITUDE] * grateful - mind[ANGER] * angry
-    fear = np.expm1(mind[CAUTION]) if mind[CAUTION] > 0 else 0.0
+    fear = mind[CAUTION] + mind[CAUTION] ** 4 if mind[CAUTION] > 0 else 0.0
     daring = max(-mind[CAUTION], 0.0)
     hope = daring / (2 + daring)
     best, worst = -1e30, 1e30
@@ -79,16 +81,19 @@ def respond(
             + future * features[s.FUTURE, k]
         )
         best, worst = max(best, policy[k]), min(worst, policy[k])
-    sharpness = mind[PRECISION] / (best - worst + INDIFFERENCE)
-    total = 0.0
+    scale = 1 / (best - worst + INDIFFERENCE)
+    total, careless_total = 0.0, 0.0
     for k in range(count):
         gap = (stages.marks[first + k, s.PLACE] - last_place) / HABIT_WIDTH
         pull = mind[HABIT] / (1 + gap * gap)
-        policy[k] = scratch.instinct[first + k] * np.exp(sharpness * (policy[k] - best) + pull)
-        total += policy[k]
-    attentive = (1 - mind[LAPSE]) / total
+        regret, instinct = scale * (best - policy[k]), scratch.instinct[first + k]
+        policy[k] = instinct * np.exp(pull - mind[PRECISION] * regret)
+        # Even a careless answer tends to avoid what the person likes least.
+        scratch.careless[k] = instinct * (LEAST_APPEAL + (1 - regret) ** 2)
+        total, careless_total = total + policy[k], careless_total + scratch.careless[k]
+    attentive, careless = (1 - mind[LAPSE]) / total, mind[LAPSE] / careless_total
     for k in range(count):
-        policy[k] = attentive * policy[k] + mind[LAPSE] * scratch.instinct[first + k]
+        policy[k] = attentive * policy[k] + careless * scratch.careless[k]
 
 
 @compiled
@@ -153,6 +158,7 @@ def _feel_for_numbers(stages: s.Stages, stage: int, mind: Floats, instinct: Floa
     for k in range(first, first + count):
         pull = mind[ROUNDNESS] * stages.marks[k, s.ROUNDNESS]
         pull += mind[LANDMARKS] * stages.marks[k, s.LANDMARK]
+        pull += mind[HALVES] * stages.marks[k, s.MIDDLE]
         pull += mind[SHADING] * stages.marks[k, s.BESIDE_LANDMARK]
         instinct[k] = np.exp(pull) if pull else 1.0
     _normalise(instinct[first : first + count])

@@ -15,7 +15,7 @@ OWN, OWN_SQUARED, BEST, LOSS, OTHER, AHEAD, BEHIND, FUTURE = range(N_FEATURES)
 # PEERS is the number of other players if they have the same moves as this one, and otherwise 0.
 OPTIONS, RESPONSES, FIRST_FEATURE, FIRST_OPTION, FIRST_RESPONSE, THEIRS, PEERS = range(7)
 # Columns of Stages.marks.
-PLACE, ROUNDNESS, LANDMARK, BESIDE_LANDMARK = range(4)
+PLACE, ROUNDNESS, LANDMARK, MIDDLE, BESIDE_LANDMARK = range(5)
 # Columns of Stages.mood.
 KINDNESS_SEEN, OPENING_HORIZON = range(2)
 FEWEST_IMAGINED_MOVES = 21
@@ -109,7 +109,7 @@ def _kindness(own: Floats) -> Floats:
 
 
 def _marks(options: Options) -> Floats:
-    marks = np.zeros((len(options), 4))
+    marks = np.zeros((len(options), 5))
     marks[:, PLACE] = options.positions if options.ordered else np.arange(len(options))
     if options.numeric and len(options) > 2:
         unit = 10 ** np.floor(np.log10(np.ptp(options.values) / 2) + 1e-9)
@@ -118,6 +118,7 @@ def _marks(options: Options) -> Floats:
             marks[:, ROUNDNESS] += weight * (np.abs(steps - steps.round()) < 1e-9)
         halves = 2 * options.positions
         marks[:, LANDMARK] = np.abs(halves - halves.round()) < 1e-9
+        marks[:, MIDDLE] = np.abs(halves - 1) < 1e-9
         if len(options) > FEWEST_IMAGINED_MOVES:
             marks[:, BESIDE_LANDMARK] = np.convolve(marks[:, LANDMARK], [1, 0, 1], "same")
     return marks
