@@ -69,7 +69,7 @@ def test_repeats_and_groups_add_no_power():
 
 def test_shares_agree_with_statsmodels():
     rows = pl.DataFrame({"person": range(50), "choice": ["agree"] * 10 + ["disagree"] * 40})
-    (found,) = likeus.plan(rows, effect=0.15).to_dicts()
+    found, _ = likeus.plan(rows, effect=0.15).to_dicts()
     size = found["people_per_condition"]
     reached = [power_proportions_2indep(0.15, 0.2, n).power for n in (size - 1, size)]
     assert reached[0] < 0.8 <= reached[1]
@@ -108,3 +108,12 @@ def test_bad_goals_are_refused(cli, flags):
     status, _, err = cli("plan", *flags)
     assert status == 2
     assert err.startswith("error:")
+
+
+def test_a_rise_in_a_rare_answer_is_not_planned_as_its_fall():
+    rare = pl.DataFrame({"person": range(100), "choice": ["no"] * 90 + ["yes"] * 10})
+    plans = likeus.plan(rare, effect=0.1)
+    size = plans.filter(option="yes")["people_per_condition"].item()
+    powers = [power_proportions_2indep(0.1, 0.1, n).power for n in (size - 1, size)]
+    assert powers[0] < 0.8 <= powers[1]
+    assert plans.filter(option="no")["people_per_condition"].item() < size

@@ -85,6 +85,9 @@ def _from_table(table: TableLike, inputs: Inputs, goal: Goal, baseline: str | No
         plan_all(measures(answers.filter(pl.col("source") == source)), source, goal, baseline)
         for source in answers.rows["source"].unique(maintain_order=True)
     )
+    if goal.effect is not None:
+        # A rise in one share is a fall in the other, and the two need different sizes.
+        return plans
     # With two options, the second share says what the first one did.
     option, question = pl.col("option"), ("source", *QUESTION)
     second = (option.n_unique() == 2) & (option != option.first())
