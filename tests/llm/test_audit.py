@@ -9,7 +9,8 @@ import pytest
 import likeus
 from likeus.core.findings import BenchRequest
 from likeus.domains.games.bench.llm_replies import replies
-from likeus.domains.games.bench.llm_speed import EDSL_PYTHON, speed
+from likeus.domains.games.bench.llm_speed import EDSL_PYTHON
+from likeus.proxies.llm.manifest import read_manifest
 from likeus.proxies.llm.scripted import completion
 
 STUDY = """
@@ -71,15 +72,25 @@ def test_no_recorded_reply_is_read_wrongly(real_data):
     assert paper.beside["strict rule"] == 5
 
 
-def test_edsl_is_reported_as_not_measured_without_its_python(monkeypatch):
-    monkeypatch.delenv(EDSL_PYTHON, raising=False)
-    section = speed(BenchRequest(quick=True))
-    assert [figure.value is None for figure in section.figures] == [False, True, False, True]
-    assert "EDSL was not measured" in section.method
-
-
 def test_a_model_that_gives_no_answer_is_never_scored_as_an_even_guess(serve):
     humans = pl.DataFrame({"person": range(20), "task": "dictator", "choice": [0, 50] * 10})
     server = serve(lambda request: completion(request, "No.", tokens=[("No", {"No": 1.0})]))
     with pytest.raises(likeus.InputError, match="gave no answers"):
         likeus.score(humans, proxy="openai:m", base_url=server.url, samples=1, retries=0)
+
+
+def test_a_benchmark_of_models_has_a_manifest_and_tells_of_refusals(serve, cli, real_data):
+    server = serve(lambda request: "I refuse." if "box" in request.prompt else "10")
+    flags = ["--proxy", "openai:m", "--base-url", server.url, "--retries", 0, "--json", "b.json"]
+    status, _, told = cli("bench", "games", "--quick", *flags)
+    assert status == 0
+    assert "answers were missing (10 refused)" in told
+    assert f"{len(server.requests)} calls" in told
+    assert read_manifest("b.json")[0]["overall"]["refused"] == 10
+
+
+def test_speed_needs_no_edsl_and_its_server_is_not_reported_as_a_model(cli, monkeypatch, tmp_path):
+    monkeypatch.delenv(EDSL_PYTHON, raising=False)
+    status, shown, told = cli("bench", "llm", "--part", "speed", "--quick", "--json", "b.json")
+    assert (status, "scripted" in told, list(tmp_path.glob("*manifest*"))) == (0, False, [])
+    assert shown.count("not measured  at least") == 2

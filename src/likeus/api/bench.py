@@ -3,9 +3,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from likeus.api._inputs import Inputs
+from likeus.api._models import account_for, model_files
 from likeus.core.findings import BenchRequest, Findings
 from likeus.core.registry import registry
-from likeus.files.atomic import PathLike, write_text
+from likeus.files.atomic import PathLike, protect_inputs, write_text
+from likeus.proxies.llm.run import recording
 
 
 def bench(
@@ -33,9 +35,11 @@ def bench(
         report: An HTML file for the report.
         **options: Options for the proxies, such as `base_url`.
     """
+    protect_inputs([*_listed(proxy), *model_files(options)], [json, report])
     settings = {**Inputs.of(options).proxy_options, **(set or {})}
     request = BenchRequest(_listed(proxy), _listed(part), quick, seed, settings)
-    findings: Findings = registry().benchmarks[name](request)
+    with recording() as run:
+        findings: Findings = registry().benchmarks[name](request)
     if quick:
         findings = findings.unjudged("A quick run at a small size: these figures are not results.")
     if json is not None:
@@ -44,6 +48,7 @@ def bench(
         from likeus.report.findings import render_findings
 
         write_text(report, render_findings(findings))
+    account_for(run, [json, report], command="bench", benchmark=name, seed=seed)
     return findings
 
 

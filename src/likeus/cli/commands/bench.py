@@ -2,7 +2,7 @@ from pathlib import Path
 
 import likeus
 from likeus.cli.flags import assignments, keywords
-from likeus.cli.llm_flags import LlmFlags
+from likeus.cli.llm_flags import LlmFlags, telling_of_models
 
 
 def bench(
@@ -32,15 +32,16 @@ def bench(
     """
     from likeus.cli.findings import show_findings
 
-    findings = likeus.bench(
-        name,
-        proxy=proxy or (),
-        part=part or (),
-        quick=quick,
-        seed=seed,
-        set=assignments(set or ()),
-        json=json,
-        report=report,
-        **keywords(model),
-    )
-    show_findings(findings)
+    with telling_of_models():
+        findings = likeus.bench(
+            name,
+            proxy=proxy or (),
+            part=part or (),
+            quick=quick,
+            seed=seed,
+            set=assignments(set or ()),
+            json=json,
+            report=report,
+            **keywords(model),
+        )
+        show_findings(findings)

@@ -109,7 +109,7 @@ class LanguageModel:
             wanted = dict(zip(keys, calls, strict=True))
             replies = self._store.find(list(wanted))
             missing = [(key, call) for key, call in wanted.items() if key not in replies]
-            usage.reused += len(replies)
+            usage.found(replies, wanted)
             if (run := current_run()) and run.dry:
                 usage.plan(purpose, missing)
                 return [replies.get(key, Reply(finish="planned")) for key in keys]

@@ -48,6 +48,13 @@ def recording(dry: bool = False) -> Iterator[Run]:
     if outer is not None and (outer.dry or not dry):
         yield outer
         return
+    with apart(dry) as run:
+        yield run
+
+
+@contextmanager
+def apart(dry: bool = False) -> Iterator[Run]:
+    """Gather what models do inside the block, and keep it out of any record around it."""
     run = Run(dry)
     token = _current.set(run)
     try:

@@ -22,12 +22,18 @@ class Usage:
     caveats: set[str] = field(default_factory=set)
     planned: dict[str, dict[bytes, Call]] = field(default_factory=lambda: defaultdict(dict))
     """In a dry run, the calls that were not made, by purpose."""
+    _met: set[bytes] = field(default_factory=set)
     _warned: set[str] = field(default_factory=set)
 
     def paid(self, input_tokens: int, output_tokens: int) -> None:
         self.calls += 1
         self.input_tokens += input_tokens
         self.output_tokens += output_tokens
+
+    def found(self, cached: Iterable[bytes], wanted: Iterable[bytes]) -> None:
+        """A reply that this run has already met, or paid for, is not counted as saved."""
+        self.reused += len(set(cached) - self._met)
+        self._met.update(wanted)
 
     def saw(self, replies: Iterable[Reply]) -> None:
         """Replies from the cache count too: they say when and how they were got."""

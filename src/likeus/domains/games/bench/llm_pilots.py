@@ -105,9 +105,9 @@ def pilots(request: BenchRequest) -> Section:
         for name in names:
             by_draw = np.reshape(found[size, name], (-1, draws)).mean(axis=0)
             value, reach = means[name], 1.96 * float(by_draw.std(ddof=1)) / draws**0.5
-            label, limits = f"A pilot of {size}, {name}", (value - reach, value + reach)
-            aim = (None, None) if name == CORRECTED else (f"at most {target}", value <= target)
-            figures.append(Figure(label, value, *limits, *aim, beside))
+            label, low, high = f"A pilot of {size}, {name}", value - reach, value + reach
+            aim, met = (None, None) if name == CORRECTED else (f"at most {target}", value <= target)
+            figures.append(Figure(label, value, low, high, aim, met, beside))
     return Section(
         "A small pilot, with a prior that never saw the game",
         "Wasserstein distance in percent of the range, averaged over the MobLab roles. The prior "

@@ -20,6 +20,7 @@ from likeus.engine.simulation import Simulation
 from likeus.engine.standin import stand_in
 from likeus.files.study import Study
 from likeus.proxies.llm.proxy import LlmProxy
+from likeus.proxies.llm.run import apart
 
 EDSL_PYTHON = "LIKEUS_EDSL_PYTHON"
 CALLS, QUICK_CALLS, WARM_UP = 1000, 30, 5
@@ -90,6 +91,7 @@ def speed(request: BenchRequest) -> Section:
     return Section("Speed of the language model engine", method, figures)
 
 
+@apart()
 def _rate(count: int, url: str, cache: Path, cached: bool) -> float:
     started = time.process_time()
     options = {"base_url": url, "cache": cache, "method": "sample"}
