@@ -16,7 +16,7 @@ from likeus.proxies.corrected import blend
 from likeus.proxies.corrected.personas import Heard, persona_weights
 from likeus.proxies.corrected.smoothing import pilot_rates, widen
 from likeus.proxies.corrected.tally import Tally
-from likeus.proxies.corrected.voices import Block, Voices
+from likeus.proxies.corrected.voices import Block, Live, Voices
 from likeus.scoring.splits import clusters
 
 FEWEST_PEOPLE = 5
@@ -47,7 +47,8 @@ def correct(pilot: Decisions, voices: Voices, population: Proxy | None, seed: in
     pilot = _one_row_each(pilot)
     unit, fold = _folds(pilot, seed)
     batches = [(rows, batch, list(voices.blocks(batch))) for rows, batch in pilot.situations()]
-    _check_coverage(pilot, [rows[b.positions] for rows, _, blocks in batches for b in blocks])
+    covered = [rows[b.positions] for rows, _, blocks in batches for b in blocks]
+    _check_coverage(pilot, covered, isinstance(voices, Live))
     shares = 1 / np.bincount(pilot.who)[pilot.who]
     heard = [
         Heard(block, batch.options, pilot.answers[own], fold[own], shares[own])
@@ -127,14 +128,23 @@ def _folds(pilot: Decisions, seed: int) -> tuple[Ints, Ints]:
     return unit, place[unit] % (FOLDS_WHEN_LARGE if count > LARGE else MOST_FOLDS)
 
 
-def _check_coverage(pilot: Decisions, covered: list[Ints]) -> None:
+def _check_coverage(pilot: Decisions, covered: list[Ints], live: bool) -> None:
     lacking = np.setdiff1d(np.arange(len(pilot)), np.concatenate([[], *covered]))
     if not len(lacking):
         return
     cell = " / ".join(filter(None, pilot.rows.select(columns.CELL).row(int(lacking[0]))))
+    if live and not covered:
+        raise InputError(
+            "The model gave no readable answer to any of the pilot's questions, so there is "
+            "nothing to correct. likeus predict shows its replies."
+        )
     if not covered:
         raise InputError(
             "None of the recorded answers is to a question in the pilot. They need the same task, "
             f"role, condition and item, such as {cell}."
         )
-    warn(f"{len(lacking):,} of the pilot's rows have no recorded answer, such as those in {cell}.")
+    warn(
+        f"{len(lacking):,} of the pilot's rows have no {'readable' if live else 'recorded'} "
+        f"answer, such as those in {cell}. The pilot stands in for the model there, in its "
+        "errors too."
+    )

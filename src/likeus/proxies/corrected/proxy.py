@@ -59,7 +59,17 @@ class Corrected(Proxy):
         self._correction = correct(decisions, self.voices, self.population, self.seed)
 
     def predict(self, situations: Situations) -> Floats:
-        weights = self.weights(situations)
+        blended = self._blended(situations, self.weights(situations))
+        if len(silent := np.flatnonzero(np.isnan(blended[:, 0]))):
+            warn(
+                f"The model gave no answer for {len(silent):,} of {len(situations):,} rows of "
+                f"'{situations.task.label}'. The other parts of the blend predict them."
+            )
+            rest = situations.take(silent)
+            blended[silent] = self._blended(rest, self.weights(rest, with_model=False))
+        return blended
+
+    def _blended(self, situations: Situations, weights: Floats) -> Floats:
         blended = np.zeros((len(situations), len(situations.options)))
         for part in (PILOT, UNIFORM, POPULATION, MODEL):
             # A part with no weight is never asked, so a useless model costs nothing further.
@@ -68,7 +78,10 @@ class Corrected(Proxy):
         return blended
 
     def part(self, part: int, situations: Situations, draws: Floats | None = None) -> Floats:
-        """One part's probabilities. With `draws`, the model speaks as one persona in each row."""
+        """One part's probabilities; NaN where the model gives no answer.
+
+        With `draws`, the model speaks as one persona in each row.
+        """
         options = situations.options
         if part == PILOT:
             return pilot_rates(self.correction.pilot, situations)
@@ -81,18 +94,18 @@ class Corrected(Proxy):
         personas = self.correction.personas if blend.reweighted else np.ones(self.voices.size)
         if draws is not None:
             return widen(self.voices.speak(situations, personas, draws), options, blend.width)
-        mixed = np.zeros((len(situations), len(options)))
+        mixed = np.full((len(situations), len(options)), np.nan)
         for block in self.voices.blocks(situations):
             mixed[block.positions] = block.mixed(personas[None, :])
         return widen(mixed, options, blend.width)
 
-    def weights(self, situations: Situations) -> Floats:
+    def weights(self, situations: Situations, with_model: bool = True) -> Floats:
         """The weight of each part in each row, given which parts can speak to it."""
         pilot = self.correction.pilot
         weights = np.tile(self._blend(situations).weights, (len(situations), 1))
         plays = can_play(self.population, situations)
         able = np.ones_like(weights, dtype=bool)
-        able[:, POPULATION], able[:, MODEL] = plays, self.voices.covers(situations)
+        able[:, POPULATION], able[:, MODEL] = plays, with_model & self.voices.covers(situations)
         weights[:, PILOT] += (weights * ~able).sum(axis=1)
         weights *= able
         for key, rows in pilot.cells(situations.rows):
@@ -193,7 +206,7 @@ class _BlendedPlayers(Players):
         assert situations.seats is not None
         assert situations.keys is not None
         parts = pick(self.blend.weights(situations), self.part_draws[situations.seats])
-        chosen = np.empty(len(situations), dtype=np.int64)
+        chosen = np.full(len(situations), -1, dtype=np.int64)
         for part in np.unique(parts):
             rows = np.flatnonzero(parts == part)
             if part == POPULATION and self.minds:
@@ -201,7 +214,9 @@ class _BlendedPlayers(Players):
             else:
                 draws = self.persona_draws[situations.seats[rows]]
                 probabilities = self.blend.part(int(part), situations.take(rows), draws)
-                chosen[rows] = pick(probabilities, uniform(situations.keys[rows]))
+                answered = ~np.isnan(probabilities[:, 0])
+                rows = rows[answered]
+                chosen[rows] = pick(probabilities[answered], uniform(situations.keys[rows]))
         return Answers(chosen)
 
     def observe(self, seats: Ints, outcomes: pl.DataFrame) -> None:

@@ -9,7 +9,7 @@ import polars as pl
 
 from likeus.core.arrays import Bools, Floats, Ints, distinct_rows, groups_of
 from likeus.core.decisions import Decisions
-from likeus.core.proxy import Proxy, ProxyRequest, checked_predict
+from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.seeding import keyed, pick
 from likeus.core.situations import Situations
 from likeus.engine.standin import proxy_from_json, proxy_to_json
@@ -95,14 +95,17 @@ class Live:
         return cls(model, traits.unique(maintain_order=True).to_dicts())
 
     def covers(self, situations: Situations) -> Bools:
+        """Every row can be asked. Only asking shows which of them get an answer."""
         return np.ones(len(situations), dtype=bool)
 
     def blocks(self, situations: Situations) -> Iterator[Block]:
-        everyone = np.arange(self.size)
+        """A persona that gave no answer has no say, and a row that none answered is in no block."""
         answers = np.stack([self._ask(situations, persona) for persona in range(self.size)], axis=1)
-        flat = answers.reshape(len(situations), -1)
+        flat = np.nan_to_num(answers.reshape(len(situations), -1), nan=-1)
         for _, positions in groups_of(np.unique(flat, axis=0, return_inverse=True)[1].ravel()):
-            yield Block(positions, everyone, answers[positions[0]])
+            given = answers[positions[0]]
+            if len(spoke := np.flatnonzero(~np.isnan(given[:, 0]))):
+                yield Block(positions, spoke, given[spoke])
 
     def speak(self, situations: Situations, weights: Floats, draws: Floats) -> Floats:
         probabilities = np.empty((len(situations), len(situations.options)))
@@ -113,7 +116,7 @@ class Live:
     def _ask(self, situations: Situations, persona: int) -> Floats:
         traits = {name: pl.lit(value) for name, value in self.personas[persona].items()}
         rows = situations.rows.with_columns(**traits)
-        return checked_predict(self.model, replace(situations, rows=rows))
+        return self.model.attempt(replace(situations, rows=rows))
 
     def state(self) -> dict[str, Any]:
         return {"model": proxy_to_json(self.model), "personas": self.personas}

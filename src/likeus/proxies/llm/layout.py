@@ -11,6 +11,8 @@ from likeus.core.options import Options
 
 MOST_ROTATIONS = 8
 LISTED_NUMBERS = 12
+LETTERS = string.ascii_uppercase.replace("I", "")
+"""A reply that starts with "I" is prose, and often a refusal."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,7 @@ class Layout:
         """What the model should write for each option."""
         if not self.lettered:
             return self.options.labels
-        return tuple(string.ascii_uppercase[self.order.index(i)] for i in range(len(self.order)))
+        return tuple(LETTERS[self.order.index(i)] for i in range(len(self.order)))
 
     @cached_property
     def text(self) -> str:
@@ -80,6 +82,14 @@ class Layout:
                 options[spelling[:length]].add(option)
         return {start: sorted(found) for start, found in options.items()}
 
+    def opening(self, reply: str) -> tuple[int, str] | None:
+        """The option that a reply starts with, and what follows it."""
+        text = folded(reply)
+        for end in range(len(text), 0, -1):
+            if text[:end] in self.complete and not text[end : end + 1].isalnum():
+                return self.complete[text[:end]], text[end:]
+        return None
+
 
 def folded(text: str) -> str:
     return text.lstrip(" ").casefold()
@@ -90,7 +100,7 @@ def layouts(options: Options, letters: bool = True) -> tuple[Layout, ...]:
     """A scale keeps its order. Other options take turns at coming first."""
     count = len(options)
     # Options that are named by letters already would clash with ours.
-    lettered = letters and not options.numeric and count <= len(string.ascii_uppercase)
+    lettered = letters and not options.numeric and count <= len(LETTERS)
     lettered = lettered and all(len(label) > 1 for label in options.labels)
     turns = 1 if options.ordered or options.numeric else min(count, MOST_ROTATIONS)
     shifts = (turn * count // turns for turn in range(turns))

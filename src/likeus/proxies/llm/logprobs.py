@@ -50,12 +50,11 @@ class ServerScorer:
     def score(self, prompts: Sequence[Prompt], ask: Ask, temperature: float) -> list[Scored]:
         calls = [Call(messages, TOKENS, top=USUAL_TOP) for messages, _ in prompts]
         if self.lists is None:
-            (first,) = ask(calls[:1])
-            if first.finish != "planned":
-                self.lists = _usable(first)
+            self._learn(ask(calls[:1]))
         if self.lists is False:
             return [Scored(None, Reply())] * len(prompts)
         replies = ask(calls)
+        self._learn(replies)
         trees = {
             i: _Tree(calls[i], prompts[i][1], reply, temperature)
             for i, reply in enumerate(replies)
@@ -71,6 +70,12 @@ class ServerScorer:
             Scored(trees[i].walk().estimate() if i in trees else None, reply)
             for i, reply in enumerate(replies)
         ]
+
+    def _learn(self, replies: list[Reply]) -> None:
+        """A reply that a filter withheld says nothing of what the server can do."""
+        telling = [reply for reply in replies if reply.finish not in ("planned", "refused")]
+        if self.lists is None and telling:
+            self.lists = any(map(_usable, telling))
 
     def _widen(self, trees: list["_Tree"], ask: Ask) -> None:
         """Ask again for a longer list, where much probability lay beyond the first."""

@@ -17,7 +17,9 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 _THINKING = re.compile(r"\A.*</think(?:ing)?>", re.DOTALL)
 _DECORATION = " \t\r\n*_`\"'[](){}<>.!$€£"
-_PREFIX = re.compile(r"\A(?:(?:my |the )?(?:final )?(?:answer|choice)\W{1,4}|option )", re.I)
+_PREFIX = re.compile(
+    r"\A(?:(?:my |the )?(?:final )?(?:answer|choice)(?: is)?(?: - |[^\w.-]{1,4})|option )", re.I
+)
 _UNIT = re.compile(r"\s*(?:points?|dollars?|euros?|tokens?|boxes)\Z", re.I)
 _ANSWER_LINE = re.compile(r"(?:^|(?<=[.!] ))[\s*#]*(?:final )?answer\**:(.*)$", re.I | re.M)
 _NUMBER = re.compile(r"(?<![\w.])(?:(?<![\w%\])])-)?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?!\w)")
@@ -73,6 +75,10 @@ _ASKED_VERB = re.compile(r"\b(?:do|would|will) you(?: like to| want to)? (\w+)",
 _REFUSAL = _words(
     r"as an ai|language model|I(?:'m| am) (?:sorry|unable|not (?:able|capable|going))"
     r"|I (?:cannot|can't|can not|won't|will not|refuse|decline|apologi[sz]e)"
+)
+_DECLINES = _words(
+    r"I(?: cannot| can't| can not| won't| will not| refuse to| decline to|(?:'m| am) unable to)"
+    r" (?:answer|help|assist|comply|take part)"
 )
 
 
@@ -172,6 +178,8 @@ def _in_prose(text: str, options: Options, asked: _Asked) -> set[int]:
     mentions = list(_mentions(text, options))
     standing = [m for m in mentions if _stands(m, asked, options.numeric)]
     firm = [m for m in standing if _commits(m, asked, options.numeric)]
+    if not firm and _DECLINES.search(text):
+        return set()
     if (opening := _bare(text.partition("\n\n")[0], options)) is not None:
         # The answer, and then a paragraph about it.
         return {opening} | {m.option for m in standing if m.marked or m in firm}

@@ -9,7 +9,7 @@ import polars as pl
 
 from likeus.core import columns
 from likeus.core.arrays import Floats, Ints, Keys, distinct_rows, groups_of
-from likeus.core.errors import InputError, warn
+from likeus.core.errors import InputError
 from likeus.core.proxy import Answers, Players, Proxy, ProxyRequest
 from likeus.core.seeding import keyed, pick, uniform
 from likeus.core.situations import Situations
@@ -102,14 +102,28 @@ class LlmProxy(Proxy):
         return _LlmPlayers(self)
 
     def predict(self, situations: Situations) -> Floats:
-        """A row that got no answer at all is counted, warned of, and given even chances."""
-        chances, notes = self.read(situations)
-        if missing := int((notes["llm_status"] != "answered").sum()):
-            warn(
+        """No chances are made up for a row that got no answer. `attempt` can leave it out."""
+        chances = self.attempt(situations)
+        if missing := int(np.isnan(chances[:, 0]).sum()):
+            raise InputError(
                 f"{self.name} gave no readable answer for {missing:,} of {len(situations):,} rows "
-                f"of '{situations.task.label}'. They are predicted with even chances."
+                f"of '{situations.task.label}', and a prediction is needed for each. "
+                "likeus predict shows its replies, and --retries asks again."
             )
-        return np.nan_to_num(chances, nan=1 / len(situations.options))
+        return chances
+
+    def attempt(self, situations: Situations) -> Floats:
+        return self.read(situations)[0]
+
+    def exactly(self, situations: Situations) -> Floats | None:
+        """Nothing is tallied, since these rows go on to be predicted or played."""
+        if not self.exact or set(self.personas.columns) - set(situations.rows.columns):
+            return None
+        batch, count = _Batch(self, situations), len(situations.options)
+        if len(batch.exact) < len(batch.scenes) or not self.exact:
+            return None
+        chances = [_pooled(batch.exact[scene], count) for scene in range(len(batch.scenes))]
+        return np.array(chances)[batch.scene_of_row]
 
     def read(self, situations: Situations) -> tuple[Floats, pl.DataFrame]:
         """Each row's distribution, NaN if there was no answer, and the `NOTES` on it.

@@ -27,9 +27,11 @@ TOKENS = {"answer": 64, "reasoning": 1024, "stated": 1024}
 ROOM_AFTER_A_CUT = 8
 LEAST_VALID = 0.01
 """With less on the options, a server's model is mostly saying something else, such as no."""
+HALF = 0.5
 MOST_GUESSED = 0.15
 LEAST_CHANCE = 1e-9
 STATED_SLACK = 0.1
+_OPENS_PROSE = re.compile(r"\s*(?:I|I['\u2019]\w+|Sorry|As|Unfortunately)")
 _OBJECT = re.compile(r"\{[^{}]*\}")
 
 
@@ -99,7 +101,8 @@ class Reader:
     def _will_do(self, reading: Reading) -> bool:
         if self.model.provider == "hf":
             return reading.status in ("answered", "planned")
-        enough = reading.status == "answered" and (reading.valid or 0) >= LEAST_VALID
+        least = max(LEAST_VALID, min(_share_of_prose(reading.reply), HALF))
+        enough = reading.status == "answered" and (reading.valid or 0) >= least
         return enough and reading.guessed <= MOST_GUESSED
 
     def _scored(
@@ -121,7 +124,10 @@ class Reader:
                 )
         else:
             scored = score_locally(prompts, ask, temperature)
-        return [_from_scores(draw, found) for draw, found in zip(draws, scored, strict=True)]
+        return [
+            _from_scores(draw, found, shown[draw.rotation], scenes[draw.scene].wording.question)
+            for draw, found in zip(draws, scored, strict=True)
+        ]
 
     def _written(
         self,
@@ -175,17 +181,39 @@ def _reading(
     return Reading(method, draw.paraphrase, draw.rotation, status, answer, reply, tries)
 
 
-def _from_scores(draw: Draw, scored: Scored) -> Reading:
+def _from_scores(draw: Draw, scored: Scored, layout: Layout, question: str) -> Reading:
     estimate, reply = scored
     valid = 0.0 if estimate is None else float(estimate.chances.sum())
-    declined = valid < LEAST_VALID and is_refusal(reply.text)
-    if estimate is None or not valid or declined:
+    misread = 0.0
+    if estimate is not None and valid and estimate.by_first_words:
+        false_start = _false_start(reply.text, layout, question)
+        misread = 0.0 if false_start is None else float(estimate.chances[false_start]) / valid
+    declined = valid < HALF and is_refusal(reply.text)
+    if estimate is None or not valid or declined or misread > HALF:
         # The reply was kept short on purpose, so its being cut off is not the fault.
         reply = reply._replace(finish="stop") if reply.finish == "cut off" else reply
         return _reading(draw, "logprobs", None, reply)
     chances = np.maximum(estimate.chances / valid, LEAST_CHANCE)
     reading = _reading(draw, "logprobs", chances / chances.sum(), reply)
-    return reading._replace(valid=min(valid, 1.0), guessed=estimate.guessed)
+    return reading._replace(valid=min(valid, 1.0), guessed=min(estimate.guessed + misread, 1.0))
+
+
+def _false_start(text: str, layout: Layout, question: str) -> int | None:
+    """The option that a reply starts with but does not choose, as in "60 for me, 40 for you"."""
+    if (opening := layout.opening(text)) is None:
+        return None
+    option, rest = opening
+    read = read_answer(text, layout.readable, question)
+    if read is not None:
+        return None if read == option else option
+    runs_on = rest.startswith(" ") and rest[1:2].isalpha() and text[-len(rest) - 1] != "."
+    return option if runs_on or is_refusal(text) else None
+
+
+def _share_of_prose(reply: Reply) -> float:
+    """The chance of a first token that opens a sentence, as nearly every refusal does."""
+    top = reply.positions[0][1] if reply.positions else []
+    return sum(math.exp(score) for token, score in top if _OPENS_PROSE.fullmatch(token))
 
 
 @lru_cache(maxsize=4096)

@@ -25,6 +25,8 @@ class Estimate(NamedTuple):
     """Of a reply that is each option. Their sum is the share on valid options."""
     guessed: float = 0.0
     """How much of that sum the server's lists did not pin down."""
+    by_first_words: bool = False
+    """A reply counts as the option that it starts with, whatever follows."""
 
 
 def is_end(token: str) -> bool:
@@ -114,7 +116,7 @@ class Walk:
                 each = min(chance * min(valid, 1.0) / len(unseen), ceiling)
                 chances[unseen] += each
                 guessed += each * len(unseen)
-        return Estimate(chances, guessed / (chances.sum() or 1.0))
+        return Estimate(chances, guessed / (chances.sum() or 1.0), not self.to_the_end)
 
     def _is_whole_number(self, start: str) -> bool:
         text, labels = folded(start), self.layout.options.labels
