@@ -62,7 +62,7 @@ def rank(
         study: A study file that describes the log's task.
         **options: Column names, such as `person="id"`, and options for the proxy.
     """
-    given = list(agent) if isinstance(agent, list | tuple) else [agent]
+    given: list[Any] = list(agent) if isinstance(agent, list | tuple) else [agent]
     given = [os.fspath(a) if isinstance(a, os.PathLike) else a for a in given]
     given = [str(a) if isinstance(a, int) else a for a in given]
     baseline = None if baseline is None else str(baseline)

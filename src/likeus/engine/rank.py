@@ -127,7 +127,8 @@ def student(degrees: int) -> float:
 def jackknife(replicates: Floats) -> Floats:
     """Estimates that each left out one group of people, as the `shared` errors that they imply."""
     count = len(replicates)
-    return (replicates - replicates.mean(axis=0)) * student(count - 1) * np.sqrt(1 - 1 / count)
+    gaps: Floats = replicates - replicates.mean(axis=0)
+    return gaps * student(count - 1) * float(np.sqrt(1 - 1 / count))
 
 
 def next_error(errors: Floats) -> Floats:

@@ -65,7 +65,7 @@ class Arena:
         """For each `agent` and simulated person: `rounds`, and sums of measures and conduct."""
         tally = getattr(task, "tally", lambda *_: None)
         fast = tally(people.proxy, agents, self.people, self.seed)
-        parts = [] if fast is None else [fast]
+        parts: list[pl.DataFrame] = [] if fast is None else [fast]
         done = set(parts[0]["agent"].unique()) if parts else set()
         for agent in track([name for name in agents if name not in done], "Playing"):
             parts.append(self.totals(task, people, agent).with_columns(agent=pl.lit(agent)))
@@ -123,7 +123,7 @@ class _Function(Proxy):
             if (place := options.index(answer)) < 0:
                 raise InputError(f"{self.name} returned {answer!r:.60}. The options: {options}.")
             chosen.append(place)
-        return (np.arange(len(options)) == np.array(chosen)[:, None]).astype(np.float64)
+        return np.asarray(np.arange(len(options)) == np.array(chosen)[:, None], dtype=np.float64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -235,7 +235,7 @@ class PlayedRanking:
         if name in self.offered:
             return self.task.variant(self._variant(rows)[1].row(0, named=True)), name
         task = self._replayed(rows)
-        if name in agents and not self.offered and self._is_player(name):
+        if name and name in agents and not self.offered and self._is_player(name):
             return task or self._variant(rows)[0], name
         return None if task is None else (task, None)
 

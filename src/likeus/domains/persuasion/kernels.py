@@ -5,7 +5,8 @@ They share a file because Numba's cache notices changes to one file only. `minds
 """
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import njit
@@ -29,8 +30,17 @@ DRIFT = 0.01
 TOTALS = ("rounds", "acceptance", "person_payoff", "tone_if_good", "tone_if_bad")
 RECORD = ("met", "episode", "round", "points", "expert_points", "review", "went", "good", "quit")
 
-_inlined: Any = njit(inline="always", fastmath=True, error_model="numpy")
-_compiled: Any = njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _inlined(function: F) -> F:
+    jit = njit(inline="always", fastmath=True, error_model="numpy")
+    return cast(F, jit(function))
+
+
+def _compiled(function: F) -> F:
+    jit = njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
+    return cast(F, jit(function))
 
 
 @_inlined

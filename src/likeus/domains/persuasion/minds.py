@@ -129,7 +129,7 @@ class Seen:
 
     @classmethod
     def of(cls, history: History) -> "Seen":
-        return history.derived(cls, lambda: cls._read(history))
+        return history.derived("persuasion rows", lambda: cls._read(history))
 
     @classmethod
     def _read(cls, history: History) -> "Seen":
@@ -139,7 +139,7 @@ class Seen:
         places = pl.concat([places.clear(1), places])
         continues = _continues(rows, places.head(-1)) * (np.diff(who, prepend=-1) == 0)
         went = (rows["choice"] == "go").to_numpy().astype(np.float64)
-        left = (numbers_in(rows, "outcome_quit", 0) > 0) * (1 - went)
+        left = np.where(numbers_in(rows, "outcome_quit", 0) > 0, 1 - went, 0.0)
         good = np.array(numbers_in(rows, "outcome_good", -1))
         tone = tone_of(read_cues(rows))
         after = np.vstack([kernels.FRESH, kernels.memories_after(tone, went, good, continues)])

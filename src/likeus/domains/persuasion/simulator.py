@@ -50,7 +50,7 @@ class Simulator:
         people = len(crowd.minds)
         person = np.tile(np.arange(people), len(rules))
         met = np.repeat(rules, people)[:, None]
-        threads = self.threads or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+        threads = self.threads or numba.config.NUMBA_NUM_THREADS
         shares = np.array_split(np.arange(len(person)), threads * _SHARES_PER_THREAD)
         with ThreadPoolExecutor(threads) as pool:
             parts = pool.map(lambda share: self._play(crowd, person[share], met[share]), shares)

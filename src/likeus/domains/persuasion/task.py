@@ -107,7 +107,7 @@ class Persuasion(Task):
         usual = np.append(space().targets, USUAL_TARGET)
         if self.target is not None:
             return np.full_like(usual, self.target)
-        return np.maximum(usual + self.rounds - 10, 1)
+        return np.asarray(np.maximum(usual + self.rounds - 10, 1))
 
     def rules_met(self, keys: Keys) -> Ints:
         """For each pool, the place in the space of each expert that it meets, or `OWN`."""

@@ -12,7 +12,7 @@ from likeus.domains.persuasion.simulator import Crowd, Simulator
 
 _BITS = 2**64 - 1
 _QUIT = text_key("quit")
-_decide, _remember = kernels.decide.py_func, kernels.remember.py_func
+_decide, _remember = (vars(f)["py_func"] for f in (kernels.decide, kernels.remember))
 
 
 def plain_totals(simulator: Simulator, crowd: Crowd, rules: Ints) -> Floats:
