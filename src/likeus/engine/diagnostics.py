@@ -119,7 +119,8 @@ class Cases:
         # A few items for each person keep the copies of their context small.
         asked_before = asked_before.sort("place")
         draw = pl.Series(np.random.default_rng(0).random(asked_before.height))
-        targets = asked_before.filter(pl.lit(draw).rank().over("person") <= 8)
+        targets = asked_before.with_columns(draw=draw)
+        targets = targets.filter(pl.col("draw").rank().over("person") <= 8).drop("draw")
         renamed = {"person": pl.format("{} {}", "person", "asks"), "topic": pl.col("item")}
         items = targets.select("person", asks="item").unique(maintain_order=True)
         context = items.join(self.context, on="person", maintain_order="left_right")
@@ -148,6 +149,6 @@ def usual_targets(decisions: Decisions) -> tuple[pl.Series, bool, str]:
         numbers = rows["item"].cast(pl.Int64, strict=False)
         numbers = rows["item"].rank("dense") if numbers.has_nulls() else numbers
         return (numbers % 4 == 0).fill_null(False), True, "every fourth item"
-    place = np.argsort(decisions.order)
-    late = pl.lit(pl.Series(place)).rank().over("person") > 0.75 * pl.len().over("person")
+    rows = rows.with_columns(place=np.argsort(decisions.order))
+    late = pl.col("place").rank().over("person") > 0.75 * pl.len().over("person")
     return rows.select(late).to_series(), False, "the last quarter of each person's answers"

@@ -45,13 +45,13 @@ def _polis(proxy: str, request: BenchRequest) -> Section:
             mean_figure(label, own, people, neighbours=nearest, population=usual, swapped=swapped)
         )
         codes = codes_of(people)
-        counts = generator(request.seed, name).poisson(1.0, (1_000, codes.max() + 1))
+        counts = generator(request.seed, name).exponential(size=(1_000, codes.max() + 1))
         counts[0] = 1
         resampled.append(counts @ np.bincount(codes, own) / (counts @ np.bincount(codes, nearest)))
         swaps.append(_swap(f"{name}, swapped: Brier score", swapped - usual, people))
         points += _points(name.rpartition(".")[2], own - usual, swapped - usual, people)
     shares = np.mean(resampled, axis=0)
-    low, high = np.nanquantile(shares[1:], [0.025, 0.975]).tolist()
+    low, high = np.quantile(shares[1:], [0.025, 0.975]).tolist()
     name = "Brier score as a share of the neighbours', mean of conversations"
     share = Figure(name, shares[0], low, high, "at most 0.96", shares[0] <= 0.96)
     method = (

@@ -84,8 +84,9 @@ class GraphTwin(base.Twin):
         asked = row.get("seen_reason")
         if row.get("seen_reasons") or asked in graph.reasons or not graph.reasons:
             return asked
-        names = list(graph.reasons)
-        likeness = self.encoder.encode(names) @ self.encoder.encode([questions.gist(row)])[0]
+        names, gist = list(graph.reasons), questions.gist(row)
+        likeness = self.encoder.encode(names) @ self.encoder.encode([gist])[0]
+        likeness += [0.3 * (name in gist.lower()) for name in names]
         return names[int(likeness.argmax())] if likeness.max() > 0.35 else None
 
     def _read_ahead(self, situations: Situations) -> None:
