@@ -97,7 +97,7 @@ def vector_env(
     if kit := kit_of(played):
         holders = _around(played, seat_for(played, role), partner)
         return kit.vector_env(
-            [held and held.proxy for held in holders], num_envs, mode, render_mode
+            [held.proxy if held else None for held in holders], num_envs, mode, render_mode
         )
     copies: VectorEnv[Any, Any, Any] = vector.SyncVectorEnv(
         [lambda: gym_env(played, partner, role=role, render_mode=render_mode)] * num_envs,
@@ -148,7 +148,7 @@ def train(
     played = _task(task, set)
     other = None if partner == "self" else _proxy(partner, options, seed)
     seat = len(played.seats) - 1 if role is None else seat_for(played, role)
-    holders = [held and held.proxy for held in _around(played, seat, other)]
+    holders = [held.proxy if held else None for held in _around(played, seat, other)]
     trained = _kit(played).train(holders, steps, seed, reward == "team")
     return _saved(f"trained with {other.name if other else 'itself'}", trained, other, out)
 

@@ -111,7 +111,7 @@ class _Tutor(Proxy):
         for moments in moments_in(situations, "imitation"):
             self.lessons.moments.append(moments)
             self.lessons.targets.append(targets[moments.positions])
-        return (1 - STRAYING) * taught + STRAYING / taught.shape[1]
+        return np.asarray((1 - STRAYING) * taught + STRAYING / taught.shape[1])
 
 
 def move_features(rules: Rules, ground: Ground, view: View) -> Singles:
@@ -138,7 +138,7 @@ def move_features(rules: Rules, ground: Ground, view: View) -> Singles:
         (shifts[view.moves[:, 0]] @ shifts.T)[:, :, None],
         np.column_stack([shifts, abs(shifts[:, 0]), np.arange(len(MOVES)) == STAY]),
     ]
-    shared = [
+    shared: list[Any] = [
         steps / 2 - 1.5,
         theirs / 2 - 1.5,
         np.clip(steps[:, 1:] - theirs, -1, 1),

@@ -56,7 +56,7 @@ class GridMinds(MindModel):
 
     def likelihood(self, history: History, people: Ints) -> LogLikelihood:
         reading = history.derived(self.name, lambda: _Reading.of(history))
-        ends = [np.searchsorted(history.who, people, side=side) for side in ("left", "right")]  # type: ignore[call-overload]
+        ends = [np.searchsorted(history.who, people, side=side) for side in ("left", "right")]
         spans = np.column_stack(ends)
 
         def of_minds(minds: Floats) -> NDArray[np.float32]:

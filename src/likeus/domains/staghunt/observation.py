@@ -12,11 +12,7 @@ from likeus.domains.staghunt.perception import AVERAGES, Singles, View, partner_
 from likeus.domains.staghunt.physics import kernel
 from likeus.domains.staghunt.world import SHIFTS, Ground, Rules
 
-_WIDEST = 20
-_GAPS = np.arange(-_WIDEST, _WIDEST**2 + 1)
-_SQUASHED = (_GAPS / (1 + abs(_GAPS))).astype(np.float32)
 _SHIFTS = np.array(SHIFTS, dtype=np.float32)
-_FAR = 1 << 10
 
 
 def observation_size(rules: Rules) -> int:
@@ -31,38 +27,33 @@ def observe(rules: Rules, ground: Ground, view: View) -> Singles:
 
 @kernel
 def _observe(rules: Rules, ground: Ground, view: View, numbers: Singles) -> None:
-    pieces, first_hare = view.scenes.shape[1], rules.hunters + rules.stags
-    across, each_round = np.float32(2 / (rules.size - 1)), np.float32(1 / rules.rounds)
+    # Unsigned indices spare the check for negative ones, which is a large part of the work.
+    at = np.uint64
+    pieces, first_hare, nowhere = (
+        at(view.scenes.shape[1]),
+        at(rules.hunters + rules.stags),
+        at(len(ground.row)),
+    )
+    across, each_round = 2 / (rules.size - 1), 1 / rules.rounds
     for game in range(len(numbers)):
         scene, out = view.scenes[game], numbers[game]
-        here = max(scene[0], 0)
-        row, col, steps = ground.row[here], ground.col[here], ground.steps[here]
-        out[0], out[1] = min(row * across - 1, 1), min(col * across - 1, 1)
-        out[2] = min(max(rules.rounds + 1 - view.rounds[game], 0) * each_round, 1)
-        for piece in range(1, pieces):
-            cell, place = scene[piece], piece
+        here = at(max(scene[0], 0))
+        gaps = ground.gaps[here]
+        out[0], out[1] = ground.row[here] * across - 1, ground.col[here] * across - 1
+        out[2] = max(rules.rounds + 1 - view.rounds[game], 0) * each_round
+        for piece in range(at(1), pieces):
+            gap, place = gaps[min(at(np.int64(scene[piece])), nowhere)], piece
             if piece >= first_hare:
-                place = first_hare
-                mine = (steps[cell] if cell >= 0 else _FAR) * pieces + piece
+                place, mine = first_hare, gap[3]
                 for other in range(first_hare, pieces):
-                    there = scene[other]
-                    place += (steps[there] if there >= 0 else _FAR) * pieces + other < mine
-            if cell >= 0:
-                out[3 * place] = _SQUASHED[_WIDEST + ground.row[cell] - row]
-                out[3 * place + 1] = _SQUASHED[_WIDEST + ground.col[cell] - col]
-                out[3 * place + 2] = _SQUASHED[_WIDEST + steps[cell]]
-            else:
-                out[3 * place], out[3 * place + 1], out[3 * place + 2] = 0, 0, -1
-        partner, stag, rest = (
-            partner_in(rules, ground, view.scenes, game),
-            scene[rules.hunters],
-            3 * pieces,
-        )
-        out[rest] = -1
-        if partner >= 0 and stag >= 0:
-            out[rest] = _SQUASHED[_WIDEST + ground.steps[scene[partner], stag]]
+                    theirs = gaps[min(at(np.int64(scene[other])), nowhere), 3]
+                    place += at((theirs < mine) | (theirs == mine) & (other < piece))
+            slot = at(3) * place
+            out[slot], out[slot + at(1)], out[slot + at(2)] = gap[0], gap[1], gap[2]
+        rest, partner = out[at(3) * pieces :], partner_in(rules, ground, view.scenes, game)
+        rest[0] = ground.gaps[scene[partner], scene[rules.hunters], 2] if partner >= 0 else -1
         for hunter in range(2):
-            out[rest + 1 + 2 * hunter] = _SHIFTS[view.moves[game, hunter], 0]
-            out[rest + 2 + 2 * hunter] = _SHIFTS[view.moves[game, hunter], 1]
-        for place in range(AVERAGES):
-            out[rest + 5 + place] = view.averages[game, place]
+            move = at(view.moves[game, hunter])
+            rest[1 + 2 * hunter], rest[2 + 2 * hunter] = _SHIFTS[move, 0], _SHIFTS[move, 1]
+        for average in range(AVERAGES):
+            rest[5 + average] = view.averages[game, average]

@@ -44,7 +44,8 @@ class Paths:
         """The shortest way to the place of the catch over the steps taken; 0 without a catch."""
         walked = (np.diff(self.cells, axis=1) != 0).sum(axis=1)
         shortest = ground.steps[self.cells[:, 0], self.cells[:, -1]]
-        return np.where(walked > 0, shortest / np.maximum(walked, 1), 1) * (self.targets != NOTHING)
+        directness = np.where(walked > 0, shortest / np.maximum(walked, 1), 1)
+        return np.where(self.targets == NOTHING, 0.0, directness)
 
     def distance_to(self, other: "Paths", ground: Ground) -> Floats:
         """The discrete Fréchet distance in steps: the shortest leash between the two walkers."""

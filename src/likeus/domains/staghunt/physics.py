@@ -3,6 +3,9 @@
 Each game draws from its own stream, which starts afresh from the game's key at every round.
 """
 
+from collections.abc import Callable
+from typing import Protocol, TypeVar
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -20,12 +23,19 @@ from likeus.domains.staghunt.world import (
 )
 
 Small = NDArray[np.int8]
+T = TypeVar("T")
+
+
+class _Compiler(Protocol):
+    def __call__(self, function: Callable[..., T]) -> Callable[..., T]: ...
+
+
 # Reference counts on every table would cost more than the game itself, and nothing here allocates.
 _PLAIN = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-kernel = njit(cache=True, nogil=True, **_PLAIN)
+kernel: _Compiler = njit(cache=True, nogil=True, **_PLAIN)
 # These two are for compiled callers only, and are cached as part of them.
-routine = njit(no_cpython_wrapper=True, **_PLAIN)
-inlined = njit(no_cpython_wrapper=True, forceinline=True, **_PLAIN)
+routine: _Compiler = njit(no_cpython_wrapper=True, **_PLAIN)
+inlined: _Compiler = njit(no_cpython_wrapper=True, forceinline=True, **_PLAIN)
 
 
 @inlined

@@ -73,6 +73,9 @@ class Ground(NamedTuple):
     """The first move of a shortest walk, closing the row gap before the column gap."""
     squared: Cells
     """The square of the straight-line distance."""
+    gaps: NDArray[np.float32]
+    """From a cell to another or to NOWHERE: down, right and steps as learners see them, and a
+    number by which to sort pieces, nearest first."""
 
 
 @lru_cache(maxsize=32)
@@ -92,7 +95,11 @@ def ground_of(size: int, walls: str) -> Ground:
     choices = np.column_stack([(leads >= 0).sum(axis=1), np.argsort(leads < 0, 1, kind="stable")])
     squared = (row[:, None] - row) ** 2 + (col[:, None] - col) ** 2
     tables = (row, col, np.flatnonzero(is_open), leads, choices, steps, after.argmin(1), squared)
-    return Ground(*(np.ascontiguousarray(table, dtype=np.int16) for table in tables))
+    whole = [np.ascontiguousarray(table, dtype=np.int16) for table in tables]
+    apart = np.dstack([row - row[:, None], col - col[:, None], steps])
+    gaps = np.dstack([apart / (1 + abs(apart)), steps])
+    gaps = np.hstack([gaps, np.tile([0, 0, -1, 1 << 20], (len(gaps), 1, 1))])
+    return Ground._make([*whole, gaps.astype(np.float32)])
 
 
 def _shortest_walks(leads: NDArray[Any]) -> NDArray[Any]:

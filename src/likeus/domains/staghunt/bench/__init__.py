@@ -1,11 +1,13 @@
 """`likeus bench staghunt`."""
 
-from likeus.core.findings import BenchRequest, Findings, run_parts
+from collections.abc import Callable, Sequence
+
+from likeus.core.findings import BenchRequest, Findings, Section, run_parts
 from likeus.domains.staghunt.bench import choices, fidelity, speed, teammates, walks
 
 
 def staghunt(request: BenchRequest) -> Findings:
-    parts = {
+    parts: dict[str, Callable[[BenchRequest], Section | Sequence[Section]]] = {
         "next-move": fidelity.next_move,
         "left-out": fidelity.left_out_partners,
         "teammates": teammates.trained,
