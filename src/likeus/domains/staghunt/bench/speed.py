@@ -16,7 +16,7 @@ from likeus.engine.standin import StandIn
 from likeus.proxies.population.proxy import Population
 
 GAMES = 4096
-REPEATS = 7
+REPEATS = 5
 Run = Callable[[], int]
 
 
@@ -28,7 +28,7 @@ def speed(request: BenchRequest) -> Section:
     actions = generator(request.seed, "speed").integers(4, size=(122, games))
     runs = {
         "plain": _plain(actions[:, : games // 16].ravel().tolist()),
-        "general": _general(actions[:60, 0].tolist()),
+        "general": _general(actions[:10, 0].tolist()),
         "a scripted teammate": _batched(Script("follow_stag"), actions),
         "a population teammate": _batched(Population(), actions),
     }
