@@ -76,8 +76,8 @@ def _compared(
         f"{count} synthetic people on three topics, with one reader for both. Accuracy is the "
         "share of a topic's reasons whose sign (raises, lowers or neither) the graph has right. "
         "The script asks two open questions, each reason in turn, and each again; it is cut where "
-        "its mean accuracy is within one point of the interviewer's. Both counts include the two "
-        "closing questions."
+        "its mean accuracy is within one point of the interviewer's, or of its own best if that "
+        "is lower. Both counts include the two closing questions."
     )
     title = f"Synthetic: the interviewer against a fixed script, {name} wording and topics"
     return Section(title, method, figures, [_chart(curves)])
@@ -89,9 +89,12 @@ def _accuracy(turns: list[dict[str, Any]], person: Believer) -> float:
 
 
 def _needed(means: Floats) -> float:
-    """The script's length at the interviewer's accuracy; all of it, if it never gets there."""
+    """The script's length at the interviewer's accuracy, or at its own best if that is lower."""
     curve = np.maximum.accumulate(means[2:]) + 1e-9 * np.arange(len(means) - 2)
-    return float(np.interp(means[1] - AS_GOOD, curve, np.arange(1, len(curve) + 1))) + CLOSING
+    return (
+        float(np.interp(min(means[1], curve[-1]) - AS_GOOD, curve, np.arange(1, len(curve) + 1)))
+        + CLOSING
+    )
 
 
 def _saving(means: Floats) -> float:
