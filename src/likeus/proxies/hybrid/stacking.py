@@ -22,7 +22,7 @@ def mixture_weights(chances: Floats, counts: Floats, imagined: Floats) -> Floats
 
     `chances` is parts x answers.
     """
-    weights = imagined / imagined.sum()
+    weights: Floats = imagined / imagined.sum()
     for _ in range(300):
         mixed = np.einsum("p,pa->a", weights, chances)
         credit = weights * np.einsum("pa,a->p", chances, counts / mixed) + imagined

@@ -109,7 +109,7 @@ class Record:
         def before(keys: Keys, lag: int) -> Keys:
             row = np.where(stop - lag >= start, stop - lag, -1)
             same_visit = np.append(self.facts.visit, np.uint64(0))[row] == facts.visit
-            return np.append(keys, np.uint64(0))[row] * same_visit
+            return np.asarray(np.append(keys, np.uint64(0))[row] * same_visit)
 
         return {
             "anything": np.zeros(len(facts), dtype=np.uint64),

@@ -9,10 +9,10 @@ from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from likeus.core.arrays import Floats, Ints
+from likeus.proxies.learned.scans import compiled
 
 _MISSING_GOES_LEFT, _MISSING_IS_NAN = 2, 8
 
@@ -90,7 +90,7 @@ class Forest:
         return cls(roots, feature, threshold, children, leaves)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _descend(
     features: NDArray[np.float32],
     roots: Ints,

@@ -257,7 +257,7 @@ def _describe_number(
     if ranges and np.ptp(given) > 0:
         low, high = min(map(np.min, ranges)), max(map(np.max, ranges))
         inside = ((given >= low) & (given <= high)).mean()
-        points = inside > 0.8 and np.ptp(given) > (high - low) / 5
+        points = bool(inside > 0.8 and np.ptp(given) > (high - low) / 5)
     left = values - numbers_in(rows, "round")
     ends_rounds = name.startswith("seen_") and (left == 0).any() and (left > 0).any()
     return Column(
@@ -266,7 +266,7 @@ def _describe_number(
         centre=given.mean(),
         spread=given.std() if np.ptp(given) > 0 else 1,
         few=few,
-        points=bool(points),
+        points=points,
         ends_rounds=bool(ends_rounds),
     )
 

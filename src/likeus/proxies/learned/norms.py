@@ -188,7 +188,8 @@ def _words(facts: Facts, name: str, layout: Layout) -> _Terms:
         _, first, pair = np.unique(pairs, return_index=True, return_inverse=True)
         texts, topic, which = [texts[i] for i in which[first]], facts.question[first], pair
     text, terms = terms_in(texts)
-    return _Terms(text, keyed(name, topic[text], terms), np.bincount(text)[text] ** -0.5, which)
+    amounts = np.asarray(np.bincount(text)[text] ** -0.5, dtype=np.float64)
+    return _Terms(text, keyed(name, topic[text], terms), amounts, which)
 
 
 def _cells(facts: Facts) -> list[Keys]:
@@ -225,11 +226,13 @@ def _rake(sample: Sample, weights: Floats) -> Lookup:
             counts.append(np.bincount(entry, weights[members], len(first) * size))
             rows.append(np.repeat(members[first], size))
             slots.append(np.tile(_slots(forks, sample.layout), len(first)))
-    row, slot, count = map(np.concatenate, (rows, slots, counts))
+    row, slot, count = np.concatenate(rows), np.concatenate(slots), np.concatenate(counts)
     group = np.unique(row, return_inverse=True)[1]
     answers = np.bincount(group, count)[group]
     chance = 1 / np.bincount(group)[group]
-    keys, ratios, groupings = [], [], []
+    keys: list[NDArray[np.uint32]] = []
+    ratios: list[Floats] = []
+    groupings: list[Ints] = []
     for cell, pseudo in zip(cells, PSEUDO_ANSWERS, strict=True):
         grouping = np.unique(cell[row], return_index=True)[1]
         # A grouping that is the same as an earlier one would count its answers twice.

@@ -71,7 +71,7 @@ def simulated_people(request: ProxyRequest, real: Decisions) -> Decisions | None
 def _rehearsed(request: ProxyRequest, real: Decisions) -> pl.DataFrame:
     tasks = [real.rulebook.task(name) for name in real.rows["task"].unique().sort()]
     prior = None if has_met(request.prior_rosters, real) else request.prior
-    parts = [
+    parts: list[pl.DataFrame] = [
         rehearse(prior, REHEARSED_ROWS, request.seed)
         for task in tasks
         if (rehearse := getattr(task, "rehearse", None))

@@ -1,5 +1,7 @@
 """Compiled passes over each person's earlier rows. Row i reads `start[i]:stop[i]` and no more."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numba import njit
 
@@ -8,9 +10,10 @@ from likeus.core.arrays import Floats, Ints, Keys
 MEMORY = 1_000
 """How many of a person's latest answers are read."""
 LAGS = 3
+compiled: Callable[[Callable[..., None]], Callable[..., None]] = njit(cache=True, nogil=True)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def matching(
     start: Ints,
     stop: Ints,
@@ -45,7 +48,7 @@ def matching(
                 break
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def nearby(
     start: Ints, stop: Ints, here: Floats, there: Floats, values: Floats, sums: Floats
 ) -> None:
@@ -60,7 +63,7 @@ def nearby(
                 sums[i, v] += weight * values[j, v]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def regression(
     order: Ints,
     start: Ints,
