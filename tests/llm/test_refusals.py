@@ -68,6 +68,8 @@ def test_a_first_token_is_not_the_answer_where_the_reply_goes_on_to_another(serv
 def test_an_answer_and_then_its_reason_keeps_its_log_probabilities(serve):
     server = serve(saying("50. An even split is what I", {"50": 1.0}))
     assert play(server) == {(50, "answered", "logprobs")}
+    server = serve(saying("A. cooperate seems the best", {"A": 1.0}))
+    assert {row[1:] for row in play(server, "prisoners-dilemma")} == {("answered", "logprobs")}
 
 
 def aged(task="dictator"):

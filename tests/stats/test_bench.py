@@ -28,3 +28,9 @@ def test_pilots_are_measured_beside_the_pilot_alone(cli, tmp_path, real_data):
     for figure in found.values():
         assert figure["value"] == pytest.approx(figure["beside"]["the pilot alone"], rel=0.5)
     assert len(found) == 2
+
+
+def test_the_report_may_not_replace_the_figures(cli, tmp_path):
+    both = tmp_path / "out"
+    status, _, told = cli("bench", "llm", "--part", "estimate", "--json", both, "--report", both)
+    assert (status, "its own file" in told) == (2, True)

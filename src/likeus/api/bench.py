@@ -1,9 +1,11 @@
 import json as json_format
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from likeus.api._inputs import Inputs
 from likeus.api._models import account_for, model_files
+from likeus.core.errors import InputError
 from likeus.core.findings import BenchRequest, Findings
 from likeus.core.registry import registry
 from likeus.files.atomic import PathLike, protect_inputs, write_text
@@ -36,6 +38,8 @@ def bench(
         **options: Options for the proxies, such as `base_url`.
     """
     protect_inputs([*_listed(proxy), *model_files(options)], [json, report])
+    if json is not None and report is not None and Path(json).resolve() == Path(report).resolve():
+        raise InputError(f"--json and --report both name {json}. Give each its own file.")
     settings = {**Inputs.of(options).proxy_options, **(set or {})}
     request = BenchRequest(_listed(proxy), _listed(part), quick, seed, settings)
     with recording() as run:

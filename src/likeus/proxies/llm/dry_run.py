@@ -74,7 +74,7 @@ def _totals(calls: pl.DataFrame, log: Log) -> list[str]:
     if {("logprobs",), ("sample",)} <= by_method.keys():
         lines.append("  Only one of these two is paid: the first, if the server allows it.")
     if log.usage.reused or not by_method:
-        lines.append(f"  {log.usage.reused:,} replies are in the cache, and cost nothing.")
+        lines.append(f"  Already in the cache, at no cost: {counted(log.usage.reused, 'call')}.")
     if by_method:
         price = log.model.price
         if price and price.input:

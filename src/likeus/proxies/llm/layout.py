@@ -82,12 +82,12 @@ class Layout:
                 options[spelling[:length]].add(option)
         return {start: sorted(found) for start, found in options.items()}
 
-    def opening(self, reply: str) -> tuple[int, str] | None:
-        """The option that a reply starts with, and what follows it."""
+    def opening(self, reply: str) -> tuple[str, str] | None:
+        """The folded spelling that a reply starts with, and what follows it."""
         text = folded(reply)
         for end in range(len(text), 0, -1):
             if text[:end] in self.complete and not text[end : end + 1].isalnum():
-                return self.complete[text[:end]], text[end:]
+                return text[:end], text[end:]
         return None
 
 

@@ -202,11 +202,13 @@ def _false_start(text: str, layout: Layout, question: str) -> int | None:
     """The option that a reply starts with but does not choose, as in "60 for me, 40 for you"."""
     if (opening := layout.opening(text)) is None:
         return None
-    option, rest = opening
+    spelling, rest = opening
+    option = layout.complete[spelling]
     read = read_answer(text, layout.readable, question)
     if read is not None:
         return None if read == option else option
-    runs_on = rest.startswith(" ") and rest[1:2].isalpha() and text[-len(rest) - 1] != "."
+    closed = spelling.endswith(".") or ". " in spelling
+    runs_on = not closed and rest.startswith(" ") and rest[1:2].isalpha()
     return option if runs_on or is_refusal(text) else None
 
 
