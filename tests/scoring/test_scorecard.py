@@ -7,6 +7,7 @@ from scipy.stats import wasserstein_distance
 
 import likeus
 from likeus.core.errors import InputError
+from likeus.scoring.clusters import connected
 
 
 def test_figures_by_hand(answers, record):
@@ -241,3 +242,21 @@ def test_the_published_figures_for_gpt_4o(real_data):
     published = [16.6, 25.6, 25.5, 28.2, 20.0, 11.3, 34.0]
     assert (100 * verdicts["value"]).to_list() == pytest.approx(published, abs=0.05)
     assert set(verdicts["verdict"]) == {"unlike people"}
+
+
+@pytest.mark.parametrize("name", ["h.csv", "h.parquet"])
+def test_recorded_answers_are_scored_without_reading_outcomes(answers, record, tmp_path, name):
+    rows = answers([0, 50], outcome_ratio=[1.0, float("inf")])
+    getattr(rows, f"write_{name[2:]}")(tmp_path / name)
+    card = likeus.score(tmp_path / name, against=answers([50, 50], source="model"))
+    assert record(card.scores, "wasserstein")["value"] == pytest.approx(0.25)
+    with pytest.raises(InputError, match="infinite"):
+        likeus.score(tmp_path / name, proxy="uniform")
+
+
+@pytest.mark.parametrize(
+    ("groups", "chains"), [("aabbaacc", [0, 1, 0, 2]), ("aabbabcc", [0, 0, 0, 1])]
+)
+def test_groups_join_people_into_chains(groups, chains):
+    rows = pl.DataFrame({"group": list(groups), "weight": None})
+    assert connected(rows, np.repeat(np.arange(4), 2)).tolist() == chains

@@ -55,3 +55,8 @@ def test_a_cell_has_one_verdict_and_differences_stay_possible(answers):
     card = likeus.score(answers([0, 0, 50, 50]), against=against)
     assert card.scores.drop_nulls("verdict")["metric"].to_list() == ["wasserstein"] * 2
     assert -1 <= card.differences["low"].min() < card.differences["high"].max() <= 1
+
+
+def test_a_task_spelled_nearly_as_a_built_in_one_is_pointed_out(answers):
+    with pytest.warns(LikeusWarning, match="built-in one is spelled 'public-goods'"):
+        likeus.score(answers([0, 5], "Public goods"), proxy="uniform")

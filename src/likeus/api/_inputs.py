@@ -36,8 +36,8 @@ class Inputs:
         # Every proxy and worker of one command shares this, and so shares one budget.
         return cls(cast(ColumnNames, names), rulebook, passed_on | {"run": uuid.uuid4().hex})
 
-    def table(self, source: TableLike) -> Table:
-        table = read_table(source, self.names)
+    def table(self, source: TableLike, answers_only: bool = False) -> Table:
+        table = read_table(source, self.names, answers_only=answers_only)
         for marks, refusal in registry().evaluation_only.items():
             if marks <= set(table.given.columns):
                 raise InputError(f"{table.origin.name}: {refusal}")

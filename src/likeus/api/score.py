@@ -91,8 +91,12 @@ def score(
         study=read_study(study) if study else None,
         request=inputs.request(prior, seed),
     )
-    table = inputs.table(humans)
-    others = [read_table(source, inputs.names, companion=True) for source in sources]
+    # A task's own plots may draw on any column.
+    table = inputs.table(humans, answers_only=not proxies and report is None)
+    others = [
+        read_table(source, inputs.names, companion=True, answers_only=report is None)
+        for source in sources
+    ]
     names = [*against] if isinstance(against, Mapping) else _names(others)
     tables = {name: Rows(t.rows, t.origin) for name, t in zip(names, others, strict=True)}
     with recording(dry_run) as run, using(workers, cluster):

@@ -36,12 +36,17 @@ def connected(rows: pl.DataFrame, who: Ints) -> Ints:
     grouped = (rows["group"].is_not_null() & rows["weight"].is_null()).to_numpy()
     if not grouped.any():
         return np.arange(people)
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     first, group = numbered(rows, ["source", "task", "condition", "group"])
     new = grouped & np.concatenate([[True], (who[1:] != who[:-1]) | (group[1:] != group[:-1])])
     new[1:] |= grouped[1:] & ~grouped[:-1]
+    if grouped.all() and new.sum() == people:
+        # Nobody changes group, so the groups are the chains.
+        cluster = np.empty(people, dtype=np.int64)
+        cluster[who[new]] = group[new]
+        return cluster
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     ends = (who[new], people + group[new])
     links = coo_array((np.ones(len(ends[0]), np.bool_), ends), (people + len(first),) * 2)
     return np.asarray(connected_components(links, directed=False)[1][:people], dtype=np.int64)

@@ -1,7 +1,7 @@
 """From whatever a user has to a decisions table."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ from likeus.files.tables.writing import FORMATS
 
 TableLike = Any
 """A path, a data set's name, or a Polars or pandas frame."""
+_FOR_PROXIES = ("outcome_", "trait_")
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,21 @@ class Table:
 
 
 def read_table(
-    source: TableLike, names: ColumnNames | None = None, *, companion: bool = False
+    source: TableLike,
+    names: ColumnNames | None = None,
+    *,
+    companion: bool = False,
+    answers_only: bool = False,
 ) -> Table:
     """Read and check a decisions table.
 
     A `companion` is compared with the table that `names` describes, and may have the usual names
     instead: a name that it lacks is passed over, and its own `task` column stands.
+    With `answers_only`, no time is spent on columns that only a proxy could use.
     """
-    sheet, label = _load(source, names or {})
+    # A flag may give any column another meaning.
+    unread = _FOR_PROXIES if answers_only and (names or {}).keys() <= {"task"} else ()
+    sheet, label = _load(source, names or {}, unread)
     flags = flags_of(names or {}, sheet.cells.columns)
     layout = _layout(sheet, _that_apply(flags, sheet) if companion else flags)
     return Table(*standardise(layout), layout.sheet.origin, label)
@@ -67,21 +75,24 @@ def read_frame(source: TableLike) -> tuple[pl.DataFrame, Origin]:
     return pl.DataFrame({name: cells.measured(name) for name in sheet.cells.columns}), sheet.origin
 
 
-def _load(source: TableLike, names: ColumnNames) -> tuple[Sheet, str]:
+def _load(source: TableLike, names: ColumnNames, unread: tuple[str, ...] = ()) -> tuple[Sheet, str]:
     if isinstance(source, str) and names_data_set(source):
         data_set, part = find_data_set(source)
         sheet, label = frame_sheet(data_set.read(part), source), source
     elif isinstance(source, str | os.PathLike):
-        sheet, label = _read_file(Path(source).expanduser(), names), Path(source).stem
+        sheet, label = _read_file(Path(source).expanduser(), names, unread), Path(source).stem
     else:
         sheet, label = frame_sheet(source), "table"
+    if "choice" in sheet.cells.columns:
+        skipped = [name for name in sheet.cells.columns if name.startswith(unread)]
+        sheet = replace(sheet, cells=sheet.cells.drop(skipped))
     sheet = sheet.without_blanks()
     if sheet.cells.is_empty():
         raise InputError(f"{sheet.name} has no rows.")
     return sheet, label
 
 
-def _read_file(path: Path, names: ColumnNames) -> Sheet:
+def _read_file(path: Path, names: ColumnNames, unread: tuple[str, ...]) -> Sheet:
     try:
         if path.is_dir():
             raise InputError(f"{path} is a folder, not a table.")
@@ -96,7 +107,7 @@ def _read_file(path: Path, names: ColumnNames) -> Sheet:
             case ".jsonl" | ".ndjson":
                 return read_json_lines(path)
             case ".parquet":
-                return read_parquet(path)
+                return read_parquet(path, unread)
             case ".xlsx":
                 from likeus.files.tables.workbooks import read_workbook
 

@@ -24,9 +24,12 @@ def typed_sheet(frame: pl.DataFrame, name: str, numbers: Ints | None = None) -> 
     return Sheet(cells, name, range(1, frame.height + 1) if numbers is None else numbers, True)
 
 
-def read_parquet(path: Path) -> Sheet:
+def read_parquet(path: Path, unread: tuple[str, ...] = ()) -> Sheet:
+    """Columns with the `unread` prefixes stay on the disk."""
     try:
-        return typed_sheet(pl.read_parquet(path, glob=False, hive_partitioning=False), str(path))
+        scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+        skipped = [name for name in scan.collect_schema() if name.startswith(unread)]
+        return typed_sheet(scan.drop(skipped).collect(), str(path))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         raise InputError(f"{path} is not a readable Parquet file. It may be cut short.") from None
 

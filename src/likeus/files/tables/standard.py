@@ -1,5 +1,6 @@
 """From a sheet with one answer a row to the columns and types of a decisions table."""
 
+import re
 import unicodedata
 
 import polars as pl
@@ -84,7 +85,19 @@ def _labels(cells: Cells, meaning: str, name: str) -> pl.Series:
         usual = [_folded(label) if _folded(label) in known else label for label in distinct]
         column = respelled(column, distinct, pl.Series(usual, dtype=pl.String))
         distinct = pl.Series(usual, dtype=pl.String).unique()
+    if meaning == "task":
+        _remark_on_near_names(distinct, cells.sheet)
     return column if meaning == "group" else _one_spelling(column, distinct, cells.sheet, name)
+
+
+def _remark_on_near_names(tasks: pl.Series, sheet: Sheet) -> None:
+    for name in tasks.drop_nulls().sort():
+        usual = re.sub(r"[\s_]+", "-", re.sub(r"['\u2019]", "", _folded(name)))
+        if name not in registry().tasks and usual in registry().tasks:
+            warn(
+                f"{sheet.name}: '{name}' is taken as a task of your own, with options learned from "
+                f"the answers. The built-in one is spelled '{usual}'."
+            )
 
 
 def _folded(label: str) -> str:
