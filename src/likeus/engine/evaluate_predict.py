@@ -49,10 +49,9 @@ def forecast(
             recall = partial(decisions.past.take, donors[positions[kept]])
             swapped = proxy.attempt(replace(situations.take(kept), recall=recall))
             answered = ~np.isnan(swapped[:, 0])
-            rows = positions[kept][answered]
-            found.figures[rows, SWAPPED] = scores_of(swapped[answered], decisions.answers[rows])[
-                :, 0
-            ]
+            places = positions[kept][answered]
+            scores = scores_of(swapped[answered], decisions.answers[places])
+            found.figures[places, SWAPPED] = scores[:, 0]
     return found
 
 

@@ -72,9 +72,9 @@ class Parts:
                             csv_text(rows, not place) if suffix == ".csv" else rows.write_ndjson()
                         )
         paths = map(self._path, range(self.count))
-        rows = sum(pl.scan_parquet(path).select(pl.len()).collect().item() for path in paths)
+        total = sum(pl.scan_parquet(path).select(pl.len()).collect().item() for path in paths)
         shutil.rmtree(self.folder)
-        return int(rows)
+        return int(total)
 
     def _path(self, number: int) -> Path:
         return self.folder / f"{number}.parquet"

@@ -134,7 +134,8 @@ class Design(UnknownTask):
 
 def _draw(weights: Floats, keys: Keys) -> Ints:
     total = np.cumsum(weights)
-    return np.minimum(np.searchsorted(total, uniform(keys) * total[-1], "right"), len(total) - 1)
+    drawn: Ints = np.searchsorted(total, uniform(keys) * total[-1], "right")
+    return drawn.clip(max=len(total) - 1)
 
 
 def _cast(values: pl.Series, kind: pl.DataType) -> pl.Series:

@@ -1,0 +1,44 @@
+"""Redraw the README's picture from three plots of the demo's report."""
+
+import base64
+import re
+import tempfile
+from pathlib import Path
+
+import likeus
+
+PICTURE = Path(__file__).resolve().parents[1] / "docs" / "images" / "demo.svg"
+PLOTS = {
+    "dictator": "Dictator game: how much of 100 do you give away?",
+    "trust-investor": "Trust game: how much of 100 do you send, to be tripled?",
+    "trust-trustee": "Trust game: you were sent 50, and now hold 150. How much do you return?",
+}
+HEADING = 34
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        likeus.demo(folder)
+        page = Path(folder, "report.html").read_text(encoding="utf-8")
+    links = dict(re.findall(r'download="([^"]+)\.svg" href="[^,]+,([^"]+)"', page))
+    parts, width, top = [], 0, 0
+    for name, heading in PLOTS.items():
+        svg = base64.b64decode(links[name]).decode()
+        # Pixels need no more than one decimal.
+        svg = re.sub(r"(\d\.\d)\d{3,}", r"\1", svg)
+        size = re.findall(r'width="(\d+)" height="(\d+)"', svg)[0]
+        parts.append(f'<text x="10" y="{top + 24}" font-size="16">{heading}</text>')
+        parts.append(f'<g transform="translate(0,{top + HEADING})">{svg}</g>')
+        width, top = max(width, int(size[0])), top + HEADING + int(size[1])
+    whole = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{top}" '
+        f'viewBox="0 0 {width} {top}" '
+        'font-family="Helvetica, Arial, sans-serif">'
+        f'<rect width="100%" height="100%" fill="white"/>{"".join(parts)}</svg>'
+    )
+    PICTURE.parent.mkdir(exist_ok=True)
+    PICTURE.write_text(whole, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
