@@ -75,7 +75,8 @@ def _asks(view):
 class Served:
     """A lab on a free loopback port, in a thread."""
 
-    def __init__(self, study):
+    def __init__(self, study, options=None):
+        self._options = options
         self.study, self.database, self.port = study, study.with_suffix(".sqlite"), 0
         self.start()
         self.url = f"http://127.0.0.1:{self.port}"
@@ -90,7 +91,7 @@ class Served:
 
     def start(self):
         self._open = ExitStack()
-        plan = Plan.read(self.study)
+        plan = Plan.read(self.study, options=self._options)
         listener = self._open.enter_context(listening("127.0.0.1", self.port))
         store = self._open.enter_context(Store.serving(self.database, plan.fingerprint))
         self.port = listener.getsockname()[1]
@@ -117,10 +118,10 @@ def serve(tmp_path):
     """Serve a study, given as its text or as the name of an example."""
     labs = []
 
-    def start(study):
+    def start(study, **options):
         path = tmp_path / f"study{len(labs)}.toml"
         path.write_text((EXAMPLES / study).read_text() if study.endswith(".toml") else study)
-        labs.append(Served(path))
+        labs.append(Served(path, options))
         return labs[-1]
 
     yield start

@@ -12,7 +12,16 @@ expect = pytest.importorskip("playwright.sync_api").expect
 PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
 OPEN = "fieldset:enabled"
 PATIENT = "[lab]\nwait_seconds = 900\nanswer_seconds = 900"
-MARKUP = '<img src=x onerror="document.title=1"><b id="typed">Rents are too high, so I agree</b>'
+MARKUP = 'Higher rents make me oppose it. <img src=x onerror="alert(1)"><b id="typed">Really</b>'
+INTERVIEW = """
+[[tasks]]
+name = "beliefs"
+most_questions = 2
+topic.name = "flats"
+topic.policy = "building flats"
+topic.reasons = [{ name = "rents", text = "rents" }]
+topic.evidence = [{ name = "fell", text = "Rents fell elsewhere." }]
+"""
 FORMULA = "=1+2 I worry about traffic and parking"
 
 
@@ -138,7 +147,7 @@ def test_the_stag_hunt_with_arrow_keys_on_a_small_screen(serve, visit, exported)
 
 
 def test_what_is_typed_in_an_interview_stays_text(serve, visit, exported):
-    lab = serve('[[tasks]]\nname = "beliefs"\nmost_questions = 2')
+    lab = serve(INTERVIEW)
     page, opening = begin(visit(lab.url)), [MARKUP]
 
     def answer(page):
@@ -146,7 +155,7 @@ def test_what_is_typed_in_an_interview_stays_text(serve, visit, exported):
             page.keyboard.insert_text(opening.pop() if opening else FORMULA)
             page.keyboard.press("Enter")
         else:
-            page.locator(f"{OPEN} .option").first.dispatch_event("click")
+            page.locator(f"{OPEN} .option").first.click()
 
     play(page, answer)
     completes(page)

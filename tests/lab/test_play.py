@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 import likeus
+from likeus.proxies.llm.scripted import ScriptedServer
 
 DILEMMA = """
 [[tasks]]
@@ -14,6 +15,25 @@ rounds = 4
 """
 ULTIMATUM = '[[tasks]]\nname = "ultimatum"\n'
 EXTRAS = {"reaction_ms", "elapsed_ms", "answered_at", "taken_over", "partners"}
+BRITTLE = """
+from likeus import Options
+from likeus.games import Game
+
+class Brittle(Game):
+    name = "brittle"
+    group_size: int = 1
+
+    def options(self, row):
+        return Options.span(0, 2)
+
+    def payoffs(self, choices):
+        if (choices == 0).any():
+            raise ZeroDivisionError("nothing to share")
+        return 10 / choices
+
+    def rules(self, role):
+        return "Divide ten."
+"""
 
 
 def pair(lab):
@@ -151,3 +171,25 @@ def test_games_that_move_on_together_stay_apart(serve):
     paid = lab.rows().filter(role="investor").select("choice", "outcome_payoff").sort("choice")
     assert paid.rows() == [(10, 120), (20, 140), (30, 160), (40, 180)]
     assert lab.rows().group_by("group").agg(pl.len())["len"].to_list() == [2] * 4
+
+
+def test_a_language_model_can_be_the_partner(serve, tmp_path):
+    (tmp_path / "personas.csv").write_text("age\n30\n")
+    with ScriptedServer("defect") as model:
+        options = {"base_url": model.url, "method": "sample", "personas": tmp_path / "personas.csv"}
+        lab = serve(f'{DILEMMA}players = ["proxy", "openai:scripted"]', **options)
+        lab.join().finish(lambda move: "cooperate")
+    rows = lab.rows().filter(source="openai:scripted")
+    assert rows.select("choice", "outcome_other_choice").rows() == [("defect", "cooperate")] * 4
+    assert rows["trait_age"].null_count() == 0
+
+
+def test_a_game_that_breaks_is_reported_and_holds_up_no_other(serve, tmp_path):
+    (tmp_path / "brittle.py").write_text(BRITTLE)
+    lab = serve('[[tasks]]\nname = "brittle.py:Brittle"')
+    unlucky, lucky = lab.join().proceed(), lab.join().proceed()
+    unlucky.answer(0)
+    lucky.finish()
+    problems = lab.researcher.get("/overview").json()["problems"]
+    assert problems == ["game 1: ZeroDivisionError: nothing to share"]
+    assert lab.rows().select("choice", "outcome_payoff").rows() == [(0, None), (2, 5)]

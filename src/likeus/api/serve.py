@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from likeus.api._inputs import Inputs
+from likeus.api._models import account_for
 from likeus.core.errors import InputError, import_extra, warn
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.tables import check_format, write_table
@@ -15,6 +16,7 @@ from likeus.lab.export import decisions
 from likeus.lab.lab import Lab
 from likeus.lab.plan import Plan
 from likeus.lab.store import Store
+from likeus.proxies.llm.run import recording
 
 TOKEN_VARIABLE = "LIKEUS_LAB_TOKEN"
 SHORTEST_TOKEN = 16
@@ -53,7 +55,9 @@ def serve(
     named = None if proxy is None else os.fspath(proxy)
     plan = Plan.read(path, named, llm, Inputs.of(options).proxy_options)
     if export is None:
-        _serve(plan, kept, host, port)
+        with recording() as run:
+            _serve(plan, kept, host, port)
+        account_for(run, [kept], command="serve", seed=plan.seed)
     with Store.reading(kept, plan.fingerprint) as store:
         rows = decisions(plan, store)
     if export is not None:

@@ -1,6 +1,7 @@
 """The work that follows an answer. It runs in threads, so that no answer waits for it."""
 
 import asyncio
+import contextvars
 import json
 import logging
 import time
@@ -116,7 +117,9 @@ class Director:
         async def attempt(names: list[str]) -> None:
             try:
                 batch = [jobs[name] for name in names]
-                results = await asyncio.get_running_loop().run_in_executor(threads, work, batch)
+                # The context carries the log of what language models are asked.
+                call = partial(contextvars.copy_context().run, work, batch)
+                results = await asyncio.get_running_loop().run_in_executor(threads, call)
                 with self.store.transaction():
                     for job, result in zip(batch, results, strict=True):
                         save(job, result)

@@ -17,7 +17,7 @@ from likeus.lab.store import Store
 
 def decisions(plan: Plan, store: Store) -> pl.DataFrame:
     """Person by person, and then the programs that they met."""
-    frames = [columns.complete(pl.DataFrame()).clear().with_columns(order=pl.Series([], dtype=int))]
+    frames = [pl.DataFrame(schema={"order": pl.Int64})]
     for part in plan.parts:
         moves = store.all(
             "SELECT moves.* FROM moves JOIN games ON game = games.id WHERE arm = ? AND place = ?"

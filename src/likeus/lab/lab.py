@@ -173,7 +173,8 @@ class Lab:
                 self._seat(self.part(queue))
             for move in self.store.all(
                 "SELECT * FROM moves INDEXED BY moves_open WHERE NOT resolved AND answered IS NULL"
-                " AND person IS NOT NULL AND opened < ?",
+                " AND person IS NOT NULL AND opened < ?"
+                " AND (SELECT count(*) FROM seats WHERE game = moves.game AND holder IS NULL) > 1",
                 time.time() - self.settings.answer_seconds,
             ):
                 if (deadline := self.deadline(move)) is not None and deadline < time.time():

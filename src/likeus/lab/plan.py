@@ -102,10 +102,6 @@ class Plan:
         return cls(path, study, settings, arms, proxy, programs, seed)
 
     @property
-    def title(self) -> str:
-        return self.study.title or "Research study"
-
-    @property
     def parts(self) -> list[Part]:
         return [part for arm in self.arms for part in arm]
 

@@ -133,7 +133,7 @@ class ResearcherPages:
             " WHERE state IS NOT NULL AND person IS NOT NULL ORDER BY id"
         )
         return {
-            "title": plan.title,
+            "title": plan.study.title or plan.settings.title,
             "places": plan.settings.places if "places" in plan.study.lab else None,
             "conditions": [plan.conditions(arm) or None for arm in range(len(plan.arms))],
             "parts": [part.task.label for part in plan.arms[0]],

@@ -15,6 +15,8 @@ DEFAULT_CONSENT = (
 
 
 class LabSettings(Settings):
+    title: str = "Research study"
+    """What participants see. The study's own title may give away its hypothesis."""
     consent: str = Field(DEFAULT_CONSENT, min_length=1)
     debrief: str = ""
     contact: str = ""

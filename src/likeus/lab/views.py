@@ -16,7 +16,7 @@ MODEL_NOTICE = (
 
 
 def view_of(lab: Lab, person: Row | None) -> dict[str, Any]:
-    page = {"title": lab.plan.title, "contact": lab.settings.contact}
+    page = {"title": lab.settings.title, "contact": lab.settings.contact}
     if person is None:
         if lab.full:
             return page | {"phase": "full"}
@@ -36,6 +36,8 @@ def view_of(lab: Lab, person: Row | None) -> dict[str, Any]:
         return view | {"text": lab.settings.debrief}
     view["instructions"] = part.instructions[person["role"]]
     view["notices"] = [PROGRAM_NOTICE] if len(part.holders) > 1 else []
+    if isinstance(part.task, Questionnaire):
+        view["stimulus"] = part.task.stimulus
     if phase == "waiting":
         view["until"] = max(person["active"], lab.started) + lab.settings.wait_seconds
     if phase in ("playing", "result"):

@@ -30,8 +30,8 @@ def serve(
     """
     from likeus.api.serve import serve
 
-    given = {"proxy": proxy, "llm": llm, "database": database, "export": export}
-    rows = serve(study, port=port, host=host, **given, **keywords(model))
+    given = {"proxy": proxy, "llm": llm, "database": database, "export": export, **keywords(model)}
+    rows = serve(study, port=port, host=host, **given)
     if export is not None:
         deliver(rows, export)
     else:

@@ -8,7 +8,7 @@ export const once = (action) => (event) => event.detail > 1 || action();
 
 function option(move, label, answer, attributes = {}, shown = label) {
   const own = { type: "button", class: "option", "data-label": label, "aria-pressed": String(move.choice === label) };
-  return el("button", { ...own, ...attributes, onclick: once(() => answer(label)) }, shown);
+  return el("button", { ...own, onclick: once(() => answer(label)), ...attributes }, shown);
 }
 
 function buttons(move, answer) {
@@ -24,7 +24,7 @@ function scale(move, answer) {
       option(move, label, answer, { class: "option worded" }, [el("b", {}, label), words[place]])));
   }
   return [
-    el("div", { class: "scale" }, move.labels.map((label, place) =>
+    el("div", { class: move.labels.length > 7 ? "scale long" : "scale" }, move.labels.map((label, place) =>
       option(move, label, answer, { "aria-label": words[place] && `${label}, ${words[place]}` }))),
     words.some(Boolean) && el("div", { class: "ends quiet", "aria-hidden": "true" },
       el("span", {}, words[0]), el("span", {}, words.at(-1))),
@@ -86,6 +86,7 @@ function pad(move, answer) {
     el("div", { class: "pad" }, Object.entries(ARROWS).map(([key, arrow], place) =>
       option(move, keys[key] ?? "", answer, {
         class: `option key${place}`, disabled: !keys[key], "aria-label": keys[key] ?? "blocked",
+        onclick: () => answer(keys[key]), // Two quick taps are two steps.
       }, arrow))),
     buttons({ ...move, labels: move.labels.filter((label) => !arrows.includes(label)) }, answer),
     el("p", { class: "quiet keys" }, `Move with the arrow keys${keys[" "] ? `, or press space to ${keys[" "]}` : ""}.`),

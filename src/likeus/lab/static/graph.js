@@ -2,8 +2,8 @@
 import { el, svg } from "./dom.js";
 
 const WIDTH = 170, HEIGHT = 46, ACROSS = 250, DOWN = 60, LINE = 24;
-const COLOURS = { raises: "#1f5aa6", lowers: "#c4510a" };
-const effect = (edge) => (edge.weight < 0 ? "lowers" : "raises");
+const COLOURS = { raises: "#1f5aa6", lowers: "#c4510a", "does not move": "#9aa5b5" };
+const effect = (edge) => (edge.weight < 0 ? "lowers" : edge.weight > 0 ? "raises" : "does not move");
 
 function layout(edges) {
   const depth = new Map(edges.flatMap(({ source, target }) => [[target, 0], [source, 0]]));
@@ -56,7 +56,7 @@ export function graph(edges) {
   return [
     svg("svg", { viewBox: `-2 -2 ${width + 4} ${height + 4}`, width: width + 4, role: "img", "aria-label": "The belief graph, listed below" },
       edges.map((edge) => arrow(edge, places, edges)), [...places].map(([name, place]) => node(name, place))),
-    el("p", { class: "quiet" }, "Solid blue raises, dashed orange lowers, and thicker is stronger. A program drew this from the person's words, so check it against the quotes."),
+    el("p", { class: "quiet" }, "Blue raises, dashed orange lowers, grey has no effect, and thicker is stronger. A program drew this from the person's words, so check it against the quotes."),
     el("ul", { class: "quotes" }, edges.map((edge) => el("li", {},
       el("b", {}, edge.source), ` ${effect(edge)} `, el("b", {}, edge.target), ` (${edge.weight.toFixed(2)})`,
       edge.quote && el("q", {}, edge.quote)))),

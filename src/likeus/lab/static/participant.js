@@ -81,8 +81,8 @@ function show(next) {
   byId("contact").textContent = view.contact;
   const inside = view.stage && !["done", "left"].includes(view.phase);
   byId("part").textContent = inside && view.parts > 1 ? `Part ${view.part} of ${view.parts}` : "";
-  const within = { playing: 0.5, result: 0.95, replaced: 0.95 }[view.phase] ?? 0.15;
-  byId("progress").value = view.phase === "done" ? 1 : inside ? (view.part - 1 + within) / view.parts : 0;
+  const ended = ["result", "replaced", "done"].includes(view.phase);
+  byId("progress").value = view.stage ? (view.part - (ended ? 0 : 1)) / view.parts : 0;
   byId("leave").hidden = !inside;
   // Drawing again would wipe what is being typed.
   if (fresh || view.move?.choice != null || !view.move) draw();
@@ -150,16 +150,17 @@ function playing() {
   const status = el("p", { class: "status quiet" }, waiting
     ? el("span", { class: "later" }, dots(), view.notices.length ? "Waiting for the other players" : "One moment")
     : el("span", { id: "clock", hidden: true }));
-  const [latest, ...earlier] = view.recaps;
+  const latest = view.recaps[0];
   const news = latest && el("div", { class: "news" }, el("p", {}, latest.split("\n").at(-1)), points());
   const body = move?.board
     ? el("div", { class: "arena" }, board(move.board, move.question),
       el("div", {}, heading(`Round ${move.round}`), controls, status, news))
-    : [news, move ? wording(move.question) : heading("Please wait"), controls, status];
+    : [news, view.stimulus && el("blockquote", {}, paragraphs(view.stimulus)),
+      move ? wording(move.question) : heading("Please wait"), controls, status];
   return [
     card(body),
     view.instructions && folded("rules", "Instructions", paragraphs(view.instructions)),
-    earlier.length > 0 && folded("earlier", "Earlier rounds", recaps(view.recaps)),
+    latest && folded("earlier", "Earlier rounds", recaps(view.recaps)),
   ];
 }
 
@@ -196,8 +197,7 @@ const PAGES = {
 
 addEventListener("keydown", (event) => {
   // A key held down would answer question after question.
-  const typing = event.target.matches("textarea, input") && event.key !== "Enter";
-  if (event.repeat && !typing && event.key === "Enter") return event.preventDefault();
+  if (event.repeat && event.key === "Enter") return event.preventDefault();
   if (!view.last?.board || byId("leaving").open || event.altKey || event.ctrlKey || event.metaKey) return;
   if (event.key === " " && event.target.matches("button, summary")) return;
   const label = view.last.board.keys[event.key];
