@@ -12,10 +12,11 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 from sqlite3 import Row
-from typing import Any
 
 from likeus.core.options import label_of
 from likeus.lab.plan import OWN, Part, Plan
+from likeus.lab.prompts import checked_choice
+from likeus.lab.refusal import Refusal
 from likeus.lab.store import Store
 
 PRESENT_SECONDS = 25
@@ -24,14 +25,6 @@ IDENTIFIERS = ("PROLIFIC_PID", "id")
 RECRUITMENT = (*IDENTIFIERS, "STUDY_ID", "SESSION_ID")
 _CODE_LETTERS = "ACDEFHJKLMNPRTUVWXY34679"
 _ENDED = ("done", "left")
-
-
-class Refusal(Exception):
-    """A request that cannot be met, with its HTTP status and a sentence for the person."""
-
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
 
 
 class Bell:
@@ -135,7 +128,7 @@ class Lab:
             if move["choice"] in (choice.strip(), label_of(choice)):
                 return
             raise Refusal(409, "You had already answered this question. Your first answer stands.")
-        checked, now = _checked(json.loads(move["prompt"]), choice), time.time()
+        checked, now = checked_choice(json.loads(move["prompt"]), choice), time.time()
         with self.store.transaction():
             self.store.run(
                 "UPDATE moves SET choice = ?, reaction_ms = ?, answered = ? WHERE id = ?",
@@ -351,16 +344,3 @@ def identifier_in(recruitment: Mapping[str, str]) -> str | None:
 
 def _hashed(session: str) -> str:
     return hashlib.sha256(session.encode()).hexdigest()
-
-
-def _checked(prompt: Mapping[str, Any], choice: str) -> str:
-    if prompt.get("optional") and not choice.strip():
-        return ""
-    if "labels" not in prompt:
-        if not 0 < len(choice.strip()) <= prompt["longest"]:
-            raise Refusal(422, f"Please write between 1 and {prompt['longest']:,} characters.")
-        return choice.strip()
-    for spelling in (choice, label_of(choice)):
-        if spelling in prompt["labels"]:
-            return spelling
-    raise Refusal(422, "That is not one of the options.")

@@ -16,7 +16,8 @@ from fastapi.responses import HTMLResponse, JSONResponse, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from likeus.lab.guard import JOIN_RATE, Allowance
-from likeus.lab.lab import RECRUITMENT, Lab, Refusal, identifier_in
+from likeus.lab.lab import RECRUITMENT, Lab, identifier_in
+from likeus.lab.refusal import Refusal
 from likeus.lab.views import view_of
 
 STATIC = Path(__file__).parent / "static"

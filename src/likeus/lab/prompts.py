@@ -1,11 +1,13 @@
 """What a page shows of one moment of choice, made from the task's wording alone."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from likeus.core.options import Options
+from likeus.core.options import Options, label_of
 from likeus.core.task import Row, Task
+from likeus.lab.refusal import Refusal
 
 MOST_BUTTONS = 11
 LONGEST_TEXT = 2000
@@ -34,3 +36,16 @@ def asking(question: str, options: Options | None) -> dict[str, Any]:
         "control": "number" if slides else "scale" if fits else "buttons",
         "anchors": anchors,
     }
+
+
+def checked_choice(prompt: Mapping[str, Any], choice: str) -> str:
+    if prompt.get("optional") and not choice.strip():
+        return ""
+    if "labels" not in prompt:
+        if not 0 < len(choice.strip()) <= prompt["longest"]:
+            raise Refusal(422, f"Please write between 1 and {prompt['longest']:,} characters.")
+        return choice.strip()
+    for spelling in (choice, label_of(choice)):
+        if spelling in prompt["labels"]:
+            return spelling
+    raise Refusal(422, "That is not one of the options.")

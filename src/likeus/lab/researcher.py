@@ -15,9 +15,10 @@ from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Resp
 from likeus.core.errors import InputError
 from likeus.files.tables import write_table
 from likeus.lab import export
-from likeus.lab.lab import Lab, Refusal
+from likeus.lab.lab import Lab
 from likeus.lab.participant import STATIC, set_cookie
 from likeus.lab.play import conversation_state, frame_of
+from likeus.lab.refusal import Refusal
 from likeus.lab.scorecard import LiveScorecard
 from likeus.lab.store import Store
 from likeus.lab.views import transcript

@@ -18,9 +18,10 @@ from likeus.core.errors import InputError
 from likeus.lab import play
 from likeus.lab.director import Director
 from likeus.lab.guard import Guard
-from likeus.lab.lab import Lab, Refusal
+from likeus.lab.lab import Lab
 from likeus.lab.participant import STATIC, ParticipantPages, person_in
 from likeus.lab.plan import OWN, Part, Plan
+from likeus.lab.refusal import Refusal
 from likeus.lab.researcher import ResearcherPages
 from likeus.proxies.llm import PROVIDERS
 
