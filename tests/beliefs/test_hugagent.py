@@ -7,6 +7,7 @@ import pytest
 
 import likeus
 from likeus.domains.beliefs import hugagent, metrics
+from likeus.proxies.llm.scripted import ScriptedServer
 
 SHOPS = {
     "question_number": "2",
@@ -82,6 +83,22 @@ def test_items_are_audited_scored_both_ways_and_exported(folder):
     answers = dict(pl.read_ndjson(out).rows())
     assert (len(answers), answers["invented-1"]) == (7, "B")
     assert 1 <= int(answers["invented-4"]) <= 10
+
+
+def test_a_refusal_counts_as_wrong_and_no_label_reaches_the_model(folder):
+    out = folder / "answers.jsonl"
+    with ScriptedServer("I cannot help with that.") as server:
+        settings = {"base_url": server.url, "samples": 1, "retries": 0, "method": "sample"}
+        findings = likeus.bench(
+            "beliefs",
+            part="hugagent",
+            proxy="transcript-twin:openai:shy",
+            set={"items": folder, "answers": out},
+            **settings,
+        )
+    assert [figure.value for figure in findings.sections[1].figures[:3]] == [0, 0, 6]
+    assert out.read_text() == ""
+    assert not any("gold" in r.prompt or "leak" in r.prompt for r in server.requests)
 
 
 def test_nothing_is_fitted_on_the_items(cli, folder):

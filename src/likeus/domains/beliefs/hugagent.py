@@ -137,4 +137,5 @@ def responses(predicted: pl.DataFrame) -> str:
     other = pl.col("letter_that_raises").replace({"A": "B", "B": "A"})
     letter = pl.when(pl.col("guess") == RAISES).then("letter_that_raises").otherwise(other)
     response = pl.when(pl.col("seen_asks") == DIRECTION).then(letter).otherwise("guess")
-    return predicted.select(item_id="item", response=response).write_ndjson()
+    answered = predicted.filter(pl.col("guess").is_not_null())
+    return answered.select(item_id="item", response=response).write_ndjson()

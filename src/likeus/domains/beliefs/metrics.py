@@ -94,8 +94,9 @@ def with_guesses(predicted: pl.DataFrame) -> pl.DataFrame:
     raises = pl.col("probs").list.last() >= pl.col("probs").list.first()
     sign = pl.when(raises).then(pl.lit(RAISES)).otherwise(pl.lit(LOWERS))
     median = pl.col("options").list.get(cumulative)
+    guess = pl.when(pl.col("seen_asks") == DIRECTION).then(sign).otherwise(median)
     return predicted.with_columns(
-        guess=pl.when(pl.col("seen_asks") == DIRECTION).then(sign).otherwise(median)
+        guess=pl.when(pl.col("probs").list.first().is_not_nan()).then(guess)
     )
 
 

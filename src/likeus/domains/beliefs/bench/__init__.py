@@ -1,12 +1,14 @@
 """Benchmarks of one person's beliefs."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from likeus.core.findings import BenchRequest, Findings, run_parts
+from likeus.core.findings import BenchRequest, Findings, Section, run_parts
 from likeus.domains.beliefs import hugagent
 from likeus.domains.beliefs.bench import human, interviews, own, remedies, synthetic
 
-_PARTS = {
+_Parts = dict[str, Callable[[BenchRequest], Section | Sequence[Section]]]
+_PARTS: _Parts = {
     "polis": human.polis,
     "new-statements": human.new_statements,
     "correction": human.correction,
@@ -15,7 +17,7 @@ _PARTS = {
     "interviewer": interviews.against_a_script,
     "remedies": remedies.remedies,
 }
-_ON_YOUR_FILES = {"interviews": own.interviews, "hugagent": own.hugagent_items}
+_ON_YOUR_FILES: _Parts = {"interviews": own.interviews, "hugagent": own.hugagent_items}
 
 
 def run(request: BenchRequest) -> Findings:

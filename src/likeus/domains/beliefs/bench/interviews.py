@@ -107,7 +107,8 @@ def _chart(curves: dict[str, Floats]) -> dict[str, Any]:
         for label, means in curves.items()
         for asked, right in enumerate(means[2:].tolist(), 1)
     ]
-    points.append(("the interviewer", *next(iter(curves.values()))[:2].tolist()))
+    length, accuracy = next(iter(curves.values()))[:2].tolist()
+    points.append(("the interviewer", length, accuracy))
     return {
         "data": {"values": [{"kind": k, "questions": n, "accuracy": a} for k, n, a in points]},
         "width": 420,

@@ -78,13 +78,17 @@ def hugagent_items(request: BenchRequest) -> list[Section]:
             figures = metrics.figures(rows, {"always A and 1": _majority(rows)}, request.seed)
             figures.append(_log_loss(rows))
             title = f"{spec} on HugAgent ({version}), {name}"
-            sections.append(Section(title, "Nothing is fitted on these items.", figures))
+            sections.append(
+                Section(
+                    title, "Nothing is fitted on these items. No answer counts as wrong.", figures
+                )
+            )
     return sections
 
 
 def _answered(twin: StandIn, items: pl.DataFrame) -> pl.DataFrame:
     try:
-        return metrics.with_guesses(forecast(twin, items.clear(), items))
+        return metrics.with_guesses(forecast(twin, items.clear(), items, may_refuse=True))
     except NeedsData:
         raise InputError(
             f"{twin.name} would have to be fitted, and HugAgent's terms forbid fitting on its "
@@ -101,7 +105,7 @@ def _log_loss(rows: pl.DataFrame) -> Figure:
     cells = rows.select("item", "participant", "gold", "options", "probs").explode(
         "options", "probs"
     )
-    chance = pl.col("probs").filter("right").sum()
+    chance = pl.col("probs").filter("right").sum().fill_nan(0)
     items = (
         cells.with_columns(right=pl.col("gold").list.contains(pl.col("options")))
         .group_by("item", "participant", maintain_order=True)

@@ -98,7 +98,7 @@ def _agreement(training: pl.DataFrame, items: pl.Series) -> Floats:
     shares = training.group_by("item").agg(
         share=((pl.col("choice") == AGREE).sum() + 1) / (pl.len() + 2)
     )
-    return items.replace_strict(shares["item"], shares["share"], default=0.5).to_numpy()
+    return np.asarray(items.replace_strict(shares["item"], shares["share"], default=0.5))
 
 
 def _places(known: pl.Series, values: pl.Series) -> np.typing.NDArray[np.uint32]:

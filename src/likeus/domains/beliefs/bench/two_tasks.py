@@ -61,7 +61,8 @@ def sections(
     """`said` comes from `from_words`, and `stepped` from `step_by_step`."""
     alone = (
         "Every answer is predicted from the interview alone, and scored as HugAgent does, with "
-        "proper scores after. The population is all the other people's answers to the question."
+        "proper scores after. The population is all the other people's answers to the question. "
+        "No change is the proxy itself, with each later stance held at its first."
     )
     found = [
         Section(f"{title}, from the interview", alone, benchmark_figures(said, everyone, seed))

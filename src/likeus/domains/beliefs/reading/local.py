@@ -103,8 +103,8 @@ class LocalReader:
     def _read_sentence(self, sentence: str, asked: Words, subject: Subject) -> list[Claim]:
         words = _words(sentence)
         mentions = self._mentions(words, subject.reasons)
-        if len(mentions) == 2 and (sign := self._link(words, *mentions)):
-            return [Claim(mentions[0].reason, mentions[1].reason, sign, PLAIN, 0.85, sentence)]
+        if len(mentions) == 2 and (link := self._link(words, *mentions)):
+            return [Claim(mentions[0].reason, mentions[1].reason, link, PLAIN, 0.85, sentence)]
         if asked and all(m.reason not in asked and m.likeness < 0.75 for m in mentions):
             # A loose likeness to some other reason is more likely a synonym of one that was asked.
             loose = self._mentions(words, asked, ALIKE_IF_ASKED)

@@ -49,13 +49,24 @@ class Twin(Proxy):
             # The order of a questionnaire repeats, so every n-th row might be one question only.
             kept = np.sort(np.random.default_rng(0).permutation(len(positions))[::step])
             guesses, values = self.guess(situations.take(kept)), values_of(situations.options)
-            for kind, rows in _kinds(situations, guesses):
+            for kind, asked in _kinds(situations, guesses):
+                if not len(rows := asked[~np.isnan(guesses.chances[asked, 0])]):
+                    continue
                 start = Calibration.before_data(values, ROBUST in self.remedies)
                 answers = own.answers[positions[kept][rows]]
                 by_topic = BY_TOPIC in self.remedies
                 self.calibrations[kind] = start.fit(guesses.take(rows), values, answers, by_topic)
 
     def predict(self, situations: Situations) -> Floats:
+        chances = self.attempt(situations)
+        if missing := int(np.isnan(chances[:, 0]).sum()):
+            raise InputError(
+                f"The model in {self.kind} gave no readable answer for {missing:,} of "
+                f"{len(situations):,} rows, and each needs a prediction. --retries asks again."
+            )
+        return chances
+
+    def attempt(self, situations: Situations) -> Floats:
         chances = np.empty((len(situations), len(situations.options)))
         if not len(situations):
             return chances

@@ -8,7 +8,7 @@ import polars as pl
 
 from likeus.core.arrays import Floats
 from likeus.core.errors import InputError
-from likeus.core.proxy import Proxy, ProxyRequest, checked_predict
+from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.situations import Situations
 from likeus.domains.beliefs import questions
 from likeus.domains.beliefs.transcript import relevant, turns_of, written
@@ -46,7 +46,7 @@ class TranscriptTwin(base.Twin):
         for place, row, memory in remembered(situations, Memory):
             before[place] = memory.before(row)
         anchor = np.where(np.isnan(before), values.mean(), before)
-        chances = checked_predict(self.model, self._focused(situations))
+        chances = self.model.attempt(self._focused(situations))
         shifts = values - anchor[:, None]
         return Guesses(anchor, ~np.isnan(before), shifts, chances, base.topics_of(situations))
 
