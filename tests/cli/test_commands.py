@@ -80,6 +80,7 @@ def test_the_demo_needs_no_data_and_its_page_needs_no_network(cli, tmp_path, mon
     assert "Only population was compared on prisoners-dilemma" in out
     assert 'class="warning"' not in page
     assert "gpt-3.5 left answers missing" in page
+    assert "only late matches" in page
     for shown in ("dictator", "gpt-4", "population", "uniform", "not validated", "<svg", "1,000"):
         assert shown in page
     assert not re.search(r"""(src|href)=["']?(https?:)?//""", re.sub(r"<a [^>]*>", "", page))

@@ -142,7 +142,11 @@ def places(node):
 
 def test_any_part_of_the_wrong_shape_is_refused_or_harmless(saved, table, monkeypatch):
     content = archive.unpack(saved, "x")
-    monkeypatch.setattr(archive, "unpack", lambda *_: content)
+    unpack = archive.unpack
+    # Only this file: the shipped populations are loaded once and kept for every later test.
+    monkeypatch.setattr(
+        archive, "unpack", lambda path, name: content if path == saved else unpack(path, name)
+    )
     refused = 0
     for node, key in list(places(content)):
         right = node[key]

@@ -27,7 +27,6 @@ _INTRO = (
     "other researchers recorded from GPT-4o, GPT-4 and GPT-3.5, under a plain prompt and with no "
     "fitting."
 )
-_FIRST_MOVES = "In a repeated game, only each person's first recorded move is compared."
 
 
 def demo(out: PathLike = FOLDER) -> Scorecard:
@@ -40,11 +39,11 @@ def demo(out: PathLike = FOLDER) -> Scorecard:
     recorded = pl.concat([show.answers for show in shows], how="diagonal_relaxed")
     card = _led_by(population.name, evaluate(recorded, [population], method=Method(people=PEOPLE)))
     others = Study.of(*(task for show in shows for task in show.unvalidated))
+    notes = (note for show in shows for note in show.notes)
     page = render_scorecard(
-        card,
+        replace(card, gaps=(*notes, *card.gaps)),
         "Who is like us?",
         intro=[_INTRO],
-        methods=[_FIRST_MOVES],
         citations=[citation for show in shows for citation in show.citations],
         unvalidated=Simulation(others, population, PEOPLE).run(),
     )

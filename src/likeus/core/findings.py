@@ -87,6 +87,8 @@ class Demo:
     unvalidated: Sequence[Task]
     """Tasks to play and show, though no human data stands beside them."""
     citations: Sequence[str]
+    notes: Sequence[str] = ()
+    """What a reader must know of these answers."""
 
 
 def run_parts(

@@ -13,6 +13,11 @@ _CONDITIONS = {
     for code, chance in (("5", 50), ("75", 75))
     for reward in (32, 40, 48)
 } | {"Base": "against GPT-4"}
+_NOTES = (
+    "In a repeated game, only each person's first recorded move is compared. In the prisoner's "
+    "dilemma with a chance to go on, the records hold only late matches, so people were "
+    "experienced. The stand-ins play their first match.",
+)
 
 
 def demo() -> Demo:
@@ -28,4 +33,5 @@ def demo() -> Demo:
         rows.with_columns(condition.replace(_CONDITIONS)),
         [task for task in tasks if isinstance(task, Game) and task.human_data is None],
         rows["citation"].unique(maintain_order=True).to_list(),
+        _NOTES,
     )
