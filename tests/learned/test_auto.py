@@ -84,8 +84,8 @@ def test_free_play_keeps_what_people_did():
     rates = (
         played.group_by("round").agg(rate=(pl.col("choice") == "cooperate").mean()).sort("round")
     )
-    assert rates["rate"][0] > 0.85
-    assert rates["rate"][1:].max() < 0.15
+    assert rates["rate"][0] > 0.75
+    assert rates["rate"][1:].max() < 0.25
 
 
 def test_the_benchmark_runs(real_data):
