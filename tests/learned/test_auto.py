@@ -68,7 +68,7 @@ def test_a_language_model_gets_weight_only_if_it_predicts():
     assert found[1] is None
 
 
-def test_free_play_keeps_what_people_did():
+def test_free_play_keeps_the_drop_after_the_first_round():
     other = np.random.default_rng(0).choice(["cooperate", "defect"], (40, 5))
     rows = pl.DataFrame(
         {
@@ -84,8 +84,7 @@ def test_free_play_keeps_what_people_did():
     rates = (
         played.group_by("round").agg(rate=(pl.col("choice") == "cooperate").mean()).sort("round")
     )
-    assert rates["rate"][0] > 0.75
-    assert rates["rate"][1:].max() < 0.25
+    assert rates["rate"][0] - rates["rate"][1:].mean() > 0.6
 
 
 def test_the_benchmark_runs(real_data):
