@@ -70,7 +70,7 @@ def test_the_example_game():
     by_hand = 10 * volunteers.any().over("group") - 4 * volunteers
     assert rows.select((pl.col("outcome_payoff") == by_hand).all()).item()
     assert 0.05 < rows.select(volunteers.mean()).item() < 0.95
-    assert not rows["validated"].any()
+    assert not rows["task_validated"].any()
 
 
 def test_the_example_survey_shows_each_arm_its_stimulus_and_earlier_answers():

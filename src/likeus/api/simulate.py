@@ -169,7 +169,7 @@ def _identity(named: Iterable[object], study: Study, people: int, seed: int) -> 
 def _marked(rows: pl.DataFrame, tasks: list[Task]) -> pl.DataFrame:
     checked = [task.label for task in tasks if task.human_data is not None]
     return rows.with_columns(
-        validated=pl.col("task").is_in(pl.Series(checked, dtype=pl.String).implode())
+        task_validated=pl.col("task").is_in(pl.Series(checked, dtype=pl.String).implode())
     )
 
 

@@ -42,7 +42,8 @@ class Mixture:
 
     def at_quantiles(self, shares: Floats) -> Ints:
         running = np.cumsum(self.weights)
-        return np.minimum(np.searchsorted(running, shares * running[-1]), len(running) - 1)
+        places: Ints = np.searchsorted(running, shares * running[-1])
+        return places.clip(max=len(running) - 1)
 
     def state(self) -> dict[str, Any]:
         names = [parameter.name for parameter in self.model.parameters]

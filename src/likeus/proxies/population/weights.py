@@ -33,7 +33,7 @@ def fit_weights(
             ahead * ((counts / explained).astype(likelihood.dtype) @ likelihood) + pseudo_counts
         )
         weights, last = np.maximum(people / people.sum(), _LEAST_WEIGHT), weights
-    return weights / weights.sum()
+    return np.asarray(weights / weights.sum())
 
 
 def posterior(log_likelihood: NDArray[np.floating], weights: Floats) -> Floats:

@@ -223,7 +223,7 @@ def _sample_distance(rows: pl.DataFrame, size: int, seed: int) -> float:
     """How far a sample of this many people is from all people, on average over the roles."""
     random = generator(seed, "sample")
     distances = [
-        wasserstein(sample, counts)
+        wasserstein(sample, counts / counts.sum())
         for counts in (_counts(rows, role) for role in ROLES)
         for sample in random.multinomial(size, counts / counts.sum(), size=500)
     ]

@@ -61,7 +61,9 @@ class _Bench:
         """A simulated table without its source, so that commands take it for people's."""
         path = self.folder / f"{people}.csv"
         if not path.exists():
-            pl.scan_parquet(self.simulated(people)[0]).drop("source", "validated").sink_csv(path)
+            pl.scan_parquet(self.simulated(people)[0]).drop("source", "task_validated").sink_csv(
+                path
+            )
         return path
 
 

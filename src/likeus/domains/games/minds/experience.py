@@ -269,4 +269,4 @@ def _peers_moves(stages: s.Stages, moment: Ints, minds: Floats) -> Ints:
         lives[:, step, m.RESPONSE] = np.round(others * (responses - 1) / max(options - 1, 1))
     met = lives[:, :, m.RESPONSE]
     evenly = ((np.arange(IMAGINED_PASTS) + 0.5) / IMAGINED_PASTS * people).astype(np.int64)
-    return met[np.argsort(met.sum(axis=1), kind="stable")[evenly]]
+    return np.asarray(met[np.argsort(met.sum(axis=1), kind="stable")[evenly]])

@@ -77,7 +77,7 @@ class _Played:
             m.follow(moments, np.roll(moments, 1, axis=0), np.diff(who, prepend=-1) == 0)
             return cls(encoder, moments, who, _bounds(played.astype(np.int64)))
 
-        return history.derived(cls, encode)
+        return history.derived(__name__, encode)
 
     def ask(self, situations: Situations) -> tuple[Ints, Ints, Ints]:
         """The situations as moments, and the range of earlier moments that each follows."""
