@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from likeus.core.findings import BenchRequest
-from likeus.lab import bench, guard
+from likeus.lab import bench, guard, store
 
 DICTATOR = '[[tasks]]\nname = "dictator"\nrounds = 2\n'
 PROLIFIC = "?PROLIFIC_PID=5f00aa&STUDY_ID=s1&SESSION_ID=x9"
@@ -30,6 +30,18 @@ def test_repeats_and_a_restart_lose_nothing_and_add_nothing(serve):
     assert person.send(first, 30).status_code == 200
     person.finish()
     assert lab.rows().select("person", "choice").rows() == [("1", 30), ("1", 100)]
+
+
+def test_an_answer_is_acknowledged_only_once_the_disk_has_it(serve, monkeypatch):
+    def fail(handle):
+        raise OSError("the disk is gone")
+
+    person = serve(DICTATOR).join().proceed()
+    move = person.move()
+    with monkeypatch.context() as patch:
+        patch.setattr(store, "_flush", fail)
+        assert person.send(move, 30).status_code == 503
+    assert person.send(move, 30).status_code == 200
 
 
 def test_an_answer_must_be_an_option_and_ones_own(serve):

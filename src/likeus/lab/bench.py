@@ -65,11 +65,11 @@ class _Trial:
     finished: int = 0
 
 
-class _Browser:
+class _Connection:
     """One kept connection. A general client would cost more CPU than the server does."""
 
     def __init__(self, trial: _Trial) -> None:
-        self._trial, self._cookie = trial, ""
+        self._trial, self.cookie = trial, ""
         self._stream: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
         self.interrupted = False
 
@@ -93,7 +93,7 @@ class _Browser:
         reader, writer = self._stream
         method, sent = ("GET", "") if body is None else ("POST", json.dumps(body))
         writer.write(
-            f"{method} {path} HTTP/1.1\r\nHost: {HOST}\r\nCookie: {self._cookie}\r\n"
+            f"{method} {path} HTTP/1.1\r\nHost: {HOST}\r\nCookie: {self.cookie}\r\n"
             f"Content-Type: application/json\r\nContent-Length: {len(sent)}\r\n\r\n{sent}".encode()
         )
         status, *lines = (await reader.readuntil(b"\r\n\r\n")).decode().strip().split("\r\n")
@@ -101,30 +101,35 @@ class _Browser:
         content = await reader.readexactly(int(headers["content-length"]))
         if status.split()[1] != "200":
             raise RunStopped(f"The lab answered {path} with {status}: {content.decode()}")
-        self._cookie = headers.get("set-cookie", self._cookie).partition(";")[0]
+        self.cookie = headers.get("set-cookie", self.cookie).partition(";")[0]
         return json.loads(content) if "json" in headers["content-type"] else None
 
 
 async def _participant(trial: _Trial, name: str, chance: random.Random) -> None:
-    browser, view, played, clicked = _Browser(trial), {"version": "", "phase": ""}, 0, None
+    """Like the page, it keeps a request for news open on a second connection."""
+    browser, watcher, played, clicked = _Connection(trial), _Connection(trial), 0, None
+    news, answered = None, None
     try:
         await asyncio.sleep(chance.uniform(*trial.size.thinking))
         await browser.ask("/")
         await browser.ask(f"/api/join?id={name}", {"consent": True})
-        while view["phase"] != "done":
-            view = await browser.ask(f"/api/state?after={view['version']}")
+        watcher.cookie = browser.cookie
+        news = asyncio.create_task(watcher.ask("/api/state"))
+        while (view := await news)["phase"] != "done":
+            news = asyncio.create_task(watcher.ask(f"/api/state?after={view['version']}"))
             move: Any = view.get("move")
-            asked = move is not None and move["choice"] is None
+            asked = move is not None and move["choice"] is None and move["id"] != answered
             if not asked and view["phase"] not in ("instructions", "result"):
                 continue
             # Only a game with another person has a time limit, and there one waits for them.
-            if asked and move["until"] is None and clicked and not browser.interrupted:
+            if asked and move["until"] is None and clicked and not watcher.interrupted:
                 trial.next_question_ms.append(1000 * (time.perf_counter() - clicked))
             await asyncio.sleep(chance.uniform(*trial.size.thinking))
             if not asked:
                 await browser.ask("/api/continue", {"stage": view["stage"]})
                 continue
-            choice, browser.interrupted = chance.choice(move["labels"]), False
+            choice, answered = chance.choice(move["labels"]), move["id"]
+            browser.interrupted = watcher.interrupted = False
             clicked, played = time.perf_counter(), played + 1
             await browser.ask("/api/answer", {"move": move["id"], "choice": choice})
             trial.acknowledged[name, played] = choice
@@ -132,7 +137,10 @@ async def _participant(trial: _Trial, name: str, chance: random.Random) -> None:
                 trial.acknowledgement_ms.append(1000 * (time.perf_counter() - clicked))
         trial.finished += 1
     finally:
+        if news is not None:
+            news.cancel()
         browser.close()
+        watcher.close()
 
 
 async def _start(study: Path, trial: _Trial) -> asyncio.subprocess.Process:

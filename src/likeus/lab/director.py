@@ -20,6 +20,8 @@ from likeus.lab.play import Asked, Facts, Game, Move, Progress
 
 TICK_SECONDS = 0.25
 RETRY_SECONDS = 5
+GATHER_SECONDS = 0.005
+LONGEST_REST_SECONDS = 0.06
 LARGEST_BATCH = 32
 """Saving a batch holds up the event loop."""
 CONVERSATIONS_AT_ONCE = 8
@@ -57,6 +59,7 @@ class Director:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(TICK_SECONDS):
                         await rung.wait()
+                await asyncio.sleep(GATHER_SECONDS)
         finally:
             for task in self._busy.values():
                 task.cancel()
@@ -135,11 +138,18 @@ class Director:
                 for name in names:
                     self.lab.problems.pop(name, None)
 
+        async def shift() -> None:
+            began = time.monotonic()
+            await attempt(list(jobs))
+            # A batch costs about the same at any size. Resting lets the next one fill, and leaves
+            # Python free for saving answers.
+            await asyncio.sleep(min(2 * (time.monotonic() - began), LONGEST_REST_SECONDS))
+
         def release(_: object) -> None:
             del self._busy[lane]
             self.lab.work.ring()
 
-        self._busy[lane] = asyncio.create_task(attempt(list(jobs)))
+        self._busy[lane] = asyncio.create_task(shift())
         self._busy[lane].add_done_callback(release)
 
     def _resting(self, name: str) -> bool:

@@ -118,7 +118,7 @@ class Lab:
                 self._enter(person["id"], person["arm"], person["place"] + 1)
 
     def answer(self, person: Row, move_id: int, choice: str, reaction_ms: int | None) -> None:
-        """When this returns, the answer is on disk. Giving the same one again changes nothing."""
+        """The first answer stands, and giving the same one again changes nothing."""
         move = self.store.one(
             "SELECT * FROM moves WHERE id = ? AND person = ?", move_id, person["id"]
         )

@@ -103,19 +103,24 @@ class ParticipantPages:
         if not self._joins.take():
             raise Refusal(429, "Many people are joining. Please try again in a moment.")
         self.lab.join(session, recruitment)
-        return _saved()
+        return await self._saved()
 
     async def proceed(self, request: Request, body: _Stage) -> Response:
         self.lab.proceed(self._person(request), body.stage)
-        return _saved()
+        return await self._saved()
 
     async def answer(self, request: Request, body: _Answer) -> Response:
         self.lab.answer(self._person(request), body.move, body.choice, body.reaction_ms)
-        return _saved()
+        return await self._saved()
 
     async def leave(self, request: Request) -> Response:
         self.lab.leave(self._person(request))
-        return _saved()
+        return await self._saved()
+
+    async def _saved(self) -> Response:
+        await self.lab.store.flushed()
+        self.lab.problems.pop("saving", None)
+        return JSONResponse({"saved": True})
 
     def _person(self, request: Request) -> Row:
         if (person := person_in(self.lab, request)) is None:
@@ -126,7 +131,3 @@ class ParticipantPages:
 def _cookie(lab: Lab) -> str:
     """Cookies ignore the port, so each study has its own."""
     return f"likeus_{lab.name}"
-
-
-def _saved() -> Response:
-    return JSONResponse({"saved": True})

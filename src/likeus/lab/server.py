@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import socket
+import sqlite3
 import sys
 from collections.abc import AsyncIterator, Hashable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -27,7 +28,7 @@ from likeus.proxies.llm import PROVIDERS
 
 MAX_CONNECTIONS = 4000
 REHEARSED_TURNS = 3
-SWITCH_SECONDS = 0.0005
+SWITCH_SECONDS = 0.0002
 """How long a thread that plays may keep Python from one that saves an answer."""
 
 
@@ -55,6 +56,12 @@ def build_app(lab: Lab, token: str) -> ASGIApp:
     @app.exception_handler(RequestValidationError)
     async def malformed(_: Request, __: RequestValidationError) -> JSONResponse:
         return JSONResponse({"error": "This request is not valid."}, 422)
+
+    @app.exception_handler(OSError)
+    @app.exception_handler(sqlite3.OperationalError)
+    async def unsaved(_: Request, error: Exception) -> JSONResponse:
+        lab.problems["saving"] = str(error)
+        return JSONResponse({"error": "The server cannot save just now."}, 503)
 
     def caller(request: Request) -> Hashable | None:
         if request.scope["path"].startswith("/researcher"):

@@ -1,8 +1,10 @@
 """The SQLite file. It is the only record: a restart has nothing to rebuild."""
 
+import asyncio
 import os
 import secrets
 import sqlite3
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -78,6 +80,8 @@ class Store:
     def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
         self.path, self._connection = path, connection
         connection.row_factory = sqlite3.Row
+        self._flushing: asyncio.Task[None] | None = None
+        self._commits, self._flushed = 0, -1
 
     @classmethod
     @contextmanager
@@ -92,10 +96,12 @@ class Store:
                     f"INSERT INTO study VALUES ('', '{secrets.token_hex(4)}'); COMMIT;"
                 )
             store._check_format()
-            # FULL waits for the disk at each commit. Deleted text is overwritten with zeros.
+            # A commit outlives the process at once, and a power cut once `flushed` has returned.
+            # Deleted text is overwritten with zeros.
             connection.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON;"
                 "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
+                "PRAGMA wal_autocheckpoint = 10000;"
             )
             if store.value("SELECT count(*) FROM people") == 0:
                 store.run("UPDATE study SET fingerprint = ?", fingerprint)
@@ -134,6 +140,20 @@ class Store:
         with self._connection:
             self.run("BEGIN IMMEDIATE")
             yield
+        self._commits += 1
+
+    async def flushed(self) -> None:
+        """Wait until every commit so far is on the disk itself. Callers share one wait for it."""
+        needed = self._commits
+        while self._flushed < needed:
+            if self._flushing is None or self._flushing.done():
+                self._flushing = asyncio.create_task(self._flush_log())
+            await asyncio.shield(self._flushing)
+
+    async def _flush_log(self) -> None:
+        covered = self._commits
+        await asyncio.to_thread(_flush, f"{self.path.resolve()}-wal")
+        self._flushed = covered
 
     def purge(self) -> None:
         """Empty the write-ahead log, where deleted rows would otherwise linger."""
@@ -154,6 +174,20 @@ class Store:
                 f"{self.path} holds answers to other tasks or conditions than the study file now "
                 "has. Undo the change, or start afresh with --database NEW.sqlite."
             )
+
+
+def _flush(log: str) -> None:
+    """What SQLite's FULL mode does inside each commit, where it would stall every request."""
+    handle = os.open(log, os.O_RDWR)
+    try:
+        if sys.platform == "darwin":
+            import fcntl
+
+            fcntl.fcntl(handle, fcntl.F_FULLFSYNC)
+        else:
+            os.fsync(handle)
+    finally:
+        os.close(handle)
 
 
 @contextmanager
