@@ -62,8 +62,10 @@ def diagnose(
             f"{given.origin.name} has too few people to hold out every fifth and fit on the rest."
         )
     training, test = decisions.filter(~tested), decisions.filter(tested)
-    asked, reorder, words = _chosen(test, ask) if ask else usual_targets(test)
-    cases = Cases.of(test, asked, reorder)
+    asked, reorder, words = _chosen(decisions, ask) if ask else usual_targets(decisions)
+    cases = Cases.of(test, asked.filter(tested), reorder)
+    # Answers to other questions, or at other visits, would weaken the baseline.
+    alike = decisions.filter(~tested & asked.to_numpy())
     notes = [
         f"Asked: {words}; {cases.targets.height:,} answers of "
         f"{cases.targets['real_person'].n_unique():,} held-out people. Log loss is in nats, and "
@@ -76,7 +78,7 @@ def diagnose(
         notes.insert(0, f"{twin.name} was fitted on some held-out people, which flatters it.")
     with recording() as run:
         twin = twin if twin.fitted else twin.fit(training)
-        diagnosis = Diagnosis(twin, population.fit(training), decisions.rulebook, seed)
+        diagnosis = Diagnosis(twin, population.fit(alike), decisions.rulebook, seed)
         sections = diagnosis.sections(cases)
     title = f"{twin.name} on {given.label}{' (synthetic)' if simulated else ''}"
     findings = Findings(f"What context does for {title}", sections, notes)
