@@ -102,7 +102,7 @@ def _rows(plan: Plan, part: Part, store: Store, moves: list[Row]) -> list[Facts]
         else:
             kind = "script" if plan.programs[move["holder"]].proxy.scripted else "proxy"
             row |= {"person": f"{kind}-{move['game']}-{move['seat'] + 1}", "source": move["source"]}
-            row["validated"] = part.task.human_data is not None
+            row["task_validated"] = part.task.human_data is not None
         if len(part.holders) > 1:
             row |= {"taken_over": bool(move["taken_over"]), **others.of(move)}
         rows.append(row)
