@@ -86,8 +86,8 @@ class Diagnosis:
             figures.append(Figure(label, gap.value, gap.low, gap.high, beside=beside))
             points.append({"context": name, "value": gap.value, "low": gap.low, "high": gap.high})
         for name, rows in others:
-            losses = (scored["log_loss"].to_numpy() for scored in (rows, first))
-            gap = paired_interval(*losses, clusters=people, seed=self.seed)
+            loss_here, loss_first = (scored["log_loss"].to_numpy() for scored in (rows, first))
+            gap = paired_interval(loss_here, loss_first, people, seed=self.seed)
             figures.append(Figure(f"{name}: log loss less '{best}'", gap.value, gap.low, gap.high))
         return Section(title, method, figures, [gap_chart(points)])
 

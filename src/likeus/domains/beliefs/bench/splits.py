@@ -81,7 +81,7 @@ def neighbour_agreement(split: Split) -> Floats:
         matrix = np.full((len(people), len(items)), np.nan)
         cells = _places(people, rows["person"]), _places(items, rows["item"])
         matrix[cells] = rows["choice"].to_numpy()
-        return matrix - mean
+        return np.asarray(matrix - mean)
 
     others = centred(split.training, trained)
     voted, others = ~np.isnan(others), np.nan_to_num(others)
