@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -6,6 +8,7 @@ from scipy.stats import norm
 from likeus.core.errors import LikeusWarning
 from likeus.core.proxy import NeedsData
 from likeus.proxies.population.latent import proxy as latent_proxy
+from likeus.proxies.population.latent.words import factor_meanings
 
 
 def likert(scores):
@@ -39,6 +42,17 @@ def test_known_factors_are_recovered_with_honest_intervals(two_factors, long):
     truth = factors @ match.round().T
     assert 0.92 < ((low < truth) & (truth < high)).mean() < 0.98
     assert described.filter(pl.col("low") > 0)["words"].str.starts_with("above average").all()
+
+
+def test_a_factor_without_loadings_is_given_no_meaning(two_factors, long):
+    _, answers, standin = two_factors
+    data, proxy = standin.read(long(answers[:5])), standin.proxy
+    probes = proxy._coding.answered(data.rows, data.answers, data.option_set, data.option_sets)
+    known = proxy._model.coefficients(probes)
+    faint = SimpleNamespace(loadings=known.loadings * [1, 1e-9], spread=known.spread)
+    real, empty = factor_meanings(SimpleNamespace(coefficients=lambda _: faint), probes, data)
+    assert "'q" in real
+    assert empty == "it shows on no item"
 
 
 def test_simulated_items_correlate_as_the_real_ones_do(two_factors, play):

@@ -181,7 +181,8 @@ class Latent(Proxy):
         if state.get("blend") is not None:
             proxy._blend = Blend.restore(state["blend"])
         proxy._conditions = {
-            task: [c and str(c) for c in set(met)] for task, met in state["conditions"].items()
+            task: [c and str(c) for c in dict.fromkeys(met)]
+            for task, met in state["conditions"].items()
         }
         proxy._losses = {int(size): float(loss) for size, loss in state["losses"]}
         proxy._meanings = [str(meaning) for meaning in state["meanings"]]

@@ -10,6 +10,7 @@ from likeus.proxies.population.latent.model import Model
 
 QUESTIONS_NAMED = 3
 CLEAR_LOADING = 0.1
+LEAST_LOADING = 0.01
 _Z95 = 1.959964
 
 
@@ -26,6 +27,9 @@ def factor_meanings(model: Model, probes: Probes, data: Decisions) -> list[str]:
         signed = np.bincount(name, loadings * ordered, len(names)) / counts
         strength = np.bincount(name, np.abs(loadings), len(names)) / counts
         top = np.argsort(-strength * np.minimum(counts / np.median(counts), 1))[:QUESTIONS_NAMED]
+        if strength.max() < LEAST_LOADING:
+            meanings.append("it shows on no item")
+            continue
         ways: dict[str, list[str]] = {}
         for i in top[strength[top] >= min(CLEAR_LOADING, strength[top[0]])]:
             way = "higher" if signed[i] > 0 else "lower"
