@@ -7,7 +7,9 @@ import pytest
 import likeus
 from likeus.core.errors import InputError, LikeusWarning
 from likeus.core.findings import BenchRequest
+from likeus.core.proxy import ProxyRequest
 from likeus.domains.games.bench import twins
+from likeus.engine.standin import stand_in
 from likeus.proxies.llm.scripted import ScriptedServer
 
 
@@ -68,7 +70,36 @@ def test_a_language_model_gets_weight_only_if_it_predicts():
     assert found[1] is None
 
 
-def test_free_play_keeps_the_drop_after_the_first_round():
+def test_rows_that_a_language_model_refuses_stop_neither_fit_nor_predict():
+    pilot = pl.DataFrame({"person": range(30), "task": "dictator", "choice": [37] * 24 + [0] * 6})
+    pilot = pilot.with_columns(trait_age=pl.Series([61, 61, 23] * 10))
+    with ScriptedServer(lambda asked: "I refuse." if "age: 23" in asked.prompt else "37") as server:
+        with pytest.warns(LikeusWarning, match="no answer for 10 of 30 rows"):
+            standin = likeus.fit(pilot, prior="none", llm="openai:scripted", base_url=server.url)
+        answered, refused = likeus.predict(pilot[1:3], standin)["probs"]
+    assert refused.sum() == pytest.approx(1)
+    assert answered[37] > refused[37]
+
+
+def test_simulated_people_who_get_no_weight_change_nothing(invented, monkeypatch):
+    monkeypatch.setattr("likeus.proxies.learned.training.RATIOS", ())
+    pilot, simulated = invented.offers(6, rounds=6), invented.offers(2, seed=2, source="model")
+    standin = likeus.fit(pilot, simulated=simulated)
+    assert invented.loss(standin, pilot) == invented.loss(likeus.fit(pilot), pilot)
+
+
+def test_simulated_answers_off_the_real_scale_are_counted(invented):
+    pilot, simulated = invented.offers(2, rounds=6), invented.offers(1, rounds=6, source="model")
+    with pytest.raises(InputError, match="6 of the 6 simulated answers"):
+        likeus.fit(pilot, simulated=simulated.with_columns(choice=pl.lit("maybe")))
+
+
+def test_learned_says_that_it_stacks_nothing():
+    with pytest.warns(LikeusWarning, match="--stack is for auto"):
+        stand_in("learned", ProxyRequest(options={"stack": ["population"]}))
+
+
+def test_free_play_keeps_what_people_did():
     other = np.random.default_rng(0).choice(["cooperate", "defect"], (40, 5))
     rows = pl.DataFrame(
         {
@@ -80,11 +111,18 @@ def test_free_play_keeps_the_drop_after_the_first_round():
         }
     )
     standin = likeus.fit(rows, prior="none")
-    played = likeus.simulate("prisoners-dilemma", proxy=standin, people=100, set={"rounds": 5})
+    played = likeus.simulate("prisoners-dilemma", proxy=standin, people=1000, set={"rounds": 5})
     rates = (
         played.group_by("round").agg(rate=(pl.col("choice") == "cooperate").mean()).sort("round")
     )
-    assert rates["rate"][0] - rates["rate"][1:].mean() > 0.6
+    assert rates["rate"][0] > 0.85
+    assert rates["rate"][1:].mean() < 0.15
+    # Play draws from the very chances that `predict` gives, within four standard errors.
+    predicted = likeus.predict(played, standin)
+    assert predicted["options"][0][0] == "cooperate"
+    chance = pl.col("probs").list.first()
+    gap = ((pl.col("choice") == "cooperate") - chance).sum() / (chance * (1 - chance)).sum().sqrt()
+    assert predicted.group_by("round").agg(z=gap)["z"].abs().max() < 4
 
 
 def test_the_benchmark_runs(real_data):

@@ -73,6 +73,11 @@ class Part:
                 predicted = attempt(self.proxy, exam.situations.take(asked - first))
                 chances[asked] = predicted[np.arange(len(asked)), exam.answers[asked - first]]
             first += len(exam.rows)
+        if missing := int(np.isnan(chances[wanted]).sum()):
+            warn(
+                f"'{self.name}' gave no answer for {missing:,} of {len(wanted):,} rows, so it is "
+                "judged on the others."
+            )
         # What it is told of a row does not depend on whether training met that condition.
         by_row = np.full(len(trial.decisions), np.nan)
         by_row[trial.rows[wanted]] = chances[wanted]

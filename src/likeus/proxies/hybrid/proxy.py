@@ -85,9 +85,12 @@ class Auto(Proxy):
         }
         guides = [part for part in parts if part.guides]
         booster, notes = None, []
-        if testable and (len(trial.decisions) >= FEWEST_ANSWERS_TO_BOOST or simulated is not None):
+        enough = len(trial.decisions) >= FEWEST_ANSWERS_TO_BOOST
+        if testable and (enough or simulated is not None):
             trained = train(trial, lambda exam: [p.sit(exam, trial) for p in guides], simulated)
-            booster, chances[LEARNED], notes = trained.booster, trained.chances, trained.summary()
+            notes = trained.summary()
+            if enough or trained.ratio > 0:
+                booster, chances[LEARNED] = trained.booster, trained.chances
         for part in [part for part in parts if part.costly]:
             if not Stack.of(trial, chances).gains_from(part.name):
                 notes.append(f"'{part.name}' added nothing, so it is left out and never called.")

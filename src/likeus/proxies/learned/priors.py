@@ -9,8 +9,8 @@ import polars as pl
 from likeus.core import columns
 from likeus.core.arrays import Floats
 from likeus.core.decisions import Decisions
-from likeus.core.errors import InputError, LikeusWarning
-from likeus.core.proxy import NeedsData, Proxy, ProxyRequest, checked_predict
+from likeus.core.errors import InputError, LikeusWarning, warn
+from likeus.core.proxy import NeedsData, Proxy, ProxyRequest
 from likeus.core.roster import Roster
 from likeus.core.situations import Situations
 from likeus.files.tables import read_table
@@ -25,12 +25,12 @@ def has_met(rosters: Iterable[Roster], decisions: Decisions) -> bool:
 
 
 def attempt(proxy: Proxy, situations: Situations, quietly: bool = False) -> Floats:
-    """A proxy's predictions, or NaN where it has learned nothing of the task."""
+    """A proxy's predictions, or NaN where it has no answer or knows nothing of the task."""
     with warnings.catch_warnings():
         if quietly:
             warnings.simplefilter("ignore", LikeusWarning)
         try:
-            return checked_predict(proxy, situations)
+            return proxy.attempt(situations)
         except NeedsData:
             return np.full((len(situations), len(situations.options)), np.nan)
 
@@ -58,14 +58,22 @@ def simulated_people(request: ProxyRequest, real: Decisions) -> Decisions | None
             "Give them the same names in the column 'task'."
         )
     simulated = Decisions.of(rows, real.rulebook.learn(rows), origin)
-    simulated = simulated.filter(
-        (simulated.answers >= 0) & (rows["source"] != columns.HUMAN).to_numpy()
-    )
+    simulated = simulated.filter(simulated.answered & (rows["source"] != columns.HUMAN).to_numpy())
     if not len(simulated):
         raise InputError(
             "The simulated table has no answers from a proxy. Its column 'source' must name one."
         )
-    return simulated
+    usable = simulated.answers >= 0
+    if not usable.all():
+        told = (
+            f"{(~usable).sum():,} of the {len(usable):,} simulated answers are not among the real "
+            "people's options, so they cannot be learned from. State the options in an 'options' "
+            "column or a study file."
+        )
+        if not usable.any():
+            raise InputError(told)
+        warn(told)
+    return simulated.filter(usable)
 
 
 def _rehearsed(request: ProxyRequest, real: Decisions) -> pl.DataFrame:

@@ -35,6 +35,9 @@ class Learned(Proxy):
     def create(cls, request: ProxyRequest) -> Self:
         if request.argument is not None:
             raise InputError(f"learned takes nothing after a colon, as in ':{request.argument}'.")
+        for option in ("llm", "stack"):
+            if request.options.get(option):
+                warn(f"--{option} is for auto, so learned does not use it.")
         return cls(request)
 
     def fit(self, decisions: Decisions) -> None:

@@ -79,12 +79,15 @@ class Trained:
     losses: dict[float, float]
     """The held-out log loss at each ratio of simulated to real answers that was tried."""
 
+    @property
+    def ratio(self) -> float:
+        return min(self.losses, key=self.losses.__getitem__)
+
     def summary(self) -> list[str]:
         if len(self.losses) == 1:
             return []
         tried = ", ".join(f"{loss:.4f} at {ratio:g}" for ratio, loss in self.losses.items())
-        chosen = min(self.losses, key=self.losses.__getitem__)
-        return [f"Simulated answers weigh {chosen:g} times the real ones (log loss {tried})."]
+        return [f"Simulated answers weigh {self.ratio:g} times the real ones (log loss {tried})."]
 
 
 def train(trial: Trial, guides: Guides, simulated: Decisions | None = None) -> Trained:
