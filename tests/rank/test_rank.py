@@ -11,6 +11,8 @@ from likeus.domains.persuasion.simulator import Crowd, Simulator
 from likeus.domains.persuasion.task import Persuasion
 from likeus.engine.rank import jackknife, next_error
 from likeus.engine.rank_texts import novelty
+from likeus.proxies.llm.manifest import read_manifest
+from likeus.proxies.llm.scripted import ScriptedServer
 from likeus.proxies.population.proxy import Population
 
 RATES = {"a free trial": 0.8, "a small discount": 0.5, "a late fee": 0.2}
@@ -129,6 +131,39 @@ def test_experts_that_nobody_met_are_ranked_close_to_the_truth(monkeypatch):
     liar = "If the hotel is good: the worst review. Otherwise: the best review."
     assert table.filter(pl.col("description") == liar)["far"].item()
     assert not found["far"]
+
+
+def test_an_expert_that_is_a_model_uses_the_commands_server_and_is_recorded(
+    cli, folder, monkeypatch
+):
+    for name in ("LIKEUS_DATA", "OPENAI_API_KEY", "OPENAI_BASE_URL"):
+        monkeypatch.delenv(name, raising=False)
+    task = Persuasion(reviews="generated", rounds=2)
+    likeus.simulate(task, "uniform", people=6).drop("source").write_csv("hotels.csv")
+    with ScriptedServer("1") as server:
+        flags = ("--agent", "openai:m", "--base-url", server.url, "--proxy", "base-rate")
+        status, _, error = cli("rank", "hotels.csv", *flags, "--people", 2, "--json", "r.json")
+        assert status == 0, error
+        assert len(server.requests) >= 2
+        assert len(read_manifest("r.json")) == 1
+        status, _, error = cli("rank", "hotels.csv", *flags, "--seed", 1, "--max-calls", 1)
+    assert status != 0
+    assert "max-calls" in error
+
+
+def test_teammates_are_ranked_from_a_log_with_one_scripted_partner(cli, folder):
+    crowd = {"preset": "crowd", "rounds": 8, "partner": "follow_stag"}
+    log = likeus.simulate("stag-hunt-grid", "hunter:follow_stag", people=9, set=crowd)
+    log.drop("source").with_columns(condition=pl.lit("follow_stag")).write_csv("hunts.csv")
+    agents = ("--agent", "hunter:follow_stag", "--agent", "hunter:closest")
+    flags = ("--proxy", "hunter:follow_stag", "--baseline", "follow_stag", "--people", 60)
+    status, out, error = cli("rank", "hunts.csv", *agents, *flags, "--json", "r.json")
+    assert status == 0, error
+    found = {r["agent"]: r for r in json.loads((folder / "r.json").read_text())["agents"]}
+    same, other = found["hunter:follow_stag"], found["hunter:closest"]
+    assert same["person_payoff"] > 2 * other["person_payoff"]
+    assert (same["far"], other["far"]) == (False, True)
+    assert "Highest agent payoff, where it is known" in out
 
 
 def test_the_fast_tally_equals_play_by_the_engine():

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from likeus.api._inputs import Inputs
+from likeus.api._models import account_for, model_files
 from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, LikeusWarning, nearest, warn
@@ -19,6 +20,7 @@ from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs, write_text
 from likeus.files.study import load_attribute
 from likeus.files.tables import FORMATS, TableLike, read_frame
+from likeus.proxies.llm.run import recording
 
 FORMAT = 1
 UNNAMED = "current"
@@ -67,7 +69,7 @@ def rank(
     given = [str(a) if isinstance(a, int) else a for a in given]
     baseline = None if baseline is None else str(baseline)
     scripts = [a.rpartition(":")[0] for a in given if isinstance(a, str)]
-    protect_inputs([logs, *given, *scripts, baseline, prior, study], [json])
+    protect_inputs([logs, *given, *scripts, baseline, prior, study, *model_files(options)], [json])
     if people < 2:
         raise InputError(f"The number of people must be at least 2, not {people}.")
     inputs = Inputs.of(options, study)
@@ -75,28 +77,30 @@ def rank(
     task = decisions.rulebook.task(decisions.rows["task"][0])
     request = inputs.request(prior, seed)
     accepts = accepted_option(decisions.option_sets, accept or getattr(task, "accepts", None))
-    if rank_play.can_play(task) and not any(map(_is_table, [*given, baseline or ""])):
-        fit = _fitter(proxy or ("population" if task.minds else "auto"), request, decisions)
-        log = Log.of(decisions, accepts, rank_play.GROUPS, seed)
-        arena = rank_play.Arena(accepts, people, seed, request)
-        played = rank_play.PlayedRanking(log, fit, arena, set or {})
-        estimates, baseline = _by_play(played, given, baseline)
-    else:
-        if set:
-            raise InputError("--set needs a task that can be played against its agents.")
-        if accepts is None:
-            answers = ", ".join(decisions.rows["choice"].unique().sort().head(8))
-            raise InputError(f"Say with --accept which answer is acceptance: {answers}.")
-        rows = decisions.rows.with_columns(pl.col("condition").fill_null(UNNAMED))
-        log = Log.of(replace(decisions, rows=rows), accepts, rank_messages.GROUPS, seed)
-        agents, baseline = _senders(log, given, baseline, inputs.names.get("condition"))
-        fit = _fitter(proxy or "learned", request, decisions)
-        estimates = rank_messages.MessageRanking(log, fit, seed).estimates(agents, baseline)
+    with recording() as run:
+        if rank_play.can_play(task) and not any(map(_is_table, [*given, baseline or ""])):
+            fit = _fitter(proxy or ("population" if task.minds else "auto"), request, decisions)
+            log = Log.of(decisions, accepts, rank_play.GROUPS, seed)
+            arena = rank_play.Arena(accepts, people, seed, request)
+            played = rank_play.PlayedRanking(log, fit, arena, set or {})
+            estimates, baseline = _by_play(played, given, baseline)
+        else:
+            if set:
+                raise InputError("--set needs a task that can be played against its agents.")
+            if accepts is None:
+                answers = ", ".join(decisions.rows["choice"].unique().sort().head(8))
+                raise InputError(f"Say with --accept which answer is acceptance: {answers}.")
+            rows = decisions.rows.with_columns(pl.col("condition").fill_null(UNNAMED))
+            log = Log.of(replace(decisions, rows=rows), accepts, rank_messages.GROUPS, seed)
+            agents, baseline = _senders(log, given, baseline, inputs.names.get("condition"))
+            fit = _fitter(proxy or "learned", request, decisions)
+            estimates = rank_messages.MessageRanking(log, fit, seed).estimates(agents, baseline)
     table = ranking(estimates, baseline)
     _warn_of_far(table)
     if json is not None:
         content = {"format": FORMAT, "accept": accepts, "baseline": baseline, "best": best(table)}
         write_text(json, dumps(content | {"agents": table.to_dicts()}, indent=2) + "\n")
+    account_for(run, [json], command="rank", seed=seed)
     return table
 
 

@@ -4,6 +4,7 @@ A task offers its own agents with two methods, and may add more:
 
 - `agents() -> {name: description}` and `facing(agent) -> Task`;
 - `accepts`, the option that counts as acceptance;
+- `equipped(options) -> Task`, whose agents get the command's options, such as a model's server;
 - `conduct(rows) -> DataFrame`: numbers for each row, whose means tell agents' behaviour apart;
 - `tally(proxy, agents, people, seed)`: a faster way to get the totals of `Arena.play`, for any
   of the agents that it can do, or None.
@@ -75,7 +76,8 @@ class Arena:
         """One agent's totals, by the engine. Without an agent, the task is played as it stands."""
         block, partners = Block(task), {}
         if agent is not None and hasattr(task, "facing"):
-            block = Block(task.facing(agent))
+            faced = task.facing(agent)
+            block = Block(getattr(faced, "equipped", lambda _: faced)(self.request.options))
         elif agent is not None:
             group = len(getattr(task, "roles", task.seats))
             block = Block(task, None, (*[None] * (group - 1), _SEAT) * (len(task.seats) // group))
@@ -137,8 +139,7 @@ class PlayedRanking:
     @cached_property
     def task(self) -> Task:
         """The log's commonest variant of the task."""
-        everything = np.ones(len(self.log.decisions), dtype=np.bool_)
-        return self._replayed(everything) or self._variant(everything)[0]
+        return self._open_to_agents(np.ones(len(self.log.decisions), dtype=np.bool_))
 
     @cached_property
     def offered(self) -> Mapping[str, str]:
@@ -234,9 +235,9 @@ class PlayedRanking:
         """How to play a condition of the log again: its task, and its agent if it had one."""
         if name in self.offered:
             return self.task.variant(self._variant(rows)[1].row(0, named=True)), name
-        task = self._replayed(rows)
         if name and name in agents and not self.offered and self._is_player(name):
-            return task or self._variant(rows)[0], name
+            return self._open_to_agents(rows), name
+        task = self._replayed(rows)
         return None if task is None else (task, None)
 
     def _is_player(self, name: str) -> bool:
@@ -245,6 +246,11 @@ class PlayedRanking:
         except InputError:
             return False
         return True
+
+    def _open_to_agents(self, rows: Bools) -> Task:
+        """A replay may give the agent's seat to a script, and then a new agent could not sit."""
+        task = self._replayed(rows)
+        return task if task is not None and can_play(task) else self._variant(rows)[0]
 
     def _replayed(self, rows: Bools) -> Task | None:
         task, its_rows = self._variant(rows)

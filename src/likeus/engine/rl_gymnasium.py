@@ -1,7 +1,7 @@
 """Any task as a Gymnasium environment, with stand-ins in the other seats."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
@@ -54,7 +54,7 @@ class TaskEnv(gymnasium.Env[Numbers, Any]):
         self._holders, self._seat = holders, seat
         self._interface = interface_of(task, seat)
         self.action_space = self._interface.action_space
-        self.observation_space = self._interface.observation_space
+        self.observation_space = cast("gymnasium.Space[Any]", self._interface.observation_space)
         self.action_labels = self._interface.actions
         self.observation_names = self._interface.names
         self._seed: int | None = None

@@ -2,7 +2,7 @@ from pathlib import Path
 from typing import Any
 
 from likeus.cli.flags import TableFlags, assignments, keywords
-from likeus.cli.llm_flags import LlmFlags
+from likeus.cli.llm_flags import LlmFlags, telling_of_models
 from likeus.cli.output import show_table, tell
 
 
@@ -42,19 +42,20 @@ def rank(
 
     from likeus.api.rank import best, rank
 
-    table = rank(
-        logs,
-        agent or (),
-        baseline=baseline,
-        accept=accept,
-        proxy=proxy,
-        prior=prior,
-        people=people,
-        seed=seed,
-        set=assignments(set or ()),
-        json=json,
-        **keywords(columns, model),
-    )
+    with telling_of_models():
+        table = rank(
+            logs,
+            agent or (),
+            baseline=baseline,
+            accept=accept,
+            proxy=proxy,
+            prior=prior,
+            people=people,
+            seed=seed,
+            set=assignments(set or ()),
+            json=json,
+            **keywords(columns, model),
+        )
     winners = best(table)
     shown = table.filter(
         (pl.int_range(pl.len()) < top)
@@ -66,7 +67,8 @@ def rank(
     print("\nIntervals are 95%." + f" {hidden:,} more agents are not shown." * (hidden > 0))
     for measure, name in winners.items():
         description = table.filter(pl.col("agent") == name)["description"][0]
-        print(f"Highest {measure.replace('_', ' ')}: {name}. {description or ''}".rstrip())
+        highest = measure.replace("_", " ") + ", where it is known" * table[measure].has_nulls()
+        print(f"Highest {highest}: {name}. {description or ''}".rstrip())
     if json is not None:
         tell(f"Wrote {json}.")
 

@@ -1,12 +1,12 @@
 """The repeated hotel game (Shapira and others 2025)."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from likeus.core.arrays import Bools, Ints, Keys, groups_of, numbers_in
 from likeus.core.errors import InputError
@@ -62,6 +62,7 @@ class Persuasion(Task):
     good_score: float = 8
     expert_base_url: str | None = None
     """The server of an expert that is a language model."""
+    _expert_options: Mapping[str, Any] = PrivateAttr(default_factory=dict)
 
     @field_validator("expert", mode="before")
     @classmethod
@@ -215,6 +216,12 @@ class Persuasion(Task):
     def facing(self, agent: str) -> Self:
         return self.with_parameters({"expert": agent}, f"The agent '{agent}'")
 
+    def equipped(self, options: Mapping[str, Any]) -> Self:
+        """A copy whose expert, if it is a language model, has this server, budget and cache."""
+        copy = self.with_parameters({"expert": self.expert})
+        copy._expert_options = options
+        return copy
+
     def hosting(self) -> Self:
         return self.facing(HOSTED)
 
@@ -272,7 +279,8 @@ class Persuasion(Task):
 
     @cached_property
     def _own_experts(self) -> dict[str, Expert]:
-        options = {"base_url": self.expert_base_url} if self.expert_base_url else {}
+        server = {"base_url": self.expert_base_url} if self.expert_base_url else {}
+        options = {**self._expert_options, **server}
         names = (name for name in self.expert if _is_own(name) and name != HOSTED)
         return {name: own_expert(name, options) for name in names}
 

@@ -42,7 +42,7 @@ def _observe(rules: Rules, ground: Ground, view: View, numbers: Singles) -> None
         out[0], out[1] = ground.row[here] * across - 1, ground.col[here] * across - 1
         out[2] = max(rules.rounds + 1 - view.rounds[game], 0) * each_round
         for piece in range(at(1), pieces):
-            gap, place = gaps[min(at(np.int64(scene[piece])), nowhere)], piece
+            gap, place = gaps[min(at(np.int64(scene[piece])), nowhere)], at(piece)
             if piece >= first_hare:
                 place, mine = first_hare, gap[3]
                 for other in range(first_hare, pieces):

@@ -277,13 +277,30 @@ class GridStagHunt(Hunt):
             else None
         )
 
+    def conduct(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """How the partner behaved: its distances to prey, as shares of the size, and its rests."""
+        seen, first_hare = self.scenes(rows), self.hunters + self.stags
+        partner = seen[:, 1:2]
+        steps = np.where((partner < 0) | (seen < 0), self.size, self.ground.steps[partner, seen])
+        return pl.DataFrame(
+            {
+                "from_stag": steps[:, self.hunters : first_hare].min(axis=1) / self.size,
+                "from_hare": steps[:, first_hare:].min(axis=1) / self.size,
+                "stays": rows["outcome_other_move"].cast(pl.String).eq_missing("stay"),
+            }
+        )
+
     def pictures(self, rows: pl.DataFrame) -> list[tuple[str, dict[str, Any]]]:
         """Heat maps and paths of each source in a table, with their captions, for a report."""
         from likeus.domains.staghunt.pictures import of_rows
 
         variant = distinct_rows(rows, self.parameter_columns())[1]
         rows = rows.filter(variant == np.bincount(variant).argmax())
-        return of_rows(self.variant(rows.row(0, named=True)), complete(rows))
+        task, rows = self.variant(rows.row(0, named=True)), complete(rows)
+        # Where people walk depends on their partner, and some partners cannot be simulated.
+        everyone = pl.col("source").n_unique().over("condition") == rows["source"].n_unique()
+        alike = rows.filter(everyone)
+        return of_rows(task, rows if alike.is_empty() else alike)
 
     @property
     def kit(self) -> "GridKit":
