@@ -31,6 +31,7 @@ PARAMETERS = (
     Parameter("roundness", 1.5, 1.5, words=("fond of odd numbers", "fond of round numbers")),
     Parameter("landmarks", 0.7, 1.0, words=("shy of the obvious", "drawn to none, half or all")),
     Parameter("halves", 0.0, 1.0, words=("drawn to extremes", "drawn to the middle")),
+    Parameter("inaction", 0.5, 1.5, words=("keen to act", "inclined to do nothing")),
     Parameter("shading", -0.5, 1.5, words=("exact", "fond of 1 and 49")),
     Parameter("precision", 2.6, 1.5, "log", ("noisy", "consistent")),
     Parameter("lapse", -2.5, 1.5, "logit", ("attentive", "prone to random answers")),

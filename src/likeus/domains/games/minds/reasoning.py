@@ -12,7 +12,7 @@ from likeus.domains.games.minds.parameters import PARAMETERS
 (
     ALTRUISM, GUILT, ENTITLEMENT, ENVY, COMPROMISE, OBLIGATION, TEAM_SPIRIT, CAUTION,
     LOSS_AVERSION, DEPTH, OPTIMISM, FORESIGHT, GRATITUDE, ANGER, LINGERING, RECENCY, CARRY_OVER,
-    HABIT, ROUNDNESS, LANDMARKS, HALVES, SHADING, PRECISION, LAPSE,
+    HABIT, ROUNDNESS, LANDMARKS, HALVES, INACTION, SHADING, PRECISION, LAPSE,
 ) = range(len(PARAMETERS))  # fmt: skip
 
 NO_PLACE = -1e3
@@ -159,6 +159,7 @@ def _feel_for_numbers(stages: s.Stages, stage: int, mind: Floats, instinct: Floa
         pull = mind[ROUNDNESS] * stages.marks[k, s.ROUNDNESS]
         pull += mind[LANDMARKS] * stages.marks[k, s.LANDMARK]
         pull += mind[HALVES] * stages.marks[k, s.MIDDLE]
+        pull += mind[INACTION] * stages.marks[k, s.NOTHING]
         pull += mind[SHADING] * stages.marks[k, s.BESIDE_LANDMARK]
         instinct[k] = np.exp(pull) if pull else 1.0
     _normalise(instinct[first : first + count])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likeus.core.arrays import Floats, Ints
+from likeus.core.arrays import Bools, Floats, Ints
 from likeus.core.options import Options
 from likeus.domains.games.rules.stage import Stage, thin
 
@@ -15,7 +15,7 @@ OWN, OWN_SQUARED, BEST, LOSS, OTHER, AHEAD, BEHIND, FUTURE = range(N_FEATURES)
 # PEERS is the number of other players if they have the same moves as this one, and otherwise 0.
 OPTIONS, RESPONSES, FIRST_FEATURE, FIRST_OPTION, FIRST_RESPONSE, THEIRS, PEERS = range(7)
 # Columns of Stages.marks.
-PLACE, ROUNDNESS, LANDMARK, MIDDLE, BESIDE_LANDMARK = range(5)
+PLACE, ROUNDNESS, LANDMARK, MIDDLE, NOTHING, BESIDE_LANDMARK = range(6)
 # Columns of Stages.mood.
 KINDNESS_SEEN, OPENING_HORIZON = range(2)
 FEWEST_IMAGINED_MOVES = 21
@@ -109,16 +109,19 @@ def _kindness(own: Floats) -> Floats:
 
 
 def _marks(options: Options) -> Floats:
-    marks = np.zeros((len(options), 5))
+    marks = np.zeros((len(options), 6))
     marks[:, PLACE] = options.positions if options.ordered else np.arange(len(options))
     if options.numeric and len(options) > 2:
         unit = 10 ** np.floor(np.log10(np.ptp(options.values) / 2) + 1e-9)
-        for step, weight in ((unit / 2, 1.0), (unit, 0.5), (5 * unit, 0.5)):
-            steps = options.values / step
-            marks[:, ROUNDNESS] += weight * (np.abs(steps - steps.round()) < 1e-9)
-        halves = 2 * options.positions
-        marks[:, LANDMARK] = np.abs(halves - halves.round()) < 1e-9
-        marks[:, MIDDLE] = np.abs(halves - 1) < 1e-9
+        fives, tens, fifties = (_whole(options.values / (unit * size)) for size in (0.5, 1, 5))
+        marks[:, ROUNDNESS] = fives + 0.5 * tens + 0.5 * fifties
+        marks[:, LANDMARK] = _whole(2 * options.positions) | fifties
+        marks[:, MIDDLE] = marks[:, LANDMARK] * ~_whole(options.positions)
+        marks[:, NOTHING] = options.values == 0
         if len(options) > FEWEST_IMAGINED_MOVES:
             marks[:, BESIDE_LANDMARK] = np.convolve(marks[:, LANDMARK], [1, 0, 1], "same")
     return marks
+
+
+def _whole(numbers: Floats) -> Bools:
+    return np.asarray(np.abs(numbers - numbers.round()) < 1e-9)
