@@ -72,6 +72,21 @@ def test_new_messages_are_ranked_and_their_true_rates_covered(cli, folder):
     assert "Highest acceptance: kind." in out
 
 
+def test_a_bot_with_a_handful_of_templates_teaches_what_their_words_do(cli, folder):
+    pl.read_csv("log.csv").filter(pl.col("message").str.starts_with("Hello")).write_csv("few.csv")
+    for name, offer in {"free": "a free trial", "fee": "a late fee"}.items():
+        message = f"Hi, this month we have {offer} for you"
+        pl.DataFrame({"message": [message]}).write_csv(f"{name}.csv")
+    agents = ("--agent", "fee.csv", "--agent", "free.csv")
+    status, out, error = cli("rank", "few.csv", *FLAGS, *agents, "--json", "ranks.json")
+    assert status == 0, error
+    free, current, fee = json.loads((folder / "ranks.json").read_text())["agents"]
+    assert [record["agent"] for record in (free, current, fee)] == ["free", "current", "fee"]
+    assert free["acceptance"] - fee["acceptance"] > 0.1
+    assert free["acceptance_low"] < current["acceptance_high"]
+    assert "Highest acceptance: free. Its interval overlaps" in out
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -107,3 +107,24 @@ def test_the_benchmark_runs_on_the_real_games(real_data):
     assert drawn.value > drawn.beside["a random legal move"] + 0.3
     distance = found["population: path distance"]
     assert distance.value < distance.beside["random walk"]
+
+
+def test_a_report_draws_one_game_of_each_source_under_the_partners_that_all_met():
+    def games(source, partners):
+        played = (
+            likeus.simulate(
+                "stag-hunt-grid",
+                "uniform",
+                people=2,
+                set={"preset": "crowd", "rounds": 4, "partner": partner},
+            ).with_columns(source=pl.lit(source), condition=pl.lit(partner))
+            for partner in partners
+        )
+        return pl.concat(played)
+
+    shared = ["closest", "follow_stag"]
+    rows = pl.concat([games("a", ["random", *shared]), games("b", shared)])
+    moved = rows.filter((pl.col("condition") != "random") | (pl.col("round") == 1))
+    heat, paths = (pl.DataFrame(s["data"]["values"]) for _, s in GridStagHunt().pictures(moved))
+    assert heat.filter(who="a")["share"].equals(heat.filter(who="b")["share"])
+    assert paths.filter(who="b")["step"].drop_nulls().to_list() == [0, 1, 2, 3]

@@ -24,6 +24,8 @@ STYLES = 4
 MOST_BOTS_LEFT_OUT = 4
 MOST_PAIRS = 20_000
 LEAST_REACH = 0.15
+SPACINGS = 8
+WORDS_IN_LABEL = 3
 Messages = pl.DataFrame | Callable[[dict[str, Any]], object]
 """What an agent sends: a table of messages, or a function from a logged moment to a text."""
 
@@ -114,6 +116,21 @@ class MessageRanking:
             raise InputError(f"{name} returned {wrong[0]!r:.60}. It must return a message.")
         return self._typed(name, pl.Series(self.seen[0], texts)).to_frame()
 
+    def _fitted(self, kept: Bools) -> StandIn:
+        """A proxy takes a handful of templates for mere labels, and then cannot read a new message.
+
+        Trailing spaces make them many, and change no word.
+        """
+        decisions = self.decisions.filter(kept)
+        texts = decisions.rows[self.seen[0]]
+        if texts.dtype == pl.String and texts.n_unique() < SPACINGS:
+            words = texts.drop_nulls().str.count_matches(r"[^\W\d_]+")
+            if words.sum() > WORDS_IN_LABEL * len(words):
+                spaces = pl.Series([" " * count for count in range(SPACINGS)])
+                spaced = texts + spaces.gather(np.arange(len(texts)) % SPACINGS)
+                decisions = replace(decisions, rows=decisions.rows.with_columns(spaced))
+        return self.fit(decisions)
+
     def _by_group(
         self, new: Mapping[str, tuple[Ints, pl.DataFrame]], setting: Bools
     ) -> tuple[dict[str, list[float]], Floats]:
@@ -123,7 +140,7 @@ class MessageRanking:
         unseen = np.empty(len(weights))
         for group in track(range(log.count), "Fitting"):
             kept = log.groups != group
-            standin = self.fit(self.decisions.filter(kept))
+            standin = self._fitted(kept)
             as_logged = self._accepting(standin, np.arange(len(weights)))
             unseen[~kept] = as_logged[~kept]
             for name, (places, sent) in new.items():
@@ -167,7 +184,7 @@ class MessageRanking:
         cases += [self.log.under(bot) for bot in bots.head(MOST_BOTS_LEFT_OUT)]
         errors, novelties = [], []
         for rows in track([rows for rows in cases if not rows.all()], "Testing on left-out data"):
-            standin = self.fit(self.decisions.filter(~rows))
+            standin = self._fitted(~rows)
             predicted = self._accepting(standin, np.flatnonzero(rows))
             rate = np.average(predicted, weights=self.decisions.weights[rows])
             errors.append([rate - self.log.mean(rows)[0]])

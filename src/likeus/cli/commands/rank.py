@@ -68,7 +68,12 @@ def rank(
     for measure, name in winners.items():
         description = table.filter(pl.col("agent") == name)["description"][0]
         highest = measure.replace("_", " ") + ", where it is known" * table[measure].has_nulls()
-        print(f"Highest {highest}: {name}. {description or ''}".rstrip())
+        low = table.filter(pl.col("agent") == name)[f"{measure}_low"][0]
+        rivals = table.filter(pl.col("agent") != name)[f"{measure}_high"].drop_nulls()
+        unclear = " Its interval overlaps another's." * bool(
+            low is not None and (rivals >= low).any()
+        )
+        print(f"Highest {highest}: {name}.{unclear} {description or ''}".rstrip())
     if json is not None:
         tell(f"Wrote {json}.")
 

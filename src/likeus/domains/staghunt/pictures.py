@@ -125,8 +125,10 @@ def of_rows(task: Hunt, rows: pl.DataFrame) -> list[tuple[str, Spec]]:
     """Where each source's hunters stood, and how the first of them began."""
     sources = {str(name): part for (name,), part in rows.group_by("source", maintain_order=True)}
     visits = {name: task.scenes(part)[:, 0] for name, part in sources.items()}
+    # Simulated people are numbered afresh in each condition.
+    one_game = [pl.col(c).eq_missing(pl.first(c)) for c in ("person", "condition", "episode")]
     firsts = {
-        name: task.scenes(part.filter(person=part["person"][0]).sort("episode", "round").head(15))
+        name: task.scenes(part.filter(one_game).sort("round").head(15))
         for name, part in sources.items()
     }
     starts = {name: scenes[0] for name, scenes in firsts.items()}
