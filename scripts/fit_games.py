@@ -23,7 +23,8 @@ DATA_SETS = (
     "social-preferences",
     "choices13k",
 )
-EFFORT = 1.5
+EFFORT = 1.25
+TRUSTEE_COPIES = 6.0
 
 
 def training_rows(name: str) -> pl.DataFrame:
@@ -55,8 +56,11 @@ def main() -> None:
         (rows.with_columns(person=f"{name}/" + pl.col("person")) for name, rows in tables.items()),
         how="diagonal_relaxed",
     )
+    # Trustees give 2% of the answers, so a plain fit trades them away. Weighted copies of their
+    # rows give the role about the say that the others have.
+    trustees = pooled.filter(role="trustee").with_columns(weight=TRUSTEE_COPIES)
     population = Population(shipped=False, effort=EFFORT)
-    population.fit(Decisions.of(pooled))
+    population.fit(Decisions.of(pl.concat([pooled, trustees])))
     rosters = tuple(Roster.of(Decisions.of(rows)) for rows in tables.values())
     StandIn("population", population, rosters=rosters).save(GAME_MINDS.shipped)
     print("\n".join(population.summary()))
