@@ -18,18 +18,36 @@ MOST_QUESTIONS = 20_000
 
 
 def mixture_weights(chances: Floats, counts: Floats, imagined: Floats) -> Floats:
-    """The most likely weights (EM), with some imagined answers credited to each part.
+    """The most likely weights, with some imagined answers credited to each part.
 
-    `chances` is parts x answers.
+    `chances` is parts x answers. This is Newton's method, since EM crawls where parts predict
+    alike, as good ones do.
     """
-    weights: Floats = imagined / imagined.sum()
-    for _ in range(300):
-        mixed = np.einsum("p,pa->a", weights, chances)
-        credit = weights * np.einsum("pa,a->p", chances, counts / mixed) + imagined
-        weights, before = credit / credit.sum(), weights
-        if np.abs(weights - before).max() < 2e-5:
+    used = imagined > 0
+    chances, imagined = chances[used], imagined[used]
+    total = counts.sum() + imagined.sum()
+
+    def merit(weights: Floats) -> float:
+        """At its peak the weights sum to 1, with no need for a constraint."""
+        real = (counts * np.log(np.einsum("p,pa->a", weights, chances))).sum()
+        return float(real + (imagined * np.log(weights)).sum() - total * weights.sum())
+
+    weights = imagined / imagined.sum()
+    for _ in range(100):
+        shares = chances / np.einsum("p,pa->a", weights, chances)
+        slope = np.einsum("pa,a->p", shares, counts) + imagined / weights - total
+        curve = np.einsum("pa,qa->pq", shares * counts, shares) + np.diag(imagined / weights**2)
+        step = np.linalg.solve(curve, slope)
+        if slope @ step < 1e-12 * total:
             break
-    return weights
+        step /= max(1.0, (-step / weights).max() / 0.9)
+        current = merit(weights)
+        while merit(weights + step) < current:
+            step /= 2
+        weights = weights + step
+    found = np.zeros(len(used))
+    found[used] = weights / weights.sum()
+    return found
 
 
 @dataclass(frozen=True, eq=False)
