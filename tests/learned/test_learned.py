@@ -7,7 +7,9 @@ import pytest
 
 import likeus
 from likeus.core.errors import InputError, LikeusWarning
+from likeus.engine.standin import stand_in
 from likeus.files import archive
+from likeus.proxies.learned.layout import Layout
 
 
 def fit(rows, **options):
@@ -110,6 +112,15 @@ def test_text_is_read_but_not_kept(invented, tmp_path):
         content = b"".join(map(saved.read, saved.namelist())).lower()
     assert b"zebedee" not in content
     assert b"splend" not in content
+
+
+def test_texts_of_one_length_have_no_spread_of_rounding_errors():
+    for words in range(4, 12):
+        texts = [f"{'word ' * words}{n}" for n in range(70)]
+        rows = table(70, 1, choice=np.arange(70)[:, None] % 2).with_columns(
+            seen_text=pl.Series(texts)
+        )
+        assert Layout.of(stand_in("uniform").read(rows)).seen[0].spread == 1
 
 
 def test_a_persons_own_words_bear_on_each_item_in_its_own_way(invented):

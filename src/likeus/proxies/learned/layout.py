@@ -224,7 +224,8 @@ def _describe(rows: pl.DataFrame, name: str, decisions: Decisions) -> Column | N
         and words[words > 0].sum() > WORDS_IN_TEXT * (words > 0).sum()
     ):
         length = np.log1p(words)
-        return Column(name=name, kind="text", centre=length.mean(), spread=length.std() or 1)
+        spread = length.std() if np.ptp(length) > 0 else 1
+        return Column(name=name, kind="text", centre=length.mean(), spread=spread)
     keys = label_keys(rows, name)
     tally = (
         pl.DataFrame({"level": short(keys), "who": decisions.who})
