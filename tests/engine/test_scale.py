@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -123,3 +124,16 @@ def test_a_killed_run_resumes_where_it_stopped(tmp_path, monkeypatch, cli):
     assert Path("batches").read_text() == "x" * 5
     whole = likeus.simulate("lottery", "uniform", people=70_000)
     assert_frame_equal(pl.read_parquet("rows.parquet").drop("source"), whole.drop("source"))
+
+
+def test_workers_give_the_same_ranking_and_the_same_cross_validation():
+    played = likeus.simulate("prisoners-dilemma", "uniform", people=40, set={"rounds": 2})
+    log = played.drop("source")
+    messages = log.select("person", "choice", seen_message=pl.format("a b c d {}", "person"))
+    new = pl.DataFrame({"message": ["a b c d e"]})
+    for command in (
+        partial(likeus.rank, log, ["grim", "fixed:defect"], proxy="base-rate", people=20),
+        partial(likeus.rank, messages, [new], proxy="base-rate", accept="cooperate"),
+        lambda **scale: likeus.score(log, proxy="base-rate", folds=2, **scale).scores,
+    ):
+        assert_frame_equal(command(workers=2), command())

@@ -1,4 +1,5 @@
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, overload
 
@@ -61,6 +62,7 @@ def fit(
     inputs = Inputs.of(options, study)
     given = inputs.table(table)
     unfitted = _unfitted(proxy, given, inputs, inputs.request(prior, seed))
+    _warn_of_unused(unfitted.proxy.kind, inputs.proxy_options)
     with recording(dry_run) as run:
         fitted = unfitted.fit(unfitted.read(given.rows, inputs.rulebook, given.origin))
     if dry_run:
@@ -71,6 +73,13 @@ def fit(
         fitted.save(out)
     account_for(run, [out], command="fit", seed=seed)
     return fitted
+
+
+def _warn_of_unused(kind: str, options: Mapping[str, Any]) -> None:
+    used_by = {"simulated": ("auto", "learned"), "stack": ("auto",), "llm": ("auto",)}
+    for name, kinds in used_by.items():
+        if options.get(name) is not None and kind not in kinds:
+            warn(f"--{name} is for {' and '.join(kinds)}, and this proxy may not use it.")
 
 
 def _unfitted(proxy: Any, pilot: Table, inputs: Inputs, request: ProxyRequest) -> StandIn:

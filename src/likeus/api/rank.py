@@ -17,6 +17,7 @@ from likeus.core.proxy import ProxyRequest
 from likeus.engine import rank_messages, rank_play
 from likeus.engine.rank import MEASURES, Estimate, Fit, Log, accepted_option, ranking
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
+from likeus.engine.workers import using
 from likeus.files.atomic import PathLike, protect_inputs, write_text
 from likeus.files.study import load_attribute
 from likeus.files.tables import FORMATS, TableLike, read_frame
@@ -41,6 +42,8 @@ def rank(
     set: Mapping[str, Any] | None = None,
     json: PathLike | None = None,
     study: PathLike | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
     **options: Any,
 ) -> pl.DataFrame:
     """Say how people would respond to agents, including ones that nobody has met.
@@ -62,6 +65,8 @@ def rank(
         set: Values for the task's parameters. The others are the log's.
         json: A JSON file to write.
         study: A study file that describes the log's task.
+        workers: How many of this machine's cores to use.
+        cluster: The address of a Dask scheduler to use instead.
         **options: Column names, such as `person="id"`, and options for the proxy.
     """
     given: list[Any] = list(agent) if isinstance(agent, list | tuple) else [agent]
@@ -77,7 +82,7 @@ def rank(
     task = decisions.rulebook.task(decisions.rows["task"][0])
     request = inputs.request(prior, seed)
     accepts = accepted_option(decisions.option_sets, accept or getattr(task, "accepts", None))
-    with recording() as run:
+    with using(workers, cluster), recording() as run:
         if rank_play.can_play(task) and not any(map(_is_table, [*given, baseline or ""])):
             fit = _fitter(proxy or ("population" if task.minds else "auto"), request, decisions)
             log = Log.of(decisions, accepts, rank_play.GROUPS, seed)

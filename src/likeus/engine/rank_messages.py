@@ -18,6 +18,7 @@ from likeus.core.seeding import generator
 from likeus.engine.rank import MEASURES, Estimate, Fit, Log, jackknife, next_error
 from likeus.engine.rank_texts import novelty, styles
 from likeus.engine.standin import StandIn
+from likeus.engine.workers import spread
 
 GROUPS = 5
 STYLES = 4
@@ -138,9 +139,9 @@ class MessageRanking:
         log, weights = self.log, self.decisions.weights
         replicates: dict[str, list[float]] = {name: [] for name in new}
         unseen = np.empty(len(weights))
-        for group in track(range(log.count), "Fitting"):
-            kept = log.groups != group
-            standin = self._fitted(kept)
+        subsets = [log.groups != group for group in range(log.count)]
+        fits = track(spread(self._fitted, subsets), "Fitting", log.count)
+        for kept, standin in zip(subsets, fits, strict=True):
             as_logged = self._accepting(standin, np.arange(len(weights)))
             unseen[~kept] = as_logged[~kept]
             for name, (places, sent) in new.items():
@@ -183,8 +184,11 @@ class MessageRanking:
         cases = [style == code for code in np.unique(style)]
         cases += [self.log.under(bot) for bot in bots.head(MOST_BOTS_LEFT_OUT)]
         errors, novelties = [], []
-        for rows in track([rows for rows in cases if not rows.all()], "Testing on left-out data"):
-            standin = self._fitted(~rows)
+        cases = [rows for rows in cases if not rows.all()]
+        fits = spread(self._fitted, [~rows for rows in cases])
+        for rows, standin in zip(
+            cases, track(fits, "Testing on left-out data", len(cases)), strict=True
+        ):
             predicted = self._accepting(standin, np.flatnonzero(rows))
             rate = np.average(predicted, weights=self.decisions.weights[rows])
             errors.append([rate - self.log.mean(rows)[0]])

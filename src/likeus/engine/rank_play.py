@@ -14,7 +14,7 @@ In a task of several seats, any proxy can be the agent instead.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,7 @@ from likeus.engine.rank import (
 )
 from likeus.engine.simulation import Simulation
 from likeus.engine.standin import StandIn, stand_in
+from likeus.engine.workers import spread
 from likeus.files.study import Block, Study, load_attribute
 
 GROUPS = 20
@@ -68,8 +69,10 @@ class Arena:
         fast = tally(people.proxy, agents, self.people, self.seed)
         parts: list[pl.DataFrame] = [] if fast is None else [fast]
         done = set(parts[0]["agent"].unique()) if parts else set()
-        for agent in track([name for name in agents if name not in done], "Playing"):
-            parts.append(self.totals(task, people, agent).with_columns(agent=pl.lit(agent)))
+        rest = [name for name in agents if name not in done]
+        played = track(spread(partial(self.totals, task, people), rest), "Playing", len(rest))
+        for agent, totals in zip(rest, played, strict=True):
+            parts.append(totals.with_columns(agent=pl.lit(agent)))
         return pl.concat(parts, how="diagonal_relaxed")
 
     def totals(self, task: Task, people: StandIn, agent: str | None) -> pl.DataFrame:
@@ -210,24 +213,32 @@ class PlayedRanking:
             parts = (self.log.groups % FEWEST_LEFT_OUT == k for k in range(FEWEST_LEFT_OUT))
             trials = [(name, rows & part, ~part) for part in parts if (rows & part).any()]
         played, real, left_out = [], [], set()
-        for name, rows, training in track(trials, "Testing on left-out data"):
-            if (staged := self._staged(name, rows, agents)) is None:
-                continue
-            (task, agent), people = staged, self.fit(self.log.decisions.filter(training))
-            totals = (
-                self.arena.totals(task, people, None).with_columns(agent=pl.lit(""))
-                if agent is None
-                else self.arena.play(task, people, [agent])
-            )
-            played.append(_means(totals).select(*MEASURES, *conduct).to_numpy()[0])
-            real.append(self.log.mean(rows))
-            left_out |= {agent} - {None}
+        outcomes = spread(lambda trial: self._left_out(*trial, agents), trials)
+        for (_, rows, _), outcome in zip(
+            trials, track(outcomes, "Testing on left-out data", len(trials)), strict=True
+        ):
+            if outcome is not None:
+                agent, means = outcome
+                played.append(means.select(*MEASURES, *conduct).to_numpy()[0])
+                real.append(self.log.mean(rows))
+                left_out |= {agent} - {None}
         if not played:
             warn("No part of the log can be played again, so new agents get no interval.")
         simulated, conducts = np.hsplit(
             np.reshape(played, (-1, len(MEASURES) + len(conduct))), [len(MEASURES)]
         )
         return _Tests(simulated, np.reshape(real, simulated.shape), conducts, len(left_out))
+
+    def _left_out(
+        self, name: str | None, rows: Bools, training: Bools, agents: Sequence[str]
+    ) -> tuple[str | None, pl.DataFrame] | None:
+        """The agent of these rows, and how people fitted on `training` fare with it."""
+        if (staged := self._staged(name, rows, agents)) is None:
+            return None
+        (task, agent), people = staged, self.fit(self.log.decisions.filter(training))
+        if agent is not None:
+            return agent, _means(self.arena.play(task, people, [agent]))
+        return None, _means(self.arena.totals(task, people, None).with_columns(agent=pl.lit("")))
 
     def _staged(
         self, name: str | None, rows: Bools, agents: Sequence[str]

@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Any
 
-from likeus.cli.flags import TableFlags, assignments, keywords
+from likeus.cli.flags import ScaleFlags, TableFlags, assignments, keywords
 from likeus.cli.llm_flags import LlmFlags, telling_of_models
 from likeus.cli.output import show_table, tell
 
@@ -21,6 +21,7 @@ def rank(
     top: int = 12,
     json: Path | None = None,
     columns: TableFlags | None = None,
+    scale: ScaleFlags | None = None,
     model: LlmFlags | None = None,
 ) -> None:
     """Say how people would respond to agents that they have never met.
@@ -54,7 +55,7 @@ def rank(
             seed=seed,
             set=assignments(set or ()),
             json=json,
-            **keywords(columns, model),
+            **keywords(columns, scale, model),
         )
     winners = best(table)
     shown = table.filter(
