@@ -109,6 +109,25 @@ def test_deletion_leaves_no_trace_and_the_partner_plays_on(serve):
     assert lab.researcher.delete("/people/1").status_code == 404
 
 
+def test_deleting_someone_who_answered_and_left_does_not_strand_their_partner(serve):
+    lab = serve('proxy = "grim"\n[[tasks]]\nname = "prisoners-dilemma"\nrounds = 1')
+    gone, stays = lab.join().proceed(), lab.join().proceed()
+    gone.answer("defect")
+    gone.http.post("/api/leave", json={}).raise_for_status()
+    lab.researcher.delete("/people/1").raise_for_status()
+    stays.answer("defect")
+
+    def held_up():
+        return lab.researcher.get("/overview").json()["problems"]
+
+    stays.view(lambda view: view["phase"] == "result" or held_up())
+    assert held_up() == []
+    assert lab.rows().select("source", "choice", "taken_over").rows() == [
+        ("human", "defect", False),
+        ("grim", "cooperate", True),
+    ]
+
+
 def test_the_command_exports_while_the_server_runs(serve, cli, tmp_path):
     lab = serve(DICTATOR)
     lab.join().finish()

@@ -148,6 +148,10 @@ class Lab:
             raise Refusal(404, f"There is no participant {person}.")
         with self.store.transaction():
             self._hand_over(person, keep_answer=False)
+            # Someone who has left may have an answer that their partners' turn still needs.
+            pending = "SELECT * FROM moves WHERE person = ? AND NOT resolved"
+            for move in self.store.all(pending, person):
+                self.open_move(move["game"], move["seat"], move["facts"], None)
             # A program's rows echo the moves of the person whom it met.
             self.store.run(
                 "DELETE FROM games WHERE id IN (SELECT game FROM seats WHERE person = ?)"
