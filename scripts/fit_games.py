@@ -1,6 +1,6 @@
 """Rebuild the shipped population for the games, from training people only.
 
-Run it with LIKEUS_DATA set, or let it download the data. It takes about five minutes.
+Run it with LIKEUS_DATA set, or let it download the data. It takes about four minutes.
 """
 
 import polars as pl

@@ -8,13 +8,14 @@ from likeus.core.registry import registry
 from likeus.engine.standin import stand_in
 from likeus.testing import check_proxy
 
+OWN_TASKS = {"planner": ["stag-hunt-grid"], "imitation": ["stag-hunt-grid"]}
 ARGUMENTS = {"fixed": ["fixed:bet"]}
 
 
 def offline_proxies():
     """Every registered proxy but those that must be told a model, which needs a server."""
     for name in registry().proxies.summaries:
-        # These decline every task but their domain's, and its tests check them on that.
+        # These decline every task but an interview, and tests/beliefs checks them on that.
         if registry().proxies[name].__module__.startswith("likeus.domains.beliefs"):
             continue
         try:
@@ -27,8 +28,10 @@ def offline_proxies():
 
 @pytest.mark.parametrize("name", list(offline_proxies()))
 def test_a_registered_proxy_keeps_the_rules(name):
-    checked = check_proxy(name)
-    assert len(checked) == 3 or stand_in(name).proxy.scripted
+    if name in OWN_TASKS:
+        assert check_proxy(name, tasks=OWN_TASKS[name]) == OWN_TASKS[name]
+    else:
+        assert len(check_proxy(name)) == 3 or stand_in(name).proxy.scripted
 
 
 def test_the_main_proxies_are_among_those_checked():

@@ -99,3 +99,14 @@ def test_bench_games_tabulates_several_proxies(real_data):
     table = {figure.name: figure for figure in findings.sections[0].figures}
     assert table["base-rate"].value < table["uniform"].value < table["fixed:0%"].value
     assert len(table["base-rate"].beside) == 7
+
+
+def test_proxies_that_cover_different_tasks_share_one_scorecard(cli, tmp_path):
+    one = likeus.simulate("dictator", "base-rate", people=50, out=tmp_path / "one.csv")
+    both = pl.concat([one, one.with_columns(task=pl.lit("bomb-risk"))])
+    table = pl.concat(both.with_columns(source=pl.lit(source)) for source in ("human", "model"))
+    table.write_csv(tmp_path / "table.csv")
+    status, out, _ = cli("score", tmp_path / "table.csv", "--against", tmp_path / "one.csv")
+    assert status == 0
+    assert "model" in out
+    assert "base-rate" in out

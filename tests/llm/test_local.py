@@ -71,7 +71,8 @@ def test_a_walk_over_a_server_s_lists_matches_brute_force_or_says_that_it_cannot
         lists = {"": listed("")[:top]}
         while starts := (walk := Walk(layout, lists, 1.0, to_the_end=True)).branches():
             lists |= {start: listed(start)[:top] for start in starts}
-        chances, guessed = walk.estimate()
+        estimate = walk.estimate()
+        chances, guessed = estimate.chances, estimate.guessed
         return chances, np.abs(chances / chances.sum() - exact / exact.sum()).sum() / 2, guessed
 
     assert walked(200)[1] < 0.01

@@ -93,7 +93,8 @@ def overview(card: Scorecard, most: int = MOST_CELLS) -> pl.DataFrame:
     scores = scores.join(hidden.unique(), role, "anti", nulls_equal=True)
     # Means over different cells would invite a comparison that says nothing.
     if card.verdicts["proxy"].value_counts()["count"].n_unique() > 1:
-        pooled = pooled.filter(pl.col("task").is_not_null() | pl.col("verdict").is_null())
+        distance = pl.col("metric").is_in(["wasserstein", "total_variation"])
+        pooled = pooled.filter(pl.col("task").is_not_null() | ~distance)
     places = card.scores.select("task", "role").unique(maintain_order=True).with_row_index("place")
     rows = pl.concat([scores, pooled]).with_row_index("row")
     rows = rows.join(places, ["task", "role"], "left", nulls_equal=True)
@@ -119,7 +120,7 @@ def distributions(shown: pl.DataFrame) -> Grid:
             kind = "" if main["metric"] == "wasserstein" else " TV"
             sd = found.get("sd_ratio")
             beside = [number(main[name]) for name in ("baseline", "floor", "margin")]
-            verdict = ", ".join([main["verdict"], *marks(main)])
+            verdict = ", ".join(filter(None, [main["verdict"], *marks(main)]))
             ratio = number(sd["value"], "sd_ratio") if sd else ""
             rows.append(
                 [where(main), main["proxy"], interval(main) + kind, *beside, ratio, verdict]
