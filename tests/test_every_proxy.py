@@ -15,7 +15,7 @@ ARGUMENTS = {"fixed": ["fixed:bet"]}
 def offline_proxies():
     """Every registered proxy but those that must be told a model, which needs a server."""
     for name in registry().proxies.summaries:
-        # These decline every task but an interview, and tests/beliefs checks them on that.
+        # These need interviews or worded statements. tests/beliefs checks the graph twin on those.
         if registry().proxies[name].__module__.startswith("likeus.domains.beliefs"):
             continue
         try:
