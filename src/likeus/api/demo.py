@@ -23,9 +23,9 @@ REPORT = "report.html"
 _INTRO = (
     f"Can anything stand in for real people in an experiment? Here {PEOPLE:,} of likeus's "
     "simulated people (population) played each game. They were fitted on other real players of "
-    "these games, and never saw those whom they are compared with. Beside them are answers that "
-    "other researchers recorded from GPT-4o, GPT-4 and GPT-3.5, under a plain prompt and with no "
-    "fitting."
+    "these games, except where a game is marked as not validated, and never saw those whom they "
+    "are compared with. Beside them are answers that other researchers recorded from GPT-4o, GPT-4 "
+    "and GPT-3.5, under a plain prompt and with no fitting."
 )
 
 

@@ -177,7 +177,7 @@ def _warn_if_unchecked(tasks: list[Task]) -> None:
     learned = sorted({task.label for task in tasks if isinstance(task, UnknownTask)})
     unchecked = sorted({task.label for task in tasks if task.human_data is None} - {*learned})
     if unchecked:
-        warn(f"Not validated: likeus has no human data behind {', '.join(unchecked)}.")
+        warn(f"Not validated: no stand-in ships with a fit to people in {', '.join(unchecked)}.")
     if learned:
         warn(
             f"Not validated: {', '.join(learned)} was learned from a table. "

@@ -31,7 +31,7 @@ class Task(Settings):
 
     name: ClassVar[str]
     human_data: ClassVar[str | None] = None
-    """The real data that stand-ins were checked against. Without any, it is not validated."""
+    """The real data that stand-ins were fitted and checked on. Without any, it is not validated."""
     cues: ClassVar[tuple[str, ...]] = ()
     """The `seen_*` columns, other than parameters, on which a row's options depend."""
     unrecorded: ClassVar[tuple[str, ...]] = ()

@@ -17,6 +17,8 @@ _NOTES = (
     "In a repeated game, only each person's first recorded move is compared. In the prisoner's "
     "dilemma with a chance to go on, the records hold only late matches, so people were "
     "experienced. The stand-ins play their first match.",
+    "The 11-20 request game is a test of a new game: it had no part in designing or fitting the "
+    "stand-ins.",
 )
 
 

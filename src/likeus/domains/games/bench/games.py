@@ -13,6 +13,7 @@ from likeus.core.findings import BenchRequest, Figure, Findings, Section, run_pa
 from likeus.core.progress import track
 from likeus.core.proxy import ProxyRequest
 from likeus.core.seeding import generator
+from likeus.domains.games.bench.games_new import new_games
 from likeus.engine.evaluate import Method, evaluate
 from likeus.engine.standin import ProxyLike, StandIn
 from likeus.files.tables import read_table
@@ -40,6 +41,7 @@ def run(request: BenchRequest) -> Findings:
         "recorded": _recorded,
         "held-out": _held_out,
         "left-out": _left_out,
+        "new-games": new_games,
         "verdicts": _verdicts,
         "time": _time,
     }

@@ -35,4 +35,4 @@ _DATA_SETS = {
 def register(registry: Registry) -> None:
     for name, (target, summary) in _DATA_SETS.items():
         registry.data.add(name, f"{__name__}.{target}", summary)
-    registry.norms.add("games", f"{__name__}.norms:norms", "First answers in seven games")
+    registry.norms.add("games", f"{__name__}.norms:norms", "First answers in eight games")
