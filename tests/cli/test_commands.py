@@ -77,7 +77,7 @@ def test_the_demo_needs_no_data_and_its_page_needs_no_network(cli, tmp_path, mon
     assert status == 0
     assert "gpt-4o: Unlike people in all 7 comparisons." in out
     assert re.search(r"population: Like people in (all|\d of) 7 comparisons", out)
-    assert "Only population was compared on prisoners-dilemma" in out
+    assert "Only population was compared on 11-20-request, prisoners-dilemma" in out
     assert 'class="warning"' not in page
     assert "gpt-3.5 left answers missing" in page
     assert "only late matches" in page
