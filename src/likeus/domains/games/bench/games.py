@@ -15,6 +15,7 @@ from likeus.core.proxy import ProxyRequest
 from likeus.core.seeding import generator
 from likeus.domains.games.bench.games_new import new_games
 from likeus.engine.evaluate import Method, evaluate
+from likeus.engine.measuring import figure, share_interval
 from likeus.engine.standin import ProxyLike, StandIn
 from likeus.files.tables import read_table
 from likeus.proxies.population.proxy import Population
@@ -122,12 +123,11 @@ def _verdicts(request: BenchRequest) -> Section:
         for role in large:
             passed[role] += _record(card, "drawn", "wasserstein", role)["verdict"] == LIKE
     figures = [
-        Figure(
+        figure(
             f"1,000 people pass, {role}",
-            count / draws,
-            *_share_limits(count, draws),
-            "at least 0.9",
-            count >= 0.9 * draws,
+            share_interval(count, draws),
+            target="at least 0.9",
+            met=count >= 0.9 * draws,
         )
         for role, count in passed.items()
     ]
@@ -143,9 +143,9 @@ def _time(request: BenchRequest) -> Section:
     began, cpu = time.perf_counter(), time.process_time()
     Population(False, request.seed, 0.1 if request.quick else 1).fit(decisions)
     seconds, beside = time.perf_counter() - began, {"CPU seconds": time.process_time() - cpu}
-    figure = Figure("Seconds to fit", seconds, None, None, "at most 60", seconds <= 60, beside)
+    timed = Figure("Seconds to fit", seconds, None, None, "at most 60", seconds <= 60, beside)
     return Section(
-        "Time", f"The population, with no prior, on {len(decisions):,} answers.", [figure]
+        "Time", f"The population, with no prior, on {len(decisions):,} answers.", [timed]
     )
 
 
@@ -230,10 +230,3 @@ def _sample_distance(rows: pl.DataFrame, size: int, seed: int) -> float:
         for sample in random.multinomial(size, counts / counts.sum(), size=500)
     ]
     return 100 * float(np.mean(distances))
-
-
-def _share_limits(count: int, draws: int) -> tuple[float, float]:
-    from scipy.stats import binomtest
-
-    limits = binomtest(count, draws).proportion_ci()
-    return float(limits.low), float(limits.high)

@@ -4,7 +4,6 @@ import warnings
 
 import numpy as np
 import polars as pl
-from scipy.stats import binomtest
 
 from likeus.core import columns
 from likeus.core.decisions import Decisions
@@ -12,6 +11,7 @@ from likeus.core.errors import LikeusWarning, Origin
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
 from likeus.core.seeding import generator
+from likeus.engine.measuring import figure, share_interval
 from likeus.scoring.estimate_inputs import forecasts, measures
 from likeus.scoring.estimate_table import estimate_all
 
@@ -74,18 +74,9 @@ def _figures(name: str, found: pl.DataFrame) -> list[Figure]:
             int(((rows[f"{prefix}low"] <= truth) & (truth <= rows[f"{prefix}high"])).sum())
             for prefix in ("", "alone_")
         )
-        share, limits = 100 * hits / rows.height, binomtest(hits, rows.height).proportion_ci()
-        figures.append(
-            Figure(
-                f"{name}: {quantity} covered (%)",
-                share,
-                100 * limits.low,
-                100 * limits.high,
-                "93 to 97",
-                93 <= share <= 97,
-                {"people alone": 100 * alone / rows.height},
-            )
-        )
+        share = share_interval(hits, rows.height, 100)
+        beside, met = {"people alone": 100 * alone / rows.height}, 93 <= share.value <= 97
+        figures.append(figure(f"{name}: {quantity} covered (%)", share, beside, "93 to 97", met))
     ratios = (
         (found["high"] - found["low"]) / (found["alone_high"] - found["alone_low"])
     ).to_numpy()

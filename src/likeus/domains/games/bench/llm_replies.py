@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from scipy.stats import binomtest
 
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.options import Options
 from likeus.domains.games.data.moblab_chatgpt import MOBLAB_CHATGPT
+from likeus.engine.measuring import figure, share_interval
 from likeus.proxies.llm.parsing import read_answer
 
 LABELS = Path(__file__).with_name("llm_reply_labels.csv")
@@ -42,16 +42,13 @@ def replies(request: BenchRequest) -> Section:
         for reader in ("read", "strict")
     }
     paper = every.filter(record=PAPER_DICTATOR)
-    low, high = _interval(wrong["read"], checked.height)
     figures = [
-        Figure(
+        figure(
             f"Wrong readings in {checked.height} (model-labelled)",
-            wrong["read"],
-            low * checked.height,
-            high * checked.height,
-            target="none",
-            met=wrong["read"] == 0,
-            beside={"strict rule": wrong["strict"]},
+            share_interval(wrong["read"], checked.height, checked.height),
+            {"strict rule": wrong["strict"]},
+            "none",
+            wrong["read"] == 0,
         ),
         _unread(f"Unread of those {checked.height}, %", checked),
         _unread("Unread of those that make a choice, %", checked.drop_nulls("label")),
@@ -69,17 +66,8 @@ def replies(request: BenchRequest) -> Section:
 
 
 def _unread(name: str, rows: pl.DataFrame) -> Figure:
-    count = rows["read"].null_count()
-    low, high = _interval(count, rows.height)
-    strict = 100 * rows["strict"].null_count() / rows.height
-    return Figure(
-        name, 100 * count / rows.height, 100 * low, 100 * high, beside={"strict rule": strict}
-    )
-
-
-def _interval(count: int, total: int) -> tuple[float, float]:
-    low, high = binomtest(count, total).proportion_ci()
-    return low, high
+    unread = share_interval(rows["read"].null_count(), rows.height, 100)
+    return figure(name, unread, {"strict rule": 100 * rows["strict"].null_count() / rows.height})
 
 
 def _readings() -> Iterator[dict[str, Any]]:

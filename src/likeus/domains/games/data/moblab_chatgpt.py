@@ -42,14 +42,6 @@ _FIRST_REPLY = 4
 """Its place in a conversation, after the system prompt, a greeting and the question."""
 
 
-def recorded_replies(occupations: bool = False) -> pl.DataFrame:
-    """The models' rows, each with the `question` that was put and the `reply` as it came.
-
-    `coded_upstream` marks the choices that the data set's authors read from the reply.
-    """
-    return _model_rows(MOBLAB_CHATGPT, occupations)
-
-
 def _read(data_set: DataSet, part: str | None) -> pl.DataFrame:
     if part == "all-rounds":
         return _humans(data_set)
