@@ -45,7 +45,7 @@ _FIRST_REPLY = 4
 def _read(data_set: DataSet, part: str | None) -> pl.DataFrame:
     if part == "all-rounds":
         return _humans(data_set)
-    models = _model_rows(data_set, part == "occupations").drop("question", "coded_upstream")
+    models = _model_rows(data_set, part == "occupations")
     if part == "occupations":
         return models
     as_in_paper = (pl.col("round") == 1) & pl.col("seen_stakes").is_null()
@@ -109,21 +109,16 @@ def _rounds(asked: _Row, record: _Row, run: int) -> Iterator[_Row]:
         assert options is not None
         chosen = read_answer(reply, options, question)
         choice = None if chosen is None else options.labels[chosen]
-        yield _answer(1, choice, question, reply, False)
+        yield {"round": 1, "choice": choice, "reply": reply}
         return
     # In public goods, a question about the payoff follows each contribution.
     step = 4 if asked["task"] == "public-goods" else 2
     for played, move in enumerate(record["choices"][run]):
         place = _FIRST_REPLY + step * played
-        question, reply, *later = (message["content"] for message in conversation[place - 1 :])
+        reply, *later = (message["content"] for message in conversation[place:])
         choice = _CARDS.get(move) or format(move, "g")
         outcomes = _outcomes(asked["task"], move, later[0] if later else "")
-        yield _answer(played + 1, choice, question, reply, True) | outcomes
-
-
-def _answer(number: int, choice: str | None, question: str, reply: str, coded: bool) -> _Row:
-    told = {"question": question, "reply": reply, "coded_upstream": coded}
-    return {"round": number, "choice": choice, **told}
+        yield {"round": played + 1, "choice": choice, "reply": reply} | outcomes
 
 
 def _outcomes(task: str, move: Any, told: str) -> _Row:
