@@ -43,6 +43,8 @@ _MODULES = ("games", "rl", "testing")
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("likeus")
     if name in _MODULES:
         return importlib.import_module(f"likeus.{name}")
     if name not in _HOMES:

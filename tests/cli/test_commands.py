@@ -38,6 +38,9 @@ def test_each_command_has_help_and_a_public_function(command, cli):
         (["predict", "absent.csv", "--proxy", "uniform"], "absent.csv"),
         (["bench", "games", "--part", "held-in"], "Did you mean 'held-out'?"),
         (["simulat"], "simulat"),
+        (["fit", "pilot.csv"], "--out is needed"),
+        (["simulate", "dictator", "trust"], "'trust' is one argument too many"),
+        (["bench", "speed", "--json", f"{__file__}/speed.json"], "is a file, not a folder"),
     ],
 )
 def test_bad_input_is_one_message_and_status_2(cli, arguments, message):
@@ -63,11 +66,33 @@ def test_simulate_fit_predict_through_files(cli, tmp_path):
     assert sum(json.loads(predicted["probs"][0])) == pytest.approx(1)
 
 
+def test_a_table_that_names_no_task_takes_the_studys(tmp_path):
+    study, pilot = tmp_path / "study.toml", pl.DataFrame({"person": [1, 2], "choice": [0, 3]})
+    study.write_text('[[tasks]]\nname = "dictator"\nstakes = 4\n')
+    assert likeus.predict(pilot, "uniform", study=study)["probs"].to_list() == [[0.2] * 5] * 2
+    scores = likeus.score(pilot, against=pilot.with_columns(choice=4), study=study).scores
+    assert scores.filter(metric="wasserstein").select("task", "value").rows() == [
+        ("dictator", pytest.approx(2.5 / 4))
+    ]
+    with pytest.warns(likeus.LikeusWarning, match="study is not used"):
+        likeus.predict(pilot, "uniform", study=study, task="bomb-risk")
+    study.write_text('[[tasks]]\nname = "dictator"\n[[tasks]]\nname = "bomb-risk"\n')
+    with pytest.raises(likeus.InputError, match="--task: dictator, bomb-risk"):
+        likeus.predict(pilot, "uniform", study=study)
+
+
+def test_a_path_from_home_names_one_file_for_reading_and_writing(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    likeus.simulate("dictator", "uniform", people=2, out="~/rows.csv")
+    with pytest.raises(likeus.InputError, match="also an input"):
+        likeus.predict("~/rows.csv", "uniform", out=tmp_path / "rows.csv")
+
+
 def test_a_game_without_human_data_is_marked(cli):
     _, out, err = cli("simulate", "centipede", "--people", 2)
     assert "Not validated" in err
     assert out.splitlines()[1].endswith("false")
-    assert re.search(r"centipede .*not validated", cli("list", "tasks")[1])
+    assert re.search(r"centipede: .*\n.*\n  Human data: not validated", cli("list", "tasks")[1])
 
 
 def test_the_demo_needs_no_data_and_its_page_needs_no_network(cli, tmp_path, monkeypatch):

@@ -26,10 +26,10 @@ def test_proxies_are_ranked_only_on_cells_that_all_answered():
     assert everyone == "All were compared on dictator and bomb-risk."
     assert (near.proxy, near.headline, near.tone) == (
         "near",
-        "Like people in all 2 comparisons",
+        "Like people in both comparisons",
         "like",
     )
-    assert (far.headline, far.tone) == ("Unlike people in all 2 comparisons", "unlike")
+    assert (far.headline, far.tone) == ("Unlike people in both comparisons", "unlike")
     assert "mean distance from people is 50.0 [" in far.detail
     assert some == "Only near was compared on beauty-contest."
     assert "distance from people is 80.0 [" in alone.detail

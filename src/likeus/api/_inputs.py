@@ -5,7 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
-from likeus.core.errors import InputError, nearest
+import polars as pl
+
+from likeus.core.columns import UNNAMED_TASK
+from likeus.core.errors import InputError, nearest, warn
 from likeus.core.proxy import ProxyRequest
 from likeus.core.registry import registry
 from likeus.core.rulebook import Rulebook
@@ -41,7 +44,30 @@ class Inputs:
         for marks, refusal in registry().evaluation_only.items():
             if marks <= set(table.given.columns):
                 raise InputError(f"{table.origin.name}: {refusal}")
+        table = self._in_study(table)
+        if self.rulebook.tasks and not table.rows["task"].is_in([*self.rulebook.tasks]).any():
+            warn(
+                f"The study is not used: it describes {', '.join(self.rulebook.tasks)}, and "
+                f"{table.origin.name} has answers to {table.rows['task'][0]}. Pass --task NAME."
+            )
         return table
+
+    def companion(self, source: TableLike, answers_only: bool = False) -> Table:
+        """A table that is compared with the main one."""
+        table = read_table(source, self.names, companion=True, answers_only=answers_only)
+        return self._in_study(table)
+
+    def _in_study(self, table: Table) -> Table:
+        """A table that names no task is about the study's."""
+        tasks = self.rulebook.tasks
+        if not tasks or UNNAMED_TASK in tasks or (table.rows["task"] != UNNAMED_TASK).any():
+            return table
+        if len(tasks) > 1:
+            raise InputError(
+                f"{table.origin.name} has no 'task' column, and the study has several tasks. "
+                f"Say which it is with --task: {', '.join(tasks)}."
+            )
+        return replace(table, rows=table.rows.with_columns(task=pl.lit(*tasks)))
 
     def request(self, prior: ProxyLike | None = None, seed: int = 0) -> ProxyRequest:
         """`prior` is None for the shipped start, "none" for no start, or a fitted proxy."""

@@ -1,6 +1,6 @@
 import polars as pl
 
-from likeus.files.atomic import PathLike
+from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.datasets import find_data_set
 from likeus.files.tables import check_format, write_table
 
@@ -12,6 +12,7 @@ def data(name: str, *, out: PathLike | None = None) -> pl.DataFrame:
         name: A name from `likeus.list("data")`, with any part after a colon.
         out: A file to write the table to.
     """
+    protect_inputs([], [out])
     if out is not None:
         check_format(out)
     data_set, part = find_data_set(name)

@@ -12,7 +12,7 @@ from likeus.core.situations import Situations
 from likeus.engine.evaluate import Method, evaluate
 from likeus.engine.simulation import Simulation
 from likeus.engine.standin import StandIn, stand_in
-from likeus.files.atomic import PathLike, write_text
+from likeus.files.atomic import PathLike, protect_inputs, write_text
 from likeus.files.study import Study
 from likeus.report.scorecard import render_scorecard
 from likeus.scoring.scorecard import Scorecard
@@ -34,6 +34,7 @@ def demo(out: PathLike = FOLDER) -> Scorecard:
 
     It needs no key and no network: the real answers are counts that ship with likeus.
     """
+    protect_inputs([], [Path(out, REPORT)])
     shows: list[Demo] = [registry().demos[name]() for name in registry().demos.summaries]
     population = StandIn("population", _Sampled(stand_in("population").proxy))
     recorded = pl.concat([show.answers for show in shows], how="diagonal_relaxed")

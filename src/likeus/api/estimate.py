@@ -11,7 +11,7 @@ from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, Origin, warn
 from likeus.core.options import label_of
 from likeus.files.atomic import PathLike, protect_inputs, write_text
-from likeus.files.tables import Table, TableLike, read_table
+from likeus.files.tables import Table, TableLike
 from likeus.scoring.estimate_inputs import check_baseline, forecasts, measures
 from likeus.scoring.estimate_table import estimate_all
 
@@ -56,7 +56,7 @@ def estimate(
     answers = Decisions.of(rows, inputs.rulebook.learn(rows), origin)
     baseline = None if baseline is None else str(baseline)
     check_baseline(baseline, rows)
-    predicted = read_table(predictions, inputs.names, companion=True)
+    predicted = inputs.companion(predictions)
     tables = []
     for proxy, positions in _proxies(predicted).items():
         theirs, origin = part_of(predicted, positions)

@@ -18,7 +18,7 @@ from likeus.core.rulebook import Rulebook
 from likeus.engine.standin import SUFFIX, ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.datasets import names_data_set
-from likeus.files.tables import FORMATS, Table, TableLike, read_table
+from likeus.files.tables import FORMATS, Table, TableLike
 from likeus.proxies.llm import PROVIDERS
 from likeus.proxies.llm.run import recording
 
@@ -94,7 +94,7 @@ def _unfitted(proxy: Any, pilot: Table, inputs: Inputs, request: ProxyRequest) -
     if not _is_table(proxy):
         corrected = Corrected.around(Live.of(named.proxy, request.seed), request)
         return StandIn(f"corrected:{named.name}", corrected, named.rulebook)
-    table = read_table(proxy, inputs.names, companion=True)
+    table = inputs.companion(proxy)
     recorded = _recorded(table, pilot, inputs.rulebook)
     corrected = Corrected.around(Recorded.of(recorded), request)
     return StandIn(f"corrected:{table.label}", corrected, recorded.rulebook)

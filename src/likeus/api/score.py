@@ -13,7 +13,7 @@ from likeus.engine.workers import using
 from likeus.files.atomic import PathLike, protect_inputs, write_text
 from likeus.files.datasets import find_data_set, names_data_set
 from likeus.files.study import read_study
-from likeus.files.tables import Table, TableLike, read_table
+from likeus.files.tables import Table, TableLike
 from likeus.proxies.llm import is_model, sweep
 from likeus.proxies.llm.run import Run, recording
 from likeus.scoring.sample import Rows
@@ -93,10 +93,7 @@ def score(
     )
     # A task's own plots may draw on any column.
     table = inputs.table(humans, answers_only=not proxies and report is None)
-    others = [
-        read_table(source, inputs.names, companion=True, answers_only=report is None)
-        for source in sources
-    ]
+    others = [inputs.companion(source, answers_only=report is None) for source in sources]
     names = [*against] if isinstance(against, Mapping) else _names(others)
     tables = {name: Rows(t.rows, t.origin) for name, t in zip(names, others, strict=True)}
     with recording(dry_run) as run, using(workers, cluster):

@@ -6,9 +6,10 @@ import pkgutil
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from importlib.metadata import version
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, MissingArgumentError, Parameter, UnusedCliTokensError
 
 from likeus.cli import commands
 from likeus.core.errors import InputError, LikeusWarning, RunStopped
@@ -31,11 +32,14 @@ def build_app() -> App:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     with warnings.catch_warnings():
-        warnings.simplefilter("default", LikeusWarning)
-        warnings.showwarning = _show_warning
+        warnings.simplefilter("always", LikeusWarning)
+        warnings.showwarning = partial(_show_warning, set())
         try:
             build_app()(arguments, exit_on_error=False, print_error=False)
-        except (InputError, CycloptsError) as error:
+        except CycloptsError as error:
+            print(f"error: {_misuse(error)}", file=sys.stderr)
+            return 2
+        except InputError as error:
             print(f"error: {error}", file=sys.stderr)
             return 2
         except RunStopped as error:
@@ -51,5 +55,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+def _misuse(error: CycloptsError) -> str:
+    command = " ".join(("likeus", *(error.command_chain or ())))
+    if isinstance(error, MissingArgumentError) and error.argument is not None:
+        return f"{error.argument.name} is needed, with a value. See {command} --help."
+    if isinstance(error, UnusedCliTokensError) and error.unused_tokens:
+        return f"'{error.unused_tokens[0]}' is one argument too many. See {command} --help."
+    return str(error)
+
+
+def _show_warning(shown: set[str], message: Warning | str, *_: object, **__: object) -> None:
+    # Python forgets what it has shown whenever a library changes the filters.
+    if str(message) not in shown:
+        shown.add(str(message))
+        print(f"warning: {message}", file=sys.stderr)

@@ -24,7 +24,7 @@ from likeus.core.task import Task, UnknownTask
 from likeus.engine.design.plan import Plan
 from likeus.engine.design.task import Design
 from likeus.files import archive
-from likeus.files.atomic import PathLike
+from likeus.files.atomic import PathLike, at_home
 from likeus.files.study import Block, Study, load_attribute
 
 FORMAT = 1
@@ -190,7 +190,7 @@ def own_study(
 @contextmanager
 def _opened(path: PathLike) -> Iterator[dict[str, Any]]:
     """A file's content. Whatever goes wrong in making sense of it is the file's fault."""
-    content = archive.unpack(Path(path), str(path))
+    content = archive.unpack(at_home(path), str(path))
     found = content.get("format")
     if not isinstance(found, int) or found < FORMAT:
         raise InputError(f"{path} is damaged, or is not a fitted proxy.")

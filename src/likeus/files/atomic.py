@@ -14,7 +14,7 @@ PathLike = str | os.PathLike[str]
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path beside `path`, and move it into place if the block succeeds."""
-    target = Path(path)
+    target = at_home(path)
     scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -36,8 +36,24 @@ def write_text(path: PathLike, text: str) -> None:
 
 
 def protect_inputs(inputs: Iterable[object], outputs: Iterable[PathLike | None]) -> None:
-    """Refuse, before any work, to write over a file that is being read."""
-    read = {Path(given).resolve() for given in inputs if isinstance(given, str | os.PathLike)}
+    """Refuse, before any work, an output that is being read or that cannot be written."""
+    read = {at_home(given).resolve() for given in inputs if isinstance(given, str | os.PathLike)}
     for output in filter(None, outputs):
-        if Path(output).exists() and Path(output).resolve() in read:
-            raise InputError(f"{output} is also an input. Choose another name for the output.")
+        target = at_home(output).resolve()
+        try:
+            if target.is_dir():
+                raise InputError(f"Cannot write {output}: it is a folder.")
+            if target.exists() and target in read:
+                raise InputError(f"{output} is also an input. Choose another name for the output.")
+            folder = next(parent for parent in target.parents if parent.exists())
+        except OSError as error:
+            raise InputError(f"Cannot write {output}: {error.strerror}.") from None
+        if not folder.is_dir():
+            raise InputError(f"Cannot write {output}: {folder.name} is a file, not a folder.")
+        if not os.access(folder, os.W_OK):
+            raise InputError(f"Cannot write {output}: you may not write in {folder}.")
+
+
+def at_home(path: PathLike) -> Path:
+    """With ~ spelled out. Unlike `Path.expanduser`, this leaves a name such as ~notes alone."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111

@@ -108,18 +108,20 @@ class Charts:
         if real and "uniform" not in cell["proxy"]:
             panels.append(first.with_columns(proxy=pl.lit(GUESS), share="guess"))
         names = [panel["proxy"][0] for panel in panels]
-        specs = [self._panel(panel, captions.get(panel["proxy"][0], [])) for panel in panels]
+        top = pl.concat(panel["share"] for panel in panels).to_numpy().max()
+        specs = [self._panel(p, captions.get(p["proxy"][0], []), float(top)) for p in panels]
         columns = len(names) if len(names) <= 6 else 4
         independent = {"scale": {"color": "independent"}}
         return {"concat": specs, "columns": columns, "spacing": 14, "resolve": independent}
 
-    def _panel(self, rows: pl.DataFrame, subtitle: list[str]) -> Spec:
+    def _panel(self, rows: pl.DataFrame, subtitle: list[str], top: float) -> Spec:
         name, labels = rows["proxy"][0], rows["option"].to_list()
         axis: dict[str, Any] = {"labelAngle": 0 if len(labels) <= 4 else -45, "labelLimit": 70}
         if rows["numeric"][0] and len(labels) > 7:
             axis = {"labelAngle": 0, "values": labels[:: -(-(len(labels) - 1) // 4)]}
         x = {"field": "option", "type": "ordinal", "sort": labels, "title": None, "axis": axis}
-        ticks = {"format": ".0%", "tickCount": 3}
+        # Panels are compared by eye, so they share one scale.
+        y = {"axis": {"format": ".0%", "tickCount": 3}, "scale": {"domain": [0, top], "nice": 3}}
         own = {
             "type": "bar",
             "color": self.colour([name])["scale"]["range"][0],
@@ -141,7 +143,7 @@ class Charts:
                 "limit": 185,
             },
             "layer": [
-                {"mark": mark, "encoding": {"x": x, "y": _x(field, None, axis=ticks)}}
+                {"mark": mark, "encoding": {"x": x, "y": _x(field, None, **y)}}
                 for mark, field in layers
             ],
         }

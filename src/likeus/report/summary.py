@@ -58,11 +58,14 @@ def _standing(mean: Record, cells: pl.DataFrame) -> Standing:
     shown = [verdict for verdict in (LIKE, UNLIKE) if count[verdict]] or [UNSURE]
     headline = shown[0].capitalize()
     if cells.height > 1:
-        share = "all" if count[shown[0]] == cells.height else f"{count[shown[0]]:,} of"
-        headline += f" in {share} {cells.height:,} comparisons"
+        every = "both" if cells.height == 2 else f"all {cells.height:,}"
+        some = f"{count[shown[0]]:,} of {cells.height:,}"
+        headline += f" in {every if count[shown[0]] == cells.height else some} comparisons"
         headline += f", and unlike in {count[UNLIKE]:,}" * (len(shown) > 1)
+    if mean["verdict"] == UNLIKE and not count[UNLIKE]:
+        headline += f", but {UNLIKE} when they are taken together"
     clear = len(shown) == 1 and count[shown[0]] > cells.height / 2
-    clear &= not (mean["flattered"] and count[LIKE])
+    clear &= not (count[LIKE] and (mean["flattered"] or mean["verdict"] == UNLIKE))
     detail = " ".join(_details(mean, cells))
     return Standing(mean["proxy"], mean["simulated"], headline, Grid.tone(shown[0]) * clear, detail)
 
@@ -75,8 +78,6 @@ def _details(mean: Record, cells: pl.DataFrame) -> Iterator[str]:
         f"{number(mean['baseline'])} for a uniform guess and {number(mean['floor'])} for other "
         "real people."
     )
-    if mean["verdict"] == UNLIKE and not (cells["verdict"] == UNLIKE).any():
-        yield f"Taken together, its answers are {UNLIKE}."
     unsure = cells.filter(verdict=UNSURE)
     if 0 < unsure.height < cells.height:
         named = _some([where(cell) for cell in unsure.head(MOST_NAMED + 1).to_dicts()], MOST_NAMED)

@@ -1,3 +1,4 @@
+import textwrap
 from typing import Literal
 
 import likeus
@@ -10,4 +11,11 @@ def list(kind: Literal["tasks", "proxies", "data", "benchmarks"], /) -> None:
     Args:
         kind: What to list.
     """
-    show_table(likeus.list(kind))
+    rows = likeus.list(kind)
+    if kind != "tasks":
+        show_table(rows)
+        return
+    for task in rows.iter_rows(named=True):
+        print(f"{task['name']}: {task['summary']}")
+        for fact in (f"Parameters: {task['parameters']}", f"Human data: {task['human_data']}"):
+            print(textwrap.fill(fact, 100, initial_indent="  ", subsequent_indent="    "))
