@@ -188,7 +188,7 @@ def _read_agent(
     spec: Any, number: int, condition: str, logged: list[str]
 ) -> Mapping[str, rank_messages.Messages]:
     if _is_table(spec):
-        table = read_frame(spec)[0]
+        table = read_frame(spec, [condition])[0]
         name = Path(spec).stem if isinstance(spec, str) else f"agent {number}"
         if condition not in table.columns or table.is_empty():
             return {name: table}

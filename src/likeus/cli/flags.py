@@ -33,13 +33,15 @@ class TableFlags:
     group: str | None = None
     """The column that says who played together."""
     seen: str | None = None
-    """Columns, separated by commas, of what the person knew before choosing."""
+    """Columns, separated by commas, of what the person knew. NAME=COLUMN renames one."""
     outcome: str | None = None
     """Columns of what they learned afterwards."""
     trait: str | None = None
     """Columns of facts about the person."""
     where: list[str] | None = None
     """Keep only the rows with COLUMN=VALUE. May be repeated."""
+    recode: list[str] | None = None
+    """Read codes as answers, as in 1=cooperate,0=defect or role:Sender=investor."""
     sheet: str | None = None
     """The sheet of an xlsx file."""
     study: Path | None = None

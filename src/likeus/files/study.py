@@ -2,10 +2,7 @@
 
 import difflib
 import importlib.util
-import re
 import sys
-import tomllib
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,9 +18,9 @@ from likeus.core.seeding import text_key
 from likeus.core.settings import Settings
 from likeus.core.task import Task
 from likeus.files.atomic import PathLike
+from likeus.files.toml import read_toml
 
 USER_MODULE = "likeus_user_"
-MAX_BYTES = 10 * 2**20
 Seats = tuple[str, ...] | dict[str, str]
 """Who plays: a list in the order of the seats, or a name for each role."""
 
@@ -78,29 +75,7 @@ class _StudyFile(Settings):
 
 def read_study(path: PathLike, overrides: Mapping[str, Any] | None = None) -> Study:
     file = Path(path)
-    try:
-        if file.stat().st_size > MAX_BYTES:
-            raise InputError(f"{file} is over the limit of 10 MiB for a study file.")
-        data = file.read_bytes()
-        wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-        text = _tidied(data.decode("utf-16" if wide else "utf-8-sig"))
-        content = tomllib.loads(text)
-    except OSError as error:
-        raise InputError(f"Cannot read {file}: {error.strerror}.") from None
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{file}, line {line}: this is not UTF-8. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        curly = re.search(r"[=\[,]\s*[\u201c\u201d\u201e\u2018]", text)
-        hint = ' Put text in straight quotes ("), not curly ones.' * bool(curly)
-        raise InputError(f"{file} is not valid TOML: {error}.{hint}") from None
-    return build_study(content, str(file), file.parent, overrides)
-
-
-def _tidied(text: str) -> str:
-    """Without what copying adds, and with accents spelled as the table reader spells them."""
-    text = re.sub(r"\r\n?", "\n", unicodedata.normalize("NFC", text)).replace("\xa0", " ")
-    return re.sub(r"\A(\s*)```\w*(\n.*)```\s*\Z", r"\1\2", text, flags=re.DOTALL)
+    return build_study(read_toml(file), str(file), file.parent, overrides)
 
 
 def build_study(

@@ -1,19 +1,18 @@
 """A topic: a policy, the reasons that people may have, and evidence to put to them."""
 
-import tomllib
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
 from likeus.core.errors import InputError, nearest
 from likeus.core.settings import Settings
 from likeus.domains.beliefs.graph import SUPPORT
+from likeus.files.toml import read_toml
 
 FOLDER = Path(__file__).with_name("topics")
 BUILT_IN = ("healthcare", "surveillance", "zoning")
-MAX_BYTES = 2**20
 Name = Annotated[str, StringConstraints(pattern=r"^\w[\w-]*$")]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
@@ -80,14 +79,3 @@ def read_topic(name: str | Path) -> Topic:
 @cache
 def _built_in(name: str) -> Topic:
     return read_topic(FOLDER / f"{name}.toml")
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is over the limit of 1 MiB for a topic.")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None

@@ -112,7 +112,7 @@ def _generated() -> Hotels:
 
 @lru_cache(maxsize=8)
 def _own_hotels(path: Path, _changed: int) -> Hotels:
-    table, origin = read_frame(path)
+    table, origin = read_frame(path, ["hotel", "score", *TEXTS])
     texts = [name for name in TEXTS if name in table.columns]
     if not texts or not {"hotel", "score"} <= set(table.columns) or table.is_empty():
         raise InputError(

@@ -71,6 +71,37 @@ class Cells:
         """Numbers if all are, or else text in which numbers are plain. Options stay as spelled."""
         return self._read(name, options, answers=True)
 
+    def by_question(self, name: str, answers: pl.Series, questions: pl.DataFrame) -> pl.Series:
+        """Answers that are text as a whole, with numbers for each question that has only numbers.
+
+        One question may be in dollars, the next in percent, and a third in words.
+        """
+        texts = distinct_values(answers)
+        found = Numerals.of(texts)
+        gap = texts.str.contains(_MISSING_NUMBER)
+        if not (found.unit.is_not_null().any() or gap.any()):
+            return answers
+        number = found.values(found.decimal_mark).set(found.doubtful, None)
+        number = number.set(texts.str.contains(","), None) if self.commas_list else number
+        known = pl.DataFrame({"text": texts, "number": number, "unit": found.unit, "gap": gap})
+        unit = pl.col("unit").filter(pl.col("number").is_not_null())
+        numeric = (
+            (pl.col("number").is_not_null() | pl.col("gap")).all()
+            & pl.col("number").is_not_null().any()
+            & (unit.drop_nulls().n_unique() <= 1)
+            & ((unit.n_unique() == 1) | (unit != "%").all())
+        )
+        plain = pl.col("number").cast(pl.String).str.strip_suffix(".0")
+        spelled = (
+            questions.with_columns(text=answers)
+            .join(known, "text", "left", maintain_order="left")
+            .select(pl.when(numeric.over(questions.columns)).then(plain).otherwise("text"))
+            .to_series()
+        )
+        if (blanked := spelled.is_null() & answers.is_not_null()).any():
+            self.sheet.remark(blanked, f"'{answers.filter(blanked)[0]}' was read as no answer.")
+        return spelled.alias(name)
+
     def _read(self, name: str, options: frozenset[str], answers: bool) -> pl.Series:
         column = self._plain(name)
         if column.dtype == pl.String:

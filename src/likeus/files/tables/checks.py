@@ -58,5 +58,5 @@ def remark_on_stray_text(rows: pl.DataFrame, meaning: str, name: str, sheet: She
         sheet.remark(
             stray,
             f"'{name}' has text such as '{column.filter(stray)[0]:.40}' among numbers, so its "
-            "values are taken as categories.",
+            "values are taken as categories. To mend them, pass --recode OLD=NEW.",
         )

@@ -17,7 +17,7 @@ from pathlib import Path
 import polars as pl
 
 from likeus.core.errors import InputError
-from likeus.files.tables.encodings import decode
+from likeus.files.encodings import decode
 from likeus.files.tables.names import distinct_names
 from likeus.files.tables.sheet import HEADER_WITHIN, Sheet, check_width, find_header
 

@@ -12,7 +12,9 @@ from likeus.core.registry import registry
 from likeus.files.tables.names import (
     PREFIXED,
     SINGLE,
+    Aliases,
     Flags,
+    column_in,
     find,
     key_of,
     listing,
@@ -27,7 +29,10 @@ ROW = "row"
 _PERSON_WORDS = {"id", "pid", "participant", "subject", "subj", "respondent", "user", "player"}
 _CHOICE_WORDS = {"choice", "answer", "response", "decision", "action", "move", "rating", "amount"}
 _BACKGROUND_WORDS = {"age", "gender", "sex", "arm", "treatment", "session", "date", "time", "trial"}
-_TOTALS = r"^(?:grand total|totals?|sum|summe|gesamt|mean|average):?$"
+_TOTALS = r"grand total|totals?|sum|summe|gesamt|mean|average|mittelwert|count"
+_STATISTICS = r"n|sd|se|sem|st(?:an)?d.*|var(?:iance)?|median|mode|m(?:in|ax)(?:imum)?|range"
+_LAST_ROWS = 12
+_MOST_ARMS = 8
 
 
 @dataclass(frozen=True)
@@ -57,12 +62,12 @@ class Layout:
         return Layout(self.sheet.holding(cells), same, self.fixed)
 
 
-def long_layout(sheet: Sheet, flags: Flags) -> Layout:
+def long_layout(sheet: Sheet, flags: Flags, aliases: Aliases) -> Layout:
     fixed = _fixed(sheet, flags)
     present = sheet.cells.columns
     if flags.get("person") == [ROW] and not matches(ROW, present):
         sheet = numbered(sheet, ROW)
-    flagged = _flagged(sheet, {flag: names for flag, names in flags.items() if flag not in fixed})
+    flagged = _flagged(sheet, {f: names for f, names in flags.items() if f not in fixed}, aliases)
     chosen = _unflagged(sheet, flagged, fixed) | flagged
     if "choice" not in chosen and "probs" not in chosen:
         raise no_choice(sheet, dict.fromkeys(choice_candidates(sheet, chosen), ""), chosen)
@@ -70,7 +75,35 @@ def long_layout(sheet: Sheet, flags: Flags) -> Layout:
         sheet, chosen["person"] = numbered(sheet, "person"), "person"
     if "person" not in chosen:
         raise InputError(f"{sheet.name} has no 'person' column. {_person_hint(sheet)}")
-    return Layout(_without_stray_rows(sheet, chosen), chosen, fixed)
+    return Layout(without_stray_rows(sheet, chosen["person"], chosen.get("choice")), chosen, fixed)
+
+
+def remark_on_usual_names(layout: Layout, flags: Flags) -> None:
+    """In a table with names of its own, `weight` and `group` often mean something else."""
+    sheet, used = layout.sheet, layout.columns
+    if not flags.keys() & {"person", "choice"}:
+        return
+    if "weight" in used:
+        warn(
+            f"{sheet.name}: '{used['weight']}' was taken as how many answers each row stands for. "
+            f"If it means something else, pass --trait {used['weight']}."
+        )
+    unexplained = "group" in used and "group" not in flags and "condition" not in used
+    if unexplained and sheet.cells[used["group"]].n_unique() <= _MOST_ARMS:
+        warn(
+            f"{sheet.name}: '{used['group']}' was taken as who played together. If it is the "
+            f"treatment, pass --condition {used['group']}."
+        )
+
+
+def remark_on_repeats(sheet: Sheet, keys: list[str]) -> None:
+    """For sheets with one row a person. `keys` are the person's column and any that part rows."""
+    again = sheet.cells.select(keys).is_duplicated() & (sheet.text(keys[0]) != "")
+    sheet.remark(
+        again,
+        f"the same '{keys[0]}' is on several rows, and all of them count. Delete any duplicates, "
+        f"or pass --person {ROW} if they are different people.",
+    )
 
 
 def numbered(sheet: Sheet, name: str) -> Sheet:
@@ -84,7 +117,7 @@ def selected(sheet: Sheet, flags: Flags) -> tuple[Sheet, set[str]]:
         wanted, equals, values = condition.partition("=")
         if not equals:
             raise InputError(f"--where takes COLUMN=VALUE, as in passed=1, not '{condition}'.")
-        name = find(wanted.strip().removesuffix("!"), sheet.cells.columns, sheet.name)
+        name = find(column_in("where", condition), sheet.cells.columns, sheet.name)
         accepted = [value.strip().lower() for value in values.split("|")]
         keep = sheet.text(name).is_in(accepted) != wanted.strip().endswith("!")
         if not keep.any():
@@ -115,7 +148,7 @@ def _fixed(sheet: Sheet, flags: Flags) -> dict[str, str]:
     return fixed
 
 
-def _flagged(sheet: Sheet, flags: Flags) -> dict[str, str]:
+def _flagged(sheet: Sheet, flags: Flags, aliases: Aliases) -> dict[str, str]:
     present = sheet.cells.columns
     chosen = {
         flag: find(flags[flag][0], present, sheet.name)
@@ -123,11 +156,11 @@ def _flagged(sheet: Sheet, flags: Flags) -> dict[str, str]:
         if flag in flags
     }
     for flag in PREFIXED:
-        for wanted in flags.get(flag, ()):
+        for place, wanted in enumerate(flags.get(flag, ())):
             name = find(wanted, present, sheet.name)
             if chosen.get("choice", "choice") in (name, standard_name(name)) and flag != "outcome":
                 raise InputError(f"--{flag} names '{name}', which is the answer to be predicted.")
-            short = wanted.rpartition(".")[2].removeprefix(f"{flag}_")
+            short = aliases.get((flag, place), wanted.rpartition(".")[2]).removeprefix(f"{flag}_")
             chosen[f"{flag}_{wanted if f'{flag}_{short}' in chosen else short}"] = name
     return chosen
 
@@ -160,24 +193,31 @@ def _gives_way(sheet: Sheet, meaning: str, name: str, flagged: dict[str, str]) -
     return meaning in ("weight", "group") or (hidden and meaning.startswith(("seen_", "trait_")))
 
 
-def _without_stray_rows(sheet: Sheet, chosen: dict[str, str]) -> Sheet:
-    person = sheet.cells[chosen["person"]]
-    if person.dtype == pl.String and "choice" in chosen and (again := person == person.name).any():
-        again &= sheet.text(chosen["choice"]) == chosen["choice"].lower()
-        sheet = sheet.without(again, "the header again")
-    return without_total(sheet, chosen["person"])
+def without_stray_rows(sheet: Sheet, label: str, other: str | None) -> Sheet:
+    """Without totals, and without rows that repeat the names of these two columns."""
+    if (
+        other
+        and sheet.cells[label].dtype == pl.String
+        and (again := sheet.cells[label] == label).any()
+    ):
+        sheet = sheet.without(again & (sheet.text(other) == other.lower()), "the header again")
+    return without_total(sheet, label)
 
 
 def without_total(sheet: Sheet, person: str) -> Sheet:
-    """A last row that is labelled as a total is no person."""
-    last = sheet.holding(sheet.cells.tail(1))
-    label = last.text(person)
-    if (label == "").all() and not last.cells[:, 0].dtype.is_nested():
-        label = last.text(last.cells.columns[0])
-    if sheet.typed or not label.str.contains(_TOTALS).any():
+    """Last rows that are labelled as a total, a mean and so on are no people."""
+    if sheet.typed:
         return sheet
-    height = sheet.cells.height
-    return sheet.without(pl.int_range(height, eager=True) == height - 1, "a row of totals")
+    last = sheet.holding(sheet.cells.tail(_LAST_ROWS))
+    labels = last.text(person)
+    labels = labels.zip_with(labels != "", last.text(last.cells.columns[0])).str.strip_chars(":.")
+    closing = labels.str.contains(f"^(?:{_TOTALS}|{_STATISTICS})$").cum_min(reverse=True)
+    # They start at a sure sign, since Max and SD may be people.
+    first = (closing & labels.str.contains(f"^(?:{_TOTALS})$")).arg_true()
+    if first.is_empty():
+        return sheet
+    kept = sheet.cells.height - len(labels) + first[0]
+    return sheet.without(pl.int_range(sheet.cells.height, eager=True) >= kept, "a row of totals")
 
 
 def _has_word(name: str, words: set[str]) -> bool:

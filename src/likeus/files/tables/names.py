@@ -32,11 +32,14 @@ class ColumnNames(TypedDict, total=False):
     outcome: str | Sequence[str] | None
     trait: str | Sequence[str] | None
     where: str | Sequence[str] | None
+    recode: str | Sequence[str] | None
     sheet: str | None
 
 
 Flags = dict[str, list[str]]
 """The values of each flag that was given."""
+Aliases = dict[tuple[str, int], str]
+"""The NAME of each NAME=COLUMN, by its flag and its place among that flag's values."""
 
 
 def flags_of(names: ColumnNames, present: Iterable[str] = ()) -> Flags:
@@ -52,6 +55,28 @@ def flags_of(names: ColumnNames, present: Iterable[str] = ()) -> Flags:
         if values := [text.strip() for text in values if text.strip()]:
             flags[flag] = values
     return flags
+
+
+def column_in(flag: str, value: str) -> str:
+    """The column that one value of a flag names."""
+    if flag == "where":
+        return value.partition("=")[0].strip().removesuffix("!")
+    return value.split("=", 1)[-1].strip() if flag in PREFIXED else value
+
+
+def without_aliases(flags: Flags, present: Sequence[str]) -> tuple[Flags, Aliases]:
+    plain, aliases = {flag: [*values] for flag, values in flags.items()}, {}
+    for flag in PREFIXED:
+        for place, value in enumerate(flags.get(flag, ())):
+            if "=" in value and not matches(value, present):
+                aliases[flag, place] = value.partition("=")[0].strip()
+                plain[flag][place] = column_in(flag, value)
+    return plain, aliases
+
+
+def columns_named(flags: Flags) -> list[str]:
+    naming = ("choice", "where", *SINGLE, *PREFIXED)
+    return [column_in(flag, value) for flag in naming for value in flags.get(flag, ())]
 
 
 def key_of(name: str) -> str:
@@ -123,6 +148,6 @@ def listing(names: Sequence[str]) -> str:
 
 def expected_in_header(names: ColumnNames) -> set[str]:
     """Keys by which the header can be told from a title or a note."""
-    flags = flags_of(names)
-    asked = (name for flag in ("choice", *SINGLE, *PREFIXED) for name in flags.get(flag, ()))
-    return {*map(key_of, asked), "person", "choice", "participant.code", "responseid", "v1"}
+    asked = map(key_of, columns_named(flags_of(names)))
+    # The oldest Qualtrics exports number their own columns from V1 to V10.
+    return {*asked, "person", "choice", "participant.code", "responseid", "v10"}

@@ -11,9 +11,8 @@ from likeus.core.errors import InputError, warn
 from likeus.files.tables.exports import filled_columns, only_question, real_rows, some_left
 from likeus.files.tables.layouts import Layout, seats_of, without_total
 from likeus.files.tables.names import (
-    PREFIXED,
-    SINGLE,
     Flags,
+    columns_named,
     find,
     matches,
 )
@@ -52,7 +51,7 @@ def prepared(sheet: Sheet, flags: Flags) -> tuple[Sheet, Flags]:
     defaults = {"person": ["participant.code"]}
     if matches(_ROUND, present):
         defaults["round"] = [_ROUND]
-    sheet = _with_groups(sheet, answers)
+    sheet = _with_groups(sheet, answers, flags)
     roles = matches("player.role", present)
     alone = seats_of(flags.get("task", [None])[0]) == {None}
     if roles and not alone and (sheet.text(roles[0]) != "").all():
@@ -115,11 +114,7 @@ def _asked(sheet: Sheet, flags: Flags, blocks: list[_Block]) -> dict[_Block, lis
 def _shared(sheet: Sheet, flags: Flags, fields: list[str]) -> list[str]:
     """The columns for every round: those outside the blocks, and any that a flag singles out."""
     present = sheet.cells.columns
-    named = [
-        re.split("!?=", name)[0]
-        for flag in (*SINGLE, *PREFIXED, "where")
-        for name in flags.get(flag, ())
-    ]
+    named = columns_named(flags | {"choice": []})
     singled = {m for name in named if not matches(name, fields) for m in matches(name, present)}
     return [name for name in present if name in singled or not _BLOCK.fullmatch(name)]
 
@@ -129,7 +124,7 @@ def _without_app(name: str, apps: list[str]) -> str:
     return field if dot and app in apps and not field[:1].isdigit() else name
 
 
-def _with_groups(sheet: Sheet, answers: list[str]) -> Sheet:
+def _with_groups(sheet: Sheet, answers: list[str], flags: Flags) -> Sheet:
     present = sheet.cells.columns
     if not matches(_GROUP, present):
         return sheet
@@ -139,6 +134,13 @@ def _with_groups(sheet: Sheet, answers: list[str]) -> Sheet:
     group = pl.select(
         pl.concat_str([sheet.text(name) for name in parts], separator="-")
     ).to_series()
+    if _ungrouped(sheet, group):
+        if "group" not in flags:
+            warn(
+                f"{sheet.name}: each session is one group, as in an app that has none, so people "
+                "count as independent. If they played together, pass --group session.code."
+            )
+        return sheet
     sheet = sheet.holding(sheet.cells.with_columns(group=group))
     shared = [name for name in answers if name.lower().startswith("group.")]
     if not shared or group.is_unique().all():
@@ -156,6 +158,13 @@ def _with_groups(sheet: Sheet, answers: list[str]) -> Sheet:
         f"copies of '{shared[0]}', which is repeated for every member of a group. It was credited "
         f"to the first member; for another, pass --where {_SEAT}=2",
     )
+
+
+def _ungrouped(sheet: Sheet, group: pl.Series) -> bool:
+    """Without groups, oTree puts a whole session into group 1."""
+    shared = [name for name in _own_fields(filled_columns(sheet)) if name.startswith("group.")]
+    numbers = sheet.text(find(_GROUP, sheet.cells.columns, sheet.name))
+    return not shared and (numbers == "1").all() and (group.unique_counts() > 2).any()
 
 
 def _remark_on_answers(sheet: Sheet, answers: list[str], task_named: bool) -> None:

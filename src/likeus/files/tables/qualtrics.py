@@ -7,7 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from likeus.files.tables.exports import filled_columns, only_question, real_rows
-from likeus.files.tables.layouts import ROW, Layout
+from likeus.files.tables.layouts import ROW, Layout, remark_on_repeats
 from likeus.files.tables.names import (
     PREFIXED,
     SINGLE,
@@ -20,9 +20,15 @@ from likeus.files.tables.names import (
 from likeus.files.tables.sheet import Sheet
 
 _IDENTIFIER = {"responseid", "response_id"}
+_COUNTED = {"startdate", "enddate", "recordeddate", "progress", "duration(inseconds)"}
+"""Columns in which every response has digits."""
+_USUAL = {*_COUNTED, "finished", "status", "distributionchannel", "userlanguage"}
+_NOT_LIVE = (r"1|2|8|9|12|17|.*(?:preview|test|spam).*", "previews, tests and spam")
 _UNREAL = {
-    "Status": (r"1|2|8|9|12|17|.*(?:preview|test|spam).*", "previews, tests and spam"),
+    "Status": _NOT_LIVE,
+    "Response Type": _NOT_LIVE,
     "DistributionChannel": ("preview|test", "previews and tests"),
+    "Distribution Channel": ("preview|test", "previews and tests"),
     "Finished": ("0|fa.*", "unfinished responses"),
 }
 _OWN = re.compile(
@@ -34,16 +40,20 @@ _OWN = re.compile(
 
 
 def recognises(sheet: Sheet) -> bool:
-    keys = set(map(key_of, sheet.cells.columns))
-    usual = "responseid" in keys and bool(
-        keys & {"startdate", "finished", "status", "recordeddate"}
-    )
-    return usual or _header_rows(sheet) > 0
+    keys = set(map(_squeezed, sheet.cells.columns))
+    signs = len(keys & _USUAL)
+    usual = signs > 0 if "responseid" in keys else signs >= 4 and "person" not in keys
+    return usual or _header_rows(sheet, usual) > 0
+
+
+def own_columns(sheet: Sheet) -> set[str]:
+    """Those that Qualtrics adds, such as timers and the order of display."""
+    return {name for name in sheet.cells.columns if _OWN.fullmatch(key_of(name))}
 
 
 def prepared(sheet: Sheet, flags: Flags) -> tuple[Sheet, Flags]:
     """The real responses, without the extra header rows."""
-    skipped = _header_rows(sheet)
+    skipped = _header_rows(sheet, usual=True)
     above = sheet.cells.head(skipped).select(pl.all().cast(pl.String).fill_null("")).rows()
     texts = next((row for row in above if not _has_import_ids(row)), [""] * sheet.cells.width)
     # The oldest exports call their own columns V1, V2 and so on, and name them in the next row.
@@ -57,16 +67,16 @@ def prepared(sheet: Sheet, flags: Flags) -> tuple[Sheet, Flags]:
         taken = {
             m for f in (*SINGLE, *PREFIXED) for n in flags.get(f, ()) for m in matches(n, names)
         }
-        questions = [
-            name
-            for name in filled_columns(sheet)
-            if not (_OWN.fullmatch(key_of(name)) or standard_name(name) or name in taken)
-        ]
+        taken |= own_columns(sheet)
+        questions = [n for n in filled_columns(sheet) if not (standard_name(n) or n in taken)]
         wording = {name: " ".join(text.split()) for name, text in zip(names, texts, strict=True)}
         flags = flags | {"choice": [only_question(sheet, questions, wording)]}
     if "person" not in flags and not matches("person", names):
         identifiers = [name for name in names if key_of(name) in _IDENTIFIER]
         flags = flags | {"person": identifiers[:1] or [ROW]}
+    if not flags.keys() & {"item", "episode", "round"} and "choice" not in names:
+        for person in matches(flags.get("person", ["person"])[0], names)[:1]:
+            remark_on_repeats(sheet, [person])
     return sheet, flags
 
 
@@ -80,13 +90,23 @@ def finished(layout: Layout) -> Layout:
     return replace(layout, sheet=sheet.holding(cells), commas_list=True)
 
 
-def _header_rows(sheet: Sheet) -> int:
+def _squeezed(name: str) -> str:
+    return key_of(name).replace("_", "")
+
+
+def _header_rows(sheet: Sheet, usual: bool) -> int:
     """How many of the first rows are Qualtrics' further headers."""
     rows = sheet.cells.head(2).select(pl.col(pl.String).fill_null("")).rows()
     for place, row in enumerate(rows):
         if _has_import_ids(row):
             return place + 1
-    return int(bool(rows) and bool(_IDENTIFIER & set(map(key_of, rows[0]))))
+    if not rows:
+        return 0
+    # The wording is in the account's language, so it is known by having no date or number.
+    first = zip(sheet.cells.select(pl.col(pl.String)).columns, rows[0], strict=True)
+    counted = [cell for name, cell in first if usual and _squeezed(name) in _COUNTED]
+    worded = bool(counted) and all(re.fullmatch(r"\D+", cell) for cell in counted)
+    return int(worded or bool(_IDENTIFIER & set(map(key_of, rows[0]))))
 
 
 def _has_import_ids(row: Sequence[str]) -> bool:

@@ -1,6 +1,7 @@
 """From whatever a user has to a decisions table."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,16 +14,27 @@ from likeus.files.datasets import find_data_set, names_data_set
 from likeus.files.tables import otree, qualtrics, wide
 from likeus.files.tables.cells import Cells
 from likeus.files.tables.delimited import read_delimited
-from likeus.files.tables.layouts import Layout, long_layout, selected
+from likeus.files.tables.layouts import (
+    Layout,
+    long_layout,
+    remark_on_usual_names,
+    selected,
+    without_stray_rows,
+)
 from likeus.files.tables.names import (
     PREFIXED,
     SINGLE,
     ColumnNames,
     Flags,
+    column_in,
     expected_in_header,
     flags_of,
+    key_of,
     matches,
+    standard_name,
+    without_aliases,
 )
+from likeus.files.tables.recoding import recoded
 from likeus.files.tables.records import frame_sheet, read_json_lines, read_parquet
 from likeus.files.tables.sheet import Sheet
 from likeus.files.tables.standard import standardise
@@ -62,13 +74,23 @@ def read_table(
     unread = _FOR_PROXIES if answers_only and (names or {}).keys() <= {"task"} else ()
     sheet, label = _load(source, names or {}, unread)
     flags = flags_of(names or {}, sheet.cells.columns)
-    layout = _layout(sheet, _that_apply(flags, sheet) if companion else flags)
+    flags = _that_apply(flags, sheet) if companion else flags
+    layout = recoded(_layout(sheet, flags), flags.get("recode", ()))
     return Table(*standardise(layout), layout.sheet.origin, label)
 
 
-def read_frame(source: TableLike) -> tuple[pl.DataFrame, Origin]:
-    """Any table, with no columns required, and numbers as numbers."""
-    sheet, _ = _load(source, {})
+def read_frame(source: TableLike, usual: Sequence[str] = ()) -> tuple[pl.DataFrame, Origin]:
+    """Any table, with no columns required, and numbers as numbers.
+
+    Columns get the `usual` names, and the contract's, however they were cased and spaced.
+    """
+    sheet, _ = _load(source, {"seen": usual})
+    spelled, names = {key_of(name): name for name in usual}, sheet.cells.columns
+    sheet = without_stray_rows(sheet, names[0], names[-1])
+    for place, name in enumerate(names):
+        if (new := spelled.get(key_of(name)) or standard_name(name) or name) not in names:
+            names[place] = new
+    sheet = sheet.holding(sheet.cells.rename(dict(zip(sheet.cells.columns, names, strict=True))))
     if sheet.typed:
         return sheet.cells, sheet.origin
     cells = Cells(sheet)
@@ -118,6 +140,7 @@ def _read_file(path: Path, names: ColumnNames, unread: tuple[str, ...]) -> Sheet
 
 
 def _layout(sheet: Sheet, flags: Flags) -> Layout:
+    flags, aliases = without_aliases(flags, sheet.cells.columns)
     from_otree = otree.recognises(sheet)
     from_qualtrics = not from_otree and qualtrics.recognises(sheet)
     if from_otree:
@@ -126,15 +149,20 @@ def _layout(sheet: Sheet, flags: Flags) -> Layout:
         sheet, flags = qualtrics.prepared(sheet, flags)
     else:
         sheet, _ = selected(sheet, flags)
-    reshaped = wide.is_wide(sheet, flags)
-    layout = long_layout(*(wide.lengthened(sheet, flags) if reshaped else (sheet, flags)))
+    sheet = wide.merged(sheet, flags)
+    if reshaped := wide.is_wide(sheet, flags):
+        unlikely = qualtrics.own_columns(sheet) if from_qualtrics else ()
+        sheet, flags = wide.lengthened(sheet, flags, unlikely)
+    layout = long_layout(sheet, flags, aliases)
     if from_otree:
         return otree.finished(layout.narrowed())
     if from_qualtrics:
         # Embedded data often has these names, in other senses.
         unmeant = {"source", "weight", "group"} - flags.keys()
         return qualtrics.finished(layout.narrowed(unmeant))
-    return layout.narrowed({"weight"}) if reshaped else layout
+    layout = layout.narrowed({"weight"}) if reshaped else layout
+    remark_on_usual_names(layout, flags)
+    return layout
 
 
 def _that_apply(flags: Flags, sheet: Sheet) -> Flags:
@@ -144,11 +172,14 @@ def _that_apply(flags: Flags, sheet: Sheet) -> Flags:
         optional: tuple[str, ...] = PREFIXED
     else:
         optional = ("choice", "where", *SINGLE, *PREFIXED)
+    if optional != PREFIXED or "probs" in present:
+        # A proxy's answers, and what predict wrote, are in the task's own terms already.
+        flags = flags | {"recode": []}
     kept = {
         flag: [
             name
             for name in names
-            if flag not in optional or matches(name.partition("=")[0].removesuffix("!"), present)
+            if flag not in optional or matches(column_in(flag, name), present)
         ]
         for flag, names in flags.items()
         if not (flag == "task" and "task" in present)

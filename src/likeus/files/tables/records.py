@@ -11,7 +11,7 @@ import polars as pl
 
 from likeus.core.arrays import Ints
 from likeus.core.errors import InputError
-from likeus.files.tables.encodings import decode
+from likeus.files.encodings import decode
 from likeus.files.tables.names import distinct_names
 from likeus.files.tables.sheet import Sheet, check_width
 

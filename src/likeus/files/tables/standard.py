@@ -29,6 +29,12 @@ def standardise(layout: Layout) -> tuple[pl.DataFrame, pl.DataFrame]:
     for meaning, name in layout.columns.items():
         if meaning != "options":
             found[meaning] = _column(cells, meaning, name, labels)
+    questions = {
+        meaning: found[meaning] for meaning in ("task", "role", "item") if meaning in found
+    }
+    if questions and not labels and "choice" in found and found["choice"].dtype == pl.String:
+        name = layout.columns["choice"]
+        found["choice"] = cells.by_question(name, found["choice"], pl.DataFrame(questions))
     given = sheet.cells
     if not sheet.typed:
         used = {name: found[meaning] for meaning, name in layout.columns.items()}

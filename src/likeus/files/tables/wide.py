@@ -1,13 +1,28 @@
 """Sheets with one row a person and one column an answer."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import polars as pl
 
-from likeus.core.errors import InputError
-from likeus.files.tables.layouts import ROW, numbered, person_candidates, without_total
-from likeus.files.tables.names import PREFIXED, Flags, find, key_of, listing, matches
+from likeus.core.errors import InputError, warn
+from likeus.files.tables.layouts import (
+    ROW,
+    numbered,
+    person_candidates,
+    remark_on_repeats,
+    without_total,
+)
+from likeus.files.tables.names import (
+    MOST_LISTED,
+    PREFIXED,
+    SINGLE,
+    Flags,
+    find,
+    key_of,
+    listing,
+    matches,
+)
 from likeus.files.tables.sheet import Sheet, stack
 
 _BLANKS = {"round": r"\d+", "episode": r"\d+", "item": ".+", "condition": ".+", "role": ".+"}
@@ -21,12 +36,41 @@ def is_wide(sheet: Sheet, flags: Flags) -> bool:
     return len(wanted) > 1 or any(_is_pattern(name, sheet.cells.columns) for name in wanted)
 
 
-def lengthened(sheet: Sheet, flags: Flags) -> tuple[Sheet, Flags]:
-    """One row an answer, with the flags that now describe it."""
+def merged(sheet: Sheet, flags: Flags) -> Sheet:
+    """`Q3|Q4` is one question that each arm answered in a column of its own."""
+    for wanted in flags.get("choice", ()):
+        present = sheet.cells.columns
+        if "|" not in wanted or wanted in present:
+            continue
+        names = [find(name.strip(), present, sheet.name) for name in wanted.split("|")]
+        filled = _filled(sheet, names)
+        if (several := filled.sum_horizontal() > 1).any():
+            raise sheet.error(several, f"more than one of {listing(names)} holds an answer.")
+        new = {wanted: pl.coalesce(pl.when(c).then(pl.col(c.name).cast(pl.String)) for c in filled)}
+        if "condition" not in flags and not matches("condition", present):
+            new["condition"] = pl.coalesce(pl.when(c).then(pl.lit(c.name)) for c in filled)
+        sheet = sheet.holding(sheet.cells.with_columns(**new))
+    return sheet
+
+
+def _filled(sheet: Sheet, names: Collection[str]) -> pl.DataFrame:
+    return pl.DataFrame([sheet.text(name) != "" for name in names])
+
+
+def lengthened(sheet: Sheet, flags: Flags, unlikely: Collection[str] = ()) -> tuple[Sheet, Flags]:
+    """One row an answer, with the flags that now describe it.
+
+    A pattern passes over the `unlikely` columns, unless it fits no others.
+    """
     present = sheet.cells.columns
     sheet, person = _with_person(sheet, flags)
-    places = _answer_columns(sheet, flags["choice"], person)
+    places = _answer_columns(sheet, flags["choice"], person, unlikely)
     told = list(next(iter(places.values())))
+    parting = (flags.get(flag, [flag])[0] for flag in ("source", *SINGLE[1:]))
+    keys = [person, *(found for name in (*parting, "task") for found in matches(name, present))]
+    remark_on_repeats(sheet, list(dict.fromkeys(keys)))
+    if told == ["item"]:
+        _remark_on_arms(sheet, list(places))
     if clash := [flag for flag in told if flag in flags]:
         raise InputError(
             f"The names of the --choice columns already give the {clash[0]}, so leave out "
@@ -54,6 +98,14 @@ def lengthened(sheet: Sheet, flags: Flags) -> tuple[Sheet, Flags]:
     stems = {flag: [_stem(name) for name in flags[flag]] for flag, _ in varying}
     long_flags = flags | stems | {"person": [person], "choice": ["choice"]}
     return stack([sheet.holding(block) for block in blocks]), long_flags
+
+
+def _remark_on_arms(sheet: Sheet, names: list[str]) -> None:
+    if 1 < len(names) <= MOST_LISTED and (_filled(sheet, names).sum_horizontal() <= 1).all():
+        warn(
+            f"{sheet.name}: nobody answered more than one of {listing(names)}. If they are one "
+            f'question in different arms, pass --choice "{"|".join(names)}".'
+        )
 
 
 def _with_person(sheet: Sheet, flags: Flags) -> tuple[Sheet, str]:
@@ -89,7 +141,9 @@ def _matching(pattern: str, present: Sequence[str]) -> dict[str, _Place]:
     return {name: found.groupdict() for name in present if (found := expression.fullmatch(name))}
 
 
-def _answer_columns(sheet: Sheet, wanted: list[str], person: str) -> dict[str, _Place]:
+def _answer_columns(
+    sheet: Sheet, wanted: list[str], person: str, unlikely: Collection[str]
+) -> dict[str, _Place]:
     present = [name for name in sheet.cells.columns if name != person]
     places: dict[str, _Place] = {}
     for name in wanted:
@@ -97,7 +151,8 @@ def _answer_columns(sheet: Sheet, wanted: list[str], person: str) -> dict[str, _
             column = find(name, present, sheet.name)
             places[column] = {"item": name if key_of(name) == key_of(column) else column}
             continue
-        if not (found := _matching(name, present)):
+        likely = _matching(name, [column for column in present if column not in unlikely])
+        if not (found := likely or _matching(name, present)):
             raise InputError(
                 f"{sheet.name} has no column like '{name}'. It has {listing(present)}."
             )

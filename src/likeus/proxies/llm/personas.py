@@ -1,7 +1,6 @@
 """Who the model is asked to be: rows of a table, sampled traits, and modifiers."""
 
 import os
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +15,7 @@ from likeus.core.errors import InputError, nearest
 from likeus.core.seeding import keyed, pick, uniform
 from likeus.core.settings import Settings
 from likeus.files.tables import read_frame
+from likeus.files.toml import read_toml
 
 MODIFIERS = {
     "risk-averse": "You dislike risk, and take a smaller sure gain over a gamble.",
@@ -99,10 +99,10 @@ class Personas:
             return cls(modifiers=names)
         where = "The personas"
         if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".toml":
-            where, source = str(source), _read_toml(Path(source))
+            where, source = str(source), read_toml(Path(source))
         if isinstance(source, Mapping):
             return cls(None, _traits(source, where), names)
-        rows, origin = read_frame(source)
+        rows, origin = read_frame(source, ["person"])
         rows = rows.drop("person", strict=False)
         if rows.is_empty() or not rows.width:
             raise InputError(f"{origin.name} needs a row for each persona, and a column of traits.")
@@ -207,12 +207,3 @@ def _traits(entries: Mapping[str, Any], where: str) -> dict[str, Trait]:
             entry = {"values": entry if isinstance(entry, list | tuple) else [entry]}
         traits[_column(name)] = Trait.parse(entry, f"{where}, trait '{name}'")
     return traits
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from likeus.core.arrays import Floats
-from likeus.domains.beliefs.topic import read_toml
+from likeus.files.toml import read_toml
 from likeus.proxies.text import Encoder
 
 _TOKEN = re.compile(r"\w+(?:['-]\w+)*|[,;:.!?()]")

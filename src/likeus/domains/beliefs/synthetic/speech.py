@@ -12,7 +12,8 @@ from likeus.core.seeding import generator
 from likeus.domains.beliefs import questions, script
 from likeus.domains.beliefs.interviewer import Interviewer, transcript_of
 from likeus.domains.beliefs.synthetic.people import Believer
-from likeus.domains.beliefs.topic import Topic, read_toml, read_topic
+from likeus.domains.beliefs.topic import Topic, read_topic
+from likeus.files.toml import read_toml
 from likeus.proxies.llm.model import LanguageModel
 
 HELD_OUT = Path(__file__).with_name("held_out")
