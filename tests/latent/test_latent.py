@@ -7,6 +7,7 @@ from scipy.stats import norm
 
 from likeus.core.errors import LikeusWarning
 from likeus.core.proxy import NeedsData
+from likeus.engine.standin import StandIn
 from likeus.proxies.population.latent import proxy as latent_proxy
 from likeus.proxies.population.latent.words import factor_meanings
 
@@ -97,6 +98,24 @@ def test_known_types_are_recovered_from_categorical_answers(long, fitted, play):
     last = chances(standin, long(names[300:]))[7::8]
     assert (last.argmax(axis=1) == favourite[kinds[300:], 7]).mean() > 0.97
     assert last.max(axis=1).mean() == pytest.approx(0.8 + 0.2 / 3, abs=0.05)
+
+
+@pytest.mark.parametrize("items", [1, 6])
+def test_traits_tell_of_a_person_before_any_answer(items, long, fitted, tmp_path):
+    rng = np.random.default_rng(0)
+    urban = np.arange(400) % 2
+    mood = urban - 0.5 + rng.normal(0, 0.6, 400)
+    answers = (mood[:, None] + rng.normal(0, 0.8, (400, items)) > 0).astype(int)
+    home, shoe = np.array(["village", "city"])[urban], rng.normal(size=400)
+    table = long(answers, trait_home=home.repeat(items), trait_shoe=shoe.repeat(items))
+    fitted(table).save(tmp_path / "survey.likeus")
+    standin = StandIn.load(tmp_path / "survey.likeus")
+    homes, shoes = ["village", "city", "city", None], [0.0, -2.0, 2.0, None]
+    new = long(np.zeros((4, 1), dtype=int), 400, trait_home=homes, trait_shoe=shoes)
+    truth = norm.cdf([-0.5, 0.5, 0.5, 0])
+    assert chances(standin, new)[:, 1] == pytest.approx(truth, abs=0.07)
+    plain = table.drop("trait_home", "trait_shoe")
+    assert chances(standin, plain) == pytest.approx(chances(fitted(plain), plain), abs=1e-9)
 
 
 def test_items_on_different_scales_stay_correlated(long, fitted, play):

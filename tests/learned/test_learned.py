@@ -114,6 +114,25 @@ def test_text_is_read_but_not_kept(invented, tmp_path):
     assert b"splend" not in content
 
 
+@pytest.mark.parametrize("proxy", ["learned", "auto"])
+def test_a_handful_of_texts_teach_what_their_words_do(proxy):
+    random = np.random.default_rng(0)
+    offer = random.integers(4, size=800)
+    texts = ["free trial for you", "free lunch on us today", "late fee for you", "small fee today"]
+    rows = pl.DataFrame(
+        {
+            "person": np.repeat(range(200), 4),
+            "seen_text": [f"Hello, there is a {texts[n]}" for n in offer],
+            "choice": (random.random(800) < np.where(offer < 2, 0.8, 0.2)).astype(int),
+        }
+    )
+    asked = [f"Hello, there is a {texts[0]}", "We have a free trial", "We have a late fee"]
+    new = pl.DataFrame({"person": range(3), "seen_text": asked, "choice": None})
+    known, free, fee = likeus.predict(new, likeus.fit(rows, proxy))["probs"].list.last()
+    assert known == pytest.approx(0.8, abs=0.1)
+    assert free - fee > 0.15
+
+
 def test_texts_of_one_length_have_no_spread_of_rounding_errors():
     for words in range(4, 12):
         texts = [f"{'word ' * words}{n}" for n in range(70)]

@@ -5,7 +5,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import expit, logit
 
 from likeus.core.options import Options
-from likeus.proxies.hybrid.stacking import mixture_weights
+from likeus.proxies.hybrid.stacking import design_effect, mixture_weights
 from likeus.proxies.learned import scans
 from likeus.proxies.learned.forest import Forest
 from likeus.proxies.learned.forks import forks_of
@@ -64,6 +64,14 @@ def test_running_regression_equals_the_closed_form():
         spread = np.linalg.inv(past.T @ past + np.eye(3))
         assert mean == pytest.approx(point @ spread @ past.T @ targets[first:last])
         assert variance == pytest.approx(point @ spread @ point)
+
+
+@pytest.mark.parametrize("shared", [0.0, 0.5])
+def test_the_design_effect_is_that_of_the_textbook(shared):
+    random, who = np.random.default_rng(0), np.repeat(range(2_000), 11)
+    own = random.normal(0, np.sqrt(1 - shared), len(who))
+    values = own + random.normal(0, np.sqrt(shared), 2_000)[who]
+    assert design_effect(values[None], who) == pytest.approx(1 + 10 * shared, rel=0.1)
 
 
 def test_mixture_weights_maximise_the_likelihood():

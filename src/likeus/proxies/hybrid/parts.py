@@ -105,7 +105,7 @@ def choose_parts(request: ProxyRequest, decisions: Decisions) -> list[Part]:
     parts = [
         Part("uniform", Uniform()),
         Part("base-rate", BaseRate(False), partial(BaseRate, False)),
-        Part(TWIN, twin, partial(budget.twin, tested, True), guides=True, halves=budget.halves),
+        Part(TWIN, twin, partial(budget.twin, tested, twin), guides=True, halves=budget.halves),
     ]
     if request.prior is not None and _knows_more_than_minds(request.prior, decisions):
         prior = StandIn("prior", request.prior, rosters=request.prior_rosters)

@@ -16,7 +16,7 @@ from likeus.core.roster import Roster
 from likeus.core.seeding import keyed
 from likeus.core.situations import Situations
 from likeus.engine.standin import proxy_from_json, proxy_to_json
-from likeus.proxies.hybrid.parts import LEARNED, TWIN, Part, choose_parts
+from likeus.proxies.hybrid.parts import LEARNED, TWIN, choose_parts
 from likeus.proxies.hybrid.stacking import Stack
 from likeus.proxies.hybrid.twin import twin_from
 from likeus.proxies.learned.counts import Counts
@@ -79,6 +79,9 @@ class Auto(Proxy):
         parts = choose_parts(self._request, decisions)
         self._has_seen = tuple(roster for part in parts for roster in part.rosters)
         simulated = simulated_people(self._request, decisions)
+        for part in parts:
+            if part.fresh is not None:
+                part.proxy.fit(decisions)
         testable = trial.folds > 1 and bool(trial.exams)
         chances = {
             p.name: p.chances(trial) if testable else np.ones(len(trial.rows)) for p in parts
@@ -103,7 +106,7 @@ class Auto(Proxy):
             stack.weights(new) if (new & stack.tested).sum() >= FEWEST_NEW_QUESTIONS else usual
         )
         self._blend = _Blend(
-            _fitted(parts, decisions),
+            {part.name: part.proxy for part in parts},
             [part.name for part in guides],
             booster,
             np.array([usual, unusual]),
@@ -130,7 +133,10 @@ class Auto(Proxy):
         task, item, condition = (find(blend.met, keys) >= 0 for keys in _cells(situations.rows))
         if not task.all():
             return self._on_new_task(situations, predicted)
-        weights = blend.weights[np.where(item & condition, 0, 1)]
+        met = item & condition
+        if blend.booster is not None:
+            met &= ~blend.booster.norms.layout.has_new_text(situations.rows)
+        weights = blend.weights[np.where(met, 0, 1)]
         mixed = np.zeros((len(situations), len(situations.options)))
         for weight, part in zip(weights.T, predicted.values(), strict=True):
             mixed += weight[:, None] * np.nan_to_num(part)
@@ -205,13 +211,6 @@ class Auto(Proxy):
         proxy._blend = _Blend(parts, list(state["guides"]), booster, weights, met, counts)
         proxy._summary = list(map(str, state["summary"]))
         return proxy
-
-
-def _fitted(parts: list[Part], decisions: Decisions) -> dict[str, Proxy]:
-    for part in parts:
-        if part.fresh is not None:
-            part.proxy.fit(decisions)
-    return {part.name: part.proxy for part in parts}
 
 
 def _cells(rows: pl.DataFrame) -> list[Keys]:

@@ -5,15 +5,17 @@ from typing import Self
 
 import numpy as np
 
-from likeus.core.arrays import Bools, Floats
+from likeus.core.arrays import Bools, Floats, Ints
 from likeus.proxies.learned.trial import Trial
 
-PSEUDO_ANSWERS = 6.0
+PSEUDO_ANSWERS = 5.0
 """How many answers the starting weights are worth."""
-STARTING_WEIGHT = {"uniform": 0.3, "twin": 3.0}
+STARTING_WEIGHT = {"uniform": 0.1, "base-rate": 0.3, "twin": 3.0}
 """Others start at 1. The twin has already learned from the answers that the base rate counts."""
 TRIVIAL = ("uniform", "base-rate")
 FEW_PEOPLE = 100
+CAUTION = 10.0
+"""How much firmer the starting weights are with very few people, who may all be unusual."""
 MOST_QUESTIONS = 20_000
 
 
@@ -50,6 +52,13 @@ def mixture_weights(chances: Floats, counts: Floats, imagined: Floats) -> Floats
     return found
 
 
+def design_effect(values: Floats, who: Ints) -> float:
+    """How many of one person's answers say as much as one independent answer. A row per measure."""
+    gaps = values - values.mean(axis=1, keepdims=True)
+    by_person = sum((np.bincount(who, row) ** 2).sum() for row in gaps)
+    return max(1.0, float(by_person / ((gaps**2).sum() + 1e-12)))
+
+
 @dataclass(frozen=True, eq=False)
 class Stack:
     """Each part's chances for the questions of a trial that all of them were asked."""
@@ -70,12 +79,17 @@ class Stack:
         questions = questions[:: len(questions) // MOST_QUESTIONS + 1]
         counts = self.trial.decisions.weights[self.trial.rows[questions]]
         imagined = PSEUDO_ANSWERS * start / start.sum()
-        people = len(np.unique(self.trial.unit))
-        if people < FEW_PEOPLE:
-            # Many answers from a few people say less than their number about who predicts best.
-            habit = max(1.0, len(self.trial.unit) / people * (1 - people / FEW_PEOPLE))
-            imagined *= [1.0 if name in TRIVIAL else habit for name in self.names]
-        return mixture_weights(self.chances[:, questions], counts, imagined)
+        chances, people = self.chances[:, questions], len(np.unique(self.trial.unit))
+        weights = mixture_weights(chances, counts, imagined)
+        models = np.array([name not in TRIVIAL for name in self.names]) & (start > 0)
+        if people >= FEW_PEOPLE or not len(questions) or not models.any():
+            return weights
+        shares = chances[models] / np.einsum("p,pa->a", weights, chances)
+        alike = design_effect(
+            shares - shares.mean(axis=0), self.trial.unit[self.trial.rows[questions]]
+        )
+        firmness = max(1.0, alike * CAUTION * (1 - people / FEW_PEOPLE))
+        return mixture_weights(chances, counts, np.where(models, firmness, 1) * imagined)
 
     def mixed(self, weights: Floats) -> Floats:
         return np.asarray(np.einsum("p,pa->a", weights, self.chances))

@@ -38,9 +38,10 @@ class Budget:
         halves = None not in models and bool(minds) and decisions.who.max() >= PEOPLE_FOR_HALVES
         return cls(frozenset(filter(None, models)), minds, bool(halves))
 
-    def twin(self, request: ProxyRequest, in_fold: bool = False) -> Population:
+    def twin(self, request: ProxyRequest, whole: Population | None = None) -> Population:
+        """The twin for all the people or, given that one as `whole`, a copy for a fold."""
         twin = twin_from(request)
-        twin.effort = EFFORT_IN_FOLDS if in_fold else EFFORT
+        twin.effort, twin.sized_like = EFFORT_IN_FOLDS if whole else EFFORT, whole
         for model in self.models:
             start = twin.mixture(model)
             if self.minds and len(start.weights) > self.minds:

@@ -2,7 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from likeus.core.arrays import Bools, Floats, Ints
 from likeus.proxies.learned.forest import Forest
 
 Matrix = NDArray[np.float32]
-PENALTIES = (10_000.0, 1_000.0, 100.0, 10.0)
+PENALTIES = (10_000.0, 1_000.0, 300.0, 100.0, 30.0, 10.0)
 GUIDE_PENALTY = 3.0
 MOST_LINEAR_ROWS = 50_000
 FEWEST_TREE_ROWS = 300
@@ -64,7 +64,11 @@ class Model:
         centre = np.array([np.nanmean(raw[:, c], dtype=np.float64) for c in kept])
         spread = np.array([np.nanstd(raw[:, c], dtype=np.float64) or 1.0 for c in kept])
         features = _standardised(raw, kept, centre, spread)
-        slopes = _regress(features, examples, kept < guides)
+        # The penalty pulls towards the mean of the guides, rather than towards ignoring them.
+        trust = (kept < guides) / max(1, (kept < guides).sum())
+        guided = np.append(trust * spread, (trust * centre).sum())
+        rebased = replace(examples, base=examples.base + _linear(features, guided))
+        slopes = guided + _regress(features, rebased, kept < guides)
         linear = examples.base[:, None] + np.column_stack([_linear(features, s) for s in slopes])
         held_out = np.where(examples.fold < 0, np.nan, linear[np.arange(len(raw)), examples.fold])
         forest = Forest.parse([])

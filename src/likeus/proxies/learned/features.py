@@ -21,6 +21,7 @@ from likeus.proxies.learned.norms import Norms
 Matrix = NDArray[np.float32]
 MOST_SLOPES = 16
 MOST_OUTCOME_NUMBERS = 10
+MOST_REWARDS = 4
 ANSWER_BINS = 4
 
 
@@ -197,6 +198,7 @@ class Features:
             if recollection.needs in self._available:
                 self._add_recollection(recollection)
         self._add_likeness()
+        self.appeals = self._appeals()
 
     def at(self, turns: Turns) -> tuple[Matrix, Floats]:
         """The features of some forks, and the log odds of turning right by the norms alone.
@@ -214,6 +216,8 @@ class Features:
         for tally in self.tallies:
             left, right = turns.halves(tally)
             parts += [np.log((right + 0.5) / (left + 0.5)), np.log1p(left + right)]
+        even = turns.log_odds(np.ones(len(self.forks.order)))
+        parts += [turns.log_odds(appeal) - even for appeal in self.appeals]
         parts += [turns.side(places) for places in self.anchors]
         if self.layout.wide:
             positions = np.append(self.forks.positions, np.nan)
@@ -301,6 +305,18 @@ class Features:
             if how.key == "question":
                 self.leanings.append(_at(record.gaps, row))
                 self.plain.append(self.facts.episode - _at(record.facts.episode, row))
+
+    def _appeals(self) -> list[Floats]:
+        """For each of the first outcomes, how each place would appeal if that were a reward."""
+        record = self.record
+        rewards = np.ascontiguousarray(record.outcomes[:, :MOST_REWARDS].clip(-3, 3))
+        worth = np.zeros((rewards.shape[1], len(self.facts), len(self.forks.order)))
+        if len(worth):
+            scans.reinforced(
+                self.start, self.stop, self._keys["visit"], record.keys["visit"], rewards,
+                record.entry, self._places, worth,
+            )  # fmt: skip
+        return list(np.exp(2 * worth))
 
     def _add_likeness(self) -> None:
         """The person's gaps from the norm at moments like this one."""

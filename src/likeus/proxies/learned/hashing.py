@@ -15,6 +15,9 @@ from likeus.core.seeding import keyed, text_key
 MOST_WORDS = 2_000
 SKETCH_SIZE = 64
 STEM_LETTERS = 6
+WORDS_IN_LABEL = 3
+FEW_ROWS = 5_000
+"""Up to here, a plain loop takes less time than Polars needs to start."""
 # Scripts that are written without spaces are read one character at a time.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\d_]+")
 
@@ -28,7 +31,12 @@ def distinct_texts(rows: pl.DataFrame, column: str) -> tuple[list[str], Ints]:
     """A column's distinct values as text, the empty one first, and which one each row has."""
     if column not in rows.columns or rows[column].dtype.is_nested():
         return [""], np.zeros(rows.height, dtype=np.int64)
-    texts = rows[column].cast(pl.String).fill_null("")
+    texts = rows[column] if rows[column].dtype == pl.String else rows[column].cast(pl.String)
+    if rows.height <= FEW_ROWS:
+        places = {"": 0}
+        which = [places.setdefault(text or "", len(places)) for text in texts.to_list()]
+        return list(places), np.array(which, dtype=np.int64)
+    texts = texts.fill_null("")
     distinct = list(dict.fromkeys(["", *texts.unique(maintain_order=True)]))
     return distinct, texts.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int64)
 
@@ -51,6 +59,12 @@ def _terms(text: str) -> tuple[Keys, int]:
 def word_counts(rows: pl.DataFrame, column: str) -> Floats:
     distinct, which = distinct_texts(rows, column)
     return np.array([_terms(text)[1] for text in distinct], dtype=np.float64)[which]
+
+
+def is_prose(rows: pl.DataFrame, column: str) -> bool:
+    """Whether a column's values are too wordy to be mere labels."""
+    words = word_counts(rows, column)
+    return bool(words.sum() > WORDS_IN_LABEL * (words > 0).sum())
 
 
 def terms_in(texts: list[str]) -> tuple[Ints, Keys]:

@@ -8,14 +8,14 @@ import polars as pl
 from pydantic import Field
 
 from likeus.core import columns
-from likeus.core.arrays import Floats, Keys, distinct_rows, groups_of, numbers_in
+from likeus.core.arrays import Bools, Floats, Keys, distinct_rows, groups_of, numbers_in
 from likeus.core.decisions import Decisions
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import keyed
 from likeus.core.settings import Settings
 from likeus.core.situations import Situations
 from likeus.proxies.learned.forks import Forks, forks_of
-from likeus.proxies.learned.hashing import label_key, label_keys, short, word_counts
+from likeus.proxies.learned.hashing import is_prose, label_key, label_keys, short, word_counts
 
 FEW_VALUES = 6
 MOST_LEVELS = 12
@@ -25,7 +25,6 @@ MOST_OUTCOMES = 8
 MOST_POINTERS = 6
 FEWEST_PEOPLE = 2
 """A level is kept only if this many people share it, so that none stands for one person."""
-WORDS_IN_TEXT = 3
 
 
 class Column(Settings):
@@ -36,20 +35,21 @@ class Column(Settings):
     levels: tuple[int, ...] = ()
     """Hashes of the commonest values."""
     few: bool = False
-    """Whether it takes only a handful of values."""
+    """Whether it takes only a handful of values. A text is then read as a category too."""
     points: bool = False
     """Whether its values look like answers, as a partner's move or an offer does."""
     ends_rounds: bool = False
     """Whether it looks like the number of the last round."""
 
     def numbers(self, rows: pl.DataFrame) -> list[Floats]:
-        if self.kind == "text":
+        if self.kind == "text" and not self.few:
             return [(np.log1p(word_counts(rows, self.name)) - self.centre) / self.spread]
         if self.kind == "number":
             return [(finite(rows, self.name) - self.centre) / self.spread]
         keys = label_keys(rows, self.name)
         found = short(keys)
-        return [np.where(keys == 0, np.nan, found == level) for level in self.levels]
+        unknown = (keys == 0) | (~np.isin(found, self.levels) & (self.kind == "text"))
+        return [np.where(unknown, np.nan, found == level) for level in self.levels]
 
     def keys(self, rows: pl.DataFrame) -> Keys:
         """A coarse reading: the value itself if there are few, and otherwise high or low."""
@@ -117,6 +117,15 @@ class Layout(Settings):
             for column in self.seen
             if column.name in self.always and column.name not in known
         ]
+
+    def has_new_text(self, rows: pl.DataFrame) -> Bools:
+        """Which rows show a text other than the handful that training had."""
+        new = np.zeros(rows.height, dtype=np.bool_)
+        for column in self.seen:
+            if column.kind == "text" and column.few:
+                keys = label_keys(rows, column.name)
+                new |= (keys != 0) & ~np.isin(short(keys), column.levels)
+        return new
 
     def codes(self, forks: Forks) -> Floats:
         """Each place as numbers that can be averaged: its position, or which label it is."""
@@ -217,13 +226,9 @@ def _describe(rows: pl.DataFrame, name: str, decisions: Decisions) -> Column | N
     few = values.drop_nulls().n_unique() <= FEW_VALUES
     if values.dtype.is_numeric():
         return _describe_number(rows, name, few, decisions)
-    words = word_counts(rows, name)
-    if (
-        name not in columns.CELL
-        and not few
-        and words[words > 0].sum() > WORDS_IN_TEXT * (words > 0).sum()
-    ):
-        length = np.log1p(words)
+    prose = name not in columns.CELL and is_prose(rows, name)
+    if prose and not few:
+        length = np.log1p(word_counts(rows, name))
         spread = length.std() if np.ptp(length) > 0 else 1
         return Column(name=name, kind="text", centre=length.mean(), spread=spread)
     keys = label_keys(rows, name)
@@ -235,7 +240,7 @@ def _describe(rows: pl.DataFrame, name: str, decisions: Decisions) -> Column | N
         .sort("len", "level", descending=True)
     )
     shared = tally.filter(pl.col("people") >= FEWEST_PEOPLE, pl.col("len") >= rows.height / 200)
-    kept = 1 if tally.height == 2 else MOST_LEVELS
+    kept = 1 if tally.height == 2 and not prose else MOST_LEVELS
     if name in columns.CELL and tally.height > MOST_LEVELS:
         kept = 0
     answers = [label_key(label) for options in decisions.option_sets for label in options.labels]
@@ -243,7 +248,9 @@ def _describe(rows: pl.DataFrame, name: str, decisions: Decisions) -> Column | N
         tally.height and np.isin(keys[keys != 0], np.array(answers, np.uint64)).mean() > 0.5
     )
     levels = tuple(shared["level"][:kept])
-    return Column(name=name, kind="category", levels=levels, few=few, points=points)
+    return Column(
+        name=name, kind="text" if prose else "category", levels=levels, few=few, points=points
+    )
 
 
 def _describe_number(

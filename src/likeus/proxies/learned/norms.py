@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
-from likeus.core.arrays import Bools, Floats, Ints, Keys, groups_of
+from likeus.core.arrays import Floats, Ints, Keys, groups_of
 from likeus.core.decisions import Decisions
 from likeus.core.seeding import keyed
 from likeus.proxies.learned.forks import Forks, forks_of
@@ -37,9 +37,6 @@ class Lookup:
         found = np.zeros(keys.shape + self.values.shape[1:])
         found[index >= 0] = self.values[index[index >= 0]]
         return found
-
-    def has(self, keys: Keys) -> Bools:
-        return find(self.keys, keys) >= 0
 
     def state(self) -> dict[str, Any]:
         return {"keys": self.keys, "values": self.values}
@@ -170,7 +167,7 @@ def _terms(facts: Facts, layout: Layout) -> list[_Terms]:
     ]
     amounts = [np.full(len(facts), 5.0 if place == 0 else 0.7) for place in range(len(keys))]
     for column in layout.seen:
-        if column.kind != "category":
+        if column.kind == "number" or (column.kind == "text" and not column.few):
             keys.append(keyed(facts.scale, column.name))
             amounts.append(facts.matrix([column])[:, 0] / 2)
     owner = np.tile(everyone, len(keys))

@@ -10,6 +10,7 @@ from likeus.core.arrays import Floats, Ints, Keys
 MEMORY = 1_000
 """How many of a person's latest answers are read."""
 LAGS = 3
+LEARNING_RATE = 0.3
 compiled: Callable[[Callable[..., None]], Callable[..., None]] = njit(cache=True, nogil=True)
 
 
@@ -46,6 +47,30 @@ def matching(
             weight *= decay
             if weight < 1e-3:
                 break
+
+
+@compiled
+def reinforced(
+    start: Ints,
+    stop: Ints,
+    wanted: Keys,
+    keys: Keys,
+    outcomes: Floats,
+    entry: Ints,
+    place_of_entry: Ints,
+    worth: Floats,
+) -> None:
+    """Each place's worth to a learner who moves it part of the way to each outcome that it brings.
+
+    Only earlier rows with the wanted key count. `worth` is outcomes x rows x places.
+    """
+    for i in range(len(start)):
+        for j in range(max(start[i], stop[i] - MEMORY // 10), stop[i]):
+            place = place_of_entry[entry[j]]
+            if keys[j] == wanted[i] and place >= 0:
+                for v in range(len(worth)):
+                    if not np.isnan(outcomes[j, v]):
+                        worth[v, i, place] += LEARNING_RATE * (outcomes[j, v] - worth[v, i, place])
 
 
 @compiled

@@ -15,13 +15,15 @@ from likeus.core.history import Past
 from likeus.core.seeding import keyed, uniform
 from likeus.core.situations import Situations
 from likeus.core.task import UnknownTask
-from likeus.proxies.learned.hashing import label_keys
+from likeus.proxies.learned.hashing import is_prose, label_keys
+from likeus.proxies.learned.layout import FEW_VALUES
 
 FOLDS = 5
 MOST_FORKS = 300_000
 """Beyond this, answers are sampled. Histories stay whole."""
 GAP_SHARE = 0.15
 NEW_SHARE = 0.2
+NEW_TEXT_SHARE = 0.5
 MOST_SHUFFLES = 2
 SHUFFLED_FORKS = 60_000
 Kind = Literal["next", "gap", "new", "shuffled"]
@@ -31,8 +33,8 @@ Kind = Literal["next", "gap", "new", "shuffled"]
 class Exam:
     """Held-out situations with their answers.
 
-    They come as they were (next), with the latest answers blank (gap), as if their condition or
-    item had never been met (new), or with each person's items in another order (shuffled).
+    They come as they were (next), with the latest answers blank (gap), as if their condition,
+    item or text had never been met (new), or with each person's items in another order (shuffled).
     """
 
     fold: int
@@ -161,7 +163,7 @@ class Trial:
         return np.where(kept < lengths, kept, -1)
 
     def _as_if_new(self) -> tuple[Decisions, Bools]:
-        """The table with some people's condition, and some items, made unrecognisable."""
+        """The table with some people's condition, and some items and texts, made unrecognisable."""
         decisions, rows = self.decisions, self.decisions.rows
         personal = rows["weight"].is_null().to_numpy()
         people = uniform(keyed(self.seed, "new people", decisions.who)) < NEW_SHARE
@@ -175,7 +177,23 @@ class Trial:
             condition=pl.when(pl.Series(people)).then(None).otherwise("condition"),
             item=pl.when(pl.Series(items)).then("\x1f" + pl.col("item")).otherwise("item"),
         )
-        return replace(decisions, rows=renamed), people | items
+        texts = [
+            column.name
+            for column in rows.select(pl.col("^seen_.*$")).select(pl.col(pl.String))
+            if 1 < column.drop_nulls().n_unique() <= FEW_VALUES and is_prose(rows, column.name)
+        ]
+        texts = [name for name in texts if not self._sets_rules(name)]
+        retold = personal & (self._draws("new texts") < NEW_TEXT_SHARE * bool(texts))
+        # The mark makes another label of a text, and changes none of its words.
+        renamed = renamed.with_columns(
+            pl.when(pl.Series(retold)).then("#" + pl.col(name)).otherwise(name).alias(name)
+            for name in texts
+        )
+        return replace(decisions, rows=renamed), people | items | retold
+
+    def _sets_rules(self, column: str) -> bool:
+        tasks = map(self.decisions.rulebook.task, self.decisions.rows["task"].unique())
+        return any(column in task.parameter_columns() for task in tasks)
 
 
 def _units(decisions: Decisions) -> Ints:

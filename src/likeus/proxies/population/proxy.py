@@ -31,6 +31,8 @@ class Population(Proxy):
         self.mixtures: dict[str, Mixture] = {}
         """By model: what was fitted here or taken from a prior."""
         self.latent: Latent | None = None
+        self.sized_like: Population | None = None
+        """A fitted population whose numbers of latent factors and types this one takes."""
         self._prior_has_seen: tuple[Roster, ...] = ()
 
     @classmethod
@@ -55,7 +57,7 @@ class Population(Proxy):
         for model, part in _by_model(decisions):
             if model is None:
                 self.latent = Latent.create(ProxyRequest(seed=self.seed))
-                self.latent.fit(part)
+                self.latent.fit(part, self.sized_like and self.sized_like.latent)
             else:
                 start = self.mixture(model)
                 self.mixtures[model.name] = fit_mixture(start, part, self.seed, self.effort)

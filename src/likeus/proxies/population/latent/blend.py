@@ -78,7 +78,7 @@ class Blend:
 
     def twin(self, asked: Probes, trace: Trace, now: Ints, base: Floats, plain: Floats) -> Floats:
         """The factors' probabilities, `plain`, blended with the types' as of probes `now`."""
-        weights = self.types.beliefs(asked.condition, trace.evidence[now])
+        weights = self.types.beliefs(asked.condition, asked.traits, trace.evidence[now])
         typed = self.types.chances(asked, weights * self.sortings.repeat(self.types.sizes), base)
         trust = expit(logit(self.share) + EAGERNESS * trace.lead[now])[:, None]
         return np.asarray(trust * typed + (1 - trust) * plain)
@@ -87,7 +87,7 @@ class Blend:
         """The probabilities of the type that each probe's key stands for."""
         sizes = self.types.sizes
         first = sizes[: self.played].sum()
-        shares = self.types.shares_in(began_in)[:, first : first + sizes[self.played]]
+        shares = self.types.beliefs(began_in, asked.traits)[:, first : first + sizes[self.played]]
         weights = np.zeros((len(asked), sizes.sum()))
         weights[np.arange(len(asked)), first + pick(shares, uniform(keyed(keys, "type")))] = 1
         return self.types.chances(asked, weights, base)
@@ -96,8 +96,8 @@ class Blend:
         return {**vars(self), "types": self.types.state()}
 
     @classmethod
-    def restore(cls, state: dict[str, Any]) -> "Blend":
-        types = Types.restore(state["types"])
+    def restore(cls, state: dict[str, Any], traits: int) -> "Blend":
+        types = Types.restore(state["types"], traits)
         sortings = checked(state["sortings"], np.float64, len(types.sizes))
         share, played = float(state["share"]), int(state["played"])
         is_weights = sortings.min() >= 0 and abs(sortings.sum() - 1) < 1e-6
@@ -111,7 +111,7 @@ def _by_sorting(types: Types, model: Model, probes: Probes, who: Ints) -> tuple[
     likelihoods = types.likelihoods(probes, model.base(probes))
     logs = np.log(likelihoods)
     evidence = _running(logs, who)
-    weighted = types.beliefs(probes.condition, evidence - logs) * likelihoods
+    weighted = types.beliefs(probes.condition, probes.traits, evidence - logs) * likelihoods
     return np.add.reduceat(weighted, np.cumsum(types.sizes) - types.sizes, axis=1), evidence
 
 

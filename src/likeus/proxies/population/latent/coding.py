@@ -6,6 +6,7 @@ its options. Keys are hashes, so a fitted model holds none of a table's text.
 
 from dataclasses import dataclass, fields
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -23,6 +24,9 @@ TERMS = (
 )
 """What may shift an answer, for everyone or by their factors. Each `seen_*` column follows."""
 SHAPES = 4
+MAX_TRAITS = 40
+PEOPLE_PER_TRAIT = 5
+"""How many people must share a category, or have a number, for it to be read."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +74,8 @@ class Probes:
     """Probes x terms: which level of each term applies."""
     shapes: Keys
     """Probes x SHAPES: ever narrower groups that may have cut points of their own."""
+    traits: Floats
+    """Probes x traits: standard scores, NaN where the row lacks one."""
 
     def __len__(self) -> int:
         return len(self.row)
@@ -82,13 +88,55 @@ class Probes:
         return Probes(*(getattr(self, field.name)[positions] for field in fields(self)))
 
 
+class Trait(NamedTuple):
+    column: str
+    level: int
+    """The key of one category, or 0 for a number."""
+    centre: float = 0.0
+    spread: float = 1.0
+
+    def values(self, rows: pl.DataFrame) -> Floats:
+        if self.column not in rows.columns or rows[self.column].dtype.is_nested():
+            return np.full(rows.height, np.nan)
+        if self.level:
+            keys = value_keys(rows, self.column)
+            return np.where(keys == 0, np.nan, keys == np.uint64(self.level))
+        numbers = _numbers(rows[self.column])
+        return np.where(np.abs(numbers) < 1e100, numbers, np.nan)
+
+    def read(self, rows: pl.DataFrame) -> Floats:
+        scores = (self.values(rows) - self.centre) / self.spread
+        return np.asarray(scores if self.level else scores.clip(-3, 3))
+
+
+def _traits_of(people: pl.DataFrame) -> tuple[Trait, ...]:
+    """Numbers first and then the commonest categories, from one row for each person."""
+    found = []
+    for name in sorted(people.columns):
+        if not name.startswith("trait_") or people[name].dtype.is_nested():
+            continue
+        levels = [0]
+        if not people[name].dtype.is_numeric():
+            keys = value_keys(people, name)
+            keys, counts = np.unique(keys[keys != 0], return_counts=True)
+            levels = keys[counts >= PEOPLE_PER_TRAIT][: 1 if len(keys) == 2 else None].tolist()
+        for level in levels:
+            given = Trait(name, level).values(people)
+            given = given[~np.isnan(given)]
+            if len(given) >= PEOPLE_PER_TRAIT and np.ptp(given) > 0:
+                found.append(Trait(name, level, float(given.mean()), float(given.std())))
+    found.sort(key=lambda trait: -trait.spread if trait.level else -np.inf)
+    return tuple(found[:MAX_TRAITS])
+
+
 @dataclass(frozen=True)
 class Coding:
     seen: dict[str, list[float]]
     """Each `seen_*` column, with the edges of its bins if it holds many different numbers."""
+    traits: tuple[Trait, ...] = ()
 
     @classmethod
-    def learn(cls, rows: pl.DataFrame) -> "Coding":
+    def learn(cls, rows: pl.DataFrame, who: Ints) -> "Coding":
         seen = {}
         for name in sorted(rows.columns):
             if name.startswith("seen_") and not rows[name].dtype.is_nested():
@@ -102,7 +150,7 @@ class Coding:
                     edges = (distinct[above - 1] / 2 + distinct[above] / 2).tolist()
                 if rows[name].null_count() < rows.height:
                     seen[name] = edges
-        return cls(seen)
+        return cls(seen, _traits_of(rows[np.unique(who, return_index=True)[1]]))
 
     @property
     def terms(self) -> int:
@@ -166,7 +214,8 @@ class Coding:
         narrower = (question, visit, keyed(question, setting))
         shapes = [scale, *(keyed(scale, i, keys[row]) for i, keys in enumerate(narrower))]
         stacked = np.column_stack(terms), np.column_stack(shapes)
-        return Probes(row, level, size, condition[row], *stacked)
+        traits = np.array([t.read(rows) for t in self.traits]).reshape(len(self.traits), len(rows))
+        return Probes(row, level, size, condition[row], *stacked, traits.T[row])
 
 
 def find(known: Keys, keys: Keys) -> Ints:
@@ -184,13 +233,13 @@ def _numbers(values: pl.Series) -> Floats:
 
 
 def value_keys(rows: pl.DataFrame, name: str) -> Keys:
-    """A key for each value, 0 where it is empty. A seen number is the same in any type."""
+    """A key for each value, 0 where it is empty. A number is the same in any type."""
     keys = np.zeros(rows.height, dtype=np.uint64)
     if name not in rows.columns or rows[name].null_count() == rows.height:
         return keys
     values = rows[name]
     is_text = values.is_not_null().to_numpy()
-    if values.dtype.is_numeric() or name.startswith("seen_"):
+    if values.dtype.is_numeric() or name.startswith(("seen_", "trait_")):
         numbers = _numbers(values)
         keys = np.where(np.isnan(numbers), keys, keyed(numbers.view(np.uint64)))
         is_text = is_text & np.isnan(numbers) & (not values.dtype.is_numeric())

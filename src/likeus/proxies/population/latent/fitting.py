@@ -14,6 +14,7 @@ from likeus.core.seeding import generator, keyed
 from likeus.proxies.population.latent.coding import TERMS, Probes, find
 from likeus.proxies.population.latent.cuts import Cuts
 from likeus.proxies.population.latent.model import Model, Term, evidence
+from likeus.proxies.population.latent.traits import with_traits
 
 WARM_UP = 3
 PASSES = 24
@@ -93,7 +94,7 @@ class Sample:
             fit.update_sites(DAMPING)
             fit.update_people()
         fit.update_coefficients(learn_priors=False)
-        return fit.model()
+        return with_traits(fit.model(), self.probes, self.who, self.weights)
 
 
 class _Fit:

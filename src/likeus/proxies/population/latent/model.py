@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from likeus.core.arrays import Floats, Ints, Keys
-from likeus.proxies.population.latent.coding import Probes, find
+from likeus.core.arrays import Bools, Floats, Ints, Keys
+from likeus.proxies.population.latent.coding import Coding, Probes, find
 
 FAR = 1e3
 """Stands for infinity at either end of a scale."""
+LEAST_NOISE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,14 @@ class Term:
     effects: Floats
     """A row for each key, and last one for a level that training never saw. The columns are the
     intercept, the loadings, the habit, and the variance that comes of not knowing these."""
+
+    @classmethod
+    def restore(cls, state: dict[str, Any], columns: int, width: int) -> "Term":
+        keys = checked(state["keys"], np.uint64, None)
+        effects = checked(state["effects"], np.float64, len(keys) + 1, width)
+        if state["column"] not in range(columns) or (effects[:, -1] < 0).any():
+            raise ValueError("a term is out of range")
+        return cls(int(state["column"]), keys, effects)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +51,47 @@ class Coefficients:
 
 
 @dataclass(frozen=True, eq=False)
+class Links:
+    """What traits add to the intercept, and take from the variance."""
+
+    slopes: Floats
+    """Traits x factors."""
+    rest: Floats
+    """The square root of the factors' covariance, among people with the same traits."""
+    direct: tuple[Term, ...]
+    """The columns of their effects are the traits, and then the variance that these explain."""
+
+    def applied(self, known: Coefficients, probes: Probes) -> Coefficients:
+        traits, given = np.nan_to_num(probes.traits), ~np.isnan(probes.traits)
+        intercept = known.intercept + (known.loadings * (traits @ self.slopes)).sum(axis=1)
+        share = share_given(given, (self.slopes**2).sum(axis=1))[:, None]
+        loadings = known.loadings + share * (known.loadings @ self.rest - known.loadings)
+        noise = known.noise
+        for term in self.direct:
+            effects = term.effects[find(term.keys, probes.terms[:, term.column])]
+            intercept = intercept + (effects[:, :-1] * traits).sum(axis=1)
+            noise = noise - effects[:, -1] * share_given(given, effects[:, :-1] ** 2)
+        return Coefficients(intercept, loadings, known.habit, np.maximum(noise, LEAST_NOISE))
+
+    def state(self) -> dict[str, Any]:
+        return {**vars(self), "direct": [vars(term) for term in self.direct]}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any], coding: Coding, factors: int) -> "Links":
+        count = len(coding.traits)
+        return cls(
+            checked(state["slopes"], np.float64, count, factors),
+            checked(state["rest"], np.float64, factors, factors),
+            tuple(Term.restore(saved, coding.terms, count + 1) for saved in state["direct"]),
+        )
+
+
+def share_given(given: Bools, importance: Floats) -> Floats:
+    """For each row, how much of what traits can say comes from those that it has."""
+    return np.asarray((given * importance).sum(axis=1) / (importance.sum(axis=-1) + 1e-30))
+
+
+@dataclass(frozen=True, eq=False)
 class Model:
     factors: int
     terms: tuple[Term, ...]
@@ -49,12 +99,14 @@ class Model:
     offsets: Ints
     cuts: Floats
     """For each of `shapes`, from its offset on: -FAR, the cut points, FAR."""
+    links: Links | None = None
 
     def coefficients(self, probes: Probes) -> Coefficients:
         total = np.zeros((len(probes), self.factors + 3))
         for term in self.terms:
             total += term.effects[find(term.keys, probes.terms[:, term.column])]
-        return Coefficients(total[:, 0], total[:, 1:-2], total[:, -2], 1 + total[:, -1])
+        known = Coefficients(total[:, 0], total[:, 1:-2], total[:, -2], 1 + total[:, -1])
+        return self.links.applied(known, probes) if self.links else known
 
     def edges(self, probes: Probes, levels: Ints, spread: Floats) -> Floats:
         """The cut point below each of `levels` (probes x any number), which may reach `size`."""
@@ -86,18 +138,14 @@ class Model:
         return evidence(edges[:, 0], edges[:, 1], known.intercept, known.spread**2)[0]
 
     def state(self) -> dict[str, Any]:
-        return {**vars(self), "terms": [vars(term) for term in self.terms]}
+        terms = [vars(term) for term in self.terms]
+        return {**vars(self), "terms": terms, "links": self.links and self.links.state()}
 
     @classmethod
-    def restore(cls, state: dict[str, Any], columns: int) -> "Model":
-        factors = int(state["factors"])
-        terms = []
-        for saved in state["terms"]:
-            keys = checked(saved["keys"], np.uint64, None)
-            effects = checked(saved["effects"], np.float64, len(keys) + 1, factors + 3)
-            if saved["column"] not in range(columns) or (effects[:, -1] < 0).any():
-                raise ValueError("a term is out of range")
-            terms.append(Term(int(saved["column"]), keys, effects))
+    def restore(cls, state: dict[str, Any], coding: Coding) -> "Model":
+        factors, columns = int(state["factors"]), coding.terms
+        terms = [Term.restore(saved, columns, factors + 3) for saved in state["terms"]]
+        links = Links.restore(state["links"], coding, factors) if state.get("links") else None
         shapes = checked(state["shapes"], np.uint64, None)
         offsets = checked(state["offsets"], np.int64, len(shapes))
         cuts = checked(state["cuts"], np.float64, None)
@@ -105,7 +153,7 @@ class Model:
             raise ValueError("the number of factors or terms is out of range")
         if ((offsets < 0) | (offsets >= len(cuts))).any():
             raise ValueError("a cut point is out of range")
-        return cls(factors, tuple(terms), shapes, offsets, cuts)
+        return cls(factors, tuple(terms), shapes, offsets, cuts, links)
 
 
 def checked(array: Any, dtype: type, *shape: int | None) -> Any:

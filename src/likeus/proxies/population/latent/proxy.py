@@ -16,7 +16,7 @@ from likeus.core.proxy import Answers, NeedsData, Players, Proxy, ProxyRequest
 from likeus.core.seeding import keyed, pick, uniform
 from likeus.core.situations import Situations
 from likeus.proxies.population.latent.blend import Blend, Trace
-from likeus.proxies.population.latent.coding import Coding, Probes, Tree, tree_of, value_keys
+from likeus.proxies.population.latent.coding import Coding, Probes, Trait, Tree, tree_of, value_keys
 from likeus.proxies.population.latent.fitting import Sample
 from likeus.proxies.population.latent.model import Model
 from likeus.proxies.population.latent.sizing import best_size, compare_sizes, trials_of
@@ -58,26 +58,36 @@ class Latent(Proxy):
     def factors(self) -> int:
         return self._model.factors if self._model else 0
 
-    def fit(self, decisions: Decisions) -> None:
+    def fit(self, decisions: Decisions, like: "Latent | None" = None) -> None:
+        """`like` lends its numbers of factors and types, which saves the search for them."""
         data = decisions.take(decisions.order)
         data = data.filter((data.answers >= 0) & (data.weights > 0))
         met = data.rows.select("task", "condition").unique().sort("task", "condition")
         self._conditions = dict(met.group_by("task", maintain_order=True).agg("condition").rows())
-        self._coding = Coding.learn(data.rows)
+        self._coding = Coding.learn(data.rows, data.who)
         probes = self._coding.answered(data.rows, data.answers, data.option_set, data.option_sets)
         self._model, self._blend, self._losses, self._meanings = None, None, {}, []
-        if len(probes):
-            sample = Sample(probes, data.who[probes.row], data.weights[probes.row])
-            trials = trials_of(sample, self.seed)
-            self._losses, models = compare_sizes(sample, trials, self.seed)
-            self._model = sample.fit(best_size(self._losses), self.seed)
-            self._meanings = factor_meanings(self._model, probes, data)
-            # Types count people, and a weighted row is not one.
-            if trials and (data.weights == 1).all():
-                base, sizes = self._model.base(probes), sortings_for(sample.people)
-                if types := Types.fit(probes, sample.who, base, self.seed, sizes):
-                    pairs = list(zip(trials, models, strict=True))
-                    self._blend = Blend.choose(types, pairs, self.seed)
+        if not len(probes):
+            return
+        sample = Sample(probes, data.who[probes.row], data.weights[probes.row])
+        if like is not None:
+            self._model = sample.fit(min(like.factors, sample.people - 1), self.seed)
+            if like._blend and (types := self._types(sample, like._blend.types.sizes)):
+                self._blend = replace(like._blend, types=types)
+            return
+        trials = trials_of(sample, self.seed)
+        self._losses, models = compare_sizes(sample, trials, self.seed)
+        self._model = sample.fit(best_size(self._losses), self.seed)
+        self._meanings = factor_meanings(self._model, probes, data)
+        # Types count people, and a weighted row is not one.
+        sortable = trials and (data.weights == 1).all()
+        if sortable and (types := self._types(sample, sortings_for(sample.people))):
+            self._blend = Blend.choose(types, list(zip(trials, models, strict=True)), self.seed)
+
+    def _types(self, sample: Sample, sizes: Ints) -> Types | None:
+        assert self._model is not None
+        base = self._model.base(sample.probes)
+        return Types.fit(sample.probes, sample.who, base, self.seed, sizes)
 
     def predict(self, situations: Situations) -> Floats:
         self._check(situations)
@@ -111,7 +121,8 @@ class Latent(Proxy):
     def describe(self, decisions: Decisions) -> pl.DataFrame:
         """Each person's factors after all their answers, in standard scores with 95% intervals."""
         own = decisions.filter(pl.col("weight").is_null() & pl.col("task").is_in(self.tasks))
-        history = own.past.history
+        # With traits, a factor would be only what these leave unexplained.
+        history = replace(own, rows=own.rows.select(pl.exclude("^trait_.*$"))).past.history
         people, first = np.unique(own.who, return_index=True)
         bounds = (np.searchsorted(history.who, people + after) for after in (0, 1))
         mean, deviation = self.estimates(Past(history, *bounds))
@@ -163,6 +174,7 @@ class Latent(Proxy):
         return {
             "format": 1,
             "seen": self._coding.seen,
+            "traits": [[t.column, str(t.level), t.centre, t.spread] for t in self._coding.traits],
             "model": self._model and self._model.state(),
             "blend": self._blend and self._blend.state(),
             "conditions": self._conditions,
@@ -175,11 +187,15 @@ class Latent(Proxy):
         if state["format"] != 1:
             raise ValueError("its latent population is of a newer format")
         proxy = cls(request.seed)
-        proxy._coding = Coding({name: sorted(map(float, e)) for name, e in state["seen"].items()})
+        seen = {name: sorted(map(float, edges)) for name, edges in state["seen"].items()}
+        traits = tuple(Trait(str(c), int(k), float(m), float(s)) for c, k, m, s in state["traits"])
+        if not all(0 <= t.level < 2**64 and abs(t.centre) < 1e100 > t.spread > 0 for t in traits):
+            raise ValueError("a trait is out of range")
+        proxy._coding = Coding(seen, traits)
         if state["model"] is not None:
-            proxy._model = Model.restore(state["model"], proxy._coding.terms)
+            proxy._model = Model.restore(state["model"], proxy._coding)
         if state.get("blend") is not None:
-            proxy._blend = Blend.restore(state["blend"])
+            proxy._blend = Blend.restore(state["blend"], len(traits))
         proxy._conditions = {
             task: [c and str(c) for c in dict.fromkeys(met)]
             for task, met in state["conditions"].items()

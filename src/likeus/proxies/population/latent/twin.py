@@ -21,6 +21,9 @@ class Beliefs:
     """The own view of the probe's question, given the factors: intercept, slopes, variance."""
     surprise: Floats
     """The log loss of each probe, given the earlier ones."""
+    slope: Floats
+    curvature: Floats
+    """Those of each probe's log likelihood, as its mean moves."""
     questions: Keys
     visits: Ints
     """Sorted: each probe's question times the number of probes, plus its own place."""
@@ -61,7 +64,7 @@ def follow(model: Model, probes: Probes, who: Ints) -> Beliefs:
     means, views = np.zeros((count + 1, k)), np.zeros((count + 1, k + 2))
     covariances = np.empty((count + 1, k, k), dtype=np.float32)
     covariances[-1], views[-1, -1] = np.eye(k), 1
-    surprise = np.zeros(count)
+    surprise, slopes, curvatures = np.zeros((3, count))
     _, starts, lengths = np.unique(who, return_index=True, return_counts=True)
     starts = starts[np.argsort(-lengths, kind="stable")]
     mean, covariance = np.zeros((len(starts), k)), np.tile(np.eye(k), (len(starts), 1, 1))
@@ -83,6 +86,14 @@ def follow(model: Model, probes: Probes, who: Ints) -> Beliefs:
         view[:, 0] += gain * (slope + curvature * (centre - intercept))
         view[:, 1:-1] -= (gain * curvature)[:, None] * loadings
         view[:, -1] *= 1 - gain * curvature * habit
-        means[at], covariances[at], views[at], surprise[at] = mean, covariance, view, chance
+        means[at], covariances[at], views[at], surprise[at] = (
+            mean,
+            covariance,
+            view,
+            -np.log(chance),
+        )
+        slopes[at], curvatures[at] = slope, curvature
     visits = question[order] * count + order
-    return Beliefs(probes.row, means, covariances, views, -np.log(surprise), questions, visits)
+    return Beliefs(
+        probes.row, means, covariances, views, surprise, slopes, curvatures, questions, visits
+    )

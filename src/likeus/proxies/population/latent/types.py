@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import logsumexp
 
 from likeus.core.arrays import Floats, Ints, Keys, groups_of
 from likeus.core.seeding import generator
 from likeus.proxies.population.latent.coding import SHAPES, Probes, find
-from likeus.proxies.population.latent.model import checked
+from likeus.proxies.population.latent.model import checked, share_given
+from likeus.proxies.population.latent.traits import regressions
 
 SORTINGS = (2, 3, 4, 6, 8, 12, 16, 24)
 """How many types each way of sorting has."""
@@ -38,6 +40,8 @@ class Types:
     conditions: Keys
     shares: Floats
     """Each type's share of those who began in each condition, and last of everyone."""
+    slopes: Floats
+    """What each trait adds to the log of each share, and last what keeps the shares as they are."""
 
     @classmethod
     def fit(cls, probes: Probes, who: Ints, base: Floats, seed: int, sizes: Ints) -> "Types | None":
@@ -71,14 +75,12 @@ class Types:
             # Starting soft lets the types settle on what many people share.
             belongs = _normalised(fit * min(1, (done + 2) / 12) + np.log(shares[began]), sizes)
         shares = np.vstack([shares, overall])
-        return cls(sizes, shape, keys, offsets, counts.round(2), conditions, shares)
+        slopes = _slopes(np.nan_to_num(probes.traits[first]), belongs, shares[began])
+        return cls(sizes, shape, keys, offsets, counts.round(2), conditions, shares, slopes)
 
     @cached_property
     def _totals(self) -> Floats:
         return np.vstack([np.add.reduceat(self.counts, self.offsets), 0 * self.counts[:1]])
-
-    def shares_in(self, conditions: Keys) -> Floats:
-        return self.shares[find(self.conditions, conditions)]
 
     def likelihoods(self, probes: Probes, base: Floats) -> Floats:
         """The chance of each probe's answer under each type."""
@@ -88,9 +90,13 @@ class Types:
         prior = _prior(probes.size)[:, None]
         return np.asarray((counts + prior * base[:, None]) / (self._totals[key] + prior))
 
-    def beliefs(self, conditions: Keys, evidence: Floats) -> Floats:
+    def beliefs(self, conditions: Keys, traits: Floats, evidence: Floats | float = 0.0) -> Floats:
         """The chance of each type within its sorting, from summed log likelihoods."""
-        return _normalised(np.log(self.shares_in(conditions)) + evidence, self.sizes)
+        logs = np.log(self.shares)[find(self.conditions, conditions)] + evidence
+        if traits.shape[1]:
+            given = share_given(~np.isnan(traits), (self.slopes[:-1] ** 2).sum(axis=1))
+            logs += np.column_stack([np.nan_to_num(traits), given]) @ self.slopes
+        return _normalised(logs, self.sizes)
 
     def chances(self, probes: Probes, weights: Floats, base: Floats) -> Floats:
         """The weighted sum of the types' probabilities, for probes of one size."""
@@ -108,12 +114,13 @@ class Types:
         return {name: value for name, value in vars(self).items() if name != "_totals"}
 
     @classmethod
-    def restore(cls, state: dict[str, Any]) -> "Types":
+    def restore(cls, state: dict[str, Any], traits: int) -> "Types":
         sizes = checked(state["sizes"], np.int64, None)
         keys, conditions = (checked(state[n], np.uint64, None) for n in ("keys", "conditions"))
         offsets = checked(state["offsets"], np.int64, len(keys))
         counts = checked(state["counts"], np.float64, None, sizes.sum())
         shares = checked(state["shares"], np.float64, len(conditions) + 1, sizes.sum())
+        slopes = checked(state["slopes"], np.float64, traits + 1, sizes.sum())
         if not (
             state["shape"] in range(SHAPES)
             and sizes.min() > 0
@@ -122,11 +129,19 @@ class Types:
             and counts.min() >= 0 < shares.min()
         ):
             raise ValueError("its types are out of range")
-        return cls(sizes, int(state["shape"]), keys, offsets, counts, conditions, shares)
+        return cls(sizes, int(state["shape"]), keys, offsets, counts, conditions, shares, slopes)
 
 
 def sortings_for(people: int) -> Ints:
     return np.array([n for n in SORTINGS if n * PEOPLE_PER_TYPE <= people], dtype=np.int64)
+
+
+def _slopes(traits: Floats, belongs: Floats, shares: Floats) -> Floats:
+    """One step towards a softmax regression of people's types on their traits."""
+    share = belongs.mean(axis=0).clip(1e-6, 1 - 1e-6)
+    clarity = (1 - (belongs * (1 - belongs)).mean(axis=0) / (share * (1 - share))).clip(0.05)
+    slopes = regressions(traits, belongs - shares, shares * clarity)
+    return np.vstack([slopes, np.log(len(traits)) - logsumexp(traits @ slopes, axis=0)])
 
 
 def _prior(levels: Ints) -> Floats:
