@@ -10,6 +10,7 @@ from likeus.core.proxy import NeedsData
 from likeus.engine.standin import StandIn
 from likeus.proxies.population.latent import proxy as latent_proxy
 from likeus.proxies.population.latent.words import factor_meanings
+from likeus.proxies.population.proxy import Population
 
 
 def likert(scores):
@@ -108,7 +109,7 @@ def test_traits_tell_of_a_person_before_any_answer(items, long, fitted, tmp_path
     answers = (mood[:, None] + rng.normal(0, 0.8, (400, items)) > 0).astype(int)
     home, shoe = np.array(["village", "city"])[urban], rng.normal(size=400)
     table = long(answers, trait_home=home.repeat(items), trait_shoe=shoe.repeat(items))
-    fitted(table).save(tmp_path / "survey.likeus")
+    fitted(table, Population()).save(tmp_path / "survey.likeus")
     standin = StandIn.load(tmp_path / "survey.likeus")
     homes, shoes = ["village", "city", "city", None], [0.0, -2.0, 2.0, None]
     new = long(np.zeros((4, 1), dtype=int), 400, trait_home=homes, trait_shoe=shoes)

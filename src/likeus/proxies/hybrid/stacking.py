@@ -14,8 +14,10 @@ STARTING_WEIGHT = {"uniform": 0.1, "base-rate": 0.3, "twin": 3.0}
 """Others start at 1. The twin has already learned from the answers that the base rate counts."""
 TRIVIAL = ("uniform", "base-rate")
 FEW_PEOPLE = 100
-CAUTION = 10.0
-"""How much firmer the starting weights are with very few people, who may all be unusual."""
+CAUTION = 15.0
+"""How much firmer the start is where the twin rests on a theory, and the rest on few people."""
+CLEAR_LEAD = 3.0
+"""Caution fades once a part leads the twin by so many standard errors."""
 MOST_QUESTIONS = 20_000
 
 
@@ -59,6 +61,14 @@ def design_effect(values: Floats, who: Ints) -> float:
     return max(1.0, float(by_person / ((gaps**2).sum() + 1e-12)))
 
 
+def clearest_lead(gains: Floats, who: Ints) -> float:
+    """The largest mean gain of any row, in standard errors over people."""
+    person = np.unique(who, return_inverse=True)[1]
+    totals = np.array([np.bincount(person, row) for row in gains])
+    errors = totals.std(axis=1) + 1e-9
+    return float((totals.mean(axis=1) / errors).max() * np.sqrt(totals.shape[1] - 1))
+
+
 @dataclass(frozen=True, eq=False)
 class Stack:
     """Each part's chances for the questions of a trial that all of them were asked."""
@@ -79,17 +89,25 @@ class Stack:
         questions = questions[:: len(questions) // MOST_QUESTIONS + 1]
         counts = self.trial.decisions.weights[self.trial.rows[questions]]
         imagined = PSEUDO_ANSWERS * start / start.sum()
-        chances, people = self.chances[:, questions], len(np.unique(self.trial.unit))
+        chances, who = self.chances[:, questions], self.trial.unit[self.trial.rows[questions]]
         weights = mixture_weights(chances, counts, imagined)
         models = np.array([name not in TRIVIAL for name in self.names]) & (start > 0)
+        people = len(np.unique(self.trial.unit))
         if people >= FEW_PEOPLE or not len(questions) or not models.any():
             return weights
+        # Many answers from a few people say less than their number about who predicts best.
         shares = chances[models] / np.einsum("p,pa->a", weights, chances)
-        alike = design_effect(
-            shares - shares.mean(axis=0), self.trial.unit[self.trial.rows[questions]]
-        )
-        firmness = max(1.0, alike * CAUTION * (1 - people / FEW_PEOPLE))
+        firmness = design_effect(shares - shares.mean(axis=0), who)
+        if self._has_minds:
+            gains = np.log(chances[models] / chances[self.names.index("twin")])
+            caution = CAUTION * (1 - people / FEW_PEOPLE)
+            firmness *= max(1.0, caution / max(1.0, clearest_lead(gains, who) / CLEAR_LEAD) ** 2)
         return mixture_weights(chances, counts, np.where(models, firmness, 1) * imagined)
+
+    @property
+    def _has_minds(self) -> bool:
+        decisions = self.trial.decisions
+        return any(decisions.rulebook.task(name).minds for name in decisions.rows["task"].unique())
 
     def mixed(self, weights: Floats) -> Floats:
         return np.asarray(np.einsum("p,pa->a", weights, self.chances))
