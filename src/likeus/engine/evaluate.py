@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from likeus.core import columns
-from likeus.core.arrays import Ints
+from likeus.core.arrays import Bools, Ints
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, Origin, nearest
 from likeus.core.progress import track
@@ -98,8 +98,8 @@ class _Run:
     method: Method
     humans: Rows
     """Every answered human row."""
-    scored: Ints
-    """Those that are scored: all, but for the first stretch of a split by time."""
+    scored: Bools
+    """Which are scored: all, but for the first stretch of a split by time."""
     stated: Rulebook
     rules: Rulebook
     """`stated`, with scales learned from the humans."""
@@ -111,7 +111,7 @@ class _Run:
 
     @classmethod
     def of(cls, given: Rows, standins: Sequence[StandIn], method: Method) -> "_Run":
-        answered = pl.col("choice").is_not_null() & (pl.col("weight").fill_null(1) > 0)
+        answered = pl.col("choice").is_not_null() & (pl.col("weight") > 0).fill_null(True)
         humans = given.filter(_IS_HUMAN & answered)
         if humans.rows.is_empty():
             sources = ", ".join(given.rows["source"].unique(maintain_order=True).head(5))
@@ -130,14 +130,14 @@ class _Run:
             humans = _without_predictions(humans, rules)
         _check_baseline(method.baseline, humans.rows)
         decisions = cache(lambda: Decisions.of(humans.rows, rules, humans.origin))
-        scored, kept = np.arange(humans.rows.height), humans
+        scored = np.full(humans.rows.height, method.holdout != "time")
         if method.holdout == "time":
-            tests = [fold.test for fold in splits.folds(decisions(), "time", method.folds)]
-            scored = np.sort(np.concatenate(tests))
-            kept = humans.filter(np.isin(np.arange(humans.rows.height), scored))
+            for fold in splits.folds(decisions(), "time", method.folds):
+                scored[fold.test] = True
+        kept = humans.filter(scored)
         comparison = Comparison(
             Sample.of(kept, rules, method.seed),
-            kept.rows["weight"].fill_null(1.0).to_numpy(),
+            kept.weights,
             lambda: decisions().past.lengths[scored],
             method.margin,
             method.baseline,
@@ -158,15 +158,14 @@ class _Run:
         found: dict[str, Callable[[], Pictures]] = {}
         for label in self.comparison.humans.kinds["task"].unique():
             if draw := getattr(self.rules.task(label), "pictures", None):
-                parts = [rows.filter(task=label) for rows in (self.humans.rows, *self.pictured)]
-                found[label] = partial(draw, pl.concat(parts, how="diagonal_relaxed"))
+                found[label] = partial(_drawn, draw, label, [self.humans.rows, *self.pictured])
         return found
 
     def recorded(self, name: str, given: Rows, own: bool) -> Iterator[Entry]:
         if given.rows.is_empty():
             raise InputError(f"{given.origin.name} has no rows.")
         if "probs" in given.rows and "options" in given.rows and given.rows["probs"].count():
-            humans = self.humans.rows[self.scored]
+            humans = columns.complete(self.humans.rows.filter(self.scored))
             found = from_table(given, humans, self.comparison.humans)
             covered = int(np.isfinite(found.figures[:, 0]).sum())
             self.methods.append(
@@ -205,7 +204,9 @@ class _Run:
         learns = not standin.fitted and type(standin.proxy).fit is not Proxy.fit
         if not learns or (holdout is None and standin.proxy.kind not in _LEARNERS):
             try:
-                entry = self._entry(name, [self._trial(standin, self.scored)], standin)
+                entry = self._entry(
+                    name, [self._trial(standin, np.flatnonzero(self.scored))], standin
+                )
             except NeedsData:
                 if not learns:
                     raise
@@ -297,6 +298,13 @@ _UNSTATED = (
 )
 
 
+def _drawn(
+    draw: Callable[[pl.DataFrame], Pictures], task: str, tables: list[pl.DataFrame]
+) -> Pictures:
+    parts = (columns.complete(rows.filter(task=task)) for rows in tables)
+    return draw(pl.concat(parts, how="diagonal_relaxed"))
+
+
 def _share(holdout: str, folds: int) -> float:
     return 1 / (math.sqrt(folds) if holdout == "both" else folds)
 
@@ -319,7 +327,7 @@ def _without_predictions(humans: Rows, rules: Rulebook) -> Rows:
 
 
 def _check_baseline(baseline: str | None, rows: pl.DataFrame) -> None:
-    if baseline is not None and not (rows["condition"] == baseline).any():
+    if baseline is not None and baseline not in rows["condition"].unique().to_list():
         hint = nearest(baseline, rows["condition"].drop_nulls().unique())
         raise InputError(f"There is no condition '{baseline}' to measure effects from. {hint}")
 
@@ -330,7 +338,8 @@ def _scripted(rows: pl.DataFrame) -> pl.Expr:
     named = [s for s in sources if len(sources) > 1 and s.partition(":")[0] in shelf]
     scripts = [s for s in named if shelf[s.partition(":")[0]].scripted]
     return ~_IS_HUMAN & (
-        pl.col("source").is_in(scripts) | pl.col("person").str.starts_with("script-")
+        pl.col("source").is_in(scripts)
+        | pl.col("person").cast(pl.String).str.starts_with("script-")
     )
 
 

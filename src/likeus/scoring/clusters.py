@@ -5,7 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from likeus.core.arrays import Ints
+from likeus.core.arrays import Ints, Keys
+
+_SLICE = 500_000
 
 
 def numbered(rows: pl.DataFrame, names: Iterable[str]) -> tuple[Ints, Ints]:
@@ -16,7 +18,25 @@ def numbered(rows: pl.DataFrame, names: Iterable[str]) -> tuple[Ints, Ints]:
     used = [n for n in dict.fromkeys(names) if n in rows and rows[n].null_count() < rows.height]
     if not used:
         return np.arange(min(rows.height, 1)), np.zeros(rows.height, dtype=np.int64)
-    hashes = rows.select(used).hash_rows().to_numpy()
+    keys = pl.DataFrame([rows[name].to_physical() for name in used])
+    codes, firsts, heads = np.empty(rows.height, dtype=np.int64), [], []
+    # Slice by slice, so that the working arrays stay small.
+    slices = [slice(start, start + _SLICE) for start in range(0, rows.height, _SLICE)]
+    for part in slices:
+        hashes = keys[part].hash_rows().to_numpy()
+        first, own = _by_appearance(hashes)
+        codes[part] = own + sum(map(len, firsts))
+        firsts.append(part.start + first)
+        heads.append(hashes[first])
+    if len(slices) == 1:
+        return firsts[0], codes
+    first, merged = _by_appearance(np.concatenate(heads))
+    for part in slices:
+        codes[part] = merged[codes[part]]
+    return np.concatenate(firsts)[first], codes
+
+
+def _by_appearance(hashes: Keys) -> tuple[Ints, Ints]:
     starts = np.flatnonzero(np.concatenate([[True], hashes[1:] != hashes[:-1]]))
     heads = pl.Series(hashes[starts])
     first = heads.arg_unique().to_numpy()

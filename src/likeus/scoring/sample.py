@@ -35,6 +35,16 @@ class Rows:
     rows: pl.DataFrame
     origin: Origin = field(default_factory=Origin)
 
+    @property
+    def weights(self) -> Floats:
+        """How many answers each row stands for."""
+        stated = self.rows["weight"]
+        return (
+            stated.fill_null(1.0).to_numpy()
+            if stated.count()
+            else np.broadcast_to(1.0, len(stated))
+        )
+
     def filter(self, keep: pl.Expr | Bools) -> "Rows":
         if isinstance(keep, pl.Expr):
             keep = self.rows.select(keep.fill_null(False)).to_series().to_numpy()
@@ -88,8 +98,7 @@ class Sample:
         rows = given.rows
         kinds, scales, kind = _kinds(given, rulebook)
         weighted = rows["weight"].is_not_null().to_numpy()
-        weights = rows["weight"].fill_null(1.0).to_numpy()
-        who = numbered(rows, ["person"])[1]
+        weights, who = given.weights, _small(numbered(rows, ["person"])[1])
         cluster, tangled = _clusters(rows, who, kinds, kind)
         unit = bucketed(cluster, seed)
         heads, unit_draws = np.ones(len(unit)), np.ones(unit.max(initial=0) + 1)
@@ -178,11 +187,16 @@ def learned_rules(rows: pl.DataFrame, rulebook: Rulebook) -> Rulebook:
     if not any(isinstance(rulebook.task(name), UnknownTask) for name in rows["task"].unique()):
         return rulebook
     names = ["task", "role", "item", "choice"]
-    answers = rows.select(names)[numbered(rows, names)[0]]
+    answers = rows.select(names)[numbered(rows, names)[0]].cast(pl.String)
     spelled = {choice: label_of(choice) for choice in answers["choice"].drop_nulls().unique()}
     # Given as counts, so that no answer is set aside as one person's own words: all are scored.
     counted = answers.with_columns(pl.col("choice").replace(spelled), weight=2.0)
     return rulebook.learn(columns.complete(counted))
+
+
+def _small(codes: Ints) -> Ints:
+    """At half the memory, since there is one for each row."""
+    return codes.astype(np.int32) if len(codes) < 2**31 else codes
 
 
 def _kinds(given: Rows, rulebook: Rulebook) -> tuple[pl.DataFrame, list[Options], Ints]:
@@ -192,6 +206,7 @@ def _kinds(given: Rows, rulebook: Rulebook) -> tuple[pl.DataFrame, list[Options]
     parameters = [name for task in tasks for name in task.parameter_columns()]
     names = [*columns.CELL, "round", "choice", "options", FACTOR, *cues, *parameters]
     first, kind = numbered(rows, names)
+    kind = _small(kind)
     try:
         distinct = Decisions.of(rows[first], rulebook)
     except InputError:
@@ -226,7 +241,7 @@ def _clusters(rows: pl.DataFrame, who: Ints, kinds: pl.DataFrame, kind: Ints) ->
     cluster = connected(rows, who)
     if cluster.max(initial=-1) + 1 == len(cluster):
         return cluster, False
-    arm = numbered(kinds, ["task", "condition"])[1][kind]
+    arm = _small(numbered(kinds, ["task", "condition"])[1])[kind]
     new = np.concatenate([[True], (who[1:] != who[:-1]) | (arm[1:] != arm[:-1])])
     members = pl.DataFrame({"arm": arm[new], "who": who[new], "cluster": cluster[who[new]]})
     found = pl.col("cluster").n_unique().over("arm")

@@ -9,9 +9,8 @@ from likeus.core.errors import InputError, warn
 from likeus.files.tables.delimited import FORMULA_GUARD
 from likeus.files.tables.lists import as_json
 from likeus.files.tables.numerals import Numerals
-from likeus.files.tables.sheet import SPACES, Sheet
+from likeus.files.tables.sheet import SAMPLE, SPACES, Sheet, is_coded
 
-SAMPLE = 1000
 _MISSING = r"^(?:NA|NaN|nan|<NA>|NULL|#N/A|#(?:DIV/0|VALUE|REF|NUM|NULL)!|#NAME\?)$"
 _MISSING_NUMBER = r"(?i)^(?:n/?a|n\.a\.|nan|null|none|missing|[.?\x{2013}\x{2014}]|-+)$"
 _INFINITE = r"(?i)^[+-]?(?:inf|infinity|∞)$"
@@ -71,7 +70,7 @@ class Cells:
         """Numbers if all are, or else text in which numbers are plain. Options stay as spelled."""
         return self._read(name, options, answers=True)
 
-    def by_question(self, name: str, answers: pl.Series, questions: pl.DataFrame) -> pl.Series:
+    def by_question(self, answers: pl.Series, questions: pl.DataFrame) -> pl.Series:
         """Answers that are text as a whole, with numbers for each question that has only numbers.
 
         One question may be in dollars, the next in percent, and a third in words.
@@ -93,14 +92,14 @@ class Cells:
         )
         plain = pl.col("number").cast(pl.String).str.strip_suffix(".0")
         spelled = (
-            questions.with_columns(text=answers)
+            questions.with_columns(text=answers.cast(pl.String))
             .join(known, "text", "left", maintain_order="left")
             .select(pl.when(numeric.over(questions.columns)).then(plain).otherwise("text"))
             .to_series()
         )
         if (blanked := spelled.is_null() & answers.is_not_null()).any():
             self.sheet.remark(blanked, f"'{answers.filter(blanked)[0]}' was read as no answer.")
-        return spelled.alias(name)
+        return spelled
 
     def _read(self, name: str, options: frozenset[str], answers: bool) -> pl.Series:
         column = self._plain(name)
@@ -177,7 +176,8 @@ class Cells:
     @cached_property
     def _decimal_mark(self) -> str | None:
         """The one that the rest of the table uses."""
-        texts = self.sheet.cells.head(SAMPLE).select(pl.col(pl.String))
+        first = self.sheet.cells.head(SAMPLE) if self.sheet.opening is None else self.sheet.opening
+        texts = first.select(pl.col(pl.String))
         return Numerals.of(pl.concat(texts.get_columns()).drop_nulls().unique()).decimal_mark
 
     def _plain(self, name: str) -> pl.Series:
@@ -208,6 +208,8 @@ class Cells:
 
 def distinct_values(column: pl.Series) -> pl.Series:
     """Comparing is cheaper than hashing, and most columns hold a few values or long runs."""
+    if is_coded(column):
+        return column.unique().drop_nulls().cast(pl.String)
     first = column.head(SAMPLE).drop_nulls().unique(maintain_order=True)
     if len(first) <= 4:
         counted = sum((column == value).sum() for value in first) + column.null_count()

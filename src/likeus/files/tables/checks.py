@@ -1,10 +1,9 @@
 """Mistakes that show only when rows are compared."""
 
-import numpy as np
 import polars as pl
 
 from likeus.core import columns
-from likeus.files.tables.sheet import Sheet
+from likeus.files.tables.sheet import SAMPLE, Sheet, is_text
 
 _MOMENT = ("source", "person", *columns.CELL, *columns.TIME)
 _CHECKED_ROWS = 500_000
@@ -16,16 +15,19 @@ def check_duplicates(rows: pl.DataFrame, sheet: Sheet) -> None:
     if not stated.any():
         return
     varying = [name for name in _MOMENT if name == "round" or not _constant(rows[name])]
-    moments = rows.select(varying)
-    hashes = np.sort(moments.hash_rows().filter(stated).to_numpy())
+    moments = rows.select(pl.col(varying).to_physical())
+    hashes = (
+        (moments if stated.all() else moments.filter(stated)).hash_rows().to_numpy(writable=True)
+    )
+    hashes.sort()
     if not (hashes[1:] == hashes[:-1]).any():
         return
     repeated = moments.with_columns(stated=stated).is_duplicated() & stated
     if not repeated.any():
         return
-    first = rows.row(repeated.arg_true()[0], named=True)
+    first, moment = (table.row(repeated.arg_true()[0], named=True) for table in (rows, moments))
     same = moments.select(
-        pl.all_horizontal(pl.col(name).eq_missing(first[name]) for name in varying)
+        pl.all_horizontal(pl.col(name).eq_missing(moment[name]) for name in varying)
     ).to_series()
     others = int((repeated & ~same).sum())
     raise sheet.error(
@@ -39,14 +41,16 @@ def check_duplicates(rows: pl.DataFrame, sheet: Sheet) -> None:
 def _constant(column: pl.Series) -> bool:
     if column.null_count() == len(column):
         return True
-    return all(part.eq_missing(column[0]).all() for part in (column.head(1000), column))
+    column = column.to_physical()
+    return all(part.eq_missing(column[0]).all() for part in (column.head(SAMPLE), column))
 
 
 def remark_on_stray_text(rows: pl.DataFrame, meaning: str, name: str, sheet: Sheet) -> None:
     """One slip of the keys would turn a scale of numbers into unordered categories."""
     column = rows[meaning].head(_CHECKED_ROWS)
-    if column.dtype != pl.String:
+    if not is_text(column):
         return
+    column = column.cast(pl.String)
     number = column.cast(pl.Float64, strict=False).is_not_null()
     text = column.is_not_null() & ~number
     if not (number.any() and text.any()):

@@ -19,7 +19,8 @@ import polars as pl
 from likeus.core.errors import InputError
 from likeus.files.encodings import decode
 from likeus.files.tables.names import distinct_names
-from likeus.files.tables.sheet import HEADER_WITHIN, Sheet, check_width, find_header
+from likeus.files.tables.narrow import Needed, narrowed
+from likeus.files.tables.sheet import HEADER_WITHIN, SAMPLE, Sheet, check_width, find_header
 
 LARGE_BYTES = 1_000_000
 MAX_CELL = 1_000_000
@@ -36,7 +37,7 @@ class _Layout:
     header: list[str]
 
 
-def read_delimited(path: Path, expected: set[str]) -> Sheet:
+def read_delimited(path: Path, expected: set[str], needed: Needed | None = None) -> Sheet:
     name = str(path)
     with _long_cells():
         with path.open("rb") as file:
@@ -45,13 +46,13 @@ def read_delimited(path: Path, expected: set[str]) -> Sheet:
         if large and b"\0" not in start:
             with suppress(UnicodeDecodeError):
                 opening = start[: start.rindex(b"\n")].decode("utf-8-sig")
-                if (sheet := _quickly(path, opening, name, expected)) is not None:
+                if (sheet := _quickly(path, opening, name, expected, needed)) is not None:
                     return sheet
         text = decode(path.read_bytes(), name)
         if not text.strip():
             raise InputError(f"{name} is empty.")
         text = re.sub(r"\r\n?", "\n", text) if "\r" in text else text
-        sheet = _quickly(text.encode(), text[:LARGE_BYTES], name, expected) if large else None
+        sheet = large and _quickly(text.encode(), text[:LARGE_BYTES], name, expected, needed)
         return sheet or _carefully(text, name, expected)
 
 
@@ -94,12 +95,14 @@ def _sheet(cells: pl.DataFrame, layout: _Layout, name: str) -> Sheet:
     return Sheet(cells, name, range(first, first + cells.height), separator=layout.separator)
 
 
-def _quickly(source: Path | bytes, opening: str, name: str, expected: set[str]) -> Sheet | None:
+def _quickly(
+    source: Path | bytes, opening: str, name: str, expected: set[str], needed: Needed | None
+) -> Sheet | None:
     layout = _layout(opening, name, expected)
     if f'{layout.separator} "' in opening or re.search(r"\r[^\n]", opening):
         return None
     try:
-        cells = pl.read_csv(
+        scan = pl.scan_csv(
             source,
             has_header=False,
             separator=layout.separator,
@@ -107,9 +110,11 @@ def _quickly(source: Path | bytes, opening: str, name: str, expected: set[str]) 
             schema={str(place): pl.String for place in range(len(layout.header))},
             glob=False,
         )
+        first = _sheet(scan.head(SAMPLE).collect(), layout, name)
+        named = scan.rename({str(place): name for place, name in enumerate(first.cells.columns)})
+        return narrowed(first, named, needed) or _sheet(scan.collect(), layout, name)
     except pl.exceptions.PolarsError:
         return None
-    return _sheet(cells, layout, name)
 
 
 def _carefully(text: str, name: str, expected: set[str]) -> Sheet:

@@ -22,7 +22,7 @@ from likeus.files.tables.names import (
     shared_name,
     standard_name,
 )
-from likeus.files.tables.sheet import Sheet
+from likeus.files.tables.sheet import Sheet, is_text
 
 ROW = "row"
 """`--person row` makes each row a person."""
@@ -195,12 +195,10 @@ def _gives_way(sheet: Sheet, meaning: str, name: str, flagged: dict[str, str]) -
 
 def without_stray_rows(sheet: Sheet, label: str, other: str | None) -> Sheet:
     """Without totals, and without rows that repeat the names of these two columns."""
-    if (
-        other
-        and sheet.cells[label].dtype == pl.String
-        and (again := sheet.cells[label] == label).any()
-    ):
-        sheet = sheet.without(again & (sheet.text(other) == other.lower()), "the header again")
+    if other and is_text(sheet.cells[label]):
+        again = sheet.cells.select(pl.lit(sheet.cells[label]) == label).to_series()
+        if again.any():
+            sheet = sheet.without(again & (sheet.text(other) == other.lower()), "the header again")
     return without_total(sheet, label)
 
 

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,13 +28,16 @@ from likeus.files.tables.names import (
     ColumnNames,
     Flags,
     column_in,
+    columns_named,
     expected_in_header,
     flags_of,
     key_of,
     matches,
+    shared_name,
     standard_name,
     without_aliases,
 )
+from likeus.files.tables.narrow import Needed, narrowed
 from likeus.files.tables.recoding import recoded
 from likeus.files.tables.records import frame_sheet, read_json_lines, read_parquet
 from likeus.files.tables.sheet import Sheet
@@ -42,7 +46,7 @@ from likeus.files.tables.writing import FORMATS
 
 TableLike = Any
 """A path, a data set's name, or a Polars or pandas frame."""
-_FOR_PROXIES = ("outcome_", "trait_")
+_UNSCORED = ("outcome_", "trait_")
 
 
 @dataclass(frozen=True)
@@ -68,11 +72,11 @@ def read_table(
 
     A `companion` is compared with the table that `names` describes, and may have the usual names
     instead: a name that it lacks is passed over, and its own `task` column stands.
-    With `answers_only`, no time is spent on columns that only a proxy could use.
+    With `answers_only`, columns that only a proxy could use may be left unread. Then `rows` has
+    text as categoricals and narrow integers, and `given` has no rows.
     """
-    # A flag may give any column another meaning.
-    unread = _FOR_PROXIES if answers_only and (names or {}).keys() <= {"task"} else ()
-    sheet, label = _load(source, names or {}, unread)
+    needed = partial(_needed, names or {}, companion) if answers_only else None
+    sheet, label = _load(source, names or {}, needed)
     flags = flags_of(names or {}, sheet.cells.columns)
     flags = _that_apply(flags, sheet) if companion else flags
     layout = recoded(_layout(sheet, flags), flags.get("recode", ()))
@@ -97,24 +101,23 @@ def read_frame(source: TableLike, usual: Sequence[str] = ()) -> tuple[pl.DataFra
     return pl.DataFrame({name: cells.measured(name) for name in sheet.cells.columns}), sheet.origin
 
 
-def _load(source: TableLike, names: ColumnNames, unread: tuple[str, ...] = ()) -> tuple[Sheet, str]:
+def _load(source: TableLike, names: ColumnNames, needed: Needed | None = None) -> tuple[Sheet, str]:
     if isinstance(source, str) and names_data_set(source):
         data_set, part = find_data_set(source)
         sheet, label = frame_sheet(data_set.read(part), source), source
     elif isinstance(source, str | os.PathLike):
-        sheet, label = _read_file(Path(source).expanduser(), names, unread), Path(source).stem
+        sheet, label = _read_file(Path(source).expanduser(), names, needed), Path(source).stem
     else:
         sheet, label = frame_sheet(source), "table"
-    if "choice" in sheet.cells.columns:
-        skipped = [name for name in sheet.cells.columns if name.startswith(unread)]
-        sheet = replace(sheet, cells=sheet.cells.drop(skipped))
+    if sheet.opening is None:
+        sheet = narrowed(sheet, sheet.cells.lazy(), needed) or sheet
     sheet = sheet.without_blanks()
     if sheet.cells.is_empty():
         raise InputError(f"{sheet.name} has no rows.")
     return sheet, label
 
 
-def _read_file(path: Path, names: ColumnNames, unread: tuple[str, ...]) -> Sheet:
+def _read_file(path: Path, names: ColumnNames, needed: Needed | None) -> Sheet:
     try:
         if path.is_dir():
             raise InputError(f"{path} is a folder, not a table.")
@@ -125,11 +128,11 @@ def _read_file(path: Path, names: ColumnNames, unread: tuple[str, ...]) -> Sheet
             raise InputError(f"There is no file {path}.")
         match path.suffix.lower():
             case ".csv" | ".tsv" | ".txt":
-                return read_delimited(path, expected_in_header(names))
+                return read_delimited(path, expected_in_header(names), needed)
             case ".jsonl" | ".ndjson":
                 return read_json_lines(path)
             case ".parquet":
-                return read_parquet(path, unread)
+                return read_parquet(path, needed)
             case ".xlsx":
                 from likeus.files.tables.workbooks import read_workbook
 
@@ -137,6 +140,27 @@ def _read_file(path: Path, names: ColumnNames, unread: tuple[str, ...]) -> Sheet
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
     raise InputError(f"{path}: a table's name must end in {', '.join(FORMATS)}.")
+
+
+def _needed(names: ColumnNames, companion: bool, first: Sheet) -> list[str] | None:
+    """The columns that counting answers takes, if the table has one answer a row."""
+    present = first.cells.columns
+    flags = flags_of(names, present)
+    flags = {"person": ["person"], "choice": ["choice"]} | (
+        _that_apply(flags, first) if companion else flags
+    )
+    named = [matches(name, present) for name in columns_named(flags | {"role": []})]
+    usual = {name: standard_name(shared_name(name)) for name in present}
+    export = otree.recognises(first) or qualtrics.recognises(first)
+    if export or wide.is_wide(first, flags) or not all(named) or "probs" in usual.values():
+        return None
+    kept = [
+        *matches(flags["person"][0], present),
+        *matches(flags.get("role", ["role"])[0], present),
+        *(name for found in named for name in found),
+        *(name for name, meaning in usual.items() if meaning and not meaning.startswith(_UNSCORED)),
+    ]
+    return list(dict.fromkeys(kept))
 
 
 def _layout(sheet: Sheet, flags: Flags) -> Layout:

@@ -13,7 +13,8 @@ from likeus.core.arrays import Ints
 from likeus.core.errors import InputError
 from likeus.files.encodings import decode
 from likeus.files.tables.names import distinct_names
-from likeus.files.tables.sheet import Sheet, check_width
+from likeus.files.tables.narrow import Needed, narrowed
+from likeus.files.tables.sheet import SAMPLE, Sheet, check_width
 
 MAX_NESTING = 16
 
@@ -24,12 +25,12 @@ def typed_sheet(frame: pl.DataFrame, name: str, numbers: Ints | None = None) -> 
     return Sheet(cells, name, range(1, frame.height + 1) if numbers is None else numbers, True)
 
 
-def read_parquet(path: Path, unread: tuple[str, ...] = ()) -> Sheet:
-    """Columns with the `unread` prefixes stay on the disk."""
+def read_parquet(path: Path, needed: Needed | None = None) -> Sheet:
     try:
         scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-        skipped = [name for name in scan.collect_schema() if name.startswith(unread)]
-        return typed_sheet(scan.drop(skipped).collect(), str(path))
+        first = typed_sheet(scan.head(SAMPLE).collect(), str(path))
+        named = scan.rename(dict(zip(scan.collect_schema(), first.cells.columns, strict=True)))
+        return narrowed(first, named, needed) or typed_sheet(scan.collect(), str(path))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         raise InputError(f"{path} is not a readable Parquet file. It may be cut short.") from None
 

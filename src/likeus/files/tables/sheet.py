@@ -14,6 +14,8 @@ from likeus.files.tables.names import key_of
 MAX_COLUMNS = 20_000
 HEADER_WITHIN = 50
 """The header is looked for in this many rows."""
+SAMPLE = 1000
+"""So many first rows show how a table is written."""
 SPACES = " \t\r\n\0\xa0\u2009\u200b\u202f\u3000\ufeff"
 Record = Sequence[str | None]
 
@@ -35,6 +37,8 @@ class Sheet:
     """Whether its columns came with types. Otherwise they are found from the text."""
     separator: str | None = None
     """Set for a CSV file."""
+    opening: pl.DataFrame | None = None
+    """Set if only some columns were kept, and text as codes: the first rows as they were."""
 
     @property
     def origin(self) -> Origin:
@@ -51,6 +55,10 @@ class Sheet:
         """A column in lower case and without stray spaces, for comparing; "" where it is empty."""
         values = self.cells[column].cast(pl.String).str.strip_chars(SPACES).str.to_lowercase()
         return values.str.replace(r"^(-?\d+)\.0$", "$1").fill_null("")
+
+    def by_row(self, column: pl.Series) -> pl.Series:
+        """A column with one entry for each of the file's rows, as it is already."""
+        return column
 
     def error(self, rows: pl.Series, cause: str) -> InputError:
         return self.origin.error(rows.arg_true(), cause)
@@ -75,7 +83,8 @@ class Sheet:
             if name.startswith("unnamed ") and _blank(self.cells[name]).all()
         )
         suspects = None
-        for column in cells:
+        # A coded column is the quicker to search the fewer texts it has.
+        for column in cells if self.opening is None else sorted(cells, key=_variety):
             if suspects is None:
                 suspects = _blank(column).arg_true()
             else:
@@ -92,6 +101,20 @@ def stack(sheets: Sequence[Sheet]) -> Sheet:
     cells = pl.concat([sheet.cells for sheet in sheets], how="diagonal_relaxed")
     numbers = np.concatenate([_array(sheet.numbers) for sheet in sheets])
     return replace(sheets[0], cells=cells, numbers=numbers).take(np.argsort(numbers, kind="stable"))
+
+
+def is_coded(column: pl.Series) -> bool:
+    return isinstance(column.dtype, pl.Categorical)
+
+
+def is_text(column: pl.Series) -> bool:
+    return column.dtype == pl.String or is_coded(column)
+
+
+def texts_of(coded: pl.Series) -> pl.Series:
+    """What each code stands for."""
+    assert isinstance(coded.dtype, pl.Categorical)
+    return coded.dtype.categories.to_series()
 
 
 def check_width(width: int, name: str) -> None:
@@ -114,7 +137,15 @@ def find_header(records: Sequence[Record], expected: set[str]) -> tuple[int, int
     return next((place for place, cells in enumerate(filled) if 3 * len(cells) >= 2 * widest), 0), 0
 
 
+def _variety(column: pl.Series) -> int:
+    return column.head(SAMPLE).n_unique()
+
+
 def _blank(column: pl.Series) -> pl.Series:
+    if is_coded(column):
+        texts = texts_of(column)
+        spaces = texts.filter(_blank(texts)).to_list()
+        return column.is_in(spaces).fill_null(True) if spaces else column.is_null()
     if column.dtype != pl.String:
         return column.is_null()
     # Only text that sorts before "!" can be all spaces, and comparing is far quicker than trimming.

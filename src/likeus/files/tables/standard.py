@@ -13,7 +13,8 @@ from likeus.files.tables.cells import Cells, distinct_values, respelled, without
 from likeus.files.tables.checks import check_duplicates, remark_on_stray_text
 from likeus.files.tables.layouts import Layout
 from likeus.files.tables.lists import read_options, read_probs
-from likeus.files.tables.sheet import Sheet
+from likeus.files.tables.narrow import Values, completed
+from likeus.files.tables.sheet import Sheet, is_coded, is_text
 
 MOST_CATEGORIES = 200
 _LABELS = ("source", "task", "role", "condition", "item", "group", "person")
@@ -22,32 +23,48 @@ _LABELS = ("source", "task", "role", "condition", "item", "group", "person")
 def standardise(layout: Layout) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The table under the user's names, and under the usual ones."""
     sheet, cells = layout.sheet, Cells(layout.sheet, layout.commas_list)
-    found: dict[str, pl.Series] = {}
-    labels: frozenset[str] = frozenset()
-    if "options" in layout.columns:
-        found["options"], labels = read_options(sheet, layout.columns["options"])
-    for meaning, name in layout.columns.items():
-        if meaning != "options":
-            found[meaning] = _column(cells, meaning, name, labels)
-    questions = {
-        meaning: found[meaning] for meaning in ("task", "role", "item") if meaning in found
-    }
-    if questions and not labels and "choice" in found and found["choice"].dtype == pl.String:
-        name = layout.columns["choice"]
-        found["choice"] = cells.by_question(name, found["choice"], pl.DataFrame(questions))
-    given = sheet.cells
-    if not sheet.typed:
-        used = {name: found[meaning] for meaning, name in layout.columns.items()}
-        given = pl.DataFrame(
-            {name: used[name] if name in used else cells.carried(name) for name in given.columns}
-        )
-    if "choice" in found:
+    found = _columns(cells, layout.columns)
+    if sheet.opening is not None:
+        given, rows = sheet.opening.clear(), pl.DataFrame(found)
+    else:
+        given = sheet.cells
+        if not sheet.typed:
+            used = {name: found[meaning] for meaning, name in layout.columns.items()}
+            given = pl.DataFrame(
+                {n: used[n] if n in used else cells.carried(n) for n in given.columns}
+            )
+        rows = given.drop(name for name in given.columns if name in layout.displaced)
+    if "choice" in found and not is_coded(found["choice"]):
         found["choice"] = _as_labels(found["choice"])
-    carried = given.drop(name for name in given.columns if name in layout.displaced)
-    rows = carried.with_columns(**found, **{k: pl.lit(v) for k, v in layout.fixed.items()})
-    rows = columns.complete(rows)
+    rows = rows.with_columns(**found)
+    if sheet.opening is None:
+        rows = columns.complete(
+            rows.with_columns(**{k: pl.lit(v) for k, v in layout.fixed.items()})
+        )
+    else:
+        rows = completed(rows, layout.fixed)
     _check(rows, sheet, layout.columns)
     return given, rows
+
+
+def _columns(cells: Cells, names: dict[str, str]) -> dict[str, pl.Series]:
+    found: dict[str, pl.Series] = {}
+    labels: frozenset[str] = frozenset()
+    for meaning in sorted(names, key=lambda meaning: meaning != "options"):
+        name, own = names[meaning], cells
+        if coded := cells.sheet.opening is not None and is_coded(cells.sheet.cells[name]):
+            own = Cells(Values.of(cells.sheet, name))
+        if meaning == "options":
+            column, labels = read_options(own.sheet, name)
+        else:
+            column = _column(own, meaning, name, labels)
+        found[meaning] = own.sheet.by_row(
+            _as_labels(column) if coded and meaning == "choice" else column
+        )
+    questions = {name: found[name] for name in ("task", "role", "item") if name in found}
+    if questions and not labels and "choice" in found and is_text(found["choice"]):
+        found["choice"] = cells.by_question(found["choice"], pl.DataFrame(questions))
+    return found
 
 
 def _column(cells: Cells, meaning: str, name: str, options: frozenset[str]) -> pl.Series:
@@ -114,7 +131,8 @@ def _one_spelling(column: pl.Series, distinct: pl.Series, sheet: Sheet, name: st
     """Labels that differ only in letter case take the commonest spelling."""
     if len(distinct) > MOST_CATEGORIES or len(set(map(_folded, distinct))) == len(distinct):
         return column
-    counts = column.drop_nulls().alias("label").value_counts()
+    counts = sheet.by_row(column).drop_nulls().alias("label").value_counts()
+    counts = counts.cast({"label": pl.String})
     usual: dict[str, str] = {}
     merged = {}
     for label in counts.sort("count", "label", descending=True)["label"]:
