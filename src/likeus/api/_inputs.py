@@ -60,7 +60,7 @@ class Inputs:
     def _in_study(self, table: Table) -> Table:
         """A table that names no task is about the study's."""
         tasks = self.rulebook.tasks
-        if not tasks or UNNAMED_TASK in tasks or (table.rows["task"] != UNNAMED_TASK).any():
+        if not tasks or UNNAMED_TASK in tasks or not table.rows["task"].is_in([UNNAMED_TASK]).all():
             return table
         if len(tasks) > 1:
             raise InputError(
