@@ -21,6 +21,7 @@ from likeus.domains.games.bench.twins_measures import (
     repeating,
     some_people,
 )
+from likeus.engine.measuring import figure
 from likeus.scoring.intervals import codes_of, mean_interval
 
 SETS_WITH_PEOPLE = (
@@ -172,9 +173,7 @@ def _against_best_part(name: str, losses: pl.DataFrame) -> Figure:
     means = {part: mean for part, mean in means.items() if not np.isnan(mean)}
     best = min(means.keys() - {"auto"}, key=means.__getitem__)
     ratio = mean_interval(1 + (losses["auto"] - losses[best]).to_numpy() / means[best])
-    return Figure(
-        name, ratio.value, ratio.low, ratio.high, "at most 1.02", ratio.value <= 1.02, means
-    )
+    return figure(name, ratio, means, "at most 1.02", ratio.value <= 1.02)
 
 
 def speed(request: BenchRequest) -> Section:

@@ -19,6 +19,7 @@ from likeus.domains.games.bench.twins_measures import (
     some_people,
 )
 from likeus.engine.match import Match
+from likeus.engine.measuring import figure, percentiles
 from likeus.engine.room import Room, Seating
 from likeus.engine.standin import StandIn
 
@@ -92,18 +93,16 @@ def _agreement(rates: pl.DataFrame, seed: int) -> list[Figure]:
     real, simulated = rates["people"].to_numpy(), rates["simulated"].to_numpy()
     draws = generator(seed, "designs").integers(len(real), size=(2_000, len(real)))
     resampled = [np.corrcoef(real[d], simulated[d])[0, 1] for d in draws if np.ptp(simulated[d])]
-    low, high = np.quantile(resampled, [0.025, 0.975])
-    value = float(np.corrcoef(real, simulated)[0, 1])
+    link = percentiles(np.corrcoef(real, simulated)[0, 1], np.array(resampled))
     others = (real.sum() - real) / (len(real) - 1)
     errors = pl.DataFrame({"auto": abs(simulated - real), "the others' mean": abs(others - real)})
     return [
-        Figure(
+        figure(
             "Free play: correlation of cooperation rates",
-            value,
-            low,
-            high,
+            link,
+            None,
             "at least 0.8",
-            value >= 0.8,
+            link.value >= 0.8,
         ),
         at_most("Free play: mean error of the rate", None, errors, rates["condition"]),
     ]

@@ -1,7 +1,6 @@
 """What the parts of the twins benchmark share: fitting from scratch, and scoring rows."""
 
 import warnings
-from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
@@ -10,9 +9,9 @@ from likeus.core.arrays import Bools, Floats, Ints
 from likeus.core.decisions import Decisions
 from likeus.core.errors import LikeusWarning
 from likeus.core.findings import BenchRequest, Figure
-from likeus.core.proxy import ProxyRequest
 from likeus.core.seeding import keyed
-from likeus.engine.standin import StandIn, stand_in
+from likeus.engine import measuring
+from likeus.engine.standin import StandIn
 from likeus.files.tables import read_table
 from likeus.proxies.hybrid.proxy import Auto
 from likeus.scoring.intervals import codes_of, mean_interval, scores_of
@@ -36,13 +35,10 @@ def some_people(rows: pl.DataFrame, most_rows: int, *key: int | str) -> pl.DataF
 
 
 def fitted(rows: pl.DataFrame, request: BenchRequest, proxy: str = "auto") -> StandIn:
-    """What `likeus fit --prior none` gives."""
+    """What `likeus fit --prior none` gives; in a quick run, for only a few of the people."""
     if request.quick:
         rows = some_people(rows, QUICK_ROWS, request.seed)
-    unfitted = stand_in(
-        proxy, ProxyRequest(shipped=False, seed=request.seed, options=request.options)
-    )
-    return unfitted.fit(unfitted.read(rows))
+    return measuring.fitted(proxy, rows, request)
 
 
 def predictions(standin: StandIn, decisions: Decisions) -> dict[str, list[tuple[Ints, Floats]]]:
@@ -82,20 +78,13 @@ def at_most(
     target: float | None,
     values: pl.DataFrame,
     clusters: pl.Series,
-    beside: Mapping[str, float] | None = None,
 ) -> Figure:
     """The mean of the first column, beside the means of the others."""
     found = mean_interval(values.to_series().to_numpy(), clusters)
     others = {column: float(values[column].to_numpy().mean()) for column in values.columns[1:]}
-    return Figure(
-        name,
-        found.value,
-        found.low,
-        found.high,
-        None if target is None else f"at most {target:g}",
-        None if target is None else found.value <= target,
-        {**(beside or {}), **others},
-    )
+    if target is None:
+        return measuring.figure(name, found, others)
+    return measuring.figure(name, found, others, f"at most {target:g}", found.value <= target)
 
 
 def repeating(training: pl.DataFrame, tested: pl.DataFrame) -> Floats:

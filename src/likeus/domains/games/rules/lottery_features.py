@@ -7,6 +7,7 @@ tools in BEAST (Erev, Ert, Plonsky, Cohen and Cohen 2017). Nothing here is fitte
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -46,6 +47,26 @@ class _Gambles:
         passed = (np.cumsum(self.chances, axis=1)[:, None, :-1] <= _LUCK[:, None]).sum(axis=2)
         return np.take_along_axis(self.payoffs, passed, axis=1)
 
+    def shape(self) -> dict[str, Floats]:
+        mean = self.mean(self.payoffs)
+        gaps = self.payoffs - mean[:, None]
+        spread = np.sqrt(self.mean(gaps**2))
+        likeliest = self.payoffs[np.arange(len(mean)), self.chances.argmax(axis=1)]
+        return {
+            "mean": _felt(mean),
+            "spread": _felt(spread),
+            "skew": _felt(self.mean(gaps**3) / (spread + 1e-6) ** 3),
+            "worst": _felt(self.payoffs[:, 0]),
+            "best": _felt(self.payoffs[:, -1]),
+            "likeliest": _felt(likeliest),
+            "mean loss": _felt(self.mean(np.minimum(self.payoffs, 0))),
+            "entropy": -self.mean(np.log(self.chances + 1e-12)),
+            "top chance": self.chances.max(axis=1),
+            "chance of gain": self.mean(1.0 * (self.payoffs > 0)),
+            "chance of nothing": self.mean(1.0 * (self.payoffs == 0)),
+            "share of losses": self.evened().mean(1.0 * (self.payoffs < 0)),
+        }
+
     def prospect(self, power: float, curvature: float, loss_aversion: float) -> Floats:
         def weight(chance: Floats) -> Floats:
             p = np.clip(chance.round(9), 0, 1)
@@ -76,6 +97,7 @@ def lottery_features(rows: pl.DataFrame, a: str, b: str, ambiguous: bool) -> pl.
     hidden = pairs["hidden"].to_numpy()
     first, second = _Gambles.read(pairs["seen_a"]), _Gambles.read(pairs["seen_b"]).evened(hidden)
     found = _comparisons(first, second, hidden, pairs["correlation"].to_numpy())
+    found = chain(found, _shapes(first, second), _meetings(first, second))
     return pl.DataFrame({name: values.round(9) for name, values in found})[pair_of_row]
 
 
@@ -106,6 +128,8 @@ def _comparisons(
     yield "safe from loss", (worst[1] >= 0) * 1.0 - (worst[0] >= 0)
     yield "best sign", np.sign(best[1]) - np.sign(best[0])
     yield "median gap", np.median(gap, axis=1) / span
+    for place in (10, 50, 150, 190):
+        yield f"gap at luck {place}", _felt(gap[:, place])
     yield "spread gap", (lucky_b.std(axis=1) - lucky_a.std(axis=1)) / span
     yield "span", np.log(span)
     yield "level", (a.mean(a.payoffs) + b.mean(b.payoffs)) / size
@@ -128,3 +152,34 @@ def _comparisons(
         felt = b.prospect(power, curvature, aversion) - a.prospect(power, curvature, aversion)
         yield f"prospect {place}", felt / size**power
         yield f"prospect {place} squashed", np.tanh(felt / np.sqrt(distance**power + 1))
+
+
+def _shapes(a: _Gambles, b: _Gambles) -> Iterator[tuple[str, Floats]]:
+    for (name, of_a), of_b in zip(a.shape().items(), b.shape().values(), strict=True):
+        yield f"{name} of A", of_a
+        yield f"{name} of B", of_b
+        yield f"{name}, B less A", of_b - of_a
+
+
+def _meetings(a: _Gambles, b: _Gambles) -> Iterator[tuple[str, Floats]]:
+    """Each payoff of B against each of A, for people who heed the odds fully, partly or not."""
+    x, y = a.payoffs[:, :, None], b.payoffs[:, None, :]
+    both = a.chances[:, :, None] * b.chances[:, None, :]
+    feelings = {
+        "small lead": np.tanh((y - x) / 2),
+        "large lead": np.tanh((y - x) / 10),
+        "relative lead": (y - x) / (np.abs(x) + np.abs(y) + 1),
+        "felt lead": _felt(y) - _felt(x),
+        "root lead": np.sign(y - x) * np.sqrt(np.abs(y - x)),
+    }
+    for heed in (1, 0.5, 0):
+        weights = (both > 0) * both**heed
+        weights /= weights.sum(axis=(1, 2), keepdims=True)
+        for name, felt in feelings.items():
+            yield f"{name} {heed}", (weights * felt).sum(axis=(1, 2))
+        lead, distance = ((weights * gap).sum(axis=(1, 2)) for gap in (y - x, np.abs(y - x)))
+        yield f"regret {heed}", lead / (distance + 1e-6)
+
+
+def _felt(amounts: Floats) -> Floats:
+    return np.asarray(np.sign(amounts) * np.log1p(np.abs(amounts)))
