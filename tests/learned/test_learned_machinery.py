@@ -1,5 +1,6 @@
 import lightgbm
 import numpy as np
+import polars as pl
 import pytest
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, logit
@@ -9,6 +10,7 @@ from likeus.proxies.hybrid.stacking import design_effect, mixture_weights
 from likeus.proxies.learned import scans
 from likeus.proxies.learned.forest import Forest
 from likeus.proxies.learned.forks import forks_of
+from likeus.proxies.learned.hashing import is_prose
 
 
 @pytest.mark.parametrize("labels", [["b", "a"], [3, 1, 2], list("zyxwv"), range(300)])
@@ -72,6 +74,18 @@ def test_the_design_effect_is_that_of_the_textbook(shared):
     own = random.normal(0, np.sqrt(1 - shared), len(who))
     values = own + random.normal(0, np.sqrt(shared), 2_000)[who]
     assert design_effect(values[None], who) == pytest.approx(1 + 10 * shared, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("values", "prose"),
+    [
+        (["Free delivery", "Free returns", "Slow delivery"], True),
+        (["New York", "Los Angeles", "San Diego"], False),
+        (["red", "green"], False),
+    ],
+)
+def test_short_phrases_are_text_if_they_share_words(values, prose):
+    assert is_prose(pl.DataFrame({"seen_x": values}), "seen_x") == prose
 
 
 def test_mixture_weights_maximise_the_likelihood():

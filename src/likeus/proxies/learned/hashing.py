@@ -62,9 +62,15 @@ def word_counts(rows: pl.DataFrame, column: str) -> Floats:
 
 
 def is_prose(rows: pl.DataFrame, column: str) -> bool:
-    """Whether a column's values are too wordy to be mere labels."""
+    """Whether a column's values are too wordy for labels, or are phrases that share words."""
     words = word_counts(rows, column)
-    return bool(words.sum() > WORDS_IN_LABEL * (words > 0).sum())
+    usual = words.sum() / max((words > 0).sum(), 1)
+    if usual > WORDS_IN_LABEL or usual < 2 or not column.startswith("seen_"):
+        return bool(usual > WORDS_IN_LABEL)
+    texts = distinct_texts(rows, column)[0][1:]
+    text, terms = terms_in(texts)
+    _, term, uses = np.unique(terms, return_inverse=True, return_counts=True)
+    return len(np.unique(text[uses[term] > 1])) > len(texts) / 2
 
 
 def terms_in(texts: list[str]) -> tuple[Ints, Keys]:

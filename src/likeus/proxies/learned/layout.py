@@ -33,16 +33,16 @@ class Column(Settings):
     centre: float = 0
     spread: float = Field(1, gt=0)
     levels: tuple[int, ...] = ()
-    """Hashes of the commonest values."""
+    """Hashes of the commonest values. A text has them only if it takes few enough."""
     few: bool = False
-    """Whether it takes only a handful of values. A text is then read as a category too."""
+    """Whether it takes only a handful of values."""
     points: bool = False
     """Whether its values look like answers, as a partner's move or an offer does."""
     ends_rounds: bool = False
     """Whether it looks like the number of the last round."""
 
     def numbers(self, rows: pl.DataFrame) -> list[Floats]:
-        if self.kind == "text" and not self.few:
+        if self.kind == "text" and not self.levels:
             return [(np.log1p(word_counts(rows, self.name)) - self.centre) / self.spread]
         if self.kind == "number":
             return [(finite(rows, self.name) - self.centre) / self.spread]
@@ -122,7 +122,7 @@ class Layout(Settings):
         """Which rows show a text other than the handful that training had."""
         new = np.zeros(rows.height, dtype=np.bool_)
         for column in self.seen:
-            if column.kind == "text" and column.few:
+            if column.kind == "text" and column.levels:
                 keys = label_keys(rows, column.name)
                 new |= (keys != 0) & ~np.isin(short(keys), column.levels)
         return new
@@ -227,7 +227,7 @@ def _describe(rows: pl.DataFrame, name: str, decisions: Decisions) -> Column | N
     if values.dtype.is_numeric():
         return _describe_number(rows, name, few, decisions)
     prose = name not in columns.CELL and is_prose(rows, name)
-    if prose and not few:
+    if prose and values.drop_nulls().n_unique() > MOST_LEVELS:
         length = np.log1p(word_counts(rows, name))
         spread = length.std() if np.ptp(length) > 0 else 1
         return Column(name=name, kind="text", centre=length.mean(), spread=spread)

@@ -167,7 +167,7 @@ def _terms(facts: Facts, layout: Layout) -> list[_Terms]:
     ]
     amounts = [np.full(len(facts), 5.0 if place == 0 else 0.7) for place in range(len(keys))]
     for column in layout.seen:
-        if column.kind == "number" or (column.kind == "text" and not column.few):
+        if column.kind == "number" or (column.kind == "text" and not column.levels):
             keys.append(keyed(facts.scale, column.name))
             amounts.append(facts.matrix([column])[:, 0] / 2)
     owner = np.tile(everyone, len(keys))

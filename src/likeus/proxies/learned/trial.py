@@ -16,7 +16,7 @@ from likeus.core.seeding import keyed, uniform
 from likeus.core.situations import Situations
 from likeus.core.task import UnknownTask
 from likeus.proxies.learned.hashing import is_prose, label_keys
-from likeus.proxies.learned.layout import FEW_VALUES
+from likeus.proxies.learned.layout import MOST_LEVELS
 
 FOLDS = 5
 MOST_FORKS = 300_000
@@ -180,7 +180,7 @@ class Trial:
         texts = [
             column.name
             for column in rows.select(pl.col("^seen_.*$")).select(pl.col(pl.String))
-            if 1 < column.drop_nulls().n_unique() <= FEW_VALUES and is_prose(rows, column.name)
+            if 1 < column.drop_nulls().n_unique() <= MOST_LEVELS and is_prose(rows, column.name)
         ]
         texts = [name for name in texts if not self._sets_rules(name)]
         retold = personal & (self._draws("new texts") < NEW_TEXT_SHARE * bool(texts))

@@ -35,7 +35,9 @@ def factor_meanings(model: Model, probes: Probes, data: Decisions) -> list[str]:
             way = "higher" if signed[i] > 0 else "lower"
             one_way = abs(signed[i]) > strength[i] / 2
             ways.setdefault(way if one_way else "differently", []).append(f"'{names[i]}'")
-        parts = (f"{way} on {', '.join(items)}" for way, items in ways.items())
+        parts = (
+            f"{way} on {', '.join(items)}" if len(names) > 1 else way for way, items in ways.items()
+        )
         meanings.append(f"those high on it answer {' and '.join(parts)}")
     return meanings
 
