@@ -15,6 +15,8 @@ from likeus.core.situations import Situations
 
 LogLikelihood = Callable[[Floats], NDArray[np.float32]]
 """From minds (minds x parameters) to each person's log-likelihood (people x minds)."""
+Actor = Callable[[Situations, Ints], Floats]
+"""From situations in play, and the mind of each, to that mind's probabilities."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,10 @@ class MindModel:
     def act(self, situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
         """The probabilities of one given mind for each situation."""
         raise NotImplementedError
+
+    def actor(self, minds: Floats, people: int) -> Actor:
+        """`act` for so many people, who keep their minds and whose pasts only grow."""
+        return lambda situations, mind_of_row: self.act(situations, minds, mind_of_row)
 
     def notes(
         self, situations: Situations, minds: Floats, mind_of_row: Ints, chosen: Ints

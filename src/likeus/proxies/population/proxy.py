@@ -8,7 +8,7 @@ import polars as pl
 from likeus.core.arrays import Floats, Keys
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError
-from likeus.core.minds import MindModel
+from likeus.core.minds import Actor, MindModel
 from likeus.core.proxy import Answers, NeedsData, Players, Proxy, ProxyRequest
 from likeus.core.registry import registry
 from likeus.core.roster import Roster
@@ -131,6 +131,7 @@ class _MindPlayers(Players):
     def __init__(self, population: Population, keys: Keys) -> None:
         super().__init__(population)
         self._population, self._keys = population, keys
+        self._actors: dict[MindModel, Actor] = {}
         self._latent = population.latent.players(keys) if population.latent else None
 
     def act(self, situations: Situations) -> Answers:
@@ -142,7 +143,9 @@ class _MindPlayers(Players):
             return self._latent.act(situations)
         mixture = self._population.mixture(model)
         mind_of_row = mixture.draw(self._keys[situations.seats])
-        probabilities = model.act(situations, mixture.minds, mind_of_row)
+        if model not in self._actors:
+            self._actors[model] = model.actor(mixture.minds, len(self._keys))
+        probabilities = self._actors[model](situations, mind_of_row)
         chosen = pick(probabilities, uniform(situations.keys))
         return Answers(chosen, model.notes(situations, mixture.minds, mind_of_row, chosen))
 

@@ -12,6 +12,7 @@ from likeus.core.seeding import keyed, pick, uniform
 from likeus.domains.games.minds import moments as m
 from likeus.domains.games.minds import reasoning as r
 from likeus.domains.games.minds import stages as s
+from likeus.domains.games.minds.bookmarks import Bookmarks
 from likeus.domains.games.minds.reasoning import Scratch, compiled
 
 # A memory is one row: these numbers, then a weight for each response that has been seen.
@@ -51,6 +52,29 @@ def _choose(
 def _copy(memory: Floats, source: int, target: int) -> None:
     for i in range(SEEN + int(memory[source, RESPONSES])):
         memory[target, i] = memory[source, i]
+
+
+@compiled
+def _copy_lasting(source: Floats, target: Floats) -> None:
+    for row in (NOW, OPENERS):
+        for i in range(SEEN + int(source[row, RESPONSES])):
+            target[row, i] = source[row, i]
+
+
+@compiled
+def _leave(mark: int, memories: Floats, scores: Floats, memory: Floats, score: float) -> None:
+    if mark >= 0:
+        _copy_lasting(memory, memories[mark])
+        scores[mark] = score
+
+
+@compiled
+def _resume(mark: int, memories: Floats, scores: Floats, memory: Floats) -> float:
+    if mark < 0:
+        return 0.0
+    _copy_lasting(memories[mark], memory)
+    score: float = scores[mark]
+    return score
 
 
 @compiled
@@ -148,6 +172,8 @@ def _walk(
     stages: s.Stages,
     moments: Ints,
     bounds: Ints,
+    bookmarks: Bookmarks,
+    memories: Floats,
     minds: Floats,
     people_of_mind: Ints,
     log_weights: Floats,
@@ -155,15 +181,15 @@ def _walk(
     log_likelihood: NDArray[np.float32],
     mixture: Floats,
     scratch: Scratch,
-    notes: tuple[Ints, Ints, Floats, Ints, Floats],
+    notes: tuple[Ints, Ints, Floats, Ints, Floats, Floats],
     sources: int = _SOURCES,
 ) -> None:
-    prepared_for, opened_by, openings, met, best = notes
+    prepared_for, opened_by, openings, met, best, scores = notes
     for index in range(len(minds)):
         mind = minds[index]
         for person in range(people_of_mind[index, 0], people_of_mind[index, 1]):
-            score = 0.0
-            for at in range(bounds[person], bounds[person + 1]):
+            score = _resume(bookmarks.resumed[person], memories, scores, scratch.memory)
+            for at in range(bookmarks.starts[person], bounds[person + 1]):
                 moment = moments[at]
                 stage, opening, slot = moment[m.STAGE], moment[m.OPENING], moment[m.SLOT]
                 if weigh or slot >= 0:
@@ -182,10 +208,16 @@ def _walk(
                         _add_to_mixture(policy, score + log_weights[index], slot, best, mixture)
                     if weigh and moment[m.ANSWER] >= 0:
                         score += np.log(policy[moment[m.ANSWER]])
-                if moment[m.ANSWER] >= 0 and moment[m.REMEMBERED]:
+                mark = bookmarks.left[at]
+                if moment[m.ANSWER] >= 0 and (moment[m.REMEMBERED] or mark >= 0):
                     _take_in(stages, moment, mind, scratch.memory)
+                _leave(mark, memories, scores, scratch.memory, score)
             if len(log_likelihood):
                 log_likelihood[index, person] = score
+
+
+def blank_memories(stages: s.Stages, bookmarks: int) -> Floats:
+    return np.zeros((bookmarks, 2, SEEN + stages.shape[:, s.RESPONSES].max()))
 
 
 def walk(
@@ -197,12 +229,14 @@ def walk(
     options: int = 0,
     weights: Floats | None = None,
     people_of_mind: Ints | None = None,
+    bookmarks: Bookmarks | None = None,
+    memories: Floats | None = None,
 ) -> tuple[NDArray[np.float32], Floats]:
     """Take minds through people's moments. Person p has `moments[bounds[p]:bounds[p + 1]]`.
 
     Without `options`, gives the log-likelihood (people x minds). With them, gives a prediction
     for each slot: all minds' by their posterior `weights`, or that of the one mind whose range of
-    people, in `people_of_mind`, holds the person.
+    people, in `people_of_mind`, holds the person. `memories` keeps the `bookmarks` between walks.
     """
     people, widest = len(bounds) - 1, stages.shape[:, s.OPTIONS].max()
     scratch = Scratch(
@@ -224,10 +258,16 @@ def walk(
         if stages.shape[moment[m.STAGE], s.PEERS]:
             met[moment[m.OPENING], :, : moment[m.SKIPPED]] = _peers_moves(stages, moment, minds)
     unprepared = np.full(len(stages.shape), -1), np.full(len(openings), -1)
+    if bookmarks is None:
+        bookmarks = Bookmarks(bounds[:-1], np.full(people, -1), np.full(len(moments), -1))
+    if memories is None:
+        memories = blank_memories(stages, bookmarks.left.max(initial=-1) + 1)
     _walk(
         stages,
         moments,
         bounds,
+        bookmarks,
+        memories,
         np.ascontiguousarray(minds),
         np.tile([0, people], (len(minds), 1)) if people_of_mind is None else people_of_mind,
         np.zeros(len(minds)) if weights is None else np.log(weights + 1e-300),
@@ -235,7 +275,7 @@ def walk(
         log_likelihood,
         mixture,
         scratch,
-        (*unprepared, openings, met, np.full(len(mixture), -1e30)),
+        (*unprepared, openings, met, np.full(len(mixture), -1e30), np.zeros(len(memories))),
     )
     return log_likelihood.T, mixture / mixture.sum(axis=1, keepdims=True)
 

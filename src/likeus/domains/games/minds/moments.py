@@ -18,6 +18,9 @@ from likeus.domains.games.rules.stage import Stage
 STAGE, ANSWER, RESPONSE, HORIZON, ROUND, GAME, EPISODE, STANDALONE = range(8)
 BEGINS, SKIPPED, OPENING, SLOT, REMEMBERED = range(8, 13)
 WIDTH = 13
+SITUATION = (STAGE, HORIZON, BEGINS, SKIPPED)
+LIVED = (*SITUATION, ANSWER, RESPONSE)
+"""All that a moment does to a mind follows from these."""
 SAME_PARTNERS, NEW_PARTNERS, NEW_GAME = range(3)
 HORIZON_UNIT = 0.01
 MOST_SKIPPED = 8
