@@ -74,6 +74,8 @@ class Inputs:
         request = ProxyRequest(shipped=prior is None, seed=seed, options=self.proxy_options)
         if prior is None or prior == "none":
             return request
+        if isinstance(prior, str) and prior.isalpha() and prior not in registry().proxies:
+            raise InputError(f"The prior is 'none' or a fitted .likeus file, not '{prior}'.")
         start = stand_in(prior, ProxyRequest(options=self.proxy_options))
         rosters = (*start.rosters, *start.proxy.has_seen)
         return replace(request, prior=start.proxy, prior_rosters=rosters)

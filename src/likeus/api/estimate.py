@@ -1,19 +1,19 @@
 from json import dumps
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from likeus.api._inputs import Inputs
-from likeus.api._table_parts import part_of
 from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, Origin, warn
-from likeus.core.options import label_of
+from likeus.core.options import labels_of
 from likeus.files.atomic import PathLike, protect_inputs, write_text
 from likeus.files.tables import Table, TableLike
-from likeus.scoring.estimate_inputs import check_baseline, forecasts, measures
+from likeus.scoring.estimate_inputs import forecasts, measures
 from likeus.scoring.estimate_table import estimate_all
+from likeus.scoring.references import check_baseline
+from likeus.scoring.sample import Rows
 
 FORMAT = 1
 
@@ -48,20 +48,15 @@ def estimate(
     protect_inputs([humans, predictions, study], [json])
     inputs = Inputs.of(options, study)
     given = inputs.table(humans)
-    human = (pl.col("source") == columns.HUMAN) & pl.col("choice").is_not_null()
-    kept = given.rows.select(human & (pl.col("weight").fill_null(1) > 0)).to_series().to_numpy()
-    if not kept.any():
-        raise InputError(f"{given.origin.name} has no human answers to estimate from.")
-    rows, origin = part_of(given, np.flatnonzero(kept))
-    answers = Decisions.of(rows, inputs.rulebook.learn(rows), origin)
+    kept = Rows(given.rows, given.origin).human_answers()
+    answers = Decisions.of(kept.rows, inputs.rulebook.learn(kept.rows), kept.origin)
     baseline = None if baseline is None else str(baseline)
-    check_baseline(baseline, rows)
+    check_baseline(baseline, kept.rows)
     predicted = inputs.companion(predictions)
     tables = []
-    for proxy, positions in _proxies(predicted).items():
-        theirs, origin = part_of(predicted, positions)
-        _check_not_the_answers(theirs, answers.rows, origin)
-        matched = measures(answers, forecasts(theirs, answers.rows, origin))
+    for proxy, theirs in _proxies(predicted).items():
+        _check_not_the_answers(theirs.rows, answers.rows, theirs.origin)
+        matched = measures(answers, forecasts(theirs.rows, answers.rows, theirs.origin))
         tables.append(estimate_all(matched, proxy, baseline))
     table = pl.concat(tables)
     if len(tables) > 1:
@@ -71,9 +66,9 @@ def estimate(
     return table
 
 
-def _proxies(table: Table) -> dict[str, Any]:
+def _proxies(table: Table) -> dict[str, Rows]:
     """Each proxy's rows. Human rows count as predictions only where there are no others."""
-    rows = table.rows
+    rows, whole = table.rows, Rows(table.rows, table.origin)
     if "probs" not in rows.columns and rows["choice"].null_count() == rows.height:
         raise InputError(
             f"{table.origin.name} holds no predictions. It needs 'options' and 'probs', as "
@@ -82,11 +77,10 @@ def _proxies(table: Table) -> dict[str, Any]:
     sources = rows["source"].unique(maintain_order=True).to_list()
     if "probs" in rows.columns or sources == [columns.HUMAN]:
         # In the output of predict, `source` says whose row was predicted, not who predicted it.
-        wanted = columns.HUMAN if columns.HUMAN in sources else None
-        chosen = (rows["source"] == wanted).arg_true() if wanted else range(rows.height)
-        return {table.label: np.asarray(chosen)}
+        human = pl.col("source") == columns.HUMAN
+        return {table.label: whole.filter(human | ~human.any())}
     others = (source for source in sources if source != columns.HUMAN)
-    return {source: (rows["source"] == source).arg_true().to_numpy() for source in others}
+    return {source: whole.filter(pl.col("source") == source) for source in others}
 
 
 def _check_not_the_answers(rows: pl.DataFrame, answers: pl.DataFrame, origin: Origin) -> None:
@@ -94,8 +88,7 @@ def _check_not_the_answers(rows: pl.DataFrame, answers: pl.DataFrame, origin: Or
     if "probs" in rows.columns:
         return
     keys = ["person", "role", "condition", "item", *columns.TIME]
-    spelled = {choice: label_of(choice) for choice in rows["choice"].drop_nulls().unique()}
-    theirs = rows.select(*keys, predicted=pl.col("choice").replace(spelled)).drop_nulls("predicted")
+    theirs = rows.select(*keys, predicted=labels_of(rows["choice"])).drop_nulls("predicted")
     pairs = answers.select(*keys, "choice").join(theirs, keys, nulls_equal=True)
     by_chance = float((pairs["choice"].unique_counts() / max(pairs.height, 1)).max() or 1)  # type: ignore[arg-type]
     if by_chance**pairs.height < 1e-6 and (pairs["choice"] == pairs["predicted"]).all():

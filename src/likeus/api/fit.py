@@ -7,11 +7,10 @@ import polars as pl
 
 from likeus.api._inputs import Inputs
 from likeus.api._models import account_for, model_files
-from likeus.api._table_parts import part_of
 from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, warn
-from likeus.core.options import label_of
+from likeus.core.options import labels_of
 from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.roster import Roster
 from likeus.core.rulebook import Rulebook
@@ -21,6 +20,7 @@ from likeus.files.datasets import names_data_set
 from likeus.files.tables import FORMATS, Table, TableLike
 from likeus.proxies.llm import PROVIDERS
 from likeus.proxies.llm.run import recording
+from likeus.scoring.sample import Rows
 
 
 @overload
@@ -61,6 +61,7 @@ def fit(
         raise InputError(f"{out}: a fitted proxy's name must end in {SUFFIX}.")
     inputs = Inputs.of(options, study)
     given = inputs.table(table)
+    Rows(given.rows, given.origin).human_answers()  # Refuses a table that has none.
     unfitted = _unfitted(proxy, given, inputs, inputs.request(prior, seed))
     _warn_of_unused(unfitted.proxy.kind, inputs.proxy_options)
     with recording(dry_run) as run:
@@ -118,10 +119,10 @@ def _recorded(table: Table, pilot: Table, rulebook: Rulebook) -> Decisions:
         )
     human, answered = pl.col("source") == columns.HUMAN, pl.col("choice").is_not_null()
     # A file with no `source` column reads as human, and is the model's all the same.
-    kept = table.rows.select(answered & (~human | human.all())).to_series().arg_true()
-    if kept.is_empty():
+    kept = Rows(table.rows, table.origin).filter(answered & (~human | human.all()))
+    rows, origin = kept.rows, kept.origin
+    if rows.is_empty():
         raise InputError(f"{table.origin.name} has no recorded answers.")
-    rows, origin = part_of(table, kept.to_numpy().astype("int64"))
     people = pilot.rows.filter(human)
     if (rows["task"] == columns.UNNAMED_TASK).all() and people["task"].n_unique() == 1:
         rows = rows.with_columns(task=pl.lit(people["task"][0]))
@@ -132,8 +133,7 @@ def _recorded(table: Table, pilot: Table, rulebook: Rulebook) -> Decisions:
         cause = f"the answer '{rows['choice'][stray[0]]}' is not a number, as the pilot's are."
         raise origin.error(stray.to_list(), cause)
     both = pl.concat(part.select(*columns.SCHEMA) for part in (people, rows))
-    spelled = {choice: label_of(choice) for choice in both["choice"].drop_nulls().unique()}
-    both = both.with_columns(pl.col("choice").replace(spelled))
+    both = both.with_columns(labels_of(both["choice"]))
     recorded = Decisions.of(rows, rulebook.learn(both), origin)
     if (rows["source"] == columns.HUMAN).all():
         answers = Decisions.of(pilot.rows, recorded.rulebook, pilot.origin).filter(human)

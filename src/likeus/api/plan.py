@@ -10,8 +10,9 @@ from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, warn
 from likeus.files.atomic import PathLike, protect_inputs, write_text
 from likeus.files.tables import TableLike
-from likeus.scoring.estimate_inputs import QUESTION, check_baseline, measures
+from likeus.scoring.estimate_inputs import QUESTION, measures
 from likeus.scoring.power_table import Goal, plan_all, plan_without_data
+from likeus.scoring.references import check_baseline
 
 FORMAT = 1
 

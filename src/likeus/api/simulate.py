@@ -2,6 +2,7 @@ import hashlib
 import os
 from collections.abc import Iterable, Mapping
 from importlib.metadata import version
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from likeus.api._models import account_for, model_files
 from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, warn
+from likeus.core.registry import registry
 from likeus.core.task import Task, UnknownTask
 from likeus.engine.simulation import BATCH_PEOPLE, Simulation
 from likeus.engine.standin import ProxyLike, StandIn, own_study, stand_in
@@ -64,7 +66,10 @@ def simulate(
         raise InputError("To stream the rows, name a table for them with `out`.")
     protect_inputs([task, proxy, *model_files(options)], [out, chat])
     _check_outputs(out, chat)
+    if not isinstance(set or {}, Mapping):
+        raise InputError(f"`set` takes a mapping, as in set={{'rounds': 10}}, not {set!r}.")
     study = own_study(task, proxy, set or {}) or _study(task, set or {})
+    _check_keywords(study, options, people=people, seed=seed)
     seed = _first(seed, study.seed, 0)
     request = Inputs.of(options).request(seed=seed)
     blocks = [block for arm in study.arms for block in arm]
@@ -113,11 +118,22 @@ def _study(task: PathLike | Task, values: Mapping[str, Any]) -> Study:
     name = os.fspath(task)
     if name.lower().endswith(".toml"):
         return read_study(name, values)
-    return build_study({"tasks": [{"name": name, **values}]}, "simulate")
+    return build_study({"tasks": [{"name": name, **values}]}, "")
 
 
 def _first(*candidates: int | None) -> int:
     return next(candidate for candidate in candidates if candidate is not None)
+
+
+def _check_keywords(study: Study, options: Mapping[str, Any], **numbers: object) -> None:
+    for name, number in numbers.items():
+        if not isinstance(number, Integral | None):
+            raise InputError(f"`{name}` must be a whole number, not {number!r}.")
+    parameters = {name for block in study.arms[0] for name in type(block.task).model_fields}
+    if name := min((options.keys() & parameters) - registry().proxy_options, default=""):
+        raise InputError(
+            f"'{name}' is the task's parameter: pass set={{'{name}': {options[name]!r}}}."
+        )
 
 
 def _check_outputs(out: PathLike | None, chat: PathLike | None) -> None:

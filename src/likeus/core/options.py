@@ -31,6 +31,11 @@ def label_of(answer: object) -> str:
     return text if number is None else format(number + 0.0, ".15g")
 
 
+def labels_of(answers: pl.Series) -> pl.Series:
+    text = answers.cast(pl.String)
+    return text.replace({label: label_of(label) for label in text.drop_nulls().unique()})
+
+
 @dataclass(frozen=True)
 class Options:
     """Labels in a fixed order. Numbers are ordered by nature; text only if `ordered` says so."""

@@ -11,7 +11,7 @@ import polars as pl
 from likeus.core import columns
 from likeus.core.arrays import Bools, Ints
 from likeus.core.decisions import Decisions
-from likeus.core.errors import InputError, Origin, nearest
+from likeus.core.errors import InputError, Origin
 from likeus.core.progress import track
 from likeus.core.proxy import NeedsData, Proxy, ProxyRequest
 from likeus.core.registry import registry
@@ -25,6 +25,7 @@ from likeus.files.study import Study
 from likeus.scoring import splits
 from likeus.scoring.compare import Comparison, Entry
 from likeus.scoring.forecast import Forecast, from_table
+from likeus.scoring.references import check_baseline
 from likeus.scoring.sample import Rows, Sample, learned_rules
 from likeus.scoring.scorecard import Pictures, Scorecard
 
@@ -76,11 +77,12 @@ def evaluate(
     given = _rows(table)
     run = _Run.of(given, standins, method)
     tables = [(name, _rows(rows)) for name, rows in (against or {}).items()]
+    played = [standin.name for standin in standins]
     for entry in run.recorded(label, given, own=True):
-        run.add(entry, label)
+        run.add(entry, label, played)
     for name, rows in tables:
         for entry in run.recorded(name, rows, own=False):
-            run.add(entry, name)
+            run.add(entry, name, played)
     for spec, standin in zip(proxies, standins, strict=True):
         run.add(run.live(spec, standin), "played")
     if not run.names:
@@ -111,14 +113,7 @@ class _Run:
 
     @classmethod
     def of(cls, given: Rows, standins: Sequence[StandIn], method: Method) -> "_Run":
-        answered = pl.col("choice").is_not_null() & (pl.col("weight") > 0).fill_null(True)
-        humans = given.filter(_IS_HUMAN & answered)
-        if humans.rows.is_empty():
-            sources = ", ".join(given.rows["source"].unique(maintain_order=True).head(5))
-            raise InputError(
-                f"{given.origin.name} has no human answers: no row has a choice and a source that "
-                f"is '{columns.HUMAN}' or empty. Its sources are: {sources or 'none'}."
-            )
+        humans = given.human_answers()
         stated = Rulebook()
         for standin in standins:
             own = standin.rulebook
@@ -128,7 +123,7 @@ class _Run:
         rules = learned_rules(humans.rows, stated)
         if "probs" in humans.rows:
             humans = _without_predictions(humans, rules)
-        _check_baseline(method.baseline, humans.rows)
+        check_baseline(method.baseline, humans.rows)
         decisions = cache(lambda: Decisions.of(humans.rows, rules, humans.origin))
         scored = np.full(humans.rows.height, method.holdout != "time")
         if method.holdout == "time":
@@ -145,9 +140,9 @@ class _Run:
         )
         return cls(method, humans, scored, stated, rules, _accompanied(given, humans), comparison)
 
-    def add(self, entry: Entry, where: str) -> None:
+    def add(self, entry: Entry, where: str, reserved: Sequence[str] = ()) -> None:
         name = entry.name
-        if name in self.names:
+        if name in self.names or name in reserved:
             numbered = (f"{name} ({where} {n})" for n in range(2, len(self.names) + 3))
             name = next(n for n in (f"{name} ({where})", *numbered) if n not in self.names)
         self.names.append(name)
@@ -188,6 +183,10 @@ class _Run:
                 continue
             sample = Sample.of(rows, learned_rules(rows.rows, self.rules), self.method.seed)
             real = source == columns.HUMAN
+            if real and _same_answers(rows.rows, self.humans.rows):
+                self.comparison.warnings.append(
+                    f"{name} holds the very same people and answers, so it matches them perfectly."
+                )
             self.pictured.append(rows.rows.with_columns(source=pl.lit(name if real else source)))
             self.methods.append(
                 f"{name}: other real people." if real else f"{source}: recorded answers."
@@ -326,10 +325,11 @@ def _without_predictions(humans: Rows, rules: Rulebook) -> Rows:
     return replace(humans, rows=rows)
 
 
-def _check_baseline(baseline: str | None, rows: pl.DataFrame) -> None:
-    if baseline is not None and baseline not in rows["condition"].unique().to_list():
-        hint = nearest(baseline, rows["condition"].drop_nulls().unique())
-        raise InputError(f"There is no condition '{baseline}' to measure effects from. {hint}")
+def _same_answers(first: pl.DataFrame, second: pl.DataFrame) -> bool:
+    return first.height == second.height and all(
+        first[name].cast(pl.String).equals(second[name].cast(pl.String))
+        for name in ("person", "choice")
+    )
 
 
 def _scripted(rows: pl.DataFrame) -> pl.Expr:

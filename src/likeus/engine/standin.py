@@ -126,6 +126,8 @@ def stand_in(spec: ProxyLike, request: ProxyRequest | None = None) -> StandIn:
         return spec
     if isinstance(spec, Proxy):
         return StandIn(type(spec).__name__, spec)
+    if not isinstance(spec, str | os.PathLike):
+        raise InputError(f"A proxy is a name, a file or a likeus.Proxy, not {spec!r:.40}.")
     text = os.fspath(spec)
     if text.lower().endswith(SUFFIX):
         return StandIn.load(text, request)
@@ -137,6 +139,8 @@ def stand_in(spec: ProxyLike, request: ProxyRequest | None = None) -> StandIn:
     name, colon, argument = text.partition(":")
     if name not in registry().proxies:
         hint = nearest(name, registry().proxies.summaries)
+        if not colon and any(map(str.isdigit, name)):
+            hint = f"A language model needs its provider, as in openai:{name}."
         raise InputError(f"There is no proxy '{name}'. {hint} A fitted one ends in {SUFFIX}.")
     request = replace(request, argument=argument if colon else None)
     return StandIn(text, registry().proxies[name].create(request))

@@ -87,7 +87,8 @@ def build_study(
     """A study from the keys of a study file. `overrides` go to every task that has them."""
     _check_entry_keys(content, where)
     spec = _StudyFile.parse(content, where)
-    tasks = [_task(entry, folder, f"{where}, task '{entry.name}'") for entry in spec.tasks]
+    lead = f"{where}, task" if where else "Task"
+    tasks = [_task(entry, folder, f"{lead} '{entry.name}'") for entry in spec.tasks]
     _check_distinct([task.label for task in tasks], f"{where}: two tasks")
     _check_distinct([entry.name for entry in spec.conditions], f"{where}: two conditions")
     tasks = _vary(tasks, overrides or {}, "--set")

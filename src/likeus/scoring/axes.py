@@ -9,6 +9,7 @@ import numpy as np
 from likeus.core.arrays import Floats
 from likeus.core.options import Options, label_of, number_in
 from likeus.core.scales import GRID_POINTS
+from likeus.scoring.references import counted_of
 
 SHARE_STEPS = 100
 
@@ -43,7 +44,7 @@ class Axis:
         labels = tuple(own | dict.fromkeys(given))
         ordered = len(human) == 1 and human[0].ordered and len(labels) == len(own)
         offered = (np.arange(len(labels)) < len(own)) / len(own)
-        tracked = None if ordered else labels[0] if len(own) == 2 else common
+        tracked = None if ordered else counted_of([*own]) if len(own) == 2 else common
         return cls(labels, np.linspace(0, 1, len(labels)), offered, ordered, tracked=tracked)
 
     def __len__(self) -> int:

@@ -38,7 +38,8 @@ class Measured:
     margin: Floats | None = None
     weight: Floats | None = None
     """Each cell's part in a pool; equal by default."""
-    bounds: tuple[float, float] = (-np.inf, np.inf)
+    bounds: tuple[float | Floats, float | Floats] = (-np.inf, np.inf)
+    """The possible range. If it differs by cell, the cells cannot be taken apart or pooled."""
 
     @classmethod
     def smooth(

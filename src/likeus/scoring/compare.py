@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Floats, Ints
-from likeus.core.columns import CELL
+from likeus.core.columns import CELL, UNNAMED_TASK
 from likeus.core.errors import InputError
 from likeus.scoring import distributions, patterns
 from likeus.scoring.bootstrap import Measured, Resampled, Side, finite, heads_in
@@ -302,9 +302,13 @@ def _nothing_in_common(entry: Entry, answers: Sample, humans: Sample) -> str:
     given = answers.kinds.drop_nulls("label")
     if given.is_empty():
         return f"{entry.name} gave no answers."
+    advice = "The task, role, condition and item must have the same names."
+    for unnamed, other in ((humans.kinds, given), (given, humans.kinds)):
+        if (unnamed["task"] == UNNAMED_TASK).all() and other["task"][0] != UNNAMED_TASK:
+            advice = f"One table names no task. Pass --task {other['task'][0]}."
     return (
         f"{entry.name} cannot be compared: it answered {_listed(given)}, and people answered "
-        f"{_listed(humans.kinds)}. The task, role, condition and item must have the same names."
+        f"{_listed(humans.kinds)}. {advice}"
     )
 
 

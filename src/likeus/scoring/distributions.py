@@ -57,7 +57,12 @@ def compare(
             parts.append(batch.distances(margin) | batch.moments() | batch.coverage())
             order.append(cells)
     back = np.argsort(np.concatenate(order))
-    return {name: Measured.stacked([part[name] for part in parts], back) for name in parts[0]}
+    found = {name: Measured.stacked([part[name] for part in parts], back) for name in parts[0]}
+    # People's answers lie from 0 to 1. A proxy's may lie beyond them.
+    low = min(0.0, *(axis.values.min() for axis in matching.axes))
+    high = max(1.0, *(axis.values.max() for axis in matching.axes))
+    possible = {HUMAN_MEAN: (0.0, 1.0), PROXY_MEAN: (low, high), "mean_gap": (low - 1, high)}
+    return found | {name: replace(found[name], bounds=ends) for name, ends in possible.items()}
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,15 +9,15 @@ import polars as pl
 from likeus.core import columns
 from likeus.core.arrays import Floats, Ints, distinct_rows, groups_of
 from likeus.core.decisions import Decisions
-from likeus.core.errors import InputError, Origin, nearest, warn
+from likeus.core.errors import InputError, Origin, warn
 from likeus.core.options import Options, number_in
 from likeus.core.rulebook import Rulebook
 from likeus.scoring.estimates import Sample
+from likeus.scoring.references import CONTROLS, counted_of
 from likeus.scoring.splits import clusters
 
 QUESTION = ("task", "role", "item")
 NEARLY_EVERYONE = 0.9
-_CONTROLS = ("control", "baseline", "placebo")
 
 
 @dataclass(frozen=True)
@@ -36,18 +36,11 @@ class Measure:
         names = [condition for condition in self.samples if condition is not None]
         if name is not None:
             return name if name in names else None
-        controls = [condition for condition in names if condition.casefold() in _CONTROLS]
+        controls = [condition for condition in names if condition.casefold() in CONTROLS]
         return next(iter(controls + names), None)
 
     def describe(self, condition: str | None = None) -> str:
         return " / ".join(filter(None, (*self.question.values(), condition)))
-
-
-def check_baseline(name: str | None, rows: pl.DataFrame) -> None:
-    conditions = rows["condition"].drop_nulls().unique().to_list()
-    if name is not None and name not in conditions:
-        hint = nearest(name, conditions) if conditions else "Name its column with --condition."
-        raise InputError(f"There is no condition '{name}' to use as the baseline. {hint}")
 
 
 def forecasts(rows: pl.DataFrame, humans: pl.DataFrame, origin: Origin) -> pl.DataFrame:
@@ -151,6 +144,8 @@ def _measures(
     scales = [given.option_sets[code] for code in np.unique(given.option_set)]
     numeric = all(scale.numeric for scale in scales)
     labels = dict.fromkeys(label for scale in scales for label in scale.labels)
+    if len(labels) == 2:
+        labels = {counted_of([*labels]): None} | labels
     for option in [None] if numeric else labels:
         y = _values(given.rows["choice"], scales, option)
         f = np.zeros(0) if predicted is None else _expected(predicted, scales, option)

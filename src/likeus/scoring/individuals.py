@@ -17,7 +17,7 @@ from likeus.scoring.sample import Sparse
 
 BINS = 10
 FLOOR_FOLDS = 20
-_BOUNDS = {"log_loss": (0, np.inf), "brier": (0, 2), "accuracy": (0, 1)}
+_BOUNDS = {"log_loss": (0, -np.log(LEAST_PROBABILITY)), "brier": (0, 2), "accuracy": (0, 1)}
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from likeus.core.arrays import Floats, Ints, spans
-from likeus.core.options import label_of
+from likeus.core.options import labels_of
 from likeus.core.seeding import generator, keyed
 
 LEAST_PROBABILITY = 1e-6
@@ -97,8 +97,8 @@ def row_scores(choices: pl.Series, options: pl.Series, probs: pl.Series) -> pl.D
     """
     lengths = options.list.len().fill_null(0).to_numpy().astype(np.int64)
     row = np.repeat(np.arange(len(options)), lengths)
-    listed = _spelled(options.filter(lengths > 0).explode())
-    is_answer = (listed == _spelled(choices).gather(row)).fill_null(False).to_numpy()
+    listed = labels_of(options.filter(lengths > 0).explode())
+    is_answer = (listed == labels_of(choices).gather(row)).fill_null(False).to_numpy()
     answers = np.full(len(options), -1, dtype=np.int64)
     answers[row[is_answer]] = spans(np.zeros_like(lengths), lengths)[is_answer]
     scores = np.full((len(options), 3), np.nan)
@@ -132,8 +132,3 @@ def wasserstein(first: Floats, second: Floats, positions: Floats | None = None) 
     order = np.argsort(places)
     gaps = np.cumsum((first / first.sum() - second / second.sum())[order])[:-1]
     return float(np.abs(gaps) @ np.diff(places[order]) / (np.ptp(places) or 1))
-
-
-def _spelled(labels: pl.Series) -> pl.Series:
-    text = labels.cast(pl.String)
-    return text.replace({label: label_of(label) for label in text.drop_nulls().unique()})

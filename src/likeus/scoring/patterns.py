@@ -18,19 +18,15 @@ from likeus.scoring.bootstrap import (
 )
 from likeus.scoring.clusters import numbered
 from likeus.scoring.matching import Matching
+from likeus.scoring.references import CONTROLS
 
-CONTROLS = ("control", "baseline", "base")
 MOST_ROUNDS = 60
 MOST_CURVE_POINTS = 10_000
 FEWEST_TO_CORRELATE = 5
 
 
 def means(matching: Matching, human: Measured, proxy: Measured) -> pl.DataFrame:
-    ours, theirs = (
-        replace(side, bounds=(min(0, side.value.min()), max(1, side.value.max())))
-        for side in (human, proxy)
-    )
-    figures = finite({"guess": human.baseline}) | _with_limits(human=ours, mean=theirs)
+    figures = finite({"guess": human.baseline}) | _with_limits(human=human, mean=proxy)
     return _described(matching).with_columns(**figures)
 
 
@@ -57,14 +53,18 @@ def effects(
         treated=~name.str.to_lowercase().is_in(CONTROLS).fill_null(False),
         began=pl.col("cell").min().over("task", "condition"),
     )
-    first = pl.col("cell").sort_by("other", "treated", "began").first().over(question)
+    first = (
+        pl.col("cell").sort_by("other", "treated", name.is_null(), "began").first().over(question)
+    )
     base = cells.select(first).to_series().to_numpy()
     homes = matching.cells["home"].to_numpy()
     applies = np.where(homes != homes[base], 1.0, np.nan)
     ours, theirs = (side.minus(side.take(base)) for side in (human, proxy))
     floor = np.hypot(human.floor, human.floor[base])
     gap = replace(theirs.minus(ours), baseline=-ours.value, floor=floor)
-    gap = replace(gap, value=gap.value * applies)
+    # However few people there are, their effect lies between -1 and 1.
+    low, high = theirs.limits()
+    gap = replace(gap, value=gap.value * applies, bounds=(low - 1, high + 1))
     table = _described(matching).with_columns(
         versus=name.gather(base), **_with_limits(human=ours, effect=theirs, gap=gap)
     )

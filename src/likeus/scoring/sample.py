@@ -13,7 +13,7 @@ from likeus.core import columns
 from likeus.core.arrays import Bools, Floats, Ints, groups_of
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, Origin
-from likeus.core.options import Options, label_of
+from likeus.core.options import Options, labels_of
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import generator
 from likeus.core.task import UnknownTask
@@ -50,21 +50,22 @@ class Rows:
             keep = self.rows.select(keep.fill_null(False)).to_series().to_numpy()
         if keep.all():
             return self
-        numbers = self.origin.row_numbers
-        picked = _Picked(range(1, len(keep) + 1) if numbers is None else numbers, keep.nonzero()[0])
-        return Rows(self.rows.filter(keep), replace(self.origin, row_numbers=picked))
+        numbers: Any = self.origin.row_numbers
+        numbers = range(1, len(keep) + 1) if numbers is None else numbers
+        places = np.flatnonzero(keep)
+        kept = numbers.start + places if isinstance(numbers, range) else np.asarray(numbers)[places]
+        return Rows(self.rows.filter(keep), replace(self.origin, row_numbers=kept))
 
-
-@dataclass(frozen=True, eq=False)
-class _Picked(Sequence[int]):
-    numbers: Sequence[int]
-    kept: Ints
-
-    def __len__(self) -> int:
-        return len(self.kept)
-
-    def __getitem__(self, place: Any) -> Any:
-        return self.numbers[int(self.kept[place])]
+    def human_answers(self) -> "Rows":
+        answered = pl.col("choice").is_not_null() & (pl.col("weight") > 0).fill_null(True)
+        humans = self.filter((pl.col("source") == columns.HUMAN) & answered)
+        if humans.rows.is_empty():
+            sources = ", ".join(self.rows["source"].unique(maintain_order=True).head(5))
+            raise InputError(
+                f"{self.origin.name} has no human answers: no row has a choice and a source that "
+                f"is '{columns.HUMAN}' or empty. Its sources are: {sources or 'none'}."
+            )
+        return humans
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,9 +189,8 @@ def learned_rules(rows: pl.DataFrame, rulebook: Rulebook) -> Rulebook:
         return rulebook
     names = ["task", "role", "item", "choice"]
     answers = rows.select(names)[numbered(rows, names)[0]].cast(pl.String)
-    spelled = {choice: label_of(choice) for choice in answers["choice"].drop_nulls().unique()}
     # Given as counts, so that no answer is set aside as one person's own words: all are scored.
-    counted = answers.with_columns(pl.col("choice").replace(spelled), weight=2.0)
+    counted = answers.with_columns(labels_of(answers["choice"]), weight=2.0)
     return rulebook.learn(columns.complete(counted))
 
 

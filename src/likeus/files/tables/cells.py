@@ -119,6 +119,8 @@ class Cells:
         texts = self._cleaned(raw)
         free = ~texts.is_in(list(options)).fill_null(False)
         texts = texts.set(texts.str.contains(_MISSING).fill_null(False) & free, None)
+        if answers:
+            texts = texts.str.replace_all("\xa0", " ").zip_with(free, texts)
         numerals = Numerals.of(texts.fill_null(""))
         numbers = self._numbers(name, raw, numerals, texts)
         numbers = numbers.set(

@@ -59,8 +59,9 @@ def remark_on_stray_text(rows: pl.DataFrame, meaning: str, name: str, sheet: She
     rare = pl.col("number").sum() >= 2 * pl.col("text").sum()
     stray = cells.select(pl.col("text") & rare.over("task", "role", "item")).to_series()
     if stray.any():
+        hint = " To mend them, pass --recode OLD=NEW." * (meaning == "choice")
         sheet.remark(
             stray,
             f"'{name}' has text such as '{column.filter(stray)[0]:.40}' among numbers, so its "
-            "values are taken as categories. To mend them, pass --recode OLD=NEW.",
+            f"values are taken as categories.{hint}",
         )

@@ -13,7 +13,6 @@ from likeus.core.errors import InputError, Origin, nearest
 from likeus.core.registry import registry
 from likeus.files.datasets import find_data_set, names_data_set
 from likeus.files.tables import otree, qualtrics, wide
-from likeus.files.tables.cells import Cells
 from likeus.files.tables.delimited import read_delimited
 from likeus.files.tables.layouts import (
     Layout,
@@ -41,7 +40,7 @@ from likeus.files.tables.narrow import Needed, narrowed
 from likeus.files.tables.recoding import recoded
 from likeus.files.tables.records import frame_sheet, read_json_lines, read_parquet
 from likeus.files.tables.sheet import Sheet
-from likeus.files.tables.standard import standardise
+from likeus.files.tables.standard import standardise, tidied
 from likeus.files.tables.writing import FORMATS
 
 TableLike = Any
@@ -86,7 +85,8 @@ def read_table(
 def read_frame(source: TableLike, usual: Sequence[str] = ()) -> tuple[pl.DataFrame, Origin]:
     """Any table, with no columns required, and numbers as numbers.
 
-    Columns get the `usual` names, and the contract's, however they were cased and spaced.
+    Columns get the `usual` names, and the contract's, however they were cased and spaced. The
+    first of `usual` holds labels, which are given one spelling.
     """
     sheet, _ = _load(source, {"seen": usual})
     spelled, names = {key_of(name): name for name in usual}, sheet.cells.columns
@@ -95,10 +95,7 @@ def read_frame(source: TableLike, usual: Sequence[str] = ()) -> tuple[pl.DataFra
         if (new := spelled.get(key_of(name)) or standard_name(name) or name) not in names:
             names[place] = new
     sheet = sheet.holding(sheet.cells.rename(dict(zip(sheet.cells.columns, names, strict=True))))
-    if sheet.typed:
-        return sheet.cells, sheet.origin
-    cells = Cells(sheet)
-    return pl.DataFrame({name: cells.measured(name) for name in sheet.cells.columns}), sheet.origin
+    return tidied(sheet, usual[:1]), sheet.origin
 
 
 def _load(source: TableLike, names: ColumnNames, needed: Needed | None = None) -> tuple[Sheet, str]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 
 import polars as pl
 
@@ -67,6 +68,19 @@ def _columns(cells: Cells, names: dict[str, str]) -> dict[str, pl.Series]:
     return found
 
 
+def tidied(sheet: Sheet, labels: Collection[str]) -> pl.DataFrame:
+    """A table that holds no answers: numbers as numbers, and one spelling for each label."""
+    cells, found = Cells(sheet), {}
+    for name in sheet.cells.columns:
+        column = sheet.cells[name] if sheet.typed else cells.measured(name)
+        if name in labels and column.dtype == pl.String:
+            column = _one_spelling(column, distinct_values(column), sheet, name, len(column))
+        elif not sheet.typed:
+            remark_on_stray_text(columns.complete(column.to_frame("seen")), "seen", name, sheet)
+        found[name] = column
+    return pl.DataFrame(found)
+
+
 def _column(cells: Cells, meaning: str, name: str, options: frozenset[str]) -> pl.Series:
     if meaning in _LABELS:
         return _labels(cells, meaning, name)
@@ -127,15 +141,19 @@ def _folded(label: str) -> str:
     return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
 
 
-def _one_spelling(column: pl.Series, distinct: pl.Series, sheet: Sheet, name: str) -> pl.Series:
+def _one_spelling(
+    column: pl.Series, distinct: pl.Series, sheet: Sheet, name: str, most: int = MOST_CATEGORIES
+) -> pl.Series:
     """Labels that differ only in letter case take the commonest spelling."""
-    if len(distinct) > MOST_CATEGORIES or len(set(map(_folded, distinct))) == len(distinct):
+    if len(distinct) > most or len(set(map(_folded, distinct))) == len(distinct):
         return column
     counts = sheet.by_row(column).drop_nulls().alias("label").value_counts()
     counts = counts.cast({"label": pl.String})
     usual: dict[str, str] = {}
     merged = {}
-    for label in counts.sort("count", "label", descending=True)["label"]:
+    for label in counts.sort(
+        "count", -pl.col("label").str.len_bytes().cast(int), "label", descending=True
+    )["label"]:
         if usual.setdefault(_folded(label), label) != label:
             merged[label] = usual[_folded(label)]
     if merged:
