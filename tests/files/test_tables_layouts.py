@@ -214,3 +214,70 @@ def test_the_command_predicts_a_wide_sheet(cli, tmp_path):
     out = tmp_path / "p.csv"
     assert cli("predict", tmp_path / "t.csv", "--proxy", "uniform", "--out", out, *flags)[0] == 0
     assert pl.read_csv(out).select("person", "choice").rows() == [("a", 10), ("a", 20), ("a", 30)]
+
+
+ARMS = """StartDate,Progress,Finished,UserLanguage,Q3,Q4,Q5_1,Q5_2,Q5_DO,pid
+Startdatum,Fortschritt,Beendet,Sprache,Wie viel?,Wie viel?,Fair,Nett,Reihenfolge,pid
+2024-01-01,100,True,DE,10,,1,2,1|2,a
+2024-01-01,100,True,DE,,20,3,4,2|1,b
+2024-01-01,100,True,DE,30,,5,1,2|1,a
+"""
+
+
+def test_arms_in_columns_of_their_own_are_one_question(read):
+    rows = read(ARMS, choice="Q3|Q4").rows
+    assert rows.select("condition", "choice").rows() == [("Q3", "10"), ("Q4", "20"), ("Q3", "30")]
+    with pytest.warns(LikeusWarning, match=r'pass --choice "Q3\|Q4"'):
+        read(ARMS, choice="Q3,Q4")
+    with pytest.raises(InputError, match="rows 3, 5: more than one of 'Q3', 'Q5_1'"):
+        read(ARMS, choice="Q3|Q5_1")
+
+
+def test_a_pattern_passes_over_the_columns_that_qualtrics_adds(read):
+    assert read(ARMS, choice="Q5_*").rows["item"].to_list() == ["Q5_1", "Q5_2"] * 3
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "message"),
+    [
+        (ARMS, {"choice": "Q5_1", "person": "pid"}, "rows 3, 5: the same 'pid'"),
+        ("id,q1,q2\na,1,2\na,1,2\n", {"choice": "q*", "person": "id"}, "rows 2, 3: the same 'id'"),
+        ("id,weight,say\na,70,2\n", {"choice": "say", "person": "id"}, "--trait weight"),
+        ("id,group,say\na,drug,2\n", {"choice": "say", "person": "id"}, "--condition group"),
+    ],
+)
+def test_what_may_be_misread_gets_a_warning(read, content, names, message):
+    with pytest.warns(LikeusWarning, match=message):
+        read(content, **names)
+
+
+def test_each_question_has_its_own_unit_and_statistics_are_no_people(read):
+    sheet = (
+        "name,form,give,share,again\nAnn,v1,$5,10%,-\nMax,v2,-,20%,no\nMean,,5,15%,\nSD,,0,7%,\n"
+    )
+    rows = read(sheet, choice="give,share,again", person="name").rows
+    assert rows["choice"].to_list() == ["5", "10", "-", None, "20", "no"]
+    assert read(sheet, choice="sh*").rows["choice"].to_list()[:2] == ["10", "20"]
+
+
+def test_codes_and_names_become_the_tasks_own(read):
+    export = (
+        "participant.code,player.role,player.coop,player.partner,player.shown\n"
+        "a,Left,1,0,1\nb,Right,0,1.0,1\nc,Left,9,1,0\n"
+    )
+    rules = ["1=cooperate,0=defect", "9=", "role:left=row,right=column"]
+    names = {"choice": "coop", "outcome": "other_choice=partner", "seen": "shown", "recode": rules}
+    rows = read(export, **names).rows
+    assert rows.select("role", "choice", "outcome_other_choice", "seen_shown").rows() == [
+        ("row", "cooperate", "defect", 1),
+        ("column", "defect", "cooperate", 1),
+        ("row", None, "cooperate", 0),
+    ]
+
+
+def test_an_otree_app_without_groups_has_independent_people(read):
+    export = "participant.code,player.risk,group.id_in_subsession,session.code\n"
+    export += "".join(f"p{n},{n},1,s\n" for n in range(1, 6))
+    with pytest.warns(LikeusWarning, match="--group session.code"):
+        assert read(export).rows["group"].count() == 0
+    assert read(export, group="session.code").rows["group"].to_list() == ["s"] * 5

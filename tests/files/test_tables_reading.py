@@ -8,6 +8,7 @@ import pytest
 import xlsxwriter
 from polars.testing import assert_frame_equal
 
+from likeus.core import columns
 from likeus.core.errors import InputError, LikeusWarning
 from likeus.files.tables import delimited, read_frame, read_table
 
@@ -78,10 +79,15 @@ def assert_clean(table):
     ],
     ids=lambda content: "",
 )
-def test_a_file_saved_another_way_reads_as_the_clean_one(read, content, large, monkeypatch):
+def test_a_file_saved_another_way_reads_as_the_clean_one(
+    read, content, large, monkeypatch, tmp_path
+):
     if large:
         monkeypatch.setattr(delimited, "LARGE_BYTES", len(content) - 20)
     assert_clean(read(content))
+    scored = EXPECTED.drop("trait_town")
+    rows = read_table(tmp_path / "t.csv", answers_only=True).rows
+    assert_frame_equal(rows.select(scored.columns).cast(scored.schema), scored)
 
 
 @pytest.mark.parametrize("encoding", ["cp1251", "cp932"])
@@ -309,3 +315,50 @@ def test_any_table_can_be_read_as_a_frame(tmp_path):
 def test_a_mistyped_data_set_gets_the_nearest_name():
     with pytest.raises(InputError, match="Did you mean 'moblab-joint'"):
         read_table("moblab_joint")
+
+
+def test_a_frame_gets_the_usual_names_and_one_spelling(tmp_path):
+    (tmp_path / "t.csv").write_text("Hotel,Score,Seen Text\nAstra,1,a\nASTRA,2,A\nAstra,3,a\n")
+    frame = read_frame(tmp_path / "t.csv", ["hotel", "score"])[0]
+    expected = {"hotel": ["Astra"] * 3, "score": [1, 2, 3], "seen_text": ["a", "A", "a"]}
+    assert frame.to_dict(as_series=False) == expected
+
+
+@pytest.fixture
+def streamed(tmp_path, monkeypatch):
+    """Read a large file with some last lines, as `score` does."""
+    monkeypatch.setattr(delimited, "LARGE_BYTES", 100)
+    lines = "".join(f"x,p{n // 2},{n % 2 + 1},low,{n % 7},x\n" for n in range(1200))
+
+    def write_and_read(ending, **names):
+        (tmp_path / "t.csv").write_text(f"note,id,round,arm,say,outcome_note\n{lines}{ending}")
+        names |= {"person": "id", "choice": "say", "condition": "arm"}
+        return read_table(tmp_path / "t.csv", names, answers_only=True).rows
+
+    return write_and_read
+
+
+def test_streaming_keeps_only_codes_for_the_columns_that_are_scored(streamed):
+    rows = streamed(
+        "x,007,1, LOW,$5,x\n,,,,,\nx,7,1,low,n/a,x\nx,9,oops,old,1,x\n", where="arm!=old"
+    )
+    assert set(rows.columns) == set(columns.SCHEMA)
+    assert pl.String not in rows.dtypes
+    last = rows.tail(2).select("person", "condition", "choice").rows()
+    assert last == [("007", "low", "5"), ("7", "low", None)]
+    assert streamed("Total,,,,3594,\n").height == 1200
+
+
+@pytest.mark.parametrize(
+    ("ending", "message"),
+    [
+        ("x,a,1,low,1,x,more\n", "row 1202: it has 7 cells"),
+        ("x,p0,1,low,1,x\n", "rows 2, 1202: duplicate"),
+        ("x,a,two,low,1,x\nx,b,two,low,1,x\n", "rows 1202, 1203: 'round' is 'two'"),
+        ("x, ,1,low,1,x\n", "row 1202: 'id' is empty"),
+        ('x,a,1,low,"1,234",x\n', "row 1202: in 'say', the mark"),
+    ],
+)
+def test_streaming_gives_up_no_check(streamed, ending, message):
+    with pytest.raises(InputError, match=message):
+        streamed(ending)

@@ -5,6 +5,7 @@ from scipy.optimize import minimize_scalar
 
 import likeus
 from likeus.core.decisions import Decisions
+from likeus.core.minds import MindModel
 from likeus.core.registry import registry
 from likeus.engine.simulation import Simulation
 from likeus.engine.standin import StandIn
@@ -135,3 +136,15 @@ def test_imagined_rounds_agree_with_played_ones():
     alone = played.head(1).select("person", "task", "round", "seen_rounds", choice=None)
     imagined = likeus.predict(alone, "population")["probs"][0].to_numpy() @ np.arange(21)
     assert imagined == pytest.approx(played["choice"].mean(), abs=0.6)
+
+
+def test_minds_that_keep_their_memories_play_as_those_that_reread_them(monkeypatch):
+    tasks = [
+        game("prisoners-dilemma", continuation=0.6, episodes=2),
+        game("trust", rounds=2),
+        game("public-goods", rounds=3),
+    ]
+    mixture = Mixture.before_data(MODEL, 12)
+    kept = people_from(mixture, tasks, 20).rows
+    monkeypatch.setattr(type(MODEL), "actor", MindModel.actor)
+    assert people_from(mixture, tasks, 20).rows.equals(kept)

@@ -7,6 +7,7 @@ from scipy.stats import wasserstein_distance
 
 import likeus
 from likeus.core.errors import InputError
+from likeus.scoring import clusters
 from likeus.scoring.clusters import connected
 
 
@@ -260,3 +261,36 @@ def test_recorded_answers_are_scored_without_reading_outcomes(answers, record, t
 def test_groups_join_people_into_chains(groups, chains):
     rows = pl.DataFrame({"group": list(groups), "weight": None})
     assert connected(rows, np.repeat(np.arange(4), 2)).tolist() == chains
+
+
+@pytest.mark.parametrize("choices", [[0, 100], [0, 100, 100, 0], [50, 0, 100, 90, 10]])
+def test_no_interval_leaves_the_possible_range(answers, record, choices):
+    arms = [("control", "treated")[place % 2] for place in range(len(choices))]
+    people, others = (answers(given, condition=arms) for given in (choices, choices[::-1]))
+    card = likeus.score(people, against={"others": others}, proxy="uniform")
+    # A uniform guess shows no effect, so its gap is people's effect turned round.
+    for proxy, reach in (("uniform", 1), ("others", 2)):
+        gap = record(card.scores, "effect_gap", proxy=proxy)
+        assert -reach - 1e-6 <= gap["low"] <= gap["value"] <= gap["high"] <= reach + 1e-6
+    limits = card.effects.select("^(human|effect)_(low|high)$").to_numpy()
+    assert np.abs(limits).max() <= 1
+    assert np.abs(card.scores.filter(metric="mean_gap")["low", "high"].to_numpy()).max() <= 1
+
+
+def test_of_two_options_the_affirmative_one_is_counted(answers):
+    card = likeus.score(answers(["yes", "no", "yes", "yes"], task="poll"), proxy="uniform")
+    assert card.means.select("measure", "human").rows() == [("share choosing yes", 0.75)]
+
+
+def test_a_table_against_itself_is_noticed(answers):
+    table = answers([0, 50, 20])
+    assert "the very same people" in likeus.score(table, against=table).warnings[0]
+
+
+def test_numbering_in_slices_agrees_with_numbering_at_once(monkeypatch):
+    monkeypatch.setattr(clusters, "_SLICE", 7)
+    rows = pl.DataFrame(np.random.default_rng(0).integers(4, size=(50, 2)), ["a", "b"])
+    distinct = list(dict.fromkeys(rows.rows()))
+    first, codes = clusters.numbered(rows, ["a", "b"])
+    assert rows[first].rows() == distinct
+    assert codes.tolist() == [distinct.index(row) for row in rows.rows()]

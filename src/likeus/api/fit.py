@@ -14,6 +14,7 @@ from likeus.core.options import labels_of
 from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.roster import Roster
 from likeus.core.rulebook import Rulebook
+from likeus.engine.lengths import unstated_lengths
 from likeus.engine.standin import SUFFIX, ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.datasets import names_data_set
@@ -64,8 +65,11 @@ def fit(
     Rows(given.rows, given.origin).human_answers()  # Refuses a table that has none.
     unfitted = _unfitted(proxy, given, inputs, inputs.request(prior, seed))
     _warn_of_unused(unfitted.proxy.kind, inputs.proxy_options)
+    decisions = unfitted.read(given.rows, inputs.rulebook, given.origin)
+    for message in unstated_lengths(decisions.rows, decisions.rulebook):
+        warn(message)
     with recording(dry_run) as run:
-        fitted = unfitted.fit(unfitted.read(given.rows, inputs.rulebook, given.origin))
+        fitted = unfitted.fit(decisions)
     if dry_run:
         from likeus.proxies.llm.dry_run import planned_calls
 

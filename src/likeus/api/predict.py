@@ -8,6 +8,7 @@ from likeus.api._models import account_for, model_files
 from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.errors import warn
+from likeus.engine.lengths import unstated_lengths
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.tables import TableLike, check_format, write_table
@@ -47,6 +48,8 @@ def predict(
     given = inputs.table(table)
     standin = stand_in(proxy, inputs.request(seed=seed))
     decisions = standin.read(given.rows, inputs.rulebook, given.origin)
+    for message in unstated_lengths(decisions.rows, decisions.rulebook):
+        warn(message)
     with recording(dry_run) as run:
         by_model = standin.proxy.kind in PROVIDERS and len(decisions)
         predicted = _by_model(standin, decisions) if by_model else standin.predict(decisions)

@@ -57,7 +57,7 @@ def score(
         margin: The largest distance that counts as like people, as a share of the range. The
             default is the 95th percentile of the distance of a sample of 100 people.
         baseline: The condition from which effects are measured. The default is one named
-            control, baseline or base, or else the first.
+            control, baseline, base or placebo, or else the first.
         people: How many stand-ins play each condition.
         holdout: Cross-validate the proxies that learn, by person, condition, both, task or time.
         folds: How many folds. The default is 5, or one for each condition or task.

@@ -18,7 +18,8 @@ from likeus.core.registry import registry
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import keyed
 from likeus.core.task import UnknownTask
-from likeus.engine.evaluate_folds import Outcome, Trial, run_trial, unstated_lengths
+from likeus.engine.evaluate_folds import Outcome, Trial, run_trial
+from likeus.engine.lengths import unstated_lengths
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.engine.workers import spread
 from likeus.files.study import Study
@@ -197,9 +198,7 @@ class _Run:
         """Play and predict with a proxy, across folds if it has to learn from this table."""
         holdout, name = self.method.holdout, standin.name
         warnings = self.comparison.warnings
-        for task in unstated_lengths(self.humans.rows, self.rules):
-            if (told := _UNSTATED.format(task)) not in warnings:
-                warnings.append(told)
+        warnings += [w for w in unstated_lengths(self.humans.rows, self.rules) if w not in warnings]
         learns = not standin.fitted and type(standin.proxy).fit is not Proxy.fit
         if not learns or (holdout is None and standin.proxy.kind not in _LEARNERS):
             try:
@@ -289,11 +288,6 @@ _SPLITS = {
 _POOLED_PLAY = (
     " Together the folds were fitted on these same people, so distances and effects look closer "
     "than they would on new people. Individual metrics do not."
-)
-_UNSTATED = (
-    "The table does not say how long '{}' was, so stand-ins are told that it ends at its last "
-    "recorded round, and predict as if each round were the last. Add seen_rounds or "
-    "seen_continuation, or pass --study."
 )
 
 

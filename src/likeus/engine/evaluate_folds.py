@@ -94,14 +94,3 @@ def _mask(positions: Ints, size: int) -> Bools:
     mask = np.zeros(size, dtype=np.bool_)
     mask[positions] = True
     return mask
-
-
-def unstated_lengths(rows: pl.DataFrame, rulebook: Rulebook) -> list[str]:
-    """The games whose rows go past the last round that their rules allow."""
-    later = rows.filter(pl.col("round") > 1)
-    found = []
-    for row in later[numbered(later, ["task"])[0]].iter_rows(named=True):
-        task = rulebook.variant(row)
-        if getattr(task, "rounds", None) == 1 and getattr(task, "continuation", None) == 0:
-            found.append(task.label)
-    return found

@@ -1,10 +1,12 @@
 """`likeus bench speed`: whole commands, each in a process of its own, on simulated people."""
 
+import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -15,11 +17,24 @@ from likeus.core.errors import InputError
 from likeus.core.findings import BenchRequest, Figure, Findings, Section, run_parts
 
 ROUNDS = 10
+FEW = 20
+"""The people of a run that only warms a process up."""
+_TIMED = """
+import json, pathlib, sys, time
+from likeus.cli.main import main
+for command in json.loads(sys.argv[1]):
+    began = time.perf_counter()
+    if status := main(command):
+        sys.exit(status)
+pathlib.Path("seconds").write_text(str(time.perf_counter() - began))
+"""
 
 
 @dataclass(frozen=True)
 class _Cost:
     seconds: float
+    last: float
+    """The seconds of the last command alone."""
     megabytes: float
 
 
@@ -39,10 +54,12 @@ class _Bench:
     folder: Path
     million: int
 
-    def command(self, *arguments: object) -> _Cost:
+    def process(self, *commands: Sequence[object]) -> _Cost:
+        """Run some commands in turn, in one new process."""
+        told = json.dumps([[*map(str, command)] for command in commands])
         began = time.perf_counter()
         with tempfile.TemporaryFile("w+") as errors:
-            line = [sys.executable, "-m", "likeus", *map(str, arguments)]
+            line = [sys.executable, "-c", _TIMED, told]
             child = subprocess.Popen(
                 line, cwd=self.folder, stdout=subprocess.DEVNULL, stderr=errors
             )
@@ -50,9 +67,10 @@ class _Bench:
             child.returncode = os.waitstatus_to_exitcode(status)
             if child.returncode:
                 errors.seek(0)
-                raise RuntimeError(f"likeus {arguments[0]} failed: {errors.read()}")
+                raise RuntimeError(f"likeus {commands[0][0]} failed: {errors.read()}")
+        last = float((self.folder / "seconds").read_text())
         unit = 1 if sys.platform == "darwin" else 1024
-        return _Cost(time.perf_counter() - began, usage.ru_maxrss * unit / 1e6)
+        return _Cost(time.perf_counter() - began, last, usage.ru_maxrss * unit / 1e6)
 
     def simulated(self, people: int) -> tuple[Path, _Cost]:
         return _simulated(self, people)
@@ -70,19 +88,26 @@ class _Bench:
 @cache
 def _simulated(bench: _Bench, people: int) -> tuple[Path, _Cost]:
     path = bench.folder / f"{people}.parquet"
-    game = "prisoners-dilemma", "--set", f"rounds={ROUNDS}"
-    return path, bench.command("simulate", *game, "--people", people, "--out", path)
+    game = "simulate", "prisoners-dilemma", "--set", f"rounds={ROUNDS}"
+    warming = *game, "--people", FEW, "--out", "warming.parquet"
+    return path, bench.process(warming, (*game, "--people", people, "--out", path))
 
 
 def _growth(people: int, small: _Cost, large: _Cost) -> Figure:
-    ratio = large.seconds / small.seconds
-    beside = {f"seconds for {people // 10:,}": small.seconds, f"for {people:,}": large.seconds}
-    name = "Time for ten times the people"
+    """Start-up is the same at both sizes and would flatter the ratio, so it is left out."""
+    ratio = large.last / small.last
+    beside = {f"seconds for {people // 10:,}": small.last, f"for {people:,}": large.last}
+    beside["ratio with start-up"] = large.seconds / small.seconds
+    name = "Time for ten times the people, without start-up"
     return Figure(name, ratio, target="at most 11", met=ratio <= 11, beside=beside)
 
 
+def _warmed(bench: _Bench, command: str, people: int, *flags: object) -> _Cost:
+    return bench.process(*((command, bench.as_people(n), *flags) for n in (FEW, people)))
+
+
 def _simulate(bench: _Bench, request: BenchRequest) -> Section:
-    bench.simulated(bench.million // 1000)  # Compiles the minds, so that no timing includes that.
+    bench.simulated(FEW)  # Compiles the minds, so that no figure includes that.
     small, large = (bench.simulated(n)[1] for n in (bench.million // 10, bench.million))
     memory = Figure("Peak MB", large.megabytes, target="under 1,000", met=large.megabytes < 1000)
     method = f"{bench.million:,} people play {ROUNDS} rounds of the prisoner's dilemma, to Parquet."
@@ -90,23 +115,23 @@ def _simulate(bench: _Bench, request: BenchRequest) -> Section:
 
 
 def _predict(bench: _Bench, request: BenchRequest) -> Section:
-    people = bench.million // 10
-    small, large = (
-        bench.command("predict", bench.as_people(n), "--proxy", "population", "--out", "p.parquet")
-        for n in (people // 10, people)
-    )
+    people, flags = bench.million // 10, ("--proxy", "population", "--out", "p.parquet")
+    small, large = (_warmed(bench, "predict", n, *flags) for n in (people // 10, people))
     return Section("predict", "The twin predicts every round.", [_growth(people, small, large)])
 
 
 def _score(bench: _Bench, request: BenchRequest) -> Section:
-    against = "--against", bench.simulated(bench.million // 100)[0], "--json", "scores.json"
-    tables = bench.as_people(bench.million // 10), bench.as_people(bench.million)
-    small, large = (bench.command("score", table, *against) for table in tables)
+    flags = "--against", bench.simulated(bench.million // 100)[0], "--json", "scores.json"
+    small, large = (
+        _warmed(bench, "score", n, *flags) for n in (bench.million // 10, bench.million)
+    )
+    table = bench.as_people(bench.million)
+    whole = bench.process(("score", table, *flags))
     began = time.perf_counter()
-    rows = pl.read_csv(tables[1]).height
+    rows = pl.read_csv(table).height
     reading = time.perf_counter() - began
-    ratio = large.seconds / reading
-    beside = {"seconds to score": large.seconds, "to read": reading, "peak MB": large.megabytes}
+    ratio = whole.seconds / reading
+    beside = {"seconds to score": whole.seconds, "to read": reading, "peak MB": whole.megabytes}
     return Section(
         "score",
         f"{rows:,} rows from CSV against {bench.million // 100:,} stand-ins, with intervals. The "
@@ -122,7 +147,7 @@ def _workers(bench: _Bench, request: BenchRequest) -> Section:
     people = max(bench.million // 1000, 40)
     folds = "--proxy", "population", "--holdout", "person", "--folds", 4
     one, two = (
-        bench.command("score", bench.as_people(people), *folds, "--workers", n) for n in (1, 2)
+        bench.process(("score", bench.as_people(people), *folds, "--workers", n)) for n in (1, 2)
     )
     gain, beside = one.seconds / two.seconds, {"seconds with one": one.seconds, "two": two.seconds}
     figure = Figure(
