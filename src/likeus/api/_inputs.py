@@ -67,7 +67,7 @@ class Inputs:
                 f"{table.origin.name} has no 'task' column, and the study has several tasks. "
                 f"Say which it is with --task: {', '.join(tasks)}."
             )
-        return replace(table, rows=table.rows.with_columns(task=pl.lit(*tasks)))
+        return replace(table, rows=table.rows.with_columns(task=pl.lit(next(iter(tasks)))))
 
     def request(self, prior: ProxyLike | None = None, seed: int = 0) -> ProxyRequest:
         """`prior` is None for the shipped start, "none" for no start, or a fitted proxy."""

@@ -19,7 +19,8 @@ def numbered(rows: pl.DataFrame, names: Iterable[str]) -> tuple[Ints, Ints]:
     if not used:
         return np.arange(min(rows.height, 1)), np.zeros(rows.height, dtype=np.int64)
     keys = pl.DataFrame([rows[name].to_physical() for name in used])
-    codes, firsts, heads = np.empty(rows.height, dtype=np.int64), [], []
+    codes, heads = np.empty(rows.height, dtype=np.int64), []
+    firsts: list[Ints] = []
     # Slice by slice, so that the working arrays stay small.
     slices = [slice(start, start + _SLICE) for start in range(0, rows.height, _SLICE)]
     for part in slices:

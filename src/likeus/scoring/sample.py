@@ -53,8 +53,8 @@ class Rows:
         numbers: Any = self.origin.row_numbers
         numbers = range(1, len(keep) + 1) if numbers is None else numbers
         places = np.flatnonzero(keep)
-        kept = numbers.start + places if isinstance(numbers, range) else np.asarray(numbers)[places]
-        return Rows(self.rows.filter(keep), replace(self.origin, row_numbers=kept))
+        numbers = numbers.start + places if isinstance(numbers, range) else np.take(numbers, places)
+        return Rows(self.rows.filter(keep), replace(self.origin, row_numbers=numbers))
 
     def human_answers(self) -> "Rows":
         answered = pl.col("choice").is_not_null() & (pl.col("weight") > 0).fill_null(True)

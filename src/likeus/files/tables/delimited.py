@@ -52,8 +52,9 @@ def read_delimited(path: Path, expected: set[str], needed: Needed | None = None)
         if not text.strip():
             raise InputError(f"{name} is empty.")
         text = re.sub(r"\r\n?", "\n", text) if "\r" in text else text
-        sheet = large and _quickly(text.encode(), text[:LARGE_BYTES], name, expected, needed)
-        return sheet or _carefully(text, name, expected)
+        if large and (sheet := _quickly(text.encode(), text[:LARGE_BYTES], name, expected, needed)):
+            return sheet
+        return _carefully(text, name, expected)
 
 
 @contextmanager

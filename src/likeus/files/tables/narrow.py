@@ -1,6 +1,6 @@
 """Tables that are only counted, in little memory: each text is kept once, and rows hold codes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -58,8 +58,9 @@ class Values(Sheet):
         used[codes.to_numpy()] = True
         if not used.all():
             texts, codes = texts.filter(used), pl.Series(used.cumsum() - 1, dtype=pl.Int32)[codes]
-        about = vars(whole) | {"cells": texts.to_frame(name), "numbers": range(len(texts))}
-        return cls(**about, whole=whole, codes=codes)
+        written = whole.typed, whole.separator, whole.opening
+        cells = texts.to_frame(name)
+        return cls(cells, whole.name, range(len(texts)), *written, whole=whole, codes=codes)
 
     def error(self, rows: pl.Series, cause: str) -> InputError:
         return self.whole.error(self.by_row(rows), cause)
@@ -71,13 +72,13 @@ class Values(Sheet):
         return _narrow(column).gather(self.codes)
 
 
-def completed(rows: pl.DataFrame, fixed: Mapping[str, str]) -> pl.DataFrame:
+def completed(rows: pl.DataFrame, fixed: dict[str, str]) -> pl.DataFrame:
     """`columns.complete`, with codes for text and the smallest types for whole numbers."""
     defaults = columns.complete(pl.DataFrame({"person": [None]})).row(0, named=True) | fixed
     found = []
     for name, kind in columns.SCHEMA.items():
         if name not in rows:
-            small = {pl.String: _codes(pl.UInt8), pl.Int64: pl.Int8}.get(kind, kind)
+            small = _codes(pl.UInt8) if kind == pl.String else pl.Int8 if kind == pl.Int64 else kind
             found.append(pl.lit(defaults[name], small).alias(name))
         elif defaults[name] is None:
             found.append(pl.lit(_narrow(rows[name])))
