@@ -73,6 +73,24 @@ def test_the_example_game():
     assert not rows["task_validated"].any()
 
 
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ('name = "volunteer"', "", "needs a name"),
+        ('Options.of(["wait", "volunteer"])', '["wait", "volunteer"]', "must return Options.of"),
+        ("self.benefit * anyone - self.cost * choices", "anyone[:, 0]", r"it gave \(5,\)"),
+        ("def payoffs", "def payoff", "needs the methods options and payoffs"),
+    ],
+)
+def test_a_slip_in_ones_own_game_is_named(tmp_path, right, wrong, message):
+    game = tmp_path / "game.py"
+    game.write_text((EXAMPLES / "volunteer.py").read_text().replace(right, wrong))
+    with pytest.raises(likeus.InputError, match=message):
+        likeus.simulate(f"{game}:Volunteer", people=4)
+    with pytest.raises(likeus.InputError, match="name the class too"):
+        likeus.simulate(game, people=4)
+
+
 def test_the_example_survey_shows_each_arm_its_stimulus_and_earlier_answers():
     path = EXAMPLES / "framing.toml"
     rows = likeus.simulate(path, "uniform")

@@ -97,6 +97,12 @@ class Task(Settings):
         """The variant to play freely in place of these rows; None if that cannot be done."""
         return self
 
+    def slip(self) -> str | None:
+        """A mistake in a user's own subclass that would otherwise surface deep in a run."""
+        if type(self).label is Task.label and not hasattr(self, "name"):
+            return 'it needs a name for the task column, such as name = "my-game".'
+        return None
+
     def with_parameters(self, values: Mapping[str, Any], where: str | None = None) -> Self:
         if not values:
             return self
@@ -132,9 +138,6 @@ class UnknownTask(Task):
     @property
     def label(self) -> str:
         return self.title
-
-    def hear(self, state: State, seats: Ints, notes: pl.DataFrame) -> None:
-        """Take in what players said beside their answers, such as that they leave the game."""
 
     def options(self, row: Row) -> None:
         return None

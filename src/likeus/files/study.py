@@ -157,7 +157,12 @@ def _task(entry: _Entry, folder: Path, where: str) -> Task:
             raise InputError(
                 f"{where}: this is not a subclass of likeus.games.Game or likeus.Task."
             )
-        return kind.parse(values, where, _Entry.model_fields)
+        own = kind.parse(values, where, _Entry.model_fields)
+        if slip := own.slip():
+            raise InputError(f"{where}: {slip}")
+        return own
+    if entry.name.endswith(".py"):
+        raise InputError(f"{where}: name the class too, as in {entry.name}:MyGame.")
     if entry.name in registry().tasks:
         task: Task = registry().tasks[entry.name].parse(values, where, _Entry.model_fields)
         return task

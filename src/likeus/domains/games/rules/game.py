@@ -138,6 +138,27 @@ class Game(Task):
         mixing = len(self.roles) > 1 and (self.matching == "stranger" or self.episodes > 1)
         return tuple(self.roles) * (self.groups or (GROUPS_WHEN_MIXING if mixing else 1))
 
+    def slip(self) -> str | None:
+        kind = type(self)
+        if kind.options is Task.options or (
+            kind.payoffs is Game.payoffs and kind.resolve is Game.resolve
+        ):
+            return "a game needs the methods options and payoffs."
+        if self.cues or kind.movers is not Game.movers or kind.resolve is not Game.resolve:
+            return super().slip()
+        offered = [self.options({"role": role}) for role in self.roles]
+        firsts = [options.values[0] for options in offered if isinstance(options, Options)]
+        if len(firsts) < len(offered):
+            return "options must return Options.of([...]) or Options.span(low, high)."
+        # More groups than players, so that swapped axes show.
+        choices = np.tile(firsts, (len(firsts) + 1, 1)).astype(np.float64)
+        if (shape := np.shape(self.payoffs(choices))) != choices.shape:
+            return (
+                "payoffs must give a row for each group and a column for each player. For choices "
+                f"of shape {choices.shape} it gave {shape}."
+            )
+        return super().slip()
+
     def replay(self, rows: pl.DataFrame) -> Self | None:
         if "seen_partner" in rows.columns and rows["seen_partner"].is_not_null().any():
             return None
