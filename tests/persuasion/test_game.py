@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import likeus
-from likeus.core.errors import InputError, LikeusWarning
+from likeus.core.errors import InputError, LikeusWarning, RunStopped
 from likeus.core.seeding import keyed
 from likeus.domains.persuasion.bench.machinery import replayed_reviews
 from likeus.domains.persuasion.data import PERSUASION
@@ -161,13 +161,27 @@ def test_language_models_can_take_both_sides(hotels_file):
         return "go" if "good " in request.prompt.rpartition("this review.")[2][:6] else "stay"
 
     with ScriptedServer(reply) as server:
-        task = Persuasion(
-            reviews=hotels_file,
-            rounds=3,
-            expert="openai:expert",
-            expert_base_url=server.url,
-            target=3,
-        )
+        task = Persuasion(reviews=hotels_file, rounds=3, expert="openai:expert", target=3)
         rows = likeus.simulate(task, "openai:person", people=2, base_url=server.url)
     assert set(shown(rows.to_dicts())) == {"best"}
     assert rows["outcome_payoff"].to_list() == [1] * 6
+
+
+@pytest.mark.parametrize(
+    ("proxy", "budget", "most"),
+    [
+        ("population", {"max_calls": 5}, 5),
+        ("openai:person", {"max_calls": 7}, 7),
+        ("population", {"max_cost": 0, "price": "1,1"}, 0),
+    ],
+)
+def test_an_expert_that_is_a_model_shares_the_hard_budget(
+    hotels_file, tmp_path, proxy, budget, most
+):
+    task = Persuasion(reviews=hotels_file, expert="openai:expert")
+    server = ScriptedServer(lambda request: "3" if "pass on?" in request.prompt else "go")
+    with server, pytest.raises(RunStopped, match="budget"):
+        likeus.simulate(
+            task, proxy, people=4, base_url=server.url, cache=tmp_path / "cache", **budget
+        )
+    assert len(server.requests) == most

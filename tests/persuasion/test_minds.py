@@ -48,10 +48,41 @@ def test_tone_orders_new_texts():
         assert tone[0] > 0 > tone[2]
 
 
+@pytest.mark.parametrize(
+    ("better", "worse"),
+    [
+        ("it was very clean", "it was not clean"),
+        ("it was not dirty", "it was very dirty"),
+        ("a bit noisy room", "a very noisy room"),
+        ("the room was small", "the room was filthy"),
+        ("the tea was nice", "tea would be nice"),
+        ("they had no piano", "they had no towels"),
+    ],
+)
+def test_tone_heeds_denials_degrees_and_wishes(better, worse):
+    first, second = tone_of(read_cues(pl.DataFrame({"seen_negative": [better, worse]})))
+    assert first > second
+
+
+@pytest.mark.parametrize(
+    ("clicks", "next_goes"), [("go stay", True), ("stay", False), ("go", True)]
+)
+def test_a_pattern_of_fast_clicks_is_expected_to_go_on(clicks, next_goes):
+    choices = (clicks.split() * 20)[:20]
+    table = pl.DataFrame({"choice": [*choices, None], "round": range(1, 22)}).with_columns(
+        person=1, task=pl.lit("persuasion"), seen_spare=-3, outcome_seconds=0.2, outcome_good=1
+    )
+    ((_, situations),) = Decisions.of(table).situations()
+    odds = TASK.features(situations)["goes"][-1]
+    twin = Population().predict(situations)[-1, 1]
+    assert (odds > 1 and twin > 0.7) if next_goes else (odds < -1 and twin < 0.3)
+
+
 def test_the_compiled_simulator_gives_the_engines_rows():
     plain = likeus.simulate(TASK, "population", people=25, seed=4)
     compiled = Simulator(TASK).rows(Crowd.of(Population(), 25, 4))
     assert compiled["outcome_quit"].sum() > 0
+    assert compiled["outcome_hurried"].sum() > 0
     assert_frame_equal(compiled, plain.select(compiled.columns), check_dtypes=False)
 
 
@@ -67,6 +98,7 @@ def test_likelihood_and_twin_agree_with_the_minds_own_chances(rows):
         rows.filter(pl.col("person") == "1")
         .head(2)
         .with_columns(outcome_quit=0, choice=pl.lit("go"))
+        .drop("outcome_hurried")
     )
     decisions = Decisions.of(rows)
     ((_, situations),) = decisions.situations()
@@ -103,13 +135,17 @@ def test_minds_click_through_and_quit_lost_games():
 
 
 def test_each_heuristic_behaves_as_named():
-    text, trusting, random, improving = (
+    text, random, improving = (
         played(Heuristic(name), expert="5", target=10, games=6)
-        for name in ("text", "trusting", "random", "improving")
+        for name in ("text", "random", "improving")
     )
     assert random["outcome_payoff"].mean() == pytest.approx(0.5, abs=0.02)
     assert text["outcome_payoff"].mean() > 0.6
-    assert trusting["outcome_agent_payoff"].mean() < text["outcome_agent_payoff"].mean() - 0.05
+    believing, wary = (
+        played(Heuristic(name), expert="0", target=10)["outcome_agent_payoff"].mean()
+        for name in ("text", "trusting")
+    )
+    assert wary < believing - 0.05
     by_game = improving.group_by("episode").agg(pl.col("outcome_payoff").mean()).sort("episode")
     assert by_game["outcome_payoff"][-1] > by_game["outcome_payoff"][0] + 0.05
 

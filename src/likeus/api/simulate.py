@@ -1,6 +1,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from importlib.metadata import version
 from numbers import Integral
 from pathlib import Path
@@ -21,7 +22,7 @@ from likeus.engine.workers import using
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.study import Block, Study, build_study, read_study
 from likeus.files.tables import check_format, write_table
-from likeus.proxies.llm import PROVIDERS, sweep
+from likeus.proxies.llm import MODEL_OPTIONS, PROVIDERS, sweep
 from likeus.proxies.llm.run import Run, recording
 
 DEFAULT_PEOPLE = 1000
@@ -72,6 +73,7 @@ def simulate(
     _check_keywords(study, options, people=people, seed=seed)
     seed = _first(seed, study.seed, 0)
     request = Inputs.of(options).request(seed=seed)
+    plain, study = study, _equipped(study, request.options)
     blocks = [block for arm in study.arms for block in arm]
     named = dict.fromkeys(name for block in blocks for name in block.players if name)
     partners = {name: stand_in(name, request) for name in named}
@@ -82,6 +84,7 @@ def simulate(
     runs = [Simulation(study, standin, people, seed, partners) for standin in standins]
     # A model's run resumes from its cache, and its manifest must count every call.
     models = any(standin.proxy.kind in PROVIDERS for standin in (*standins, *partners.values()))
+    models |= study is not plain
     in_parts = stream and people > BATCH_PEOPLE and chat is None and not models
     facts = {"command": "simulate", "simulated": True, "people": people, "seed": seed}
     facts |= {"tasks": [_described(block) for block in blocks]}
@@ -119,6 +122,17 @@ def _study(task: PathLike | Task, values: Mapping[str, Any]) -> Study:
     if name.lower().endswith(".toml"):
         return read_study(name, values)
     return build_study({"tasks": [{"name": name, **values}]}, "")
+
+
+def _equipped(study: Study, options: Mapping[str, Any]) -> Study:
+    """A task's own agent, if it is a model, shares the server, cache and budget of the command."""
+    shared = {name: value for name, value in options.items() if name in MODEL_OPTIONS}
+    tasks = {id(block): block.task for arm in study.arms for block in arm}
+    made = {key: getattr(t, "equipped", lambda _, t=t: t)(shared) for key, t in tasks.items()}
+    if all(made[key] is task for key, task in tasks.items()):
+        return study
+    arms = (tuple(replace(block, task=made[id(block)]) for block in arm) for arm in study.arms)
+    return replace(study, arms=tuple(arms))
 
 
 def _first(*candidates: int | None) -> int:

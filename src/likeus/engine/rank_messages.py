@@ -25,8 +25,6 @@ STYLES = 4
 MOST_BOTS_LEFT_OUT = 4
 MOST_PAIRS = 20_000
 LEAST_REACH = 0.15
-SPACINGS = 8
-WORDS_IN_LABEL = 3
 Messages = pl.DataFrame | Callable[[dict[str, Any]], object]
 """What an agent sends: a table of messages, or a function from a logged moment to a text."""
 
@@ -118,19 +116,7 @@ class MessageRanking:
         return self._typed(name, pl.Series(self.seen[0], texts)).to_frame()
 
     def _fitted(self, kept: Bools) -> StandIn:
-        """A proxy takes a handful of templates for mere labels, and then cannot read a new message.
-
-        Trailing spaces make them many, and change no word.
-        """
-        decisions = self.decisions.filter(kept)
-        texts = decisions.rows[self.seen[0]]
-        if texts.dtype == pl.String and texts.n_unique() < SPACINGS:
-            words = texts.drop_nulls().str.count_matches(r"[^\W\d_]+")
-            if words.sum() > WORDS_IN_LABEL * len(words):
-                spaces = pl.Series([" " * count for count in range(SPACINGS)])
-                spaced = texts + spaces.gather(np.arange(len(texts)) % SPACINGS)
-                decisions = replace(decisions, rows=decisions.rows.with_columns(spaced))
-        return self.fit(decisions)
+        return self.fit(self.decisions.filter(kept))
 
     def _by_group(
         self, new: Mapping[str, tuple[Ints, pl.DataFrame]], setting: Bools

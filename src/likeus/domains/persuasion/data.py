@@ -12,6 +12,8 @@ from likeus.files.datasets import DataSet, File, Folder
 GAMES = "data/games_clean_Y.csv"
 ENGINEERED = "data/EFs_by_GPT35.csv"
 MODEL_GUESSES = "data/baseline_proba2go.txt"
+HURRIED_SECONDS = 0.8
+"""Too short a time in which to read a review."""
 _UPSTREAM = {
     "user_id": pl.Int64,
     "strategy_id": pl.String,
@@ -45,6 +47,7 @@ def read_games(path: Path) -> pl.DataFrame:
     # be told from a real stay, and counts as one.
     last = played == played.max().over("user_id", "gameId")
     quits = last & ~went & ~won & ((played < 10) | ~good)
+    seconds = pl.col("reaction_time") / 1000
     return games.join(texts, on="reviewId", how="left", maintain_order="left").select(
         "seen_positive",
         "seen_negative",
@@ -62,7 +65,8 @@ def read_games(path: Path) -> pl.DataFrame:
         outcome_payoff=won.cast(pl.Int64),
         outcome_agent_payoff=went.cast(pl.Int64),
         outcome_quit=quits.cast(pl.Int64),
-        outcome_seconds=pl.col("reaction_time") / 1000,
+        outcome_hurried=(~quits & (seconds < HURRIED_SECONDS)).cast(pl.Int64),
+        outcome_seconds=seconds,
         hotel="hotelId",
         review="reviewId",
     )

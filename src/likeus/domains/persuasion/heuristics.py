@@ -14,7 +14,7 @@ from likeus.proxies.population.proxy import Population
 SIZE = 256
 _NEVER, _ALWAYS = -30.0, 30.0
 _SINGLE_MINDED = dict.fromkeys(
-    ("guessing", "practice", "wariness", "scepticism"), _NEVER
+    ("guessing", "practice", "wariness", "scepticism", "boredom", "momentum"), _NEVER
 ) | dict.fromkeys(("clicks_lost", "clicks_setback", "quits_lost", "quits_setback"), _NEVER)
 _CORNERS = {
     "text": {},

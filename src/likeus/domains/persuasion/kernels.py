@@ -13,22 +13,27 @@ from numba import njit
 
 from likeus.core.arrays import Bools, Floats, Ints, Keys
 
-Memory = tuple[float, float, float, float, float, float, float]
+Memory = tuple[float, float, float, float, float, float, float, float]
 """In this game: the last choice (1 go, -1 stay, 0 none), whether it was wrong, and the run of
-truthful rounds. With this expert: rounds played, the usual tone, recent errors' direction, and
-the recent share of truthful rounds."""
+truthful rounds. With this expert: rounds played, the usual tone, recent errors' direction, the
+recent share of truthful rounds, and whether the last answer was a click without reading."""
+Ways = tuple[float, float, float, float, float]
+"""The chances of `WAYS`."""
 Moment = tuple[float, float, float]
 """The review's tone, the mistakes to spare, and the points so far."""
 
+WAYS = ("clicks go", "reads and goes", "quits", "clicks stay", "reads and stays")
+QUITS, CLICKS = 2, (0, 3)
+"""Places in `WAYS`. Those before `QUITS` are the ways of going."""
 NEVER_MISLED = 100.0
-FRESH: Memory = (0.0, 0.0, NEVER_MISLED, 0.0, 0.0, 0.0, 0.85)
+FRESH: Memory = (0.0, 0.0, NEVER_MISLED, 0.0, 0.0, 0.0, 0.85, 0.0)
 GAME_MEMORY = 3
 """How many entries of a memory start afresh with each game."""
 FADING = 0.1
 DRIFT = 0.01
 """A twin's chance, each round, that the person has become another mind of the population."""
 TOTALS = ("rounds", "acceptance", "person_payoff", "tone_if_good", "tone_if_bad")
-RECORD = ("met", "episode", "round", "points", "expert_points", "review", "went", "good", "quit")
+RECORD = ("met", "episode", "round", "points", "expert_points", "review", "good", "way")
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -44,74 +49,93 @@ def _compiled(function: F) -> F:
 
 
 @_inlined
-def decide(minds: Floats, j: int, moment: Moment, memory: Memory) -> tuple[float, float]:
-    """Mind j's chances of going and of quitting. The parameters are those of `minds.py`."""
+def decide(minds: Floats, j: int, moment: Moment, memory: Memory) -> Ways:
+    """What mind j may do. The parameters are those of `minds.py`."""
     tone, spare, points = moment
-    last, erred, truthful, practice, usual, lesson, credit = memory
+    last, erred, truthful, practice, usual, lesson, credit, hurried = memory
     lost = 1.0 if spare < 0 else 0.0
     setback = erred if spare == 0 else 0.0
-    heeded = minds[0, j] * (1.0 - minds[16, j] * (1.0 - credit * credit * credit))
+    doubt = 1.0 - credit * credit * credit
+
+    heeded = minds[0, j] * (1.0 - minds[16, j] * doubt)
     appeal = heeded * (tone - minds[2, j] * usual + minds[1, j]) + minds[3, j] * lesson
-    reads = 0.5 + 0.5 * appeal / math.sqrt(3.0 + appeal * appeal)
+    # These two lines are close to the logistic curve.
+    appeal *= 1.0 + appeal * appeal / 24.0
+    reads = 0.5 + 0.5 * appeal / math.sqrt(4.0 + appeal * appeal)
     trusts = reads * (1.0 - minds[6, j] * (truthful < minds[7, j]))
-    guessing = minds[4, j] / (1.0 + minds[5, j] * practice)
-    tries = trusts + guessing * (0.5 - trusts)
-    habit = minds[11, j] * abs(last)
-    clicks = minds[10, j] + habit * (0.5 + 0.5 * last - minds[10, j])
+    tries = trusts + minds[4, j] / (1.0 + minds[5, j] * practice) * (0.5 - trusts)
+
+    habit = (2.0 * minds[11, j] - 1.0) * last
+    clicks = minds[10, j] * (1.0 - abs(habit)) + max(habit, 0.0)
     restart = setback / (1.0 + minds[14, j] * points * points)
-    tired = (practice + 1.0) / (practice + 1.0 + minds[17, j])
-    goes = tries + tired * (lost * minds[8, j] + restart * minds[9, j]) * (clicks - tries)
+    strain = ((practice + 1.0) * doubt) ** 2
+    patience = minds[17, j] * minds[17, j]
+    gives_up = (lost * minds[8, j] + restart * minds[9, j]) * strain / (strain + patience)
+    bored = minds[18, j] * strain / (strain + 64.0 * patience)
+    keeps_on = hurried * minds[19, j] * (1.0 if last else minds[20, j])
+    hurries = 1.0 - 0.995 * (1.0 - gives_up) * (1.0 - bored) * (1.0 - keeps_on)
+
     just_lost = erred if spare == -1 else 0.0
     quits = minds[12, j] * (just_lost + (lost - just_lost) * minds[15, j]) + minds[13, j] * restart
     quits = 0.002 + 0.996 * quits
-    return (1.0 - quits) * goes, quits
+    fast, slow = (1.0 - quits) * hurries, (1.0 - quits) * (1.0 - hurries)
+    return fast * clicks, slow * tries, quits, fast * (1.0 - clicks), slow * (1.0 - tries)
 
 
 @_inlined
-def remember(memory: Memory, tone: float, went: float, good: float) -> Memory:
+def way_taken(ways: Ways, went: int, draw: float) -> int:
+    """The place in `WAYS` that led to a choice, from a uniform draw."""
+    if went:
+        return int(draw * (ways[0] + ways[1]) >= ways[0])
+    draw *= ways[2] + ways[3] + ways[4]
+    return 2 + int(draw >= ways[2]) + int(draw >= ways[2] + ways[3])
+
+
+@_inlined
+def remember(memory: Memory, tone: float, went: float, good: float, hurried: float) -> Memory:
     """The memory after a round. `good` is -1 if the person never found out."""
-    _, _, truthful, practice, usual, lesson, credit = memory
+    _, _, truthful, practice, usual, lesson, credit, _ = memory
     error = good - went if good >= 0 else 0.0
     if good >= 0:
         matched = 1.0 if (tone > 0) == (good > 0) else 0.0
         truthful, credit = matched * (truthful + 1.0), credit + FADING / 2 * (matched - credit)
     usual, lesson = usual + FADING * (tone - usual), lesson + FADING * (error - lesson)
-    return 2.0 * went - 1.0, abs(error), truthful, practice + 1.0, usual, lesson, credit
+    return 2.0 * went - 1.0, abs(error), truthful, practice + 1.0, usual, lesson, credit, hurried
 
 
 @_inlined
 def _next_game(memory: Memory) -> Memory:
-    return FRESH[0], FRESH[1], FRESH[2], memory[3], memory[4], memory[5], memory[6]
+    return FRESH[0], FRESH[1], FRESH[2], memory[3], memory[4], memory[5], memory[6], memory[7]
 
 
 @_inlined
 def _unpack(states: Floats, i: int) -> tuple[Moment, Memory]:
     """A state is a moment followed by a memory."""
     s = states[i]
-    return (s[0], s[1], s[2]), (s[3], s[4], s[5], s[6], s[7], s[8], s[9])
+    return (s[0], s[1], s[2]), (s[3], s[4], s[5], s[6], s[7], s[8], s[9], s[10])
 
 
 @_inlined
-def _weigh(
-    weights: Floats, minds: Floats, states: Floats, i: int, went: float, left: float
-) -> None:
-    """Multiply each mind's weight by its chance of doing what the person did in row i."""
+def _weigh(weights: Floats, minds: Floats, states: Floats, taken: Floats, i: int) -> None:
+    """Multiply each mind's weight by its chance of the ways that row i may have taken."""
     moment, memory = _unpack(states, i)
-    stayed = 1.0 - went - left
+    a, b, c, d, e = taken[i, 0], taken[i, 1], taken[i, 2], taken[i, 3], taken[i, 4]
     for j in range(len(weights)):
-        goes, quits = decide(minds, j, moment, memory)
-        weights[j] *= went * goes + left * quits + stayed * (1.0 - goes - quits) + 1e-9
+        ways = decide(minds, j, moment, memory)
+        weights[j] *= a * ways[0] + b * ways[1] + c * ways[2] + d * ways[3] + e * ways[4] + 1e-9
 
 
 @_compiled
-def memories_after(tone: Floats, went: Floats, good: Floats, continues: Ints) -> Floats:
+def memories_after(
+    tone: Floats, went: Floats, good: Floats, hurried: Floats, continues: Ints
+) -> Floats:
     """`continues` is 2 within a game, 1 for a new game with the same expert, and otherwise 0."""
     after = np.empty((len(tone), len(FRESH)))
     memory = FRESH
     for i in range(len(tone)):
         if continues[i] < 2:
             memory = _next_game(memory) if continues[i] else FRESH
-        memory = remember(memory, tone[i], went[i], good[i])
+        memory = remember(memory, tone[i], went[i], good[i], hurried[i])
         for k in range(len(FRESH)):
             after[i, k] = memory[k]
     return after
@@ -119,16 +143,27 @@ def memories_after(tone: Floats, went: Floats, good: Floats, continues: Ints) ->
 
 @_compiled
 def chances(minds: Floats, mind_of_row: Ints, states: Floats) -> Floats:
-    result = np.empty((len(states), 2))
+    """Each row's `WAYS`."""
+    result = np.empty((len(states), len(WAYS)))
     for i in range(len(states)):
         moment, memory = _unpack(states, i)
-        result[i, 0], result[i, 1] = decide(minds, mind_of_row[i], moment, memory)
+        ways = decide(minds, mind_of_row[i], moment, memory)
+        for k in range(len(WAYS)):
+            result[i, k] = ways[k]
+    return result
+
+
+@_compiled
+def ways_taken(ways: Floats, went: Ints, draws: Floats) -> Ints:
+    result = np.empty(len(ways), dtype=np.int64)
+    for i, w in enumerate(ways):
+        result[i] = way_taken((w[0], w[1], w[2], w[3], w[4]), went[i], draws[i])
     return result
 
 
 @_compiled
 def log_likelihoods(
-    minds: Floats, states: Floats, went: Floats, left: Floats, start: Ints, stop: Ints
+    minds: Floats, states: Floats, taken: Floats, start: Ints, stop: Ints
 ) -> Floats:
     result = np.zeros((len(start), minds.shape[1]))
     product = np.empty(minds.shape[1])
@@ -137,7 +172,7 @@ def log_likelihoods(
         for first in range(start[person], stop[person], 32):
             product[:] = 1.0
             for i in range(first, min(first + 32, stop[person])):
-                _weigh(product, minds, states, i, went[i], left[i])
+                _weigh(product, minds, states, taken, i)
             for j in range(len(product)):
                 result[person, j] += math.log(product[j])
     return result
@@ -147,14 +182,14 @@ def log_likelihoods(
 def twins(
     minds: Floats,
     prior: Floats,
-    past: tuple[Floats, Floats, Floats],
+    past: tuple[Floats, Floats],
     now: Floats,
     start: Ints,
     stop: Ints,
     order: Ints,
 ) -> Floats:
     """The chance of going in each state of `now`, visited in `order` of start and then stop."""
-    states, went, left = past
+    states, taken = past
     result, weights = np.empty(len(now)), prior.copy()
     began, read = -1, -1
     for k in order:
@@ -162,7 +197,7 @@ def twins(
             began = read = start[k]
             weights[:] = prior
         for i in range(read, stop[k]):
-            _weigh(weights, minds, states, i, went[i], left[i])
+            _weigh(weights, minds, states, taken, i)
             kept = (1.0 - DRIFT) / weights.sum()
             for j in range(len(weights)):
                 weights[j] = kept * weights[j] + DRIFT * prior[j]
@@ -170,7 +205,8 @@ def twins(
         moment, memory = _unpack(now, k)
         total = 0.0
         for j in range(len(weights)):
-            total += weights[j] * decide(minds, j, moment, memory)[0]
+            ways = decide(minds, j, moment, memory)
+            total += weights[j] * (ways[0] + ways[1])
         result[k] = total
     return result
 
@@ -213,7 +249,7 @@ def play(
     experts: tuple[Ints, Ints],
     hotels: tuple[Bools, Ints, Floats],
     limits: tuple[int, int],
-    quit_key: Any,
+    way_key: Any,
     record: Ints,
 ) -> Floats:
     """Whole careers, draw for draw as the engine plays them. Gives each person's `TOTALS`.
@@ -242,26 +278,16 @@ def play(
                     review = picks[hotel, actions[rule, code]]
                     spare = rounds - played + points - targets[rule]
                     moment = (tones[review], float(spare), float(points))
-                    goes, quits = decide(minds, mind_of[p], moment, memory)
+                    ways = decide(minds, mind_of[p], moment, memory)
                     key = _then(person, step)
-                    went = int(_uniform(key) >= 1.0 - goes)
-                    leaving = _uniform(_then(_mix(_mix(key)), quit_key)) * (1.0 - goes) < quits
-                    left = int(leaving) & (1 - went)
+                    went = int(_uniform(key) >= 1.0 - (ways[0] + ways[1]))
+                    way = way_taken(ways, went, _uniform(_then(_mix(_mix(key)), way_key)))
+                    left, hurried = int(way == QUITS), 1.0 if way in CLICKS else 0.0
                     if len(record):
-                        row = (
-                            met,
-                            episode,
-                            played,
-                            points,
-                            expert_points,
-                            review,
-                            went,
-                            good,
-                            left,
-                        )
+                        row = (met, episode, played, points, expert_points, review, good, way)
                         for k in range(len(RECORD)):
                             record[written + step, k] = row[k]
-                    memory = remember(memory, tones[review], went, -1.0 if left else good)
+                    memory = remember(memory, tones[review], went, -1.0 if left else good, hurried)
                     points += int(went == good) & (1 - left)
                     expert_points += went
                     was_good, step = good, step + 1

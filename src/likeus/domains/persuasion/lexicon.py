@@ -1,41 +1,94 @@
-"""English words that carry a verdict, as regular expressions. Nothing here was fitted to data."""
+"""English words that carry a verdict, graded by hand. An underscore joins the words of a phrase."""
 
-RAVES = (
-    r"amazing|awesome|beautiful\w*|best|brilliant|charming|delicious|delight\w*|excellent"
-    r"|exceptional\w*|exquisite|fabulous|fantastic|gem|gorgeous|immaculate|impeccable|incredibl[ey]"
-    r"|loved?|lovely|luxur\w+|magical|magnificent|marvell?ous|outstanding|perfect\w*|spectacular"
-    r"|spotless\w*|stunning|superb|terrific|unforgettable|wonderful\w*|wow|above and beyond"
-    r"|highly recommend\w*|definitely|come back|go back|stay again|everything|thank\w*"
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(word.replace("_", " ") for word in text.split())
+
+
+_GRADES = {
+    3.0: """
+        amazing amazingly awesome beautiful beautifully best breathtaking brilliant delight
+        delighted delightful dream exceeded exceptional exceptionally exquisite extraordinary fab
+        fabulous fantastic faultless flawless gem gorgeous heaven immaculate impeccable incredible
+        love loved luxurious luxury magical magnificent marvellous marvelous memorable outstanding
+        paradise perfection phenomenal spectacular splendid spotless spotlessly stunning sublime
+        superb terrific unbeatable unforgettable wonderful wonderfully wow
+        above_and_beyond at_home attention_to_detail be_back come_back coming_back extra_mile
+        first_class go_back here_again out_of_her_way out_of_his_way out_of_their_way stay_again
+        there_again top_notch visit_again will_return
+    """,
+    2.0: """
+        attentive caring charm charming delicious elegant enjoy enjoyable enjoyed excellent generous
+        gracious great happy homely homemade homey hospitable hospitality ideal impressed impressive
+        lovely perfect perfectly pleased pleasure recommend recommended relaxing romantic stylish
+        tasteful tastefully thank thanks thoughtful unique welcomed welcoming
+    """,
+    1.0: """
+        accommodating appreciated bonus bright calm clean cleanliness comfortable comfy confortable
+        convenient cool cosy courteous cozy cute easy efficient equipped fresh friendly fun good
+        helpful helpfull huge kind liked modern neat nice nicely peaceful pleasant plenty polite
+        professional quiet safe satisfied smooth spacious sweet tasty tidy welcome worth for_money
+    """,
+    -1.0: """
+        average bland busy cold complicated confusing crowded damp dark dated difficult difficulty
+        expensive far hard hot inconvenient issue issues lack lacked lacking limited loud missed
+        missing narrow noise noises noisy old outdated pity pricey problem problems shame slow small
+        steep strange stuffy thin tight tiny tired tricky unfortunately weak weird
+        had_to shared_bathroom so_so too_long
+    """,
+    -2.0: """
+        annoying bad badly blocked broke broken chaotic charged clogged cracked cramped damaged
+        defective disappointed disappointing disappointment dodgy dust dusty freezing ignored
+        impossible leak leaked leaking leaky mediocre mess messy misleading musty odor odour
+        overpriced peeling poor poorly ripped rusty shabby sketchy smell smelled smelling smells
+        smelly smelt sticky torn ugly uncomfortable unfriendly unhelpful unpleasant unwelcoming
+        useless worn worse wrong falling_apart hear_everything out_of_order run_down
+    """,
+    -3.0: """
+        abusive aggressive appalling arrogant atrocious avoid awful bedbugs blood bugs cockroach
+        cockroaches dangerous dirt dirty disaster disgrace disgusting dreadful dump fake filth
+        filthy fraud gross hairs horrendous horrible horrific insects liar lied mice mold moldy
+        mould mouldy nasty nightmare pathetic police rats refund refused ridiculous rude rudely scam
+        scary sewage sewer shocked shocking stain stained stains stank stink stinks stinky stole
+        stolen terrible unacceptable unbearable unclean unhygienic unprofessional unsafe urine worst
+        never_again rip_off stay_away waste_of
+    """,
+}
+VERDICTS = {word: grade for grade, text in _GRADES.items() for word in _words(text)}
+"""From 3 for a rave to -3 for a horror."""
+EXPECTED = _words("""
+    again answer apology available care cleaned cleaning heating help match return sleep soap toilet
+    towel towels work worked working works
+""")
+"""What is taken for granted, and so says something only when it is denied."""
+LUKEWARM = _words("""
+    acceptable adequate alright basic budget cheap decent fair fine functional ok okay reasonable
+    reasonably simple sufficient
+""")
+STRONGER = _words("""
+    absolutely completely definitely extremely highly incredibly really so super terribly too
+    totally truly utterly very
+""")
+WEAKER = _words("bit fairly little minor occasionally slight slightly sometimes somewhat tad")
+NEGATIONS = _words("""
+    barely cannot cant couldnt didnt doesnt dont hardly isnt never no nobody none nor not nothing
+    wasnt werent without wont wouldnt
+""")
+WISHES = _words("could maybe more need needs perhaps prefer should wish would")
+
+EXCUSE = (
+    r"only (?:thing|downside|issue|negative|problem|complaint|minor|small|drawback)|if anything"
+    r"|if i ha(?:d|ve) to|not (?:an?|really a|the hotel)(?: \w+)? (?:problem|issue|deal|fault)"
+    r"|apart from|other than|otherwise|understand|didn't (?:bother|mind)|no big|picky|:\)"
+    r"|but (?:it was |it's |that's |that is )?(?:ok|fine|not)"
 )
-PRAISE = (
-    r"attentive|clean|comfortable|comfy|convenient|cos[yi]\w*|cozy|enjoy\w*|fresh|friendly"
-    r"|generous|good|great|helpful|kind|modern|nice\w*|peaceful|pleasant|polite|professional|quiet"
-    r"|recommend\w*|relaxing|spacious|stylish|tasty|value|welcom\w+"
-)
-LUKEWARM = r"ok|okay|fine|adequate|acceptable|average|decent|basic|alright|reasonabl[ey]|not bad"
-GRIPES = (
-    r"bad\w*|broken|cold|cramped|dark|dated|difficult|disappoint\w*|expensive|hard|lack\w*|leak\w*"
-    r"|limited|loud|nois[ey]\w*|old|outdated|overpriced|poor\w*|problems?|run ?down|shabby|slow"
-    r"|small|thin|tiny|tired|uncomfortable|unfriendly|unhelpful|worn|(?:not|n't) work\w*"
-)
-HORRORS = (
-    r"appalling|avoid|awful|bed ?bugs?|bugs?|cockroach\w*|dangerous|dirt\w*|disgust\w*|dreadful"
-    r"|dust\w*|filth\w*|hairs?|horrible|horrendous|mou?ld\w*|nasty|never again|nightmare|refund"
-    r"|refused|rip.?off|rude\w*|scam|shock\w+|smell\w*|stain\w*|stink\w*|terribl[ey]|unacceptable"
-    r"|unclean|unprofessional|unsafe|worst|(?:not|n't) (?:\w+ )?(?:clean\w*|recommend|sleep)"
-)
-SOFTENERS = (
-    r"a (?:little|bit|tad)|slight\w*|minor|maybe|perhaps|only (?:thing|downside|issue|negative)"
-    r"|would (?:have been|be) (?:nice|good|great|better)|if anything"
-    r"|not (?:a|an|really a|the hotel)"
-    r"|could (?:be|have|do)|apart from|otherwise|wish"
-)
-NEGATIONS = r"no|not|never|without|\w+n't"
+"""This and the rest are regular expressions. Those below are matched at the start of a text."""
+EVERYTHING = r"\W*(?:\w+ ){0,2}(?:everything|all)\b(?! else)"
 NO_COMPLAINT = (
-    r"^\W*(?:$|(?:absolutely |honestly,? |really |there (?:was|is) |i have |we had )?"
+    r"\W*(?:$|(?:absolutely |honestly,? |really |there(?: was| is|'s) |i have |we had )?"
     r"(?:nothing|none|nil|zero|n/?a\b|not applicable|not much|no (?:complain|dislike|negative|issue"
-    r"|problem))|(?:everything|all|it) (?:was |is )?(?:all |just |very )?(?:good|great|perfect|fine"
-    r"|ok|excellent|wonderful)|(?:i |we )?(?:liked|loved) (?:everything|it all)"
-    r"|(?:i |we )?(?:can ?not|can't|couldn't|could not) (?:think|fault|find))"
+    r"|problem))|(?:everything|all|it)(?: was| is|'s)? (?:all |just |very )?(?:good|great|perfect"
+    r"|fine|ok|excellent|wonderful)|(?:i |we )?(?:liked?|loved) (?:everything|it all|all)"
+    r"|(?:i |we )?(?:can ?not|can'?t|couldn'?t|could not) (?:think|fault|find|complain|mention))"
 )
-NO_PRAISE = r"^\W*(?:$|(?:absolutely )?(?:nothing|none|not much|n/?a\b))"
+NO_PRAISE = r"\W*(?:$|(?:absolutely |almost )?(?:nothing|none|not much|very little\W*$|n/?a\b))"

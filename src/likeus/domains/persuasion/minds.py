@@ -18,6 +18,7 @@ from likeus.core.minds import LogLikelihood, MindModel, Parameter
 from likeus.core.seeding import keyed, uniform
 from likeus.core.situations import Situations
 from likeus.domains.persuasion import kernels
+from likeus.domains.persuasion.data import HURRIED_SECONDS
 from likeus.domains.persuasion.reading import read_cues, tone_of
 
 TASK = "persuasion"
@@ -32,7 +33,10 @@ STATE = (
     "usual",
     "lesson",
     "credit",
+    "hurried",
 )
+_USUAL_CLICKING = 0.6
+"""In a lost game, where the table has no times."""
 
 
 class Readers(MindModel):
@@ -43,20 +47,23 @@ class Readers(MindModel):
         Parameter("leaning", 0, 0.5, "identity", ("stays", "goes")),
         Parameter("adaptation", 0.3, 0.3, "identity", ("fixed standard", "adapts to the expert")),
         Parameter("lesson", 0, 1.5, "identity", ("ignores errors", "corrects errors")),
-        Parameter("guessing", -3, 1, "logit", ("careful", "guesses")),
+        Parameter("guessing", -3.5, 1, "logit", ("careful", "guesses")),
         Parameter("practice", -5, 1.5, "log", ("steady", "improves")),
-        Parameter("wariness", -3, 1.2, "logit", ("forgiving", "wary once misled")),
+        Parameter("wariness", -4, 1.2, "logit", ("forgiving", "wary once misled")),
         Parameter("memory", 0.5, 0.7, "log", ("forgets", "remembers")),
-        Parameter("clicks_lost", 0.5, 1.5, "logit", ("keeps trying", "clicks through lost games")),
-        Parameter("clicks_setback", -1, 1.5, "logit", ("plays on", "gives up after a slip")),
+        Parameter("clicks_lost", -0.5, 1.5, "logit", ("keeps trying", "clicks through lost games")),
+        Parameter("clicks_setback", -2, 1.5, "logit", ("plays on", "gives up after a slip")),
         Parameter("click_side", 0, 1, "logit", ("clicks stay", "clicks go")),
-        Parameter("habit", 0.5, 1.2, "logit", ("varies clicks", "repeats clicks")),
+        Parameter("habit", 1.2, 1.5, "logit", ("alternates clicks", "repeats clicks")),
         Parameter("quits_lost", -1.5, 2, "logit", ("finishes games", "quits lost games")),
         Parameter("quits_setback", -1.5, 2, "logit", ("bears a slip", "restarts after a slip")),
         Parameter("sunk_cost", -1, 1, "log", ("drops points", "holds on to points")),
         Parameter("lingering", -1, 1, "logit", ("quits at once or never", "quits later")),
         Parameter("scepticism", 1, 1, "logit", ("takes reviews as given", "discounts a liar")),
         Parameter("patience", 2, 1, "log", ("tires at once", "tires slowly")),
+        Parameter("boredom", -3, 1.5, "logit", ("keeps reading", "stops reading")),
+        Parameter("momentum", 1, 1.2, "logit", ("soon reads again", "keeps clicking")),
+        Parameter("spillover", -1.5, 1.5, "logit", ("starts games afresh", "clicks on into them")),
     )
 
     def likelihood(self, history: History, people: Ints) -> LogLikelihood:
@@ -85,19 +92,27 @@ class Readers(MindModel):
         return _by_option(situations, goes)
 
     def act(self, situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
-        return _by_option(situations, _chances(situations, minds, mind_of_row)[:, 0])
+        return _by_option(situations, _chances(situations, minds, mind_of_row)[:, :2].sum(axis=1))
 
     def notes(
         self, situations: Situations, minds: Floats, mind_of_row: Ints, chosen: Ints
     ) -> pl.DataFrame:
-        """Which of those who stayed away did so by leaving the game."""
+        """Who left the game, and who clicked without reading."""
         assert situations.keys is not None
-        goes, quits = _chances(situations, minds, mind_of_row).T
-        left = (uniform(keyed(situations.keys, "quit")) * (1 - goes) < quits) & (chosen == 0)
-        return pl.DataFrame({"outcome_quit": left.astype(np.int64)})
+        ways = _chances(situations, minds, mind_of_row)
+        went = np.array(chosen == situations.options.index("go"), dtype=np.int64)
+        return notes_of(kernels.ways_taken(ways, went, uniform(keyed(situations.keys, "way"))))
 
 
 READERS = Readers()
+
+
+def notes_of(ways: Ints) -> pl.DataFrame:
+    notes = {
+        "outcome_quit": ways == kernels.QUITS,
+        "outcome_hurried": np.isin(ways, kernels.CLICKS),
+    }
+    return pl.DataFrame(notes).cast(pl.Int64)
 
 
 def by_parameter(minds: Floats) -> Floats:
@@ -124,8 +139,10 @@ class Seen:
     """How many of them come before each place in the whole history."""
     places: pl.DataFrame
     after: Floats
-    arrays: tuple[Floats, Floats, Floats]
-    """Each row's state, whether the person went, and whether they quit."""
+    arrays: tuple[Floats, Floats]
+    """Each row's state, and which of `kernels.WAYS` it may have taken."""
+    hurried: Floats
+    """Whether each row was a click without reading. If unknown, a guess between 0 and 1."""
 
     @classmethod
     def of(cls, history: History) -> "Seen":
@@ -141,10 +158,20 @@ class Seen:
         went = (rows["choice"] == "go").to_numpy().astype(np.float64)
         left = np.where(numbers_in(rows, "outcome_quit", 0) > 0, 1 - went, 0.0)
         good = np.array(numbers_in(rows, "outcome_good", -1))
+        seconds = numbers_in(rows, "outcome_seconds")
+        timed = np.where(np.isnan(seconds), np.nan, seconds < HURRIED_SECONDS)
+        noted = numbers_in(rows, "outcome_hurried")
+        hurried = np.where(np.isnan(noted), timed, noted > 0)
+        fast, slow, stayed = hurried != 0, hurried != 1, 1 - went - left
+        taken = np.column_stack([went * fast, went * slow, left, stayed * fast, stayed * slow])
+        guess = _USUAL_CLICKING * (numbers_in(rows, "seen_spare", 1) < 0)
+        hurried = np.where(np.isnan(hurried), guess, hurried) * (1 - left)
         tone = tone_of(read_cues(rows))
-        after = np.vstack([kernels.FRESH, kernels.memories_after(tone, went, good, continues)])
+        after = kernels.memories_after(tone, went, good, hurried, continues)
+        after = np.vstack([kernels.FRESH, after])
         states = _states(rows, after[:-1], continues, tone)
-        return cls(rows, who, np.append(0, np.cumsum(ours)), places, after, (states, went, left))
+        before = np.append(0, np.cumsum(ours))
+        return cls(rows, who, before, places, after, (states, taken), hurried)
 
 
 def _continues(rows: pl.DataFrame, earlier: pl.DataFrame) -> Ints:

@@ -13,7 +13,7 @@ from likeus.core.arrays import Floats, Ints, Keys
 from likeus.core.seeding import keyed, text_key
 from likeus.domains.persuasion import kernels
 from likeus.domains.persuasion.experts import space
-from likeus.domains.persuasion.minds import READERS, by_parameter
+from likeus.domains.persuasion.minds import READERS, by_parameter, notes_of
 from likeus.domains.persuasion.reading import read_cues, tone_of
 from likeus.domains.persuasion.task import Persuasion
 from likeus.proxies.population.proxy import Population
@@ -74,24 +74,24 @@ class Simulator:
         column = dict(zip(kernels.RECORD, record.T, strict=True))
         who = np.repeat(person, lengths)
         rule = rules[who, column["met"]]
-        target, left = self.task.targets[rule], column["quit"]
+        target, left = self.task.targets[rule], column["way"] == kernels.QUITS
+        went = (column["way"] < kernels.QUITS).astype(np.int64)
         rows = pl.DataFrame(
             {
                 "person": pl.Series(who + 1).cast(pl.String),
                 "condition": pl.Series(list(space().places)).gather(rule),
                 "episode": column["episode"] + 1,
                 "round": column["round"] + 1,
-                "choice": pl.Series(["stay", "go"]).gather(column["went"]),
+                "choice": pl.Series(["stay", "go"]).gather(went),
                 "seen_points": column["points"],
                 "seen_expert_points": column["expert_points"],
                 "seen_target": target,
                 "seen_spare": self.task.rounds - column["round"] + column["points"] - target,
                 "outcome_good": pl.Series(column["good"]).scatter(np.flatnonzero(left), None),
-                "outcome_payoff": (column["went"] == column["good"]) * (1 - left),
-                "outcome_agent_payoff": column["went"],
-                "outcome_quit": left,
+                "outcome_payoff": (went == column["good"]) * (1 - left),
+                "outcome_agent_payoff": went,
             }
-        )
+        ).hstack(notes_of(column["way"]))
         constants = {"task": self.task.label, "source": "population"}
         constants |= self.task.recorded_parameters() | {"reviews": self.task.hotels.origin}
         rows = rows.with_columns(pl.lit(value).alias(name) for name, value in constants.items())
@@ -109,7 +109,7 @@ class Simulator:
             (space().actions, self.task.targets),
             (self.task.good, hotels.picks, self.tones),
             (self.task.games, self.task.rounds),
-            np.uint64(text_key("quit")),
+            np.uint64(text_key("way")),
             np.empty((0, len(kernels.RECORD)), dtype=np.int64) if record is None else record,
         )
         return totals

@@ -48,7 +48,7 @@ class Persuasion(Task):
 
     name = "persuasion"
     human_data = "35 people in a mobile app (Shapira and others 2025)"
-    unrecorded = ("expert", "games", "reviews", "expert_base_url")
+    unrecorded = ("expert", "games", "reviews")
     accepts: ClassVar[str] = "go"
 
     expert: tuple[str, ...] = Field(("132",), min_length=1)
@@ -60,8 +60,6 @@ class Persuasion(Task):
     reviews: str | None = None
     """"study", "generated" or a table. By default, the study's if they are on this machine."""
     good_score: float = 8
-    expert_base_url: str | None = None
-    """The server of an expert that is a language model."""
     _expert_options: Mapping[str, Any] = PrivateAttr(default_factory=dict)
 
     @field_validator("expert", mode="before")
@@ -218,6 +216,8 @@ class Persuasion(Task):
 
     def equipped(self, options: Mapping[str, Any]) -> Self:
         """A copy whose expert, if it is a language model, has this server, budget and cache."""
+        if not any(_is_own(name) and ".py:" not in name for name in self.expert):
+            return self
         copy = self.with_parameters({"expert": self.expert})
         copy._expert_options = options
         return copy
@@ -279,10 +279,8 @@ class Persuasion(Task):
 
     @cached_property
     def _own_experts(self) -> dict[str, Expert]:
-        server = {"base_url": self.expert_base_url} if self.expert_base_url else {}
-        options = {**self._expert_options, **server}
         names = (name for name in self.expert if _is_own(name) and name != HOSTED)
-        return {name: own_expert(name, options) for name in names}
+        return {name: own_expert(name, self._expert_options) for name in names}
 
     def _deal(self, state: State, pools: Ints) -> None:
         """Draw each pool's next hotel, and let its expert choose the review."""

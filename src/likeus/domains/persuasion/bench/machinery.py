@@ -1,8 +1,5 @@
 """Checks of the machinery: the experts against the data, and the simulator's speed."""
 
-import time
-from collections.abc import Callable
-
 import numpy as np
 import polars as pl
 
@@ -12,6 +9,7 @@ from likeus.domains.persuasion.bench.plain import plain_totals
 from likeus.domains.persuasion.experts import situation_code, space
 from likeus.domains.persuasion.simulator import Crowd, Simulator
 from likeus.domains.persuasion.task import Persuasion
+from likeus.engine.measuring import per_cpu_second
 from likeus.proxies.population.proxy import Population
 
 AUTHORS_SPEED = 7000
@@ -44,9 +42,9 @@ def speed(request: BenchRequest) -> Section:
     everyone = np.arange(len(space().rules))
     few, many = (Crowd.of(Population(), n, request.seed) for n in (2, 2 if request.quick else 200))
     simulator.totals(few, everyone[:1])
-    compiled = _rate(lambda: simulator.totals(many, everyone)[:, :, 0].sum())
+    compiled = per_cpu_second(lambda: simulator.totals(many, everyone)[:, :, 0].sum())
     some = everyone[:: 100 if request.quick else 1]
-    plain = _rate(lambda: plain_totals(simulator, few, some)[:, :, 0].sum())
+    plain = per_cpu_second(lambda: plain_totals(simulator, few, some)[:, :, 0].sum())
     times, aim = compiled / plain, 1000 * AUTHORS_SPEED
     figures = [
         Figure("Times a plain Python loop", times, target="at least 100", met=times >= 100),
@@ -63,8 +61,3 @@ def speed(request: BenchRequest) -> Section:
         "same keyed draws and gives the same totals."
     )
     return Section("Speed of the simulator", method, figures)
-
-
-def _rate(play: Callable[[], float]) -> float:
-    began = time.process_time()
-    return float(play()) / (time.process_time() - began)

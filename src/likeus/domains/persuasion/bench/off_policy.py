@@ -11,13 +11,13 @@ import polars as pl
 from likeus.core.arrays import Floats
 from likeus.core.decisions import Decisions
 from likeus.core.errors import LikeusWarning
-from likeus.core.findings import BenchRequest, Figure, Section
+from likeus.core.findings import BenchRequest, Section
 from likeus.core.progress import track
-from likeus.core.proxy import ProxyRequest
 from likeus.core.seeding import generator
 from likeus.domains.persuasion.data import engineered_features
 from likeus.domains.persuasion.task import Persuasion
-from likeus.engine.standin import StandIn, stand_in
+from likeus.engine.measuring import figure, fitted
+from likeus.engine.standin import StandIn
 from likeus.scoring.intervals import Interval, mean_interval
 
 TRAINING_EXPERTS = ("132", "23", "107")
@@ -33,10 +33,7 @@ class Fold:
     """All the test people's rows, as history. Those marked `scored` are the test."""
 
     def fit(self, proxy: str, request: BenchRequest, **options: Any) -> StandIn:
-        asked = ProxyRequest(
-            shipped=False, seed=request.seed, options={**request.options, **options}
-        )
-        return stand_in(proxy, asked).fit(Decisions.of(self.training))
+        return fitted(proxy, self.training, request, **options)
 
     def chances(self, standin: StandIn) -> pl.Series:
         """The chance of going, in each scored row."""
@@ -106,9 +103,7 @@ def next_answer(folds: Sequence[Fold], request: BenchRequest) -> Section:
                 target, met = "at least 0.825", main.value >= 0.825
             elif not games:
                 target, met = "at most 0.47", main.value <= 0.47
-            figures.append(
-                Figure(label + games, main.value, main.low, main.high, target, met, beside)
-            )
+            figures.append(figure(label + games, main, beside, target, met))
     method = (
         f"auto, fitted from scratch, predicts {table.height:,} decisions of people and against "
         "experts that training lacked, each from the person's own earlier rounds. It reads the "
@@ -135,9 +130,7 @@ def simulation(folds: Sequence[Fold], request: BenchRequest) -> Section:
             beside = {name: metric(rows, name).value for name in ("without", "with")}
             aimed = count is not None and rows is table
             target, met = ("interval above 0", (gain.low or 0) > 0) if aimed else (None, None)
-            figures.append(
-                Figure(f"{people}: {label}", gain.value, gain.low, gain.high, target, met, beside)
-            )
+            figures.append(figure(f"{people}: {label}", gain, beside, target, met))
     method = (
         f"learned is fitted on real people alone, and again with {SIMULATED_ROWS:,} simulated "
         "answers against experts from the whole space. The simulated people come from a population "

@@ -11,8 +11,10 @@ from likeus.domains.persuasion.experts import space
 from likeus.domains.persuasion.simulator import Crowd, Simulator
 
 _BITS = 2**64 - 1
-_QUIT = text_key("quit")
-_decide, _remember = (vars(f)["py_func"] for f in (kernels.decide, kernels.remember))
+_WAY = text_key("way")
+_decide, _way_taken, _remember = (
+    vars(f)["py_func"] for f in (kernels.decide, kernels.way_taken, kernels.remember)
+)
 
 
 def plain_totals(simulator: Simulator, crowd: Crowd, rules: Ints) -> Floats:
@@ -52,13 +54,12 @@ def _career(
             good = is_good[hotel]
             code = good + 2 * was_good + 4 * went + 8 * (points > expert_points)
             tone = tones[picks[hotel][actions[code]]]
-            goes, quits = _decide(
-                mind, 0, (tone, rounds - played + points - target, points), memory
-            )
+            ways = _decide(mind, 0, (tone, rounds - played + points - target, points), memory)
             key = _mix(person ^ _mix(step))
-            went = key / 2**64 >= 1 - goes
-            left = not went and _mix(_mix(_mix(key)) ^ _mix(_QUIT)) / 2**64 * (1 - goes) < quits
-            memory = _remember(memory, tone, went, -1 if left else good)
+            went = key / 2**64 >= 1 - (ways[0] + ways[1])
+            way = _way_taken(ways, went, _mix(_mix(_mix(key)) ^ _mix(_WAY)) / 2**64)
+            left = way == kernels.QUITS
+            memory = _remember(memory, tone, went, -1 if left else good, way in kernels.CLICKS)
             points, expert_points = points + (went == good and not left), expert_points + went
             was_good, step = good, step + 1
             if left or points >= target:
