@@ -1,6 +1,7 @@
 import io
 import os
 import shutil
+import subprocess
 import threading
 import time
 from contextlib import ExitStack, contextmanager
@@ -31,8 +32,10 @@ OFF_THE_NETWORK = [
 class Person:
     """A participant without a browser. `seen` is every view that they were sent."""
 
-    def __init__(self, url, query=""):
-        self.http = httpx.Client(base_url=url, timeout=PATIENCE, trust_env=False, verify=False)
+    def __init__(self, url, query="", headers=None):
+        self.http = httpx.Client(
+            base_url=url, headers=headers, timeout=PATIENCE, trust_env=False, verify=False
+        )
         self.http.get(f"/{query}")
         self.joined = self.http.post(f"/api/join{query}", json={"consent": True})
         self.seen = []
@@ -75,8 +78,8 @@ def _asks(view):
 class Served:
     """A lab on a free loopback port, in a thread."""
 
-    def __init__(self, study, options=None):
-        self._options = options
+    def __init__(self, study, options):
+        self._llm, self._options = options.pop("llm", None), options
         self.study, self.database, self.port = study, study.with_suffix(".sqlite"), 0
         self.start()
         self.url = f"http://127.0.0.1:{self.port}"
@@ -91,11 +94,12 @@ class Served:
 
     def start(self):
         self._open = ExitStack()
-        plan = Plan.read(self.study, options=self._options)
+        plan = Plan.read(self.study, llm=self._llm, options=self._options)
         listener = self._open.enter_context(listening("127.0.0.1", self.port))
         store = self._open.enter_context(Store.serving(self.database, plan.fingerprint))
         self.port = listener.getsockname()[1]
-        self._server = Server(Lab(plan, store), TOKEN)
+        self.lab = Lab(plan, store)
+        self._server = Server(self.lab, TOKEN)
         self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
         self._thread.start()
 
@@ -106,8 +110,13 @@ class Served:
         self._thread.join()
         self._open.close()
 
-    def join(self, query=""):
-        return Person(self.url, query)
+    def join(self, query="", headers=None):
+        return Person(self.url, query, headers)
+
+    def on_disk(self):
+        """Read by another process: closing a file here would drop this one's locks on it."""
+        files = [file for file in self.study.parent.iterdir() if ".sqlite" in file.name]
+        return subprocess.run(["cat", *files], capture_output=True, check=True).stdout
 
     def rows(self, table="decisions"):
         return pl.read_parquet(io.BytesIO(self.researcher.get(f"/export/{table}.parquet").content))

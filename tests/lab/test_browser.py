@@ -61,20 +61,20 @@ def tab_to(page, text):
 def exported(cli, tmp_path):
     """The downloaded table, once `score` and `fit` have taken it as it is."""
 
-    def check(lab):
+    def check(lab, proxy="population"):
         table, scores = tmp_path / "answers.csv", tmp_path / "scores.json"
         table.write_bytes(lab.researcher.get("/export/decisions.csv").content)
-        status, _, said = cli("score", table, "--proxy", "uniform", "--people", 8, "--json", scores)
+        status, _, said = cli("score", table, "--proxy", proxy, "--people", 8, "--json", scores)
         assert status == 0, said
         assert json.loads(scores.read_text())["scores"]
-        status, _, said = cli("fit", table, "--proxy", "base-rate", "--out", tmp_path / "a.likeus")
+        status, _, said = cli("fit", table, "--out", tmp_path / "a.likeus")
         assert status == 0, said
         return pl.read_csv(table, infer_schema_length=None)
 
     return check
 
 
-def test_two_browsers_play_a_game_through_reloads_and_a_restart(serve, visit, exported, cli):
+def test_two_browsers_play_a_game_through_reloads_and_a_restart(serve, visit, exported):
     lab = serve('[[tasks]]\nname = "public-goods"\ngroup_size = 2\nrounds = 2\n' + PATIENT)
     first = visit(f"{lab.url}/?PROLIFIC_PID=abc")
     expect(first.get_by_text("may be a computer program")).to_be_visible()
@@ -103,8 +103,6 @@ def test_two_browsers_play_a_game_through_reloads_and_a_restart(serve, visit, ex
     rows = exported(lab)
     assert rows.select("person", "choice").rows() == [(1, 7), (1, 0), (2, 12), (2, 20)]
     assert (rows["reaction_ms"] > 0).all()
-    table = lab.study.with_name("answers.csv")
-    assert cli("fit", table, "--out", table.with_suffix(".likeus"))[0] == 0
     researcher = visit(f"{lab.researcher_link}#scorecard")
     expect(researcher.frame_locator("#report").locator("figure svg").first).to_be_visible()
     researcher.get_by_role("link", name="Progress").click()
@@ -115,15 +113,21 @@ def test_two_browsers_play_a_game_through_reloads_and_a_restart(serve, visit, ex
 
 
 def test_the_persuasion_game_by_keyboard_alone(serve, visit, exported):
-    lab = serve('[[tasks]]\nname = "persuasion"\nreviews = "generated"\nrounds = 3\ntarget = 3')
+    lab = serve('[[tasks]]\nname = "persuasion"\nreviews = "generated"\ngames = 2\ntarget = 10')
     page = visit(lab.url)
     for phase, button in (("consent", "I agree to take part"), ("instructions", "Start")):
         page.locator(f"main[data-phase={phase}]").wait_for()
         tab_to(page, button)
-    play(page, lambda page: tab_to(page, "go"))
+    for game, choice in enumerate(("go", "stay"), 1):
+        for round, buttons in enumerate(([choice], ["Give up this game", "End the game"]), 1):
+            expect(page.locator("#question")).to_contain_text(f"Game {game}, round {round}.")
+            for button in buttons:
+                tab_to(page, button)
+    page.locator("main[data-phase=result]").wait_for()
     tab_to(page, "Continue")
     completes(page)
-    assert exported(lab)["choice"].to_list() == ["go"] * 3
+    rows = exported(lab).select("choice", "outcome_quit")
+    assert rows.rows() == [("go", 0), ("stay", 1), ("stay", 0), ("stay", 1)]
 
 
 def test_the_stag_hunt_with_arrow_keys_on_a_small_screen(serve, visit, exported):
@@ -146,6 +150,28 @@ def test_the_stag_hunt_with_arrow_keys_on_a_small_screen(serve, visit, exported)
     assert rows["source"].to_list() == ["human"] * 4 + ["population"] * 4
 
 
+def test_two_people_hunt_together_and_neither_sees_a_pending_move(serve, visit):
+    hunt = '[[tasks]]\nname = "stag-hunt-grid"\nlayout = "b3 d3 c3 a1 e1"\nrounds = 3\n'
+    lab = serve(hunt + PATIENT)
+    pages = [begin(visit(lab.url)), begin(visit(lab.url, **PHONE))]
+    for page in pages:
+        page.locator(OPEN).wait_for()
+    blue, purple = sorted(pages, key=lambda page: "blue hunter" in page.inner_text(".legend"))
+    before = purple.inner_html(".field")
+    blue.keyboard.press("ArrowRight")
+    expect(blue.get_by_text("Waiting for the other players")).to_be_visible()
+    purple.reload()
+    purple.locator(OPEN).wait_for()
+    assert purple.inner_html(".field") == before
+    purple.get_by_role("button", name="left").click()
+    for page in pages:
+        expect(page.locator(".total")).to_have_text("5 points")
+        press(page, "Continue")
+        completes(page)
+    rows = lab.rows().sort("role").select("role", "choice", "partners", "outcome_payoff")
+    assert rows.rows() == [("blue", "right", "human", 5), ("purple", "left", "human", 5)]
+
+
 def test_what_is_typed_in_an_interview_stays_text(serve, visit, exported):
     lab = serve(INTERVIEW)
     page, opening = begin(visit(lab.url)), [MARKUP]
@@ -163,7 +189,7 @@ def test_what_is_typed_in_an_interview_stays_text(serve, visit, exported):
     expect(researcher.locator("#transcript .said").first).to_have_text(MARKUP)
     expect(researcher.locator("#graph svg")).to_be_visible()
     assert researcher.locator("#typed, img").count() == 0
-    rows = exported(lab)
+    rows = exported(lab, "graph-twin")
     assert MARKUP in rows["trait_interview"][0]
     assert rows["reaction_ms"].null_count() == 0
     for table in ("decisions", "transcripts"):

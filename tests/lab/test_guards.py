@@ -1,6 +1,8 @@
 """Repeats, restarts, bad input, limits and deletion."""
 
+import json
 import sqlite3
+import time
 from contextlib import closing
 
 import httpx
@@ -9,6 +11,7 @@ import pytest
 
 from likeus.core.findings import BenchRequest
 from likeus.lab import bench, guard, store
+from likeus.proxies.llm.scripted import ScriptedServer
 
 DICTATOR = '[[tasks]]\nname = "dictator"\nrounds = 2\n'
 PROLIFIC = "?PROLIFIC_PID=5f00aa&STUDY_ID=s1&SESSION_ID=x9"
@@ -90,23 +93,75 @@ def test_requests_are_limited(serve, monkeypatch):
     assert other.http.get("/api/state").status_code == httpx.codes.OK
 
 
+@pytest.mark.parametrize("limit", ["guard.NEWCOMER_RATE", "participant.JOIN_RATE"])
+def test_a_noisy_newcomer_keeps_nobody_else_out(serve, monkeypatch, limit):
+    def join(address):
+        return lab.join(headers={"X-Forwarded-For": address}).joined.status_code
+
+    monkeypatch.setattr(f"likeus.lab.{limit}", (0.001, 2))
+    monkeypatch.setattr(guard, "_KEY", b"fixed")
+    lab = serve(DICTATOR)
+    # Neither another address in one's own network nor a made-up first entry is a fresh start.
+    noisy = [join(f"192.0.2.{n}, 2001:db8::{n}") for n in range(3)]
+    assert (noisy[0], noisy[-1]) == (200, 429)
+    assert join("192.0.2.1") == join("2001:db8:1::1") == 200
+    assert b"192.0.2" not in lab.on_disk()
+
+
+def test_no_more_people_get_a_code_than_there_are_places(serve):
+    lab = serve(f"{DICTATOR}[lab]\nplaces = 2\nidle_seconds = 0.05")
+    away, back = lab.join().proceed(), lab.join().proceed()
+    missed, _ = away.move(), back.move()
+    time.sleep(0.05)
+    lab.join().finish()
+    assert away.send(missed, 30).status_code == 409
+    assert away.proceed().view()["phase"] == "displaced"
+    back.finish()
+    assert lab.join().joined.status_code == 409
+    assert lab.rows("people")["status"].to_list() == ["lost place", "finished", "finished"]
+
+
+def test_waiting_for_a_partner_or_timing_out_frees_no_place(serve):
+    game = '[[tasks]]\nname = "ultimatum"\n[lab]\n'
+    lab = serve(f"{game}places = 1\nidle_seconds = 0.01")
+    lab.join().proceed()
+    time.sleep(0.01)
+    assert lab.join().joined.status_code == 409
+    lab = serve(f"{game}places = 2\nanswer_seconds = 0.01")
+    lab.join().proceed(), lab.join().proceed()
+    while "timed out" not in lab.rows("people")["status"]:
+        time.sleep(0.1)
+    assert lab.join().joined.status_code == 409
+
+
 def test_deletion_leaves_no_trace_and_the_partner_plays_on(serve):
     lab = serve('[[tasks]]\nname = "prisoners-dilemma"\nrounds = 2')
     gone, stays = lab.join("?id=forget-me").proceed(), lab.join().proceed()
     gone.answer("defect")
-
-    def on_disk():
-        return b"".join(f.read_bytes() for f in lab.study.parent.glob("*.sqlite*"))
-
-    lab.stop()
-    assert b"forget-me" in on_disk()
-    assert b"127.0.0.1" not in on_disk()
-    lab.start()
+    assert b"forget-me" in lab.on_disk()
+    assert b"127.0.0.1" not in lab.on_disk()
     lab.researcher.delete("/people/1").raise_for_status()
-    assert b"forget-me" not in on_disk()
+    assert b"forget-me" not in lab.on_disk()
     stays.finish()
     assert lab.rows().filter(source="human")["person"].to_list() == ["2", "2"]
     assert lab.researcher.delete("/people/1").status_code == 404
+
+
+def test_words_that_a_model_read_are_erased_once_a_reader_lets_go(serve, tmp_path):
+    claim = {"source": "beekeeping", "target": "support", "sign": -1, "quote": "my beekeeping"}
+    with ScriptedServer(json.dumps({"claims": [claim]})) as model:
+        options = {"base_url": model.url, "cache": tmp_path / "llm.sqlite"}
+        lab = serve("lab/interview.toml", llm="openai:scripted", **options)
+        person = lab.join().proceed()
+        person.answer("It would end my beekeeping.")
+        person.move()
+    assert lab.researcher.get("/interviews/1").json()["edges"][0]["quote"] == "my beekeeping"
+    with store.Store.reading(lab.database, lab.lab.plan.fingerprint):
+        lab.researcher.delete("/people/1").raise_for_status()
+        assert b"beekeeping" in lab.on_disk()
+        assert "erasing" in lab.researcher.get("/overview").json()["problems"][0]
+    assert lab.researcher.get("/overview").json()["problems"] == []
+    assert b"beekeeping" not in lab.on_disk()
 
 
 def test_deleting_someone_who_answered_and_left_does_not_strand_their_partner(serve):

@@ -4,8 +4,10 @@ import json
 from pathlib import Path
 
 import polars as pl
+import pytest
 
 import likeus
+from likeus.lab.director import Director
 from likeus.proxies.llm.scripted import ScriptedServer
 
 DILEMMA = """
@@ -68,19 +70,58 @@ def test_two_people_meet_and_neither_learns_a_pending_move(serve):
     assert rows.rows() == [("human", "human", 37, 63), ("human", "human", 29, 37)]
 
 
-def test_the_page_does_not_depend_on_whether_the_hotel_is_good(serve):
-    views = []
-    for score in (0.5, 11):
-        lab = serve(f'[[tasks]]\nname = "persuasion"\nreviews = "generated"\ngood_score = {score}')
+def test_nothing_that_is_sent_depends_on_a_hotels_score(serve, tmp_path):
+    def sent(scores):
+        """All that a person is sent before they choose, and then all after it."""
+        reviews = tmp_path / f"{scores[0]}.csv"
+        pl.DataFrame({"hotel": 1, "score": scores, "text": "Quiet rooms."}).write_csv(reviews)
+        lab = serve(f'[[tasks]]\nname = "persuasion"\nrounds = 1\nreviews = "{reviews}"')
         person = lab.join().proceed()
-        person.move()
-        views.append(person.view())
-    kept = {"title", "contact", "phase", "stage", "part", "parts", "notices", "recaps", "points"}
-    assert views[0].keys() == kept | {"instructions", "move", "version", "now"}
-    assert [views[0][key] for key in kept] == [views[1][key] for key in kept]
-    # The expert's choice of review is the only thing that may differ.
-    first, second = (view["move"] | {"question": ""} for view in views)
-    assert first == second
+        assert "Quiet rooms." in person.move()["question"]
+        before = person.view() | {"now": 0}
+        person.answer("go")
+        return before, person.view(lambda view: view["phase"] == "result") | {"now": 0}
+
+    good, better, bad = sent([8.1, 8.7]), sent([9.9, 9.4]), sent([2.3, 7.5])
+    assert good == better
+    assert good[0] == bad[0]
+    assert "hotel was bad" in bad[1]["recaps"][0]
+
+
+def test_giving_up_a_game_is_the_row_that_a_mind_leaves(serve):
+    lab = serve('[[tasks]]\nname = "persuasion"\nreviews = "generated"\ngames = 2')
+    person = lab.join().proceed()
+    person.answer("stay")
+    move = person.move()
+    (give_up,) = move["exits"]
+    statuses = [person.send(move, choice).status_code for choice in (give_up, give_up, "stay")]
+    assert statuses == [200, 200, 409]
+    person.finish(lambda move: give_up)
+    rows = lab.rows()
+    assert rows.select("episode", "round", "choice", "outcome_quit").rows() == [
+        (1, 1, "stay", 0),
+        (1, 2, "stay", 1),
+        (2, 1, "stay", 1),
+    ]
+    assert rows.select("outcome_good", "outcome_payoff").rows()[1:] == [(None, 0)] * 2
+
+
+@pytest.mark.parametrize("last", ["rating", "explanation"])
+def test_an_interviews_last_answer_is_exported_before_it_is_heard(serve, monkeypatch, last):
+    lab = serve("lab/interview.toml")
+    person = lab.join().proceed()
+    while "labels" not in person.move():
+        person.answer("")
+    if last == "explanation":
+        person.answer(7)
+    move = person.move()
+    monkeypatch.setattr(Director, "_dispatch_games", lambda self: None)
+    person.send(move, 7 if last == "rating" else "Rents.").raise_for_status()
+    expected = [(7, 1234, None if last == "rating" else "Rents.")]
+    for _ in range(2):
+        rows = lab.rows().with_columns(why=pl.coalesce(pl.col("^outcome_text$"), None))
+        assert rows.select("choice", "reaction_ms", "why").rows() == expected
+        person.http.post("/api/leave", json={}).raise_for_status()
 
 
 def test_a_proxy_takes_the_seat_of_someone_who_leaves_and_knows_the_history(serve):

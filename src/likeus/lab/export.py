@@ -81,6 +81,8 @@ def transcripts(plan: Plan, store: Store) -> list[dict[str, Any]]:
 def _status(plan: Plan, person: Row) -> str:
     if person["phase"] == "left":
         return "left"
+    if person["phase"] == "displaced":
+        return "lost place"
     if person["replaced"]:
         return "timed out"
     if person["phase"] == "done":
@@ -131,6 +133,8 @@ class _Others:
 def _conversations(part: Part, store: Store, moves: list[Row]) -> list[pl.DataFrame]:
     assert part.conversation is not None
     frames, closed = [], defaultdict(list)
+    # An answer is saved before the conversation hears it, and its person may have left since.
+    unheard = {move["game"]: move["choice"] for move in moves if not move["resolved"]}
     for move in moves:
         if "labels" in json.loads(move["prompt"]):
             closed[move["game"]].append(move)
@@ -139,8 +143,10 @@ def _conversations(part: Part, store: Store, moves: list[Row]) -> list[pl.DataFr
         " WHERE arm = ? AND place = ? AND state IS NOT NULL",
         *(part.arm, part.place),
     ):
-        own = closed[game["id"]]
-        rows = part.conversation.rows(conversation_state(game["state"]), str(game["person"]))
+        own, state = closed[game["id"]], conversation_state(game["state"])
+        if own and game["id"] in unheard:
+            state = part.conversation.hears(state, unheard[game["id"]])
+        rows = part.conversation.rows(state, str(game["person"]))
         if rows.height:
             added = [{"order": move["id"], **_timing(move)} for move in own[: rows.height]]
             named = {} if part.condition is None else {"condition": pl.lit(part.condition)}

@@ -1,6 +1,10 @@
 """Limits on the size and rate of requests, and the headers that every reply carries."""
 
+import hashlib
+import ipaddress
+import secrets
 import time
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
@@ -12,9 +16,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 MAX_BODY_BYTES = 16 * 2**10
 OWN_RATE = (30, 120)
 """Requests a second, and the largest burst, for one participant or the researcher."""
-SHARED_RATE = (200, 2000)
-"""The same for everyone else together. No address is looked at, so they cannot be told apart."""
-JOIN_RATE = (5, 500)
+NEWCOMER_RATE = (50, 2000)
+"""The same for those who have not joined, from one address. A whole class may share one."""
+JOIN_RATE = (2, 300)
+_KEY = secrets.token_bytes(16)
+_QUEUES = 4096
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "connect-src 'self'; img-src 'self' data:; frame-src 'self'; frame-ancestors 'none'; "
@@ -43,11 +49,38 @@ class Allowance:
         return True
 
 
+class Newcomers:
+    """An allowance for each address, though no address is kept.
+
+    An address only picks one of a few thousand allowances, under a key that ends with the process.
+    """
+
+    def __init__(self, rate: float, burst: float) -> None:
+        self._allowances: dict[int, Allowance] = defaultdict(lambda: Allowance(rate, burst))
+
+    def take(self, request: Request) -> bool:
+        digest = hashlib.blake2b(_network_of(request), key=_KEY, digest_size=8).digest()
+        return self._allowances[int.from_bytes(digest) % _QUEUES].take()
+
+
+def _network_of(request: Request) -> bytes:
+    try:
+        address = ipaddress.ip_address(request.client.host if request.client else "")
+        # Only a web server on this machine is believed, and only in the entry that it added.
+        if address.is_loopback and (through := request.headers.getlist("x-forwarded-for")):
+            address = ipaddress.ip_address(through[-1].rpartition(",")[2].strip())
+    except ValueError:
+        return b""
+    # One household has a whole /64 of IPv6 addresses.
+    return (getattr(address, "ipv4_mapped", None) or address).packed[:8]
+
+
 class Guard:
     def __init__(self, app: ASGIApp, caller: Callable[[Request], Hashable | None]) -> None:
         """`caller` names a known participant or the researcher, and is None for anyone else."""
         self._app, self._caller = app, caller
-        self._allowances: dict[Hashable | None, Allowance] = {None: Allowance(*SHARED_RATE)}
+        self._known: dict[Hashable, Allowance] = defaultdict(lambda: Allowance(*OWN_RATE))
+        self._newcomers = Newcomers(*NEWCOMER_RATE)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -65,7 +98,7 @@ class Guard:
 
     def _refusal(self, request: Request) -> JSONResponse | None:
         caller = self._caller(request)
-        if not self._allowances.setdefault(caller, Allowance(*OWN_RATE)).take():
+        if not (self._newcomers.take(request) if caller is None else self._known[caller].take()):
             return _refused(429, "Too many requests. Please slow down.", {"Retry-After": "1"})
         # The HTTP parser holds a body to its stated length, so checking that is enough.
         if "transfer-encoding" in request.headers:

@@ -24,7 +24,7 @@ PRESENT_SECONDS = 25
 IDENTIFIERS = ("PROLIFIC_PID", "id")
 RECRUITMENT = (*IDENTIFIERS, "STUDY_ID", "SESSION_ID")
 _CODE_LETTERS = "ACDEFHJKLMNPRTUVWXY34679"
-_ENDED = ("done", "left")
+_ENDED = ("done", "left", "displaced")
 
 
 class Bell:
@@ -74,15 +74,37 @@ class Lab:
     def arm_sizes(self) -> Counter[int]:
         """People who have finished or are still at it."""
         counted = self.store.all(
-            "SELECT arm, count(*) FROM people WHERE phase != 'left' AND NOT replaced"
-            " AND (phase = 'done' OR active > ?) GROUP BY arm",
+            "SELECT arm, count(*) FROM people WHERE phase NOT IN ('left', 'displaced')"
+            " AND NOT replaced AND (phase = 'done' OR active > ?) GROUP BY arm",
             time.time() - self.settings.idle_seconds,
         )
         return Counter({row[0]: row[1] for row in counted})
 
     @property
     def full(self) -> bool:
-        return self.arm_sizes().total() >= self.settings.places
+        return self._in_the_way() is None
+
+    def _in_the_way(self) -> list[int] | None:
+        """The idle people whose place a newcomer would take; None if too few are idle.
+
+        Everyone who has a completion code, or could still get one, holds a place.
+        """
+        held = self.store.value(
+            "SELECT count(*) FROM people WHERE phase NOT IN ('left', 'displaced')"
+        )
+        if (needed := held + 1 - self.settings.places) <= 0:
+            return []
+        # Nobody loses their place for time spent waiting for the server or for a partner.
+        if (since := time.time() - self.settings.idle_seconds) < self.started:
+            return None
+        idle = self.store.all(
+            "SELECT id FROM people WHERE active < ?"
+            " AND (phase IN ('instructions', 'result', 'replaced') OR phase = 'playing' AND EXISTS"
+            " (SELECT 1 FROM moves WHERE person = people.id AND answered IS NULL AND opened < ?))"
+            " ORDER BY active LIMIT ?",
+            *(since, since, needed),
+        )
+        return [person for (person,) in idle] if len(idle) == needed else None
 
     def join(self, session: str, recruitment: Mapping[str, str]) -> None:
         if self.person(session) is not None:
@@ -91,7 +113,7 @@ class Lab:
         if self.store.one("SELECT 1 FROM people WHERE identifier = ?", identifier):
             # An identifier is no secret, so it must not open someone's session.
             raise Refusal(409, "You have already started in another browser. Please go on there.")
-        if self.full:
+        if (idle := self._in_the_way()) is None:
             raise Refusal(409, "This study is full.")
         sizes, now = self.arm_sizes(), time.time()
         arm = min(range(len(self.plan.arms)), key=lambda a: (sizes[a], secrets.randbits(32)))
@@ -99,6 +121,10 @@ class Lab:
             secrets.choice(_CODE_LETTERS) for _ in range(8)
         )
         with self.store.transaction():
+            for other in idle:
+                self._hand_over(other, keep_answer=True)
+                self.store.run("UPDATE people SET phase = 'displaced' WHERE id = ?", other)
+                self.bell(other).ring()
             person = self.store.run(
                 "INSERT INTO people (session, identifier, recruitment, code, arm, joined, active)"
                 " VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -120,19 +146,24 @@ class Lab:
     def answer(self, person: Row, move_id: int, choice: str, reaction_ms: int | None) -> None:
         """The first answer stands, and giving the same one again changes nothing."""
         move = self.store.one(
-            "SELECT * FROM moves WHERE id = ? AND person = ?", move_id, person["id"]
+            "SELECT moves.*, arm, place FROM moves JOIN games ON game = games.id"
+            " WHERE moves.id = ? AND person = ?",
+            *(move_id, person["id"]),
         )
         if move is None:
             raise Refusal(409, "This question is no longer open.")
+        choice, noted = self.part(move).exits.get(choice, (choice, None))
+        notes = noted and json.dumps(noted)
         if move["answered"] is not None:
-            if move["choice"] in (choice.strip(), label_of(choice)):
+            if move["choice"] in (choice.strip(), label_of(choice)) and move["notes"] == notes:
                 return
             raise Refusal(409, "You had already answered this question. Your first answer stands.")
         checked, now = checked_choice(json.loads(move["prompt"]), choice), time.time()
         with self.store.transaction():
             self.store.run(
-                "UPDATE moves SET choice = ?, reaction_ms = ?, answered = ? WHERE id = ?",
-                *(checked, reaction_ms, now, move_id),
+                "UPDATE moves SET choice = ?, notes = ?, reaction_ms = ?, answered = ?"
+                " WHERE id = ?",
+                *(checked, notes, reaction_ms, now, move_id),
             )
             self.store.run("UPDATE people SET active = ? WHERE id = ?", now, person["id"])
         self.work.ring()
@@ -149,7 +180,10 @@ class Lab:
         with self.store.transaction():
             self._hand_over(person, keep_answer=False)
             # Someone who has left may have an answer that their partners' turn still needs.
-            pending = "SELECT * FROM moves WHERE person = ? AND NOT resolved"
+            pending = (
+                "SELECT moves.* FROM moves JOIN games ON game = games.id"
+                " WHERE person = ? AND NOT resolved AND NOT over"
+            )
             for move in self.store.all(pending, person):
                 self.open_move(move["game"], move["seat"], move["facts"], None)
             # A program's rows echo the moves of the person whom it met.
@@ -159,11 +193,12 @@ class Lab:
                 *(person, person),
             )
             self.store.run("DELETE FROM people WHERE id = ?", person)
-        self.store.purge()
+        self.store.unpurged = True
         self.bell(person).ring()
 
     def keep_time(self) -> None:
         """Seat those who have waited long enough, and replace those who keep others waiting."""
+        self.store.purge()
         with self.store.transaction():
             queues = "SELECT DISTINCT arm, place FROM people WHERE phase = 'waiting'"
             for queue in self.store.all(queues):
@@ -328,7 +363,6 @@ class Lab:
                 " AND (answered IS NULL OR person IS NULL)",
                 game,
             )
-            self.store.run("UPDATE moves SET resolved = 1 WHERE game = ?", game)
             return
         if move is not None:
             self.store.run("DELETE FROM moves WHERE id = ?", move["id"])

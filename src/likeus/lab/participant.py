@@ -15,7 +15,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse, JSONResponse, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from likeus.lab.guard import JOIN_RATE, Allowance
+from likeus.lab.guard import JOIN_RATE, Newcomers
 from likeus.lab.lab import RECRUITMENT, Lab, identifier_in
 from likeus.lab.refusal import Refusal
 from likeus.lab.views import view_of
@@ -60,7 +60,7 @@ def set_cookie(response: Response, request: Request, name: str, value: str) -> N
 class ParticipantPages:
     def __init__(self, lab: Lab) -> None:
         self.lab, self.router = lab, APIRouter()
-        self._joins = Allowance(*JOIN_RATE)
+        self._joins = Newcomers(*JOIN_RATE)
         self._page = (STATIC / "participant.html").read_text(encoding="utf-8")
         self.router.get("/api/state")(self.state)
         self.router.post("/api/answer")(self.answer)
@@ -100,7 +100,7 @@ class ParticipantPages:
         for name, value in recruitment.items():
             if not _PARAMETER.fullmatch(value):
                 raise Refusal(422, f"The {name} in your link is not valid.")
-        if not self._joins.take():
+        if not self._joins.take(request):
             raise Refusal(429, "Many people are joining. Please try again in a moment.")
         self.lab.join(session, recruitment)
         return await self._saved()

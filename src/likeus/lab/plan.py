@@ -33,7 +33,10 @@ class Conversation(Protocol):
         """`text`, and `options` unless the answer is free text. None once it is over."""
 
     def hears(self, state: Any, answer: str) -> Any:
-        """The next state. An empty answer skips the question."""
+        """The next state. An empty answer skips the question.
+
+        Once a question has had options, this must call no model, since an export may repeat it.
+        """
 
     def rows(self, state: Any, person: str) -> pl.DataFrame:
         """One row for each question with options so far, in order."""
@@ -60,6 +63,11 @@ class Part:
     @property
     def roles(self) -> list[str]:
         return [role or "" for role in self.task.seats]
+
+    @property
+    def exits(self) -> Mapping[str, tuple[str, Mapping[str, Any]]]:
+        """Ways out of a game, by their wording: the answer that each gives, and its notes."""
+        return getattr(self.task, "exits", {})
 
     @property
     def vacancies(self) -> Counter[str]:
@@ -95,10 +103,9 @@ class Plan:
         named = {name for arm in study.arms for block in arm for name in block.players if name}
         programs = {name: stand_in(name, request) for name in sorted(named)}
         programs[OWN] = stand_in(proxy, request)
-        arms = tuple(
-            _parts(number, arm, seed, {**options, "llm": llm})
-            for number, arm in enumerate(study.arms)
-        )
+        # A model's reading quotes the person, so no cache may keep it beyond their deletion.
+        talking = {**options, "llm": llm, "keep_replies": False}
+        arms = tuple(_parts(number, arm, seed, talking) for number, arm in enumerate(study.arms))
         return cls(path, study, settings, arms, proxy, programs, seed)
 
     @property

@@ -66,6 +66,9 @@ class ResearcherPages:
 
     async def overview(self) -> Response:
         problems = [f"{name}: {cause}" for name, cause in self.lab.problems.items()]
+        self.lab.store.purge()
+        if self.lab.store.unpurged:
+            problems.append("erasing deleted rows: another program is reading the database")
         return JSONResponse(await self._read(self._overview) | {"problems": problems})
 
     async def scoring(self) -> Response:
@@ -116,6 +119,8 @@ class ResearcherPages:
     async def delete(self, person: _Number) -> Response:
         self.lab.delete(person)
         self.scorecard.forget()
+        self.lab.store.purge()
+        await self.lab.store.flushed()
         return JSONResponse({"deleted": person})
 
     async def _read(self, work: Callable[[Store], T]) -> T:

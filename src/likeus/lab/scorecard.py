@@ -62,7 +62,8 @@ class LiveScorecard:
         try:
             with tempfile.TemporaryDirectory() as folder:
                 table, page = Path(folder, "answers so far.parquet"), Path(folder, "report.html")
-                await asyncio.to_thread(self._write, table)
+                # A thread cannot be cancelled, and must not write once someone is deleted.
+                write_table(await asyncio.to_thread(self._answers_so_far), table)
                 self._error = await self._command(table, page)
                 if self._error is None:
                     self.report = page.read_text(encoding="utf-8")
@@ -70,10 +71,10 @@ class LiveScorecard:
             self._error = f"{type(error).__name__}: {error}"
         self._running, self._answers, self._finished = None, answers, time.time()
 
-    def _write(self, table: Path) -> None:
+    def _answers_so_far(self) -> pl.DataFrame:
         with Store.reading(self.lab.store.path, self.lab.plan.fingerprint) as store:
             rows = export.decisions(self.lab.plan, store)
-        write_table(rows.filter(pl.col("source") == columns.HUMAN), table)
+        return rows.filter(pl.col("source") == columns.HUMAN)
 
     async def _command(self, table: Path, page: Path) -> str | None:
         """What went wrong, if anything did."""

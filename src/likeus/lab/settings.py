@@ -21,14 +21,14 @@ class LabSettings(Settings):
     debrief: str = ""
     contact: str = ""
     places: int = Field(1000, ge=1, le=100_000)
-    """How many people may join. Someone who drops out frees their place."""
+    """The most people who can get a completion code."""
     partners: Literal["people", "proxy"] = "people"
     wait_seconds: float = Field(120, ge=0)
     """The longest stay in the waiting room, after which the proxy takes the empty seats."""
     answer_seconds: float = Field(90, gt=0)
     """How long someone may keep other people waiting before the proxy takes their seat."""
     idle_seconds: float = Field(900, gt=0)
-    """After this long with no answer, someone counts as dropped out until they come back."""
+    """After this long with no answer, a newcomer to a full study may take someone's place."""
     completion_code: str | None = Field(None, pattern=r"^[\w-]{1,64}$")
     return_url: str | None = Field(None, pattern=r"^https?://\S+$")
     """Where people go at the end. `{code}` and `{id}` stand for their code and identifier."""

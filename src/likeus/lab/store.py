@@ -82,6 +82,8 @@ class Store:
         connection.row_factory = sqlite3.Row
         self._flushing: asyncio.Task[None] | None = None
         self._commits, self._flushed = 0, -1
+        self.unpurged = True
+        """Whether the log may hold deleted rows. After a crash it may."""
 
     @classmethod
     @contextmanager
@@ -156,8 +158,16 @@ class Store:
         self._flushed = covered
 
     def purge(self) -> None:
-        """Empty the write-ahead log, where deleted rows would otherwise linger."""
-        self.all("PRAGMA wal_checkpoint(TRUNCATE)")
+        """Empty the write-ahead log of deleted rows, unless a reader is still using it."""
+        if not self.unpurged:
+            return
+        # Waiting for the reader would stall every request.
+        patience = self.value("PRAGMA busy_timeout")
+        self.all("PRAGMA busy_timeout = 0")
+        try:
+            self.unpurged = bool(self.value("PRAGMA wal_checkpoint(TRUNCATE)"))
+        finally:
+            self.all(f"PRAGMA busy_timeout = {patience}")
 
     def _check_format(self) -> None:
         if self.value("PRAGMA application_id") != _APPLICATION:

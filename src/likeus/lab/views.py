@@ -32,7 +32,7 @@ def view_of(lab: Lab, person: Row | None) -> dict[str, Any]:
         prolific = "PROLIFIC_PID" in json.loads(person["recruitment"])
         link = lab.settings.return_link(person["code"], person["identifier"], prolific)
         return view | {"code": person["code"], "link": link, "text": lab.settings.debrief}
-    if phase == "left":
+    if phase in ("left", "displaced"):
         return view | {"text": lab.settings.debrief}
     view["instructions"] = part.instructions[person["role"]]
     view["notices"] = [PROGRAM_NOTICE] if len(part.holders) > 1 else []
@@ -70,6 +70,7 @@ def _move(lab: Lab, person: Row) -> dict[str, Any] | None:
         "id": move["id"],
         "choice": move["choice"],
         "until": until,
+        "exits": [*lab.part(person).exits],
         **json.loads(move["prompt"]),
     }
 

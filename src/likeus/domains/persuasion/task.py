@@ -50,6 +50,8 @@ class Persuasion(Task):
     human_data = "35 people in a mobile app (Shapira and others 2025)"
     unrecorded = ("expert", "games", "reviews")
     accepts: ClassVar[str] = "go"
+    exits: ClassVar = {"Give up this game": ("stay", {"outcome_quit": 1})}
+    """The lab's button for it: the answer that it gives, and the notes for `hear`."""
 
     expert: tuple[str, ...] = Field(("132",), min_length=1)
     """Who is met, in order: a rule's name, "any", FILE.py:FUNCTION or a language model."""

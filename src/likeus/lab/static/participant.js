@@ -3,6 +3,8 @@ import { board, control, once } from "./controls.js";
 import { amount, bubbles, byId, confirmed, el, paragraphs, pause, put } from "./dom.js";
 
 const OFFLINE = "The connection was lost. Your answers are safe, and we are trying again.";
+const BUSY = "The study is busy. Please wait a moment.";
+const ENDED = ["done", "left", "displaced"];
 let view = {}, polling, shownAt = 0, clockGap = 0, sending = null;
 
 function say(message) {
@@ -11,7 +13,7 @@ function say(message) {
 }
 
 function backOnline() {
-  if (byId("alert").textContent === OFFLINE) say(null);
+  if ([OFFLINE, BUSY].includes(byId("alert").textContent)) say(null);
 }
 
 async function follow() {
@@ -21,11 +23,11 @@ async function follow() {
     let next;
     try {
       const reply = await fetch(`api/state?after=${view.version ?? ""}`, { signal: polling.signal });
-      if (!reply.ok) throw new Error(reply.statusText);
+      if (!reply.ok) throw new Error(reply.status);
       next = await reply.json();
     } catch (error) {
       if (error.name === "AbortError") continue;
-      say(OFFLINE);
+      say(error.message === "429" ? BUSY : OFFLINE);
       await pause(1000);
       continue;
     } finally {
@@ -34,7 +36,7 @@ async function follow() {
     backOnline();
     clockGap = next.now - Date.now() / 1000;
     if (next.version !== view.version) show(next);
-    if (["done", "left"].includes(next.phase)) return;
+    if (ENDED.includes(next.phase)) return;
   }
 }
 
@@ -49,7 +51,7 @@ async function send(address, body) {
       if (!reply.ok) say((await reply.json()).error);
       return reply.ok;
     }
-    say(OFFLINE);
+    say(reply?.status === 429 ? BUSY : OFFLINE);
     await pause(1000);
   }
 }
@@ -70,6 +72,11 @@ async function answer(choice) {
   polling.abort();
 }
 
+async function exit(move, label) {
+  byId("exiting-title").textContent = `${label}?`;
+  if ((await confirmed(byId("exiting"), "yes")) && view.move?.id === move.id) answer(label);
+}
+
 function show(next) {
   const before = view;
   view = next;
@@ -79,7 +86,7 @@ function show(next) {
   if (fresh) shownAt = performance.now();
   document.title = byId("title").textContent = view.title;
   byId("contact").textContent = view.contact;
-  const inside = view.stage && !["done", "left"].includes(view.phase);
+  const inside = view.stage && !ENDED.includes(view.phase);
   byId("part").textContent = inside && view.parts > 1 ? `Part ${view.part} of ${view.parts}` : "";
   const ended = ["result", "replaced", "done"].includes(view.phase);
   byId("progress").value = view.stage ? (view.part - (ended ? 0 : 1)) / view.parts : 0;
@@ -145,7 +152,8 @@ function playing() {
   const controls = move && el("fieldset", {
     disabled: waiting, "data-move": move.id, "aria-labelledby": move.board ? null : "question",
   }, control(move, answer),
-  move.optional && el("button", { class: "link skip", onclick: once(() => answer("")) }, "Skip this question"));
+  move.optional && el("button", { class: "link skip", onclick: once(() => answer("")) }, "Skip this question"),
+  move.exits.map((label) => el("button", { class: "link skip", onclick: once(() => exit(move, label)) }, label)));
   if (view.chat) return chat(move, waiting, controls);
   const status = el("p", { class: "status quiet" }, waiting
     ? el("span", { class: "later" }, dots(), view.notices.length ? "Waiting for the other players" : "One moment")
@@ -188,6 +196,8 @@ const PAGES = {
   replaced: () => card(heading("The game went on without you"),
     el("p", {}, "Others were waiting for your answer, so a computer program took your place."), onward("Continue")),
   left: () => card(heading("You have left the study"), paragraphs(view.text), el("p", {}, "You can close this page.")),
+  displaced: () => card(heading("Your place has gone to someone else"),
+    el("p", {}, "You were away for a long time, and the study filled up."), paragraphs(view.text)),
   done: () => el("section", { class: "card centred" },
     el("span", { class: "tick", "aria-hidden": "true" }, "✓"), heading("Thank you for taking part"),
     paragraphs(view.text), el("p", { class: "quiet" }, "Your completion code"),
@@ -198,7 +208,7 @@ const PAGES = {
 addEventListener("keydown", (event) => {
   // A key held down would answer question after question.
   if (event.repeat && event.key === "Enter") return event.preventDefault();
-  if (!view.last?.board || byId("leaving").open || event.altKey || event.ctrlKey || event.metaKey) return;
+  if (!view.last?.board || document.querySelector("dialog[open]") || event.altKey || event.ctrlKey || event.metaKey) return;
   if (event.key === " " && event.target.matches("button, summary")) return;
   const label = view.last.board.keys[event.key];
   if (label || event.key.startsWith("Arrow") || event.key === " ") event.preventDefault();

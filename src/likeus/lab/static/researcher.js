@@ -2,7 +2,7 @@ import { amount, bubbles, byId, confirmed, el, pause, put } from "./dom.js";
 import { graph } from "./graph.js";
 
 const MOST_LISTED = 200;
-const GROUPS = { finished: "finished", active: "going", waiting: "going", idle: "dropped", left: "dropped", "timed out": "dropped" };
+const GROUPS = { finished: "finished", active: "going", waiting: "going", idle: "dropped", left: "dropped", "timed out": "dropped", "lost place": "dropped" };
 const NAMES = { finished: "Finished", going: "In progress", dropped: "Dropped out" };
 const REPORT_STYLE = "body{max-width:none;padding:0;font-family:Inter,system-ui,sans-serif;font-size:15px}h1,nav,footer{display:none}h2{margin-top:1.5rem}";
 const latest = {};
@@ -56,7 +56,8 @@ function drawProgress() {
   put(byId("tiles"),
     tile(NAMES.finished, times.length, study.places ? `of ${amount(study.places)} places` : `of ${amount(people.length)} who joined`),
     tile(NAMES.going, count(people, "going"), `${having("waiting").length} in the waiting room`),
-    tile(NAMES.dropped, count(people, "dropped"), ["left", "timed out", "idle"].map((why) => `${having(why).length} ${why}`).join(", ")),
+    tile(NAMES.dropped, count(people, "dropped"), Object.keys(GROUPS)
+      .filter((why) => GROUPS[why] === "dropped" && having(why).length).map((why) => `${having(why).length} ${why}`).join(", ")),
     tile("Answers", people.reduce((sum, person) => sum + person.answers, 0), times.length ? `${amount(median)} min to finish (median)` : ""));
   put(byId("conditions"), bars(study.conditions.map((name) => [name ?? "everyone", people.filter((person) => person.condition === name)])));
   put(byId("funnel"), bars([

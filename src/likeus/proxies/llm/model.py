@@ -152,7 +152,8 @@ class LanguageModel:
 
         def fetch(key: bytes, call: Call) -> None:
             reply = self.backend.answer(call, int.from_bytes(key[:4]) >> 1, meter)
-            replies[key] = self._store.keep(key, reply._replace(date=today))
+            reply = reply._replace(date=today)
+            replies[key] = self._store.keep(key, reply) if self.access.keep_replies else reply
 
         if isinstance(self.backend, LocalModel) or self.access.concurrency == 1:
             for key, call in track(missing, f"Asking {self.spec}", len(missing)):

@@ -32,6 +32,7 @@ class Access(_FromOptions):
     max_tokens: int | None = Field(None, ge=2, le=128_000)
     reasoning: bool = False
     cache: Path | None = None
+    keep_replies: bool = True
     concurrency: int = Field(8, ge=1, le=512)
     timeout: float = Field(120, gt=0)
     max_wait: float = Field(60, gt=0)
