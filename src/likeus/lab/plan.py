@@ -137,7 +137,7 @@ def _parts(
     episodes: Counter[str] = Counter()
     parts = []
     for place, block in enumerate(blocks):
-        task = block.task
+        task = block.task.equipped(options) if hasattr(block.task, "equipped") else block.task
         holders = block.players or (None,) * len(task.seats)
         if None not in holders:
             raise InputError(
