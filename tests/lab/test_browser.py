@@ -119,7 +119,7 @@ def test_the_persuasion_game_by_keyboard_alone(serve, visit, exported):
         page.locator(f"main[data-phase={phase}]").wait_for()
         tab_to(page, button)
     for game, choice in enumerate(("go", "stay"), 1):
-        for round, buttons in enumerate(([choice], ["Give up this game", "End the game"]), 1):
+        for round, buttons in enumerate(([choice], ["Give up this game", "End it"]), 1):
             expect(page.locator("#question")).to_contain_text(f"Game {game}, round {round}.")
             for button in buttons:
                 tab_to(page, button)

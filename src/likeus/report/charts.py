@@ -151,7 +151,9 @@ class Charts:
     def rounds(self, table: pl.DataFrame) -> Spec:
         rows = _long(_labelled(table), "mean", ["label", "round"])
         # The last rounds of games that end at random hold too few people to draw.
-        rows = rows.filter((pl.col("high") - pl.col("low") < WIDEST_BAND) | (pl.col("round") <= 5))
+        band_width, early = pl.col("high") - pl.col("low"), pl.col("round") <= 5
+        usual = band_width.filter(early).max().over("label")
+        rows = rows.filter(early | (band_width < pl.max_horizontal(WIDEST_BAND, 1.25 * usual)))
         if "uniform" in rows["proxy"]:
             rows = rows.filter(pl.col("proxy") != GUESS)
         labels = rows["label"].unique(maintain_order=True).to_list()

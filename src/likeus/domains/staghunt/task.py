@@ -17,6 +17,7 @@ from likeus.core.registry import registry
 from likeus.core.seeding import keyed
 from likeus.core.task import Row, State, Task
 from likeus.domains.staghunt import scenes, wording
+from likeus.domains.staghunt.icons import ICONS
 from likeus.domains.staghunt.world import (
     COLOURS,
     HARE,
@@ -101,7 +102,8 @@ class Hunt(Task):
             "pieces": [
                 {
                     "label": f"{name} hunter" if name in COLOURS else name,
-                    "symbol": {"stag": "\N{DEER}", "hare": "\N{RABBIT}"}.get(name, name[0].upper()),
+                    "symbol": name[0].upper(),
+                    "icon": ICONS.get(name),
                     "colour": name if name in COLOURS else None,
                     "you": place == 0,
                     "row": int(cell) // self.size,

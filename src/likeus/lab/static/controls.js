@@ -1,5 +1,5 @@
 // The ways to answer. Each takes a move and a function that sends one of its labels.
-import { el } from "./dom.js";
+import { el, svg } from "./dom.js";
 
 const ARROWS = { ArrowUp: "↑", ArrowLeft: "←", " ": "•", ArrowRight: "→", ArrowDown: "↓" };
 
@@ -114,6 +114,10 @@ export function board({ rows, columns, walls, hidden, pieces }, description) {
 }
 
 function token(piece, shown) {
+  if (piece.icon) {
+    return svg("svg", { class: "icon", viewBox: "0 0 100 100" },
+      piece.icon.map(([d, colour]) => svg("path", { d, fill: colour, stroke: colour })));
+  }
   const css = piece.colour ? { "--colour": piece.colour } : {};
   return el("span", { class: `piece ${piece.colour ? "player" : ""} ${piece.you ? "you" : ""}`, css }, shown);
 }

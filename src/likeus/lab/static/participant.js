@@ -133,7 +133,7 @@ const onward = (label) => {
   const stage = view.stage;
   return primary(label, () => step("api/continue", { stage }));
 };
-const points = () => view.points != null && el("span", { class: "chip" }, `Points: ${amount(view.points)}`);
+const points = () => view.points != null && el("span", { class: "chip" }, `Total points: ${amount(view.points)}`);
 const recaps = (told) => el("ul", { class: "recaps" }, told.map((recap) => el("li", {}, recap)));
 const folded = (name, summary, content) => el("details", { class: name }, el("summary", {}, summary), content);
 

@@ -57,7 +57,7 @@ function drawProgress() {
     tile(NAMES.finished, times.length, study.places ? `of ${amount(study.places)} places` : `of ${amount(people.length)} who joined`),
     tile(NAMES.going, count(people, "going"), `${having("waiting").length} in the waiting room`),
     tile(NAMES.dropped, count(people, "dropped"), Object.keys(GROUPS)
-      .filter((why) => GROUPS[why] === "dropped" && having(why).length).map((why) => `${having(why).length} ${why}`).join(", ")),
+      .filter((why) => GROUPS[why] === "dropped" && having(why).length).map((why) => `${why}: ${having(why).length}`).join(", ")),
     tile("Answers", people.reduce((sum, person) => sum + person.answers, 0), times.length ? `${amount(median)} min to finish (median)` : ""));
   put(byId("conditions"), bars(study.conditions.map((name) => [name ?? "everyone", people.filter((person) => person.condition === name)])));
   put(byId("funnel"), bars([
