@@ -74,8 +74,10 @@ def test_a_table_that_names_no_task_takes_the_studys(tmp_path):
     assert scores.filter(metric="wasserstein").select("task", "value").rows() == [
         ("dictator", pytest.approx(2.5 / 4))
     ]
+    fitted = likeus.fit(pilot, "uniform", study=study)
+    assert likeus.predict(pilot, fitted)["options"].list.len().to_list() == [5, 5]
     with pytest.warns(likeus.LikeusWarning, match="study is not used"):
-        likeus.predict(pilot, "uniform", study=study, task="bomb-risk")
+        likeus.score(pilot, against=pilot.with_columns(choice=4), study=study, task="bomb-risk")
     study.write_text('[[tasks]]\nname = "dictator"\n[[tasks]]\nname = "bomb-risk"\n')
     with pytest.raises(likeus.InputError, match="--task: dictator, bomb-risk"):
         likeus.predict(pilot, "uniform", study=study)

@@ -39,12 +39,16 @@ class Inputs:
         # Every proxy and worker of one command shares this, and so shares one budget.
         return cls(cast(ColumnNames, names), rulebook, passed_on | {"run": uuid.uuid4().hex})
 
-    def table(self, source: TableLike, answers_only: bool = False) -> Table:
+    def table(
+        self, source: TableLike, answers_only: bool = False, fitted: Rulebook | None = None
+    ) -> Table:
+        """`fitted` is a proxy's own rulebook, which holds any study that it was fitted with."""
         table = read_table(source, self.names, answers_only=answers_only)
         for marks, refusal in registry().evaluation_only.items():
             if marks <= set(table.given.columns):
                 raise InputError(f"{table.origin.name}: {refusal}")
-        table = self._in_study(table)
+        saved = fitted.tasks if fitted and not fitted.scales.by_question else {}
+        table = _named(table, [*(self.rulebook.tasks or saved)])
         if self.rulebook.tasks and not table.rows["task"].is_in([*self.rulebook.tasks]).any():
             warn(
                 f"The study is not used: it describes {', '.join(self.rulebook.tasks)}, and "
@@ -55,19 +59,7 @@ class Inputs:
     def companion(self, source: TableLike, answers_only: bool = False) -> Table:
         """A table that is compared with the main one."""
         table = read_table(source, self.names, companion=True, answers_only=answers_only)
-        return self._in_study(table)
-
-    def _in_study(self, table: Table) -> Table:
-        """A table that names no task is about the study's."""
-        tasks = self.rulebook.tasks
-        if not tasks or UNNAMED_TASK in tasks or not table.rows["task"].is_in([UNNAMED_TASK]).all():
-            return table
-        if len(tasks) > 1:
-            raise InputError(
-                f"{table.origin.name} has no 'task' column, and the study has several tasks. "
-                f"Say which it is with --task: {', '.join(tasks)}."
-            )
-        return replace(table, rows=table.rows.with_columns(task=pl.lit(next(iter(tasks)))))
+        return _named(table, [*self.rulebook.tasks])
 
     def request(self, prior: ProxyLike | None = None, seed: int = 0) -> ProxyRequest:
         """`prior` is None for the shipped start, "none" for no start, or a fitted proxy."""
@@ -79,3 +71,15 @@ class Inputs:
         start = stand_in(prior, ProxyRequest(options=self.proxy_options))
         rosters = (*start.rosters, *start.proxy.has_seen)
         return replace(request, prior=start.proxy, prior_rosters=rosters)
+
+
+def _named(table: Table, tasks: list[str]) -> Table:
+    """A table that names no task is about the study's."""
+    if not tasks or UNNAMED_TASK in tasks or not table.rows["task"].is_in([UNNAMED_TASK]).all():
+        return table
+    if len(tasks) > 1:
+        raise InputError(
+            f"{table.origin.name} has no 'task' column, and the study has several tasks. "
+            f"Say which it is with --task: {', '.join(tasks)}."
+        )
+    return replace(table, rows=table.rows.with_columns(task=pl.lit(tasks[0])))

@@ -35,8 +35,8 @@ def describe(
     if out is not None:
         check_format(out)
     inputs = Inputs.of(options, study)
-    given = inputs.table(table)
     standin = stand_in(proxy, inputs.request())
+    given = inputs.table(table, fitted=standin.rulebook)
     people = standin.read(given.rows, inputs.rulebook, given.origin).filter(
         (pl.col("source") == columns.HUMAN)
         & pl.col("choice").is_not_null()

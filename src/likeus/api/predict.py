@@ -45,8 +45,8 @@ def predict(
     if out is not None:
         check_format(out)
     inputs = Inputs.of(options, study)
-    given = inputs.table(table)
     standin = stand_in(proxy, inputs.request(seed=seed))
+    given = inputs.table(table, fitted=standin.rulebook)
     decisions = standin.read(given.rows, inputs.rulebook, given.origin)
     for message in unstated_lengths(decisions.rows, decisions.rulebook):
         warn(message)

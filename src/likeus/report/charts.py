@@ -16,6 +16,7 @@ BINS = 20
 MOST_BARS = 25
 MOST_POINTS = 1_500
 WIDEST_BAND = 0.6
+TALLEST_SPIKE = 2
 
 
 def _x(field: str, title: str | None, **more: Any) -> dict[str, Any]:
@@ -108,19 +109,26 @@ class Charts:
         if real and "uniform" not in cell["proxy"]:
             panels.append(first.with_columns(proxy=pl.lit(GUESS), share="guess"))
         names = [panel["proxy"][0] for panel in panels]
-        top = pl.concat(panel["share"] for panel in panels).to_numpy().max()
-        specs = [self._panel(p, captions.get(p["proxy"][0], []), float(top)) for p in panels]
+        # Panels share one scale, unless a spike would flatten people's answers.
+        peaks = [float(panel["share"].to_numpy().max()) for panel in panels]
+        top = max(peak for peak in peaks if peak <= TALLEST_SPIKE * peaks[0])
+        specs = [
+            self._panel(
+                panel, captions.get(name, []) + ["on a taller scale"] * (peak > top), max(peak, top)
+            )
+            for panel, name, peak in zip(panels, names, peaks, strict=True)
+        ]
         columns = len(names) if len(names) <= 6 else 4
         independent = {"scale": {"color": "independent"}}
         return {"concat": specs, "columns": columns, "spacing": 14, "resolve": independent}
 
     def _panel(self, rows: pl.DataFrame, subtitle: list[str], top: float) -> Spec:
         name, labels = rows["proxy"][0], rows["option"].to_list()
-        axis: dict[str, Any] = {"labelAngle": 0 if len(labels) <= 4 else -45, "labelLimit": 70}
+        upright = len(labels) <= 4 or rows["numeric"][0]
+        axis: dict[str, Any] = {"labelAngle": 0 if upright else -45, "labelLimit": 70}
         if rows["numeric"][0] and len(labels) > 7:
             axis = {"labelAngle": 0, "values": labels[:: -(-(len(labels) - 1) // 4)]}
         x = {"field": "option", "type": "ordinal", "sort": labels, "title": None, "axis": axis}
-        # Panels are compared by eye, so they share one scale.
         y = {"axis": {"format": ".0%", "tickCount": 3}, "scale": {"domain": [0, top], "nice": 3}}
         own = {
             "type": "bar",
