@@ -189,6 +189,9 @@ def test_what_is_typed_in_an_interview_stays_text(serve, visit, exported):
     expect(researcher.locator("#transcript .said").first).to_have_text(MARKUP)
     expect(researcher.locator("#graph svg")).to_be_visible()
     assert researcher.locator("#typed, img").count() == 0
+    researcher.get_by_role("link", name="Scorecard").click()
+    expect(researcher.locator("#scoring")).to_contain_text("Cannot score population")
+    expect(researcher.frame_locator("#report").locator("figure svg").first).to_be_visible()
     rows = exported(lab, "graph-twin")
     assert MARKUP in rows["trait_interview"][0]
     assert rows["reaction_ms"].null_count() == 0

@@ -40,6 +40,8 @@ def bench(
     protect_inputs([*_listed(proxy), *model_files(options)], [json, report])
     if json is not None and report is not None and Path(json).resolve() == Path(report).resolve():
         raise InputError(f"--json and --report both name {json}. Give each its own file.")
+    if not isinstance(set or {}, Mapping):
+        raise InputError(f"`set` takes a mapping of settings to values, not {set!r}.")
     settings = {**Inputs.of(options).proxy_options, **(set or {})}
     request = BenchRequest(_listed(proxy), _listed(part), quick, seed, settings)
     with recording() as run:

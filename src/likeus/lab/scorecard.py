@@ -18,6 +18,7 @@ from likeus.lab.lab import Lab
 from likeus.lab.store import Store
 from likeus.proxies.llm import is_model
 
+FALLBACK = "uniform"
 REST_SECONDS = 10
 LONGEST_SECONDS = 900
 
@@ -64,8 +65,11 @@ class LiveScorecard:
                 table, page = Path(folder, "answers so far.parquet"), Path(folder, "report.html")
                 # A thread cannot be cancelled, and must not write once someone is deleted.
                 write_table(await asyncio.to_thread(self._answers_so_far), table)
-                self._error = await self._command(table, page)
-                if self._error is None:
+                self._error = await self._command(table, page, self.proxy)
+                # A stand-in may need more people than have come, but people can still be plotted.
+                if self._error is not None and self.proxy != FALLBACK:
+                    await self._command(table, page, FALLBACK)
+                if page.exists():
                     self.report = page.read_text(encoding="utf-8")
         except Exception as error:
             self._error = f"{type(error).__name__}: {error}"
@@ -76,10 +80,10 @@ class LiveScorecard:
             rows = export.decisions(self.lab.plan, store)
         return rows.filter(pl.col("source") == columns.HUMAN)
 
-    async def _command(self, table: Path, page: Path) -> str | None:
+    async def _command(self, table: Path, page: Path, proxy: str) -> str | None:
         """What went wrong, if anything did."""
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "likeus", "score", table, "--proxy", self.proxy),
+            *(sys.executable, "-m", "likeus", "score", table, "--proxy", proxy),
             *("--study", self.lab.plan.path, "--report", page),
             stdout=asyncio.subprocess.DEVNULL,
             stderr=asyncio.subprocess.PIPE,

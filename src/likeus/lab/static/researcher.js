@@ -95,7 +95,7 @@ async function drawScorecard() {
   const state = await ask("scorecard"), frame = byId("report");
   const done = state.ready && `People against ${state.proxy}, on ${amount(state.answers)} answers, at ${new Date(1000 * state.finished).toLocaleTimeString()}.`;
   byId("scoring").textContent = [
-    state.error ? `No scorecard for the latest answers: ${state.error}` : done,
+    state.error ? `Cannot score ${state.proxy} on the latest answers. ${state.error}` : done,
     state.running ? "Scoring the latest answers…" : !state.ready && !state.error && "The plots appear once people have answered.",
   ].filter(Boolean).join(" ");
   frame.hidden = !state.ready;
