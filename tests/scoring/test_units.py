@@ -60,3 +60,12 @@ def test_a_cell_has_one_verdict_and_differences_stay_possible(answers):
 def test_a_task_spelled_nearly_as_a_built_in_one_is_pointed_out(answers):
     with pytest.warns(LikeusWarning, match="built-in one is spelled 'public-goods'"):
         likeus.score(answers([0, 5], "Public goods"), proxy="uniform")
+
+
+def test_a_shorter_scale_gets_a_warning(answers):
+    people = answers([1, 2, 3, 4, 5, 6, 7] * 8, task="poll")
+    short, full = (answers([*range(1, top + 1)] * 10, task="poll", source="m") for top in (5, 7))
+    assert "shorter scale" in likeus.score(people, against=short).warnings[0]
+    assert not likeus.score(people, against=full).warnings
+    with pytest.warns(likeus.LikeusWarning, match="another scale"):
+        likeus.estimate(people, answers([*range(100)], task="poll", source="m"))

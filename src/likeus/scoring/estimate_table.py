@@ -37,7 +37,7 @@ _CAUSES = {
 
 
 def estimate_all(measures: Iterable[Measure], proxy: str, baseline: str | None) -> pl.DataFrame:
-    records = []
+    records, apart = [], []
     troubles: dict[str, list[str]] = defaultdict(list)
     for measure in measures:
         shared = {"proxy": proxy, **measure.question, "option": measure.option}
@@ -45,6 +45,8 @@ def estimate_all(measures: Iterable[Measure], proxy: str, baseline: str | None) 
             note = _why_unused(sample)
             if note:
                 troubles[note].append(measure.describe(condition))
+            if measure.option is None and _on_another_scale(sample):
+                apart.append(measure.describe(condition))
             figures = _figures(mean(sample), mean(sample.alone()), sample)
             records.append(
                 shared | figures | {"quantity": "mean", "condition": condition, "note": note}
@@ -61,6 +63,11 @@ def estimate_all(measures: Iterable[Measure], proxy: str, baseline: str | None) 
                 records.append(shared | figures | named)
     for note, cells in troubles.items():
         warn(f"{_listed(cells)}: these are the people's answers alone, since {_CAUSES[note]}.")
+    if apart:
+        warn(
+            f"{_listed(apart)}: the mean prediction lies outside the range of people's answers, so "
+            f"{proxy} may be on another scale. The intervals hold, but may be wider than need be."
+        )
     table = pl.DataFrame(records, SCHEMA).fill_nan(None)
     if table["low"].null_count():
         warn(
@@ -81,6 +88,13 @@ def _why_unused(sample: Sample) -> str | None:
     if np.allclose(sample.predictions[known], sample.predictions[known][0], rtol=1e-9, atol=0):
         return "all alike"
     return "unlike" if mismatched(sample) else None
+
+
+def _on_another_scale(sample: Sample) -> bool:
+    answers, predicted = (side[~np.isnan(side)] for side in (sample.answers, sample.predictions))
+    if len(answers) < FEWEST_UNITS or not len(predicted) or not np.ptp(answers):
+        return False
+    return not answers.min() <= predicted.mean() <= answers.max()
 
 
 def _figures(powered: Estimate, alone: Estimate, *samples: Sample) -> dict[str, Any]:

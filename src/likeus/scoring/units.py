@@ -23,7 +23,7 @@ def check_scales(
     """
     homes = ours.select("cell", home="scale").unique()
     given_by_home = theirs.join(homes, "cell").sort("kind", "home")
-    new, small = [], []
+    new, small, short = [], [], []
     for (code,), given in given_by_home.group_by("home", maintain_order=True):
         options = scales[code]
         if options.learned:
@@ -32,6 +32,8 @@ def check_scales(
                 cause = f"seem to be on another scale than people's ({options}). Recode them, or"
                 raise proxy.error(*_told(odd, f"{cause} if the scale is the same, {_ADVICE}"))
             new.append(_not_among(options, given))
+            if len(proxy.kind) and _stops_short(options, answers, given):
+                short.append(given)
         elif options.numeric and len(proxy.kind):
             # One question at a time, since several may share these options.
             for own in given.filter(scale=code).partition_by("task", "role", "item"):
@@ -43,6 +45,9 @@ def check_scales(
     if small:
         cause = "are all far smaller than people's, so they may be on another scale. If so, recode"
         yield str(proxy.error(*_told(pl.concat(small), f"{cause} them or state their 'options'.")))
+    if short:
+        cause = "never reach the top of people's, so they may be on a shorter scale. If not,"
+        yield str(proxy.error(*_told(pl.concat(short), f"{cause} {_ADVICE}")))
 
 
 def _told(kinds: pl.DataFrame, cause: str) -> tuple[list[int], str]:
@@ -69,6 +74,17 @@ def _plainly_apart(options: Options, answers: pl.DataFrame, given: pl.DataFrame)
     if low < high and far["n"].sum() > given["n"].sum() / 4:
         return far
     return given if enough and _far_smaller(options, answers, given) else given.clear()
+
+
+def _stops_short(options: Options, answers: pl.DataFrame, given: pl.DataFrame) -> bool:
+    """As 1 to 5 does beside 1 to 7: every point from the lowest is used, up to a ceiling."""
+    if not options.numeric or len(options) > ENOUGH_ANSWERS + 1:
+        return False
+    values = given.select(_NUMBER.drop_nulls().unique().sort()).to_series().to_list()
+    if len(values) < 4 or values != options.values[: len(values)].tolist():
+        return False
+    above = answers.filter(_NUMBER.gt(values[-1]))["n"].sum() / answers["n"].sum()
+    return bool(above * given["n"].sum() >= ENOUGH_ANSWERS)
 
 
 def _far_smaller(options: Options, answers: pl.DataFrame, given: pl.DataFrame) -> bool:

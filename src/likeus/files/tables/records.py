@@ -17,6 +17,7 @@ from likeus.files.tables.narrow import Needed, narrowed
 from likeus.files.tables.sheet import SAMPLE, Sheet, check_width
 
 MAX_NESTING = 16
+_LINES_AT_ONCE = 50_000
 
 
 def typed_sheet(frame: pl.DataFrame, name: str, numbers: Ints | None = None) -> Sheet:
@@ -43,6 +44,7 @@ def read_json_lines(path: Path) -> Sheet:
     filled = (lines != "").arg_true()
     lines, numbers = lines.gather(filled), filled.to_numpy().astype(np.int64) + 1
     _check_nesting(lines, numbers, name)
+    _check_keys(lines, name)
     if lines.str.starts_with("{").all():
         with suppress(pl.exceptions.PolarsError):
             return typed_sheet(_parse(lines), name, numbers)
@@ -72,6 +74,15 @@ def _check_nesting(lines: pl.Series, numbers: Ints, name: str) -> None:
         raise InputError(
             f"{name}, row {numbers[deep[0]]}: it is nested over the limit of {MAX_NESTING} levels."
         )
+
+
+def _check_keys(lines: pl.Series, name: str) -> None:
+    """Before parsing, which takes time for every key in every row."""
+    found: set[str] = set()
+    for start in range(0, len(lines), _LINES_AT_ONCE):
+        keys = lines.slice(start, _LINES_AT_ONCE).str.extract_all(r'[{,]\s*"[^"]*"\s*:').explode()
+        found.update(key[1:].strip() for key in keys.unique().drop_nulls())
+        check_width(len(found), name)
 
 
 def _mended(line: str, where: str) -> str:

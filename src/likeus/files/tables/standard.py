@@ -34,7 +34,7 @@ def standardise(layout: Layout) -> tuple[pl.DataFrame, pl.DataFrame]:
             given = pl.DataFrame(
                 {n: used[n] if n in used else cells.carried(n) for n in given.columns}
             )
-        rows = given.drop(name for name in given.columns if name in layout.displaced)
+        rows = given.drop(layout.displaced)
     if "choice" in found and not is_coded(found["choice"]):
         found["choice"] = _as_labels(found["choice"])
     rows = rows.with_columns(**found)
