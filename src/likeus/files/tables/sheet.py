@@ -57,7 +57,7 @@ class Sheet:
         return values.str.replace(r"^(-?\d+)\.0$", "$1").fill_null("")
 
     def by_row(self, column: pl.Series) -> pl.Series:
-        """A column with one entry for each of the file's rows, as it is already."""
+        """What was found for each of `cells`, with one entry for each row of the file."""
         return column
 
     def error(self, rows: pl.Series, cause: str) -> InputError:
