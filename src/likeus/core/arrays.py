@@ -10,6 +10,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
+FEW_ROWS = 256
+"""Up to here a loop in Python costs less than setting up a Polars query, as in a single game."""
 
 
 def distinct_rows(rows: pl.DataFrame, columns: Sequence[str]) -> tuple[pl.DataFrame, Ints]:
@@ -17,6 +19,8 @@ def distinct_rows(rows: pl.DataFrame, columns: Sequence[str]) -> tuple[pl.DataFr
     present = [column for column in columns if column in rows.columns]
     if not present or rows.is_empty():
         return rows.head(1), np.zeros(rows.height, dtype=np.int64)
+    if rows.height <= FEW_ROWS and (found := _few_distinct(rows[present])):
+        return found
     first = (
         rows.select(present)
         .with_row_index("__row")
@@ -28,9 +32,33 @@ def distinct_rows(rows: pl.DataFrame, columns: Sequence[str]) -> tuple[pl.DataFr
     return rows.select(present)[np.flatnonzero(is_first)], (np.cumsum(is_first) - 1)[first]
 
 
+def _few_distinct(rows: pl.DataFrame) -> tuple[pl.DataFrame, Ints] | None:
+    """None for lists and NaN, which Python does not match as Polars does."""
+    firsts: dict[tuple[object, ...], int] = {}
+    try:
+        first = [firsts.setdefault(row, place) for place, row in enumerate(rows.rows())]
+    except TypeError:
+        return None
+    if any(value != value for row in firsts for value in row):
+        return None
+    kept = np.array(list(firsts.values()))
+    return rows_at(rows, kept), kept.searchsorted(first)
+
+
+def rows_at(rows: pl.DataFrame, positions: Ints) -> pl.DataFrame:
+    """`rows[positions]`, without a copy where they lie side by side."""
+    count = len(positions)
+    first = int(positions[0]) if count else 0
+    if 0 <= first <= rows.height - count and (positions[1:] - positions[:-1] == 1).all():
+        return rows.slice(first, count)
+    return rows[positions]
+
+
 def groups_of(codes: Ints) -> Iterator[tuple[int, Ints]]:
     """Each distinct code with the positions that hold it, both ascending."""
-    if len(codes):
+    if len(codes) and (codes == codes[0]).all():
+        yield int(codes[0]), np.arange(len(codes))
+    elif len(codes):
         order = np.argsort(codes, kind="stable")
         for positions in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
             yield int(codes[positions[0]]), positions
@@ -47,4 +75,7 @@ def numbers_in(rows: pl.DataFrame, column: str, default: float = np.nan) -> Floa
     """A column as floats, with `default` where it is absent, empty or not a number."""
     if column not in rows.columns:
         return np.full(rows.height, default, dtype=np.float64)
-    return rows[column].cast(pl.Float64, strict=False).fill_null(default).to_numpy()
+    numbers = rows[column].cast(pl.Float64, strict=False)
+    if numbers.null_count() == len(numbers):
+        return np.full(rows.height, default, dtype=np.float64)
+    return (numbers.fill_null(default) if numbers.has_nulls() else numbers).to_numpy()

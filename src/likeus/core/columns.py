@@ -45,11 +45,15 @@ def complete(rows: pl.DataFrame, names: Iterable[str] = tuple(SCHEMA)) -> pl.Dat
     defaults = {"source": HUMAN, "task": UNNAMED_TASK}
     columns = []
     for name in names:
-        column = (pl.col(name) if name in rows.columns else pl.lit(None)).cast(SCHEMA[name])
+        given = rows.get_column(name, default=None)
+        typed = given is not None and given.dtype == SCHEMA[name]
+        if typed and not (name in defaults and rows[name].has_nulls()):
+            continue
+        column = (pl.lit(None) if given is None else pl.col(name)).cast(SCHEMA[name])
         columns.append(
             (column.fill_null(defaults[name]) if name in defaults else column).alias(name)
         )
-    return rows.with_columns(columns)
+    return rows.with_columns(columns) if columns else rows.clone()
 
 
 def tidy(rows: pl.DataFrame) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from likeus.core.arrays import Floats, Ints
+from likeus.core.arrays import FEW_ROWS, Floats, Ints
 from likeus.core.errors import InputError
 
 MAX_OPTIONS = 10_001
@@ -94,6 +94,10 @@ class Options:
     def find(self, choices: pl.Series) -> Ints:
         """Each choice's index among the options; -1 where it is empty or not among them."""
         text = choices.cast(pl.String)
+        if len(text) <= FEW_ROWS:
+            listed = text.to_list()
+            found = {choice: -1 if choice is None else self.index(choice) for choice in set(listed)}
+            return np.array([found[choice] for choice in listed], dtype=np.int64)
         index = {choice: self.index(choice) for choice in text.drop_nulls().unique()}
         if not index:
             return np.full(len(text), -1, dtype=np.int64)
@@ -113,6 +117,9 @@ class Options:
 
     def at(self, answers: Ints) -> pl.Series:
         """The label of each index, empty for -1."""
+        if len(answers) <= FEW_ROWS:
+            labels = [None if answer < 0 else self.labels[answer] for answer in answers.tolist()]
+            return pl.Series("choice", labels, dtype=pl.String)
         return self._labels_then_null.gather(np.where(answers < 0, len(self), answers))
 
     @cached_property

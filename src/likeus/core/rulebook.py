@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from likeus.core.arrays import Ints, distinct_rows, groups_of
+from likeus.core.arrays import Ints, distinct_rows, groups_of, rows_at
 from likeus.core.errors import InputError, Origin, warn
 from likeus.core.options import Options
 from likeus.core.registry import registry
@@ -64,12 +64,13 @@ class Rulebook:
         found: dict[Options, int] = {}
         which = np.zeros(rows.height, dtype=np.int64)
         names, task_of_row = distinct_rows(rows, ["task"])
+        present = set(rows.columns)
         for code, positions in groups_of(task_of_row):
             task = self.task(names["task"][code])
             keys = ["task", "role", "item", "options", *task.parameter_columns(), *task.cues]
             keys += ["condition"] if self.conditions else []
-            part = rows.select(key for key in dict.fromkeys(keys) if key in rows.columns)
-            kinds, kind_of_row = distinct_rows(part[positions], part.columns)
+            part = rows[[key for key in dict.fromkeys(keys) if key in present]]
+            kinds, kind_of_row = distinct_rows(rows_at(part, positions), part.columns)
             codes = []
             for kind, row in enumerate(kinds.iter_rows(named=True)):
                 try:

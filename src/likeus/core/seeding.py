@@ -9,6 +9,12 @@ from likeus.core.arrays import Floats, Ints, Keys
 
 def keyed(*parts: int | str | Ints | Keys) -> Keys:
     """One 64-bit key for each combination of parts. Arrays broadcast."""
+    arrays = [part for part in parts if isinstance(part, np.ndarray)]
+    if all(array.size == 1 for array in arrays):
+        whole = 0
+        for part in parts:
+            whole = _mix_one(whole ^ _mix_one(_as_keys(part).item()))
+        return np.array(whole, dtype=np.uint64, ndmin=max([1, *(a.ndim for a in arrays)]))
     key = np.zeros(1, dtype=np.uint64)
     for part in parts:
         key = _mix(key ^ _mix(_as_keys(part)))
@@ -50,3 +56,11 @@ def _mix(key: Keys) -> Keys:
     key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     key = (key ^ (key >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return key ^ (key >> np.uint64(31))
+
+
+def _mix_one(key: int) -> int:
+    """`_mix` for a single key, which Python's own numbers work out several times as fast."""
+    key = (key + 0x9E3779B97F4A7C15) % 2**64
+    key = (key ^ key >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+    key = (key ^ key >> 27) * 0x94D049BB133111EB % 2**64
+    return key ^ key >> 31

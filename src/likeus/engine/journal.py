@@ -4,10 +4,14 @@ import numpy as np
 import polars as pl
 
 from likeus.core import columns
-from likeus.core.arrays import Ints
+from likeus.core.arrays import FEW_ROWS, Ints, rows_at
 from likeus.core.history import History, Past
 from likeus.core.options import Options
 from likeus.core.rulebook import Rulebook
+
+_NO_ROWS = pl.DataFrame(
+    schema={name: columns.SCHEMA[name] for name in (*columns.CELL, *columns.TIME, "choice")}
+)
 
 
 class Journal:
@@ -18,9 +22,7 @@ class Journal:
         self.steps = np.zeros(size, dtype=np.int64)
         """How many times each person has been asked."""
         self._latest = np.full(size, -1, dtype=np.int64)
-        self._rows = columns.complete(
-            pl.DataFrame(), (*columns.CELL, *columns.TIME, "choice")
-        ).clear()
+        self._rows = _NO_ROWS
         self._unmerged: list[pl.DataFrame] = []
         self._late: list[tuple[Ints, pl.DataFrame]] = []
         self._codes: list[Ints] = [np.empty((0, 3), dtype=np.int64)]
@@ -40,7 +42,14 @@ class Journal:
 
     def add_outcomes(self, who: Ints, outcomes: pl.DataFrame) -> None:
         """Attach outcomes to each person's latest row."""
-        self._late.append((self._latest[who], outcomes))
+        targets = self._latest[who]
+        if self._unmerged and not self._late:
+            last = self._unmerged[-1]
+            fresh = set(last.columns).isdisjoint(outcomes.columns)
+            if fresh and np.array_equal(targets, np.arange(self._size - last.height, self._size)):
+                self._unmerged[-1] = last.hstack(outcomes)
+                return
+        self._late.append((targets, outcomes))
 
     def start_afresh(self, who: Ints) -> None:
         """Begin a new task, so that its outcomes cannot attach to rows of the last."""
@@ -49,7 +58,7 @@ class Journal:
     def rows(self) -> tuple[Ints, pl.DataFrame]:
         """Every row so far, and whose it is."""
         if self._unmerged:
-            self._rows = pl.concat([self._rows, *self._unmerged], how="diagonal_relaxed")
+            self._rows = _stacked(self._rows, self._unmerged)
             self._codes, self._unmerged = [np.concatenate(self._codes)], []
         if self._late:
             self._merge_outcomes()
@@ -63,7 +72,7 @@ class Journal:
         kept = np.flatnonzero(wanted[who] & (codes[:, 1] >= 0))
         kept = kept[np.argsort(who[kept], kind="stable")]
         history = History(
-            rows.select(columns.known_after(rows.columns))[kept],
+            rows_at(rows[columns.known_after(rows.columns)], kept),
             who[kept],
             codes[kept, 1],
             codes[kept, 2],
@@ -86,3 +95,11 @@ class Journal:
             if name in self._rows.columns:
                 column = column.fill_null(pl.col(name))
             self._rows = self._rows.with_columns(column.alias(name))
+
+
+def _stacked(rows: pl.DataFrame, more: list[pl.DataFrame]) -> pl.DataFrame:
+    if len(more) == 1 and more[0].height <= FEW_ROWS and set(more[0].columns) == set(rows.columns):
+        latest = more[0][rows.columns]
+        if latest.dtypes == rows.dtypes:
+            return rows.vstack(latest).rechunk()
+    return pl.concat([rows, *more], how="diagonal_relaxed")

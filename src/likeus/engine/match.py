@@ -14,6 +14,8 @@ from likeus.core.task import State, Task
 
 FORMAT = 1
 _WAITING = -2
+_COLUMNS = (*columns.CELL, *columns.TIME, "group")
+_BLANK = [pl.Series(name, [None], columns.SCHEMA[name]) for name in _COLUMNS[1:]]
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,9 @@ class Match:
             state = task.start(keys)
         self.task, self.state = task, state
         self._rulebook = Rulebook.of([task])
-        self._constants = {"task": task.label, **task.recorded_parameters()}
+        constants = {"task": task.label, **task.recorded_parameters()}
+        single = pl.select(pl.lit(value).alias(name) for name, value in constants.items())
+        self._defaults = {column.name: column for column in (*single, *_BLANK)}
         self._open_turn()
 
     @property
@@ -70,10 +74,11 @@ class Match:
     def advance(self) -> Step:
         """Resolve the turn and open the next."""
         answers = self.answers
-        choice = pl.Series("choice", dtype=pl.String).extend_constant(None, self.turn.height)
+        choice = self.option_sets[0].at(np.where(self.option_set == 0, answers, -1))
         for code, members in groups_of(self.option_set):
-            choice.scatter(members, self.option_sets[code].at(answers[members]))
-        rows = self.turn.with_columns(choice)
+            if code:
+                choice.scatter(members, self.option_sets[code].at(answers[members]))
+        rows = self.turn.hstack([choice])
         outcomes = self.task.step(self.state, self.turn, answers)
         self._open_turn()
         return Step(rows, outcomes)
@@ -97,10 +102,8 @@ class Match:
         if turn.is_empty():
             self.turn = turn
             return
-        turn = turn.with_columns(
-            pl.lit(value).alias(name)
-            for name, value in self._constants.items()
-            if name not in turn.columns
-        )
-        self.turn = columns.complete(turn, (*columns.CELL, *columns.TIME, "group"))
+        given = set(turn.columns)
+        lacking = [column for name, column in self._defaults.items() if name not in given]
+        turn = turn.hstack([column.new_from_index(0, turn.height) for column in lacking])
+        self.turn = columns.complete(turn, [name for name in _COLUMNS if name in given])
         self.option_sets, self.option_set = self._rulebook.options(self.turn, Origin("In play"))

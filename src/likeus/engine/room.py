@@ -7,13 +7,13 @@ from functools import partial
 import polars as pl
 
 from likeus.core import columns
-from likeus.core.arrays import Ints, Keys, groups_of
+from likeus.core.arrays import Ints, Keys, groups_of, rows_at
 from likeus.core.proxy import Players, Proxy
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import keyed
 from likeus.core.situations import Situations
 from likeus.engine.journal import Journal
-from likeus.engine.match import Match
+from likeus.engine.match import Match, Step
 
 
 @dataclass(frozen=True)
@@ -58,13 +58,13 @@ class Room:
         seats = match.turn["seat"].to_numpy()
         waiting = match.waiting[seating.proxy[seats[match.waiting]] >= 0]
         turn = self._dressed(match.turn, seating)
-        visible = turn.select(columns.known_before(turn.columns))
+        visible = turn[columns.known_before(turn.columns)]
         kinds = len(match.option_sets)
         for code, members in groups_of((seating.proxy[seats] * kinds + match.option_set)[waiting]):
             positions = waiting[members]
             who = seating.who[seats[positions]]
             situations = Situations(
-                visible[positions],
+                rows_at(visible, positions),
                 match.option_sets[code % kinds],
                 self.journal.rulebook,
                 partial(self.journal.past, who),
@@ -77,24 +77,26 @@ class Room:
                 match.task.hear(match.state, seats[positions], answers.notes)
                 self._notes.append((who, answers.notes))
 
-    def advance(self, match: Match, seating: Seating) -> None:
+    def advance(self, match: Match, seating: Seating) -> Step:
         """Resolve a turn that every seat has answered, and let people learn what happened."""
         option_set, option_sets, chosen = match.option_set, match.option_sets, match.answers
         step = match.advance()
         seats = step.rows["seat"].to_numpy()
-        rows = self._dressed(step.rows, seating).with_columns(proxy=seating.proxy[seats])
+        rows = self._dressed(step.rows, seating).hstack([pl.Series("proxy", seating.proxy[seats])])
         self.journal.record(seating.who[seats], rows, chosen, option_set, option_sets)
         for who, notes in self._notes:
             self.journal.add_outcomes(who, notes)
         self._notes = []
         if step.outcomes is None or step.outcomes.is_empty():
-            return
+            return step
         told = step.outcomes["seat"].to_numpy()
-        outcomes = step.outcomes.drop("seat")
+        outcomes = step.outcomes.clone()
+        outcomes.drop_in_place("seat")
         self.journal.add_outcomes(seating.who[told], outcomes)
         for proxy, members in groups_of(seating.proxy[told]):
             if proxy >= 0:
-                self._players[proxy].observe(seating.who[told[members]], outcomes[members])
+                self._players[proxy].observe(seating.who[told[members]], rows_at(outcomes, members))
+        return step
 
     def _dressed(self, turn: pl.DataFrame, seating: Seating) -> pl.DataFrame:
         """A turn's rows with what the task cannot know: the condition and the people's traits."""

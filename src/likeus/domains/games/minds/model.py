@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from likeus.core.arrays import Floats, Ints, spans
+from likeus.core.arrays import Floats, Ints, rows_at, spans
 from likeus.core.history import History
 from likeus.core.minds import Actor, LogLikelihood, MindModel
 from likeus.core.seeding import keyed
@@ -91,7 +91,9 @@ class _Cast:
         encoder = self._encoder = self._encoder or m.Encoder(history.rulebook)
         unread = past.start + self._rows_read[seats]
         new, owner = spans(unread, past.stop), np.repeat(np.arange(len(seats)), past.stop - unread)
-        lived = encoder.encode(history.rows[new], history.option_set[new], history.option_sets)
+        lived = encoder.encode(
+            rows_at(history.rows, new), history.option_set[new], history.option_sets
+        )
         lived[:, m.ANSWER] = history.answers[new]
         played = lived[:, m.STAGE] >= 0
         asked = encoder.encode(situations.rows, np.zeros_like(order), [situations.options])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from likeus.core.arrays import Bools, Floats, Ints, distinct_rows, groups_of, numbers_in
+from likeus.core.arrays import Bools, Floats, Ints, distinct_rows, groups_of, numbers_in, rows_at
 from likeus.core.errors import InputError
 from likeus.core.options import Options
 from likeus.core.rulebook import Rulebook
@@ -45,7 +45,7 @@ class Encoder:
             game = self.rulebook.task(names["task"][code])
             if not isinstance(game, Game):
                 continue
-            part = rows[positions].with_columns(options=option_set[positions])
+            part = rows_at(rows, positions).hstack([pl.Series("options", option_set[positions])])
             keys = ["task", "role", "condition", "options", *game.parameter_columns(), *game.cues]
             kinds, kind_of_row = distinct_rows(part, keys)
             for row, (_, members) in zip(
@@ -72,7 +72,9 @@ class Encoder:
         ahead = game.rounds_ahead(np.maximum(moments[at, ROUND], 1.0))
         moments[at, HORIZON] = np.round(ahead / HORIZON_UNIT)
         if "choice" in rows.columns:
-            moments[at, RESPONSE] = _nearest(game.others_move(rows[at], responses), responses)
+            moments[at, RESPONSE] = _nearest(
+                game.others_move(rows_at(rows, at), responses), responses
+            )
 
 
 def follow(moments: Ints, previous: Ints, has_previous: Bools) -> None:
@@ -93,8 +95,9 @@ def follow(moments: Ints, previous: Ints, has_previous: Bools) -> None:
 def mark_shortcuts(moments: Ints) -> None:
     """Number the moments that open a game alike, and mark those that a later one can recall."""
     opens = moments[:, BEGINS] == NEW_GAME
-    alike = pl.DataFrame({str(c): moments[opens, c] for c in (STAGE, HORIZON, SKIPPED)})
-    moments[opens, OPENING] = distinct_rows(alike, alike.columns)[1]
+    if opens.any():
+        alike = pl.DataFrame({str(c): moments[opens, c] for c in (STAGE, HORIZON, SKIPPED)})
+        moments[opens, OPENING] = distinct_rows(alike, alike.columns)[1]
     moments[:-1, REMEMBERED] = ~opens[1:] | (moments[1:, ANSWER] < 0)
 
 

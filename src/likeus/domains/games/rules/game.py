@@ -209,20 +209,25 @@ class Game(Task):
     def turn(self, state: State) -> pl.DataFrame:
         pools, groups, players = np.nonzero(self._moving(state))
         seats = self._seating(state)[pools, groups, players]
-        rows = pl.DataFrame({"seat": seats, "round": state["round"][pools]}).with_columns(
-            role=pl.Series(self.roles, dtype=pl.String).gather(players)
-        )
+        order = np.argsort(seats)
+        pools, groups, players = pools[order], groups[order], players[order]
+        rows = [
+            pl.Series("seat", seats[order]),
+            pl.Series("round", state["round"][pools]),
+            pl.Series("role", self.roles, dtype=pl.String)[players],
+        ]
         if self.episodes > 1:
-            rows = rows.with_columns(episode=state["episode"][pools])
+            rows.append(pl.Series("episode", state["episode"][pools]))
         if len(self.roles) > 1:
-            meeting = ["episode"] * (self.episodes > 1) + ["round"] * (self.matching == "stranger")
-            table = pl.lit(pl.Series(groups + 1))
-            rows = rows.with_columns(group=pl.concat_str(*meeting, table, separator="-"))
+            group = pl.Series(groups + 1).cast(pl.String)
+            for name in ["round"] * (self.matching == "stranger") + ["episode"] * (
+                self.episodes > 1
+            ):
+                group = pl.Series(state[name][pools]).cast(pl.String) + "-" + group
+            rows.append(group.alias("group"))
         shown = self.sees(state["move"][pools], state["choices"][pools, groups])
-        rows = rows.with_columns(
-            pl.Series(f"seen_{name}", values, nan_to_null=True) for name, values in shown.items()
-        )
-        return rows.sort("seat")
+        rows += [pl.Series(f"seen_{name}", seen, nan_to_null=True) for name, seen in shown.items()]
+        return pl.DataFrame(rows)
 
     def step(self, state: State, turn: pl.DataFrame, answers: Ints) -> pl.DataFrame:
         seating = self._seating(state)
@@ -242,7 +247,7 @@ class Game(Task):
         state["episode"][done] += ~goes_on
         state["round"][done] = np.where(goes_on, state["round"][done] + 1, 1)
         state["move"][done], state["choices"][done] = 0, np.nan
-        return outcomes.with_columns(seat=seating[done].ravel())
+        return pl.DataFrame([*outcomes, pl.Series("seat", seating[done].ravel())])
 
     def _outcomes(self, choices: Floats, luck: Keys) -> pl.DataFrame:
         if not len(choices):
