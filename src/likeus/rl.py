@@ -83,7 +83,7 @@ def vector_env(
     render_mode: str | None = None,
     **options: Any,
 ) -> "VectorEnv[Any, Any, Any]":
-    """Many copies of `gym_env` as one Gymnasium vector environment, compiled if the task can be."""
+    """Many copies of `gym_env` as one Gymnasium vector environment, played together."""
     vector = import_extra("gymnasium", "rl").vector
     modes = [mode.value for mode in vector.AutoresetMode]
     if getattr(autoreset_mode, "value", autoreset_mode) not in modes:
@@ -99,11 +99,11 @@ def vector_env(
         return kit.vector_env(
             [held.proxy if held else None for held in holders], num_envs, mode, render_mode
         )
-    copies: VectorEnv[Any, Any, Any] = vector.SyncVectorEnv(
-        [lambda: gym_env(played, partner, role=role, render_mode=render_mode)] * num_envs,
-        autoreset_mode=mode,
+    from likeus.engine.rl_vector import TaskVectorEnv
+
+    return TaskVectorEnv(
+        gym_env(played, partner, role=role, render_mode=render_mode), num_envs, mode
     )
-    return copies
 
 
 def distil(

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 
@@ -95,6 +97,31 @@ def test_any_task_has_a_vector_environment():
     batch.reset(seed=0)
     rewards = batch.step(np.array([0, 1, 0]))[1]
     assert rewards[1] > rewards[0] == rewards[2]
+
+
+@pytest.mark.parametrize(
+    ("task", "role", "values", "mode"),
+    [
+        ("prisoners-dilemma", None, {"continuation": 0.6}, "NextStep"),
+        ("trust", "trustee", {"continuation": 0.5}, "SameStep"),
+        ("persuasion", None, {"reviews": "generated", "rounds": 3, "games": 2}, "SameStep"),
+    ],
+)
+def test_games_of_uneven_length_go_together_as_they_do_alone(task, role, values, mode):
+    together = rl.vector_env(task, 3, role=role, set=values, autoreset_mode=mode)
+    env = rl.gym_env(task, role=role, set=values)
+    alone = gymnasium.vector.SyncVectorEnv([lambda: copy.copy(env)] * 3, autoreset_mode=mode)
+    np.testing.assert_equal(together.reset(seed=7), alone.reset(seed=7))
+    endings = []
+    for actions in np.random.default_rng(0).integers(env.action_space.n, size=(10, 3)):
+        (*ours, info), (*theirs, told) = together.step(actions), alone.step(actions)
+        np.testing.assert_equal(ours, theirs)
+        np.testing.assert_equal(info["action_mask"], told["action_mask"])
+        assert info["text"].tolist() == told["text"].tolist()
+        endings.append(ours[2].sum())
+    assert {1, 2} & set(endings)
+    for one, other in zip(together.call("decisions"), alone.call("decisions"), strict=True):
+        assert one[["round", "choice"]].equals(other[["round", "choice"]])
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from likeus import rl
 from likeus.core.seeding import keyed, uniform
 from likeus.domains.staghunt.bench.plain import PlainHunt
 from likeus.engine.rl import episode_key, person_keys
-from likeus.engine.standin import StandIn
+from likeus.engine.standin import StandIn, stand_in
 
 gymnasium = pytest.importorskip("gymnasium")
 TASK = "stag-hunt-grid"
@@ -21,6 +21,13 @@ def stream(key):
         state = (state ^ state >> 27) * 0x94D049BB133111EB % 2**64
         state ^= state >> 31
         yield (state >> 11) / 2**53
+
+
+class Uncompiled(likeus.Proxy):
+    """Hides what a proxy is, so that it must play through tables."""
+
+    def __init__(self, name):
+        self.players = stand_in(name).proxy.players
 
 
 def test_the_batch_equals_plain_python_step_by_step():
@@ -61,7 +68,7 @@ def test_the_batch_equals_the_plain_environment_across_episodes(teammate, role, 
     given = {"role": role, "set": values}
     batch = rl.vector_env(TASK, 2, teammate, autoreset_mode=mode, **given)
     plain = gymnasium.vector.SyncVectorEnv(
-        [lambda: rl.gym_env(TASK, teammate, **given)] * 2, autoreset_mode=mode
+        [lambda: rl.gym_env(TASK, Uncompiled(teammate), **given)] * 2, autoreset_mode=mode
     )
     assert (batch.reset(seed=3)[0] == plain.reset(seed=3)[0]).all()
     endings = 0
@@ -76,6 +83,42 @@ def test_the_batch_equals_the_plain_environment_across_episodes(teammate, role, 
         assert batch.observation_space.contains(seen)
         endings += ours[1].sum()
     assert endings >= 2
+
+
+@pytest.mark.parametrize(
+    ("players", "values"),
+    [
+        ({"blue": "population"}, {"preset": "crowd", "rounds": 7}),
+        ({"green": "uniform"}, {"hunters": 3, "sight": 2, "size": 3, "rounds": 9}),
+        ({"purple": "hunter:closest"}, {"size": 3, "rounds": 9}),
+    ],
+)
+def test_a_compiled_episode_equals_one_that_is_played_through_tables(players, values):
+    def played(players):
+        env = rl.parallel_env(TASK, players, set=values, render_mode="ansi")
+        random, told = np.random.default_rng(2), []
+        for seed in (0, None):
+            told.append(env.reset(seed=seed))
+            while env.agents:
+                told += [env.render(), env.step({a: random.integers(5) for a in env.agents})]
+        return told
+
+    through_tables = played({role: Uncompiled(name) for role, name in players.items()})
+    np.testing.assert_equal(played(players), through_tables)
+
+
+def test_a_compiled_episode_gives_its_rows_at_any_point():
+    envs = [
+        rl.gym_env(TASK, p, set={"preset": "crowd"}) for p in ("planner", Uncompiled("planner"))
+    ]
+    for env in envs:
+        env.reset(seed=1)
+    for actions in ([1, 4], [3, 0, 0]):
+        for env in envs:
+            for action in actions:
+                env.step(action)
+        assert envs[0].decisions().equals(envs[1].decisions())
+    assert envs[0].decisions().height == 10
 
 
 @pytest.mark.parametrize("actions", [[0, 5], [-1, 0], [0], [0.0, 1.0]])

@@ -1,6 +1,6 @@
 """What the reinforcement learning environments share: keys, seats, and what a task may supply."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 Numbers = NDArray[np.float32]
 Frame = NDArray[np.uint8]
+Labels = Mapping[int | None, str]
+"""The learners' answers, by seat. The seat None is the task's own agent."""
 FRAMES_PER_SECOND = 4
 AGENT = "agent"
 """The role of a player whom the task keeps inside its own rules, such as an adviser."""
@@ -31,6 +33,22 @@ class Observer(Protocol):
     def __call__(self, state: State) -> Numbers: ...
 
 
+class CompiledGame(Protocol):
+    """One pool that goes exactly as it would in a `Room`, with no table in between."""
+
+    state: State
+
+    def restart(self, key: Keys) -> None: ...
+
+    def offered(self) -> dict[int, Options]:
+        """The options of each seat that must move."""
+
+    def question(self, seat: int) -> str: ...
+
+    def advance(self, labels: Labels) -> Sequence[float]:
+        """Play a turn, and give each seat's payoff."""
+
+
 class Kit(Protocol):
     """What a task's `kit` supplies in place of the general ways."""
 
@@ -40,6 +58,9 @@ class Kit(Protocol):
     def observer(self) -> Observer: ...
 
     def frame(self, state: State) -> Frame: ...
+
+    def game(self, holders: Sequence[Proxy | None]) -> CompiledGame | None:
+        """None if some proxy has no compiled form."""
 
     def vector_env(
         self,

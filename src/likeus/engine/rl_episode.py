@@ -1,125 +1,135 @@
-"""One pool of any task, in which learners hold some seats and stand-ins hold the rest."""
+"""One pool as an environment sees it, whether it is played through tables or compiled."""
 
 import io
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 
-from likeus.core.arrays import Bools, Keys, numbers_in
+from likeus.core.arrays import Keys
 from likeus.core.options import Options
-from likeus.core.rulebook import Rulebook
-from likeus.core.seeding import keyed
-from likeus.core.task import Row, State, Task
-from likeus.engine.match import Match, Step
-from likeus.engine.rl import FRAMES_PER_SECOND, Hosting, Kit, Numbers, kit_of, person_keys
-from likeus.engine.room import Room, Seating
+from likeus.core.task import State, Task
+from likeus.engine.rl import FRAMES_PER_SECOND, CompiledGame, Kit, Labels, Numbers, kit_of
+from likeus.engine.rl_pools import Holders, Pools, Standing
 from likeus.engine.standin import StandIn
 
 
-class _Match(Match):
-    """A match that keeps its last turn, which the room does not hand back."""
-
-    def advance(self) -> Step:
-        self.last = super().advance()
-        return self.last
-
-
 class Episode:
-    """It pauses whenever a learner must move. `holders` has None for each learner's seat."""
+    """It pauses whenever a learner must move."""
 
-    def __init__(
-        self,
-        task: Task,
-        holders: Sequence[StandIn | None],
-        key: Keys,
-        hosted: bool = False,
-        watcher: Callable[[State], None] | None = None,
-    ) -> None:
-        self.task, self.match = task, _Match(task, key)
-        self.host = task if hosted and isinstance(task, Hosting) else None
-        seats = np.arange(len(holders))
-        keys = person_keys(key, seats)
-        standins = list({id(held): held for held in holders if held}.values())
-        places = {id(held): place for place, held in enumerate(standins)}
-        rulebook = Rulebook()
-        for standin in standins:
-            rulebook |= standin.rulebook
-        # A number drawn from the key gives each episode other personas.
-        people = (keys >> np.uint64(34)).astype(np.int64)
-        traits = standins[0].proxy.traits(people, keyed(keys, "traits")) if standins else None
-        self.room = Room([s.proxy for s in standins], keys, rulebook | Rulebook.of([task]), traits)
-        self.seating = Seating(seats, np.array([places.get(id(held), -1) for held in holders]))
-        self.news: list[dict[str, object]] = [{} for _ in holders]
-        """Each seat's latest answer and outcomes."""
-        self._earned = {name: np.zeros(len(holders)) for name in ("payoff", "agent_payoff")}
-        kit = kit_of(task)
-        self._observer = kit.observer() if kit else None
-        self._watcher = watcher
+    state: State
+    standing: Standing
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
         self.numbers: Numbers | None = None
         """What the task's own observer shows each seat, if it has one."""
-        self._observe()
-        self._run_on()
+        kit = kit_of(task)
+        self._observer = kit.observer() if kit else None
 
     @property
-    def asked(self) -> dict[int, tuple[Row, Options]]:
-        """The row and the options of each seat that must move now."""
-        match = self.match
-        return {
-            row["seat"]: (row, match.option_sets[match.option_set[place]])
-            for place, row in enumerate(match.turn.iter_rows(named=True))
-        }
+    def offered(self) -> dict[int, Options]:
+        return self.standing.offered
 
-    def play(self, labels: Mapping[int, str | None]) -> None:
-        """Answer for the learners' seats. A label that is not on offer is a missing answer."""
-        for place, (seat, (_, options)) in enumerate(self.asked.items()):
-            if self.seating.proxy[seat] < 0:
-                chosen = options.index(labels[seat]) if labels.get(seat) is not None else -1
-                self.match.answer(np.array([place]), np.array([chosen]))
-        self._resolve()
-        self._run_on()
-
-    def play_as_agent(self, answer: int) -> None:
-        assert self.host is not None
-        self.host.agent_acts(self.match.state, np.array([answer]))
-        self.match = _Match(self.task, state=self.match.state)
-        self._resolve()
+    @property
+    def finished(self) -> bool:
+        return not self.standing.offered
 
     def collect(self, seat: int | None) -> float:
         """What a seat, or the task's own agent, has earned since it last collected."""
-        earned = self._earned["agent_payoff" if seat is None else "payoff"]
-        whose = slice(None) if seat is None else slice(seat, seat + 1)
-        total = float(earned[whose].sum())
-        earned[whose] = 0
-        return total
+        return self.standing.earned.pop(seat, 0.0)
 
-    def _learners_asked(self) -> Bools:
-        return np.asarray(self.seating.proxy[self.match.turn["seat"].to_numpy()] < 0)
+    def play(self, labels: Labels) -> None:
+        """Answer for the learners' seats. A label that is not on offer is a missing answer."""
+        raise NotImplementedError
+
+    def question(self, seat: int) -> str:
+        raise NotImplementedError
+
+    def decisions(self) -> pl.DataFrame:
+        """Every seat's answers so far."""
+        raise NotImplementedError
+
+    def _observe(self, state: State) -> None:
+        if self._observer:
+            self.numbers = self._observer(state)
+
+
+class TableEpisode(Episode):
+    """Any task with any stand-ins, on the machine that `simulate` uses."""
+
+    def alone(self, holders: Holders, key: Keys, hosted: bool = False) -> "TableEpisode":
+        return self.among(Pools(self.task, holders, key, hosted, self._observe), 0)
+
+    def among(self, pools: Pools, pool: int) -> "TableEpisode":
+        self.pools, self.pool = pools, pool
+        self.state, self.standing = pools.state, pools.standings[pool]
+        return self
+
+    def play(self, labels: Labels) -> None:
+        self.pools.play({self.pool: labels})
+
+    def question(self, seat: int) -> str:
+        return self.task.question(self.standing.seen[seat])
+
+    def decisions(self) -> pl.DataFrame:
+        return self.pools.decisions(self.pool)
+
+
+class CompiledEpisode(Episode):
+    """The same episode with no tables. Its rows are made on demand, by playing it again."""
+
+    def __init__(self, task: Task, holders: Holders, key: Keys, game: CompiledGame) -> None:
+        super().__init__(task)
+        game.restart(key)
+        self._game, self._holders, self._key = game, holders, key
+        self.state, self.standing = game.state, Standing(game.offered())
+        self._replay: Pools | None = None
+        self._unreplayed: list[Labels] = []
+        self._observe(self.state)
+        self._run_on()
+
+    def play(self, labels: Labels) -> None:
+        self._unreplayed.append(labels)
+        self._resolve(labels)
+        self._run_on()
+
+    def question(self, seat: int) -> str:
+        return self._game.question(seat)
+
+    def decisions(self) -> pl.DataFrame:
+        self._replay = self._replay or Pools(self.task, self._holders, self._key)
+        while self._unreplayed:
+            self._replay.play({0: self._unreplayed.pop(0)})
+        return self._replay.decisions(0)
 
     def _run_on(self) -> None:
-        while not (self.host or self.match.finished or self._learners_asked().any()):
-            self._resolve()
+        while self.standing.waits_for_no_learner(self._holders):
+            self._resolve({})
 
-    def _resolve(self) -> None:
-        self.room.act(self.match, self.seating)
-        self.room.advance(self.match, self.seating)
-        step = self.match.last
-        for seat, choice in step.rows.select("seat", "choice").rows():
-            self.news[seat]["choice"] = choice
-        outcomes = pl.DataFrame() if step.outcomes is None else step.outcomes
-        if not outcomes.is_empty():
-            seats = outcomes["seat"].to_numpy()
-            for name, earned in self._earned.items():
-                np.add.at(earned, seats, np.nan_to_num(numbers_in(outcomes, f"outcome_{name}", 0)))
-            for row in outcomes.iter_rows(named=True):
-                self.news[row.pop("seat")].update(row)
-        self._observe()
+    def _resolve(self, labels: Labels) -> None:
+        for seat, reward in enumerate(self._game.advance(labels)):
+            self.standing.earn(seat, reward)
+        self.standing.offered = self._game.offered()
+        self._observe(self.state)
 
-    def _observe(self) -> None:
-        if self._observer:
-            self.numbers = self._observer(self.match.state)
-        if self._watcher:
-            self._watcher(self.match.state)
+
+class Episodes:
+    """Opens one episode after another, compiled if the task and its stand-ins can be."""
+
+    def __init__(self, task: Task, holders: Holders, hosted: bool = False) -> None:
+        self._task, self._holders, self._hosted = task, holders, hosted
+        kit = kit_of(task)
+        self._game = kit.game([held.proxy if held else None for held in holders]) if kit else None
+
+    def open(self, key: Keys) -> Episode:
+        if self._game is None:
+            return TableEpisode(self._task).alone(self._holders, key, self._hosted)
+        return CompiledEpisode(self._task, self._holders, key, self._game)
+
+    def open_together(self, keys: Keys) -> list[TableEpisode]:
+        """For a task with no kit."""
+        pools = Pools(self._task, self._holders, keys, self._hosted)
+        return [TableEpisode(self._task).among(pools, pool) for pool in range(len(keys))]
 
 
 def film(task: Task, kit: Kit, players: Sequence[StandIn], key: Keys) -> bytes:
@@ -127,7 +137,7 @@ def film(task: Task, kit: Kit, players: Sequence[StandIn], key: Keys) -> bytes:
     from PIL import Image
 
     frames: list[Image.Image] = []
-    Episode(task, players, key, watcher=lambda now: frames.append(Image.fromarray(kit.frame(now))))
+    Pools(task, players, key, watcher=lambda now: frames.append(Image.fromarray(kit.frame(now))))
     gif = io.BytesIO()
     pause = 1000 // FRAMES_PER_SECOND
     frames[0].save(gif, "GIF", save_all=True, append_images=frames[1:], duration=pause, loop=0)

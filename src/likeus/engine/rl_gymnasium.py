@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from likeus.core.errors import InputError
 from likeus.core.task import Task
-from likeus.engine.rl import FRAMES_PER_SECOND, Frame, Numbers, episode_key, kit_of
-from likeus.engine.rl_episode import Episode
+from likeus.engine.rl import FRAMES_PER_SECOND, Frame, Labels, Numbers, episode_key, kit_of
+from likeus.engine.rl_episode import Episode, Episodes
 from likeus.engine.rl_spaces import Interface, interface_of
 from likeus.engine.standin import StandIn
 
@@ -25,14 +25,13 @@ def render_metadata(task: Task, render_mode: str | None) -> dict[str, Any]:
 
 def rendered(episode: Episode, render_mode: str | None) -> Frame | str | None:
     if render_mode == "ansi":
-        return "\n".join(episode.task.question(row) for row, _ in episode.asked.values())
+        return "\n".join(map(episode.question, episode.offered))
     kit = kit_of(episode.task)
-    return kit.frame(episode.match.state) if kit and render_mode else None
+    return kit.frame(episode.state) if kit and render_mode else None
 
 
 def info_of(episode: Episode, interface: Interface, seat: int | None) -> dict[str, Any]:
-    asked = episode.asked
-    text = episode.task.question(asked[seat][0]) if seat in asked else ""
+    text = episode.question(seat) if seat is not None and seat in episode.offered else ""
     return {"action_mask": interface.mask(episode, seat), "text": text}
 
 
@@ -51,7 +50,7 @@ class TaskEnv(gymnasium.Env[Numbers, Any]):
     ) -> None:
         self.task, self.render_mode = task, render_mode
         self.metadata = render_metadata(task, render_mode)
-        self._holders, self._seat = holders, seat
+        self.source, self._seat = Episodes(task, holders, seat is None), seat
         self._interface = interface_of(task, seat)
         self.action_space = self._interface.action_space
         self.observation_space = cast("gymnasium.Space[Any]", self._interface.observation_space)
@@ -65,38 +64,46 @@ class TaskEnv(gymnasium.Env[Numbers, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Numbers, dict[str, Any]]:
         super().reset(seed=seed)
-        if seed is not None or self._seed is None:
-            self._seed = int(self.np_random.integers(2**63)) if seed is None else seed
-            self._episodes = 0
-        key = episode_key(self._seed, self._episodes)
-        self._episodes += 1
-        episode = self._episode = Episode(self.task, self._holders, key, self._seat is None)
-        return self._interface.observe(episode, self._seat), self._info()
+        self._episode = self._next_episode(seed)
+        return self._interface.observe(self._episode, self._seat), self._info()
 
     def step(self, action: Any) -> tuple[Numbers, float, bool, bool, dict[str, Any]]:
-        episode, seat = self._current(), self._seat
-        # A task can end before the learner is asked at all, as when a first mover stops it.
-        if not episode.match.finished and seat is None:
-            episode.play_as_agent(self.action_labels.index(self._interface.label(action)))
-        elif not episode.match.finished and seat is not None:
-            episode.play({seat: self._interface.label(action, episode.asked[seat][1])})
+        self._play(action)
+        episode, seat = self.episode, self._seat
         observation = self._interface.observe(episode, seat)
-        return observation, episode.collect(seat), episode.match.finished, False, self._info()
+        return observation, episode.collect(seat), episode.finished, False, self._info()
 
     def render(self) -> Any:
-        return rendered(self._current(), self.render_mode)
+        return rendered(self.episode, self.render_mode)
 
     def action_masks(self) -> NDArray[np.bool_]:
-        return self._interface.mask(self._current(), self._seat).astype(np.bool_)
+        return self._interface.mask(self.episode, self._seat).astype(np.bool_)
 
     def decisions(self) -> pl.DataFrame:
         """Every seat's answers so far in this episode."""
-        return self._current().room.journal.rows()[1].drop("proxy", strict=False)
+        return self.episode.decisions()
 
-    def _info(self) -> dict[str, Any]:
-        return info_of(self._current(), self._interface, self._seat)
-
-    def _current(self) -> Episode:
+    @property
+    def episode(self) -> Episode:
         if self._episode is None:
             raise gymnasium.error.ResetNeeded("Call reset() first.")
         return self._episode
+
+    def labels(self, action: Any) -> Labels:
+        offered = None if self._seat is None else self.episode.offered[self._seat]
+        return {self._seat: self._interface.label(action, offered)}
+
+    def _next_episode(self, seed: int | None) -> Episode:
+        if seed is not None or self._seed is None:
+            self._seed = int(self.np_random.integers(2**63)) if seed is None else seed
+            self._episodes = 0
+        self._episodes += 1
+        return self.source.open(episode_key(self._seed, self._episodes - 1))
+
+    def _play(self, action: Any) -> None:
+        # A task can end before the learner is asked at all, as when a first mover stops it.
+        if not self.episode.finished:
+            self.episode.play(self.labels(action))
+
+    def _info(self) -> dict[str, Any]:
+        return info_of(self.episode, self._interface, self._seat)

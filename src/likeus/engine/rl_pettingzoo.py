@@ -9,7 +9,7 @@ from pettingzoo import ParallelEnv
 
 from likeus.core.task import Task
 from likeus.engine.rl import Numbers, episode_key, seat_names
-from likeus.engine.rl_episode import Episode
+from likeus.engine.rl_episode import Episode, Episodes
 from likeus.engine.rl_gymnasium import info_of, render_metadata, rendered
 from likeus.engine.rl_spaces import interface_of
 from likeus.engine.standin import StandIn
@@ -28,7 +28,7 @@ class TaskParallelEnv(ParallelEnv):  # type: ignore[misc]
     ) -> None:
         self.task, self.render_mode = task, render_mode
         self.metadata = {"name": task.label, **render_metadata(task, render_mode)}
-        self._holders = holders
+        self._source = Episodes(task, holders)
         self._seats = {name: s for s, name in enumerate(seat_names(task)) if holders[s] is None}
         one_of_each = {task.seats[seat]: seat for seat in self._seats.values()}
         by_role = {role: interface_of(task, seat) for role, seat in one_of_each.items()}
@@ -55,7 +55,7 @@ class TaskParallelEnv(ParallelEnv):  # type: ignore[misc]
             self._seed, self._episodes = seed, 0
         key = episode_key(self._seed, self._episodes)
         self._episodes += 1
-        self._episode = Episode(self.task, self._holders, key)
+        self._episode = self._source.open(key)
         self.agents = list(self.possible_agents)
         return self._observations(), self._infos()
 
@@ -63,19 +63,19 @@ class TaskParallelEnv(ParallelEnv):  # type: ignore[misc]
         self, actions: Mapping[str, Any]
     ) -> tuple[dict[str, Numbers], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         episode = self._current()
-        asked = episode.asked
+        asked = episode.offered
         if asked:
             episode.play(
                 {
-                    seat: self._interfaces[name].label(actions[name], asked[seat][1])
+                    seat: self._interfaces[name].label(actions[name], asked[seat])
                     for name, seat in self._seats.items()
                     if seat in asked and actions.get(name) is not None
                 }
             )
         rewards = {name: episode.collect(self._seats[name]) for name in self.agents}
-        ended = dict.fromkeys(self.agents, episode.match.finished)
+        ended = dict.fromkeys(self.agents, episode.finished)
         result = self._observations(), rewards, ended, dict.fromkeys(ended, False), self._infos()
-        if episode.match.finished:
+        if episode.finished:
             self.agents = []
         return result
 
@@ -88,10 +88,9 @@ class TaskParallelEnv(ParallelEnv):  # type: ignore[misc]
 
     def _infos(self) -> Infos:
         episode = self._current()
-        asked = episode.asked
         return {
             name: info_of(episode, self._interfaces[name], self._seats[name])
-            | {"asked": self._seats[name] in asked}
+            | {"asked": self._seats[name] in episode.offered}
             for name in self.agents
         }
 

@@ -51,18 +51,17 @@ class Interface:
 
     def observe(self, episode: Episode, seat: int | None) -> Numbers:
         """What is seen now, the last answer and what came of it. Absent values are 0."""
-        if seat is None:
-            assert episode.host is not None
-            return self._encode(episode.host.agent_sees(episode.match.state).row(0, named=True))
-        if episode.numbers is not None:
+        if seat is not None and episode.numbers is not None:
             return np.array(episode.numbers[seat])
-        return self._encode({**episode.news[seat], **episode.asked.get(seat, ({},))[0]})
+        standing = episode.standing
+        return self._encode({**standing.news.get(seat, {}), **standing.seen.get(seat, {})})
 
     def mask(self, episode: Episode, seat: int | None) -> NDArray[np.int8]:
         """1 for each action on offer. Where nothing is asked, any action will do."""
-        if seat is None or seat not in (asked := episode.asked):
+        if seat is None or seat not in episode.offered:
             return np.ones(len(self.actions), dtype=np.int8)
-        return np.isin(self.actions, asked[seat][1].labels).astype(np.int8)
+        offered = set(episode.offered[seat].labels)
+        return np.array([action in offered for action in self.actions], dtype=np.int8)
 
     def label(self, action: object, offered: Options | None = None) -> str:
         """An action's label. A number that is not on offer becomes the nearest that is."""
@@ -78,7 +77,8 @@ class Interface:
             row.get(name) or 0 if category is None else row.get(name) == category
             for name, category in self.features
         ]
-        return np.nan_to_num(np.array(values, dtype=np.float32))
+        numbers = np.array(values, dtype=np.float32)
+        return numbers if np.isfinite(numbers).all() else np.nan_to_num(numbers)
 
 
 def interface_of(task: Task, seat: int | None) -> Interface:

@@ -8,9 +8,9 @@ from likeus.core.arrays import Bools, Floats, Ints, Keys
 from likeus.core.errors import InputError
 from likeus.core.proxy import Proxy
 from likeus.core.seeding import keyed, pick, uniform
-from likeus.domains.staghunt import physics, scripts, thinking
+from likeus.domains.staghunt import acting, physics, scripts
 from likeus.domains.staghunt.cues import Cues
-from likeus.domains.staghunt.minds import GRID_MINDS, one_each
+from likeus.domains.staghunt.minds import GRID_MINDS
 from likeus.domains.staghunt.perception import View, look
 from likeus.domains.staghunt.policies import Policy, Script, allowed
 from likeus.domains.staghunt.task import GridStagHunt
@@ -123,11 +123,11 @@ class _MindMover(_Mover):
     def __init__(self, hunts: Hunts, seat: int, population: Population) -> None:
         super().__init__(hunts, seat)
         self.mixture = population.mixture(GRID_MINDS)
-        self.stock = one_each(self.mixture.minds, np.arange(len(self.mixture.minds)))
+        self.stock = self.mixture.minds.astype(np.float32, order="C")
         self.minds = self.stock[np.zeros_like(hunts.everyone)]
         goals = hunts.rules.stags + hunts.rules.hares
         self.intents = np.zeros((len(self.keys), goals), dtype=np.float32)
-        self.scratch = Cues.blank(1, goals), thinking.Workspace.of(goals, 1)
+        self.scratch = Cues.blank(1, goals), acting.Scratch.of(goals)
 
     def begin(self, games: Ints, keys: Keys) -> None:
         super().begin(games, keys)
@@ -136,7 +136,7 @@ class _MindMover(_Mover):
     def move(self) -> None:
         hunts = self.hunts
         own = hunts.views[self.seat], self.keys, self.minds, self.intents, *self.scratch
-        thinking.play(hunts.rules, hunts.ground, *own, self.seat, hunts.moves)
+        acting.play(hunts.rules, hunts.ground, *own, self.seat, hunts.moves)
 
 
 def _mover(proxy: Proxy, hunts: Hunts, seat: int) -> _Mover:

@@ -15,7 +15,7 @@ from likeus.domains.staghunt.perception import (
     View,
     partner_in,
 )
-from likeus.domains.staghunt.physics import Small, inlined, kernel
+from likeus.domains.staghunt.physics import Small, inlined, kernel, pieces_in, sure
 from likeus.domains.staghunt.world import LEFT, MOVES, STAY, Ground, Rules
 
 GOAL_WEIGHTS = (
@@ -28,6 +28,11 @@ GOAL_WEIGHTS = (
     Parameter("hare_nearness", 1, 0.7, words=("walks far for a hare", "takes the nearest hare")),
     Parameter("deference", 0, 0.5, words=("races for hares", "leaves hares to the partner")),
     Parameter("oversight", 0, 1, words=("notices new hares", "overlooks new hares")),
+    Parameter("frustration", 0.5, 0.5, words=("lingers by a stag", "gives up waiting")),
+    Parameter("opportunism", 0.5, 0.5, words=("lets a chance pass", "closes in with the partner")),
+    Parameter("restlessness", 1, 1, words=("returns to a stag", "moves on from a stag")),
+    Parameter("myopia", 0.3, 0.3, words=("weighs every hare", "sees only the nearest hare")),
+    Parameter("heading", 0.3, 0.3, words=("turns for prey", "goes for what lies ahead")),
 )
 COURSE_WEIGHTS = (
     Parameter("focus", 3, 1, words=("strays", "heads straight for the goal")),
@@ -46,6 +51,7 @@ HABIT_WEIGHTS = (
 RISK, TRUST, ENCOURAGEMENT, TIRING, STAG_NEAR, PARTNER_NEAR, HARE_NEAR, DEFERENCE, OVERSIGHT = (
     range(9)
 )
+FRUSTRATION, OPPORTUNISM, RESTLESSNESS, MYOPIA, HEADING = range(9, 14)
 FOCUS, LONG_SIDE, VERTICAL, FLANKING = range(4)
 MOMENTUM, NO_RETURN, SNATCHING, FORESIGHT = range(4)
 ABSENT, NEW, KEPT_STAG, KEPT_HARE = range(4)
@@ -85,14 +91,12 @@ class Cues(NamedTuple):
 def _weigh_stag(
     rules: Rules, ground: Ground, view: View, row: int, goal: int, cues: Cues, slot: int
 ) -> None:
-    cell, partner = (
-        view.scenes[row, rules.hunters + goal],
-        partner_in(rules, ground, view.scenes, row),
-    )
+    cell = sure(view.scenes[row, rules.hunters + goal])
+    partner = partner_in(rules, ground, view.scenes, row)
     if partner < 0 and rules.sight >= 2 * rules.size - 2:
         cues.status[slot, goal] = ABSENT
         return
-    mine = ground.steps[view.scenes[row, 0], cell]
+    mine = sure(ground.steps[sure(view.scenes[row, 0]), cell])
     theirs = ground.steps[view.scenes[row, partner], cell] if partner >= 0 else rules.sight + 1
     cues.status[slot, goal] = KEPT_STAG if view.before[row, rules.hunters + goal] >= 0 else NEW
     cues.worth[slot, goal] = math.log(rules.stag_reward / rules.hare_reward / USUAL_REWARD_RATIO)
@@ -103,19 +107,27 @@ def _weigh_stag(
     # Who may not stay has to step off the stag and back on.
     cues.goal[slot, goal, STAG_NEAR] = _LOGS[2] - _LOGS[mine if mine or view.may_stay[row] else 2]
     cues.goal[slot, goal, PARTNER_NEAR] = _LOGS[2] - _LOGS[theirs]
+    cues.goal[slot, goal, FRUSTRATION] = 1 - 3 * view.waited[row]
+    cues.goal[slot, goal, OPPORTUNISM] = max(mine, theirs) <= 2
+    cues.goal[slot, goal, RESTLESSNESS] = -int((mine == 0) & (not view.may_stay[row]))
 
 
 @inlined
 def _weigh_hare(
     rules: Rules, ground: Ground, view: View, row: int, goal: int, cues: Cues, slot: int
 ) -> None:
-    cell, was = view.scenes[row, rules.hunters + goal], view.before[row, rules.hunters + goal]
-    mine = ground.steps[view.scenes[row, 0], cell]
+    cell, was = sure(view.scenes[row, rules.hunters + goal]), view.before[row, rules.hunters + goal]
+    mine = sure(ground.steps[sure(view.scenes[row, 0]), cell])
     kept = (was >= 0) & (ground.steps[max(was, 0), cell] <= (rules.hare_roam > 0))
     beaten = False
     for other in range(1, rules.hunters):
         there = view.scenes[row, other]
         beaten |= (there >= 0) & (ground.steps[max(there, 0), cell] < mine)
+    nearest = True
+    for piece in range(rules.hunters + rules.stags, pieces_in(rules)):
+        there = view.scenes[row, piece]
+        nearest &= (there < 0) | (ground.steps[sure(view.scenes[row, 0]), max(there, 0)] >= mine)
+    cues.goal[slot, goal, MYOPIA] = nearest
     cues.status[slot, goal] = KEPT_HARE if kept else NEW
     cues.goal[slot, goal, HARE_NEAR] = _LOGS[2] - _LOGS[mine]
     cues.goal[slot, goal, DEFERENCE] = -int(beaten)
@@ -126,9 +138,9 @@ def _weigh_hare(
 def _chart_course(
     rules: Rules, ground: Ground, view: View, row: int, goal: int, cues: Cues, slot: int
 ) -> None:
-    here, cell = view.scenes[row, 0], view.scenes[row, rules.hunters + goal]
+    here, cell = sure(view.scenes[row, 0]), sure(view.scenes[row, rules.hunters + goal])
     is_hare, partner = goal >= rules.stags, partner_in(rules, ground, view.scenes, row)
-    helper = here if is_hare or partner < 0 else view.scenes[row, partner]
+    helper = here if is_hare or partner < 0 else sure(view.scenes[row, partner])
     gap = abs(ground.row[cell] - ground.row[here]) - abs(ground.col[cell] - ground.col[here])
     taller, distance = int(gap > 0) - int(gap < 0), max(ground.steps[here, cell], 1)
     for move in range(len(MOVES)):
@@ -143,6 +155,9 @@ def _chart_course(
         )
         cues.habit[slot, move, SNATCHING] |= is_hare & (end == cell)
         cues.habit[slot, move, FORESIGHT] += is_hare * nearer
+    ahead = ground.leads[here, sure(view.moves[row, 0])]
+    onward = ground.steps[cell, max(ahead, 0)] < ground.steps[cell, here]
+    cues.goal[slot, goal, HEADING] = (ahead >= 0) & onward
 
 
 @inlined
@@ -150,7 +165,7 @@ def sense(rules: Rules, ground: Ground, view: View, row: int, cues: Cues, slot: 
     """Write the cues of one row of a view."""
     last, any_goal = view.moves[row, 0], False
     for move in range(len(MOVES)):
-        possible = ground.leads[view.scenes[row, 0], move] >= 0
+        possible = ground.leads[sure(view.scenes[row, 0]), move] >= 0
         cues.legal[slot, move] = possible & ((move < STAY) | view.may_stay[row])
         cues.habit[slot, move, MOMENTUM] = (move == last) & (move < STAY)
         cues.habit[slot, move, NO_RETURN] = -int(move == last ^ 1)

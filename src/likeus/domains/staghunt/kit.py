@@ -8,9 +8,11 @@ import numpy as np
 from likeus.core.errors import import_extra
 from likeus.core.proxy import Proxy
 from likeus.core.task import State
+from likeus.domains.staghunt.batch import can_play
 from likeus.domains.staghunt.imitation import Imitation, lessons_from
 from likeus.domains.staghunt.observation import observation_size, observe
 from likeus.domains.staghunt.perception import View, look
+from likeus.domains.staghunt.single import SingleHunt
 from likeus.domains.staghunt.task import GridStagHunt
 from likeus.domains.staghunt.world import MOVES
 from likeus.engine.rl import Frame, Numbers, Observer
@@ -47,6 +49,12 @@ class GridKit:
         from likeus.domains.staghunt.pictures import frame
 
         return frame(self.task, state["cells"][0])
+
+    def game(self, holders: Sequence[Proxy | None]) -> SingleHunt | None:
+        compiled = all(proxy is None or can_play(proxy) for proxy in holders)
+        # A subclass may have changed the rules or the wording.
+        unchanged = type(self.task) is GridStagHunt
+        return SingleHunt(self.task, holders) if compiled and unchanged else None
 
     def vector_env(
         self,

@@ -10,7 +10,7 @@ from likeus.core.arrays import Floats, Ints, distinct_rows, groups_of
 from likeus.core.history import History
 from likeus.core.minds import LogLikelihood, MindModel
 from likeus.core.situations import Situations
-from likeus.domains.staghunt import thinking
+from likeus.domains.staghunt import acting, thinking
 from likeus.domains.staghunt.cues import FOCUS, RISK, Cues, sense_all
 from likeus.domains.staghunt.perception import Singles
 from likeus.domains.staghunt.recall import as_offered, moments_of, numbered
@@ -85,15 +85,10 @@ class GridMinds(MindModel):
     def act(self, situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
         reading = _Reading.of(situations.past.history, situations)
         chances = np.empty((len(situations), len(MOVES)))
-        own = one_each(minds, mind_of_row)
-        work = reading.workspace(1)
-        thinking.decide(reading.cues, reading.moves, _asked(situations), own, work, chances)
+        own, goals = minds[mind_of_row].astype(np.float32, order="C"), reading.cues.status.shape[1]
+        scratch = np.empty(goals, dtype=np.float32), acting.Scratch.of(goals)
+        acting.decide(reading.cues, reading.moves, _asked(situations), own, *scratch, chances)
         return as_offered(chances, situations)
-
-
-def one_each(minds: Floats, chosen: Ints) -> Singles:
-    """The chosen minds, each in the shape of a block of one."""
-    return np.ascontiguousarray(minds[chosen, :, None], dtype=np.float32)
 
 
 def _across(minds: Floats) -> Singles:

@@ -9,7 +9,7 @@ partner's steps to the first stag; both hunters' last moves as down and right; a
 import numpy as np
 
 from likeus.domains.staghunt.perception import AVERAGES, Singles, View, partner_in
-from likeus.domains.staghunt.physics import kernel
+from likeus.domains.staghunt.physics import as_pair, inlined, is_pair, kernel, pieces_in
 from likeus.domains.staghunt.world import SHIFTS, Ground, Rules
 
 _SHIFTS = np.array(SHIFTS, dtype=np.float32)
@@ -27,10 +27,20 @@ def observe(rules: Rules, ground: Ground, view: View) -> Singles:
 
 @kernel
 def _observe(rules: Rules, ground: Ground, view: View, numbers: Singles) -> None:
+    if is_pair(rules, 3):
+        _write(as_pair(rules, 3), ground, view, numbers)
+    elif is_pair(rules, 2):
+        _write(as_pair(rules, 2), ground, view, numbers)
+    else:
+        _write(rules, ground, view, numbers)
+
+
+@inlined
+def _write(rules: Rules, ground: Ground, view: View, numbers: Singles) -> None:
     # Unsigned indices spare the check for negative ones, which is a large part of the work.
     at = np.uint64
     pieces, first_hare, nowhere = (
-        at(view.scenes.shape[1]),
+        at(pieces_in(rules)),
         at(rules.hunters + rules.stags),
         at(len(ground.row)),
     )

@@ -59,8 +59,46 @@ def unit(key: np.uint64) -> float:
 
 
 @inlined
+def sure(index: int) -> int:
+    """A cell or move that is known not to be negative. Indexing by it skips the check for that."""
+    return index & 0x7FFF
+
+
+@inlined
+def pieces_in(rules: Rules) -> int:
+    return rules.hunters + rules.stags + rules.hares
+
+
+@inlined
+def is_pair(rules: Rules, hares: int) -> bool:
+    """Whether two hunters who see everything hunt one stag and these hares, as in a preset."""
+    counted = rules.hunters == 2 and rules.stags == 1 and rules.hares == hares
+    return counted and rules.sight >= 2 * rules.size - 2
+
+
+@inlined
+def as_pair(rules: Rules, hares: int) -> Rules:
+    """The same rules with those numbers as constants, so that loops over them compile away."""
+    return Rules(
+        size=rules.size,
+        hunters=int(np.int64(2)),
+        stags=int(np.int64(1)),
+        hares=int(np.int64(hares)),
+        rounds=rules.rounds,
+        sight=2 * rules.size - 2,
+        respawn=rules.respawn,
+        must_move=rules.must_move,
+        stag_reward=rules.stag_reward,
+        hare_reward=rules.hare_reward,
+        stag_approach=rules.stag_approach,
+        stag_roam=rules.stag_roam,
+        hare_roam=rules.hare_roam,
+    )
+
+
+@inlined
 def any_move(ground: Ground, cell: int, draw: float) -> int:
-    return int(ground.choices[cell, 1 + int(draw * ground.choices[cell, 0])])
+    return sure(ground.choices[cell, 1 + sure(int(draw * ground.choices[cell, 0]))])
 
 
 @inlined
@@ -79,7 +117,7 @@ def nearest(table: Cells, cell: int, cells: Cells, game: int, first: int, stop: 
 def _free_cell(ground: Ground, cells: Cells, game: int, luck: np.uint64) -> tuple[int, np.uint64]:
     while True:
         luck = mix(luck)
-        cell = ground.open[int(unit(luck) * len(ground.open))]
+        cell = ground.open[sure(int(unit(luck) * len(ground.open)))]
         taken = False
         for piece in range(cells.shape[1]):
             taken |= cells[game, piece] == cell
@@ -102,7 +140,7 @@ def place(ground: Ground, layout: Cells, keys: Keys, games: Ints, cells: Cells) 
 @inlined
 def _move_prey(rules: Rules, ground: Ground, cells: Cells, game: int, luck: np.uint64) -> np.uint64:
     first_hare = rules.hunters + rules.stags
-    for piece in range(rules.hunters, cells.shape[1] if rules.hare_roam > 0 else first_hare):
+    for piece in range(rules.hunters, pieces_in(rules) if rules.hare_roam > 0 else first_hare):
         cell = cells[game, piece]
         if cell < 0:
             continue
@@ -112,10 +150,12 @@ def _move_prey(rules: Rules, ground: Ground, cells: Cells, game: int, luck: np.u
         luck = mix(first)
         wander = any_move(ground, cell, unit(luck))
         hunter = cells[game, max(nearest(ground.squared, cell, cells, game, 0, rules.hunters), 0)]
-        chase = wander if hunter == cell else ground.toward[cell, hunter]
+        # Sums take the place of branches, which chance would make unforeseeable.
         mood = unit(first)
-        move = chase if mood < approach else (wander if mood < approach + roam else STAY)
-        cells[game, piece] = ground.leads[cell, move]
+        chases, strays = (mood < approach) & (hunter != cell), mood < approach + roam
+        move = STAY + strays * (wander - STAY)
+        move += chases * (ground.toward[cell, max(hunter, 0)] - move)
+        cells[game, piece] = ground.leads[cell, sure(move)]
     return luck
 
 
@@ -125,7 +165,7 @@ def _catch(
 ) -> None:
     first_hare = rules.hunters + rules.stags
     taken = 0
-    for piece in range(rules.hunters, cells.shape[1]):
+    for piece in range(rules.hunters, pieces_in(rules)):
         cell, present = cells[game, piece], 0
         for hunter in range(rules.hunters):
             present += cells[game, hunter] == cell
@@ -136,7 +176,7 @@ def _catch(
                     caught[game, hunter] |= STAG if piece < first_hare else HARE
     if not taken:
         return
-    for piece in range(cells.shape[1]):
+    for piece in range(pieces_in(rules)):
         if piece < rules.hunters:
             if caught[game, piece] != NOTHING and not rules.respawn:
                 cells[game, piece] = NOWHERE
@@ -144,6 +184,33 @@ def _catch(
             cells[game, piece], luck = _free_cell(ground, cells, game, luck)
         elif taken >> piece & 1:
             cells[game, piece] = NOWHERE
+
+
+@inlined
+def _advance(
+    rules: Rules,
+    ground: Ground,
+    keys: Keys,
+    rounds: Ints,
+    moves: Small,
+    cells: Cells,
+    caught: Small,
+    rewards: Floats,
+) -> None:
+    for game in range(len(cells)):
+        luck = _move_prey(rules, ground, cells, game, key_at(keys[game], rounds[game]))
+        for hunter in range(rules.hunters):
+            cell, move = cells[game, hunter], sure(moves[game, hunter])
+            end = ground.leads[max(cell, 0), move]
+            made = (cell >= 0) & (end >= 0)
+            cells[game, hunter] = cell + made * (end - cell)
+            moves[game, hunter] = STAY + made * (move - STAY)
+            caught[game, hunter] = NOTHING
+        _catch(rules, ground, cells, caught, game, luck)
+        for hunter in range(rules.hunters):
+            hare, stag = caught[game, hunter] & 1, caught[game, hunter] >> 1
+            rewards[game, hunter] = hare * rules.hare_reward + stag * rules.stag_reward
+        rounds[game] += 1
 
 
 @kernel
@@ -161,17 +228,9 @@ def advance(
 
     `moves` is left holding the moves as they were made. `caught` gets HARE, STAG or their sum.
     """
-    for game in range(len(cells)):
-        luck = _move_prey(rules, ground, cells, game, key_at(keys[game], rounds[game]))
-        for hunter in range(rules.hunters):
-            caught[game, hunter] = NOTHING
-            cell = cells[game, hunter]
-            if cell >= 0 and ground.leads[cell, moves[game, hunter]] >= 0:
-                cells[game, hunter] = ground.leads[cell, moves[game, hunter]]
-            else:
-                moves[game, hunter] = STAY
-        _catch(rules, ground, cells, caught, game, luck)
-        for hunter in range(rules.hunters):
-            hare, stag = caught[game, hunter] & 1, caught[game, hunter] >> 1
-            rewards[game, hunter] = hare * rules.hare_reward + stag * rules.stag_reward
-        rounds[game] += 1
+    if is_pair(rules, 3):
+        _advance(as_pair(rules, 3), ground, keys, rounds, moves, cells, caught, rewards)
+    elif is_pair(rules, 2):
+        _advance(as_pair(rules, 2), ground, keys, rounds, moves, cells, caught, rewards)
+    else:
+        _advance(rules, ground, keys, rounds, moves, cells, caught, rewards)

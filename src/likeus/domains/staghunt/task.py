@@ -142,7 +142,7 @@ class GridStagHunt(Hunt):
     """
 
     name: ClassVar[str] = "stag-hunt-grid"
-    human_data: ClassVar[str | None] = "stag-hunt-grid"
+    human_data: ClassVar[str | None] = "192 crowd workers with computer partners (Shapira 2022)"
     cues: ClassVar[tuple[str, ...]] = ("seen_row", "seen_col")
     unrecorded: ClassVar[tuple[str, ...]] = ("partner", "layout")
 
@@ -251,19 +251,19 @@ class GridStagHunt(Hunt):
             raise InputError(
                 f"the role '{role}' is not among {', '.join(COLOURS[: self.hunters])}."
             )
-        cell = np.array(np.dot(np.array(place), [self.size, 1]), dtype=np.int16)
-        return _options(
-            tuple(legal_moves(self.rules, self.ground, cell[None], COLOURS.index(role))[0])
-        )
+        return self.options_at(int(np.dot(np.array(place), [self.size, 1])), COLOURS.index(role))
+
+    def options_at(self, cell: int, seat: int) -> Options:
+        cells = np.array([cell], dtype=np.int16)
+        return _options(tuple(legal_moves(self.rules, self.ground, cells, seat)[0]))
 
     def instructions(self, role: str | None) -> str:
         role = role or COLOURS[0]
         return f"{wording.rules_text(self.rules, role)} {wording.play_text(self.rules, role)}"
 
     def question(self, row: Row) -> str:
-        role = row.get("role") or COLOURS[0]
-        told = wording.scene_text(self.rules, self.ground, self._scene(row), role, directions=True)
-        return f"Round {row.get('round') or 1}. {told} Which way do you move?"
+        role, number = row.get("role") or COLOURS[0], row.get("round") or 1
+        return wording.move_question(self.rules, self.ground, self._scene(row), role, number)
 
     def recap(self, row: Row) -> str:
         return wording.move_recap(row)

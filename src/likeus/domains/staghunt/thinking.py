@@ -1,4 +1,4 @@
-"""From cues to moves, for one mind at a time or for many at once.
+"""From cues to moves, for many minds at once. `acting` does the same for one.
 
 A mind picks a goal in proportion to its appeal, with a bonus for the goal that it already had,
 then a move in the same way, and now and then lapses into any move. The goal is never seen, so
@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from likeus.core.arrays import Floats, Ints, Keys
+from likeus.core.arrays import Floats, Ints
 from likeus.core.minds import Parameter
 from likeus.domains.staghunt.cues import (
     ABSENT,
@@ -21,11 +21,10 @@ from likeus.domains.staghunt.cues import (
     HABIT_WEIGHTS,
     KEPT_STAG,
     Cues,
-    sense,
 )
-from likeus.domains.staghunt.perception import Singles, View
-from likeus.domains.staghunt.physics import Small, inlined, kernel, key_at, routine, unit
-from likeus.domains.staghunt.world import MOVES, STAY, Ground, Rules
+from likeus.domains.staghunt.perception import Singles
+from likeus.domains.staghunt.physics import inlined, kernel, routine
+from likeus.domains.staghunt.world import MOVES
 
 PARAMETERS = (
     *GOAL_WEIGHTS,
@@ -35,11 +34,14 @@ PARAMETERS = (
     Parameter("hare_commitment", 1.5, 1, "log", ("gives up on a hare", "sticks to a hare")),
     Parameter("lapse", -4, 1.5, "logit", ("attentive", "often moves at random")),
 )
-_GOALS, _COURSES, _HABITS, _MOVES = map(len, (GOAL_WEIGHTS, COURSE_WEIGHTS, HABIT_WEIGHTS, MOVES))
-_FIRST_HABIT = _GOALS + _COURSES
-_COMMITMENT = _FIRST_HABIT + _HABITS
-_LAPSE = _COMMITMENT + 2
-_ZERO, _ONE = np.float32(0), np.float32(1)
+N_GOAL_WEIGHTS, N_COURSE_WEIGHTS = len(GOAL_WEIGHTS), len(COURSE_WEIGHTS)
+N_HABIT_WEIGHTS, N_MOVES = len(HABIT_WEIGHTS), len(MOVES)
+FIRST_HABIT = N_GOAL_WEIGHTS + N_COURSE_WEIGHTS
+COMMITMENT = FIRST_HABIT + N_HABIT_WEIGHTS
+LAPSE = COMMITMENT + 2
+ONE = np.float32(1)
+LEAST_INTENT = np.float32(1e-9)
+"""The floor keeps float32 out of its subnormal range, where it is many times slower."""
 
 
 class Workspace(NamedTuple):
@@ -59,17 +61,15 @@ class Workspace(NamedTuple):
 
     @classmethod
     def of(cls, goals: int, minds: int) -> Self:
-        shapes = [(goals,)] * 3 + [(_MOVES,), (goals, _MOVES), (_MOVES,), (2,)]
+        shapes = [(goals,)] * 3 + [(N_MOVES,), (goals, N_MOVES), (N_MOVES,), (2,)]
         return cls(*(np.zeros((*shape, minds), dtype=np.float32) for shape in shapes))
 
 
 @inlined
-def _exp(x: np.float32) -> np.float32:
+def quick_exp(x: np.float32) -> np.float32:
     """Within 0.01% for usual values. Unlike the library's, it compiles to vector instructions."""
     y = min(max(x, np.float32(-25)), np.float32(25)) * np.float32(1 / 64)
-    y = _ONE + y * (
-        _ONE + y * (np.float32(1 / 2) + y * (np.float32(1 / 6) + y * np.float32(1 / 24)))
-    )
+    y = ONE + y * (ONE + y * (np.float32(1 / 2) + y * (np.float32(1 / 6) + y * np.float32(1 / 24))))
     for _ in range(6):
         y *= y
     return y
@@ -77,8 +77,7 @@ def _exp(x: np.float32) -> np.float32:
 
 @inlined
 def _add(total: Singles, cue: float, weights: Singles, count: int) -> None:
-    # For one mind, a branch that cannot be foreseen costs more than the sum.
-    if count == 1 or cue != 0:
+    if cue != 0:
         for m in range(count):
             total[m] += np.float32(cue) * weights[m]
 
@@ -97,14 +96,14 @@ def _choose_goal(cues: Cues, row: int, minds: Singles, count: int, work: Workspa
     for goal in range(cues.status.shape[1]):
         appeal, present = work.appeal[goal], np.float32(cues.status[row, goal] != ABSENT)
         _fill(appeal, cues.worth[row, goal], count)
-        for k in range(_GOALS):
+        for k in range(N_GOAL_WEIGHTS):
             _add(appeal, cues.goal[row, goal, k], minds[k], count)
         for m in range(count):
-            appeal[m] = present * _exp(appeal[m])
+            appeal[m] = present * quick_exp(appeal[m])
             total[m] += appeal[m]
     for goal in range(cues.status.shape[1]):
         kept = cues.status[row, goal] - KEPT_STAG
-        commitment, applies = minds[_COMMITMENT + max(kept, 0)], np.float32(kept >= 0)
+        commitment, applies = minds[COMMITMENT + max(kept, 0)], np.float32(kept >= 0)
         intent, aim, appeal = work.intent[goal], work.aim[goal], work.appeal[goal]
         for m in range(count):
             aim[m] = applies * commitment[m] * appeal[m]
@@ -123,25 +122,25 @@ def _choose_move(
     cues: Cues, row: int, goal: int, minds: Singles, count: int, work: Workspace, moves: int
 ) -> None:
     """Leave in `pull` the joint probability of the goal and each move, and add it to `chance`."""
-    total, lapse, aim = work.sums[0], minds[_LAPSE], work.aim[goal]
+    total, lapse, aim = work.sums[0], minds[LAPSE], work.aim[goal]
     _fill(total, 0, count)
-    for move in range(_MOVES):
+    for move in range(N_MOVES):
         if not cues.legal[row, move]:
             continue
         pull, habit = work.pull[goal, move], work.habit[move]
         for m in range(count):
             pull[m] = habit[m]
-        for k in range(_COURSES):
-            _add(pull, cues.course[row, goal, move, k], minds[_GOALS + k], count)
+        for k in range(N_COURSE_WEIGHTS):
+            _add(pull, cues.course[row, goal, move, k], minds[N_GOAL_WEIGHTS + k], count)
         for m in range(count):
-            pull[m] = _exp(pull[m])
+            pull[m] = quick_exp(pull[m])
             total[m] += pull[m]
-    slip, evenly = work.sums[1], _ONE / np.float32(moves)
+    slip, evenly = work.sums[1], ONE / np.float32(moves)
     for m in range(count):
-        total[m] = aim[m] * (_ONE - lapse[m]) / total[m]
+        total[m] = aim[m] * (ONE - lapse[m]) / total[m]
     for m in range(count):
         slip[m] = aim[m] * lapse[m] * evenly
-    for move in range(_MOVES):
+    for move in range(N_MOVES):
         if cues.legal[row, move]:
             pull, chance = work.pull[goal, move], work.chance[move]
             for m in range(count):
@@ -149,17 +148,18 @@ def _choose_move(
                 chance[m] += pull[m]
 
 
-@inlined
-def _ponder(cues: Cues, row: int, minds: Singles, count: int, work: Workspace) -> None:
+@routine
+def _ponder(cues: Cues, row: int, minds: Singles, work: Workspace) -> None:
     """Fill in each mind's `chance` of each move. Its `intent` is left as it was."""
+    count = minds.shape[1]
     _choose_goal(cues, row, minds, count, work)
     moves = 0
-    for move in range(_MOVES):
+    for move in range(N_MOVES):
         moves += cues.legal[row, move]
         _fill(work.chance[move], 0, count)
         _fill(work.habit[move], 0, count)
-        for k in range(_HABITS):
-            _add(work.habit[move], cues.habit[row, move, k], minds[_FIRST_HABIT + k], count)
+        for k in range(N_HABIT_WEIGHTS):
+            _add(work.habit[move], cues.habit[row, move, k], minds[FIRST_HABIT + k], count)
     for goal in range(cues.status.shape[1]):
         _choose_move(cues, row, goal, minds, count, work, moves)
 
@@ -171,24 +171,13 @@ def _commit(move: int, count: int, work: Workspace) -> None:
     for goal in range(len(work.intent)):
         intent, pull = work.intent[goal], work.pull[goal, move]
         for m in range(count):
-            # The floor keeps float32 out of its subnormal range, where it is many times slower.
-            intent[m] = max(pull[m] / chance[m], np.float32(1e-9))
+            intent[m] = max(pull[m] / chance[m], LEAST_INTENT)
 
 
 @inlined
 def _begin(count: int, work: Workspace) -> None:
     for goal in range(len(work.intent)):
         _fill(work.intent[goal], goal == 0, count)
-
-
-@routine
-def _ponder_together(cues: Cues, row: int, minds: Singles, work: Workspace) -> None:
-    _ponder(cues, row, minds, minds.shape[1], work)
-
-
-@routine
-def _ponder_alone(cues: Cues, row: int, mind: Singles, work: Workspace) -> None:
-    _ponder(cues, row, mind, 1, work)
 
 
 @inlined
@@ -198,7 +187,7 @@ def _witness(
     """Weigh minds by a move that was made, and give the log of its probability under them all."""
     if move < 0:
         return 0.0
-    _ponder_together(cues, row, minds, work)
+    _ponder(cues, row, minds, work)
     _commit(move, len(belief), work)
     chance, total = work.chance[move], 0.0
     for m in range(len(belief)):
@@ -260,58 +249,7 @@ def foresee(
         for row in range(reached, asked[place, 1]):
             scale += _witness(cues, row, moves[row], minds, work, belief)
         reached, scales[place] = asked[place, 1], scale
-        _ponder_together(cues, asked[place, 2], minds, work)
+        _ponder(cues, asked[place, 2], minds, work)
         for m in range(len(belief)):
-            for move in range(_MOVES):
+            for move in range(N_MOVES):
                 chances[place, move] += belief[m] * work.chance[move, m]
-
-
-@kernel
-def decide(
-    cues: Cues, moves: Ints, asked: Ints, minds: Singles, work: Workspace, chances: Floats
-) -> None:
-    """The chances of one given mind for each row of `asked`."""
-    for place in range(len(asked)):
-        _begin(1, work)
-        for row in range(asked[place, 0], asked[place, 1]):
-            if moves[row] >= 0:
-                _ponder_alone(cues, row, minds[place], work)
-                _commit(moves[row], 1, work)
-        _ponder_alone(cues, asked[place, 2], minds[place], work)
-        for move in range(_MOVES):
-            chances[place, move] = work.chance[move, 0]
-
-
-@kernel
-def play(
-    rules: Rules,
-    ground: Ground,
-    view: View,
-    keys: Keys,
-    minds: Singles,
-    intents: Singles,
-    cues: Cues,
-    work: Workspace,
-    seat: int,
-    moves: Small,
-) -> None:
-    """One move in each game, by that game's mind, with the draw that the engine would give it."""
-    for game in range(len(keys)):
-        moves[game, seat] = STAY
-        if view.scenes[game, 0] < 0:
-            continue
-        sense(rules, ground, view, game, cues, 0)
-        for goal in range(len(work.intent)):
-            work.intent[goal, 0] = intents[game, goal] if view.rounds[game] > 1 else goal == 0
-        _ponder_alone(cues, 0, minds[game], work)
-        total, move = 0.0, 0
-        for option in range(_MOVES):
-            total += work.chance[option, 0]
-        left = unit(key_at(keys[game], view.rounds[game] - 1)) * total
-        for option in range(_MOVES - 1):
-            left -= work.chance[option, 0]
-            move += left >= 0
-        moves[game, seat] = move
-        _commit(move, 1, work)
-        for goal in range(len(work.intent)):
-            intents[game, goal] = work.intent[goal, 0]

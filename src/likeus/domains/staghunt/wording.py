@@ -63,6 +63,11 @@ def scene_text(rules: Rules, ground: Ground, scene: Cells, role: str, directions
     return " ".join(told)
 
 
+def move_question(rules: Rules, ground: Ground, scene: Cells, role: str, number: int) -> str:
+    told = scene_text(rules, ground, scene, role, directions=True)
+    return f"Round {number}. {told} Which way do you move?"
+
+
 def move_recap(row: Row) -> str:
     told = [f"Round {row.get('round') or 1}. You chose {row['choice']}."]
     if (move := row.get("outcome_other_move")) is not None:

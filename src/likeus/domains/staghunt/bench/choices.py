@@ -16,11 +16,12 @@ from likeus.core.errors import InputError
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import generator
-from likeus.domains.staghunt.bench.common import figure, proxies
+from likeus.domains.staghunt.bench.common import proxies
 from likeus.domains.staghunt.minds import PERSONA
 from likeus.domains.staghunt.planner import stag_margin
 from likeus.domains.staghunt.question import StagOrHare
 from likeus.domains.staghunt.scenes import as_columns
+from likeus.engine.measuring import figure, percentiles
 from likeus.engine.simulation import Simulation
 from likeus.engine.standin import StandIn, stand_in
 from likeus.files.study import Study
@@ -174,9 +175,7 @@ def _resampled_people(said: Floats, seed: int) -> tuple[Floats, Floats]:
 
 
 def _percentiles(drawn: Floats) -> Interval:
-    if np.isnan(drawn[0]):
-        return Interval(np.nan)
-    return Interval(float(drawn[0]), *np.nanquantile(drawn[1:], [0.025, 0.975]).tolist())
+    return Interval(np.nan) if np.isnan(drawn[0]) else percentiles(drawn[0], drawn[1:])
 
 
 def _shares(said: Floats) -> Floats:

@@ -1,17 +1,15 @@
 """What several parts of the benchmark need."""
 
-from collections.abc import Mapping
 from importlib.util import find_spec
 
 import polars as pl
 
 from likeus.core.decisions import held_out
-from likeus.core.findings import BenchRequest, Figure, Section
+from likeus.core.findings import BenchRequest, Section
 from likeus.core.proxy import ProxyRequest
 from likeus.core.registry import registry
 from likeus.domains.staghunt.data import STAG_HUNT_GRID
 from likeus.engine.standin import StandIn, stand_in
-from likeus.scoring.intervals import Interval
 
 
 def people() -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -25,16 +23,6 @@ def proxies(request: BenchRequest, *own: str) -> list[StandIn]:
     options = {k: v for k, v in request.options.items() if k in registry().proxy_options}
     asked = ProxyRequest(seed=request.seed, options=options)
     return [stand_in(name, asked) for name in dict.fromkeys([*own, *request.proxies])]
-
-
-def figure(
-    name: str,
-    interval: Interval,
-    beside: Mapping[str, float] | None = None,
-    target: str | None = None,
-    met: bool | None = None,
-) -> Figure:
-    return Figure(name, interval.value, interval.low, interval.high, target, met, beside or {})
 
 
 def lacking(title: str, module: str, extra: str) -> Section | None:

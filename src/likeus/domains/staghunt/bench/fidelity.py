@@ -1,19 +1,22 @@
 """How close the minds are to the real people, move by move and over whole games."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Floats
 from likeus.core.decisions import Decisions
 from likeus.core.findings import BenchRequest, Figure, Section
-from likeus.core.proxy import Proxy, ProxyRequest
+from likeus.core.proxy import Proxy
 from likeus.core.seeding import generator, keyed
 from likeus.domains.staghunt.batch import Hunts, tally
-from likeus.domains.staghunt.bench.common import figure, people, proxies
+from likeus.domains.staghunt.bench.common import people, proxies
 from likeus.domains.staghunt.data import CROWD, SCRIPTED_PARTNERS
 from likeus.domains.staghunt.pictures import heat_maps
 from likeus.domains.staghunt.policies import Script
 from likeus.domains.staghunt.world import Cells
+from likeus.engine.measuring import figure, fitted
 from likeus.engine.standin import StandIn, stand_in
 from likeus.proxies.baselines import Uniform
 from likeus.proxies.population.proxy import Population
@@ -35,8 +38,7 @@ def next_move(request: BenchRequest) -> Section:
         return scores["log_loss"].to_numpy()
 
     def from_scratch(name: str) -> StandIn:
-        fresh = stand_in(name, ProxyRequest(shipped=False, seed=request.seed))
-        return fresh.fit(Decisions.of(training))
+        return fitted(name, training, replace(request, options={}))
 
     beside = {"a random legal move": float(losses(stand_in("uniform")).mean())}
     if not request.quick:

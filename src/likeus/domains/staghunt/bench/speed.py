@@ -1,17 +1,19 @@
 """Steps per CPU second of the batch environment, beside plain Python."""
 
-import time
 from collections.abc import Callable
 
 import numpy as np
 
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.proxy import Proxy
+from likeus.core.registry import registry
 from likeus.core.seeding import generator
+from likeus.core.task import Task
 from likeus.domains.staghunt.bench.common import lacking
 from likeus.domains.staghunt.bench.plain import PlainHunt
 from likeus.domains.staghunt.data import CROWD
 from likeus.domains.staghunt.policies import Script
+from likeus.engine.measuring import per_cpu_second
 from likeus.engine.standin import StandIn
 from likeus.proxies.population.proxy import Population
 
@@ -26,16 +28,23 @@ def speed(request: BenchRequest) -> Section:
         return missing
     games, repeats = (64, 1) if request.quick else (GAMES, REPEATS)
     actions = generator(request.seed, "speed").integers(4, size=(122, games))
+    dilemma = registry().tasks["prisoners-dilemma"](rounds=20)
+    singles = {
+        "gym_env with a script": (CROWD, Script("follow_stag")),
+        "gym_env with the population": (CROWD, Population()),
+        "gym_env with the population, in 20 rounds of prisoners-dilemma": (dilemma, Population()),
+    }
     runs = {
         "plain": _plain(actions[:, : games // 16].ravel().tolist()),
-        "general": _general(actions[:10, 0].tolist()),
+        **{name: _single(*case, actions[:games, 0].tolist()) for name, case in singles.items()},
         "a scripted teammate": _batched(Script("follow_stag"), actions),
         "a population teammate": _batched(Population(), actions),
     }
     # Turn and turn about, so that a busy machine slows all alike. The first turn compiles.
-    timed = np.array([[_rate(run) for run in runs.values()] for _ in range(repeats + 1)])[1:]
+    timed = [[per_cpu_second(run) for run in runs.values()] for _ in range(repeats + 1)][1:]
     rates = dict(zip(runs, np.median(timed, axis=0).tolist(), strict=True))
-    beside = {"plain Python": rates.pop("plain"), "gym_env, for any task": rates.pop("general")}
+    beside = {"plain Python": rates.pop("plain")}
+    one_game = [Figure(f"Steps per CPU second, {name}", rates.pop(name)) for name in singles]
     figures = []
     for (name, rate), least in zip(rates.items(), (100, 20), strict=True):
         ratio = rate / beside["plain Python"]
@@ -53,12 +62,7 @@ def speed(request: BenchRequest) -> Section:
         "with observations and restarts. The plain Python loop plays the same game with the "
         f"scripted teammate and builds the same observations. Each is the median of {repeats} runs."
     )
-    return Section(title, method, figures)
-
-
-def _rate(run: Run) -> float:
-    began = time.process_time()
-    return run() / max(time.process_time() - began, 1e-9)
+    return Section(title, method, [*figures, *one_game])
 
 
 def _plain(actions: list[int]) -> Run:
@@ -73,14 +77,17 @@ def _plain(actions: list[int]) -> Run:
     return run
 
 
-def _general(actions: list[int]) -> Run:
+def _single(task: Task, teammate: Proxy, actions: list[int]) -> Run:
     from likeus.engine.rl_gymnasium import TaskEnv
 
-    env = TaskEnv(CROWD, [None, StandIn("script", Script("follow_stag"))], 0)
+    env = TaskEnv(task, [None, StandIn("teammate", teammate)], 0)
 
     def run() -> int:
         env.reset(seed=0)
-        return len([env.step(action) for action in actions])
+        for action in actions:
+            if env.step(action % len(env.action_labels))[2]:
+                env.reset()
+        return len(actions)
 
     return run
 

@@ -1,6 +1,6 @@
-"""Trained teammates with partners that none has met, and the imitation of a planner."""
+"""Trained teammates with partners that none has met, and the imitation of a teacher."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import product
 
 import numpy as np
@@ -13,15 +13,17 @@ from likeus.core.progress import track
 from likeus.core.proxy import Proxy
 from likeus.core.seeding import keyed
 from likeus.domains.staghunt.batch import tally
-from likeus.domains.staghunt.bench.common import figure, lacking, people
+from likeus.domains.staghunt.bench.common import lacking, people, proxies
 from likeus.domains.staghunt.bench.fidelity import catches_in, catches_of
 from likeus.domains.staghunt.data import CROWD
 from likeus.domains.staghunt.imitation import Imitation, Lessons, lessons_from
 from likeus.domains.staghunt.policies import Planner, Script, allowed
 from likeus.domains.staghunt.task import GridStagHunt
 from likeus.domains.staghunt.world import Cells
+from likeus.engine.measuring import figure
 from likeus.engine.rl_episode import film
 from likeus.engine.standin import StandIn
+from likeus.proxies.llm import is_model
 from likeus.proxies.population.proxy import Population
 from likeus.scoring.intervals import mean_interval, paired_interval
 
@@ -29,6 +31,8 @@ SEEDS = 5
 STEPS = 1_200_000
 GAMES = 2000
 LEAST_AGREEMENT = 0.95
+LESSON_GAMES, MODEL_GAMES, MODEL_ROUNDS = 4000, 21, 2
+"""A language model is asked for every move, so it teaches in a few short games."""
 _WITH_POPULATION, _HELD_OUT = "trained with the population", "imitations of held-out people"
 
 
@@ -113,34 +117,57 @@ def _comparisons(rewards: pl.DataFrame, agents: list[str], seed: int) -> list[Fi
     return figures
 
 
-def imitation(request: BenchRequest) -> Section:
-    task, teacher = GridStagHunt(), StandIn("planner", Planner())
-    games = 100 if request.quick else 4000
+def imitation(request: BenchRequest) -> list[Section]:
+    return [_imitation_of(teacher, request) for teacher in proxies(request, "planner")]
+
+
+def _imitation_of(teacher: StandIn, request: BenchRequest) -> Section:
+    task, games = GridStagHunt(), 100 if request.quick else LESSON_GAMES
+    new_games = games // 4
+    if is_model(teacher.name):
+        task, games = GridStagHunt(rounds=MODEL_ROUNDS), 6 if request.quick else MODEL_GAMES
+        new_games = games // 3
     taught = lessons_from(teacher, task, games, request.seed)
     pupil = Imitation(request.seed).learn(taught)
-    tested = lessons_from(teacher, task, games // 4, request.seed + 1)
+    tested = lessons_from(teacher, task, new_games, request.seed + 1)
     views = [moments.view for moments in tested.moments]
     fields = _fields(tested, task)
     unseen = ~np.isin(fields, _fields(taught, task))
-    best = np.concatenate(tested.targets)[unseen] > 0
-    chances = np.concatenate([pupil.chances(task.rules, task.ground, v) for v in views])[unseen]
+    wanted = np.concatenate(tested.targets)[unseen]
+    best = np.isclose(wanted, wanted.max(axis=1, keepdims=True))
+    copied = np.concatenate([pupil.chances(task.rules, task.ground, v) for v in views])[unseen]
     legal = np.concatenate([allowed(task.ground, view) for view in views])[unseen]
-    beside = {"a random legal move": float((best.sum(axis=1) / legal.sum(axis=1)).mean())}
-    hits = {
-        "Moves among the teacher's best, as drawn": (chances * best).sum(axis=1),
-        "The same, for its likeliest move": best[np.arange(len(best)), chances.argmax(axis=1)],
+    rivals = {
+        "a random legal move": legal,
+        "the teacher's mean, blind to the scene": legal * np.concatenate(taught.targets).mean(0),
+    }
+    rivals = {name: each / each.sum(axis=1, keepdims=True) for name, each in rivals.items()}
+
+    def likeliest(chances: Floats) -> Floats:
+        top = chances == chances.max(axis=1, keepdims=True)
+        return np.asarray((top & best).sum(axis=1) / top.sum(axis=1))
+
+    measures: dict[str, Callable[[Floats], Floats]] = {
+        "Moves among the teacher's best, as drawn": lambda chances: (chances * best).sum(axis=1),
+        "The same, for its likeliest move": likeliest,
+        "Total variation from the teacher": lambda chances: abs(chances - wanted).sum(axis=1) / 2,
     }
     figures = []
-    for name, hit in hits.items():
-        share = mean_interval(hit.astype(np.float64), fields[unseen] >> 20, seed=request.seed)
-        aim = f"at least {LEAST_AGREEMENT}", share.value >= LEAST_AGREEMENT
-        figures.append(figure(name, share, beside, *aim))
+    for place, (name, measure) in enumerate(measures.items()):
+        mean = mean_interval(measure(copied), fields[unseen] >> 20, seed=request.seed)
+        beside = {rival: float(measure(chances).mean()) for rival, chances in rivals.items()}
+        beside |= {"the teacher itself": float(measure(wanted).mean())} if place == 0 else {}
+        aim = f"at least {LEAST_AGREEMENT}", mean.value >= LEAST_AGREEMENT
+        judged = teacher.name == "planner" and place < 2
+        figures.append(figure(name, mean, beside, *(aim if judged else (None, None))))
     method = (
-        f"The planner is distilled from {games:,} games of the paper preset on random layouts. It "
-        f"is compared with its copy at {unseen.sum():,} moments of new games, leaving out any "
-        "arrangement of the pieces that training showed. Intervals resample the prey's places."
+        f"The teacher is copied from {sum(map(len, taught.targets)):,} moves, in {games:,} games "
+        f"of up to {task.rules.rounds} rounds of the paper preset on random layouts. It is "
+        f"compared with its copy at {unseen.sum():,} moments of {new_games:,} new games, leaving "
+        "out any arrangement of the pieces that training showed. Intervals resample the prey's "
+        "places."
     )
-    return Section("Imitation of the planner", method, figures)
+    return Section(f"Imitation of {teacher.name}", method, figures)
 
 
 def _fields(lessons: Lessons, task: GridStagHunt) -> np.ndarray:
