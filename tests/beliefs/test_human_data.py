@@ -34,7 +34,7 @@ def test_belief_correction_shows_no_verdict_before_it_was_given():
 
 
 def test_the_benchmark_runs_and_marks_what_is_synthetic():
-    parts = ["polis", "new-statements", "graph-twin", "interviewer"]
+    parts = ["polis", "new-statements", "sentences", "graph-twin", "interviewer"]
     sections = likeus.bench("beliefs", part=parts, quick=True).sections
-    assert [s.title.startswith("Synthetic") for s in sections] == [False] * 2 + [True] * 6
+    assert [s.title.startswith("Synthetic") for s in sections] == [False] * 3 + [True] * 7
     assert all(section.figures[0].value is not None for section in sections)

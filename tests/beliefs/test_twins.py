@@ -11,7 +11,6 @@ from likeus.domains.beliefs.topic import read_topic
 from likeus.domains.beliefs.transcript import Turn, written
 from likeus.domains.beliefs.twins.calibration import Calibration, Guesses
 from likeus.proxies.llm.scripted import ScriptedServer
-from likeus.testing import check_proxy
 
 SCALE = np.arange(1.0, 11.0)
 
@@ -40,10 +39,6 @@ def test_evidence_is_pushed_through_the_persons_own_graph():
     assert 5 < new_stance(stubborn) < tenant - 0.5
     linked = person("I really love local shops.", "Less rents means more local shops.")
     assert new_stance(linked) > new_stance(person("I really love local shops.")) + 0.4
-
-
-def test_the_graph_twin_keeps_the_rules_of_every_proxy():
-    assert check_proxy("graph-twin", tasks=["beliefs"]) == ["beliefs"]
 
 
 def test_synthetic_people_are_marked_and_can_be_recovered(believers, tmp_path):

@@ -10,9 +10,11 @@ from likeus.core.decisions import Decisions, held_out
 from likeus.core.errors import InputError, nearest
 from likeus.core.findings import Findings
 from likeus.core.options import label_of
+from likeus.core.proxy import ProxyRequest
 from likeus.engine.diagnostics import Cases, usual_targets
 from likeus.engine.diagnostics_findings import Diagnosis
-from likeus.engine.standin import ProxyLike, stand_in
+from likeus.engine.forecast import forecast
+from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs, write_text
 from likeus.files.tables import TableLike
 from likeus.proxies.llm.run import recording
@@ -53,7 +55,7 @@ def diagnose(
     simulated = sources[0] if len(sources) == 1 and sources != [columns.HUMAN] else None
     rows = given.rows.with_columns(source=pl.lit(columns.HUMAN)) if simulated else given.rows
     request = inputs.request("none", seed)
-    twin, population = stand_in(proxy, request), stand_in("base-rate", request)
+    twin = stand_in(proxy, request)
     decisions = twin.read(rows, inputs.rulebook, given.origin)
     decisions = decisions.filter(pl.col("source") == columns.HUMAN)
     tested = held_out(decisions.rows["person"])
@@ -64,13 +66,14 @@ def diagnose(
     training, test = decisions.filter(~tested), decisions.filter(tested)
     asked, reorder, words = _chosen(decisions, ask) if ask else usual_targets(decisions)
     cases = Cases.of(test, asked.filter(tested), reorder)
-    # Answers to other questions, or at other visits, would weaken the baseline.
     alike = decisions.filter(~tested & asked.to_numpy())
+    population = _best_base_rate([alike, training], cases, request)
     notes = [
         f"Asked: {words}; {cases.targets.height:,} answers of "
         f"{cases.targets['real_person'].n_unique():,} held-out people. Log loss is in nats, and "
-        "lower is better. Intervals are 95% and resample people. The twin is fitted once, on whole "
-        "contexts, so it may do better with a part of one if it were fitted for that."
+        "lower is better. The population is the share of the other people who gave each answer. "
+        "Intervals are 95% and resample people. The twin is fitted once, on whole contexts, so it "
+        "may do better with a part of one if it were fitted for that."
     ]
     if simulated:
         notes.insert(0, f"SYNTHETIC: every row is by '{simulated}'. This says nothing of people.")
@@ -78,7 +81,7 @@ def diagnose(
         notes.insert(0, f"{twin.name} was fitted on some held-out people, which flatters it.")
     with recording() as run:
         twin = twin if twin.fitted else twin.fit(training)
-        diagnosis = Diagnosis(twin, population.fit(alike), decisions.rulebook, seed)
+        diagnosis = Diagnosis(twin, population, decisions.rulebook, seed)
         sections = diagnosis.sections(cases)
     title = f"{twin.name} on {given.label}{' (synthetic)' if simulated else ''}"
     findings = Findings(f"What context does for {title}", sections, notes)
@@ -90,6 +93,17 @@ def diagnose(
         write_text(report, render_findings(findings))
     account_for(run, [json, report], command="diagnose", seed=seed)
     return findings
+
+
+def _best_base_rate(counted: list[Decisions], cases: Cases, request: ProxyRequest) -> StandIn:
+    """Answers at other visits weaken a baseline, and so do too few. A twin faces the better one."""
+
+    def loss(rates: StandIn) -> float:
+        scored = forecast(rates, cases.context.clear(), cases.targets, counted[0].rulebook)
+        return float(scored["log_loss"].sum())
+
+    fits = (stand_in("base-rate", request).fit(rows) for rows in counted if len(rows))
+    return min(fits, key=loss)
 
 
 def _chosen(decisions: Decisions, ask: str) -> tuple[pl.Series, bool, str]:

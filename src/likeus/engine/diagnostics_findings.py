@@ -21,7 +21,7 @@ _OWN = "own context"
 class Diagnosis:
     twin: StandIn
     population: StandIn
-    """Fitted on the same people as the twin. It is shown no context."""
+    """The share of the twin's training people who gave each answer. It is shown no context."""
     rulebook: Rulebook
     seed: int = 0
 
@@ -82,13 +82,13 @@ class Diagnosis:
             gap = paired_interval(rows["log_loss"].to_numpy(), usual, people, seed=self.seed)
             beside = {"log loss": loss.value, "population": float(usual.mean())}
             beside["accuracy"] = float(rows["accuracy"].to_numpy().mean())
-            label = f"{name}: log loss less the population's"
+            label = f"{name}: log loss minus the population's"
             figures.append(Figure(label, gap.value, gap.low, gap.high, beside=beside))
             points.append({"context": name, "value": gap.value, "low": gap.low, "high": gap.high})
         for name, rows in others:
             loss_here, loss_first = (scored["log_loss"].to_numpy() for scored in (rows, first))
             gap = paired_interval(loss_here, loss_first, people, seed=self.seed)
-            figures.append(Figure(f"{name}: log loss less '{best}'", gap.value, gap.low, gap.high))
+            figures.append(Figure(f"{name}: log loss minus '{best}'", gap.value, gap.low, gap.high))
         return Section(title, method, figures, [gap_chart(points)])
 
 
@@ -99,7 +99,7 @@ def _unmeasured(title: str, cause: str) -> Section:
 def gap_chart(points: list[dict[str, Any]], score: str = "Log loss") -> dict[str, Any]:
     """Each `context` with its `value`, `low` and `high`, against a line for the population."""
     row = {"y": {"field": "context", "type": "nominal", "sort": None, "title": None}}
-    title = f"{score} less the population's (left of the line is better)"
+    title = f"{score} minus the population's (left of the line is better)"
     interval = {"x": {"field": "low", "type": "quantitative"}, "x2": {"field": "high"}}
     value = {"x": {"field": "value", "type": "quantitative", "title": title}}
     return {

@@ -95,7 +95,7 @@ def build_study(
     by_condition = []
     for condition in spec.conditions or (None,):
         place = f"{where}, condition '{condition.name}'" if condition else where
-        values = (condition.model_extra or {}) if condition else {}
+        values = _located(condition.model_extra or {}, folder) if condition else {}
         variants = _vary(tasks, values, place)
         by_condition.append(
             [
@@ -149,8 +149,19 @@ def _check_distinct(names: list[str], what: str) -> None:
             raise InputError(f"{what} are named '{name}'.")
 
 
+def _located(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """A parameter that names a TOML file does so from the study's own folder."""
+    found = dict(values)
+    for key, value in values.items():
+        if isinstance(value, dict):
+            found[key] = _located(value, folder)
+        elif isinstance(value, str) and value.lower().endswith(".toml"):
+            found[key] = str(folder / value)
+    return found
+
+
 def _task(entry: _Entry, folder: Path, where: str) -> Task:
-    values = entry.model_extra or {}
+    values = _located(entry.model_extra or {}, folder)
     if ".py:" in entry.name:
         kind = load_attribute(entry.name, folder)
         if not (isinstance(kind, type) and issubclass(kind, Task)):

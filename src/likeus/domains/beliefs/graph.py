@@ -1,6 +1,6 @@
 """One person's reasons as a signed, weighted graph, with the words behind each edge."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -14,6 +14,8 @@ SUPPORT = "support"
 RULES = ("open-minded", "stubborn", "backfiring")
 USUAL_RULES = np.array([0.5, 0.35, 0.15])
 WEAK, PLAIN, STRONG = 0.25, 0.6, 1.0
+UNHEARD = np.array([0.15, 0.7, 0.15])
+"""The chances of each sign, for a reason that a person has not spoken of."""
 PASSED_ON = 0.5
 """How much of a change in one reason reaches another that it is linked to."""
 
@@ -23,12 +25,22 @@ class Claim(NamedTuple):
 
     source: str
     target: str
-    sign: int
-    """0 where they said that it makes no difference."""
+    chances: Sequence[float]
+    """That the sign is -1, 0 and 1, from these words alone. 0 is for "it makes no difference"."""
     strength: float
-    confidence: float
-    """The chance that the sign was read rightly."""
     quote: str
+
+    @classmethod
+    def of(
+        cls, source: str, target: str, chances: Iterable[float], strength: float, quote: str
+    ) -> "Claim":
+        """In plain, rounded numbers, as an unfinished interview saves them."""
+        rounded = [round(float(chance), 3) for chance in chances]
+        return cls(source, target, rounded, round(strength, 3), quote)
+
+    @property
+    def sign(self) -> int:
+        return int(np.argmax(self.chances)) - 1
 
 
 class Reading(NamedTuple):
@@ -50,15 +62,13 @@ class Edge:
 
     @classmethod
     def of(cls, claims: list[Claim]) -> "Edge":
-        chances = np.ones(3)
+        chances = UNHEARD
         for claim in claims:
-            sure = min(claim.confidence, 0.98)
-            chances *= np.where(np.arange(-1, 2) == claim.sign, sure, (1 - sure) / 2)
+            chances = chances * (np.array(claim.chances) + 0.01) / UNHEARD
             chances /= chances.sum()
-        sign = int(chances.argmax()) - 1
-        behind = [claim for claim in claims if claim.sign == sign] or claims
-        strength = float(np.mean([claim.strength for claim in behind]))
-        best = max(behind, key=lambda claim: claim.confidence)
+        behind = [claim.chances[int(chances.argmax())] + 0.01 for claim in claims]
+        strength = float(np.average([claim.strength for claim in claims], weights=behind))
+        best = claims[int(np.argmax(behind))]
         return cls(best.source, best.target, chances, strength, best.quote)
 
     @property
@@ -68,11 +78,6 @@ class Edge:
     @property
     def confidence(self) -> float:
         return float(self.chances.max())
-
-    @property
-    def expected(self) -> float:
-        """The signed weight, drawn towards 0 by doubt about the sign."""
-        return float(self.chances[2] - self.chances[0]) * self.strength
 
 
 @dataclass(frozen=True)

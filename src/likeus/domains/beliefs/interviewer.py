@@ -121,23 +121,24 @@ class Interviewer:
         edges, listed = graph.reasons, self.topic.texts
         probed = [turn["about"][0] for turn in turns if turn["kind"] == script.PROBE]
         swept = [r for turn in turns if turn["kind"] == script.SWEEP for r in turn["about"]]
-        unheard = [r for r in listed if r not in edges and r not in (*probed, *swept)]
+        # Words that may just have meant a reason are no ground for leaving it out.
+        heard = [reason for reason, edge in edges.items() if edge.sign or edge.confidence > 0.8]
+        unheard = [reason for reason in listed if reason not in (*heard, *probed, *swept)]
         # A reason that the person has not brought up matters about as often as such reasons did.
-        matters = (1 + sum(bool(graph.sign(reason)) for reason in swept)) / (2 + len(swept))
-        gains = {}
-        if few := unheard[: script.SWEPT_AT_ONCE]:
-            gains[script.sweep(few)] = matters * len(few)
-        if turns[-1]["kind"] == script.OPEN and len(unheard) > len(few):
-            gains[script.what_else()] = _reasons_new_in_last(turns) - 0.25
-        for reason in listed:
-            if reason not in edges and probed.count(reason) == 1:
-                gains[script.follow_up(reason)] = matters
+        matters = (2 + sum(bool(graph.sign(reason)) for reason in swept)) / (4 + len(swept))
+        doubts = {r: 1 - edges[r].confidence for r in listed if r in edges and probed.count(r) < 2}
+        gains = {script.follow_up(r): doubt / (1 + probed.count(r)) for r, doubt in doubts.items()}
+        vague = [reason for reason in listed if reason not in edges and probed.count(reason) == 1]
+        gains |= {script.follow_up(reason): matters for reason in vague}
         new = [reason for reason in edges if reason not in listed][:MOST_NEW_REASONS]
-        for reason, edge in edges.items():
-            if reason in new and reason not in probed:
-                gains[script.follow_up(reason)] = 1.0
-            elif reason in listed and probed.count(reason) < 2:
-                gains[script.follow_up(reason)] = (1 - edge.confidence) / (1 + probed.count(reason))
+        gains |= {script.follow_up(r): 1 - edges[r].confidence / 2 for r in new if r not in probed}
+        # Doubts ride along where a question has room, which spares them a question of their own.
+        riders = [r for r in heard if doubts.get(r, 0) > 0.1 and r not in (*probed, *swept)]
+        riders.sort(key=doubts.__getitem__, reverse=True)
+        if few := [*unheard, *riders][: script.SWEPT_AT_ONCE]:
+            gains[script.sweep(few)] = sum(doubts[r] if r in riders else matters for r in few)
+        if turns[-1]["kind"] == script.OPEN and _has_more_to_say(turns, listed, len(unheard)):
+            gains[script.what_else()] = script.SWEPT_AT_ONCE
         return gains
 
     def _after_open_answer(self, state: State, answer: str) -> State:
@@ -174,8 +175,10 @@ def transcript_of(turns: list[dict[str, Any]]) -> str:
     return written(Turn(turn["text"], turn["answer"]) for turn in turns if turn["answer"])
 
 
-def _reasons_new_in_last(turns: list[dict[str, Any]]) -> int:
-    return len(graph_of(turns).reasons.keys() - graph_of(turns[:-1]).reasons.keys())
+def _has_more_to_say(turns: list[dict[str, Any]], listed: tuple[str, ...], unheard: int) -> bool:
+    """Whether the last answer brought a reason of their own, or several with many still to go."""
+    fresh = graph_of(turns).reasons.keys() - graph_of(turns[:-1]).reasons.keys()
+    return bool(fresh - {*listed}) or (len(fresh) > 1 and unheard > script.SWEPT_AT_ONCE)
 
 
 def _plain(question: Question) -> dict[str, Any]:

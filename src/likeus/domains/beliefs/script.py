@@ -33,7 +33,7 @@ def sweep(reasons: Sequence[str]) -> Question:
     if len(reasons) == 1:
         return probe(reasons[0])
     listed = f"{', '.join(reasons[:-1])} and {reasons[-1]}"
-    text = f"Some people think of {listed}. If any of these matters to you, name it and say how."
+    text = f"What about {listed}? If any of these matters to you, name it and say how."
     return Question(SWEEP, text, tuple(reasons))
 
 

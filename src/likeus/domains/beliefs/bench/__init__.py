@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from likeus.core.findings import BenchRequest, Findings, Section, run_parts
 from likeus.domains.beliefs import hugagent
-from likeus.domains.beliefs.bench import human, interviews, own, remedies, synthetic
+from likeus.domains.beliefs.bench import human, interviews, own, remedies, statements, synthetic
 
 _Parts = dict[str, Callable[[BenchRequest], Section | Sequence[Section]]]
 _PARTS: _Parts = {
@@ -13,6 +13,7 @@ _PARTS: _Parts = {
     "new-statements": human.new_statements,
     "correction": human.correction,
     "combined-score": own.check_values,
+    "sentences": statements.statements,
     "graph-twin": synthetic.graph_twin,
     "interviewer": interviews.against_a_script,
     "remedies": remedies.remedies,

@@ -4,32 +4,8 @@ import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Floats
-from likeus.core.findings import BenchRequest, Figure
-from likeus.core.proxy import ProxyRequest
-from likeus.engine.standin import ProxyLike, StandIn, stand_in
-from likeus.scoring.intervals import mean_interval
-
-
-def unfitted(spec: ProxyLike, request: BenchRequest, **options: object) -> StandIn:
-    settings = {**request.options, **options}
-    return stand_in(spec, ProxyRequest(shipped=False, seed=request.seed, options=settings))
-
-
-def fitted(
-    spec: ProxyLike, rows: pl.DataFrame, request: BenchRequest, **options: object
-) -> StandIn:
-    """A fitted file is used as it came."""
-    standin = unfitted(spec, request, **options)
-    return standin if standin.fitted else standin.fit(standin.read(rows))
-
-
-def mean_figure(name: str, values: Floats, people: pl.Series, **beside: Floats) -> Figure:
-    """A mean with an interval that resamples people, beside the means of other values."""
-    if not len(values):
-        return Figure(name, None)
-    mean = mean_interval(values, people)
-    others = {label.replace("_", " "): float(np.mean(other)) for label, other in beside.items()}
-    return Figure(name, mean.value, mean.low, mean.high, beside=others)
+from likeus.core.findings import Figure
+from likeus.engine.measuring import mean_figure
 
 
 def numbers(labels: pl.Series) -> Floats:

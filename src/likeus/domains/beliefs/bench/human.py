@@ -10,16 +10,11 @@ from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
 from likeus.core.seeding import generator
 from likeus.domains.beliefs.bench import splits
-from likeus.domains.beliefs.bench.common import (
-    change_figures,
-    fitted,
-    mean_figure,
-    medians,
-    numbers,
-)
+from likeus.domains.beliefs.bench.common import change_figures, medians, numbers
 from likeus.domains.beliefs.data.polis import AGREE, CONVERSATIONS, WITHOUT_TEXT
 from likeus.engine.diagnostics_findings import gap_chart
 from likeus.engine.forecast import forecast
+from likeus.engine.measuring import fitted, mean_figure
 from likeus.scoring.intervals import codes_of
 
 WITH_TEXT = [name for name in CONVERSATIONS if name != WITHOUT_TEXT]

@@ -21,8 +21,9 @@ from likeus.domains.beliefs.topic import Topic
 _SCRIPTS = {"a script": 1, "a script that also names three at once": script.SWEPT_AT_ONCE}
 AS_GOOD = 0.01
 """Without this slack, a hair of accuracy on a flat curve would cost a script many questions."""
-CLOSING = 2
-"""The questions on links and on evidence, which both kinds of interview end with."""
+_CLOSING_KINDS = (script.LINKS, script.EVIDENCE)
+CLOSING = len(_CLOSING_KINDS)
+"""The questions that both kinds of interview end with."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,9 @@ def _compared(
             person = Believer.of(key, one.topic)
             turns = speech.interviewed(speech.Speaker(person, wording), one)
             curve = [_accuracy(turns[:asked], person) for asked in range(1, len(turns) + 1)]
-            results.append(curve if isinstance(one, _Scripted) else [len(turns), curve[-1]])
+            # Someone with one reason is spared a closing question, by a script as well.
+            length = CLOSING + sum(turn["kind"] not in _CLOSING_KINDS for turn in turns)
+            results.append(curve if isinstance(one, _Scripted) else [length, curve[-1]])
         return np.asarray(np.reshape(results, (count, len(topics), -1)).mean(axis=1))
 
     ours = measured([Interviewer(topic, reader) for topic in topics])

@@ -10,8 +10,8 @@ from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.proxy import NeedsData
 from likeus.domains.beliefs import hugagent, metrics, questions
 from likeus.domains.beliefs.bench import two_tasks
-from likeus.domains.beliefs.bench.common import fitted, mean_figure, unfitted
 from likeus.engine.forecast import forecast
+from likeus.engine.measuring import fitted, mean_figure, unfitted
 from likeus.engine.standin import StandIn
 from likeus.files.atomic import protect_inputs, write_text
 from likeus.files.tables import read_table

@@ -6,14 +6,13 @@ import polars as pl
 from likeus.core.arrays import Floats
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.domains.beliefs.bench import human, splits, two_tasks
-from likeus.domains.beliefs.bench.common import fitted, mean_figure, numbers
+from likeus.domains.beliefs.bench.common import numbers
 from likeus.domains.beliefs.bench.synthetic import made_up
-from likeus.domains.beliefs.reading.local import local_reader
 from likeus.domains.beliefs.twins.base import REMEDIES
 from likeus.domains.beliefs.twins.calibration import Calibration, Guesses
 from likeus.domains.beliefs.twins.wording_twin import WordingTwin
 from likeus.engine.forecast import forecast
-from likeus.proxies import text
+from likeus.engine.measuring import fitted, mean_figure
 from likeus.scoring.intervals import scores_of
 
 _TWINS = ("graph-twin", "transcript-twin")
@@ -76,8 +75,8 @@ def _relevance(request: BenchRequest) -> Figure:
 
 
 def _on_twin(spec: str, request: BenchRequest) -> Section:
-    reader, count = local_reader(text.encoder().name), 2 if request.quick else 25
-    training, test = (made_up(group, count, request.seed, reader) for group in ("training", "test"))
+    count = 2 if request.quick else 25
+    training, test = (made_up(group, count, request.seed) for group in ("training", "test"))
 
     def loss(left_out: str | None) -> Floats:
         kept = [name for name in REMEDIES if name != left_out]

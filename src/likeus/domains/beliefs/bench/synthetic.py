@@ -1,28 +1,36 @@
 """The graph twin on synthetic people, with wording and topics that it was not developed on."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from difflib import SequenceMatcher
 
 import numpy as np
 import polars as pl
 
+from likeus.core.arrays import Floats
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.proxy import ProxyRequest
 from likeus.core.seeding import keyed
 from likeus.domains.beliefs.bench import two_tasks
-from likeus.domains.beliefs.bench.common import fitted, mean_figure, medians, numbers
+from likeus.domains.beliefs.bench.common import medians, numbers
 from likeus.domains.beliefs.bench.two_tasks import ASKS
 from likeus.domains.beliefs.interviewer import Interviewer
 from likeus.domains.beliefs.questions import DIRECTION, NEITHER, SIGNS, STANCE
-from likeus.domains.beliefs.reading.cues import english, forms_of, tokens_of
-from likeus.domains.beliefs.reading.local import LocalReader, local_reader
+from likeus.domains.beliefs.reading import reader_for
+from likeus.domains.beliefs.reading.examples import examples
+from likeus.domains.beliefs.reading.mentions import words_of
 from likeus.domains.beliefs.synthetic import speech
 from likeus.domains.beliefs.synthetic.people import Believer
+from likeus.domains.beliefs.synthetic.truth import TrueReader, confession
 from likeus.domains.beliefs.topic import BUILT_IN, Topic, read_topic
 from likeus.domains.beliefs.twins.graph_twin import GraphTwin
+from likeus.engine.measuring import figure, fitted, mean_figure
 from likeus.engine.standin import StandIn
-from likeus.proxies import text
 from likeus.scoring.intervals import mean_interval
+
+FAMILIAR = 0.75
+_SLOT = re.compile(r"\{\w\}")
 
 
 def usual_topics() -> list[Topic]:
@@ -30,58 +38,73 @@ def usual_topics() -> list[Topic]:
 
 
 def made_up(
-    group: str, count: int, seed: int, reader: LocalReader, held_out: bool = False
+    group: str,
+    count: int,
+    seed: int,
+    topics: Sequence[Topic] = (),
+    wording: speech.Wording | None = None,
 ) -> pl.DataFrame:
     """People who each sit three interviews. Inside a benchmark they stand in the humans' place."""
-    topics = speech.held_out_topics() if held_out else usual_topics()
-    wording = speech.held_out_wording() if held_out else speech.usual_wording()
-    interviewers = [Interviewer(topic, reader) for topic in topics]
-    sittings = [
-        speech.sitting(speech.Speaker(Believer.of(key, asks.topic), wording), asks).with_columns(
-            person=pl.lit(f"{group} {number}"), episode=episode
-        )
-        for number, key in enumerate(keyed(seed, group, np.arange(count)).tolist())
-        for episode, asks in enumerate(interviewers, 1)
-    ]
+    interviewers = [Interviewer(topic, reader_for(None, {})) for topic in topics or usual_topics()]
+    wording, sittings = wording or speech.usual_wording(), []
+    for number, key in enumerate(keyed(seed, group, np.arange(count)).tolist()):
+        for episode, asks in enumerate(interviewers, 1):
+            person = Believer.of(key, asks.topic)
+            rows = speech.sitting(speech.Speaker(person, wording), asks)
+            name, told = pl.lit(f"{group} {number}"), pl.lit(confession(person))
+            sittings.append(rows.with_columns(person=name, episode=episode, confession=told))
     return two_tasks.prepared(pl.concat(sittings))
 
 
-def strict_reader() -> LocalReader:
-    """The reader, less every listed word that the held-out text has and the usual text lacks."""
+def unfamiliar(wording: speech.Wording) -> speech.Wording:
+    """Without the lines that are much like one that the reader learned from.
 
-    def words(wording: speech.Wording, topics: Sequence[Topic]) -> set[str]:
-        lines = [line for listed in wording.values() for line in listed]
-        lines += [evidence.text for topic in topics for evidence in topic.evidence]
-        return set(tokens_of(" ".join(lines)))
+    Where that would leave a speaker nothing to say, the least familiar line stays.
+    """
+    taught = {words_of(t) for one in examples() for t in (one.text, _SLOT.sub("x", one.frame))}
 
-    known = {f for w in words(speech.usual_wording(), usual_topics()) for f in forms_of(w)}
-    held_out = words(speech.held_out_wording(), speech.held_out_topics())
-    new = [word for word in held_out if not forms_of(word) & known]
-    return LocalReader(text.encoder(), english().without(new))
+    def likeness(line: str) -> float:
+        words = words_of(line)
+        near = (other for other in taught if 2 * len({*other} & {*words}) >= len({*words}))
+        return max((SequenceMatcher(None, other, words).ratio() for other in near), default=0)
+
+    kept = {}
+    for kind, lines in wording.items():
+        scores = {line: likeness(line) for line in lines}
+        new = [line for line in lines if scores[line] < FAMILIAR]
+        kept[kind] = new or [min(lines, key=scores.__getitem__)]
+    return kept
 
 
 def graph_twin(request: BenchRequest) -> list[Section]:
-    count = 3 if request.quick else 60
-    shipped = local_reader(text.encoder().name)
-    training = made_up("training", count, request.seed, shipped)
-    test = made_up("test", count, request.seed, shipped, held_out=True)
+    count, seed = 2 if request.quick else 60, request.seed
+    topics, wording = speech.held_out_topics(), speech.held_out_wording()
+    training, test = made_up("training", count, seed), made_up("test", count, seed, topics, wording)
     twin = fitted("graph-twin", training, request)
-    strict = strict_reader()
-    deprived = StandIn("graph-twin", GraphTwin(ProxyRequest(), strict))
-    deprived = deprived.fit(deprived.read(training))
     method = (
         f"Fitted on {count} synthetic people in the usual wording and topics, and tested on "
         f"{count} others in held-out wording and topics. Signs come from the interview alone. "
         "Each new stance comes from the interview and all answers before that evidence."
     )
+    fresh = unfamiliar(wording)
+    kept, lines = (sum(map(len, listed.values())) for listed in (fresh, wording))
     struck = (
-        "One author wrote the held-out text and, later, the reader's word lists. Here the lists "
-        "lose every word that the held-out text has and the usual text lacks."
+        "A language model wrote the held-out lines, and another wrote the reader's examples "
+        f"without seeing them. Here people say only the {kept} of {lines} lines that share under "
+        f"{FAMILIAR:.0%} of their words, in order, with every example, or come nearest to that."
     )
-    strict_test = made_up("test", count, request.seed, strict, held_out=True)
+    told = (
+        "The same twin and people, with the true graph, rule and meaning of the evidence in place "
+        "of a reading. The floor also knows their unrounded stance and how far each rule moves."
+    )
     sections = [
         Section("Synthetic: the graph twin", method, _recovery(twin, test)),
-        Section("Synthetic: the same, with words struck", struck, _recovery(deprived, strict_test)),
+        Section(
+            "Synthetic: the same, without familiar lines",
+            struck,
+            _recovery(twin, made_up("test", count, seed, topics, fresh)),
+        ),
+        Section("Synthetic: the same, told the truth", told, _limits(training, test, topics)),
     ]
     for standin in (twin, *(fitted(spec, training, request) for spec in request.proxies)):
         said, stepped = two_tasks.from_words(standin, test), two_tasks.step_by_step(standin, test)
@@ -113,30 +136,41 @@ def _recovery(twin: StandIn, test: pl.DataFrame) -> list[Figure]:
         mean_figure(
             "all reasons, those with no edge too", asked["right"].to_numpy(), asked["person"]
         ),
-        _share_of_no_change("update error as a share of no change's", twin, test, 0.5),
-        _share_of_no_change(
-            "the same, with no answers about reasons in sight", twin, test.filter(ASKS == STANCE)
-        ),
+        *_update_errors(twin, test),
     ]
 
 
-def _share_of_no_change(
-    name: str, twin: StandIn, rows: pl.DataFrame, target: float | None = None
-) -> Figure:
-    stances = two_tasks.step_by_step(twin, rows).filter(ASKS == STANCE)
+def _limits(training: pl.DataFrame, test: pl.DataFrame, topics: list[Topic]) -> list[Figure]:
+    training, test = (rows.with_columns(trait_interview="confession") for rows in (training, test))
+    twin = StandIn("told", GraphTwin(ProxyRequest(), TrueReader([*usual_topics(), *topics])))
+    errors = _update_errors(twin.fit(twin.read(training)), test)
+    stances = test.filter(pl.col("without_noise").is_not_null())
+    floor = _share_of_no_change("the floor", stances, numbers(stances["without_noise"]))
+    return [*(replace(error, target=None, met=None) for error in errors), floor]
+
+
+def _update_errors(twin: StandIn, test: pl.DataFrame) -> list[Figure]:
+    def error(name: str, rows: pl.DataFrame) -> Figure:
+        stances = two_tasks.step_by_step(twin, rows).filter(ASKS == STANCE)
+        return _share_of_no_change(name, stances, medians(stances))
+
+    whole = error("update error as a share of no change's", test)
+    return [
+        replace(whole, target="at most 0.5", met=whole.value is not None and whole.value <= 0.5),
+        error("the same, with no answers about reasons in sight", test.filter(ASKS == STANCE)),
+    ]
+
+
+def _share_of_no_change(name: str, stances: pl.DataFrame, guesses: Floats) -> Figure:
     truth = numbers(stances["choice"])
     errors = pl.DataFrame(
         {
             "person": stances["person"],
-            "twin": np.abs(medians(stances) - truth),
+            "error": np.abs(guesses - truth),
             "no change": np.abs(stances["before"].to_numpy() - truth),
         }
     )
     totals = errors.group_by("person", maintain_order=True).sum()
-    ours, unmoved = totals["twin"].to_numpy(), totals["no change"].to_numpy() + 1e-9
+    ours, unmoved = totals["error"].to_numpy(), totals["no change"].to_numpy() + 1e-9
     share = mean_interval(ours / unmoved, weights=unmoved)
-    beside = errors.drop("person").mean().row(0, named=True)
-    figure = Figure(name, share.value, share.low, share.high, beside=beside)
-    if target is None:
-        return figure
-    return replace(figure, target=f"at most {target}", met=share.value <= target)
+    return figure(name, share, errors.drop("person").mean().row(0, named=True))

@@ -6,10 +6,12 @@ import polars as pl
 from likeus.core import columns
 from likeus.core.findings import Figure, Section
 from likeus.domains.beliefs import metrics, questions
-from likeus.domains.beliefs.bench.common import change_figures, mean_figure, medians, numbers, sides
+from likeus.domains.beliefs.bench.common import change_figures, medians, numbers, sides
 from likeus.domains.beliefs.questions import DIRECTION, NEITHER, STANCE, WEIGHT
+from likeus.domains.beliefs.reading import Subject
 from likeus.domains.beliefs.reading.local import LocalReader, local_reader
 from likeus.engine.forecast import forecast
+from likeus.engine.measuring import mean_figure
 from likeus.engine.standin import StandIn
 from likeus.proxies import text
 from likeus.scoring.intervals import row_scores
@@ -138,24 +140,40 @@ def path_figure(predicted: pl.DataFrame, reader: LocalReader) -> Figure:
         return Figure(name, None)
     explained = predicted.filter(ASKS == STANCE, pl.col("outcome_text").is_not_null())
     named = [
-        reader.named(str(row["outcome_text"]), questions.reasons_in(row))
+        reader.named(
+            str(row["outcome_text"]), Subject(row["seen_policy"] or "", questions.reasons_in(row))
+        )
         for row in explained.iter_rows(named=True)
     ]
-    explained = explained.select("person", "stage", named=pl.Series(named, dtype=pl.List(str)))
+    touched = [
+        reader.named(
+            str(row["seen_evidence"] or ""),
+            Subject(row["seen_policy"] or "", questions.reasons_in(row)),
+        )
+        for row in explained.iter_rows(named=True)
+    ]
+    explained = explained.select("person", "stage").with_columns(
+        named=pl.Series(named, dtype=pl.List(str)), touched=pl.Series(touched, dtype=pl.List(str))
+    )
     weights = weights.with_columns(moves=np.add(*sides(weights, weights["before"].to_numpy())))
     hit = pl.col("named").list.contains(pl.col("seen_reason"))
     steps = (
         weights.join(explained.filter(pl.col("named").list.len() > 0), on=["person", "stage"])
-        .with_columns(hit=hit)
+        .with_columns(hit=hit, touched=pl.col("touched").list.contains(pl.col("seen_reason")))
         .group_by("person", "stage")
         .agg(
             ours=pl.col("hit").filter(pl.col("moves") >= pl.col("moves").max() - 1e-9).mean(),
             weightiest=pl.col("hit").filter(pl.col("before") == pl.col("before").max()).mean(),
+            touched=pl.col("hit").filter(pl.col("touched") == pl.col("touched").max()).mean(),
             chance=pl.col("hit").mean(),
         )
         .sort("person", "stage")
     )
-    beside = {"weightiest_reason": steps["weightiest"], "chance": steps["chance"]}
+    beside = {
+        "any_that_the_evidence_names": steps["touched"],
+        "weightiest_reason": steps["weightiest"],
+        "chance": steps["chance"],
+    }
     others = {label: values.to_numpy() for label, values in beside.items()}
     return mean_figure(name, steps["ours"].to_numpy(), steps["person"], **others)
 

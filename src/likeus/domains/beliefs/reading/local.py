@@ -1,275 +1,287 @@
-"""Reading English with word lists and a small sentence encoder, on this machine.
+"""Reading English on this machine.
 
 A remark's sign is the speaker's attitude times the direction that they speak of: dread of fewer
 parks means that more parks raise their support.
 """
 
 import re
-from collections.abc import Sequence
-from functools import cache, cached_property, lru_cache
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from likeus.domains.beliefs.graph import PLAIN, STRONG, SUPPORT, WEAK, Claim, Reading
-from likeus.domains.beliefs.reading import Subject
-from likeus.domains.beliefs.reading.cues import Classifier, Cues, english, softmax, tokens_of
+from likeus.core.arrays import Floats
+from likeus.domains.beliefs.graph import PLAIN, STRONG, SUPPORT, UNHEARD, WEAK, Claim, Reading
+from likeus.domains.beliefs.reading import Subject, is_new_reason
+from likeus.domains.beliefs.reading.features import OTHER, THING, WORD
+from likeus.domains.beliefs.reading.judge import Judge
+from likeus.domains.beliefs.reading.mentions import (
+    Mention,
+    Words,
+    mentions_in,
+    spelled_out,
+    words_of,
+)
 from likeus.domains.beliefs.script import ON_EVIDENCE
 from likeus.domains.beliefs.transcript import Turn
 from likeus.proxies import text
 
-ALIKE = 0.5
-"""The cosine from which a phrase counts as naming a reason."""
-ALIKE_IF_ASKED = 0.3
-"""The same, for a reason that the question itself has named."""
-LONGEST_PHRASE = 4
-LONGEST_SENTENCE = 80
-REACH = 4
-"""How many words away a negation, or a word for more or less, still applies."""
+LONGEST_SENTENCE = 60
+COMMON_SENSE = 0.6
+"""How far "it would bring noise" is taken to mean what most people would mean by it."""
+ENTAILMENT_COUNTS = 0.5
+RELATED = 0.3
+"""The cosine from which a piece of evidence is checked for a reason that it does not name."""
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
-_BREAKS = frozenset((*",;:.!?()", "but", "and", "while", "though", "although", "whereas"))
-_LEADS_IN = frozenset(("about", "of", "because", "is"))
-_MEANING = frozenset(("more", "less", "good", "bad"))
-Words = tuple[str, ...]
+_JOINTS = frozenset((*",;:()\u2013\u2014", "and", "or", "but", "while", "though", "although"))
+_BARE = frozenset(
+    (THING.lower(), "the", "more", "less", "fewer", "higher", "lower", "also", "mainly")
+)
+"""A remark of these words alone names a reason, and does not say whether it is welcome."""
+_FORESEEN = np.array([0.0, 0.0, 0.0, 0.0, 1.0])
+_MORE = np.array([0.0, 0.0, 1.0])
+Mentions = list[Mention]
 
 
-class Mention(NamedTuple):
-    start: int
-    stop: int
-    reason: str
-    likeness: float
+@dataclass(frozen=True)
+class _Remark:
+    """A sentence, or the part of one that is about one thing."""
+
+    sentence: str
+    reasons: dict[str, float]
+    attitude: Floats
+    direction: Floats
+    strength: Floats
+    phrase: str = ""
+    is_fragment: bool = False
+
+    @property
+    def feeling(self) -> float:
+        """The chance that it takes a side, or says that there is none to take."""
+        return float(self.attitude[:3].sum())
 
 
 class LocalReader:
-    def __init__(self, encoder: text.Encoder, cues: Cues | None = None) -> None:
-        self.encoder, self.cues = encoder, cues or english()
-        self._kinds = lru_cache(20_000)(self.cues.kinds)
-        self._sentence = lru_cache(20_000)(self._read_sentence)
+    def __init__(self, encoder: str) -> None:
+        self.encoder, self.judge = text.encoder(encoder), Judge(encoder)
         self._mentions = lru_cache(20_000)(self._find_mentions)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.encoder, self.cues)
-
-    @cached_property
-    def _remarks(self) -> Classifier:
-        return Classifier(self.cues.remarks, self.encoder)
-
-    @cached_property
-    def _rules(self) -> Classifier:
-        return Classifier(self.cues.rules, self.encoder)
-
-    @cached_property
-    def _amounts(self) -> Classifier:
-        words = self.cues.words
-        others = sorted(words["good"] | words["bad"] | words["filler"])[::3]
-        examples = {"more": words["more"], "less": words["less"], "other": frozenset(others)}
-        return Classifier(examples, self.encoder)
+        return local_reader, (self.encoder.name,)
 
     def read(self, turns: Sequence[tuple[Turn, Subject]]) -> list[Reading]:
         return [self._read_turn(turn, subject) for turn, subject in turns]
 
     def changes(self, evidence: str, subject: Subject) -> dict[str, float]:
         found: dict[str, float] = {}
-        for sentence in _SENTENCE_END.split(evidence):
-            direction = 1
-            words = _words(sentence)
-            for clause, mention in _clauses(words, self._mentions(words, subject.reasons)):
-                # A clause with no word of its own follows the last, as in "and so did rents".
-                stated, place = self._direction(clause, mention, len(clause))
-                direction = direction if place is None else stated
-                negated = any("negation" in self._kinds(word) for word in clause)
-                found[mention.reason] = 0.0 if negated else float(direction)
+        for sentence in _sentences(evidence):
+            for reason, change in self._changes(sentence, subject):
+                found[reason] = max(found.get(reason, 0.0), change, key=abs)
         return found
 
-    def named(self, words: str, reasons: Sequence[str]) -> list[str]:
+    def named(self, words: str, subject: Subject) -> list[str]:
         """The reasons that a text mentions."""
-        sentences = map(_words, _SENTENCE_END.split(words))
-        found = (m.reason for one in sentences for m in self._mentions(one, tuple(reasons)))
+        mentions = (m for one in _sentences(words) for m in self._mentions(one, subject, ()))
+        found = (reason for m in mentions for reason, chance in m.reasons.items() if chance > 0.5)
         return list(dict.fromkeys(found))
+
+    def _find_mentions(self, sentence: str, subject: Subject, asked: Words) -> Mentions:
+        return mentions_in(_plain(sentence), subject, asked, self.judge, self.encoder)
+
+    def _changes(self, news: str, subject: Subject) -> Iterator[tuple[str, float]]:
+        listed = [mention for mention in self._mentions(news, subject, ()) if mention.reasons]
+        for mention in listed:
+            others = [other for other in listed if other is not mention]
+            less, same, more = self.judge.remark(_masked(news, mention, others))["direction"]
+            for reason, chance in mention.reasons.items():
+                odds = (
+                    np.log(more / less) + ENTAILMENT_COUNTS * self.judge.entailed(news, reason)[0]
+                )
+                yield reason, chance * float(np.tanh(odds / 2)) if same < 0.5 else 0.0
+        # News may tell of a reason without naming it, as "people slept longer" does of sleep.
+        likeness = self.encoder.encode(subject.reasons) @ self.encoder.encode([news])[0]
+        for reason, alike in zip(subject.reasons, likeness, strict=True):
+            if alike > RELATED and all(mention.reasons.get(reason, 0) < 0.5 for mention in listed):
+                odds, follows = self.judge.entailed(news, reason)
+                if follows > 0.9:
+                    yield reason, follows * float(np.tanh(odds / 2))
 
     def _read_turn(self, turn: Turn, subject: Subject) -> Reading:
         if turn.question and self._asks_about_evidence(turn.question):
-            return Reading(rule=tuple(softmax(5 * self._rules.scores(turn.answer)).tolist()))
+            return Reading(rule=tuple(self.judge.remark(_plain(turn.answer))["rule"].tolist()))
         question = turn.question.replace(subject.policy, "") if subject.policy else turn.question
-        asked = tuple(m.reason for m in _spelled_out(_words(question), subject.reasons))
-        sentences = filter(None, _SENTENCE_END.split(turn.answer))
-        return Reading(tuple(c for one in sentences for c in self._sentence(one, asked, subject)))
+        question = _plain(question)
+        named = spelled_out(words_of(question), subject.reasons)
+        asked = tuple(dict.fromkeys(reason for mention in named for reason in mention.reasons))
+        claims, remarks = [], []
+        for sentence in _sentences(turn.answer):
+            mentions = self._mentions(sentence, subject, asked)
+            mentions = _likeliest([m for m in mentions if _is_reason(m, sentence, subject)])
+            if link := self._link(sentence, mentions):
+                claims.append(link)
+            else:
+                remarks += self._remarks(sentence, mentions)
+        remarks = _joined(remarks)
+        if len(asked) == 1 and not any(asked[0] in remark.reasons for remark in remarks):
+            remarks = self._replies(question, named[0], remarks)
+        claims += [claim for remark in remarks for claim in self._claims(remark)]
+        return Reading(tuple(claims))
 
     def _asks_about_evidence(self, question: str) -> bool:
         asked, ours = self.encoder.encode([question, ON_EVIDENCE])
         return bool(asked @ ours > 0.7)
 
-    def _read_sentence(self, sentence: str, asked: Words, subject: Subject) -> list[Claim]:
-        words = _words(sentence)
-        mentions = self._mentions(words, subject.reasons)
-        if len(mentions) == 2 and (link := self._link(words, *mentions)):
-            return [Claim(mentions[0].reason, mentions[1].reason, link, PLAIN, 0.85, sentence)]
-        if asked and all(m.reason not in asked and m.likeness < 0.75 for m in mentions):
-            # A loose likeness to some other reason is more likely a synonym of one that was asked.
-            loose = self._mentions(words, asked, ALIKE_IF_ASKED)
-            best = sorted(loose, key=lambda m: -m.likeness)[:1]
-            mentions = [m._replace(likeness=0.6) for m in best] or mentions
-            if not best and len(asked) == 1:
-                implied = [Mention(len(words), len(words), asked[0], 1.0)]
-                mentions = [m._replace(reason=asked[0]) for m in mentions[:1]] or implied
-        claims = []
-        for clause, mention in _clauses(words, mentions or self._new_reason(words, subject)):
-            sign, confidence = self._sign(clause, mention)
-            if sign is not None:
-                confidence *= min(1.0, 0.4 + mention.likeness * 0.8)
-                strength = self._strength(clause, mention)
-                claims.append(Claim(mention.reason, SUPPORT, sign, strength, confidence, sentence))
-        return [claim for claim in claims if claim.confidence > 1 / 3]
+    def _link(self, sentence: str, mentions: Mentions) -> Claim | None:
+        if len(mentions) != 2 or not all(mention.reasons for mention in mentions):
+            return None
+        source, target = (max(m.reasons, key=m.reasons.__getitem__) for m in mentions)
+        cause = self.judge.remark(_masked(sentence, mentions[0], mentions[1:]))
+        if source == target or cause["link"][1] < 0.5:
+            return None
+        effect = self.judge.remark(_masked(sentence, mentions[1], mentions[:1]))
+        chances = _times(cause["direction"], effect["direction"])
+        sure = cause["link"][1] * mentions[0].reasons[source] * mentions[1].reasons[target]
+        return Claim.of(source, target, sure * chances + (1 - sure) * UNHEARD, PLAIN, sentence)
 
-    def _is_content(self, word: str) -> bool:
-        return word not in _BREAKS and not self._kinds(word) and not word.isdigit()
+    def _remarks(self, sentence: str, mentions: Mentions) -> Iterator[_Remark]:
+        words = words_of(_plain(sentence))
+        if not mentions:
+            said = self.judge.remark(_plain(sentence))
+            yield _Remark(sentence, {}, said["attitude"], _MORE, said["strength"])
+        for mention, (start, stop) in zip(mentions, _clauses(words, mentions), strict=False):
+            masked = _masked(sentence, mention, [], start, stop)
+            said = self.judge.remark(masked)
+            own = [word for word in words_of(masked) if word[0].isalnum() and word not in _JOINTS]
+            yield _Remark(
+                sentence,
+                mention.reasons,
+                _FORESEEN if _BARE.issuperset(own) else said["attitude"],
+                said["direction"],
+                said["strength"],
+                " ".join(words[mention.start : mention.stop]),
+                len(own) <= 2,
+            )
 
-    def _find_mentions(self, words: Words, reasons: Words, least: float = ALIKE) -> list[Mention]:
-        found = _spelled_out(words, reasons)
-        free = [not any(m.start <= i < m.stop for m in found) for i in range(len(words))]
-        ends = [i for i, word in enumerate(words) if free[i] and self._is_content(word)]
-        spans = [
-            (first, last + 1)
-            for first in ends
-            for last in ends
-            if 0 <= last - first < LONGEST_PHRASE and all(free[first:last])
-            if not any(w in _BREAKS or self._kinds(w) & _MEANING for w in words[first:last])
+    def _replies(self, question: str, named: Mention, remarks: list[_Remark]) -> list[_Remark]:
+        """An answer that does not name the one reason that was asked about is still about it."""
+        end = re.compile(r"[.?!]").search(question, [*WORD.finditer(question)][named.start].end())
+        supposed = _masked(question[: end.end()] if end else question, named, [])
+        direction = self.judge.remark(supposed)["direction"]
+        direction = direction if direction[0] > 0.8 else _MORE
+        return [
+            remark
+            if sum(remark.reasons.values()) > 0.5
+            else replace(remark, reasons=named.reasons)
+            if remark.phrase
+            else replace(remark, reasons=named.reasons, direction=direction)
+            for remark in remarks
         ]
-        if not spans or not reasons:
-            return found
-        phrases = self.encoder.encode([" ".join(words[a:b]) for a, b in spans])
-        likeness = phrases @ self.encoder.encode(reasons).T
-        for best in np.argsort(-likeness.max(axis=1), kind="stable"):
-            (start, stop), reason = spans[best], reasons[int(likeness[best].argmax())]
-            # Words that touch a mention are part of it, not a second reason.
-            apart = all(m.reason != reason and (stop < m.start or start > m.stop) for m in found)
-            if likeness[best].max() >= least and apart:
-                found.append(Mention(start, stop, reason, float(likeness[best].max())))
-        return sorted(found)
 
-    def _new_reason(self, words: Words, subject: Subject) -> list[Mention]:
-        """The longest phrase after a word such as "about" or "more", in a remark with feeling.
+    def _claims(self, remark: _Remark) -> Iterator[Claim]:
+        reasons = remark.reasons
+        bad, neither, good, silent, foreseen = remark.attitude
+        if remark.phrase and sum(reasons.values()) < 0.5 and bad + good + foreseen > 0.7:
+            reasons = reasons | {remark.phrase: 1 - sum(reasons.values())}
+        signs = _times(np.array([bad, neither, good]), remark.direction)
+        strength = float(remark.strength @ [WEAK, PLAIN, STRONG])
+        for reason, chance in reasons.items() if silent < 0.6 or remark.is_fragment else ():
+            unsaid = self._usual_sign(reason) if foreseen + silent > 0.3 else UNHEARD
+            chances = chance * (signs + (foreseen + silent) * unsaid) + (1 - chance) * UNHEARD
+            yield Claim.of(reason, SUPPORT, chances, strength, remark.sentence)
 
-        Words of the policy, and those of an interviewer's own questions, are never a reason.
-        """
-        if not any(self._kinds(word) & {"good", "bad"} for word in words):
-            return []
-        own = set(tokens_of(subject.policy))
-        found = []
-        for place, word in enumerate(words):
-            if word in _LEADS_IN or self._kinds(word) & _MEANING:
-                start = stop = place + 1 + (words[place + 1 : place + 2] == ("the",))
-                while stop < min(len(words), start + 3) and self._is_content(words[stop]):
-                    stop += 1
-                if set(words[start:stop]) - own:
-                    found.append(Mention(start, stop, " ".join(words[start:stop]), 0.5))
-        return sorted(found, key=lambda m: m.start - m.stop)[:1]
-
-    def _link(self, words: Words, cause: Mention, effect: Mention) -> int:
-        """The sign with which one reason is said to act on another; 0 if that is not said."""
-        between = words[cause.stop : effect.start]
-        kinds = [self._kinds(word) for word in between]
-        joined = any("causal" in k for k in kinds) and not _BREAKS.intersection(between)
-        if not joined or any(k & {"negation", "good", "bad"} for k in kinds):
-            return 0
-        before = words[max(cause.start - 2, 0) : cause.start]
-        return -1 if sum("less" in self._kinds(word) for word in (*before, *between)) % 2 else 1
-
-    def _direction(self, words: Words, mention: Mention, reach: int) -> tuple[int, int | None]:
-        """Whether more or less of a reason is spoken of, and the place of the word that says so."""
-        near: list[tuple[float, int]] = []
-        for places in (range(mention.start - 1, -1, -1), range(mention.stop, len(words))):
-            for distance, place in enumerate(places[:reach]):
-                if words[place] in _BREAKS:
-                    break
-                near.append((distance + 0.5 * (place >= mention.stop), place))
-        places_near = [place for _, place in sorted(near)]
-        for place in places_near:
-            kinds = self._kinds(words[place])
-            if kinds & {"more", "less"} and not self._grades_attitude(words, place):
-                return (-1 if "less" in kinds else 1), place
-        for place in places_near:
-            if self._is_content(words[place]):
-                scores = self._amounts.scores(words[place])
-                if scores[:2].max() > max(scores[2], 0.45):
-                    return (1 if scores[0] > scores[1] else -1), place
-        return 1, None
-
-    def _grades_attitude(self, words: Words, place: int) -> bool:
-        """As in "less supportive" and "lower my support"."""
-        following = [word for word in words[place + 1 : place + 3] if word != "my"][:1]
-        return any(w in ("likely", "in") or "good" in self._kinds(w) for w in following) and (
-            following != ["in"] or words[place] in ("more", "less")
+    def _usual_sign(self, reason: str) -> Floats:
+        """For a reason that is brought up with no word on whether it is welcome."""
+        bad, _, good, *_ = self.judge.remark(f"It would give us more {reason}.")["attitude"]
+        return np.asarray(
+            COMMON_SENSE * np.array([bad, 0, good]) / (bad + good) + (1 - COMMON_SENSE) / 3
         )
-
-    def _sign(self, words: Words, mention: Mention) -> tuple[int | None, float]:
-        named = mention.stop > mention.start
-        direction, place = self._direction(words, mention, REACH) if named else (1, None)
-        rest = [
-            "this" if i == mention.start else word
-            for i, word in enumerate(words)
-            if i != place and not mention.start < i < mention.stop
-        ]
-        scores = self._remarks.scores(" ".join(rest))
-        felt = self._attitude(tuple(rest))
-        scores[:2] += 0.3 * np.tanh(felt) * np.array([1, -1]) + 0.05 * abs(np.tanh(felt))
-        chances = softmax(6 * scores)
-        sign = (direction, -direction, 0, None)[int(chances.argmax())]
-        return sign, float(chances.max())
-
-    def _attitude(self, words: Words) -> float:
-        total, negated_until = 0.0, -1
-        for place, word in enumerate(words):
-            kinds = self._kinds(word)
-            if word in _BREAKS:
-                total, negated_until = total / 3 if word == "but" else total, -1
-            elif "negation" in kinds or ("less" in kinds and self._grades_attitude(words, place)):
-                negated_until = place + REACH
-            elif kinds & {"good", "bad"}:
-                total += (1 if "good" in kinds else -1) * (-1 if place <= negated_until else 1)
-        return total
-
-    def _strength(self, words: Words, mention: Mention) -> float:
-        kinds = [self._kinds(word) for word in (*words[: mention.start], *words[mention.stop :])]
-        lean = sum("strong" in k for k in kinds) - sum("weak" in k for k in kinds)
-        return STRONG if lean > 0 else WEAK if lean < 0 else PLAIN
 
 
 @cache
 def local_reader(encoder: str) -> LocalReader:
-    return LocalReader(text.encoder(encoder))
+    return LocalReader(encoder)
 
 
-def _words(sentence: str) -> Words:
-    return tuple(tokens_of(sentence)[:LONGEST_SENTENCE])
+def _sentences(words: str) -> Iterator[str]:
+    """Speech with no full stops is cut into lengths."""
+    for sentence in _SENTENCE_END.split(words):
+        starts = [word.start() for word in WORD.finditer(_plain(sentence))][::LONGEST_SENTENCE]
+        cuts = [0, *starts[1:], len(sentence)] if starts else []
+        yield from (sentence[start:stop].strip() for start, stop in pairwise(cuts))
 
 
-def _spelled_out(words: Words, reasons: Sequence[str]) -> list[Mention]:
-    found: list[Mention] = []
-    for reason in sorted(reasons, key=len, reverse=True):
-        own = _words(reason)
-        for start in range(len(words) - len(own) + 1 if own else 0):
-            stop = start + len(own)
-            if words[start:stop] == own and all(stop <= m.start or start >= m.stop for m in found):
-                found.append(Mention(start, stop, reason, 1.0))
-                break
-    return sorted(found)
+def _plain(sentence: str) -> str:
+    """As long as it was, so that places in it still hold."""
+    sentence = sentence.replace("\u2019", "'").replace("\u0130", "I")
+    return sentence.lower() if sentence.isupper() else sentence
 
 
-def _clauses(words: Words, mentions: list[Mention]) -> list[tuple[Words, Mention]]:
-    """Each mention with its own part of the sentence."""
-    cuts = [0]
+def _is_reason(mention: Mention, sentence: str, subject: Subject) -> bool:
+    phrase = " ".join(words_of(_plain(sentence))[mention.start : mention.stop])
+    return sum(mention.reasons.values()) > 0.9 or is_new_reason(phrase, subject)
+
+
+def _likeliest(mentions: Mentions) -> Mentions:
+    """Beside a listed reason, other things are only what is said about it."""
+    listed = [mention for mention in mentions if sum(mention.reasons.values()) > 0.5]
+    return (
+        listed or sorted(mentions, key=lambda m: (-sum(m.reasons.values()), m.start - m.stop))[:1]
+    )
+
+
+def _masked(
+    sentence: str, mention: Mention, others: Mentions, start: int = 0, stop: int | None = None
+) -> str:
+    """The words from `start` to `stop`, with letters in place of the mentions."""
+    sentence = _plain(sentence)
+    words = list(WORD.finditer(sentence))
+    sentence = sentence[: words[:stop][-1].end()]
+    for one in sorted([mention, *others], reverse=True):
+        before, after = words[one.start].start(), words[one.stop - 1].end()
+        sentence = f"{sentence[:before]}{THING if one is mention else OTHER}{sentence[after:]}"
+    return sentence[words[start].start() :]
+
+
+def _clauses(words: Words, mentions: Mentions) -> Iterator[tuple[int, int]]:
+    """Each mention's own part of the sentence."""
+    starts, stops = [0], []
     for first, second in pairwise(mentions):
-        breaks = [i for i in range(first.stop, second.start) if words[i] in _BREAKS]
-        cuts.append(breaks[-1] + 1 if breaks else first.stop)
-    parts: list[tuple[Words, Mention]] = []
-    for mention, (start, stop) in zip(mentions, pairwise([*cuts, len(words)]), strict=False):
-        if parts and set(words[start : mention.start] + words[mention.stop : stop]) <= _BREAKS:
-            # A bare item of a list shares what was said of the item before it.
-            earlier, other = parts[-1]
-            parts.append((earlier, other._replace(reason=mention.reason)))
-        else:
-            moved = mention._replace(start=mention.start - start, stop=mention.stop - start)
-            parts.append((words[start:stop], moved))
-    return parts
+        joints = [i for i in range(first.stop, second.start) if words[i] in _JOINTS]
+        turns = [i for i in joints if words[i] in ("but", ";")]
+        cut = (turns or joints or [first.stop])[-1]
+        starts.append(cut + bool(joints))
+        stops.append(cut)
+    return zip(starts, [*stops, len(words)], strict=True)
+
+
+def _joined(remarks: list[_Remark]) -> list[_Remark]:
+    """ "Noise? No thanks" and "I hate noise and dust" each say one thing in two parts."""
+    remarks = list(remarks)
+    for place, (one, following) in enumerate(pairwise(remarks)):
+        is_open = one.feeling < 0.7 or one.sentence.endswith("?")
+        if one.phrase and is_open and not following.phrase and following.feeling > 0.7:
+            quote = f"{one.sentence} {following.sentence}"
+            remarks[place] = replace(_borrowing(one, following), sentence=quote)
+    places = range(len(remarks))
+    for place, other in [*zip(places[1:], places, strict=False), *reversed([*pairwise(places)])]:
+        one, beside = remarks[place], remarks[other]
+        if one.sentence != beside.sentence or beside.is_fragment:
+            continue
+        if one.is_fragment or one.feeling < 0.5 < beside.feeling:
+            is_bare = one.is_fragment and one.direction[2] > 0.5 and other < place
+            direction = beside.direction if is_bare and one.feeling < 0.5 else one.direction
+            remarks[place] = replace(_borrowing(one, beside), direction=direction)
+    return remarks
+
+
+def _borrowing(remark: _Remark, other: _Remark) -> _Remark:
+    return replace(remark, attitude=other.attitude, strength=other.strength, is_fragment=False)
+
+
+def _times(one: Floats, other: Floats) -> Floats:
+    """The chances that the product of two signs is -1, 0 and 1. The second is taken not to be 0."""
+    down = other[0] / (other[0] + other[2])
+    return np.asarray(down * one[::-1] + (1 - down) * one)

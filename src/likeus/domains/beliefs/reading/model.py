@@ -11,8 +11,8 @@ from typing import Any
 
 from likeus.core.errors import warn
 from likeus.domains.beliefs.graph import PLAIN, RULES, STRONG, SUPPORT, WEAK, Claim, Reading
-from likeus.domains.beliefs.reading import Subject
-from likeus.domains.beliefs.reading.cues import english, tokens_of
+from likeus.domains.beliefs.reading import Subject, is_new_reason
+from likeus.domains.beliefs.reading.mentions import words_of
 from likeus.domains.beliefs.transcript import Turn
 from likeus.proxies.llm.model import LanguageModel
 
@@ -100,7 +100,8 @@ def _claim(entry: dict[str, Any], turn: Turn, subject: Subject) -> Claim | None:
     if source is None or target in (None, source) or sign not in (-1, 0, 1):
         return None
     strength = _STRENGTHS.get(str(entry.get("strength")), PLAIN)
-    return Claim(source, str(target), int(sign), strength, CONFIDENCE, quote)
+    chances = [CONFIDENCE if sign == one else (1 - CONFIDENCE) / 2 for one in (-1, 0, 1)]
+    return Claim.of(source, str(target), chances, strength, quote)
 
 
 def _reason(name: object, turn: Turn, subject: Subject) -> str | None:
@@ -108,7 +109,6 @@ def _reason(name: object, turn: Turn, subject: Subject) -> str | None:
         return None
     if known := [reason for reason in subject.reasons if reason.lower() == name.lower()]:
         return known[0]
-    words = tokens_of(name)
-    fresh = {w for w in words if not english().kinds(w)} - set(tokens_of(subject.policy))
-    own = set(words) <= set(tokens_of(turn.answer)) and len(words) <= LONGEST_REASON
-    return " ".join(words) if own and fresh else None
+    words = words_of(name)
+    own = set(words) <= set(words_of(turn.answer)) and len(words) <= LONGEST_REASON
+    return " ".join(words) if own and is_new_reason(name, subject) else None

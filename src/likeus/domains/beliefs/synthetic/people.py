@@ -1,7 +1,7 @@
 """A synthetic person: a known graph of reasons, and a rule for taking evidence."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit
@@ -24,6 +24,14 @@ _RESPONSES = {
     "stubborn": (0.25, 0.25, 0.2),
     "backfiring": (0.6, -0.5, 0.8),
 }
+
+
+class Answer(NamedTuple):
+    choice: str
+    moved_by: int | None = None
+    """For a new stance, the reason that moved it."""
+    without_noise: int | None = None
+    """For a new stance, the best guess of someone who knew all there is to know beforehand."""
 
 
 @dataclass(frozen=True)
@@ -58,8 +66,8 @@ class Believer:
         stance = 5.5 + 2 * float(signs @ (weights - 1)) / 4 + own.normal(0, 0.5)
         return cls(key, topic, rule, signs, weights, links, float(np.clip(stance, 1, 10)))
 
-    def answers(self) -> list[tuple[str, int | None]]:
-        """Each answer of the questionnaire. A new stance comes with the reason that moved it."""
+    def answers(self) -> list[Answer]:
+        """Each answer of the questionnaire."""
         chance = generator(self.key, self.topic.name, "answers")
         labels = {sign: label for label, sign in questions.SIGNS.items()}
         stance, weights = self.stance, self.weights.copy()
@@ -68,23 +76,22 @@ class Believer:
             slips = chance.choice([-1, 0, 1], len(weights), p=[SLIPS / 2, 1 - SLIPS, SLIPS / 2])
             return list(map(str, np.clip(weights + slips, 1, 5)))
 
-        given: list[tuple[str, int | None]] = [(str(round(stance)), None)]
+        given = [Answer(str(round(stance)))]
         for sign, weight in zip(self.signs.tolist(), reported(), strict=True):
-            given += [(labels[sign], None), (weight, None)]
+            given += [Answer(labels[sign]), Answer(weight)]
         welcome, unwelcome, gains = _RESPONSES[self.rule]
         for evidence in self.topic.evidence:
             changes = self._changes(evidence.moves)
             pulls = changes * self.signs * (weights - 1) / 4
             follows = welcome if pulls.sum() * (stance - 5.5) > 0 else unwelcome
-            before = round(stance)
-            stance = float(
-                np.clip(stance + 3 * follows * pulls.sum() + chance.normal(0, 0.3), 1, 10)
-            )
+            before, drawn_to = round(stance), float(stance + 3 * follows * pulls.sum())
+            stance = float(np.clip(drawn_to + chance.normal(0, 0.3), 1, 10))
             touched = (changes != 0) & (self.signs != 0)
             weights = np.minimum(weights + (touched & (chance.random(len(weights)) < gains)), 5)
             moved = round(stance) != before and pulls.any()
-            given.append((str(round(stance)), int(np.abs(pulls).argmax()) if moved else None))
-            given += [(weight, None) for weight in reported()]
+            moved_by = int(np.abs(pulls).argmax()) if moved else None
+            given.append(Answer(str(round(stance)), moved_by, min(max(round(drawn_to), 1), 10)))
+            given += map(Answer, reported())
         return given
 
     def _changes(self, moves: dict[str, Literal[-1, 1]]) -> Floats:

@@ -1,20 +1,24 @@
 """Synthetic people as a proxy, so that `simulate` writes their interviews and answers."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from likeus.core.arrays import Floats, Keys
+from likeus.core.arrays import Floats, Ints, Keys
 from likeus.core.proxy import Answers, NeedsData, Players, Proxy, ProxyRequest
 from likeus.core.situations import Situations
 from likeus.domains.beliefs.synthetic.people import Believer
 from likeus.domains.beliefs.synthetic.speech import Speaker, retold_by, sitting, usual_wording
 from likeus.domains.beliefs.task import Beliefs
+from likeus.domains.beliefs.topic import Topic
 from likeus.proxies.llm.model import LanguageModel
 
-_ONLY_SIMULATES = "believers are made up, so they predict nobody. Use: likeus simulate beliefs"
+CROWD = 200
+"""How many believers' answers make up a prediction."""
 
 
 class Believers(Proxy):
@@ -30,7 +34,11 @@ class Believers(Proxy):
         return cls(retold_by(LanguageModel(request.argument, request.options)))
 
     def predict(self, situations: Situations) -> Floats:
-        raise NeedsData(_ONLY_SIMULATES)
+        """How believers at large answer. They know nothing of any real person."""
+        task, options = _task_of(situations), situations.options
+        answers = _crowd(task.topic.model_dump_json())[:, _places(situations, task), None]
+        counts = 1 + (answers == np.array(options.labels)).sum(axis=0)
+        return np.asarray(counts / counts.sum(axis=1, keepdims=True))
 
     def players(self, keys: Keys) -> Players:
         return _Sitters(self, keys)
@@ -43,9 +51,7 @@ class _Sitters(Players):
         self._sittings: dict[tuple[int, str], pl.DataFrame] = {}
 
     def act(self, situations: Situations) -> Answers:
-        task = situations.rulebook.variant(situations.rows.row(0, named=True))
-        if not isinstance(task, Beliefs):
-            raise NeedsData(_ONLY_SIMULATES)
+        task = _task_of(situations)
         assert situations.seats is not None
         seats = situations.seats.tolist()
         if new := [seat for seat in seats if (seat, task.topic.name) not in self._sittings]:
@@ -56,8 +62,31 @@ class _Sitters(Players):
                 self._sittings[seat, task.topic.name] = rows.select(
                     "choice", "outcome_text", "trait_interview", true_rule=pl.lit(person.rule)
                 )
-        places = {item: place for place, item in enumerate(task.items["item"])}
-        wanted = np.array([places[item] for item in situations.rows["item"]])
         rows = pl.concat(self._sittings[seat, task.topic.name] for seat in seats)
-        rows = rows[np.arange(len(seats)) * len(places) + wanted]
+        rows = rows[np.arange(len(seats)) * task.items.height + _places(situations, task)]
         return Answers(situations.options.find(rows["choice"]), rows.drop("choice"))
+
+
+@lru_cache(16)
+def _crowd(topic_json: str) -> NDArray[np.str_]:
+    """Each believer's answer to each question."""
+    topic = Topic.model_validate_json(topic_json)
+    return np.array([[a.choice for a in Believer.of(key, topic).answers()] for key in range(CROWD)])
+
+
+def _task_of(situations: Situations) -> Beliefs:
+    task = situations.rulebook.variant(situations.rows.row(0, named=True))
+    if not isinstance(task, Beliefs):
+        raise NeedsData(f"believers answer the task 'beliefs' only, not '{task.label}'.")
+    return task
+
+
+def _places(situations: Situations, task: Beliefs) -> Ints:
+    """Where each row's question stands in the questionnaire."""
+    places = {item: place for place, item in enumerate(task.items["item"])}
+    if unknown := [item for item in situations.rows["item"] if item not in places]:
+        raise NeedsData(
+            f"believers were given the topic '{task.topic.name}', which has no item "
+            f"'{unknown[0]}'. Name the topic in a study file, and pass --study."
+        )
+    return np.array([places[item] for item in situations.rows["item"]])

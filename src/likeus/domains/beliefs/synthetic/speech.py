@@ -134,7 +134,7 @@ def sitting(speaker: Speaker, interviewer: Interviewer) -> pl.DataFrame:
     """One person's rows on one topic, without `person` and `source`."""
     transcript = transcript_of(interviewed(speaker, interviewer))
     items = interviewer.items
-    choices, moved_by = zip(*speaker.person.answers(), strict=True)
+    choices, moved_by, without_noise = zip(*speaker.person.answers(), strict=True)
     explains = (items["seen_asks"] == questions.STANCE) & (items["seen_step"] > 0)
     whys = [speaker.explanation(r) if e else None for r, e in zip(moved_by, explains, strict=True)]
     return items.with_columns(
@@ -142,4 +142,5 @@ def sitting(speaker: Speaker, interviewer: Interviewer) -> pl.DataFrame:
         choice=pl.Series(choices),
         outcome_text=pl.Series(whys, dtype=pl.String),
         trait_interview=pl.lit(transcript),
+        without_noise=pl.Series(without_noise, dtype=pl.Int64),
     )

@@ -13,7 +13,7 @@ from likeus.core.proxy import ProxyRequest
 from likeus.core.situations import Situations
 from likeus.core.task import Row
 from likeus.domains.beliefs import questions
-from likeus.domains.beliefs.graph import PLAIN, USUAL_RULES, Graph, Reading
+from likeus.domains.beliefs.graph import PLAIN, UNHEARD, USUAL_RULES, Graph, Reading
 from likeus.domains.beliefs.interviewer import subject_for
 from likeus.domains.beliefs.questions import DIRECTION, STANCE, WEIGHT
 from likeus.domains.beliefs.reading import Reader, Subject, reader_for
@@ -24,7 +24,6 @@ from likeus.domains.beliefs.twins.memory import Memory, remembered
 from likeus.proxies import text
 
 MIDDLE, POINTS_A_REASON = 5.5, 2.5
-UNMENTIONED = np.array([0.15, 0.7, 0.15])
 # For each rule: how far a person follows evidence for their side, and evidence against it.
 FOLLOWS_WELCOME, FOLLOWS_UNWELCOME = np.array([1.0, 0.2, 0.5]), np.array([1.0, 0.2, -0.5])
 GAINS_WEIGHT = np.array([0.7, 0.3, 0.7])
@@ -174,7 +173,7 @@ class _Mind(Memory):
     def _signs(self, row: Row, graph: Graph, reason: str | None) -> Floats:
         if (sign := self.last(row, DIRECTION, reason)) is not None and reason is not None:
             return np.roll(_CERTAIN, int(sign) + 1)
-        return graph.reasons[reason].chances if reason in graph.reasons else UNMENTIONED
+        return graph.reasons[reason].chances if reason in graph.reasons else UNHEARD
 
     def _pull(self, row: Row, graph: Graph, reason: str) -> float:
         """How far more of a reason moves the stance, from -1 to 1."""

@@ -166,6 +166,8 @@ class WordingTwin(Proxy):
 
 
 def _texts(rows: pl.DataFrame) -> list[str]:
+    if STATEMENT not in rows.columns:
+        return [""] * rows.height
     return rows[STATEMENT].cast(pl.String).fill_null("").to_list()
 
 
