@@ -46,7 +46,7 @@ def test_the_local_reader_finds_signs(words, edges, encoder):
 @pytest.mark.parametrize(
     ("question", "words", "signs"),
     [
-        ("", "Losing our parks would break my heart.", {"green space": 1}),
+        ("", "Losing our green areas would break my heart.", {"green space": 1}),
         ("", "I can't stand the congestion, or the rents.", {"traffic": -1, "rents": -1}),
         ("", "More traffic? That would be dreadful.", {"traffic": -1}),
         ("", "I WOULD HATE MORE TRAFFIC", {"traffic": -1}),

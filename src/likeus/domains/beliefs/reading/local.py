@@ -116,7 +116,8 @@ class LocalReader:
         question = _plain(question)
         named = spelled_out(words_of(question), subject.reasons)
         asked = tuple(dict.fromkeys(reason for mention in named for reason in mention.reasons))
-        claims, remarks = [], []
+        claims: list[Claim] = []
+        remarks: list[_Remark] = []
         for sentence in _sentences(turn.answer):
             mentions = self._mentions(sentence, subject, asked)
             mentions = _likeliest([m for m in mentions if _is_reason(m, sentence, subject)])

@@ -74,13 +74,14 @@ def mentions_in(
     merit = np.array([placed[span] for span in spans]) + logsumexp(scores, axis=1)
     bars = [ALIKE_IF_ASKED if reason in asked else ALIKE for reason in reasons]
     for best in np.argsort(-merit, kind="stable"):
-        if merit[best] > 0 and _apart(*spans[best], found):
+        start, stop = spans[best]
+        if merit[best] > 0 and _apart(start, stop, found):
             vectors = _meanings_in_topic([phrases[best], *reasons], subject.policy, encoder)
             (chances,) = softmax(_scores(vectors[:1] @ vectors[1:].T - bars), axis=1).tolist()
             likely = {
                 r: chance for r, chance in zip(reasons, chances, strict=False) if chance > 0.1
             }
-            found.append(Mention(*spans[best], likely))
+            found.append(Mention(start, stop, likely))
     return sorted(found)
 
 

@@ -77,7 +77,7 @@ class Network:
         state = state - state.mean(axis=1, keepdims=True)
         state /= np.sqrt((state * state).mean(axis=1, keepdims=True) + 1e-5)
         gain, bias = (self._weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
-        return state * gain + bias
+        return np.asarray(state * gain + bias)
 
 
 def _attended(*given: Vectors) -> Vectors:
