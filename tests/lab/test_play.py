@@ -29,12 +29,12 @@ class Brittle(Game):
         return Options.span(0, 2)
 
     def payoffs(self, choices):
-        if (choices == 0).any():
+        if (choices == 1).any():
             raise ZeroDivisionError("nothing to share")
-        return 10 / choices
+        return 2.5 * choices
 
     def rules(self, role):
-        return "Divide ten."
+        return "Pick a number."
 """
 
 
@@ -229,8 +229,8 @@ def test_a_game_that_breaks_is_reported_and_holds_up_no_other(serve, tmp_path):
     (tmp_path / "brittle.py").write_text(BRITTLE)
     lab = serve('[[tasks]]\nname = "brittle.py:Brittle"')
     unlucky, lucky = lab.join().proceed(), lab.join().proceed()
-    unlucky.answer(0)
+    unlucky.answer(1)
     lucky.finish()
     problems = lab.researcher.get("/overview").json()["problems"]
     assert problems == ["game 1: ZeroDivisionError: nothing to share"]
-    assert lab.rows().select("choice", "outcome_payoff").rows() == [(0, None), (2, 5)]
+    assert lab.rows().select("choice", "outcome_payoff").rows() == [(1, None), (2, 5)]
