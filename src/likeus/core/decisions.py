@@ -53,6 +53,7 @@ class Decisions:
             if outside.any() and not options.learned:
                 example = given[int(outside.argmax())]
                 cause = f"the answer '{example}' is not among the options ({options})."
+                cause += " If it is a code for one, pass --recode OLD=NEW."
                 raise origin.error(positions[outside], cause)
             if not options.learned and not (respelled := options.at(found)).equals(given):
                 choices.scatter(positions, respelled)

@@ -83,8 +83,8 @@ def _stops_short(options: Options, answers: pl.DataFrame, given: pl.DataFrame) -
     values = given.select(_NUMBER.drop_nulls().unique().sort()).to_series().to_list()
     if len(values) < 4 or values != options.values[: len(values)].tolist():
         return False
-    above = answers.filter(_NUMBER.gt(values[-1]))["n"].sum() / answers["n"].sum()
-    return bool(above * given["n"].sum() >= ENOUGH_ANSWERS)
+    above = answers.select(pl.col("n").filter(_NUMBER.gt(values[-1])).sum() / pl.col("n").sum())
+    return bool(above.item() * given["n"].sum() >= ENOUGH_ANSWERS)
 
 
 def _far_smaller(options: Options, answers: pl.DataFrame, given: pl.DataFrame) -> bool:

@@ -95,7 +95,10 @@ def read_frame(source: TableLike, usual: Sequence[str] = ()) -> tuple[pl.DataFra
         if (new := spelled.get(key_of(name)) or standard_name(name) or name) not in names:
             names[place] = new
     sheet = sheet.holding(sheet.cells.rename(dict(zip(sheet.cells.columns, names, strict=True))))
-    return tidied(sheet, usual[:1]), sheet.origin
+    sheet = sheet.holding(tidied(sheet, usual[:1]))
+    empty = sheet.cells.select(pl.all_horizontal(pl.all().is_null())).to_series()
+    sheet = sheet.without(empty, "only marks for missing values")
+    return sheet.cells, sheet.origin
 
 
 def _load(source: TableLike, names: ColumnNames, needed: Needed | None = None) -> tuple[Sheet, str]:
