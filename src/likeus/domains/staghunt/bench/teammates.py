@@ -13,7 +13,7 @@ from likeus.core.progress import track
 from likeus.core.proxy import Proxy
 from likeus.core.seeding import keyed
 from likeus.domains.staghunt.batch import tally
-from likeus.domains.staghunt.bench.common import lacking, people, proxies
+from likeus.domains.staghunt.bench.common import bounded_mean, lacking, people, proxies
 from likeus.domains.staghunt.bench.fidelity import catches_in, catches_of
 from likeus.domains.staghunt.data import CROWD
 from likeus.domains.staghunt.imitation import Imitation, Lessons, lessons_from
@@ -154,7 +154,7 @@ def _imitation_of(teacher: StandIn, request: BenchRequest) -> Section:
     }
     figures = []
     for place, (name, measure) in enumerate(measures.items()):
-        mean = mean_interval(measure(copied), fields[unseen] >> 20, seed=request.seed)
+        mean = bounded_mean(measure(copied), 1, request.seed, fields[unseen] >> 20)
         beside = {rival: float(measure(chances).mean()) for rival, chances in rivals.items()}
         beside |= {"the teacher itself": float(measure(wanted).mean())} if place == 0 else {}
         aim = f"at least {LEAST_AGREEMENT}", mean.value >= LEAST_AGREEMENT

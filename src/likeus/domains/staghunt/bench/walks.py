@@ -7,7 +7,7 @@ import numpy as np
 from likeus.core.arrays import Floats
 from likeus.core.decisions import held_out
 from likeus.core.findings import BenchRequest, Section
-from likeus.domains.staghunt.bench.common import proxies
+from likeus.domains.staghunt.bench.common import bounded_mean, proxies
 from likeus.domains.staghunt.data import CROWD, SCRIPTED_PARTNERS, STAG_HUNT_GRID, read_log
 from likeus.domains.staghunt.paths import Paths, walk
 from likeus.domains.staghunt.pictures import path_maps
@@ -17,11 +17,13 @@ from likeus.domains.staghunt.world import HARE, STAG, Cells
 from likeus.engine.measuring import figure
 from likeus.engine.standin import StandIn, stand_in
 from likeus.proxies.llm import is_model
-from likeus.scoring.intervals import mean_interval
+from likeus.proxies.llm.manifest import faults_in, records_of
+from likeus.proxies.llm.run import recording
 
 MOST_MOVES = 10
 REPEATS = 40
 WALKS_SHOWN = 8
+_MOST = {"same target": 1, "length": MOST_MOVES, "efficiency": 1, "path distance": np.inf}
 Walker = Callable[[StandIn, int, int], Paths]
 """From a stand-in, a number of repeats and a seed to each layout's paths, layout by layout."""
 
@@ -98,10 +100,11 @@ def _compared(
         return {name: values.reshape(len(starts), -1).mean(axis=1) for name, values in each.items()}
 
     repeats = 2 if request.quick else REPEATS
-    walked = {
-        standin.name: walker(standin, 1 if is_model(standin.name) else repeats, request.seed)
-        for standin in proxies(request, "uniform", "planner", "population")
-    }
+    with recording() as run:
+        walked = {
+            standin.name: walker(standin, 1 if is_model(standin.name) else repeats, request.seed)
+            for standin in proxies(request, "uniform", "planner", "population")
+        }
     by_chance, own = measures(walked["uniform"]), measures(reference)
     figures = []
     for name in list(walked)[1:]:
@@ -110,7 +113,7 @@ def _compared(
             beside |= (
                 {label: float(own[measure].mean())} if measure in ("length", "efficiency") else {}
             )
-            interval = mean_interval(values, seed=request.seed)
+            interval = bounded_mean(values, _MOST[measure], request.seed)
             figures.append(figure(f"{name}: {measure}", interval, beside))
     everyone = {label: reference, **walked, "random walk": walked["uniform"]}
     del everyone["uniform"]
@@ -133,4 +136,4 @@ def _compared(
         f"model walks once from each layout and the others {repeats} times. Intervals resample "
         "layouts."
     )
-    return Section(title, method, figures, charts)
+    return Section(title, " ".join([method, *faults_in(records_of(run))]), figures, charts)
