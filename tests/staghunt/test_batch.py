@@ -174,4 +174,8 @@ def test_frames_show_each_piece_on_its_cell(tmp_path):
     tiles = env.render().reshape(5, 56, 5, 56, 3).swapaxes(1, 2).reshape(25, -1)
     assert np.flatnonzero((tiles != tiles[1]).any(axis=1)).tolist() == [0, 2, 4, 12, 20, 24]
     rl.animate(TASK, "planner", set=values, out=tmp_path / "hunt.gif")
-    assert Image.open(tmp_path / "hunt.gif").n_frames == 3
+    film = Image.open(tmp_path / "hunt.gif")
+    assert film.n_frames == 3
+    film.seek(2)
+    corners = np.array(film.convert("RGB"))[4::56, 4::56].reshape(25, 3)
+    assert np.flatnonzero((corners != corners[1]).any(axis=1)).tolist() == [2, 12]

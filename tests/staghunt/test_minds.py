@@ -95,6 +95,19 @@ def test_a_trusting_mind_follows_a_partner_who_heads_for_the_stag(game):
     assert toward_the_stag("b7", "right") > 0.55 > 0.2 > toward_the_stag("f7", "left")
 
 
+def test_a_mind_gives_up_on_a_stag_beside_which_it_has_waited_in_vain(game):
+    match, play = game(hares=1, layout="b1 e5 c1 a1")
+    rows = []
+    for own in ["stay"] * 10 + ["right"]:
+        rows.append(match.turn.head(1).with_columns(choice=pl.lit(own)))
+        play(own, "stay")
+    decisions = Decisions.of(pl.concat(rows).with_columns(person=1))
+    # Only "right" serves the stag, whose log odds start at 1 and fall by 3 for a full wait.
+    odds = np.exp(1 - 3 * (1 - 0.9**10))
+    chance = chances(decisions, mind(focus=20, frustration=1))[-1]
+    assert chance == pytest.approx(odds / (1 + odds), rel=1e-3)
+
+
 def test_a_richer_stag_draws_more_hunters():
     def rate(reward):
         rows = likeus.simulate("stag-or-hare", people=40, set={"stag_reward": reward})

@@ -57,7 +57,8 @@ class Kit(Protocol):
 
     def observer(self) -> Observer: ...
 
-    def frame(self, state: State) -> Frame: ...
+    def frame(self, state: State, before: State | None = None) -> Frame:
+        """A picture of the first pool. With the state `before`, it can show what just happened."""
 
     def game(self, holders: Sequence[Proxy | None]) -> CompiledGame | None:
         """None if some proxy has no compiled form."""

@@ -1,5 +1,6 @@
 """One pool as an environment sees it, whether it is played through tables or compiled."""
 
+import copy
 import io
 from collections.abc import Sequence
 
@@ -136,9 +137,10 @@ def film(task: Task, kit: Kit, players: Sequence[StandIn], key: Keys) -> bytes:
     """One episode among stand-ins, as a GIF."""
     from PIL import Image
 
-    frames: list[Image.Image] = []
-    Pools(task, players, key, watcher=lambda now: frames.append(Image.fromarray(kit.frame(now))))
+    states: list[State] = []
+    Pools(task, players, key, watcher=lambda now: states.append(copy.deepcopy(now)))
+    frames = [Image.fromarray(each) for each in map(kit.frame, states, [None, *states])]
     gif = io.BytesIO()
-    pause = 1000 // FRAMES_PER_SECOND
+    pause = [1000 // FRAMES_PER_SECOND] * (len(frames) - 1) + [1000]
     frames[0].save(gif, "GIF", save_all=True, append_images=frames[1:], duration=pause, loop=0)
     return gif.getvalue()

@@ -46,6 +46,7 @@ class Hunts:
 
     def restart(self, games: Ints, keys: Keys) -> None:
         self.state["key"][games], self.rounds[games] = keys, 1
+        self.caught[games] = 0
         physics.place(self.ground, self._layout, self.state["key"], games, self.cells)
         for mover in self._movers:
             built_in = self.task.partner and mover.seat

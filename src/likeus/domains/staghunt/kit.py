@@ -45,10 +45,16 @@ class GridKit:
 
         return observations
 
-    def frame(self, state: State) -> Frame:
+    def frame(self, state: State, before: State | None = None) -> Frame:
         from likeus.domains.staghunt.pictures import frame
 
-        return frame(self.task, state["cells"][0])
+        cells, caught = state["cells"][0].copy(), state["caught"][0] > 0
+        hunters = cells[: len(caught)]
+        if before is not None and not self.task.rules.respawn:
+            # Who leaves with a catch is shown once more, on the cell where it was made.
+            was = before["cells"][0, : len(caught)]
+            hunters[caught] = self.task.ground.leads[was, state["moves"][0]][caught]
+        return frame(self.task, cells, hunters[caught & (hunters >= 0)].tolist())
 
     def game(self, holders: Sequence[Proxy | None]) -> SingleHunt | None:
         compiled = all(proxy is None or can_play(proxy) for proxy in holders)

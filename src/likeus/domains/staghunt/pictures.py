@@ -1,6 +1,7 @@
 """Frames of a game as pixels, and paths and heat maps as Vega-Lite specifications."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,44 +14,51 @@ from likeus.engine.rl import Frame
 
 Spec = dict[str, Any]
 PIXELS = 56
-_GRASS, _LINE, _WALL = (238, 243, 230), (200, 208, 192), (84, 88, 84)
+_GRASS, _LINE, _WALL = (238, 243, 230), (216, 223, 208), (84, 88, 84)
+_CATCH = (253, 224, 120)
 _HUNTERS = ((37, 99, 235), (147, 51, 234), (22, 140, 74), (234, 120, 12))
 _STAG, _HARE = (140, 84, 36), (128, 128, 128)
 _SHOWN = ("blue", "purple", "stag", "hare")
 _PANEL = 110
 
 
-def frame(task: Hunt, cells: Cells) -> Frame:
-    """Each hunter has its own corner of a cell, so that pieces that share one all show."""
-    y, x = (np.mgrid[:PIXELS, :PIXELS] + 0.5) / PIXELS
+def frame(task: Hunt, cells: Cells, catches: Sequence[int] = ()) -> Frame:
+    """Pieces on their cells. The cells of `catches`, where prey was just caught, are gold."""
     tiles = np.full((task.size**2, PIXELS, PIXELS, 3), _WALL, dtype=np.uint8)
     tiles[task.ground.open] = _GRASS
-    tiles[:, 0], tiles[:, :, 0] = _LINE, _LINE
+    tiles[list(catches)] = _CATCH
+    tiles[:, [0, -1]], tiles[:, :, [0, -1]] = _LINE, _LINE
+    *hunters, stag, hare = zip(_shapes(), (*_HUNTERS, _STAG, _HARE), strict=True)
+    looks = hunters[: task.hunters] + [stag] * task.stags + [hare] * task.rules.hares
+    for cell, (cover, colour) in zip(cells[::-1], looks[::-1], strict=True):
+        if cell >= 0:
+            tiles[cell] = np.round((1 - cover) * tiles[cell] + cover * colour)
+    side = task.size * PIXELS
+    return (
+        tiles.reshape(task.size, task.size, PIXELS, PIXELS, 3).swapaxes(1, 2).reshape(side, side, 3)
+    )
+
+
+@cache
+def _shapes() -> Floats:
+    """How much of each pixel the four hunters, a stag and a hare cover.
+
+    Each hunter has its own corner of a cell, so that pieces that share one all show.
+    """
+    fine = 3
+    y, x = (np.mgrid[: fine * PIXELS, : fine * PIXELS] + 0.5) / (fine * PIXELS)
 
     def oval(across: float, down: float, width: float, height: float) -> Bools:
         return np.asarray(((x - across) / width) ** 2 + ((y - down) / height) ** 2 <= 1)
 
     out = abs(x - 0.5)
-    antlers = (abs(out + 0.55 * y - 0.34) < 0.035) | (abs(y - 0.24) < 0.025) & (
-        abs(out - 0.28) < 0.1
-    )
-    stag = oval(0.5, 0.64, 0.17, 0.26) | antlers & (y > 0.08) & (y < 0.5)
+    beams, tines = abs(out + 0.55 * y - 0.34) < 0.035, abs(y - 0.24) < 0.025
+    antlers = (beams | tines & (abs(out - 0.28) < 0.1)) & (y > 0.08) & (y < 0.5)
+    stag = oval(0.5, 0.64, 0.17, 0.26) | antlers
     hare = oval(0.5, 0.66, 0.18, 0.16) | oval(0.42, 0.4, 0.05, 0.17) | oval(0.58, 0.4, 0.05, 0.17)
     corners = ((0.25, 0.73), (0.75, 0.73), (0.25, 0.27), (0.75, 0.27))
-    looks = [
-        (oval(*corner, 0.21, 0.21), colour)
-        for corner, colour in zip(corners, _HUNTERS, strict=True)
-    ]
-    looks = (
-        looks[: task.hunters] + [(stag, _STAG)] * task.stags + [(hare, _HARE)] * task.rules.hares
-    )
-    for cell, (shape, colour) in zip(cells[::-1], looks[::-1], strict=True):
-        if cell >= 0:
-            tiles[cell, shape] = colour
-    side = task.size * PIXELS
-    return (
-        tiles.reshape(task.size, task.size, PIXELS, PIXELS, 3).swapaxes(1, 2).reshape(side, side, 3)
-    )
+    shapes = np.array([*(oval(*corner, 0.21, 0.21) for corner in corners), stag, hare])
+    return np.asarray(shapes.reshape(-1, PIXELS, fine, PIXELS, fine, 1).mean(axis=(2, 4)))
 
 
 def heat_maps(task: Hunt, visits: Mapping[str, Cells], title: str) -> Spec:

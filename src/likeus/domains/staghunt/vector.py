@@ -97,11 +97,13 @@ class HuntVectorEnv(VectorEnv[Singles, Any, Any]):
         )
 
     def render(self) -> tuple[Frame, ...] | None:
-        from likeus.domains.staghunt.pictures import frame
-
         if self.render_mode is None:
             return None
-        return tuple(frame(self.task, cells) for cells in self._hunts.cells)
+        state, kit = self._hunts.state, self.task.kit
+        return tuple(
+            kit.frame({name: values[game : game + 1] for name, values in state.items()})
+            for game in range(self.num_envs)
+        )
 
     def _checked(self, actions: Any) -> NDArray[Any]:
         moves = np.asarray(actions)
