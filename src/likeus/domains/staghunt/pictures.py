@@ -84,7 +84,10 @@ def heat_maps(task: Hunt, visits: Mapping[str, Cells], title: str) -> Spec:
 def path_maps(
     task: Hunt, start: Mapping[str, Cells], paths: Mapping[str, Cells], title: str
 ) -> Spec:
-    """Walks from a layout, with one panel for each name. Each row of cells is one walk."""
+    """Walks from a layout, with one panel for each name. Each row of cells is one walk.
+
+    A dot marks where a walk ends.
+    """
     kinds = ["blue"] + ["purple"] * (task.hunters - 1) + ["stag"] * task.stags
     kinds += ["hare"] * task.rules.hares
     values: list[Spec] = []
@@ -100,6 +103,7 @@ def path_maps(
                 {"who": name, "walk": number, "step": step, "row": r + offset, "column": c + offset}
                 for step, (r, c) in enumerate(places)
             ]
+            values[-1]["last"] = True
     edges = [cell - 0.5 for cell in range(task.size + 1)]
     axis = {"values": edges, "labels": False, "ticks": False, "title": None, "domain": False}
     place = {
@@ -117,6 +121,11 @@ def path_maps(
         "mark": {"type": "line", "color": colours[0], "opacity": 0.55, "strokeWidth": 1.3},
         "encoding": place | {"detail": {"field": "walk"}, "order": {"field": "step"}},
     }
+    ends = {
+        "transform": [{"filter": "datum.last"}],
+        "mark": {"type": "circle", "color": "#1e293b", "size": 14, "opacity": 0.9},
+        "encoding": place,
+    }
     pieces = {
         "transform": [{"filter": "isValid(datum.piece)"}],
         "mark": {"type": "point", "filled": True, "size": 130, "opacity": 0.9},
@@ -126,7 +135,7 @@ def path_maps(
             "shape": piece | {"scale": {"domain": _SHOWN, "range": shapes}},
         },
     }
-    return _panels(values, {"layer": [lines, pieces]}, list(paths), title)
+    return _panels(values, {"layer": [lines, pieces, ends]}, list(paths), title)
 
 
 def of_rows(task: Hunt, rows: pl.DataFrame) -> list[tuple[str, Spec]]:
@@ -156,7 +165,12 @@ def _shares(task: Hunt, cells: Cells) -> Floats:
 
 
 def _panels(values: list[Spec], panel: Spec, order: list[str], title: str) -> Spec:
-    header = {"title": None, "labelLimit": _PANEL + 20}
+    # A model's name is told apart by its end, and only that much fits.
+    header = {
+        "title": None,
+        "labelLimit": _PANEL + 20,
+        "labelExpr": "peek(split(datum.value, '/'))",
+    }
     return {
         "title": title,
         "data": {"values": values},

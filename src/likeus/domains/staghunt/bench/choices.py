@@ -87,7 +87,8 @@ def steering(request: BenchRequest) -> Section:
         gap = paired_interval(rates[2], rates[1], seed=request.seed)
         found += [figure("risk-seeking minus risk-averse", gap), *_mix(rates, sample, request.seed)]
         figures += [replace(f, name=f"{standin.name}: {f.name}") for f in found]
-        charts.append(_rates_chart(named | {"sample": _shares(sample)}, standin.name))
+        shown = named | {"sample": _shares(sample)}
+        charts.append(_rates_chart(shown, f"Personas of {standin.name}"))
     method = (
         "The same layouts under three personas. A language model is told its attitude to risk. For "
         "the population, a persona is the third of its minds with the least or the most appetite "
@@ -250,7 +251,10 @@ def _confusion_chart(answers: dict[str, Floats], truth: Floats) -> dict[str, Any
         )
     ]
     count = {"field": "layouts", "type": "quantitative"}
-    shade = count | {"legend": None, "scale": {"range": ["#ffffff", "#8fb8e8"], "zero": True}}
+    shade = count | {
+        "legend": None,
+        "scale": {"range": ["#ffffff", "#8fb8e8"], "zero": True, "interpolate": "rgb"},
+    }
     place = {"type": "nominal", "sort": ["stag", "hare"], "axis": {"labelAngle": 0}}
     panel = {
         **{"width": 130, "height": 100},

@@ -90,7 +90,8 @@ def left_out_partners(request: BenchRequest) -> Section:
         f"met the other four, and plays {len(keys):,} simulated games with it. Each target is one "
         "of 12 simultaneous 95% bootstrap intervals, from all the people who met that partner."
     )
-    chart = heat_maps(CROWD, visits, "Where people and simulated people stood") | {"columns": 2}
+    visits = dict(sorted(visits.items(), key=lambda panel: panel[0].endswith("minds")))
+    chart = heat_maps(CROWD, visits, "Where people and simulated people stood") | {"columns": 3}
     return Section("Partners left out of fitting", method, [total, *figures], [chart])
 
 

@@ -125,7 +125,7 @@ def _compared(
                 name: each.cells.reshape(len(starts), -1, MOST_MOVES + 1)[layout, :WALKS_SHOWN]
                 for name, each in everyone.items()
             },
-            f"Paths from layout {layout + 1}",
+            f"Paths from layout {layout + 1}, with a dot at each end",
         )
         for layout in (len(starts) // 5, len(starts) // 2, 4 * len(starts) // 5)
     ]
