@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy.stats import norm
 
 from likeus.core.errors import LikeusWarning
 from likeus.core.proxy import NeedsData
+from likeus.core.seeding import keyed
 from likeus.engine.standin import StandIn
 from likeus.proxies.population.latent import proxy as latent_proxy
 from likeus.proxies.population.latent.words import factor_meanings
@@ -115,6 +117,12 @@ def test_traits_tell_of_a_person_before_any_answer(items, long, fitted, tmp_path
     new = long(np.zeros((4, 1), dtype=int), 400, trait_home=homes, trait_shoe=shoes)
     truth = norm.cdf([-0.5, 0.5, 0.5, 0])
     assert chances(standin, new)[:, 1] == pytest.approx(truth, abs=0.07)
+    crowd = long(np.zeros((4000, 1), dtype=int), 400, trait_home="city")
+    ((_, situations),) = standin.read(crowd).situations()
+    seats = np.arange(4000)
+    seated = replace(situations, seats=seats, keys=keyed("answer", seats))
+    played = standin.proxy.players(keyed("person", seats)).act(seated).chosen
+    assert played.mean() == pytest.approx(truth[1], abs=0.07)
     plain = table.drop("trait_home", "trait_shoe")
     assert chances(standin, plain) == pytest.approx(chances(fitted(plain), plain), abs=1e-9)
 
