@@ -57,7 +57,7 @@ class Population(Proxy):
         for model, part in _by_model(decisions):
             if model is None:
                 self.latent = Latent.create(ProxyRequest(seed=self.seed))
-                self.latent.fit(part, self.sized_like and self.sized_like.latent)
+                self.latent.fit(part, self.sized_like.latent if self.sized_like else None)
             else:
                 start = self.mixture(model)
                 self.mixtures[model.name] = fit_mixture(start, part, self.seed, self.effort)

@@ -62,9 +62,9 @@ class _Gambles:
             "mean loss": _felt(self.mean(np.minimum(self.payoffs, 0))),
             "entropy": -self.mean(np.log(self.chances + 1e-12)),
             "top chance": self.chances.max(axis=1),
-            "chance of gain": self.mean(1.0 * (self.payoffs > 0)),
-            "chance of nothing": self.mean(1.0 * (self.payoffs == 0)),
-            "share of losses": self.evened().mean(1.0 * (self.payoffs < 0)),
+            "chance of gain": self.mean(np.where(self.payoffs > 0, 1.0, 0.0)),
+            "chance of nothing": self.mean(np.where(self.payoffs == 0, 1.0, 0.0)),
+            "share of losses": self.evened().mean(np.where(self.payoffs < 0, 1.0, 0.0)),
         }
 
     def prospect(self, power: float, curvature: float, loss_aversion: float) -> Floats:
