@@ -4,9 +4,12 @@ import pytest
 from sklearn.metrics import cohen_kappa_score, f1_score
 
 import likeus
+from likeus.core.findings import BenchRequest
+from likeus.domains.staghunt.bench import copies, walks
 from likeus.domains.staghunt.bench.choices import persona_mix
 from likeus.domains.staghunt.bench.fidelity import simultaneous_limits
 from likeus.domains.staghunt.paths import Paths, walk
+from likeus.domains.staghunt.question import StagOrHare
 from likeus.domains.staghunt.task import GridStagHunt
 from likeus.domains.staghunt.world import HARE, STAG
 from likeus.engine.standin import stand_in
@@ -128,3 +131,12 @@ def test_a_report_draws_one_game_of_each_source_under_the_partners_that_all_met(
     heat, paths = (pl.DataFrame(s["data"]["values"]) for _, s in GridStagHunt().pictures(moved))
     assert heat.filter(who="a")["share"].equals(heat.filter(who="b")["share"])
     assert paths.filter(who="b")["step"].drop_nulls().to_list() == [0, 1, 2, 3]
+
+
+def test_a_copy_made_from_walks_is_tested_once_on_every_move_of_every_layout():
+    teacher = stand_in("planner")
+    trial = copies._from_walks(teacher, BenchRequest())
+    walked = walk(teacher, walks.SCRIPTED, StagOrHare().cells, walks.MOST_MOVES, 0)
+    assert np.bincount(trial.layouts).tolist() == walked.lengths.tolist()
+    wanted, copied, by_chance, _ = trial.chances
+    assert abs(copied - wanted).mean() < abs(by_chance - wanted).mean()

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from likeus.core.arrays import Floats, Ints, Keys
+from likeus.core.arrays import Bools, Floats, Ints, Keys
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError
 from likeus.core.proxy import NeedsData, Proxy, ProxyRequest, checked_predict
@@ -39,6 +39,19 @@ class Lessons:
 
     moments: list[Moments]
     targets: list[Floats]
+
+    def take(self, kept: Bools) -> "Lessons":
+        """`kept` runs through all the moments."""
+        edges = np.cumsum([len(targets) for targets in self.targets])[:-1]
+        some = Lessons([], [])
+        for moments, targets, keep in zip(
+            self.moments, self.targets, np.split(kept, edges), strict=True
+        ):
+            if len(rows := np.flatnonzero(keep)):
+                view = moments.view.take(rows)
+                some.moments.append(Moments(moments.task, moments.positions[rows], view))
+                some.targets.append(targets[rows])
+        return some
 
 
 class Imitation(Policy):
@@ -91,27 +104,33 @@ class Imitation(Policy):
 
 def lessons_from(teacher: StandIn, task: GridStagHunt, games: int, seed: int) -> Lessons:
     """Let a teacher play every seat. It is asked once for each move, for its probabilities."""
-    tutor = _Tutor(teacher.proxy)
+    tutor = Tutor(teacher.proxy)
     people = games * len(task.seats)
     Simulation(Study.of(task), StandIn(teacher.name, tutor, teacher.rulebook), people, seed).run()
     return tutor.lessons
 
 
-class _Tutor(Proxy):
-    def __init__(self, teacher: Proxy) -> None:
-        self.teacher, self.lessons = teacher, Lessons([], [])
+class Tutor(Proxy):
+    """Plays as a teacher does, and keeps what it was asked and what it answered."""
+
+    def __init__(self, teacher: Proxy, straying: float = STRAYING) -> None:
+        self.teacher, self.straying, self.lessons = teacher, straying, Lessons([], [])
+        self.people: list[Ints] = []
+        """Who made each move of the lessons."""
 
     def traits(self, people: Ints, keys: Keys) -> pl.DataFrame | None:
         return self.teacher.traits(people, keys)
 
     def predict(self, situations: Situations) -> Floats:
+        assert situations.seats is not None
         taught = checked_predict(self.teacher, situations)
         targets = np.zeros((len(situations), len(MOVES)))
         targets[:, [MOVES.index(label) for label in situations.options.labels]] = taught
         for moments in moments_in(situations, "imitation"):
             self.lessons.moments.append(moments)
             self.lessons.targets.append(targets[moments.positions])
-        return np.asarray((1 - STRAYING) * taught + STRAYING / taught.shape[1])
+            self.people.append(situations.seats[moments.positions])
+        return np.asarray((1 - self.straying) * taught + self.straying / taught.shape[1])
 
 
 def move_features(rules: Rules, ground: Ground, view: View) -> Singles:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from likeus.core.findings import BenchRequest, Findings, Section, run_parts
-from likeus.domains.staghunt.bench import choices, fidelity, speed, teammates, walks
+from likeus.domains.staghunt.bench import choices, copies, fidelity, speed, teammates, walks
 
 
 def staghunt(request: BenchRequest) -> Findings:
@@ -11,7 +11,7 @@ def staghunt(request: BenchRequest) -> Findings:
         "next-move": fidelity.next_move,
         "left-out": fidelity.left_out_partners,
         "teammates": teammates.trained,
-        "imitation": teammates.imitation,
+        "imitation": copies.imitation,
         "speed": speed.speed,
         "choices": choices.agreement,
         "personas": choices.steering,

@@ -1,6 +1,7 @@
 """Steps per CPU second of the batch environment, beside plain Python."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,6 +17,9 @@ from likeus.domains.staghunt.policies import Script
 from likeus.engine.measuring import per_cpu_second
 from likeus.engine.standin import StandIn
 from likeus.proxies.population.proxy import Population
+
+if TYPE_CHECKING:
+    from gymnasium.vector import VectorEnv
 
 GAMES = 4096
 REPEATS = 5
@@ -34,9 +38,11 @@ def speed(request: BenchRequest) -> Section:
         "gym_env with the population": (CROWD, Population()),
         "gym_env with the population, in 20 rounds of prisoners-dilemma": (dilemma, Population()),
     }
+    others = {name: _single(*case, actions[:games, 0].tolist()) for name, case in singles.items()}
+    others[f"vector_env, in {games // 8} such dilemmas"] = _tabled(dilemma, actions[:21, ::8] % 2)
     runs = {
         "plain": _plain(actions[:, : games // 16].ravel().tolist()),
-        **{name: _single(*case, actions[:games, 0].tolist()) for name, case in singles.items()},
+        **others,
         "a scripted teammate": _batched(Script("follow_stag"), actions),
         "a population teammate": _batched(Population(), actions),
     }
@@ -44,7 +50,7 @@ def speed(request: BenchRequest) -> Section:
     timed = [[per_cpu_second(run) for run in runs.values()] for _ in range(repeats + 1)][1:]
     rates = dict(zip(runs, np.median(timed, axis=0).tolist(), strict=True))
     beside = {"plain Python": rates.pop("plain")}
-    one_game = [Figure(f"Steps per CPU second, {name}", rates.pop(name)) for name in singles]
+    rest = [Figure(f"Steps per CPU second, {name}", rates.pop(name)) for name in others]
     figures = []
     for (name, rate), least in zip(rates.items(), (100, 20), strict=True):
         ratio = rate / beside["plain Python"]
@@ -62,7 +68,7 @@ def speed(request: BenchRequest) -> Section:
         "with observations and restarts. The plain Python loop plays the same game with the "
         f"scripted teammate and builds the same observations. Each is the median of {repeats} runs."
     )
-    return Section(title, method, [*figures, *one_game])
+    return Section(title, method, [*figures, *rest])
 
 
 def _plain(actions: list[int]) -> Run:
@@ -96,6 +102,20 @@ def _batched(teammate: Proxy, actions: np.ndarray) -> Run:
     from gymnasium.vector import AutoresetMode
 
     env = CROWD.kit.vector_env([None, teammate], actions.shape[1], AutoresetMode.SAME_STEP, None)
+    return _stepping(env, actions)
+
+
+def _tabled(task: Task, actions: np.ndarray) -> Run:
+    from gymnasium.vector import AutoresetMode
+
+    from likeus.engine.rl_gymnasium import TaskEnv
+    from likeus.engine.rl_vector import TaskVectorEnv
+
+    env = TaskEnv(task, [None, StandIn("teammate", Population())], 0)
+    return _stepping(TaskVectorEnv(env, actions.shape[1], AutoresetMode.SAME_STEP), actions)
+
+
+def _stepping(env: "VectorEnv[Any, Any, Any]", actions: np.ndarray) -> Run:
     env.reset(seed=0)
 
     def run() -> int:

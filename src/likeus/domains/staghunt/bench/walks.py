@@ -20,6 +20,7 @@ from likeus.proxies.llm import is_model
 from likeus.proxies.llm.manifest import faults_in, records_of
 from likeus.proxies.llm.run import recording
 
+SCRIPTED = GridStagHunt(partner="nearer_prey")
 MOST_MOVES = 10
 REPEATS = 40
 WALKS_SHOWN = 8
@@ -33,7 +34,7 @@ def paths(request: BenchRequest) -> list[Section]:
 
 
 def _beside_the_planner(request: BenchRequest) -> Section:
-    task, starts = GridStagHunt(partner="nearer_prey"), StagOrHare().cells
+    task, starts = SCRIPTED, StagOrHare().cells
 
     def walker(standin: StandIn, repeats: int, seed: int) -> Paths:
         return walk(standin, task, starts.repeat(repeats, axis=0), MOST_MOVES, seed)

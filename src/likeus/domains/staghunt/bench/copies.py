@@ -1,0 +1,113 @@
+"""How well a fast copy agrees with its teacher, on layouts that it was not taught."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from likeus.core.arrays import Floats, Ints
+from likeus.core.findings import BenchRequest, Section
+from likeus.domains.staghunt.bench.common import bounded_mean, proxies
+from likeus.domains.staghunt.bench.walks import MOST_MOVES, SCRIPTED
+from likeus.domains.staghunt.imitation import Imitation, Lessons, Tutor, lessons_from
+from likeus.domains.staghunt.paths import walk
+from likeus.domains.staghunt.policies import allowed
+from likeus.domains.staghunt.question import StagOrHare
+from likeus.domains.staghunt.task import GridStagHunt
+from likeus.domains.staghunt.world import Cells
+from likeus.engine.measuring import figure
+from likeus.engine.standin import StandIn
+from likeus.proxies.llm import is_model
+
+GAMES = 4000
+FOLDS = 5
+LEAST_AGREEMENT = 0.95
+
+
+@dataclass(frozen=True)
+class _Trial:
+    method: str
+    chances: Floats
+    """Those of the teacher, the copy, a random move and the teacher's mean, by moment and move."""
+    layouts: Ints
+
+
+def imitation(request: BenchRequest) -> list[Section]:
+    sections = []
+    for teacher in proxies(request, "planner"):
+        trial = (_from_walks if is_model(teacher.name) else _from_games)(teacher, request)
+        sections.append(_compared(teacher.name, trial, request.seed))
+    return sections
+
+
+def _from_games(teacher: StandIn, request: BenchRequest) -> _Trial:
+    task, games = GridStagHunt(), 100 if request.quick else GAMES
+    taught = lessons_from(teacher, task, games, request.seed)
+    tested = lessons_from(teacher, task, games // 4, request.seed + 1)
+    fields = _fields(tested, task)
+    unseen = ~np.isin(fields, _fields(taught, task))
+    method = (
+        f"The teacher is distilled from {games:,} games of the paper preset on random layouts. It "
+        f"is compared with its copy at {unseen.sum():,} moments of new games, leaving out any "
+        "arrangement of the pieces that training showed. Intervals resample the prey's places."
+    )
+    return _Trial(method, _chances(taught, tested, request.seed)[:, unseen], fields[unseen] >> 20)
+
+
+def _from_walks(teacher: StandIn, request: BenchRequest) -> _Trial:
+    """These are the walks of the part `paths`, so a model's replies are paid for once."""
+    tutor, starts = Tutor(teacher.proxy, straying=0), StagOrHare().cells
+    walk(StandIn(teacher.name, tutor, teacher.rulebook), SCRIPTED, starts, MOST_MOVES, request.seed)
+    layouts = np.concatenate(tutor.people)
+    folds = [layouts % FOLDS == fold for fold in range(FOLDS)]
+    parts = [_chances(tutor.lessons.take(~f), tutor.lessons.take(f), request.seed) for f in folds]
+    method = (
+        f"The model walks once from each of {len(starts)} layouts, which makes {len(layouts)} "
+        f"moves. Each of {FOLDS} copies learns from all but a share of the layouts, and is "
+        "compared with the model on those. Intervals resample layouts."
+    )
+    return _Trial(method, np.hstack(parts), np.concatenate([layouts[fold] for fold in folds]))
+
+
+def _chances(taught: Lessons, tested: Lessons, seed: int) -> Floats:
+    pupil = Imitation(seed).learn(taught)
+    copied = [pupil.chances(m.task.rules, m.task.ground, m.view) for m in tested.moments]
+    legal = np.concatenate([allowed(m.task.ground, m.view) for m in tested.moments])
+    offered = np.concatenate([allowed(m.task.ground, m.view) for m in taught.moments])
+    # Each move's share of the teacher's answers, over the share that chance would give it.
+    by_chance = (offered / offered.sum(axis=1, keepdims=True)).sum(axis=0)
+    blind = legal * np.concatenate(taught.targets).sum(axis=0) / by_chance
+    weights = np.array([np.concatenate(tested.targets), np.concatenate(copied), legal, blind])
+    return np.asarray(weights / weights.sum(axis=2, keepdims=True))
+
+
+def _compared(teacher: str, trial: _Trial, seed: int) -> Section:
+    wanted, copied, by_chance, blind = trial.chances
+    best = np.isclose(wanted, wanted.max(axis=1, keepdims=True))
+
+    def likeliest(chances: Floats) -> Floats:
+        top = chances == chances.max(axis=1, keepdims=True)
+        return np.asarray((top & best).sum(axis=1) / top.sum(axis=1))
+
+    measures: dict[str, Callable[[Floats], Floats]] = {
+        "Moves among the teacher's best, as drawn": lambda chances: (chances * best).sum(axis=1),
+        "The same, for its likeliest move": likeliest,
+        "Total variation from the teacher": lambda chances: abs(chances - wanted).sum(axis=1) / 2,
+    }
+    rivals = {"a random legal move": by_chance, "the teacher's mean, blind to the scene": blind}
+    figures = []
+    for place, (name, measure) in enumerate(measures.items()):
+        mean = bounded_mean(measure(copied), 1, seed, trial.layouts)
+        beside = {rival: float(measure(chances).mean()) for rival, chances in rivals.items()}
+        beside |= {"the teacher itself": float(measure(wanted).mean())} if place == 0 else {}
+        aim = f"at least {LEAST_AGREEMENT}", mean.value >= LEAST_AGREEMENT
+        judged = teacher == "planner" and place < 2
+        figures.append(figure(name, mean, beside, *(aim if judged else (None, None))))
+    return Section(f"Imitation of {teacher}", trial.method, figures)
+
+
+def _fields(lessons: Lessons, task: GridStagHunt) -> Ints:
+    """A number for each arrangement of the pieces, with the hunters in its lowest 20 bits."""
+    scenes: Cells = np.concatenate([moments.view.scenes for moments in lessons.moments])
+    scenes[:, task.hunters + task.stags :].sort(axis=1)
+    return np.asarray((scenes.astype(np.int64) + 1) @ (1 << 10 * np.arange(scenes.shape[1])))
