@@ -22,7 +22,7 @@ from likeus.scoring.intervals import Interval, mean_interval
 
 TRAINING_EXPERTS = ("132", "23", "107")
 HARDEST = 0.15
-SIMULATED_ROWS = 15_000
+SIMULATED_ROWS = 5_000
 _SCORED = ("person", "condition", "choice", "seen_spare")
 
 
@@ -142,7 +142,7 @@ def simulation(folds: Sequence[Fold], request: BenchRequest) -> Section:
 
 def _with_and_without(fold: Fold, request: BenchRequest) -> pl.DataFrame:
     population = fold.fit("population", request)
-    rows = SIMULATED_ROWS // (60 if request.quick else 1)
+    rows = SIMULATED_ROWS // (20 if request.quick else 1)
     simulated = Persuasion(reviews="study").rehearse(population.proxy, rows, request.seed)
     return fold.scored.with_columns(
         fold.chances(population).alias("judge"),
