@@ -183,7 +183,8 @@ def test_teammates_are_ranked_from_a_log_with_one_scripted_partner(cli, folder):
 
 def test_the_fast_tally_equals_play_by_the_engine():
     from likeus.core.proxy import ProxyRequest
-    from likeus.engine.rank_play import Arena
+    from likeus.engine.rank_messages import stretch_of
+from likeus.engine.rank_play import Arena
     from likeus.engine.standin import stand_in
 
     task, people = Persuasion(reviews="generated", games=2), stand_in("population")
@@ -191,6 +192,15 @@ def test_the_fast_tally_equals_play_by_the_engine():
     plain = arena.totals(task, people, "r500")
     fast = arena.play(task, people, ["r500"]).select(plain.columns)
     np.testing.assert_allclose(fast.to_numpy(), plain.to_numpy(), atol=1e-9)
+
+
+def test_effects_that_a_model_halves_are_stretched_back():
+    random = np.random.default_rng(0)
+    real = random.uniform(-0.3, 0.3, 20_000)
+    accepted = random.random(len(real)) < 0.5 + real
+    stretch, doubt = stretch_of(accepted - (0.5 + real / 2), real / 2, np.ones(len(real)))
+    assert abs(stretch - 2) < doubt < 0.1
+    assert stretch_of(accepted - 0.5, real * 0, np.ones(len(real)))[0] == 1
 
 
 def test_the_jackknife_of_a_mean_is_the_textbook_interval():

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from likeus.core import columns
-from likeus.core.arrays import Bools, Floats, Ints, groups_of
+from likeus.core.arrays import Bools, Floats, Ints, distinct_rows, groups_of
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError
 from likeus.core.progress import track
@@ -25,6 +25,9 @@ STYLES = 4
 MOST_BOTS_LEFT_OUT = 4
 MOST_PAIRS = 20_000
 LEAST_REACH = 0.15
+SHUFFLES = 4
+STRETCH_SPREAD = 0.5
+"""How far from 1 the ratio of real to predicted effects may be, before the log is seen."""
 Messages = pl.DataFrame | Callable[[dict[str, Any]], object]
 """What an agent sends: a table of messages, or a function from a logged moment to a text."""
 
@@ -61,8 +64,10 @@ class MessageRanking:
         new = {n: self._swaps(n, sent, setting) for n, sent in agents.items() if sent is not None}
         if not new:
             return found
-        replicates, unseen = self._by_group(new, setting)
         changed = [name for name in self.seen if any(name in t.columns for _, t in new.values())]
+        effects, unseen, credited = self._by_group(new, changed)
+        stretch, doubt = stretch_of(log.measures[:, 0] - unseen, credited, self.decisions.weights)
+        rates = log.means_without_each_group(setting)[:, 0]
         texts = _joined(self.decisions.rows, changed)
         style = styles(texts, STYLES, self.seed)
         calibration = self._miscalibration(unseen, style)
@@ -71,8 +76,9 @@ class MessageRanking:
             strange = novelty(_joined(self.decisions.rows[places].update(sent), changed), texts)
             # Beyond every test, the log says nothing, and the interval opens towards 0 to 1.
             own = np.hypot(calibration, error * strange / usual) + max(strange - reach, 0) / 2
+            own = np.hypot(own, doubt * np.mean(effects[name]))
             figures = np.full((log.count, len(MEASURES)), np.nan)
-            figures[:, 0] = replicates[name]
+            figures[:, 0] = (rates + stretch * np.array(effects[name])).clip(0, 1)
             value, shared = figures.mean(axis=0), jackknife(figures)
             found.append(
                 Estimate(name, "conditioned", value, value * 0 + own, shared, None, strange / reach)
@@ -119,22 +125,31 @@ class MessageRanking:
         return self.fit(self.decisions.filter(kept))
 
     def _by_group(
-        self, new: Mapping[str, tuple[Ints, pl.DataFrame]], setting: Bools
-    ) -> tuple[dict[str, list[float]], Floats]:
-        """Each agent's rate without each group of people, and each row's prediction when unseen."""
+        self, new: Mapping[str, tuple[Ints, pl.DataFrame]], changed: list[str]
+    ) -> tuple[dict[str, list[float]], Floats, Floats]:
+        """Fits that each lack a group of people.
+
+        Gives each agent's effect in each fit, each row's prediction when unseen, and how much of
+        that is owed to its message.
+        """
         log, weights = self.log, self.decisions.weights
-        replicates: dict[str, list[float]] = {name: [] for name in new}
-        unseen = np.empty(len(weights))
+        effects: dict[str, list[float]] = {name: [] for name in new}
+        unseen, credited = np.empty((2, len(weights)))
         subsets = [log.groups != group for group in range(log.count)]
         fits = track(spread(self._fitted, subsets), "Fitting", log.count)
+        logged, rng = self.decisions.rows.select(changed), generator(self.seed, "shuffles")
         for kept, standin in zip(subsets, fits, strict=True):
             as_logged = self._accepting(standin, np.arange(len(weights)))
-            unseen[~kept] = as_logged[~kept]
+            aside = np.tile(np.flatnonzero(~kept), SHUFFLES)
+            others = logged[rng.choice(len(weights), len(aside), p=weights / weights.sum())]
+            usual = self._accepting(standin, aside, others).reshape(SHUFFLES, -1).mean(axis=0)
+            unseen[~kept], credited[~kept] = as_logged[~kept], as_logged[~kept] - usual
             for name, (places, sent) in new.items():
                 change = self._accepting(standin, places, sent) - as_logged[places]
-                effect = np.average(change, weights=weights[places])
-                replicates[name].append(log.mean(setting & kept)[0] + effect)
-        return replicates, unseen
+                effects[name].append(np.average(change, weights=weights[places]))
+        # Means over a message's rows shed the noise of who got it. Each fit keeps to its own rows.
+        alike = distinct_rows(logged.with_columns(group=log.groups), [*changed, "group"])[1]
+        return effects, unseen, (np.bincount(alike, credited) / np.bincount(alike))[alike]
 
     def _accepting(
         self, standin: StandIn, places: Ints, sent: pl.DataFrame | None = None
@@ -183,6 +198,12 @@ class MessageRanking:
             return 1.0, LEAST_REACH, LEAST_REACH
         usual = max(float(np.sqrt(np.mean(np.square(novelties)))), LEAST_REACH)
         return float(next_error(np.array(errors))[0]), usual, max(*novelties, LEAST_REACH)
+
+
+def stretch_of(errors: Floats, credited: Floats, weights: Floats) -> tuple[float, float]:
+    """The ratio of real to predicted effects, and its 95% half-width. Cautious fits understate."""
+    evidence = weights @ credited**2 + 0.25 / STRETCH_SPREAD**2
+    return max(1 + weights @ (errors * credited) / evidence, 0), 1.96 * np.sqrt(0.25 / evidence)
 
 
 def _joined(rows: pl.DataFrame, names: Sequence[str]) -> pl.Series:

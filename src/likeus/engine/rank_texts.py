@@ -9,6 +9,8 @@ from likeus.core.arrays import Floats, Ints, distinct_rows
 from likeus.core.seeding import generator
 
 MOST_COMPARED = 2000
+LEAST_NOVELTY = 0.05
+"""Of a new message whose words are those of a known one: order and punctuation can matter."""
 _ROUNDS = 8
 
 
@@ -22,7 +24,7 @@ def novelty(new: pl.Series, known: pl.Series) -> float:
     known = _sample(known)
     vectors = _vectors(pl.concat([known, strangers]))
     alike = (vectors[len(known) :] @ vectors[: len(known)].T).max(axis=1).toarray()
-    return float((1 - alike).clip(0).sum() / len(new))
+    return float((1 - alike).clip(LEAST_NOVELTY).sum() / len(new))
 
 
 def styles(texts: pl.Series, count: int, seed: int) -> Ints:
