@@ -5,11 +5,13 @@ import polars as pl
 import pytest
 
 import likeus
+from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, LikeusWarning
 from likeus.core.proxy import Proxy
 from likeus.domains.persuasion.simulator import Crowd, Simulator
 from likeus.domains.persuasion.task import Persuasion
-from likeus.engine.rank import jackknife, next_error
+from likeus.engine.rank import Estimate, Log, jackknife, next_error, ranking
+from likeus.engine.rank_messages import stretch_of
 from likeus.engine.rank_texts import novelty
 from likeus.proxies.llm.manifest import read_manifest
 from likeus.proxies.llm.scripted import ScriptedServer
@@ -183,8 +185,7 @@ def test_teammates_are_ranked_from_a_log_with_one_scripted_partner(cli, folder):
 
 def test_the_fast_tally_equals_play_by_the_engine():
     from likeus.core.proxy import ProxyRequest
-    from likeus.engine.rank_messages import stretch_of
-from likeus.engine.rank_play import Arena
+    from likeus.engine.rank_play import Arena
     from likeus.engine.standin import stand_in
 
     task, people = Persuasion(reviews="generated", games=2), stand_in("population")
@@ -201,6 +202,16 @@ def test_effects_that_a_model_halves_are_stretched_back():
     stretch, doubt = stretch_of(accepted - (0.5 + real / 2), real / 2, np.ones(len(real)))
     assert abs(stretch - 2) < doubt < 0.1
     assert stretch_of(accepted - 0.5, real * 0, np.ones(len(real)))[0] == 1
+
+
+def test_intervals_end_at_the_payoffs_that_the_log_has():
+    rows = pl.DataFrame({"person": [1, 2], "choice": ["yes", "no"], "outcome_payoff": [0, 5]})
+    log = Log.of(Decisions.of(rows), "yes", 2, 0)
+    vague = Estimate("a", "simulated", np.array([0.5, 1, 7]), np.full(3, 9.0), np.zeros((2, 3)))
+    found = ranking([vague], None, log).row(0, named=True)
+    assert (found["acceptance_low"], found["acceptance_high"]) == (0, 1)
+    assert (found["person_payoff_low"], found["person_payoff_high"]) == (0, 5)
+    assert (found["agent_payoff_low"], found["agent_payoff_high"]) == (-2, 16)
 
 
 def test_the_jackknife_of_a_mean_is_the_textbook_interval():

@@ -100,7 +100,7 @@ def rank(
             agents, baseline = _senders(log, given, baseline, inputs.names.get("condition"))
             fit = _fitter(proxy or "learned", request, decisions)
             estimates = rank_messages.MessageRanking(log, fit, seed).estimates(agents, baseline)
-    table = ranking(estimates, baseline)
+    table = ranking(estimates, baseline, None if set else log)
     _warn_of_far(table)
     if json is not None:
         content = {"format": FORMAT, "accept": accepts, "baseline": baseline, "best": best(table)}

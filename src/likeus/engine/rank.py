@@ -150,17 +150,34 @@ def corrected(values: Floats, simulated: Floats, real: Floats) -> tuple[Floats, 
     return real.mean() + slope * (values - centre), reach
 
 
-def ranking(estimates: Sequence[Estimate], baseline: str | None) -> pl.DataFrame:
-    """One row for each agent, best first by the first measure that applies."""
+def _ranges(values: Floats, log: Log | None) -> tuple[Floats, Floats]:
+    """What each measure can be. An estimate beyond the log's payoffs shows that others exist."""
+    least, most = np.array([[0, -np.inf, -np.inf], [1, np.inf, np.inf]])
+    if log is None:
+        return least, most
+    for place in (1, 2):
+        paid = log.measures[:, 1 if np.isnan(log.measures[:, place]).all() else place]
+        paid, own = paid[~np.isnan(paid)], values[:, place]
+        if len(np.unique(paid)) > 1 and not ((own < paid.min()) | (own > paid.max())).any():
+            least[place], most[place] = paid.min(), paid.max()
+    return least, most
+
+
+def ranking(estimates: Sequence[Estimate], baseline: str | None, log: Log | None) -> pl.DataFrame:
+    """One row for each agent, best first by the first measure that applies.
+
+    Intervals end at the least and greatest payoffs in `log`, if it is of the same game.
+    """
     base = next((estimate for estimate in estimates if estimate.agent == baseline), None)
     table: dict[str, object] = {"agent": [estimate.agent for estimate in estimates]}
     own = np.array([[e.value, *e.bounds()] for e in estimates])
-    own[:, :, 0] = own[:, :, 0].clip(0, 1)
+    least, most = _ranges(own[:, 0], log)
+    own = own.clip(least, most)
     versions = {"": own}
     if base is not None:
         gaps = (estimate.minus(base) for estimate in estimates)
-        versions["_difference"] = np.array([[gap.value, *gap.bounds()] for gap in gaps])
-        versions["_difference"][:, :, 0] = versions["_difference"][:, :, 0].clip(-1, 1)
+        differences = np.array([[gap.value, *gap.bounds()] for gap in gaps])
+        versions["_difference"] = differences.clip(least - most, most - least)
         versions["_difference"][list(estimates).index(base)] = np.nan
     applying = np.flatnonzero(np.isfinite(own[:, 0]).any(axis=0))
     if not len(applying):

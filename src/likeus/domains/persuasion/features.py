@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numba import njit
 from scipy.special import expit, logit
 
 from likeus.core.arrays import Bools, Floats, Ints, numbers_in
@@ -133,22 +132,9 @@ class _Habits:
         }
         afresh = {"leaning here": then["practice"] == 0}
         sums = {
-            name: _fading_sums(
+            name: kernels.fading_sums(
                 np.column_stack(pair), then.kinds[name], kinds, afresh.get(name, first), fading
             )
             for name, (pair, kinds, fading) in rates.items()
         }
         return cls(lately, sums)
-
-
-@njit(cache=True)
-def _fading_sums(values: Floats, kind: Ints, kinds: int, afresh: Bools, fading: float) -> Floats:
-    sums = np.zeros((len(values) + 1, kinds, 2))
-    for i in range(len(values)):
-        for k in range(kinds):
-            for part in range(2):
-                total = 0.0 if afresh[i] else sums[i, k, part]
-                if k == kind[i]:
-                    total = (1 - fading) * total + values[i, part]
-                sums[i + 1, k, part] = total
-    return sums

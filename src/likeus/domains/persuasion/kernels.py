@@ -142,6 +142,20 @@ def memories_after(
 
 
 @_compiled
+def fading_sums(values: Floats, kind: Ints, kinds: int, afresh: Bools, fading: float) -> Floats:
+    """Running sums of two columns for each kind of row, below a blank row."""
+    sums = np.zeros((len(values) + 1, kinds, 2))
+    for i in range(len(values)):
+        for k in range(kinds):
+            for part in range(2):
+                total = 0.0 if afresh[i] else sums[i, k, part]
+                if k == kind[i]:
+                    total = (1 - fading) * total + values[i, part]
+                sums[i + 1, k, part] = total
+    return sums
+
+
+@_compiled
 def chances(minds: Floats, mind_of_row: Ints, states: Floats) -> Floats:
     """Each row's `WAYS`."""
     result = np.empty((len(states), len(WAYS)))
