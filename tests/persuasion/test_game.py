@@ -149,6 +149,12 @@ def test_a_bad_table_of_reviews_is_refused(cli, tmp_path, content, cause):
     assert cause in error
 
 
+def test_a_study_finds_the_reviews_beside_it(hotels_file, tmp_path):
+    study = tmp_path / "study.toml"
+    study.write_text('[[tasks]]\nname = "persuasion"\nreviews = "hotels.csv"\n')
+    assert set(likeus.simulate(study, "uniform", people=1)["reviews"]) == {"hotels.csv"}
+
+
 def test_an_unknown_expert_is_refused():
     with pytest.raises(InputError, match="no expert '999'"):
         Persuasion.parse({"expert": 999}, "here")

@@ -202,8 +202,9 @@ class MessageRanking:
 
 def stretch_of(errors: Floats, credited: Floats, weights: Floats) -> tuple[float, float]:
     """The ratio of real to predicted effects, and its 95% half-width. Cautious fits understate."""
-    evidence = weights @ credited**2 + 0.25 / STRETCH_SPREAD**2
-    return max(1 + weights @ (errors * credited) / evidence, 0), 1.96 * np.sqrt(0.25 / evidence)
+    evidence = float(weights @ credited**2) + 0.25 / STRETCH_SPREAD**2
+    stretch = 1 + float(weights @ (errors * credited)) / evidence
+    return max(stretch, 0.0), 1.96 * float(np.sqrt(0.25 / evidence))
 
 
 def _joined(rows: pl.DataFrame, names: Sequence[str]) -> pl.Series:

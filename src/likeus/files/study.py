@@ -2,6 +2,7 @@
 
 import difflib
 import importlib.util
+import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from likeus.core.seeding import text_key
 from likeus.core.settings import Settings
 from likeus.core.task import Task
 from likeus.files.atomic import PathLike
+from likeus.files.tables import FORMATS
 from likeus.files.toml import read_toml
 
 USER_MODULE = "likeus_user_"
@@ -150,13 +152,15 @@ def _check_distinct(names: list[str], what: str) -> None:
 
 
 def _located(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """A parameter that names a TOML file does so from the study's own folder."""
+    """A parameter that names a TOML file, or a table beside the study, does so from its folder."""
     found = dict(values)
     for key, value in values.items():
         if isinstance(value, dict):
             found[key] = _located(value, folder)
         elif isinstance(value, str) and value.lower().endswith(".toml"):
             found[key] = str(folder / value)
+        elif isinstance(value, str) and value.lower().endswith(FORMATS):
+            found[key] = str(folder / value) if os.path.isfile(folder / value) else value
     return found
 
 
