@@ -2,7 +2,6 @@
 
 import difflib
 import importlib.util
-import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -160,7 +159,7 @@ def _located(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         elif isinstance(value, str) and value.lower().endswith(".toml"):
             found[key] = str(folder / value)
         elif isinstance(value, str) and value.lower().endswith(FORMATS):
-            found[key] = str(folder / value) if os.path.isfile(folder / value) else value
+            found[key] = str(folder / value) if (folder / value).is_file() else value
     return found
 
 
