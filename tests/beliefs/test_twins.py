@@ -8,7 +8,7 @@ from scipy import stats
 import likeus
 from likeus.domains.beliefs.questions import questionnaire
 from likeus.domains.beliefs.topic import read_topic
-from likeus.domains.beliefs.transcript import Turn, written
+from likeus.domains.beliefs.transcript import Turn, turns_of, written
 from likeus.domains.beliefs.twins.calibration import Calibration, Guesses
 from likeus.proxies.llm.scripted import ScriptedServer
 
@@ -132,3 +132,17 @@ def test_the_wording_twin_carries_a_taste_to_a_new_statement(tmp_path):
     asked = rows.filter(pl.col("person") < 2).with_columns(choice=pl.when(~is_new).then("choice"))
     agrees = likeus.predict(asked, tmp_path / "w.likeus").filter(is_new)["probs"].list.last()
     assert (agrees > 0.5).to_list() == [True, False, False, True]
+
+
+def test_a_model_that_only_echoes_is_reported():
+    with (
+        ScriptedServer(lambda request: request.body["messages"][-1]["content"]) as server,
+        pytest.warns(likeus.LikeusWarning, match="no readable coding"),
+    ):
+        new_stance(person("I hate rents."), "graph-twin:openai:parrot", base_url=server.url)
+
+
+def test_a_model_can_reword_believers():
+    with ScriptedServer('"Fine."') as server, pytest.warns(likeus.LikeusWarning, match="rewords"):
+        rows = likeus.simulate("beliefs", proxy="believers:openai:a", people=1, base_url=server.url)
+    assert {turn.answer for turn in turns_of(rows["trait_interview"][0])} == {"Fine."}

@@ -18,7 +18,7 @@ LABELS = Path(__file__).with_name("statement_labels.csv")
 
 def statements(request: BenchRequest) -> list[Section]:
     labels = pl.read_csv(LABELS, schema_overrides={"item": pl.String})
-    labels = labels.tail(4) if request.quick else labels
+    labels = labels.gather_every(10) if request.quick else labels
     texts = pl.concat(
         POLIS.read(name).select("item", "seen_statement", conversation=pl.lit(name)).unique()
         for name in labels["conversation"].unique()

@@ -45,16 +45,17 @@ class ModelReader:
 
     def read(self, turns: Sequence[tuple[Turn, Subject]]) -> list[Reading]:
         records = [subject._asdict() | turn._asdict() for turn, subject in turns]
-        replies = self._ask(_CODE_ANSWER, records)
+        replies = self._ask(_CODE_ANSWER, records, "claims")
         return [_reading(reply, *given) for reply, given in zip(replies, turns, strict=True)]
 
     def changes(self, evidence: str, subject: Subject) -> dict[str, float]:
-        (reply,) = self._ask(_CODE_EVIDENCE, [subject._asdict() | {"evidence": evidence}])
+        record = subject._asdict() | {"evidence": evidence}
+        (reply,) = self._ask(_CODE_EVIDENCE, [record], "changes")
         found = reply.get("changes")
         listed = found.items() if isinstance(found, dict) else ()
         return {name: float(by) for name, by in listed if name in subject.reasons and by in (-1, 1)}
 
-    def _ask(self, task: str, records: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    def _ask(self, task: str, records: list[dict[str, Any]], key: str) -> list[dict[str, Any]]:
         prompts = [
             [
                 {"role": "system", "content": task},
@@ -63,7 +64,8 @@ class ModelReader:
             for record in records
         ]
         replies = [*map(_object_in, self.model.write(prompts, max_tokens=800, temperature=0))]
-        if unread := replies.count(None):
+        # A weak model hands back the record, which is JSON too.
+        if unread := sum(key not in (reply or ()) for reply in replies):
             warn(
                 f"{self.model.spec} gave no readable coding for {unread:,} of {len(replies):,} "
                 "texts. They add nothing to the belief graph."

@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from likeus.core.arrays import Floats, Ints, Keys
+from likeus.core.errors import warn
 from likeus.core.proxy import Answers, NeedsData, Players, Proxy, ProxyRequest
 from likeus.core.situations import Situations
 from likeus.domains.beliefs.synthetic.people import Believer
@@ -31,6 +32,10 @@ class Believers(Proxy):
     def create(cls, request: ProxyRequest) -> Self:
         if request.argument is None:
             return cls()
+        warn(
+            f"Nothing checks that {request.argument} keeps what believers mean when it rewords "
+            "them. Read some of the interviews before you test a twin on them."
+        )
         return cls(retold_by(LanguageModel(request.argument, request.options)))
 
     def predict(self, situations: Situations) -> Floats:

@@ -43,7 +43,8 @@ def held_out_topics() -> list[Topic]:
 
 def retold_by(model: LanguageModel) -> Callable[[str], str]:
     def retell(words: str) -> str:
-        return model.write([_RETELL + json.dumps(words)], max_tokens=200)[0] or words
+        (reply,) = model.write([_RETELL + json.dumps(words)], max_tokens=200)
+        return (reply or "").strip().strip('"') or words
 
     return retell
 
