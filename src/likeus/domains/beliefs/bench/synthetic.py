@@ -78,8 +78,10 @@ def unfamiliar(wording: speech.Wording) -> speech.Wording:
 
 def graph_twin(request: BenchRequest) -> list[Section]:
     count, seed = 2 if request.quick else 60, request.seed
-    topics, wording = speech.held_out_topics(), speech.held_out_wording()
-    training, test = made_up("training", count, seed), made_up("test", count, seed, topics, wording)
+    each = 1 if request.quick else None
+    topics, wording = speech.held_out_topics()[:each], speech.held_out_wording()
+    training = made_up("training", count, seed, usual_topics()[:each])
+    test = made_up("test", count, seed, topics, wording)
     twin = fitted("graph-twin", training, request)
     method = (
         f"Fitted on {count} synthetic people in the usual wording and topics, and tested on "
