@@ -77,7 +77,7 @@ def _compared(
         title = f"share of questions saved, against {label}"
         figures.append(Figure(title, saved, low, high, "at least 1/3", saved >= 1 / 3, beside))
     method = (
-        f"{count} synthetic people on {len(topics)} topics, with one reader for both. Accuracy is the "
+        f"{count} synthetic people, with one reader for both interviews. Accuracy is the "
         "share of a topic's reasons whose sign (raises, lowers or neither) the graph has right. "
         "The script asks two open questions, each reason in turn, and each again; it is cut where "
         "its mean accuracy is within one point of the interviewer's, or of its own best if that "
