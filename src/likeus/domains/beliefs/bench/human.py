@@ -14,7 +14,7 @@ from likeus.domains.beliefs.bench.common import change_figures, medians, numbers
 from likeus.domains.beliefs.data.polis import AGREE, CONVERSATIONS, WITHOUT_TEXT
 from likeus.engine.diagnostics_findings import gap_chart
 from likeus.engine.forecast import forecast
-from likeus.engine.measuring import fitted, mean_figure
+from likeus.engine.measuring import figure, fitted, mean_figure, percentiles
 from likeus.scoring.intervals import codes_of
 
 WITH_TEXT = [name for name in CONVERSATIONS if name != WITHOUT_TEXT]
@@ -46,9 +46,9 @@ def _polis(proxy: str, request: BenchRequest) -> Section:
         swaps.append(_swap(f"{name}, swapped: Brier score", swapped - usual, people))
         points += _points(name.rpartition(".")[2], own - usual, swapped - usual, people)
     shares = np.mean(resampled, axis=0)
-    low, high = np.quantile(shares[1:], [0.025, 0.975]).tolist()
+    mean = percentiles(shares[0], shares[1:])
     name = "Brier score as a share of the neighbours', mean of conversations"
-    share = Figure(name, shares[0], low, high, "at most 0.96", shares[0] <= 0.96)
+    share = figure(name, mean, target="at most 0.96", met=mean.value <= 0.96)
     method = (
         "Person, statement and vote only, without passes. Every fifth person is held out, and "
         "their votes on every fourth statement are predicted from their other votes."

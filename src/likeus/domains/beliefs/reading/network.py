@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from likeus.core.errors import RunStopped, import_extra
+from likeus.core.errors import import_extra
+from likeus.proxies.text import model_file
 
-MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
+MODEL, MEGABYTES = "cross-encoder/nli-MiniLM2-L6-H768", 330
 REVISION = "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d"
 """The shipped weights of the reader fit these very weights."""
 WIDTH, HEADS, LAYERS = 768, 12, 6
@@ -20,7 +21,8 @@ Vectors = NDArray[np.float32]
 
 class Network:
     def __init__(self) -> None:
-        self._paths = [_fetched(file) for file in ("tokenizer.json", "model.safetensors")]
+        files = ("tokenizer.json", "model.safetensors")
+        self._paths = [model_file(MODEL, file, MEGABYTES, REVISION) for file in files]
 
     @cached_property
     def tokenizer(self) -> Any:
@@ -84,14 +86,3 @@ def _attended(*given: Vectors) -> Vectors:
     query, key, value = (part.reshape(len(part), HEADS, -1).transpose(1, 0, 2) for part in given)
     shares = softmax(query @ key.transpose(0, 2, 1) * (HEADS / WIDTH) ** 0.5, axis=-1)
     return np.asarray(shares @ value).transpose(1, 0, 2).reshape(-1, WIDTH)
-
-
-def _fetched(file: str) -> str:
-    hub = import_extra("huggingface_hub", "text")
-    try:
-        return str(hub.hf_hub_download(MODEL, file, revision=REVISION))
-    except Exception as error:
-        raise RunStopped(
-            f"The text model {MODEL} (330 MB) could not be downloaded from Hugging Face "
-            f"({type(error).__name__}). It is needed once; try again with a connection."
-        ) from error
