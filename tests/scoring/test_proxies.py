@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 
 import likeus
+from likeus.core.errors import InputError
+from likeus.core.proxy import NeedsData
 from likeus.engine.evaluate import Method, evaluate
 
 
@@ -137,3 +139,40 @@ def test_folds_can_run_elsewhere(holdout):
     assert here.to_json() == there.to_json()
     tested = here.pooled.filter(metric="log_loss")["answers"][0]
     assert tested == (48 if holdout == "time" else 60)
+
+
+@pytest.fixture
+def game_and_survey(answers):
+    """Everyone met everyone in the game, and answered the survey alone."""
+    game = answers([0, 50, 20] * 6, group="lab", trait_id=list(range(18)))
+    return game, answers([0, 1] * 9, "vote", trait_id=list(range(18)))
+
+
+def test_only_the_tasks_that_need_data_are_cross_validated(game_and_survey):
+    game, survey = game_and_survey
+    card = likeus.score(pl.concat([game, survey], how="diagonal"), proxy="population", people=50)
+    assert "cross-validated by person on 'vote'" in card.warnings[-1]
+    for alone in (game, survey):
+        expected = likeus.score(alone, proxy="population", people=50).scores
+        found = card.scores.filter(task=alone["task"][0])
+        for metric in ("log_loss", "wasserstein"):
+            values = (table.filter(metric=metric)["value"][0] for table in (found, expected))
+            assert next(values) == pytest.approx(next(values))
+
+
+def test_people_stay_out_of_their_own_fit_when_only_some_tasks_are_fitted(game_and_survey, record):
+    class Partly(Memoriser):
+        known = None
+
+        def predict(self, situations):
+            if situations.task.label == "dictator":
+                return np.full((len(situations), 101), 1 / 101)
+            if self.known is None:
+                raise NeedsData("No.")
+            return super().predict(situations)
+
+    humans = pl.concat(game_and_survey, how="diagonal")
+    card = likeus.score(humans, proxy=Partly(), people=20)
+    assert record(card.scores, "log_loss", task="vote")["value"] == pytest.approx(np.log(2))
+    with pytest.raises(InputError, match=r'in dictator, .* all 18 people.*--where "task=vote"'):
+        likeus.score(humans, proxy=Partly(), holdout="person")

@@ -1,4 +1,5 @@
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -91,13 +92,18 @@ def score(
         study=read_study(study) if study else None,
         request=inputs.request(prior, seed),
     )
+    table = inputs.table(humans, answers_only=not proxies)
     # A task's own plots may draw on any column.
-    table = inputs.table(humans, answers_only=not proxies and report is None)
-    others = [inputs.companion(source, answers_only=report is None) for source in sources]
+    tasks = map(inputs.rulebook.task, table.rows["task"].unique())
+    pictured = report is not None and any(hasattr(task, "pictures") for task in tasks)
+    if pictured and not proxies:
+        with warnings.catch_warnings(action="ignore"):
+            table = inputs.table(humans)
+    others = [inputs.companion(source, answers_only=not pictured) for source in sources]
     names = [*against] if isinstance(against, Mapping) else _names(others)
-    tables = {name: Rows(t.rows, t.origin) for name, t in zip(names, others, strict=True)}
+    tables = {name: _rows(other) for name, other in zip(names, others, strict=True)}
     with recording(dry_run) as run, using(workers, cluster):
-        card = evaluate(Rows(table.rows, table.origin), proxies, tables, method, table.label)
+        card = evaluate(_rows(table), proxies, tables, method, table.label)
     if dry_run:
         from likeus.proxies.llm.dry_run import planned_calls
 
@@ -117,6 +123,10 @@ def score(
     return card
 
 
+def _rows(table: Table) -> Rows:
+    return Rows(table.rows, table.origin, table.read_probs)
+
+
 def _with_models(card: Scorecard, run: Run, sources: Sequence[TableLike]) -> Scorecard:
     """Add how language models were asked: in this run, or in those that wrote the tables."""
     paths = [source for source in sources if isinstance(source, str | Path)]
@@ -126,8 +136,8 @@ def _with_models(card: Scorecard, run: Run, sources: Sequence[TableLike]) -> Sco
 
     models = (*records_of(run), *(record for path in paths for record in read_manifest(path)))
     told = (f"{record['proxy']}: {methods_paragraph(record)}" for record in models)
-    warnings = (*card.warnings, *faults_in(models))
-    return replace(card, methods=(*card.methods, *told), warnings=warnings, models=models)
+    faults = (*card.warnings, *faults_in(models))
+    return replace(card, methods=(*card.methods, *told), warnings=faults, models=models)
 
 
 def _page(card: Scorecard, label: str, sources: Sequence[TableLike]) -> str:

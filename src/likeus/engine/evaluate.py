@@ -19,6 +19,7 @@ from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import keyed
 from likeus.core.task import UnknownTask
 from likeus.engine.evaluate_folds import Outcome, Trial, run_trial
+from likeus.engine.evaluate_predict import history_lengths
 from likeus.engine.lengths import unstated_lengths
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.engine.workers import spread
@@ -27,7 +28,7 @@ from likeus.scoring import splits
 from likeus.scoring.compare import Comparison, Entry
 from likeus.scoring.forecast import Forecast, from_table
 from likeus.scoring.references import check_baseline
-from likeus.scoring.sample import Rows, Sample, learned_rules
+from likeus.scoring.sample import Rows, Sample, distinct_answers, learned_rules, with_lists
 from likeus.scoring.scorecard import Pictures, Scorecard
 
 Answers = pl.DataFrame | Decisions | Rows
@@ -125,16 +126,16 @@ class _Run:
         if "probs" in humans.rows:
             humans = _without_predictions(humans, rules)
         check_baseline(method.baseline, humans.rows)
-        decisions = cache(lambda: Decisions.of(humans.rows, rules, humans.origin))
         scored = np.full(humans.rows.height, method.holdout != "time")
         if method.holdout == "time":
-            for fold in splits.folds(decisions(), "time", method.folds):
+            decisions = Decisions.of(with_lists(humans.rows), rules, humans.origin)
+            for fold in splits.folds(decisions, "time", method.folds):
                 scored[fold.test] = True
         kept = humans.filter(scored)
         comparison = Comparison(
             Sample.of(kept, rules, method.seed),
             kept.weights,
-            lambda: decisions().past.lengths[scored],
+            cache(lambda: history_lengths(humans.rows)[scored]),
             method.margin,
             method.baseline,
             method.seed,
@@ -161,14 +162,13 @@ class _Run:
         if given.rows.is_empty():
             raise InputError(f"{given.origin.name} has no rows.")
         if "probs" in given.rows and "options" in given.rows and given.rows["probs"].count():
-            humans = columns.complete(self.humans.rows.filter(self.scored))
+            humans = self.humans.filter(self.scored)
             found = from_table(given, humans, self.comparison.humans)
             covered = int(np.isfinite(found.figures[:, 0]).sum())
-            self.methods.append(
-                f"{name}: a table of predictions for {covered:,} of {humans.height:,} human rows."
-            )
+            rows_told = f"{covered:,} of {humans.rows.height:,} human rows"
+            self.methods.append(f"{name}: a table of predictions for {rows_told}.")
             yield Entry(name, Sample.joined(found.expected).named(given.origin.name), found)
-            if blank := given.rows.filter(_IS_HUMAN)["probs"].null_count():
+            if blank := given.rows.select((_IS_HUMAN & pl.col("probs").is_null()).sum()).item():
                 self.comparison.warnings.append(
                     f"{name} has no prediction for {blank:,} rows. Its figures rest on the others."
                 )
@@ -196,44 +196,68 @@ class _Run:
 
     def live(self, spec: ProxyLike, standin: StandIn) -> Entry:
         """Play and predict with a proxy, across folds if it has to learn from this table."""
-        holdout, name = self.method.holdout, standin.name
+        holdout = self.method.holdout
         warnings = self.comparison.warnings
         warnings += [w for w in unstated_lengths(self.humans.rows, self.rules) if w not in warnings]
         learns = not standin.fitted and type(standin.proxy).fit is not Proxy.fit
-        if not learns or (holdout is None and standin.proxy.kind not in _LEARNERS):
+        tasks = self.humans.rows["task"].unique(maintain_order=True).to_list()
+        if holdout is None and learns and standin.proxy.kind not in _LEARNERS:
+            new = [task for task in tasks if len(tasks) > 1 and self._declines(standin, task)]
+        else:
+            new = tasks if learns else []
+        if len(new) < len(tasks):
             try:
-                entry = self._entry(
-                    name, [self._trial(standin, np.flatnonzero(self.scored))], standin
-                )
+                return self._fitted_for(new, spec, standin)
             except NeedsData:
                 if not learns:
                     raise
-            else:
-                self.methods.append(f"{name}: scored as it is, with no fitting on this table.")
-                return entry
-        if holdout is None:
-            holdout = "person"
-            warnings.append(
-                f"{name} has to learn from data, so it is cross-validated by person on this table. "
-                "To choose another split, pass --holdout."
+        return self._fitted_for(tasks, spec, standin)
+
+    def _declines(self, standin: StandIn, task: str) -> bool:
+        first = standin.read(self.humans.rows.filter(task=task).head(1), self.rules)
+        try:
+            standin.proxy.attempt(next(first.situations())[1])
+        except NeedsData:
+            return True
+        return False
+
+    def _fitted_for(self, tasks: list[str], spec: ProxyLike, standin: StandIn) -> Entry:
+        """Cross-validate on these tasks alone, and score the proxy as it is on the others."""
+        name, holdout = standin.name, self.method.holdout or "person"
+        fitted = self.humans.rows["task"].is_in(tasks).to_numpy()
+        trials = self._folds(spec, holdout, fitted) if tasks else []
+        rest = np.flatnonzero(self.scored & ~fitted)
+        entry = self._entry(name, [self._trial(standin, rest)] * bool(len(rest)) + trials, standin)
+        if not tasks:
+            self.methods.append(f"{name}: scored as it is, with no fitting on this table.")
+            return entry
+        where = ", ".join(f"'{task}'" for task in tasks) if len(rest) else "this table"
+        others = " On the other tasks it is scored as it is, with no fitting." * bool(len(rest))
+        if self.method.holdout is None:
+            self.comparison.warnings.append(
+                f"{name} has to learn from data, so it is cross-validated by person on {where}."
+                f"{others} To choose another split, pass --holdout."
             )
-        decisions = Decisions.of(self.humans.rows, self.rules, self.humans.origin)
+        pooled = holdout in ("person", "time")
+        self.methods.append(
+            f"{name}: cross-validated on {where} in {len(trials)} folds, held out by "
+            f"{_SPLITS[holdout]}, and fitted afresh for each.{_POOLED_PLAY * pooled}{others}"
+        )
+        return replace(entry, flattered=True) if pooled else entry
+
+    def _folds(self, spec: ProxyLike, holdout: splits.Holdout, used: Bools) -> list[Trial]:
+        humans, positions = self.humans.filter(used), np.flatnonzero(used)
+        decisions = Decisions.of(humans.rows, self.rules, humans.origin)
         folds = splits.folds(decisions, holdout, self.method.folds, self.method.seed)
-        trials = [
+        return [
             replace(
-                self._trial(spec, fold.test),
-                train=fold.train,
+                self._trial(spec, positions[fold.test]),
+                train=positions[fold.train],
                 seed=int(keyed(self.method.seed, "fold", place)[0] >> np.uint64(1)),
                 share=1.0 if holdout in ("condition", "task") else _share(holdout, len(folds)),
             )
             for place, fold in enumerate(folds)
         ]
-        self.methods.append(
-            f"{name}: cross-validated in {len(folds)} folds, held out by {_SPLITS[holdout]}, and "
-            f"fitted afresh for each.{_POOLED_PLAY * (holdout in ('person', 'time'))}"
-        )
-        entry = self._entry(name, trials, standin)
-        return replace(entry, flattered=True) if holdout in ("person", "time") else entry
 
     def _trial(self, proxy: ProxyLike, test: Ints) -> Trial:
         method = self.method
@@ -311,12 +335,12 @@ def _rows(table: Answers) -> Rows:
 
 def _without_predictions(humans: Rows, rules: Rulebook) -> Rows:
     """A predictor's options are not the task's if people answered outside them."""
-    rows = humans.rows.drop("probs")
+    humans = Rows(humans.rows.drop("probs"), humans.origin)
     try:
-        Decisions.of(rows, rules)
+        distinct_answers(humans, rules)
     except InputError:
-        rows = rows.drop("options", strict=False)
-    return replace(humans, rows=rows)
+        return replace(humans, rows=humans.rows.drop("options", strict=False))
+    return humans
 
 
 def _same_answers(first: pl.DataFrame, second: pl.DataFrame) -> bool:

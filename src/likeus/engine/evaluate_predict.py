@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from likeus.core import columns
 from likeus.core.arrays import Bools, Ints
 from likeus.core.decisions import Decisions
 from likeus.core.progress import track
@@ -53,6 +54,19 @@ def forecast(
             scores = scores_of(swapped[answered], decisions.answers[places])
             found.figures[places, SWAPPED] = scores[:, 0]
     return found
+
+
+def history_lengths(answers: pl.DataFrame) -> Ints:
+    """`Decisions.past.lengths` for one source's answered rows, without a copy of their history."""
+    who = numbered(answers, ["person"])[1]
+    first, task = numbered(answers, ["person", "task", "weight"])
+    keys = answers.select(columns.TIME).with_columns(who=who, began=first[task])
+    order = keys.select(pl.arg_sort_by("who", "began", *columns.TIME, maintain_order=True))
+    own = order.to_series().to_numpy()
+    own = own[answers["weight"].is_null().to_numpy()[own]]
+    counts, lengths = np.bincount(who[own]), np.zeros(answers.height, dtype=np.int64)
+    lengths[own] = np.arange(len(own)) - np.repeat(counts.cumsum() - counts, counts)
+    return lengths
 
 
 def swap_donors(decisions: Decisions, wanted: Bools, seed: int = 0) -> Ints:

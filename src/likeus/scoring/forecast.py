@@ -1,19 +1,20 @@
 """What a proxy predicted for each of people's rows, reduced to what the scorecard needs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
 from likeus.core import columns
-from likeus.core.arrays import Floats, Ints, groups_of
+from likeus.core.arrays import Bools, Floats, Ints, Keys, groups_of, rows_at
 from likeus.core.options import Options, label_of
 from likeus.core.scales import GRID_POINTS
 from likeus.scoring.clusters import numbered
 from likeus.scoring.intervals import scores_of
-from likeus.scoring.sample import Rows, Sample
+from likeus.scoring.sample import Rows, Sample, with_lists
 
 SCORES = ("log_loss", "brier", "accuracy")
 CONFIDENCE, SWAPPED = 3, 4
@@ -53,48 +54,103 @@ def expected(
     return Sample.exact(rows[first], options, sums @ probabilities, conditioned)
 
 
-def from_table(given: Rows, humans: pl.DataFrame, sample: Sample) -> Forecast:
+def from_table(given: Rows, humans: Rows, sample: Sample) -> Forecast:
     """Score a table of `options` and `probs` by the answers in the same rows of `humans`."""
-    given = given.filter(pl.col("probs").is_not_null() & pl.col("options").is_not_null())
-    own, theirs = _same_rows(given.rows, humans)
+    predicted = (given.rows["probs"].is_not_null() & given.rows["options"].is_not_null()).to_numpy()
+    own, theirs = _same_rows(given.rows, predicted, humans.rows)
     if not len(own):
-        shown = ", ".join(name for name in _ROW if humans[name].null_count() < humans.height)
+        shown = ", ".join(name for name in _ROW if humans.rows[name].count())
         cause = f"no row of predictions is a row of the human table. Rows are matched by {shown}."
-        raise given.origin.error(range(given.rows.height), cause)
-    rows, forecast = given.rows[own], Forecast.empty(humans.height)
-    kinds = sample.kinds.select("scale", "label")[sample.kind[theirs]]
-    weights = humans["weight"].fill_null(1.0).to_numpy()
-    for _, members in groups_of(
-        numbered(rows.with_columns(kinds["scale"]), ["options", "scale"])[1]
-    ):
-        scale = sample.scales[kinds["scale"][int(members[0])]]
-        options = _respelled(rows["options"][int(members[0])].to_list(), scale)
-        probabilities = _checked(rows["probs"].gather(members), len(options), given, own[members])
-        positions = theirs[members]
-        answers = humans["choice"].gather(positions) if options.binned else kinds["label"][members]
-        forecast.add(positions, probabilities, options.find(answers))
-        cells = humans.select(*columns.CELL, "round")[positions]
-        forecast.expected.append(expected(cells, options, probabilities, weights[positions], True))
+        raise given.origin.error(np.flatnonzero(predicted), cause)
+    forecast, weights = Forecast.empty(humans.rows.height), humans.weights
+    scales, sums = sample.kinds["scale"].to_numpy(), dict[Options, _Sums]()
+    first, cell = numbered(sample.kinds, [*columns.CELL, "round"])
+    for part, probs in _batches(given, own):
+        kind, rows = sample.kind[theirs[part]], given.rows.select("options")[own[part]]
+        rows = rows.with_columns(scale=scales[kind])
+        for _, members in groups_of(numbered(rows, rows.columns)[1]):
+            labels, scale = with_lists(rows[members[:1]]).row(0)
+            options = _respelled(tuple(labels), sample.scales[scale])
+            chances = _checked(probs.gather(members), len(options), given, own[part][members])
+            positions, kinds = theirs[part][members], kind[members]
+            if options.binned:
+                answers = options.find(humans.rows["choice"].gather(positions))
+            else:
+                distinct, which = np.unique(kinds, return_inverse=True)
+                answers = options.find(sample.kinds["label"].gather(distinct))[which]
+            forecast.add(positions, chances, answers)
+            sums.setdefault(options, _Sums()).add(cell[kinds], chances, weights[positions])
+    for options, found in sums.items():
+        cells = sample.kinds[first[found.cells]]
+        forecast.expected.append(Sample.exact(cells, options, found.totals, True))
     return forecast
 
 
-def _same_rows(predicted: pl.DataFrame, humans: pl.DataFrame) -> tuple[Ints, Ints]:
+@dataclass(eq=False)
+class _Sums:
+    """The answers to be expected in each cell, over the batches so far."""
+
+    cells: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    totals: Floats = field(default_factory=lambda: np.empty(0))
+
+    def add(self, cells: Ints, chances: Floats, weights: Floats) -> None:
+        # Each sum goes on from where it stood, so that batches leave no trace in its last digit.
+        parts = np.concatenate([self.totals.reshape(-1, chances.shape[1]), chances])
+        weights = np.concatenate([np.ones(len(self.cells)), weights])
+        self.cells, cell = np.unique(np.concatenate([self.cells, cells]), return_inverse=True)
+        self.totals = sparse.csr_array((weights, (cell, np.arange(len(cell))))) @ parts
+
+
+def _batches(given: Rows, positions: Ints) -> Iterator[tuple[slice, pl.Series]]:
+    """The `probs` of some rows, each batch with its part of their ascending positions."""
+    column, start = given.rows["probs"].gather(positions), 0
+    for probs in given.read_probs(column.to_numpy()) if given.read_probs else [column]:
+        yield slice(start, start + len(probs)), probs
+        start += len(probs)
+
+
+def _same_rows(rows: pl.DataFrame, predicted: Bools, humans: pl.DataFrame) -> tuple[Ints, Ints]:
     """Pairs of positions. Rows that nothing else tells apart are paired in their order."""
-    if (predicted["source"] == columns.HUMAN).any():
-        wanted = pl.col("source") == columns.HUMAN
-    else:
-        wanted = pl.lit(True)
-    key = [name for name in _ROW if predicted[name].null_count() < predicted.height]
+    sources = rows["source"].filter(predicted).unique().to_list()
+    wanted = pl.col("source").is_in([columns.HUMAN] if columns.HUMAN in sources else sources)
+    own = np.flatnonzero(rows.select(wanted & (pl.col("weight") > 0).fill_null(True)).to_series())
+    names = [name for name in _ROW if rows[name].filter(predicted).count()]
+    key = _shared_keys(rows_at(rows.select(names), own), humans)
+    key, their_key = key[: len(own)], key[len(own) :]
     # A row that people left blank is in the predictions too, and would shift those after it.
-    blank = pl.col("choice").is_null() & pl.col("choice").is_not_null().any().over(key)
-    nth = pl.int_range(pl.len()).over(key).alias("nth")
-    own = predicted.with_row_index("own").filter(wanted, ~blank).select("own", *key, nth)
-    theirs = humans.with_row_index("theirs").select("theirs", *key, nth)
-    pairs = own.join(theirs, [*key, "nth"], nulls_equal=True).sort("theirs")
-    return pairs["own"].to_numpy().astype(np.int64), pairs["theirs"].to_numpy().astype(np.int64)
+    answered = rows["choice"].is_not_null().to_numpy()[own]
+    if answered.any() and not answered.all():
+        kept = answered | ~np.isin(key, key[answered])
+        own, key = own[kept], key[kept]
+    theirs = np.arange(len(key)) if np.array_equal(key, their_key) else _paired(key, their_key)
+    # Only now, since a row without a prediction must still take its turn.
+    kept = predicted[own] & (theirs >= 0)
+    return own[kept], theirs[kept]
 
 
-def _respelled(labels: Sequence[object], scale: Options) -> Options:
+def _shared_keys(first: pl.DataFrame, second: pl.DataFrame) -> Keys:
+    """A hash for each row of two tables, the same where the first one's columns agree."""
+    hashes = np.zeros(first.height + second.height, dtype=np.uint64)
+    for name in first.columns:
+        kind = pl.Int64 if name in columns.TIME else pl.Categorical(pl.Categories.random())
+        both = pl.concat([first[name].cast(kind), second[name].cast(kind)]).to_physical()
+        hashes = pl.DataFrame([both, pl.Series("", hashes)]).hash_rows().to_numpy()
+    return hashes
+
+
+def _paired(ours: Keys, theirs: Keys) -> Ints:
+    """For the nth of ours with some key, the position of the nth of theirs; -1 if there is none."""
+    order, their_order = np.argsort(ours, kind="stable"), np.argsort(theirs, kind="stable")
+    ours, theirs = ours[order], theirs[their_order]
+    place = theirs.searchsorted(ours) + np.arange(len(ours)) - ours.searchsorted(ours)
+    found = place < theirs.searchsorted(ours, side="right")
+    paired = np.full(len(ours), -1)
+    paired[order[found]] = their_order[place[found]]
+    return paired
+
+
+@lru_cache(maxsize=1024)
+def _respelled(labels: tuple[object, ...], scale: Options) -> Options:
     places = [-1 if scale.binned else scale.index(label) for label in labels]
     spelled = [
         label_of(label) if place < 0 else scale.labels[place]

@@ -164,7 +164,13 @@ class _Rows:
         sample, used = self.of.people.sample, self.used
         where = (self.group[used], sample.unit[sample.who[used]])
         shape = (self.groups, len(sample.unit_draws))
-        return sparse.csr_array(((values * self.of.weights)[used], where), shape)
+        parts = (values * self.of.weights)[used]
+        if (size := shape[0] * shape[1]) > len(used):
+            return sparse.csr_array((parts, where), shape)
+        # With many rows to a place, adding them up where they fall saves sorting them.
+        return sparse.csr_array(
+            np.bincount(where[0] * shape[1] + where[1], parts, size).reshape(shape)
+        )
 
     @cached_property
     def sizes(self) -> Sparse:

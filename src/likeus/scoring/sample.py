@@ -1,6 +1,6 @@
 """One source's answers as counts, so that nothing after this step grows with the rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -34,6 +34,8 @@ class Rows:
 
     rows: pl.DataFrame
     origin: Origin = field(default_factory=Origin)
+    read_probs: Callable[[Ints], Iterator[pl.Series]] | None = None
+    """Set if `probs` holds places in a file. It gives the lists at those places, in batches."""
 
     @property
     def weights(self) -> Floats:
@@ -54,7 +56,8 @@ class Rows:
         numbers = range(1, len(keep) + 1) if numbers is None else numbers
         places = np.flatnonzero(keep)
         numbers = numbers.start + places if isinstance(numbers, range) else np.take(numbers, places)
-        return Rows(self.rows.filter(keep), replace(self.origin, row_numbers=numbers))
+        origin = replace(self.origin, row_numbers=numbers)
+        return replace(self, rows=self.rows.filter(keep), origin=origin)
 
     def human_answers(self) -> "Rows":
         answered = pl.col("choice").is_not_null() & (pl.col("weight") > 0).fill_null(True)
@@ -194,6 +197,34 @@ def learned_rules(rows: pl.DataFrame, rulebook: Rulebook) -> Rulebook:
     return rulebook.learn(columns.complete(counted))
 
 
+def with_lists(rows: pl.DataFrame) -> pl.DataFrame:
+    """A streamed table keeps its `options` as codes for JSON text, until a few rows are needed."""
+    if "options" not in rows or not isinstance(rows["options"].dtype, pl.Categorical):
+        return rows
+    return rows.with_columns(pl.col("options").cast(pl.String).str.json_decode(pl.List(pl.String)))
+
+
+def distinct_answers(given: Rows, rulebook: Rulebook) -> tuple[Decisions, Ints, Ints]:
+    """Each kind of answer, checked once, with its first row, and the kind of each row."""
+    rows = given.rows
+    tasks = [rulebook.task(name) for name in rows["task"].unique()]
+    deciding = [name for task in tasks for name in (*task.cues, *task.parameter_columns())]
+    first, kind = numbered(rows, [*columns.CELL, "round", "choice", "options", FACTOR, *deciding])
+    origin = _KindOrigin(rows=given.origin, kind=kind)
+    return Decisions.of(with_lists(rows[first]), rulebook, origin), first, _small(kind)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _KindOrigin(Origin):
+    """Names every row of the kinds at fault."""
+
+    rows: Origin
+    kind: Ints
+
+    def error(self, positions: Iterable[int], cause: str) -> InputError:
+        return self.rows.error(np.flatnonzero(np.isin(self.kind, list(positions))), cause)
+
+
 def _small(codes: Ints) -> Ints:
     """At half the memory, since there is one for each row."""
     return codes.astype(np.int32) if len(codes) < 2**31 else codes
@@ -203,16 +234,7 @@ def _kinds(given: Rows, rulebook: Rulebook) -> tuple[pl.DataFrame, list[Options]
     rows = given.rows
     tasks = [rulebook.task(name) for name in rows["task"].unique()]
     cues = [cue for task in tasks for cue in task.cues if cue in rows]
-    parameters = [name for task in tasks for name in task.parameter_columns()]
-    names = [*columns.CELL, "round", "choice", "options", FACTOR, *cues, *parameters]
-    first, kind = numbered(rows, names)
-    kind = _small(kind)
-    try:
-        distinct = Decisions.of(rows[first], rulebook)
-    except InputError:
-        # Checks every row, so that the message can name them all.
-        Decisions.of(rows, rulebook, given.origin)
-        raise
+    distinct, first, kind = distinct_answers(given, rulebook)
     labels = distinct.rows["choice"].clone()
     numbers = labels.cast(pl.Float64, strict=False).to_numpy()
     for code, members in groups_of(distinct.option_set):

@@ -77,11 +77,26 @@ def _dealt(decisions: Decisions, by: str, count: int | None, seed: int) -> Ints:
     else:
         units = distinct_rows(rows, [by])[1]
     total = int(units.max()) + 1
+    if total < 2 and by == "person" and rows["person"].n_unique() > 1:
+        raise InputError(_all_connected(rows))
     if total < 2:
-        one = "person, or one connected group of people" if by == "person" else by
-        raise InputError(f"Cannot hold out by {by}: the table has only one {one}.")
+        raise InputError(f"Cannot hold out by {by}: the table has only one {by}.")
     place = keyed(seed, "fold", by, np.arange(total)).argsort().argsort()
     return np.asarray(place[units] % (count or total), dtype=np.int64)
+
+
+def _all_connected(rows: pl.DataFrame) -> str:
+    grouped = rows.drop_nulls("group")["task"].unique(maintain_order=True).to_list()
+    ways = ["If a group's name comes back in other sessions, give each group a name of its own."]
+    if alone := [task for task in rows["task"].unique(maintain_order=True) if task not in grouped]:
+        ways.append(f'To score the tasks without groups, pass --where "task={"|".join(alone)}".')
+    if rows["person"].is_duplicated().any():
+        ways.append("To predict these people's later answers instead, pass --holdout time.")
+    return (
+        f"Cannot hold out by person: in {', '.join(grouped)}, a chain of groups connects all "
+        f"{rows['person'].n_unique():,} people, so the tested ones would have played with those "
+        f"fitted on. {' '.join(ways)}"
+    )
 
 
 def _stretches(decisions: Decisions, count: int) -> Ints:

@@ -1,5 +1,8 @@
 """Mistakes that show only when rows are compared."""
 
+import math
+
+import numpy as np
 import polars as pl
 
 from likeus.core import columns
@@ -16,11 +19,7 @@ def check_duplicates(rows: pl.DataFrame, sheet: Sheet) -> None:
         return
     varying = [name for name in _MOMENT if name == "round" or not _constant(rows[name])]
     moments = rows.select(pl.col(varying).to_physical())
-    hashes = (
-        (moments if stated.all() else moments.filter(stated)).hash_rows().to_numpy(writable=True)
-    )
-    hashes.sort()
-    if not (hashes[1:] == hashes[:-1]).any():
+    if _all_differ(moments if stated.all() else moments.filter(stated)):
         return
     repeated = moments.with_columns(stated=stated).is_duplicated() & stated
     if not repeated.any():
@@ -36,6 +35,26 @@ def check_duplicates(rows: pl.DataFrame, sheet: Sheet) -> None:
         f"once{f', and {others:,} other rows are duplicates too' if others else ''}. Delete the "
         "extra rows, or name the column that tells them apart with --episode, --item or --role.",
     )
+
+
+def _all_differ(moments: pl.DataFrame) -> bool:
+    """A quick check, which may rarely say no for rows that do."""
+    if all(column.dtype.is_integer() and not column.has_nulls() for column in moments):
+        codes = [column.to_numpy() for column in moments]
+        lows = [int(code.min()) for code in codes]
+        spans = [int(code.max()) - low + 1 for code, low in zip(codes, lows, strict=True)]
+        # Where most moments have an answer, ticking them off is quicker than sorting.
+        if math.prod(spans) <= 8 * moments.height:
+            place, met = np.zeros(moments.height, np.int64), np.zeros(math.prod(spans), np.bool_)
+            for code, low, span in zip(codes, lows, spans, strict=True):
+                place *= span
+                place += code
+                place -= low
+            met[place] = True
+            return bool(np.count_nonzero(met) == moments.height)
+    hashes = moments.hash_rows().to_numpy(writable=True)
+    hashes.sort()
+    return not (hashes[1:] == hashes[:-1]).any()
 
 
 def _constant(column: pl.Series) -> bool:

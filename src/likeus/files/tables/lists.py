@@ -2,15 +2,20 @@
 
 import ast
 import json
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from likeus.core.arrays import Ints
 from likeus.core.options import MAX_OPTIONS, label_of
 from likeus.files.tables.sheet import SPACES, Sheet
 
 _LONGEST_PYTHON_LIST = 100_000
 _EMPTY = ["", "NA", "NaN", "nan", "null"]
+BATCH_NUMBERS = 1_000_000
 
 
 def as_json(column: pl.Series) -> pl.Series:
@@ -20,9 +25,18 @@ def as_json(column: pl.Series) -> pl.Series:
     return text.set(column.is_null(), None).alias(column.name)
 
 
+def repeated_json(column: pl.Series) -> pl.Series:
+    """`as_json` for a column that has few distinct values."""
+    hashes = column.hash()
+    first = hashes.arg_unique()
+    texts = as_json(column.gather(first))
+    return hashes.replace_strict(hashes.gather(first), texts, return_dtype=pl.String)
+
+
 def read_options(sheet: Sheet, name: str) -> tuple[pl.Series, frozenset[str]]:
     """Each row's options as labels, and all the labels."""
-    texts = _texts(sheet.cells[name])
+    column = sheet.cells[name]
+    texts = _texts(repeated_json(column) if column.dtype.is_nested() else column)
     distinct = texts.drop_nulls().unique(maintain_order=True)
     lists = []
     for text in distinct:
@@ -57,6 +71,29 @@ def read_probs(sheet: Sheet, name: str) -> pl.Series:
     if (unread := probs.list.drop_nulls().list.len() < probs.list.len()).any():
         raise sheet.error(unread, cause)
     return probs
+
+
+def has_list(column: pl.Series) -> pl.Expr:
+    """Which cells of a column that starts like this one are not empty."""
+    cells = pl.col(column.name)
+    if column.dtype.is_nested():
+        return cells.is_not_null()
+    return ~cells.cast(pl.String).str.strip_chars(SPACES).is_in(_EMPTY).fill_null(True)
+
+
+def probs_in_batches(opening: Sheet, scan: pl.LazyFrame, places: Ints) -> Iterator[pl.Series]:
+    """The lists at some places of a scan of one column, whose first rows are in `opening`."""
+    name = opening.cells.columns[0]
+    width = _texts(opening.cells[name]).str.count_matches(",").fill_null(0).to_numpy().max() + 1
+    start = 0
+    for batch in scan.collect_batches(chunk_size=max(1, BATCH_NUMBERS // max(int(width), 4))):
+        low, high = np.searchsorted(places, [start, start + batch.height])
+        if low < high:
+            numbers = opening.numbers[start : start + batch.height]
+            sheet = replace(opening, cells=batch, numbers=numbers)
+            sheet = sheet if high - low == batch.height else sheet.take(places[low:high] - start)
+            yield read_probs(sheet, name)
+        start += batch.height
 
 
 def _spaced(texts: pl.Series) -> bool:

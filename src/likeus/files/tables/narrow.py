@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from likeus.core import columns
 from likeus.core.errors import InputError
+from likeus.files.tables.lists import has_list, probs_in_batches, repeated_json
+from likeus.files.tables.names import standard_name
 from likeus.files.tables.sheet import SAMPLE, Sheet, is_text, texts_of
 
 Needed = Callable[[Sheet], list[str] | None]
@@ -20,12 +23,7 @@ def narrowed(opening: Sheet, scan: pl.LazyFrame, needed: Needed | None) -> Sheet
     """Stream a table that starts as `opening` does. None if it has to be read whole."""
     if needed is None or (kept := needed(opening)) is None:
         return None
-    wanted = [
-        pl.col(name).cast(pl.String).cast(_codes(pl.UInt32))
-        if is_text(opening.cells[name])
-        else pl.col(name)
-        for name in kept
-    ]
+    wanted = [_kept(opening.cells[name]) for name in kept]
     # A row with no person may be a note or a total. Looking at every cell also makes Polars
     # notice rows with too many of them.
     filled = pl.lit(False) if opening.typed else pl.any_horizontal(pl.all().is_not_null())
@@ -36,8 +34,26 @@ def narrowed(opening: Sheet, scan: pl.LazyFrame, needed: Needed | None) -> Sheet
     numbers = opening.numbers
     if isinstance(numbers, range):
         numbers = range(numbers.start, numbers.start + cells.height)
-    first_rows = opening.cells.head(SAMPLE)
-    return replace(opening, cells=cells.drop(""), numbers=numbers, opening=first_rows)
+    first_rows, read_probs = opening.cells.head(SAMPLE), None
+    for name in (name for name in kept if standard_name(name) == "probs"):
+        place = pl.int_range(pl.len(), dtype=pl.UInt32)
+        cells = cells.with_columns(pl.when(cells[name]).then(place).alias(name))
+        first = replace(opening, cells=first_rows.select(name), numbers=numbers)
+        read_probs = partial(probs_in_batches, first, scan.select(name))
+    return replace(
+        opening, cells=cells.drop(""), numbers=numbers, opening=first_rows, read_probs=read_probs
+    )
+
+
+def _kept(first: pl.Series) -> pl.Expr:
+    column = pl.col(first.name)
+    if standard_name(first.name) == "probs":
+        return has_list(first)
+    if standard_name(first.name) == "options" and first.dtype.is_nested():
+        column = column.map_batches(repeated_json, pl.String, is_elementwise=True)
+    elif not is_text(first):
+        return column
+    return column.cast(pl.String).cast(_codes(pl.UInt32))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -39,7 +39,7 @@ from likeus.files.tables.names import (
 from likeus.files.tables.narrow import Needed, narrowed
 from likeus.files.tables.recoding import recoded
 from likeus.files.tables.records import frame_sheet, read_json_lines, read_parquet
-from likeus.files.tables.sheet import Sheet
+from likeus.files.tables.sheet import ReadProbs, Sheet
 from likeus.files.tables.standard import standardise, tidied
 from likeus.files.tables.writing import FORMATS
 
@@ -58,6 +58,8 @@ class Table:
     origin: Origin
     label: str
     """A short name for it: the file's stem or the data set's name."""
+    read_probs: ReadProbs | None = None
+    """Set if `probs` was left in the file, and its column holds each row's place there."""
 
 
 def read_table(
@@ -72,14 +74,15 @@ def read_table(
     A `companion` is compared with the table that `names` describes, and may have the usual names
     instead: a name that it lacks is passed over, and its own `task` column stands.
     With `answers_only`, columns that only a proxy could use may be left unread. Then `rows` has
-    text as categoricals and narrow integers, and `given` has no rows.
+    text as categoricals and narrow integers, `options` as JSON text and `probs` as places to give
+    to `read_probs`, and `given` has no rows.
     """
     needed = partial(_needed, names or {}, companion) if answers_only else None
     sheet, label = _load(source, names or {}, needed)
     flags = flags_of(names or {}, sheet.cells.columns)
     flags = _that_apply(flags, sheet) if companion else flags
     layout = recoded(_layout(sheet, flags), flags.get("recode", ()))
-    return Table(*standardise(layout), layout.sheet.origin, label)
+    return Table(*standardise(layout), layout.sheet.origin, label, layout.sheet.read_probs)
 
 
 def read_frame(source: TableLike, usual: Sequence[str] = ()) -> tuple[pl.DataFrame, Origin]:
@@ -146,13 +149,19 @@ def _needed(names: ColumnNames, companion: bool, first: Sheet) -> list[str] | No
     """The columns that counting answers takes, if the table has one answer a row."""
     present = first.cells.columns
     flags = flags_of(names, present)
-    flags = {"person": ["person"], "choice": ["choice"]} | (
+    usual = {name: standard_name(shared_name(name)) for name in present}
+    required = ["person"] if "probs" in usual.values() else ["person", "choice"]
+    flags = {name: [name] for name in required} | (
         _that_apply(flags, first) if companion else flags
     )
     named = [matches(name, present) for name in columns_named(flags | {"role": []})]
-    usual = {name: standard_name(shared_name(name)) for name in present}
     export = otree.recognises(first) or qualtrics.recognises(first)
-    if export or wide.is_wide(first, flags) or not all(named) or "probs" in usual.values():
+    lists = [name for name, meaning in usual.items() if meaning in ("options", "probs")]
+    # Lists that are doubled, or put to another use, are not what their names say.
+    unclear = len({usual[name] for name in lists}) < len(lists) or any(
+        name in found for found in named for name in lists
+    )
+    if export or wide.is_wide(first, flags) or not all(named) or unclear:
         return None
     kept = [
         *matches(flags["person"][0], present),

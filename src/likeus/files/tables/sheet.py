@@ -1,6 +1,6 @@
 """A table as it was found, with the row numbers that its owner sees."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -18,6 +18,8 @@ SAMPLE = 1000
 """So many first rows show how a table is written."""
 SPACES = " \t\r\n\0\xa0\u2009\u200b\u202f\u3000\ufeff"
 Record = Sequence[str | None]
+ReadProbs = Callable[[Ints], Iterator[pl.Series]]
+"""From ascending places in a file to the `probs` there, a batch at a time."""
 
 
 class _SheetOrigin(Origin):
@@ -39,6 +41,8 @@ class Sheet:
     """Set for a CSV file."""
     opening: pl.DataFrame | None = None
     """Set if only some columns were kept, and text as codes: the first rows as they were."""
+    read_probs: ReadProbs | None = None
+    """Set if `probs` was left in the file, and its column holds each row's place there."""
 
     @property
     def origin(self) -> Origin:

@@ -13,7 +13,7 @@ from likeus.core.registry import registry
 from likeus.files.tables.cells import Cells, distinct_values, respelled, without_missing
 from likeus.files.tables.checks import check_duplicates, remark_on_stray_text
 from likeus.files.tables.layouts import Layout
-from likeus.files.tables.lists import read_options, read_probs
+from likeus.files.tables.lists import as_json, read_options, read_probs
 from likeus.files.tables.narrow import Values, completed
 from likeus.files.tables.sheet import Sheet, is_coded, is_text
 
@@ -57,6 +57,7 @@ def _columns(cells: Cells, names: dict[str, str]) -> dict[str, pl.Series]:
             own = Cells(Values.of(cells.sheet, name))
         if meaning == "options":
             column, labels = read_options(own.sheet, name)
+            column = as_json(column) if coded else column
         else:
             column = _column(own, meaning, name, labels)
         found[meaning] = own.sheet.by_row(
@@ -85,7 +86,7 @@ def _column(cells: Cells, meaning: str, name: str, options: frozenset[str]) -> p
     if meaning in _LABELS:
         return _labels(cells, meaning, name)
     if meaning == "probs":
-        return read_probs(cells.sheet, name)
+        return cells.sheet.cells[name] if cells.sheet.read_probs else read_probs(cells.sheet, name)
     if meaning == "outcome_text":
         return cells.text(name)
     if meaning in (*columns.TIME, "weight"):
@@ -194,8 +195,10 @@ def _check(rows: pl.DataFrame, sheet: Sheet, names: dict[str, str]) -> None:
     if "probs" in names:
         if "options" not in names:
             raise InputError(f"{sheet.name} has 'probs' but no 'options' to go with them.")
-        counts = rows["options"].list.len().fill_null(0)
-        if (uneven := rows["probs"].list.len() != counts).any():
+        uneven = rows["probs"].is_not_null() & rows["options"].is_null()
+        if sheet.read_probs is None:
+            uneven |= rows["probs"].list.len() != rows["options"].list.len()
+        if uneven.any():
             raise sheet.error(uneven, "'options' and 'probs' differ in length.")
     check_duplicates(rows, sheet)
     for meaning, name in names.items():

@@ -9,7 +9,7 @@ import polars as pl
 from likeus.core.errors import InputError
 from likeus.files.atomic import PathLike, replacing
 from likeus.files.tables.cells import distinct_values, respelled
-from likeus.files.tables.lists import as_json
+from likeus.files.tables.lists import BATCH_NUMBERS, as_json
 
 FORMATS = (".csv", ".parquet", ".jsonl", ".xlsx")
 XLSX_ROWS, XLSX_COLUMNS, XLSX_CELL = 1_048_575, 16_384, 32_767
@@ -28,7 +28,7 @@ def write_table(rows: pl.DataFrame, path: PathLike) -> None:
     with replacing(path) as scratch:
         match scratch.suffix.lower():
             case ".parquet":
-                rows.write_parquet(scratch)
+                rows.write_parquet(scratch, row_group_size=_rows_in_a_group(rows))
             case ".jsonl":
                 rows.write_ndjson(scratch)
             case ".csv":
@@ -39,6 +39,15 @@ def write_table(rows: pl.DataFrame, path: PathLike) -> None:
 
 def csv_text(rows: pl.DataFrame, header: bool = True) -> str:
     return _guarded(_flat(rows)).write_csv(include_header=header)
+
+
+def _rows_in_a_group(rows: pl.DataFrame) -> int | None:
+    """A reader holds a whole group in memory, so long lists make for short groups."""
+    if "probs" not in rows or rows["probs"].dtype != pl.List:
+        return None
+    return BATCH_NUMBERS // max(
+        int(rows["probs"].list.len().fill_null(0).to_numpy().max(initial=0)), 4
+    )
 
 
 def _flat(rows: pl.DataFrame) -> pl.DataFrame:
