@@ -34,6 +34,17 @@ def test_the_four_diagnostics_by_hand():
     assert losses[3] == pytest.approx([right, wrong])
 
 
+def test_answers_with_many_values_are_scored_at_the_nearest_option():
+    random = np.random.default_rng(0)
+    rows = pl.DataFrame(
+        {"person": p, "round": r, "choice": round(random.normal(50, 10), 3)}
+        for p in range(100)
+        for r in range(1, 5)
+    )
+    figure = likeus.diagnose(rows, "uniform").sections[0].figures[0]
+    assert figure.beside["log loss"] == pytest.approx(np.log(200), abs=0.1)
+
+
 def test_interviews_on_two_topics(cli, believers, tmp_path):
     other = likeus.simulate("beliefs", proxy="believers", people=20, set={"topic": "healthcare"})
     table, figures = tmp_path / "both.parquet", tmp_path / "figures.json"

@@ -6,10 +6,12 @@ import numpy as np
 import polars as pl
 
 from likeus.core import columns
+from likeus.core.arrays import Floats
+from likeus.core.options import Options
 from likeus.core.proxy import checked_predict
 from likeus.core.rulebook import Rulebook
 from likeus.engine.standin import StandIn
-from likeus.scoring.intervals import row_scores
+from likeus.scoring.intervals import scores_of
 
 
 def forecast(
@@ -30,12 +32,22 @@ def forecast(
     decisions = standin.read(rows, rulebook)
     predict = standin.proxy.attempt if may_refuse else partial(checked_predict, standin.proxy)
     parts, order = [], []
+    choices = targets["choice"].cast(pl.String)
     for positions, situations in decisions.situations():
         if len(asked := np.flatnonzero(positions >= context.height)):
-            probs = pl.Series("probs", predict(situations.take(asked)))
+            probs = predict(situations.take(asked))
+            given = choices.gather(positions[asked] - context.height)
             labels = pl.lit(list(situations.options.labels), dtype=pl.List(pl.String))
-            parts.append(probs.arr.to_list().to_frame().with_columns(options=labels))
+            listed = pl.Series("probs", probs).arr.to_list().to_frame().with_columns(options=labels)
+            parts.append(listed.hstack(_scores(probs, given, situations.options)))
             order.append(positions[asked])
     predicted = pl.concat(parts)[np.argsort(np.concatenate(order))]
-    scores = row_scores(targets["choice"], predicted["options"], predicted["probs"])
-    return targets.with_columns(*predicted, *scores)
+    return targets.with_columns(*predicted)
+
+
+def _scores(probs: Floats, choices: pl.Series, options: Options) -> pl.DataFrame:
+    """Null without an answer or a prediction. On a grid, an answer counts as its nearest option."""
+    both = choices.is_not_null().to_numpy() & ~np.isnan(probs[:, 0])
+    scores = np.full((len(probs), 3), np.nan)
+    scores[both] = scores_of(probs[both], options.find(choices)[both])
+    return pl.DataFrame(scores, ["log_loss", "brier", "accuracy"], orient="row").fill_nan(None)
