@@ -4,7 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+import likeus
 from likeus.core.decisions import Decisions, held_out
+from likeus.core.errors import LikeusWarning
 from likeus.core.seeding import keyed
 from likeus.domains.staghunt.data import CROWD, STAG_HUNT_GRID, moves_only, read_log
 from likeus.domains.staghunt.minds import GRID_MINDS
@@ -99,3 +101,9 @@ def test_the_shipped_population_saw_the_training_people_only(rows):
     shipped, held = StandIn.load(GRID_MINDS.shipped), held_out(rows["person"])
     assert shipped.share_seen(Decisions.of(rows.filter(~held))) == pytest.approx(1)
     assert shipped.share_seen(Decisions.of(rows.filter(held))) == 0
+
+
+def test_predicting_the_shipped_populations_own_people_warns(rows):
+    firsts = rows.filter(~held_out(rows["person"])).unique("person", keep="first")
+    with pytest.warns(LikeusWarning, match="fitted on about 100%"):
+        likeus.predict(firsts, "population")

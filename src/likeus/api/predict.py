@@ -57,7 +57,7 @@ def predict(
         from likeus.proxies.llm.dry_run import planned_calls
 
         return planned_calls(run)
-    if standin.fitted and (share := standin.share_seen(decisions)) > 0:
+    if (share := standin.share_seen(decisions)) > 0:
         warn(
             f"{standin.name} was fitted on about {share:.0%} of these people, so its predictions "
             "for them look better than they are. Do not score them or give them to estimate."

@@ -1,5 +1,6 @@
 """Who a proxy was fitted on, without keeping anyone's identifier."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,15 +39,25 @@ class Roster:
 
     def share_seen(self, decisions: Decisions) -> float:
         """The estimated share of these people who are on the roster; 0 if it could be chance."""
+        return self._share(_entries(decisions))
+
+    def _share(self, keys: Keys) -> float:
         from scipy.special import bdtrc
 
         bits = np.unpackbits(self.bits)
-        keys = _entries(decisions)
         matches = int(bits[_places(keys, len(bits))].all(axis=1).sum())
         by_chance = float(bits.mean()) ** HASHES
         if matches == 0 or bdtrc(matches - 1, len(keys), by_chance) > FALSE_ALARM_CHANCE:
             return 0.0
         return (matches / len(keys) - by_chance) / (1 - by_chance)
+
+
+def largest_share(rosters: Sequence[Roster], decisions: Decisions) -> float:
+    """The most that any one roster has seen. The people are hashed once for all of them."""
+    if not rosters:
+        return 0.0
+    keys = _entries(decisions)
+    return max(roster._share(keys) for roster in rosters)
 
 
 def _entries(decisions: Decisions) -> Keys:

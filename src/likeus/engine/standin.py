@@ -17,7 +17,7 @@ from likeus.core.errors import InputError, Origin, nearest, warn
 from likeus.core.proxy import Proxy, ProxyRequest, checked_predict
 from likeus.core.questionnaire import Questionnaire
 from likeus.core.registry import registry
-from likeus.core.roster import Roster
+from likeus.core.roster import Roster, largest_share
 from likeus.core.rulebook import Rulebook
 from likeus.core.scales import Scales
 from likeus.core.task import Task, UnknownTask
@@ -94,8 +94,7 @@ class StandIn:
 
     def share_seen(self, decisions: Decisions) -> float:
         """Roughly what share of these people it was fitted on."""
-        rosters = (*self.rosters, *self.proxy.has_seen)
-        return max((roster.share_seen(decisions) for roster in rosters), default=0.0)
+        return largest_share((*self.rosters, *self.proxy.has_seen), decisions)
 
     def save(self, path: PathLike) -> None:
         content = {
