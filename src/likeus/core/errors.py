@@ -3,7 +3,8 @@
 import difflib
 import importlib
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from types import ModuleType
 
@@ -24,6 +25,14 @@ class LikeusWarning(UserWarning):
 
 def warn(message: str) -> None:
     warnings.warn(message, LikeusWarning, stacklevel=2)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Without likeus's own warnings, for work whose caveats are not the user's concern."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", LikeusWarning)
+        yield
 
 
 def nearest(name: str, valid: Iterable[str]) -> str:

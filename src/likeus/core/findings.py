@@ -38,6 +38,15 @@ class Figure:
     met: bool | None = None
     beside: Mapping[str, float] = field(default_factory=dict)
 
+    def at_least(self, bound: float) -> "Figure":
+        """With this target, and whether it is met. A figure with no value meets none."""
+        met = self.value is not None and bool(self.value >= bound)
+        return replace(self, target=f"at least {bound}", met=met)
+
+    def at_most(self, bound: float) -> "Figure":
+        met = self.value is not None and bool(self.value <= bound)
+        return replace(self, target=f"at most {bound}", met=met)
+
 
 @dataclass(frozen=True)
 class Section:
