@@ -34,6 +34,12 @@ def test_a_registered_proxy_keeps_the_rules(name):
         assert len(check_proxy(name)) == 3 or stand_in(name).proxy.scripted
 
 
+@pytest.mark.parametrize("name", ["uniform", "base-rate", "population", "imitation"])
+def test_a_proxy_that_takes_no_argument_refuses_one(name):
+    with pytest.raises(InputError, match=f"{name} takes nothing after a colon"):
+        stand_in(f"{name}:tuned")
+
+
 def test_the_main_proxies_are_among_those_checked():
     assert {"uniform", "base-rate", "population", "learned", "auto"} <= set(offline_proxies())
 

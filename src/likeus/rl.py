@@ -1,7 +1,8 @@
 """Stand-ins as teammates in reinforcement learning. It needs the `rl` extra.
 
 Every function takes a task as `likeus.simulate` does: a name, FILE.py:CLASS or a `Task`, with its
-parameters in `set`. Other keywords, such as `base_url`, go to the proxies.
+parameters in `set`. Other keywords, such as `base_url`, go to the proxies, and the language models
+of one call share one budget.
 """
 
 from collections.abc import Mapping
@@ -9,13 +10,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from likeus.api._inputs import Inputs
 from likeus.core.errors import InputError, import_extra
-from likeus.core.proxy import Proxy
+from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.task import Task
 from likeus.engine.rl import Hosting, Kit, episode_key, kit_of, seat_for
 from likeus.engine.rl_episode import film
 from likeus.engine.standin import SUFFIX, ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs, replacing
 from likeus.files.study import build_study
+from likeus.proxies.llm import model_options
 
 if TYPE_CHECKING:
     from gymnasium.vector import VectorEnv
@@ -43,13 +45,8 @@ def gym_env(
     task that has one.
     """
     import_extra("gymnasium", "rl")
-    from likeus.engine.rl_gymnasium import TaskEnv
-
-    played = _task(task, set)
-    seat = seat_for(played, role)
-    if seat is None and isinstance(played, Hosting):
-        played = played.hosting()
-    return TaskEnv(played, _around(played, seat, _proxy(teammate, options)), seat, render_mode)
+    request = _request(options)
+    return _single(_task(task, set, request), stand_in(teammate, request), role, render_mode)
 
 
 def parallel_env(
@@ -64,8 +61,9 @@ def parallel_env(
     import_extra("pettingzoo", "rl")
     from likeus.engine.rl_pettingzoo import TaskParallelEnv
 
-    played = _task(task, set)
-    held = {seat_for(played, role): _proxy(p, options) for role, p in (players or {}).items()}
+    request = _request(options)
+    played = _task(task, set, request)
+    held = {seat_for(played, role): stand_in(p, request) for role, p in (players or {}).items()}
     holders = [held.get(seat) for seat in range(len(played.seats))]
     if None not in holders:
         raise InputError("`players` leaves no seat for an agent.")
@@ -88,11 +86,8 @@ def vector_env(
     modes = [mode.value for mode in vector.AutoresetMode]
     if getattr(autoreset_mode, "value", autoreset_mode) not in modes:
         raise InputError(f"autoreset_mode is one of {', '.join(modes)}, not {autoreset_mode}.")
-    mode, played, partner = (
-        vector.AutoresetMode(autoreset_mode),
-        _task(task, set),
-        _proxy(teammate, options),
-    )
+    mode, request = vector.AutoresetMode(autoreset_mode), _request(options)
+    played, partner = _task(task, set, request), stand_in(teammate, request)
     _check_positive(num_envs=num_envs)
     if kit := kit_of(played):
         holders = _around(played, seat_for(played, role), partner)
@@ -101,9 +96,7 @@ def vector_env(
         )
     from likeus.engine.rl_vector import TaskVectorEnv
 
-    return TaskVectorEnv(
-        gym_env(played, partner, role=role, render_mode=render_mode), num_envs, mode
-    )
+    return TaskVectorEnv(_single(played, partner, role, render_mode), num_envs, mode)
 
 
 def distil(
@@ -119,8 +112,9 @@ def distil(
     """A fast imitation of a proxy, from `games` games in which it is asked once for each move."""
     _check_positive(games=games)
     _check_output(out, SUFFIX, teacher)
-    copied = _proxy(teacher, options, seed)
-    copy = _kit(_task(task, set)).distil(copied, games, seed)
+    request = _request(options, seed)
+    copied = stand_in(teacher, request)
+    copy = _kit(_task(task, set, request)).distil(copied, games, seed)
     return _saved(f"imitation of {copied.name}", copy, copied, out)
 
 
@@ -145,8 +139,9 @@ def train(
         raise InputError(f"reward is 'team' or 'own', not '{reward}'.")
     _check_positive(steps=steps)
     _check_output(out, SUFFIX, partner)
-    played = _task(task, set)
-    other = None if partner == "self" else _proxy(partner, options, seed)
+    request = _request(options, seed)
+    played = _task(task, set, request)
+    other = None if partner == "self" else stand_in(partner, request)
     seat = len(played.seats) - 1 if role is None else seat_for(played, role)
     holders = [held.proxy if held else None for held in _around(played, seat, other)]
     trained = _kit(played).train(holders, steps, seed, reward == "team")
@@ -164,7 +159,8 @@ def animate(
 ) -> None:
     """Write one episode as a GIF. `players` is one proxy for all seats, or one for each."""
     import_extra("PIL", "rl")
-    played = _task(task, set)
+    request = _request(options, seed)
+    played = _task(task, set, request)
     listed = players if isinstance(players, list) else [players] * len(played.seats)
     _check_output(out, ".gif", *listed)
     if len(listed) != len(played.seats):
@@ -172,21 +168,34 @@ def animate(
     gif = film(
         played,
         _kit(played),
-        [_proxy(player, options, seed) for player in listed],
+        [stand_in(player, request) for player in listed],
         episode_key(seed),
     )
     with replacing(out) as scratch:
         scratch.write_bytes(gif)
 
 
-def _task(task: str | Task, values: Parameters) -> Task:
+def _request(options: Mapping[str, Any], seed: int = 0) -> ProxyRequest:
+    """One for each call, so that every model in it draws on one budget."""
+    return Inputs.of(options).request(seed=seed)
+
+
+def _task(task: str | Task, values: Parameters, request: ProxyRequest) -> Task:
     if isinstance(task, Task):
-        return task.with_parameters(values or {})
-    return build_study({"tasks": [{"name": task, **(values or {})}]}, "likeus.rl").arms[0][0].task
+        played = task.with_parameters(values or {})
+    else:
+        study = build_study({"tasks": [{"name": task, **(values or {})}]}, "likeus.rl")
+        played = study.arms[0][0].task
+    return played.equipped(model_options(request.options))
 
 
-def _proxy(spec: ProxyLike, options: Mapping[str, Any], seed: int = 0) -> StandIn:
-    return stand_in(spec, Inputs.of(options).request(seed=seed))
+def _single(task: Task, teammate: StandIn, role: str | None, render_mode: str | None) -> "TaskEnv":
+    from likeus.engine.rl_gymnasium import TaskEnv
+
+    seat = seat_for(task, role)
+    if seat is None and isinstance(task, Hosting):
+        task = task.hosting()
+    return TaskEnv(task, _around(task, seat, teammate), seat, render_mode)
 
 
 def _around(task: Task, learner: int | None, other: StandIn | None) -> list[StandIn | None]:

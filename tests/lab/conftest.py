@@ -113,6 +113,14 @@ class Served:
     def join(self, query="", headers=None):
         return Person(self.url, query, headers)
 
+    def problems(self):
+        """Those that the researcher is shown, once there is one."""
+        give_up = time.monotonic() + PATIENCE
+        while not (found := self.researcher.get("/overview").json()["problems"]):
+            assert time.monotonic() < give_up
+            time.sleep(0.02)
+        return found
+
     def on_disk(self):
         """Read by another process: closing a file here would drop this one's locks on it."""
         files = [file for file in self.study.parent.iterdir() if ".sqlite" in file.name]

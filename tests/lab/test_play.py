@@ -225,6 +225,16 @@ def test_a_language_model_can_be_the_partner(serve, tmp_path):
     assert rows["trait_age"].null_count() == 0
 
 
+def test_an_expert_that_is_a_model_stops_at_the_budget(serve, tmp_path):
+    study = '[[tasks]]\nname = "persuasion"\nreviews = "generated"\nexpert = "openai:scripted"'
+    with ScriptedServer("1") as model:
+        lab = serve(study, base_url=model.url, cache=tmp_path / "cache", max_calls=2)
+        lab.join().proceed().answer("stay")
+        (problem,) = lab.problems()
+    assert "budget" in problem
+    assert len(model.requests) == 2
+
+
 def test_a_game_that_breaks_is_reported_and_holds_up_no_other(serve, tmp_path):
     (tmp_path / "brittle.py").write_text(BRITTLE)
     lab = serve('[[tasks]]\nname = "brittle.py:Brittle"')

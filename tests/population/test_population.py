@@ -131,6 +131,12 @@ def test_the_twin_says_what_it_has_learned():
     assert guilt["unknown"]["low"] < guilt["selfish"]["value"]
 
 
+def test_describing_an_unknown_task_says_to_fit_first():
+    rows = pl.DataFrame({"person": [1, 2], "task": "chess", "choice": ["e4", "d4"]})
+    with pytest.raises(ValueError, match="Fit it first"):
+        likeus.describe(rows)
+
+
 def test_imagined_rounds_agree_with_played_ones():
     played = likeus.simulate("public-goods", people=4000, set={"rounds": 3}).filter(round=3)
     alone = played.head(1).select("person", "task", "round", "seen_rounds", choice=None)

@@ -5,6 +5,8 @@ import pytest
 
 import likeus
 from likeus import rl
+from likeus.core.errors import RunStopped
+from likeus.proxies.llm.scripted import ScriptedServer
 
 gymnasium = pytest.importorskip("gymnasium")
 pytest.importorskip("pettingzoo")
@@ -82,6 +84,26 @@ def test_the_learner_can_be_the_agent_that_people_face():
         return sum(episode(env, env.action_labels[-1], seed=0))
 
     assert (reward("fixed:go"), reward("fixed:stay")) == (4, 0)
+
+
+@pytest.mark.parametrize(
+    ("task", "values", "players"),
+    [
+        ("persuasion", {"reviews": "generated", "expert": "openai:expert"}, {}),
+        ("public-goods", {"rounds": 1}, {"player_0": "openai:one", "player_1": "openai:two"}),
+    ],
+)
+def test_the_models_of_an_environment_share_one_budget(task, values, players, tmp_path):
+    def play(env):
+        for seed in range(9):
+            env.reset(seed=seed)
+            while env.agents:
+                env.step(dict.fromkeys(env.agents, 1))
+
+    with ScriptedServer("1") as server, pytest.raises(RunStopped, match="budget"):  # noqa: PT012
+        options = {"base_url": server.url, "cache": tmp_path / "cache", "method": "sample"}
+        play(rl.parallel_env(task, players, set=values, max_calls=5, **options))
+    assert len(server.requests) == 5
 
 
 def test_stand_ins_can_fill_some_seats_of_a_parallel_environment():

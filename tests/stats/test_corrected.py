@@ -6,6 +6,7 @@ from scipy.stats import wasserstein_distance
 import likeus
 from likeus.core.options import Options
 from likeus.core.proxy import ProxyRequest
+from likeus.engine.standin import stand_in
 from likeus.proxies.corrected.blend import MODEL, PILOT, POPULATION, products
 from likeus.proxies.corrected.proxy import Corrected
 from likeus.proxies.corrected.voices import Live
@@ -172,6 +173,7 @@ def test_a_served_model_is_corrected_saved_and_asked_again(cli, tmp_path):
         assert len(list(tmp_path.glob("served*manifest*"))) == 1
         probs = likeus.predict(table([None]), saved, base_url=server.url)["probs"][0]
         assert len(server.requests) == 8
+        assert stand_in(saved, ProxyRequest(options={"base_url": server.url})).proxy.calls_model
     assert probs[0] == pytest.approx(probs[50], abs=0.02)
     assert probs[0] > 0.35
 
@@ -182,3 +184,4 @@ def test_a_model_with_no_weight_is_not_needed_again(tmp_path):
         asking = {"base_url": server.url, "method": "sample", "samples": 2}
         likeus.fit(table(givers(20)), "openai:scripted", prior="none", out=saved, **asking)
     assert likeus.simulate("dictator", saved, people=300)["choice"].median() < 30
+    assert not stand_in(saved).proxy.calls_model

@@ -22,7 +22,7 @@ from likeus.engine.workers import using
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.study import Block, Study, build_study, read_study
 from likeus.files.tables import check_format, write_table
-from likeus.proxies.llm import MODEL_OPTIONS, PROVIDERS, sweep
+from likeus.proxies.llm import model_options, sweep
 from likeus.proxies.llm.run import Run, recording
 
 DEFAULT_PEOPLE = 1000
@@ -83,7 +83,7 @@ def simulate(
     tasks = [block.task for block in blocks]
     runs = [Simulation(study, standin, people, seed, partners) for standin in standins]
     # A model's run resumes from its cache, and its manifest must count every call.
-    models = any(standin.proxy.kind in PROVIDERS for standin in (*standins, *partners.values()))
+    models = any(standin.proxy.calls_model for standin in (*standins, *partners.values()))
     models |= study is not plain
     in_parts = stream and people > BATCH_PEOPLE and chat is None and not models
     facts = {"command": "simulate", "simulated": True, "people": people, "seed": seed}
@@ -126,9 +126,8 @@ def _study(task: PathLike | Task, values: Mapping[str, Any]) -> Study:
 
 def _equipped(study: Study, options: Mapping[str, Any]) -> Study:
     """A task's own agent, if it is a model, shares the server, cache and budget of the command."""
-    shared = {name: value for name, value in options.items() if name in MODEL_OPTIONS}
     tasks = {id(block): block.task for arm in study.arms for block in arm}
-    made = {key: getattr(t, "equipped", lambda _, t=t: t)(shared) for key, t in tasks.items()}
+    made = {key: task.equipped(model_options(options)) for key, task in tasks.items()}
     if all(made[key] is task for key, task in tasks.items()):
         return study
     arms = (tuple(replace(block, task=made[id(block)]) for block in arm) for arm in study.arms)
@@ -161,7 +160,7 @@ def _check_outputs(out: PathLike | None, chat: PathLike | None) -> None:
 
 def _usual_people(standin: StandIn, options: Mapping[str, Any]) -> int:
     personas = getattr(standin.proxy, "personas", None)
-    if standin.proxy.kind in PROVIDERS and personas is not None:
+    if standin.proxy.calls_model and personas is not None:
         return DEFAULT_MODEL_PEOPLE if personas.table is None else int(personas.table.height)
     if unused := [name for name in ("personas", "modifier") if options.get(name) is not None]:
         warn(f"'{unused[0]}' is for language models, and {standin.name} may not use it.")

@@ -35,6 +35,10 @@ class ProxyRequest:
     prior_rosters: tuple[Roster, ...] = ()
     """The people whom `prior` has seen."""
 
+    def refuse_argument(self, name: str) -> None:
+        if self.argument is not None:
+            raise InputError(f"{name} takes nothing after a colon, as in ':{self.argument}'.")
+
 
 @dataclass(frozen=True)
 class Answers:
@@ -69,10 +73,7 @@ class Proxy:
 
     @classmethod
     def create(cls, request: ProxyRequest) -> "Proxy":
-        if request.argument is not None:
-            raise InputError(
-                f"This proxy takes nothing after a colon, as in ':{request.argument}'."
-            )
+        request.refuse_argument(cls.kind or "This proxy")
         return cls()
 
     def fit(self, decisions: Decisions) -> None:
@@ -102,6 +103,11 @@ class Proxy:
     def exact(self) -> bool:
         """Whether `predict` gives the very distribution, rather than an estimate from draws."""
         return True
+
+    @property
+    def calls_model(self) -> bool:
+        """Whether a prediction may ask a language model, and so take time or money."""
+        return False
 
     @property
     def has_seen(self) -> tuple[Roster, ...]:

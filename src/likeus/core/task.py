@@ -97,6 +97,10 @@ class Task(Settings):
         """The variant to play freely in place of these rows; None if that cannot be done."""
         return self
 
+    def equipped(self, options: Mapping[str, Any]) -> Self:
+        """A copy whose own language model has a command's server, cache and budget; else itself."""
+        return self
+
     def slip(self) -> str | None:
         """A mistake in a user's own subclass that would otherwise surface deep in a run."""
         if type(self).label is Task.label and not hasattr(self, "name"):

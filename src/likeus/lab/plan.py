@@ -16,6 +16,7 @@ from likeus.core.task import Task
 from likeus.engine.standin import StandIn, stand_in
 from likeus.files.study import Block, Study, read_study
 from likeus.lab.settings import LabSettings
+from likeus.proxies.llm import model_options
 
 OWN = "proxy"
 """The holder of a seat that the study's own proxy has."""
@@ -137,7 +138,7 @@ def _parts(
     episodes: Counter[str] = Counter()
     parts = []
     for place, block in enumerate(blocks):
-        task = block.task.equipped(options) if hasattr(block.task, "equipped") else block.task
+        task = block.task.equipped(model_options(options) | {"keep_replies": False})
         holders = block.players or (None,) * len(task.seats)
         if None not in holders:
             raise InputError(

@@ -15,8 +15,8 @@ from likeus.core import columns
 from likeus.files.tables import write_table
 from likeus.lab import export
 from likeus.lab.lab import Lab
+from likeus.lab.plan import OWN
 from likeus.lab.store import Store
-from likeus.proxies.llm import is_model
 
 FALLBACK = "uniform"
 REST_SECONDS = 10
@@ -29,7 +29,8 @@ class LiveScorecard:
     def __init__(self, lab: Lab) -> None:
         self.lab = lab
         # Scoring a language model again and again would spend money unasked.
-        self.proxy = "population" if is_model(lab.plan.proxy) else lab.plan.proxy
+        costly = lab.plan.programs[OWN].proxy.calls_model
+        self.proxy = "population" if costly else lab.plan.proxy
         self._running: asyncio.Task[None] | None = None
         self.forget()
 

@@ -24,7 +24,6 @@ from likeus.lab.participant import STATIC, ParticipantPages, person_in
 from likeus.lab.plan import OWN, Part, Plan
 from likeus.lab.refusal import Refusal
 from likeus.lab.researcher import ResearcherPages
-from likeus.proxies.llm import PROVIDERS
 
 MAX_CONNECTIONS = 4000
 REHEARSED_TURNS = 3
@@ -140,7 +139,7 @@ def rehearse(plan: Plan) -> None:
 def _rehearsed(plan: Plan, part: Part, seat: int, facts: play.Facts, labels: list[str]) -> str:
     holder = part.holders[seat] or OWN
     needed = part.holders[seat] is not None or part.vacancies.total() > 1
-    if not needed or plan.programs[holder].proxy.kind in PROVIDERS:
+    if not needed or plan.programs[holder].proxy.calls_model:
         return labels[-1]
     asked = play.Asked(0, 0, seat, [facts | {"choice": None}])
     return play.act(plan, holder, [asked])[0][0] or labels[-1]

@@ -82,6 +82,7 @@ class BaseRate(Proxy):
 
     @classmethod
     def create(cls, request: ProxyRequest) -> Self:
+        request.refuse_argument(cls.kind)
         return cls(request.shipped)
 
     def fit(self, decisions: Decisions) -> None:

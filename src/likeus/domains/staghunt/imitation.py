@@ -62,6 +62,7 @@ class Imitation(Policy):
 
     @classmethod
     def create(cls, request: ProxyRequest) -> Self:
+        request.refuse_argument(cls.kind)
         return cls(request.seed)
 
     def fit(self, decisions: Decisions) -> None:

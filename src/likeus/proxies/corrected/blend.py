@@ -57,7 +57,7 @@ def choose_blend(
     def held_out(parts: list[int], model: bool = False) -> Floats:
         """Each unit's error under weights that were chosen without its fold."""
         rests = (total - own if len(sizes) > 1 else total for own in by_fold)
-        weights = np.array([_weights(rest, parts, model, people) for rest in rests])[folds]
+        weights = np.array([_weights(rest, parts, model) for rest in rests])[folds]
         return np.asarray(np.einsum("ui,uij,uj->u", weights, units, weights))
 
     rest = [PILOT, UNIFORM, POPULATION] if population else [PILOT, UNIFORM]
@@ -74,7 +74,7 @@ def choose_blend(
     gain = float(gains.sum())
     reach = student(len(gains)) * float(np.linalg.norm(gains - gain * sizes / sizes.sum()))
     useful = gain > min(MARGIN * cells / people, LARGEST_MARGIN)
-    weights = _weights(total, rest, useful, people)
+    weights = _weights(total, rest, useful)
     shares = np.append(weights[:MODEL], weights[MODEL:].sum())
     # No pilot shows that an answer is impossible.
     lacking = max(1 / (2 * people + 2) - shares[UNIFORM], 0)
@@ -94,7 +94,7 @@ def _best_variant(total: Floats) -> int:
     return MODEL + int(np.argmin(np.round(errors / (errors.max() or 1), 9)))
 
 
-def _weights(total: Floats, parts: list[int], model: bool, people: int) -> Floats:
+def _weights(total: Floats, parts: list[int], model: bool) -> Floats:
     """The weights, summing to 1, that give the least error."""
     parts = [*parts, _best_variant(total)] if model else parts
     square = total[np.ix_(parts, parts)]

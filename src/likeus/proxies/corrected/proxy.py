@@ -1,6 +1,6 @@
 """A blend of a language model, the population, the pilot and a uniform guess."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, Self
 
 import numpy as np
@@ -47,7 +47,8 @@ class Corrected(Proxy):
     @classmethod
     def around(cls, voices: Voices, request: ProxyRequest) -> Self:
         started = request.shipped or request.prior is not None
-        return cls(voices, Population.create(request) if started else None, request.seed)
+        population = Population.create(replace(request, argument=None)) if started else None
+        return cls(voices, population, request.seed)
 
     @property
     def correction(self) -> Correction:
@@ -140,6 +141,16 @@ class Corrected(Proxy):
         return _BlendedPlayers(self, keys)
 
     @property
+    def calls_model(self) -> bool:
+        return isinstance(self.voices, Live) and self.voices.model.calls_model and self._uses_model
+
+    @property
+    def _uses_model(self) -> bool:
+        """Before fitting it does, since fitting asks the model."""
+        found = self._correction
+        return found is None or any(blend.weights[MODEL] for blend in found.blends.values())
+
+    @property
     def has_seen(self) -> tuple[Roster, ...]:
         return self.population.has_seen if self.population else ()
 
@@ -167,8 +178,7 @@ class Corrected(Proxy):
 
     def state(self) -> dict[str, Any]:
         voices = self.voices
-        used = any(blend.weights[MODEL] for blend in self.correction.blends.values())
-        if isinstance(voices, Live) and not used:
+        if isinstance(voices, Live) and not self._uses_model:
             # The file then opens with no key, server or download.
             voices = Live(Uniform(), voices.personas)
         return {

@@ -29,6 +29,11 @@ def is_model(spec: object) -> bool:
     return isinstance(spec, str) and ":" in spec and spec.partition(":")[0] in PROVIDERS
 
 
+def model_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """What a task's own model shares with a command: server, cache and budget, but no persona."""
+    return {name: value for name, value in options.items() if name in MODEL_OPTIONS}
+
+
 def temperatures(options: Mapping[str, Any]) -> list[str]:
     """The `temperature` option as a list: it may be one number, several, or "0.5,1"."""
     given = options.get("temperature")

@@ -69,6 +69,19 @@ class LanguageModel:
         return kind(self.model, self.access)
 
     @property
+    def has_own_server(self) -> bool:
+        """Whether it is asked at another address than its provider's."""
+        return isinstance(self.backend, Server) and not self.backend.at_home
+
+    def require_own_server(self) -> None:
+        """Prompts that were meant for a user's own server must not go to the provider."""
+        if not self.has_own_server:
+            raise InputError(
+                f"{self.spec} ran on a server of its own, and a saved proxy holds no address. "
+                "Give it with --base-url."
+            )
+
+    @property
     def price(self) -> Price | None:
         if self.provider == "hf":
             return FREE

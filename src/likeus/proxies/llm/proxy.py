@@ -83,6 +83,10 @@ class LlmProxy(Proxy):
         return not (self.reader.only_samples or self.reader.fell_short)
 
     @property
+    def calls_model(self) -> bool:
+        return True
+
+    @property
     def log(self) -> Log:
         run = current_run()
         log = run.log(self.name, self.model) if run else self._own_log
@@ -167,11 +171,10 @@ class LlmProxy(Proxy):
 
     def state(self) -> dict[str, Any]:
         """No address and no name of a variable: a file must not say where a key goes."""
-        backend = self.model.backend
         return {
             "format": FORMAT,
             "model": self.model.model,
-            "own_server": not getattr(backend, "at_home", True),
+            "own_server": self.model.has_own_server,
             "options": self.asking.model_dump() | {"max_tokens": self.model.access.max_tokens},
             "templates": [t.text for t in self.templates if t not in PARAPHRASES],
             "personas": self.personas.to_json(),
@@ -186,11 +189,8 @@ class LlmProxy(Proxy):
         options = dict(request.options) | {name: state["options"][name] for name in allowed}
         asking = Asking.among(options)
         model = LanguageModel(f"{cls.kind}:{state['model']}", options)
-        if state["own_server"] and getattr(model.backend, "at_home", False):
-            raise InputError(
-                f"{model.spec} ran on a server of its own, and a saved proxy holds no address. "
-                "Give it with --base-url."
-            )
+        if state["own_server"]:
+            model.require_own_server()
         templates = tuple(Template(str(text)).checked("Its prompt") for text in state["templates"])
         templates = templates or PARAPHRASES[: asking.paraphrases]
         return cls(

@@ -37,6 +37,7 @@ class Population(Proxy):
 
     @classmethod
     def create(cls, request: ProxyRequest) -> Self:
+        request.refuse_argument(cls.kind)
         population = cls(request.shipped, request.seed)
         if request.prior is not None:
             prior = population_in(request.prior)
@@ -75,10 +76,17 @@ class Population(Proxy):
         """What each person's answers say of them: person, trait, value, low, high and words."""
         parts = []
         for model, part in _by_model(decisions):
-            if model is None:
-                parts.append(self.latent_for(part.rows["task"][0]).describe(part))
-            else:
+            task = part.rows["task"][0]
+            if model is not None:
                 parts.append(portraits(self.mixture(model), part))
+            elif self.latent is not None and task in self.latent.tasks:
+                parts.append(self.latent.describe(part))
+            else:
+                raise NeedsData(
+                    f"The population has no data on '{task}'. Fit it first (likeus fit TABLE "
+                    "--proxy population --out fitted.likeus), then pass --proxy fitted.likeus. "
+                    "If the table is of a built-in task, name that with --task."
+                )
         return pl.concat(parts, how="diagonal_relaxed")
 
     def latent_for(self, task: str) -> Latent:

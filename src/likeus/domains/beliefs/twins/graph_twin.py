@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Floats, spans
-from likeus.core.errors import InputError
 from likeus.core.proxy import ProxyRequest
 from likeus.core.situations import Situations
 from likeus.core.task import Row
@@ -22,6 +21,7 @@ from likeus.domains.beliefs.twins import base
 from likeus.domains.beliefs.twins.calibration import Guesses
 from likeus.domains.beliefs.twins.memory import Memory, remembered
 from likeus.proxies import text
+from likeus.proxies.llm.model import LanguageModel
 
 MIDDLE, POINTS_A_REASON = 5.5, 2.5
 # For each rule: how far a person follows evidence for their side, and evidence against it.
@@ -49,6 +49,14 @@ class GraphTwin(base.Twin):
     @classmethod
     def create(cls, request: ProxyRequest) -> Self:
         return cls(request)
+
+    @property
+    def calls_model(self) -> bool:
+        return self._model is not None
+
+    @property
+    def _model(self) -> LanguageModel | None:
+        return getattr(self.reader, "model", None)
 
     def guess(self, situations: Situations) -> Guesses:
         count = len(situations)
@@ -113,8 +121,7 @@ class GraphTwin(base.Twin):
         self._graphs |= {interview: Graph.of(readings) for interview, readings in unread.items()}
 
     def state(self) -> dict[str, Any]:
-        model = getattr(self.reader, "model", None)
-        elsewhere = model is not None and not getattr(model.backend, "at_home", True)
+        elsewhere = self._model is not None and self._model.has_own_server
         reader = {"llm": self.llm, "own_server": elsewhere, "encoder": self.encoder.name}
         return super().state() | reader
 
@@ -122,11 +129,8 @@ class GraphTwin(base.Twin):
     def restore(cls, state: dict[str, Any], request: ProxyRequest) -> Self:
         options = {**base.saved_request(state, request).options, "encoder": str(state["encoder"])}
         twin = cls(ProxyRequest(state["llm"], options=options))
-        if state["own_server"] and not twin.state()["own_server"]:
-            raise InputError(
-                f"{twin.llm} ran on a server of its own, and a saved proxy holds no address. "
-                "Give it with --base-url."
-            )
+        if state["own_server"] and twin._model is not None:
+            twin._model.require_own_server()
         twin.calibrations = base.saved_calibrations(state)
         return twin
 

@@ -40,6 +40,10 @@ class TranscriptTwin(base.Twin):
     def exact(self) -> bool:
         return self.model.exact
 
+    @property
+    def calls_model(self) -> bool:
+        return self.model.calls_model
+
     def guess(self, situations: Situations) -> Guesses:
         values = base.values_of(situations.options)
         before = np.full(len(situations), np.nan)

@@ -47,6 +47,7 @@ class Latent(Proxy):
 
     @classmethod
     def create(cls, request: ProxyRequest) -> Self:
+        request.refuse_argument(cls.kind)
         return cls(request.seed)
 
     @property
