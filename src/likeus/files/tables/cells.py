@@ -27,6 +27,10 @@ class Cells:
 
     def text(self, name: str) -> pl.Series:
         """Without stray spaces, with accents spelled one way, and null where empty."""
+        if self.sheet.cells[name].dtype.is_decimal():
+            # Not through floats, which would merge long identifiers.
+            digits = self.sheet.cells[name].cast(pl.String)
+            return digits.str.replace(r"\.0+$|(\.\d*[1-9])0+$", "$1")
         column = self._plain(name)
         if column.dtype.is_float():
             column = _whole_if_all(column)

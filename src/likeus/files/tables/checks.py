@@ -10,6 +10,7 @@ from likeus.files.tables.sheet import SAMPLE, Sheet, is_text
 
 _MOMENT = ("source", "person", *columns.CELL, *columns.TIME)
 _CHECKED_ROWS = 500_000
+_WITHIN_INT64 = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32)
 
 
 def check_duplicates(rows: pl.DataFrame, sheet: Sheet) -> None:
@@ -39,7 +40,7 @@ def check_duplicates(rows: pl.DataFrame, sheet: Sheet) -> None:
 
 def _all_differ(moments: pl.DataFrame) -> bool:
     """A quick check, which may rarely say no for rows that do."""
-    if all(column.dtype.is_integer() and not column.has_nulls() for column in moments):
+    if all(column.dtype in _WITHIN_INT64 and not column.has_nulls() for column in moments):
         codes = [column.to_numpy() for column in moments]
         lows = [int(code.min()) for code in codes]
         spans = [int(code.max()) - low + 1 for code, low in zip(codes, lows, strict=True)]

@@ -37,8 +37,9 @@ from likeus.files.tables.names import (
     without_aliases,
 )
 from likeus.files.tables.narrow import Needed, narrowed
+from likeus.files.tables.parquet import names_parquet, read_parquet
 from likeus.files.tables.recoding import recoded
-from likeus.files.tables.records import frame_sheet, read_json_lines, read_parquet
+from likeus.files.tables.records import frame_sheet, read_json_lines
 from likeus.files.tables.sheet import ReadProbs, Sheet
 from likeus.files.tables.standard import standardise, tidied
 from likeus.files.tables.writing import FORMATS
@@ -122,20 +123,18 @@ def _load(source: TableLike, names: ColumnNames, needed: Needed | None = None) -
 
 def _read_file(path: Path, names: ColumnNames, needed: Needed | None) -> Sheet:
     try:
-        if path.is_dir():
-            raise InputError(f"{path} is a folder, not a table.")
         if not path.exists() and not path.suffix:
             hint = nearest(str(path).partition(":")[0], registry().data.summaries)
             raise InputError(f"There is no file or data set '{path}'. {hint}")
         if not path.exists():
             raise InputError(f"There is no file {path}.")
+        if names_parquet(path):
+            return read_parquet(path, needed)
         match path.suffix.lower():
             case ".csv" | ".tsv" | ".txt":
                 return read_delimited(path, expected_in_header(names), needed)
             case ".jsonl" | ".ndjson":
                 return read_json_lines(path)
-            case ".parquet":
-                return read_parquet(path, needed)
             case ".xlsx":
                 from likeus.files.tables.workbooks import read_workbook
 

@@ -1,4 +1,4 @@
-"""Tables whose columns come with types: Parquet, JSON Lines and frames."""
+"""Tables whose columns come with types: JSON Lines, frames, and what Parquet shares with them."""
 
 import json
 import re
@@ -13,8 +13,7 @@ from likeus.core.arrays import Ints
 from likeus.core.errors import InputError
 from likeus.files.encodings import decode
 from likeus.files.tables.names import distinct_names
-from likeus.files.tables.narrow import Needed, narrowed
-from likeus.files.tables.sheet import SAMPLE, Sheet, check_width
+from likeus.files.tables.sheet import Sheet, check_width
 
 MAX_NESTING = 16
 _LINES_AT_ONCE = 50_000
@@ -22,18 +21,34 @@ _LINES_AT_ONCE = 50_000
 
 def typed_sheet(frame: pl.DataFrame, name: str, numbers: Ints | None = None) -> Sheet:
     check_width(frame.width, name)
+    frame = frame.with_columns(plain_types(frame))
     cells = frame.rename(dict(zip(frame.columns, distinct_names(frame.columns), strict=True)))
     return Sheet(cells, name, range(1, frame.height + 1) if numbers is None else numbers, True)
 
 
-def read_parquet(path: Path, needed: Needed | None = None) -> Sheet:
-    try:
-        scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-        first = typed_sheet(scan.head(SAMPLE).collect(), str(path))
-        named = scan.rename(dict(zip(scan.collect_schema(), first.cells.columns, strict=True)))
-        return narrowed(first, named, needed) or typed_sheet(scan.collect(), str(path))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        raise InputError(f"{path} is not a readable Parquet file. It may be cut short.") from None
+def plain_types(first: pl.DataFrame) -> list[pl.Expr]:
+    """For a table that starts so: R's and pandas' own types as stored, and bytes as text."""
+    plain = []
+    for column in first:
+        cells = pl.col(column.name)
+        if wrapped := isinstance(column.dtype, pl.BaseExtension):
+            column, cells = column.ext.storage(), cells.ext.storage()
+        if column.dtype == pl.Duration:
+            plain.append(cells.dt.total_seconds(fractional=True))
+        elif column.dtype == pl.Binary:
+            plain.append(_bytes_as_text(column, cells))
+        elif wrapped:
+            plain.append(cells)
+    return plain
+
+
+def _bytes_as_text(first: pl.Series, cells: pl.Expr) -> pl.Expr:
+    with suppress(pl.exceptions.PolarsError):
+        if not first.cast(pl.String).str.contains(r"[\x00-\x08]").any():
+            return cells.cast(pl.String)
+    # Sixteen bytes are a UUID, and get the dashes that it has in a CSV file.
+    digits = cells.bin.encode("hex")
+    return digits.str.replace(r"^(.{8})(.{4})(.{4})(.{4})(.{12})$", "$1-$2-$3-$4-$5")
 
 
 def read_json_lines(path: Path) -> Sheet:

@@ -151,7 +151,7 @@ def _blank(column: pl.Series) -> pl.Series:
         spaces = texts.filter(_blank(texts)).to_list()
         return column.is_in(spaces).fill_null(True) if spaces else column.is_null()
     if column.dtype != pl.String:
-        return column.is_null()
+        return column.is_nan().fill_null(True) if column.dtype.is_float() else column.is_null()
     # Only text that sorts before "!" can be all spaces, and comparing is far quicker than trimming.
     suspect = (column < "!").fill_null(True)
     return (column.str.strip_chars(SPACES) == "").fill_null(True) if suspect.any() else suspect

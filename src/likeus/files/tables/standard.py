@@ -18,6 +18,8 @@ from likeus.files.tables.narrow import Values, completed
 from likeus.files.tables.sheet import Sheet, is_coded, is_text
 
 MOST_CATEGORIES = 200
+_WHOLE = r"^-?\d+(\.0{1,2}|\.0{4,})?$"
+"""Not 1.000, which may be a thousand."""
 _LABELS = ("source", "task", "role", "condition", "item", "group", "person")
 
 
@@ -103,16 +105,20 @@ def _labels(cells: Cells, meaning: str, name: str) -> pl.Series:
     if cells.only_digits(name):
         return cells.sheet.cells[name]
     column = cells.text(name)
-    if cells.sheet.cells[name].dtype.is_numeric():
+    if (stored := cells.sheet.cells[name]).dtype.is_numeric():
+        if meaning == "person" and stored.dtype.is_float():
+            exact = 2 ** (53 if stored.dtype == pl.Float64 else 24)
+            cause = "is stored as floats too long to keep every digit, so people may be merged."
+            cells.sheet.remark(stored.abs().fill_nan(0) > exact, f"'{name}' {cause}")
         return column
     # Merged cells in a workbook come through as one label and then blanks.
     workbook = not cells.sheet.typed and cells.sheet.separator is None
     if meaning == "task" or (meaning == "condition" and workbook):
         cells.sheet.remark(column.is_null() & column.is_not_null().any(), f"'{name}' is empty.")
     distinct = cells.cleaned(name)
-    if distinct.str.ends_with(".0").any() and distinct.str.contains(r"^-?\d+(\.0)?$").all():
+    if distinct.str.contains(".0", literal=True).any() and distinct.str.contains(_WHOLE).all():
         distinct = distinct.unique()
-        column = respelled(column, distinct, distinct.str.strip_suffix(".0"))
+        column = respelled(column, distinct, distinct.str.replace(r"\.0+$", ""))
     if meaning == "person":
         return column
     distinct = distinct.unique()
