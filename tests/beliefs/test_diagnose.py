@@ -65,3 +65,8 @@ def test_interviews_on_two_topics(cli, believers, tmp_path):
 def test_an_unknown_column_is_named(believers):
     with pytest.raises(likeus.InputError, match="seen_step"):
         likeus.diagnose(believers, "graph-twin", ask="seen_stp=1")
+
+
+def test_the_figures_and_the_report_cannot_share_a_file(believers, tmp_path):
+    with pytest.raises(ValueError, match="both"):
+        likeus.diagnose(believers, json=tmp_path / "out", report=tmp_path / "out")

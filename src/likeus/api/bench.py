@@ -1,14 +1,13 @@
-import json as json_format
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
+from likeus.api._findings import check_outputs, write_findings
 from likeus.api._inputs import Inputs
 from likeus.api._models import account_for, model_files
 from likeus.core.errors import InputError
 from likeus.core.findings import BenchRequest, Findings
 from likeus.core.registry import registry
-from likeus.files.atomic import PathLike, protect_inputs, write_text
+from likeus.files.atomic import PathLike
 from likeus.proxies.llm.run import recording
 
 
@@ -37,9 +36,7 @@ def bench(
         report: An HTML file for the report.
         **options: Options for the proxies, such as `base_url`.
     """
-    protect_inputs([*_listed(proxy), *model_files(options)], [json, report])
-    if json is not None and report is not None and Path(json).resolve() == Path(report).resolve():
-        raise InputError(f"--json and --report both name {json}. Give each its own file.")
+    check_outputs([*_listed(proxy), *model_files(options)], json, report)
     if not isinstance(set or {}, Mapping):
         raise InputError(f"`set` takes a mapping of settings to values, not {set!r}.")
     settings = {**Inputs.of(options).proxy_options, **(set or {})}
@@ -48,12 +45,7 @@ def bench(
         findings: Findings = registry().benchmarks[name](request)
     if quick:
         findings = findings.unjudged("A quick run at a small size: these figures are not results.")
-    if json is not None:
-        write_text(json, json_format.dumps(findings.to_dict(), indent=1, allow_nan=False) + "\n")
-    if report is not None:
-        from likeus.report.findings import render_findings
-
-        write_text(report, render_findings(findings))
+    write_findings(findings, json, report)
     account_for(run, [json, report], command="bench", benchmark=name, seed=seed)
     return findings
 

@@ -1,8 +1,8 @@
-import json as json_format
 from typing import Any
 
 import polars as pl
 
+from likeus.api._findings import check_outputs, write_findings
 from likeus.api._inputs import Inputs
 from likeus.api._models import account_for, model_files
 from likeus.core import columns
@@ -15,7 +15,7 @@ from likeus.engine.diagnostics import Cases, usual_targets
 from likeus.engine.diagnostics_findings import Diagnosis
 from likeus.engine.forecast import forecast
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
-from likeus.files.atomic import PathLike, protect_inputs, write_text
+from likeus.files.atomic import PathLike
 from likeus.files.tables import TableLike
 from likeus.proxies.llm.run import recording
 
@@ -46,7 +46,7 @@ def diagnose(
         study: A study file that describes the table's tasks.
         **options: Column names, such as `person="id"`, and options for the proxy.
     """
-    protect_inputs([table, proxy, study, *model_files(options)], [json, report])
+    check_outputs([table, proxy, study, *model_files(options)], json, report)
     inputs = Inputs.of(options, study)
     given = inputs.table(table)
     if given.rows["weight"].is_not_null().any():
@@ -85,12 +85,7 @@ def diagnose(
         sections = diagnosis.sections(cases)
     title = f"{twin.name} on {given.label}{' (synthetic)' if simulated else ''}"
     findings = Findings(f"What context does for {title}", sections, notes)
-    if json is not None:
-        write_text(json, json_format.dumps(findings.to_dict(), indent=1, allow_nan=False) + "\n")
-    if report is not None:
-        from likeus.report.findings import render_findings
-
-        write_text(report, render_findings(findings))
+    write_findings(findings, json, report)
     account_for(run, [json, report], command="diagnose", seed=seed)
     return findings
 
