@@ -1,5 +1,4 @@
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from json import dumps
@@ -12,7 +11,7 @@ from likeus.api._inputs import Inputs
 from likeus.api._models import account_for, model_files
 from likeus.core import columns
 from likeus.core.decisions import Decisions
-from likeus.core.errors import InputError, LikeusWarning, nearest, warn
+from likeus.core.errors import InputError, first_few, nearest, quietly, warn
 from likeus.core.proxy import ProxyRequest
 from likeus.engine import rank_messages, rank_play
 from likeus.engine.rank import MEASURES, Estimate, Fit, Log, accepted_option, ranking
@@ -141,8 +140,7 @@ def _fitter(name: str, request: ProxyRequest, log: Decisions) -> Fit:
         request = replace(request, shipped=False, prior=None, prior_rosters=())
 
     def fit(decisions: Decisions) -> StandIn:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", LikeusWarning)
+        with quietly():
             return stand_in(name, request).fit(decisions)
 
     return fit
@@ -214,8 +212,7 @@ def _is_table(spec: object) -> bool:
 def _warn_of_far(table: pl.DataFrame) -> None:
     far = table.filter("far")["agent"]
     if len(far):
-        more = f" and {len(far) - NAMED_IN_WARNING:,} more" * (len(far) > NAMED_IN_WARNING)
         warn(
-            f"Far from anything in the log: {', '.join(far.head(NAMED_IN_WARNING))}{more}. No test "
+            f"Far from anything in the log: {first_few(far, NAMED_IN_WARNING)}. No test "
             "of the model reaches that far, so the intervals are widened and may still be wrong."
         )

@@ -45,6 +45,13 @@ def nearest(name: str, valid: Iterable[str]) -> str:
     return f"Choose from: {', '.join(names)}."
 
 
+def first_few(names: Iterable[object], most: int = 3, between: str = ", ") -> str:
+    """As in "a, b, c and 5 more"."""
+    listed = list(names)
+    more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return between.join(map(str, listed[:most])) + more
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import a module that only an extra installs."""
     try:

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from likeus.core.arrays import Floats, Ints, groups_of
-from likeus.core.options import Options
+from likeus.core.arrays import Floats, Ints
+from likeus.core.options import Options, positions_of
 from likeus.core.rulebook import Rulebook
 
 T = TypeVar("T")
@@ -34,13 +34,7 @@ class History:
 
     @cached_property
     def positions(self) -> Floats:
-        """Each answer's place in its own options' range, from 0 to 1; NaN if outside them."""
-        places = np.full(len(self), np.nan)
-        for code, members in groups_of(self.option_set):
-            places[members] = np.append(self.option_sets[code].positions, np.nan)[
-                self.answers[members]
-            ]
-        return places
+        return positions_of(self.answers, self.option_set, self.option_sets)
 
     def derived(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something once for all the batches that share this history."""

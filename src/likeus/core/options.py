@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from likeus.core.arrays import FEW_ROWS, Floats, Ints
+from likeus.core.arrays import FEW_ROWS, Floats, Ints, groups_of
 from likeus.core.errors import InputError
 
 MAX_OPTIONS = 10_001
@@ -142,3 +142,11 @@ class Options:
 def _check_count(count: int) -> None:
     if not 1 <= count <= MAX_OPTIONS:
         raise InputError(f"A choice needs 1 to {MAX_OPTIONS:,} options; this one has {count:,}.")
+
+
+def positions_of(answers: Ints, option_set: Ints, option_sets: Sequence[Options]) -> Floats:
+    """Each answer's place in its own options' range, from 0 to 1; NaN if outside them."""
+    places = np.full(len(answers), np.nan)
+    for code, members in groups_of(option_set):
+        places[members] = np.append(option_sets[code].positions, np.nan)[answers[members]]
+    return places

@@ -10,7 +10,7 @@ import polars as pl
 
 from likeus.core.arrays import Floats, Ints
 from likeus.core.columns import CELL, UNNAMED_TASK
-from likeus.core.errors import InputError
+from likeus.core.errors import InputError, first_few
 from likeus.scoring import distributions, patterns
 from likeus.scoring.bootstrap import Measured, Resampled, Side, finite, heads_in
 from likeus.scoring.clusters import numbered
@@ -314,5 +314,4 @@ def _nothing_in_common(entry: Entry, answers: Sample, humans: Sample) -> str:
 
 def _listed(cells: pl.DataFrame) -> str:
     rows: Sequence[tuple[str | None, ...]] = cells.select(CELL).unique(maintain_order=True).rows()
-    shown = "; ".join(" / ".join(filter(None, row)) for row in rows[:3])
-    return shown + (f" and {len(rows) - 3:,} more" if len(rows) > 3 else "")
+    return first_few((" / ".join(filter(None, row)) for row in rows), between="; ")

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from likeus.core.errors import warn
+from likeus.core.errors import first_few, warn
 from likeus.scoring.estimate_inputs import Measure
 from likeus.scoring.estimates import FEWEST_UNITS, Estimate, Sample, difference, mean, mismatched
 
-CELLS_NAMED = 3
 SCHEMA = {
     **dict.fromkeys(("proxy", "task", "role", "item", "option"), pl.String),
     **dict.fromkeys(("quantity", "condition", "baseline"), pl.String),
@@ -62,10 +61,12 @@ def estimate_all(measures: Iterable[Measure], proxy: str, baseline: str | None) 
                 named = {"quantity": "effect", "condition": condition, "baseline": base}
                 records.append(shared | figures | named)
     for note, cells in troubles.items():
-        warn(f"{_listed(cells)}: these are the people's answers alone, since {_CAUSES[note]}.")
+        where = first_few(dict.fromkeys(cells))
+        warn(f"{where}: these are the people's answers alone, since {_CAUSES[note]}.")
     if apart:
+        where = first_few(dict.fromkeys(apart))
         warn(
-            f"{_listed(apart)}: the mean prediction lies outside the range of people's answers, so "
+            f"{where}: the mean prediction lies outside the range of people's answers, so "
             f"{proxy} may be on another scale. The intervals hold, but may be wider than need be."
         )
     table = pl.DataFrame(records, SCHEMA).fill_nan(None)
@@ -115,9 +116,3 @@ def _figures(powered: Estimate, alone: Estimate, *samples: Sample) -> dict[str, 
         "worth": people * gain,
         "weight": powered.weight,
     }
-
-
-def _listed(cells: list[str]) -> str:
-    names = list(dict.fromkeys(cells))
-    more = f" and {len(names) - CELLS_NAMED:,} more" if len(names) > CELLS_NAMED else ""
-    return ", ".join(names[:CELLS_NAMED]) + more

@@ -1,5 +1,4 @@
 import tempfile
-import warnings
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ import polars as pl
 from likeus.core import columns
 from likeus.core.arrays import Floats
 from likeus.core.decisions import Decisions
-from likeus.core.errors import InputError, LikeusWarning
+from likeus.core.errors import InputError, quietly
 from likeus.core.proxy import NeedsData, Proxy, ProxyRequest, checked_predict
 from likeus.core.registry import registry
 from likeus.core.rulebook import Rulebook
@@ -66,8 +65,7 @@ def check_proxy(
     if tasks is None:
         unknown = (_tables.survey(seed), _tables.bets(seed))
         trials += [_Trial(table, None, fresh, request) for table in unknown]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", LikeusWarning)
+    with quietly():
         checked = [trial.label for trial in trials if trial.run()]
     if not checked:
         raise AssertionError(f"{fresh().name} declined every task. Name one that it can play.")

@@ -9,6 +9,7 @@ import polars as pl
 from likeus.core import columns
 from likeus.core.arrays import Floats, Ints, distinct_rows, groups_of, spans
 from likeus.core.decisions import Decisions
+from likeus.core.options import positions_of
 from likeus.core.seeding import generator, keyed
 from likeus.engine.design import feedback
 from likeus.engine.design.privacy import private_texts, shared_values
@@ -98,10 +99,7 @@ class Plan:
 
 def _working_rows(decisions: Decisions) -> pl.DataFrame:
     """The rows in order of time, in types that can be saved."""
-    position = np.full(len(decisions), np.nan)
-    for code, members in groups_of(decisions.option_set):
-        places = np.append(decisions.option_sets[code].positions, np.nan)
-        position[members] = places[decisions.answers[members]]
+    position = positions_of(decisions.answers, decisions.option_set, decisions.option_sets)
     rows, plain = decisions.rows, []
     for name, kind in rows.schema.items():
         if name == "options":
