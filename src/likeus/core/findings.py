@@ -25,6 +25,13 @@ class BenchRequest:
     seed: int = 0
     options: Mapping[str, Any] = field(default_factory=dict)
 
+    def draws(self, usual: int) -> int:
+        """How often a random experiment is repeated: `--set draws`, and twice in a quick run."""
+        draws = "2" if self.quick else str(self.options.get("draws", usual))
+        if not draws.isdecimal() or int(draws) < 2:
+            raise InputError(f"--set draws takes a whole number from 2, not '{draws}'.")
+        return int(draws)
+
 
 @dataclass(frozen=True)
 class Figure:

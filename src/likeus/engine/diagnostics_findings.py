@@ -6,11 +6,12 @@ from typing import Any
 
 import polars as pl
 
-from likeus.core.findings import Figure, Section
+from likeus.core.findings import Section
 from likeus.core.progress import track
 from likeus.core.rulebook import Rulebook
 from likeus.engine.diagnostics import Cases
 from likeus.engine.forecast import forecast
+from likeus.engine.measuring import figure
 from likeus.engine.standin import StandIn
 from likeus.scoring.intervals import mean_interval, paired_interval
 
@@ -83,12 +84,12 @@ class Diagnosis:
             beside = {"log loss": loss.value, "population": float(usual.mean())}
             beside["accuracy"] = float(rows["accuracy"].to_numpy().mean())
             label = f"{name}: log loss minus the population's"
-            figures.append(Figure(label, gap.value, gap.low, gap.high, beside=beside))
+            figures.append(figure(label, gap, beside))
             points.append({"context": name, "value": gap.value, "low": gap.low, "high": gap.high})
         for name, rows in others:
             loss_here, loss_first = (scored["log_loss"].to_numpy() for scored in (rows, first))
             gap = paired_interval(loss_here, loss_first, people, seed=self.seed)
-            figures.append(Figure(f"{name}: log loss minus '{best}'", gap.value, gap.low, gap.high))
+            figures.append(figure(f"{name}: log loss minus '{best}'", gap))
         return Section(title, method, figures, [gap_chart(points)])
 
 

@@ -207,12 +207,7 @@ def load(request: BenchRequest) -> Section:
     times = np.array(trial.acknowledgement_ms)
     share = float(np.mean(times <= TARGET_MS))
     figures = [
-        Figure(
-            f"Share acknowledged within {TARGET_MS} ms",
-            share,
-            target="at least 0.95",
-            met=share >= 0.95,
-        ),
+        Figure(f"Share acknowledged within {TARGET_MS} ms", share).at_least(0.95),
         _spread("Acknowledgement", trial.acknowledgement_ms),
         _spread("Next question beside a proxy", trial.next_question_ms),
         Figure("Answers timed", len(times), beside={"acknowledged": len(trial.acknowledged)}),

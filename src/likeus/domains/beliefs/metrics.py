@@ -12,11 +12,16 @@ import polars as pl
 from likeus.core.findings import Figure
 from likeus.core.seeding import generator
 from likeus.domains.beliefs.questions import DIRECTION, LOWERS, RAISES, STANCE
+from likeus.engine.measuring import figure, percentiles
 
 RANDOM, HUMAN = 0.476867, 0.850242
 """The combined score of the paper's random predictor, and of people against themselves."""
 NO_ANSWER_COSTS = 6.0
 DRAWS = 200
+MEDIAN = pl.col("options").list.get(
+    pl.col("probs").list.eval(pl.element().cum_sum() < 0.5).list.sum()
+)
+"""The median of each row's prediction."""
 _NAMES = (
     "belief state: accuracy",
     "belief update: accuracy within tolerance",
@@ -80,21 +85,19 @@ def figures(rows: pl.DataFrame, beside: dict[str, pl.DataFrame], seed: int = 0) 
         if np.isnan(value):
             found.append(Figure(name, None))
             continue
-        limits = np.nanquantile(resampled[:, place], [0.025, 0.975]).tolist()
-        low, high = limits if len(people) > 1 else (None, None)
-        found.append(
-            Figure(name, value, low, high, beside={n: v[place] for n, v in others.items()})
-        )
+        beside_it = {other: values[place] for other, values in others.items()}
+        if len(people) > 1:
+            found.append(figure(name, percentiles(value, resampled[:, place]), beside_it))
+        else:
+            found.append(Figure(name, value, beside=beside_it))
     return found
 
 
 def with_guesses(predicted: pl.DataFrame) -> pl.DataFrame:
     """The median of a rating, and the likelier of "raises" and "lowers"."""
-    cumulative = pl.col("probs").list.eval(pl.element().cum_sum() < 0.5).list.sum()
     raises = pl.col("probs").list.last() >= pl.col("probs").list.first()
     sign = pl.when(raises).then(pl.lit(RAISES)).otherwise(pl.lit(LOWERS))
-    median = pl.col("options").list.get(cumulative)
-    guess = pl.when(pl.col("seen_asks") == DIRECTION).then(sign).otherwise(median)
+    guess = pl.when(pl.col("seen_asks") == DIRECTION).then(sign).otherwise(MEDIAN)
     return predicted.with_columns(
         guess=pl.when(pl.col("probs").list.first().is_not_nan()).then(guess)
     )

@@ -5,6 +5,7 @@ import polars as pl
 
 from likeus.core.arrays import Floats
 from likeus.core.findings import Figure
+from likeus.domains.beliefs.metrics import MEDIAN
 from likeus.engine.measuring import mean_figure
 
 
@@ -13,8 +14,7 @@ def numbers(labels: pl.Series) -> Floats:
 
 
 def medians(predicted: pl.DataFrame) -> Floats:
-    below = pl.col("probs").list.eval(pl.element().cum_sum() < 0.5).list.sum()
-    return numbers(predicted.select(pl.col("options").list.get(below)).to_series())
+    return numbers(predicted.select(MEDIAN).to_series())
 
 
 def sides(predicted: pl.DataFrame, before: Floats) -> tuple[Floats, Floats]:

@@ -48,7 +48,7 @@ def _polis(proxy: str, request: BenchRequest) -> Section:
     shares = np.mean(resampled, axis=0)
     mean = percentiles(shares[0], shares[1:])
     name = "Brier score as a share of the neighbours', mean of conversations"
-    share = figure(name, mean, target="at most 0.96", met=mean.value <= 0.96)
+    share = figure(name, mean).at_most(0.96)
     method = (
         "Person, statement and vote only, without passes. Every fifth person is held out, and "
         "their votes on every fourth statement are predicted from their other votes."
@@ -119,7 +119,7 @@ def _correction(proxy: str, request: BenchRequest) -> Section:
     )
     loss, other, plain = (rows["log_loss"].to_numpy() for rows in (own, swapped, usual))
     figures = [
-        replace(error, target="at most 1.88", met=error.value is not None and error.value <= 1.88),
+        error.at_most(1.88),
         mean_figure("log loss", loss, people, population=plain, swapped=other),
         *change_figures("since the first visit", own, usual, first),
         _swap("swapped: log loss", other - plain, people),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from likeus.core.arrays import Floats
-from likeus.core.findings import BenchRequest, Figure, Section
+from likeus.core.findings import BenchRequest, Section
 from likeus.core.seeding import generator, keyed
 from likeus.domains.beliefs import script
 from likeus.domains.beliefs.bench.synthetic import usual_topics
@@ -17,6 +17,7 @@ from likeus.domains.beliefs.script import Question
 from likeus.domains.beliefs.synthetic import speech
 from likeus.domains.beliefs.synthetic.people import Believer
 from likeus.domains.beliefs.topic import Topic
+from likeus.engine.measuring import figure, percentiles
 
 _SCRIPTS = {"a script": 1, "a script that also names three at once": script.SWEPT_AT_ONCE}
 AS_GOOD = 0.01
@@ -70,12 +71,11 @@ def _compared(
     figures, curves = [], {}
     for label, size in _SCRIPTS.items():
         both = np.hstack([ours, measured([_Scripted(t, reader, at_once=size) for t in topics])])
-        low, high = np.quantile([_saving(both[d].mean(axis=0)) for d in draws], [0.025, 0.975])
         curves[label] = means = both.mean(axis=0)
         beside = {"questions": means[0], "the script's": _needed(means), "accuracy": means[1]}
-        saved = _saving(means)
+        saved = percentiles(_saving(means), np.array([_saving(both[d].mean(0)) for d in draws]))
         title = f"share of questions saved, against {label}"
-        figures.append(Figure(title, saved, low, high, "at least 1/3", saved >= 1 / 3, beside))
+        figures.append(figure(title, saved, beside, "at least 1/3", saved.value >= 1 / 3))
     method = (
         f"{count} synthetic people, with one reader for both interviews. Accuracy is the "
         "share of a topic's reasons whose sign (raises, lowers or neither) the graph has right. "

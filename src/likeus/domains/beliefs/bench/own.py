@@ -78,11 +78,11 @@ def hugagent_items(request: BenchRequest) -> list[Section]:
             figures = metrics.figures(rows, {"always A and 1": _majority(rows)}, request.seed)
             figures.append(_log_loss(rows))
             title = f"{spec} on HugAgent ({version}), {name}"
-            sections.append(
-                Section(
-                    title, "Nothing is fitted on these items. No answer counts as wrong.", figures
-                )
+            method = (
+                "Nothing is fitted on these items. A missing answer counts as wrong, except in "
+                "directional accuracy, which leaves it out as HugAgent's own scorer does."
             )
+            sections.append(Section(title, method, figures))
     return sections
 
 

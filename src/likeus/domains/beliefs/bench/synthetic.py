@@ -131,7 +131,7 @@ def _recovery(twin: StandIn, test: pl.DataFrame) -> list[Figure]:
     )
     found = held.filter(pl.col("read") != 0)
     return [
-        replace(signs, target="at least 0.9", met=signs.value is not None and signs.value >= 0.9),
+        signs.at_least(0.9),
         mean_figure(
             "signs of the true edges that were found", found["right"].to_numpy(), found["person"]
         ),
@@ -158,7 +158,7 @@ def _update_errors(twin: StandIn, test: pl.DataFrame) -> list[Figure]:
 
     whole = error("update error as a share of no change's", test)
     return [
-        replace(whole, target="at most 0.5", met=whole.value is not None and whole.value <= 0.5),
+        whole.at_most(0.5),
         error("the same, with no answers about reasons in sight", test.filter(ASKS == STANCE)),
     ]
 

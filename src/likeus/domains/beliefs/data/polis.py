@@ -5,7 +5,7 @@ import polars as pl
 from likeus.core.columns import HUMAN
 from likeus.files.datasets import DataSet, File
 
-AGREE, PASS, DISAGREE = 1, 0, -1
+AGREE, PASS = 1, 0
 REJECTED = -1
 WITHOUT_TEXT = "american-assembly.bowling-green"
 """One of its statements accuses a named person, so its statements are never fetched."""

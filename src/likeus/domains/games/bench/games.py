@@ -74,7 +74,7 @@ def _held_out(request: BenchRequest) -> Section:
         "GPT-4o": 100 * _record(card, "gpt-4o", "wasserstein")["value"],
         "100 people": _sample_distance(_moblab(request), 100, request.seed),
     }
-    figures = [_distance("mean", mean, "at most 2.5", mean["value"] <= 0.025, beside)]
+    figures = [_distance("mean", mean, beside=beside).at_most(2.5)]
     figures += [_distance(r, _record(card, "population", "wasserstein", r)) for r in ROLES]
     for role in ROLES:
         ratio = _record(card, "population", "sd_ratio", role)
@@ -104,7 +104,7 @@ def _left_out(request: BenchRequest) -> Section:
         "flatters what to expect of a new game; the figure of the priors alone shows by how much "
         "they already know these games. Be.FM, a 70B model tuned on such data, has its "
         "published figure on a similar set.",
-        [_distance("mean", mean, "at most 9.0", mean["value"] <= 0.09, beside)]
+        [_distance("mean", mean, beside=beside).at_most(9.0)]
         + [_distance(role, _record(card, "population", "wasserstein", role)) for role in ROLES],
     )
 
@@ -143,7 +143,7 @@ def _time(request: BenchRequest) -> Section:
     began, cpu = time.perf_counter(), time.process_time()
     Population(False, request.seed, 0.1 if request.quick else 1).fit(decisions)
     seconds, beside = time.perf_counter() - began, {"CPU seconds": time.process_time() - cpu}
-    timed = Figure("Seconds to fit", seconds, None, None, "at most 60", seconds <= 60, beside)
+    timed = Figure("Seconds to fit", seconds, beside=beside).at_most(60)
     return Section(
         "Time", f"The population, with no prior, on {len(decisions):,} answers.", [timed]
     )

@@ -1,13 +1,11 @@
 """How often `estimate` covers a known truth, in simulated studies."""
 
-import warnings
-
 import numpy as np
 import polars as pl
 
 from likeus.core import columns
 from likeus.core.decisions import Decisions
-from likeus.core.errors import LikeusWarning, Origin
+from likeus.core.errors import Origin, quietly
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
 from likeus.core.seeding import generator
@@ -60,8 +58,7 @@ def _studies(people: int, correlation: float, random: np.random.Generator) -> pl
     rates = np.array(list(MEANS.values()))[arm] * relative
     answers = Decisions.of(everyone[asked].with_columns(choice=random.poisson(rates[asked])))
     predicted = forecasts(columns.complete(everyone), answers.rows, Origin())
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", LikeusWarning)
+    with quietly():
         return estimate_all(measures(answers, predicted), "simulated", "control")
 
 
@@ -80,14 +77,6 @@ def _figures(name: str, found: pl.DataFrame) -> list[Figure]:
     ratios = (
         (found["high"] - found["low"]) / (found["alone_high"] - found["alone_low"])
     ).to_numpy()
-    widest = float(ratios.max())
-    return [
-        *figures,
-        Figure(
-            f"{name}: greatest width over that of people alone",
-            widest,
-            target="at most 1.03",
-            met=widest <= 1.03,
-            beside={"on average": float(ratios.mean())},
-        ),
-    ]
+    label = f"{name}: greatest width over that of people alone"
+    widest = Figure(label, float(ratios.max()), beside={"on average": float(ratios.mean())})
+    return [*figures, widest.at_most(1.03)]

@@ -11,7 +11,6 @@ import polars as pl
 from likeus.core import columns
 from likeus.core.arrays import Floats, distinct_rows, groups_of
 from likeus.core.decisions import Decisions, held_out
-from likeus.core.errors import InputError
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
 from likeus.core.proxy import ProxyRequest
@@ -23,7 +22,7 @@ from likeus.proxies.corrected.blend import MODEL
 from likeus.proxies.corrected.proxy import Corrected
 from likeus.proxies.corrected.voices import Recorded
 from likeus.proxies.population.proxy import Population
-from likeus.scoring.intervals import wasserstein
+from likeus.scoring.intervals import student, wasserstein
 
 DRAWS = 200
 RESAMPLES = 200
@@ -72,9 +71,7 @@ def prior_without(game: str, request: BenchRequest) -> StandIn:
 
 
 def pilots(request: BenchRequest) -> Section:
-    draws = 2 if request.quick else request.options.get("draws", DRAWS)
-    if not isinstance(draws, int) or draws < 2:
-        raise InputError(f"--set draws takes a whole number from 2, not '{draws}'.")
+    draws = request.draws(DRAWS)
     names = request.proxies or ("auto", "population", CORRECTED)
     gpt = Recorded.of(answers_of("gpt-4o"))
     priors: dict[str, StandIn] = {}
@@ -104,10 +101,10 @@ def pilots(request: BenchRequest) -> Section:
         beside = {name: value for name, value in means.items() if name not in names}
         for name in names:
             by_draw = np.reshape(found[size, name], (-1, draws)).mean(axis=0)
-            value, reach = means[name], 1.96 * float(by_draw.std(ddof=1)) / draws**0.5
+            value, reach = means[name], student(draws) * float(by_draw.std()) / draws**0.5
             label, low, high = f"A pilot of {size}, {name}", value - reach, value + reach
-            aim, met = (None, None) if name == CORRECTED else (f"at most {target}", value <= target)
-            figures.append(Figure(label, value, low, high, aim, met, beside))
+            figure = Figure(label, value, low, high, beside=beside)
+            figures.append(figure if name == CORRECTED else figure.at_most(target))
     return Section(
         "A small pilot, with a prior that never saw the game",
         "Wasserstein distance in percent of the range, averaged over the MobLab roles. The prior "
@@ -156,6 +153,7 @@ def personas(request: BenchRequest) -> Section:
     means = {name: float(np.mean(values)) for name, values in found.items()}
     value = means.pop("reweighted")
     reach = 1.96 * float(np.mean(resampled, axis=0).std())
+    distance = Figure("Reweighted personas", value, value - reach, value + reach, beside=means)
     weight = max(blend.weights[MODEL] for blend in corrected.correction.blends.values())
     return Section(
         "GPT-4o's personas, reweighted",
@@ -164,15 +162,7 @@ def personas(request: BenchRequest) -> Section:
         "widening and no blend. The personas were written by the data's authors to bring about "
         "each possible answer. The interval resamples held-out people.",
         [
-            Figure(
-                "Reweighted personas",
-                value,
-                value - reach,
-                value + reach,
-                f"at most {PERSONA_TARGET}",
-                value <= PERSONA_TARGET,
-                means,
-            ),
+            distance.at_most(PERSONA_TARGET),
             Figure("Their largest weight in any game's blend with these people (%)", 100 * weight),
         ],
     )

@@ -7,13 +7,12 @@ import numpy as np
 import polars as pl
 
 from likeus.core.decisions import held_out
-from likeus.core.errors import InputError, nearest
-from likeus.core.findings import BenchRequest, Figure, Findings, Section
+from likeus.core.findings import BenchRequest, Figure, Findings, Section, run_parts
 from likeus.core.progress import track
 from likeus.core.seeding import keyed
 from likeus.domains.games.bench.twins_designs import new_designs
 from likeus.domains.games.bench.twins_measures import (
-    at_most,
+    first_mean,
     fitted,
     load,
     log_losses,
@@ -39,12 +38,9 @@ TIMED_ROWS = 200_000
 
 
 def run(request: BenchRequest) -> Findings:
-    for part in request.parts:
-        if part not in PARTS:
-            raise InputError(f"The twins benchmark has no part '{part}'. {nearest(part, PARTS)}")
     return Findings(
         "Predicting individuals",
-        [PARTS[part](request) for part in request.parts or PARTS],
+        run_parts(PARTS, request),
         [
             "Every figure is for auto with --prior none. Log loss is in nats. Beside it, "
             "base-rate, twin and learned are the parts inside that same fit."
@@ -65,7 +61,7 @@ def next_move(request: BenchRequest) -> Section:
             losses = losses.with_columns(
                 log_losses(fitted(training, request, proxy), tested)[proxy].alias(f"{proxy} alone")
             )
-        figures.append(at_most(f"Log loss, {name}", target, losses, tested["person"]))
+        figures.append(first_mean(f"Log loss, {name}", losses, tested["person"]).at_most(target))
     return Section(
         "The next move in a repeated game",
         "Fitted on people whose number is not divisible by 5, and tested on the others, each "
@@ -87,12 +83,13 @@ def later_visit(request: BenchRequest) -> Section:
         )
         losses.append(scored.filter(in_may))
     pooled = pl.concat(losses)
+    loss = first_mean("Log loss, May from February", pooled.drop("person"), pooled["person"])
     return Section(
         "A whole later visit",
         "social-preferences under an unknown task name, in five folds by person number. All 117 "
         "of a tested person's May answers are blank, and forecast from February. Traits are left "
         "out, since they are missing for just the people whom the study dropped as erratic.",
-        [at_most("Log loss, May from February", 0.205, pooled.drop("person"), pooled["person"])],
+        [loss.at_most(0.205)],
     )
 
 
@@ -121,16 +118,17 @@ def lotteries(request: BenchRequest) -> Section:
         errors[name] = np.empty(tested.height)
         for positions, chances in batches:
             errors[name][positions] = (chances[:, 1] - tested["rate"].to_numpy()[positions]) ** 2
+    error = first_mean("Squared error of the rate", pl.DataFrame(errors), tested["item"])
     return Section(
         "Lotteries never seen",
         "choices13k: problems whose number is divisible by 5 are held out. The error is that of "
         "the predicted share of choices of B, for each problem with and without feedback.",
-        [at_most("Squared error of the rate", 0.008, pl.DataFrame(errors), tested["item"])],
+        [error.at_most(0.008)],
     )
 
 
 def small_samples(request: BenchRequest) -> Section:
-    draws = 2 if request.quick else _draws(request)
+    draws = request.draws(DRAWS)
     figures = []
     for name in SETS_WITH_PEOPLE[: 1 if request.quick else None]:
         rows = _first_answers(name)
@@ -160,20 +158,13 @@ def _one_draw(rows: pl.DataFrame, size: int, draw: int, request: BenchRequest) -
     return log_losses(fitted(rows.filter(drawn), request), tested).mean()
 
 
-def _draws(request: BenchRequest) -> int:
-    draws = str(request.options.get("draws", DRAWS))
-    if not draws.isdecimal() or int(draws) < 2:
-        raise InputError(f"draws must be a whole number of at least 2, not '{draws}'.")
-    return int(draws)
-
-
 def _against_best_part(name: str, losses: pl.DataFrame) -> Figure:
     means = {part: float(losses[part].to_numpy().mean()) for part in losses.columns}
     # A part that was too small to train in some draw has no mean.
     means = {part: mean for part, mean in means.items() if not np.isnan(mean)}
     best = min(means.keys() - {"auto"}, key=means.__getitem__)
     ratio = mean_interval(1 + (losses["auto"] - losses[best]).to_numpy() / means[best])
-    return figure(name, ratio, means, "at most 1.02", ratio.value <= 1.02)
+    return figure(name, ratio, means).at_most(1.02)
 
 
 def speed(request: BenchRequest) -> Section:
@@ -186,9 +177,7 @@ def speed(request: BenchRequest) -> Section:
         fitted(table, request)
         cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
         beside = {"seconds on the clock": wall}
-        figures.append(
-            Figure(f"CPU seconds, as {name}", cpu, None, None, "at most 120", cpu <= 120, beside)
-        )
+        figures.append(Figure(f"CPU seconds, as {name}", cpu, beside=beside).at_most(120))
     return Section(
         "Time to fit",
         f"pd-30-designs, with some matches repeated to make {rows.height:,} rows. CPU seconds are "

@@ -1,17 +1,16 @@
 """Designs of the prisoner's dilemma that the proxy never saw: next moves, and free play."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from likeus.core.errors import LikeusWarning
+from likeus.core.errors import quietly
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
 from likeus.core.seeding import generator, keyed
 from likeus.domains.games.bench.twins_measures import (
-    at_most,
+    first_mean,
     fitted,
     load,
     log_losses,
@@ -55,19 +54,17 @@ def new_designs(request: BenchRequest) -> Section:
         values="choice",
         aggregate_function=(pl.element() == "cooperate").mean(),
     )
+    means = [
+        first_mean(f"Log loss, mean of {unit}", table.drop("design"), table["design"])
+        for unit, table in (("rows", by_row), ("designs", by_design))
+    ]
     return Section(
         "Designs never seen",
         f"Each of the {len(designs)} designs of pd-30-designs is left out in turn. Training is "
         f"capped at about {ROWS_PER_DESIGN} rows of whole matches from each other design; every "
         f"row of the left-out design is scored. In free play, {PAIRS} pairs of stand-ins play "
         "that design with no human history. Intervals resample designs.",
-        [
-            at_most("Log loss, mean of rows", 0.39, by_row.drop("design"), by_row["design"]),
-            at_most(
-                "Log loss, mean of designs", 0.39, by_design.drop("design"), by_design["design"]
-            ),
-            *_agreement(rates, request.seed),
-        ],
+        [*(mean.at_most(0.39) for mean in means), *_agreement(rates, request.seed)],
         [_scatter(rates), _by_round(both)],
     )
 
@@ -83,8 +80,7 @@ def _free_play(standin: StandIn, design: pl.DataFrame, pairs: int, seed: int) ->
     people = np.arange(2 * pairs)
     room = Room([standin.proxy], keyed(seed, people), standin.rulebook, pl.DataFrame(told))
     match = Match(task, keyed(seed, "pool", np.arange(pairs)))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", LikeusWarning)
+    with quietly():
         room.play(match, Seating(people, np.zeros_like(people), row["condition"]))
     return room.journal.rows()[1].select("condition", "round", "choice")
 
@@ -97,14 +93,8 @@ def _agreement(rates: pl.DataFrame, seed: int) -> list[Figure]:
     others = (real.sum() - real) / (len(real) - 1)
     errors = pl.DataFrame({"auto": abs(simulated - real), "the others' mean": abs(others - real)})
     return [
-        figure(
-            "Free play: correlation of cooperation rates",
-            link,
-            None,
-            "at least 0.8",
-            link.value >= 0.8,
-        ),
-        at_most("Free play: mean error of the rate", None, errors, rates["condition"]),
+        figure("Free play: correlation of cooperation rates", link).at_least(0.8),
+        first_mean("Free play: mean error of the rate", errors, rates["condition"]),
     ]
 
 

@@ -1,13 +1,11 @@
 """What the parts of the twins benchmark share: fitting from scratch, and scoring rows."""
 
-import warnings
-
 import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Bools, Floats, Ints
 from likeus.core.decisions import Decisions
-from likeus.core.errors import LikeusWarning
+from likeus.core.errors import quietly
 from likeus.core.findings import BenchRequest, Figure
 from likeus.core.seeding import keyed
 from likeus.engine import measuring
@@ -20,8 +18,7 @@ QUICK_ROWS = 500
 
 
 def load(name: str) -> pl.DataFrame:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", LikeusWarning)
+    with quietly():
         return read_table(name).rows.filter(pl.col("source") == "human")
 
 
@@ -45,8 +42,7 @@ def predictions(standin: StandIn, decisions: Decisions) -> dict[str, list[tuple[
     """The batches of predictions from a proxy and, if it is `auto`, from each of its parts."""
     found: dict[str, list[tuple[Ints, Floats]]] = {}
     proxy = standin.proxy
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", LikeusWarning)
+    with quietly():
         for positions, situations in decisions.situations():
             if isinstance(proxy, Auto):
                 parts = proxy.predict_parts(situations)
@@ -73,18 +69,11 @@ def log_losses(standin: StandIn, rows: pl.DataFrame, blank: Bools | None = None)
     return pl.DataFrame(losses)
 
 
-def at_most(
-    name: str,
-    target: float | None,
-    values: pl.DataFrame,
-    clusters: pl.Series,
-) -> Figure:
+def first_mean(name: str, values: pl.DataFrame, clusters: pl.Series) -> Figure:
     """The mean of the first column, beside the means of the others."""
     found = mean_interval(values.to_series().to_numpy(), clusters)
     others = {column: float(values[column].to_numpy().mean()) for column in values.columns[1:]}
-    if target is None:
-        return measuring.figure(name, found, others)
-    return measuring.figure(name, found, others, f"at most {target:g}", found.value <= target)
+    return measuring.figure(name, found, others)
 
 
 def repeating(training: pl.DataFrame, tested: pl.DataFrame) -> Floats:

@@ -100,9 +100,9 @@ def _compared(teacher: str, trial: _Trial, seed: int) -> Section:
         mean = bounded_mean(measure(copied), 1, seed, trial.layouts)
         beside = {rival: float(measure(chances).mean()) for rival, chances in rivals.items()}
         beside |= {"the teacher itself": float(measure(wanted).mean())} if place == 0 else {}
-        aim = f"at least {LEAST_AGREEMENT}", mean.value >= LEAST_AGREEMENT
+        found = figure(name, mean, beside)
         judged = teacher == "planner" and place < 2
-        figures.append(figure(name, mean, beside, *(aim if judged else (None, None))))
+        figures.append(found.at_least(LEAST_AGREEMENT) if judged else found)
     return Section(f"Imitation of {teacher}", trial.method, figures)
 
 

@@ -49,8 +49,7 @@ def next_move(request: BenchRequest) -> Section:
         *map(from_scratch, ["auto"] * (not request.quick)),
     ]:
         loss = mean_interval(losses(standin), held["person"], seed=request.seed)
-        aim = f"at most {MOST_LOG_LOSS}", loss.value <= MOST_LOG_LOSS
-        figures.append(figure(f"Log loss: {standin.name}", loss, beside, *aim))
+        figures.append(figure(f"Log loss: {standin.name}", loss, beside).at_most(MOST_LOG_LOSS))
     method = (
         f"All {held.height:,} moves of the {held['person'].n_unique()} held-out people, each "
         "predicted from that person's earlier moves. The population is the shipped one, and auto "

@@ -55,12 +55,7 @@ def speed(request: BenchRequest) -> Section:
     for (name, rate), least in zip(rates.items(), (100, 20), strict=True):
         ratio = rate / beside["plain Python"]
         figures += [
-            Figure(
-                f"Times plain Python, with {name}",
-                ratio,
-                target=f"at least {least}",
-                met=ratio >= least,
-            ),
+            Figure(f"Times plain Python, with {name}", ratio).at_least(least),
             Figure(f"Steps per CPU second, with {name}", rate, beside=beside),
         ]
     method = (
