@@ -79,5 +79,5 @@ def test_findings_show_targets_charts_and_pictures():
     page = Parsed(render_findings(Findings("Title", [section], ["A note."])))
     assert "script" not in page.tags
     assert page.links[-1].startswith("data:image/gif")
-    for words in ("0.31 [0.3, 0.32]", "missed", "guess 0.5", "not measured", "A note."):
+    for words in ("0.31 [0.3, 0.32]", "missed", "guess = 0.5", "not measured", "A note."):
         assert words in page.text

@@ -6,6 +6,7 @@ import polars as pl
 
 from likeus.cli.output import show_table
 from likeus.core.findings import Figure, Findings
+from likeus.report.findings import beside, number
 
 
 def show_findings(findings: Findings) -> None:
@@ -23,15 +24,9 @@ def _cells(figure: Figure) -> dict[str, str | None]:
     limits = figure.low is not None and figure.high is not None
     return {
         "figure": figure.name,
-        "value": _number(figure.value),
-        "95% interval": f"{_number(figure.low)} to {_number(figure.high)}" if limits else None,
+        "value": number(figure.value),
+        "95% interval": f"{number(figure.low)} to {number(figure.high)}" if limits else None,
         "target": figure.target,
         "met": None if figure.met is None else "yes" if figure.met else "NO",
-        "beside": "; ".join(f"{name} {_number(v)}" for name, v in figure.beside.items()) or None,
+        "beside": beside(figure) or None,
     }
-
-
-def _number(value: float | None) -> str:
-    if value is None:
-        return "not measured"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"

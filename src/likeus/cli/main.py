@@ -9,9 +9,17 @@ from collections.abc import Sequence
 from functools import partial
 from importlib.metadata import version
 
-from cyclopts import App, CycloptsError, MissingArgumentError, Parameter, UnusedCliTokensError
+from cyclopts import (
+    App,
+    CycloptsError,
+    MissingArgumentError,
+    Parameter,
+    UnknownOptionError,
+    UnusedCliTokensError,
+)
 
 from likeus.cli import commands
+from likeus.cli.output import tell
 from likeus.core.errors import InputError, LikeusWarning, RunStopped
 
 
@@ -37,16 +45,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         try:
             build_app()(arguments, exit_on_error=False, print_error=False)
         except CycloptsError as error:
-            print(f"error: {_misuse(error)}", file=sys.stderr)
+            tell(f"error: {_misuse(error)}")
             return 2
         except InputError as error:
-            print(f"error: {error}", file=sys.stderr)
+            tell(f"error: {error}")
             return 2
         except RunStopped as error:
-            print(f"error: {error}", file=sys.stderr)
+            tell(f"error: {error}")
             return 1
         except KeyboardInterrupt:
-            print("Interrupted.", file=sys.stderr)
+            tell("Interrupted.")
             return 1
         except BrokenPipeError:
             # The reader left, as `head` does. Python would complain again on flushing at exit.
@@ -61,6 +69,9 @@ def _misuse(error: CycloptsError) -> str:
         return f"{error.argument.name} is needed, with a value. See {command} --help."
     if isinstance(error, UnusedCliTokensError) and error.unused_tokens:
         return f"'{error.unused_tokens[0]}' is one argument too many. See {command} --help."
+    flag = error.token.keyword or error.token.value if isinstance(error, UnknownOptionError) else ""
+    if flag.partition("=")[0] in ("--workers", "--cluster"):
+        return f"{command} runs in one process. Only simulate, score and rank have workers."
     return str(error)
 
 
@@ -68,4 +79,4 @@ def _show_warning(shown: set[str], message: Warning | str, *_: object, **__: obj
     # Python forgets what it has shown whenever a library changes the filters.
     if str(message) not in shown:
         shown.add(str(message))
-        print(f"warning: {message}", file=sys.stderr)
+        tell(f"warning: {message}")

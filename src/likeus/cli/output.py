@@ -8,8 +8,13 @@ if TYPE_CHECKING:
     import polars as pl
 
 
+def plain(text: str) -> str:
+    """Without characters that would steer the terminal, since names come from users' files."""
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
 def tell(message: str) -> None:
-    print(message, file=sys.stderr)
+    print(*map(plain, message.split("\n")), sep="\n", file=sys.stderr)
 
 
 def deliver(rows: "pl.DataFrame", out: Path | None) -> None:
@@ -31,6 +36,6 @@ def show_table(rows: "pl.DataFrame") -> None:
     for place, name in enumerate(rows.columns):
         table.add_column(name.replace("_", " "), no_wrap=place == 0, overflow="fold")
     for row in rows.iter_rows():
-        table.add_row(*(Text("" if cell is None else str(cell)) for cell in row))
+        table.add_row(*(Text("" if cell is None else plain(str(cell))) for cell in row))
     console = Console()
     console.print(table) if console.is_terminal else Console(width=240).print(table)

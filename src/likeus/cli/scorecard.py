@@ -4,6 +4,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from likeus.cli.output import plain
 from likeus.report import summary, tables
 from likeus.scoring.scorecard import Scorecard
 
@@ -15,7 +16,7 @@ def show_scorecard(card: Scorecard) -> None:
     for grid in tables.grids(card):
         _show_grid(console, grid)
     for line in (*tables.notes(card.scores), *card.methods):
-        _say(console, Text(_plain(line), "dim"))
+        _say(console, Text(plain(line), "dim"))
     console.print()
     _show_standings(console, card)
 
@@ -52,11 +53,11 @@ def _show_standings(console: Console, card: Scorecard) -> None:
         if place:
             console.print()
         if heading:
-            _say(console, Text(_plain(heading)))
+            _say(console, Text(plain(heading)))
         for standing in standings:
             verdict = (f"{standing.headline}.", _STYLES.get(standing.tone, ""))
-            _say(console, Text.assemble((_plain(standing.proxy), "bold"), ": ", verdict))
-            _say(console, Text(_plain(standing.detail), "dim"), indent=2)
+            _say(console, Text.assemble((plain(standing.proxy), "bold"), ": ", verdict))
+            _say(console, Text(plain(standing.detail), "dim"), indent=2)
 
 
 def _table(grid: tables.Grid) -> Table:
@@ -71,11 +72,6 @@ def _table(grid: tables.Grid) -> Table:
     for row in grid.rows:
         cells = ["" if row[0] == above else row[0], *row[1:]]
         styles = [_STYLES.get(cell.partition(" ")[0], "") for cell in cells]
-        table.add_row(*(Text(_plain(cells[place]), styles[place]) for place in used))
+        table.add_row(*(Text(plain(cells[place]), styles[place]) for place in used))
         above = row[0]
     return table
-
-
-def _plain(text: str) -> str:
-    """Without characters that would steer the terminal, since names come from users' files."""
-    return "".join(c if c.isprintable() else " " for c in text)

@@ -21,21 +21,27 @@ def render_findings(findings: Findings) -> str:
 
 
 def _grid(section: Section) -> Grid:
-    header = ("", "measured [95% interval]", "target", "", "beside it")
+    limits = any(figure.low is not None for figure in section.figures)
+    header = ("", "measured" + " [95% interval]" * limits, "target", "", "beside it")
     return Grid(section.title, section.method, header, [*map(_row, section.figures)])
 
 
 def _row(figure: Figure) -> list[str]:
-    measured = "not measured" if figure.value is None else _number(figure.value)
+    measured = number(figure.value)
     if figure.low is not None and figure.high is not None:
-        measured += f" [{_number(figure.low)}, {_number(figure.high)}]"
+        measured += f" [{number(figure.low)}, {number(figure.high)}]"
     met = {None: "", True: "met", False: "missed"}[figure.met]
-    beside = "; ".join(f"{name} {_number(value)}" for name, value in figure.beside.items())
-    return [figure.name, measured, figure.target or "", met, beside]
+    return [figure.name, measured, figure.target or "", met, beside(figure)]
 
 
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+def beside(figure: Figure) -> str:
+    return "; ".join(f"{name} = {number(value)}" for name, value in figure.beside.items())
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "not measured"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
 def _image(content: bytes) -> str:

@@ -2,7 +2,7 @@ from pathlib import Path
 from typing import Any
 
 from likeus.cli.flags import TableFlags, keywords
-from likeus.cli.output import show_table, tell
+from likeus.cli.output import plain, show_table, tell
 
 
 def plan(
@@ -37,7 +37,7 @@ def plan(
     keys = ("source", "task", "role", "item", "option", "condition")
     for part in plans.partition_by(keys):
         first = part.row(0, named=True)
-        print(_heading(first))
+        print(plain(_heading(first)))
         show_table(pl.DataFrame([_shown(row) for row in part.iter_rows(named=True)]))
         if first["curve"]:
             points = (

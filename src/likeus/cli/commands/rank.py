@@ -3,7 +3,7 @@ from typing import Any
 
 from likeus.cli.flags import ScaleFlags, TableFlags, assignments, keywords
 from likeus.cli.llm_flags import LlmFlags, telling_of_models
-from likeus.cli.output import show_table, tell
+from likeus.cli.output import plain, show_table, tell
 
 
 def rank(
@@ -74,7 +74,7 @@ def rank(
         unclear = " Its interval overlaps another's." * bool(
             low is not None and (rivals >= low).any()
         )
-        print(f"Highest {highest}: {name}.{unclear} {description or ''}".rstrip())
+        print(plain(f"Highest {highest}: {name}.{unclear} {description or ''}").rstrip())
     if json is not None:
         tell(f"Wrote {json}.")
 

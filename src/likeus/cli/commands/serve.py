@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from likeus.cli.flags import keywords
-from likeus.cli.llm_flags import LlmFlags
+from likeus.cli.llm_flags import LlmFlags, telling_of_models
 from likeus.cli.output import deliver, tell
 
 
@@ -31,7 +31,8 @@ def serve(
     from likeus.api.serve import serve
 
     given = {"proxy": proxy, "llm": llm, "database": database, "export": export, **keywords(model)}
-    rows = serve(study, port=port, host=host, **given)
+    with telling_of_models():
+        rows = serve(study, port=port, host=host, **given)
     if export is not None:
         deliver(rows, export)
     else:
