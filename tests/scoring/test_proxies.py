@@ -176,3 +176,21 @@ def test_people_stay_out_of_their_own_fit_when_only_some_tasks_are_fitted(game_a
     assert record(card.scores, "log_loss", task="vote")["value"] == pytest.approx(np.log(2))
     with pytest.raises(InputError, match=r'in dictator, .* all 18 people.*--where "task=vote"'):
         likeus.score(humans, proxy=Partly(), holdout="person")
+
+
+def test_folds_carry_the_user_s_own_file_with_them(tmp_path, record):
+    file = tmp_path / "mine.py"
+    file.write_text(
+        "import likeus\n"
+        "class Mine(likeus.Proxy):\n"
+        "    def fit(self, decisions): self.rate = decisions.answers.mean()\n"
+        "    def predict(self, batch): return [[1 - self.rate, self.rate]] * len(batch)\n"
+    )
+
+    def elsewhere(run, trials):
+        file.unlink()
+        return map(run, trials)
+
+    method = Method(holdout="time", folds=1, people=20, mapper=elsewhere)
+    card = evaluate(steady(), [f"{file}:Mine"], method=method)
+    assert record(card.scores, "log_loss")["value"] == pytest.approx(np.log(2))

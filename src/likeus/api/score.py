@@ -1,20 +1,19 @@
-import os
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from likeus.api._findings import check_outputs
 from likeus.api._inputs import Inputs
 from likeus.api._models import model_files
-from likeus.core.errors import InputError, warn
+from likeus.core.errors import InputError, quietly, warn
 from likeus.engine.evaluate import Method, evaluate
-from likeus.engine.standin import ProxyLike
+from likeus.engine.standin import SUFFIX, ProxyLike, stand_in
 from likeus.engine.workers import using
-from likeus.files.atomic import PathLike, protect_inputs, write_text
+from likeus.files.atomic import PathLike, write_text
 from likeus.files.datasets import find_data_set, names_data_set
 from likeus.files.study import read_study
-from likeus.files.tables import Table, TableLike
+from likeus.files.tables import Table, TableLike, read_table
 from likeus.proxies.llm import is_model, sweep
 from likeus.proxies.llm.run import Run, recording
 from likeus.scoring.sample import Rows
@@ -77,11 +76,11 @@ def score(
     sources = [*against.values()] if isinstance(against, Mapping) else _listed(against)
     learning = [options.get("simulated"), *_listed(options.get("stack"))]
     read = [humans, *sources, *proxies, prior, study, *learning, *model_files(options)]
-    protect_inputs(read, [json, report])
-    _check_outputs(json, report)
+    check_outputs(read, json, report)
     if not proxies and (holdout or folds):
         raise InputError("--holdout and --folds cross-validate a proxy. Name one with --proxy.")
     inputs = Inputs.of(options, study)
+    inputs = inputs if cluster is None else _portable(inputs)
     method = Method(
         margin=margin,
         baseline=baseline,
@@ -97,7 +96,7 @@ def score(
     tasks = map(inputs.rulebook.task, table.rows["task"].unique())
     pictured = report is not None and any(hasattr(task, "pictures") for task in tasks)
     if pictured and not proxies:
-        with warnings.catch_warnings(action="ignore"):
+        with quietly():
             table = inputs.table(humans)
     others = [inputs.companion(source, answers_only=not pictured) for source in sources]
     names = [*against] if isinstance(against, Mapping) else _names(others)
@@ -121,6 +120,18 @@ def score(
 
         write_manifest(output, records_of(run), command="score", seed=seed)
     return card
+
+
+def _portable(inputs: Inputs) -> Inputs:
+    """With what fitting learns from read here, since a cluster's workers lack these files."""
+    options = dict(inputs.proxy_options)
+    if isinstance(table := options.get("simulated"), str | Path) and Path(table).exists():
+        options["simulated"] = read_table(table).given
+    options["stack"] = [
+        stand_in(spec, inputs.request()) if str(spec).lower().endswith(SUFFIX) else spec
+        for spec in _listed(options.get("stack"))
+    ]
+    return replace(inputs, proxy_options=options)
 
 
 def _rows(table: Table) -> Rows:
@@ -150,14 +161,6 @@ def _page(card: Scorecard, label: str, sources: Sequence[TableLike]) -> str:
 
 def _listed(given: Any) -> list[Any]:
     return [] if given is None else [*given] if isinstance(given, list | tuple) else [given]
-
-
-def _check_outputs(json: PathLike | None, report: PathLike | None) -> None:
-    if json is not None and report is not None and Path(json).resolve() == Path(report).resolve():
-        raise InputError(f"--json and --report both name {json}. Give each its own file.")
-    for path in (json, report):
-        if path is not None and Path(path).is_dir():
-            raise InputError(f"Cannot write {os.fspath(path)}: it is a folder.")
 
 
 def _names(tables: Sequence[Table]) -> list[str]:

@@ -225,7 +225,9 @@ class _Run:
         """Cross-validate on these tasks alone, and score the proxy as it is on the others."""
         name, holdout = standin.name, self.method.holdout or "person"
         fitted = self.humans.rows["task"].is_in(tasks).to_numpy()
-        trials = self._folds(spec, holdout, fitted) if tasks else []
+        # A worker may lack the user's own file, and gets its code only with an object.
+        sent = standin if isinstance(spec, str) and ".py:" in spec else spec
+        trials = self._folds(sent, holdout, fitted) if tasks else []
         rest = np.flatnonzero(self.scored & ~fitted)
         entry = self._entry(name, [self._trial(standin, rest)] * bool(len(rest)) + trials, standin)
         if not tasks:
