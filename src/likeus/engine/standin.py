@@ -139,7 +139,8 @@ def stand_in(spec: ProxyLike, request: ProxyRequest | None = None) -> StandIn:
     if name not in registry().proxies:
         hint = nearest(name, registry().proxies.summaries)
         if not colon and any(map(str.isdigit, name)):
-            hint = f"A language model needs its provider, as in openai:{name}."
+            provider = "hf" if "/" in name else "openai"
+            hint = f"A language model needs its provider, as in {provider}:{name}."
         raise InputError(f"There is no proxy '{name}'. {hint} A fitted one ends in {SUFFIX}.")
     request = replace(request, argument=argument if colon else None)
     return StandIn(text, registry().proxies[name].create(request))
