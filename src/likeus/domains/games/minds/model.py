@@ -12,8 +12,8 @@ from likeus.core.seeding import keyed
 from likeus.core.situations import Situations
 from likeus.domains.games.minds import moments as m
 from likeus.domains.games.minds.bookmarks import Bookmarks, shared_beginnings
-from likeus.domains.games.minds.experience import blank_memories, walk
 from likeus.domains.games.minds.parameters import PARAMETERS
+from likeus.domains.games.minds.walk import memory_size, walk
 
 
 class GameMinds(MindModel):
@@ -71,7 +71,7 @@ class _Cast:
         left[bounds[1:] - 1] = seats
         assert self._encoder is not None
         stages = self._encoder.table.freeze()
-        if (more := blank_memories(stages, 0).shape[2] - self._memories.shape[2]) > 0:
+        if (more := memory_size(stages) - self._memories.shape[2]) > 0:
             self._memories = np.pad(self._memories, ((0, 0), (0, 0), (0, more)))
         edges = np.searchsorted(mind_of_row[order], np.arange(len(self._minds) + 1))
         return walk(

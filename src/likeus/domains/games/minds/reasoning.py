@@ -1,12 +1,16 @@
-"""The deliberate part of a mind, compiled. docs/population.md has the formulas."""
+"""The deliberate part of a mind, compiled. docs/population.md has the formulas.
 
+Whatever depends on the mind may hold several minds' values at once: see `lanes`.
+"""
+
+import math
 from typing import NamedTuple
 
-import numpy as np
 from numba import njit
 
 from likeus.core.arrays import Floats
 from likeus.domains.games.minds import stages as s
+from likeus.domains.games.minds.lanes import most
 from likeus.domains.games.minds.parameters import PARAMETERS
 
 (
@@ -60,9 +64,9 @@ def respond(
     bent = mind[COMPROMISE]
     debt = mind[OBLIGATION] * max(stages.mood[stage, s.KINDNESS_SEEN], 0.0)
     care = mind[ALTRUISM] + mind[GRATITUDE] * grateful - mind[ANGER] * angry
-    fear = mind[CAUTION] + mind[CAUTION] ** 4 if mind[CAUTION] > 0 else 0.0
-    daring = max(-mind[CAUTION], 0.0)
-    hope = daring / (2 + daring)
+    wary = max(mind[CAUTION], 0.0)
+    daring = wary - mind[CAUTION]
+    fear, hope = wary + wary * wary * wary * wary, daring / (2 + daring)
     best, worst = -1e30, 1e30
     for k in range(count):
         own = features[s.OWN, k]
@@ -73,7 +77,7 @@ def respond(
         policy[k] = (
             own
             + hope * (features[s.BEST, k] - own)
-            - fear * np.sqrt(max(features[s.OWN_SQUARED, k] - own * own, 0.0))
+            - fear * math.sqrt(max(features[s.OWN_SQUARED, k] - own * own, 0.0))
             + mind[LOSS_AVERSION] * features[s.LOSS, k]
             + care * features[s.OTHER, k]
             - mind[GUILT] * ahead * (1 - bent + bent * ahead)
@@ -87,9 +91,9 @@ def respond(
         gap = (stages.marks[first + k, s.PLACE] - last_place) / HABIT_WIDTH
         pull = mind[HABIT] / (1 + gap * gap)
         regret, instinct = scale * (best - policy[k]), scratch.instinct[first + k]
-        policy[k] = instinct * np.exp(pull - mind[PRECISION] * regret)
+        policy[k] = instinct * math.exp(pull - mind[PRECISION] * regret)
         # Even a careless answer tends to avoid what the person likes least.
-        scratch.careless[k] = instinct * (LEAST_APPEAL + (1 - regret) ** 2)
+        scratch.careless[k] = instinct * (LEAST_APPEAL + (1 - regret) * (1 - regret))
         total, careless_total = total + policy[k], careless_total + scratch.careless[k]
     attentive, careless = (1 - mind[LAPSE]) / total, mind[LAPSE] / careless_total
     for k in range(count):
@@ -120,12 +124,12 @@ def prepare(stages: s.Stages, stage: int, mind: Floats, scratch: Scratch) -> Non
         _believe_naively(stages, stage, mind, scratch.instinct, of_them)
         _believe_naively(stages, theirs, mind, scratch.instinct, of_me)
         steps_left = min(mind[DEPTH], MOST_DEPTH)
-        while steps_left > 0:
+        while most(steps_left) > 0:
             _imagine_reply(stages, theirs, of_me, mind, scratch, deeper)
-            if steps_left > 1:
+            if most(steps_left) > 1:
                 _imagine_reply(stages, echo, of_them, mind, scratch, of_me)
             for j in range(stages.shape[stage, s.RESPONSES]):
-                of_them[j] += min(steps_left, 1.0) * (deeper[j] - of_them[j])
+                of_them[j] += max(min(steps_left, 1.0), 0.0) * (deeper[j] - of_them[j])
             steps_left -= 1
     _expect(stages, stage, of_them, scratch.features)
     first = stages.shape[stage, s.FIRST_OPTION]
@@ -161,7 +165,7 @@ def _feel_for_numbers(stages: s.Stages, stage: int, mind: Floats, instinct: Floa
         pull += mind[HALVES] * stages.marks[k, s.MIDDLE]
         pull += mind[INACTION] * stages.marks[k, s.NOTHING]
         pull += mind[SHADING] * stages.marks[k, s.BESIDE_LANDMARK]
-        instinct[k] = np.exp(pull) if pull else 1.0
+        instinct[k] = math.exp(pull) if most(pull * pull) else 1.0
     _normalise(instinct[first : first + count])
 
 
@@ -173,7 +177,7 @@ def _believe_naively(
     theirs = stages.shape[stages.shape[stage, s.THEIRS], s.FIRST_OPTION]
     first, count = stages.shape[stage, s.FIRST_RESPONSE], stages.shape[stage, s.RESPONSES]
     for j in range(count):
-        belief[j] = instinct[theirs + j] * np.exp(mind[OPTIMISM] * stages.kindness[first + j] / 2)
+        belief[j] = instinct[theirs + j] * math.exp(mind[OPTIMISM] * stages.kindness[first + j] / 2)
     _normalise(belief[:count])
 
 
