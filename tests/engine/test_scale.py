@@ -10,6 +10,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import likeus
 from likeus.api._inputs import Inputs
@@ -48,6 +49,15 @@ def test_workers_give_the_same_rows_warnings_and_errors():
                 "dictator", "openai:m", base_url=server.url, method="sample", max_calls=13
             )
         assert len(server.requests) == 13
+
+
+def test_a_job_sums_on_one_thread_here_as_in_a_worker():
+    def threads(_):
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"):
+        assert list(spread(threads, [0, 1])) == [{1}, {1}]
+        assert 2 in threads(0)
 
 
 def test_a_cluster_gives_the_same_rows_though_a_worker_is_killed(tmp_path):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -62,6 +63,8 @@ def using(workers: int | None, cluster: str | None) -> Iterator[None]:
 def spread(function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
     """`map`, on the workers in use. Their warnings and errors surface here, in the jobs' order."""
     crew, waiting = _crew.get(), deque(jobs)
+    if len(waiting) > 1:
+        function = partial(_with_serial_sums, function)
     if crew is not None and len(waiting) > 1:
         running: deque[Any] = deque()
         try:
@@ -78,6 +81,15 @@ def spread(function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[R
             for future in running:
                 future.cancel()
     yield from map(function, waiting)
+
+
+def _with_serial_sums(function: Callable[[Job], Result], job: Job) -> Result:
+    """A matrix product's last digits depend on its threads, and workers have fewer of those."""
+    import scipy.linalg  # noqa: F401 - it has a BLAS of its own, which must be loaded to be limited
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        return function(job)
 
 
 def stay_home() -> None:
