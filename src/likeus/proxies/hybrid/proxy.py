@@ -101,10 +101,9 @@ class Auto(Proxy):
                 del chances[part.name]
         stack = Stack.of(trial, chances)
         new = trial.asked("new")
-        usual = stack.weights(~new)
-        unusual = (
-            stack.weights(new) if (new & stack.tested).sum() >= FEWEST_NEW_QUESTIONS else usual
-        )
+        usual = unusual = stack.weights(~new)
+        if (new & stack.tested).sum() >= FEWEST_NEW_QUESTIONS:
+            unusual = stack.weights(new, near=usual)
         self._blend = _Blend(
             {part.name: part.proxy for part in parts},
             [part.name for part in guides],

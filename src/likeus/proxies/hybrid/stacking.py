@@ -16,6 +16,8 @@ TRIVIAL = ("uniform", "base-rate")
 FEW_PEOPLE = 100
 CAUTION = 15.0
 """How much firmer the start is where the twin rests on a theory, and the rest on few people."""
+SHORT_HISTORY = 30
+"""Caution fades as people give more answers than this, since each then tests the parts well."""
 CLEAR_LEAD = 3.0
 """Caution fades once a part leads the twin by so many standard errors."""
 MOST_QUESTIONS = 20_000
@@ -83,15 +85,20 @@ class Stack:
         table = np.maximum(np.array(list(chances.values())), 1e-12)
         return cls(trial, list(chances), table, ~np.isnan(table).any(axis=0))
 
-    def weights(self, among: Bools, without: str | None = None) -> Floats:
+    def weights(
+        self, among: Bools, without: str | None = None, near: Floats | None = None
+    ) -> Floats:
+        """`near` are weights found on other questions. The models start from their shares there."""
         start = np.array([STARTING_WEIGHT.get(n, 1.0) * (n != without) for n in self.names])
+        models = np.array([name not in TRIVIAL for name in self.names]) & (start > 0)
+        if near is not None:
+            start[models] = start[models].sum() * near[models] / near[models].sum()
         questions = np.flatnonzero(among & self.tested)
         questions = questions[:: len(questions) // MOST_QUESTIONS + 1]
         counts = self.trial.decisions.weights[self.trial.rows[questions]]
         imagined = PSEUDO_ANSWERS * start / start.sum()
         chances, who = self.chances[:, questions], self.trial.unit[self.trial.rows[questions]]
         weights = mixture_weights(chances, counts, imagined)
-        models = np.array([name not in TRIVIAL for name in self.names]) & (start > 0)
         people = len(np.unique(self.trial.unit))
         if people >= FEW_PEOPLE or not len(questions) or not models.any():
             return weights
@@ -101,6 +108,7 @@ class Stack:
         if self._has_minds:
             gains = np.log(chances[models] / chances[self.names.index("twin")])
             caution = CAUTION * (1 - people / FEW_PEOPLE)
+            caution *= min(1.0, SHORT_HISTORY * people / len(self.trial.unit))
             firmness *= max(1.0, caution / max(1.0, clearest_lead(gains, who) / CLEAR_LEAD) ** 2)
         return mixture_weights(chances, counts, np.where(models, firmness, 1) * imagined)
 
