@@ -48,6 +48,8 @@ class MindModel:
     parameters: ClassVar[tuple[Parameter, ...]]
     shipped: ClassVar[Path | None] = None
     """The `.likeus` file of the population fitted to this domain's training people."""
+    quick: ClassVar[bool] = False
+    """Whether a few thousand minds cost little beside a booster, so that `auto` keeps them all."""
 
     def likelihood(self, history: History, people: Ints) -> LogLikelihood:
         """Prepare to score the whole histories of `people` (values of `history.who`)."""

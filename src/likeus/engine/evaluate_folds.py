@@ -19,8 +19,6 @@ from likeus.scoring.clusters import numbered
 from likeus.scoring.forecast import Forecast
 from likeus.scoring.sample import Rows, Sample
 
-_CALLING = ("openai", "anthropic", "hf")
-
 
 @dataclass(frozen=True, eq=False)
 class Trial:
@@ -73,7 +71,7 @@ def run_trial(trial: Trial) -> Outcome:
         trial.seated,
         {name: stand_in(name, trial.request) for name in sorted(names)},
         trial.unplayable,
-        costly=standin.proxy.kind in _CALLING or bool(trial.request.options.get("llm")),
+        costly=standin.proxy.calls_model,
     )
     played = play.run(decisions.rows, wanted)
     fed = wanted & ~played.covered

@@ -1,4 +1,4 @@
-"""English words that carry a verdict, graded by hand. An underscore joins the words of a phrase."""
+"""English words that carry a verdict, model-graded. An underscore joins the words of a phrase."""
 
 
 def _words(text: str) -> frozenset[str]:

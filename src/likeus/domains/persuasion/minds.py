@@ -42,6 +42,7 @@ _USUAL_CLICKING = 0.6
 class Readers(MindModel):
     name = "persuasion"
     shipped = Path(__file__).with_name("population.likeus")
+    quick = True
     parameters = (
         Parameter("sharpness", 1, 0.5, "log", ("skims", "weighs the text")),
         Parameter("leaning", 0, 0.5, "identity", ("stays", "goes")),

@@ -1,6 +1,5 @@
 """The proxies that `auto` stacks, and how each is tested on people that it has not met."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,7 +9,7 @@ import polars as pl
 
 from likeus.core.arrays import Floats
 from likeus.core.decisions import Decisions
-from likeus.core.errors import InputError, LikeusWarning, warn
+from likeus.core.errors import InputError, quietly, warn
 from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.roster import Roster
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
@@ -18,7 +17,6 @@ from likeus.proxies.baselines import BaseRate, Uniform
 from likeus.proxies.hybrid.twin import Budget
 from likeus.proxies.learned.priors import attempt, has_met
 from likeus.proxies.learned.trial import Exam, Trial
-from likeus.proxies.llm import PROVIDERS
 from likeus.proxies.population.proxy import Population
 
 TWIN = "twin"
@@ -91,8 +89,7 @@ class Part:
             fold, tested = fold % 2, trial.fold % 2 == fold % 2
         if fold not in self._by_fold:
             self._by_fold[fold] = self.fresh()
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", LikeusWarning)
+            with quietly():
                 self._by_fold[fold].fit(trial.decisions.filter(~tested))
         return self._by_fold[fold]
 
@@ -141,7 +138,7 @@ def _knows_more_than_minds(prior: Proxy, decisions: Decisions) -> bool:
             if prior.was_fitted_on(situations.task.label):
                 return True
         elif not (isinstance(prior, Population) and situations.task.minds) and not (
-            np.isnan(attempt(prior, situations, quietly=True)).any()
+            np.isnan(attempt(prior, situations, hushed=True)).any()
         ):
             return True
     return False
@@ -149,7 +146,7 @@ def _knows_more_than_minds(prior: Proxy, decisions: Decisions) -> bool:
 
 def _stacked(spec: ProxyLike, request: ProxyRequest, decisions: Decisions) -> list[Part]:
     given = stand_in(spec, request)
-    if given.proxy.kind in PROVIDERS:
+    if given.proxy.calls_model:
         return _as_it_came(given, decisions, costly=True)
     if given.fitted or not isinstance(spec, str):
         return _as_it_came(given, decisions)

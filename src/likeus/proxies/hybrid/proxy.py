@@ -59,8 +59,7 @@ class Auto(Proxy):
 
     @classmethod
     def create(cls, request: ProxyRequest) -> Self:
-        if request.argument is not None:
-            raise InputError(f"auto takes nothing after a colon, as in ':{request.argument}'.")
+        request.refuse_argument(cls.kind)
         return cls(request)
 
     @property
@@ -92,7 +91,7 @@ class Auto(Proxy):
         if testable and (enough or simulated is not None):
             trained = train(trial, lambda exam: [p.sit(exam, trial) for p in guides], simulated)
             notes = trained.summary()
-            if enough or trained.ratio > 0:
+            if enough or trained.booster.tutor is not None:
                 booster, chances[LEARNED] = trained.booster, trained.chances
         for part in [part for part in parts if part.costly]:
             if not Stack.of(trial, chances).gains_from(part.name):
@@ -166,6 +165,12 @@ class Auto(Proxy):
     @property
     def exact(self) -> bool:
         return self._blend is None or all(part.exact for part in self._blend.parts.values())
+
+    @property
+    def calls_model(self) -> bool:
+        if self._blend is None:
+            return bool(self._request.options.get("llm"))
+        return any(part.calls_model for part in self._blend.parts.values())
 
     @property
     def has_seen(self) -> tuple[Roster, ...]:

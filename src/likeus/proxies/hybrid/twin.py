@@ -44,7 +44,7 @@ class Budget:
         twin.effort, twin.sized_like = EFFORT_IN_FOLDS if whole else EFFORT, whole
         for model in self.models:
             start = twin.mixture(model)
-            if self.minds and len(start.weights) > self.minds:
+            if self.minds and not model.quick and len(start.weights) > self.minds:
                 drawn = start.at_quantiles((np.arange(self.minds) + 0.5) / self.minds)
                 even = np.full(self.minds, 1 / self.minds)
                 twin.mixtures[model.name] = Mixture(model, start.scores[drawn], even)

@@ -1,7 +1,7 @@
 """What a fit may learn from besides its own table: fitted proxies and simulated people."""
 
-import warnings
-from collections.abc import Iterable
+from collections.abc import Sequence
+from contextlib import nullcontext
 
 import numpy as np
 import polars as pl
@@ -9,9 +9,9 @@ import polars as pl
 from likeus.core import columns
 from likeus.core.arrays import Floats
 from likeus.core.decisions import Decisions
-from likeus.core.errors import InputError, LikeusWarning, warn
+from likeus.core.errors import InputError, quietly, warn
 from likeus.core.proxy import NeedsData, Proxy, ProxyRequest
-from likeus.core.roster import Roster
+from likeus.core.roster import Roster, largest_share
 from likeus.core.situations import Situations
 from likeus.files.tables import read_table
 
@@ -19,16 +19,14 @@ FROM_TASK = "task"
 REHEARSED_ROWS = 30_000
 
 
-def has_met(rosters: Iterable[Roster], decisions: Decisions) -> bool:
+def has_met(rosters: Sequence[Roster], decisions: Decisions) -> bool:
     """Whether a proxy was fitted on some of these people, so that it cannot be tested on them."""
-    return any(roster.share_seen(decisions) > 0 for roster in rosters)
+    return largest_share(rosters, decisions) > 0
 
 
-def attempt(proxy: Proxy, situations: Situations, quietly: bool = False) -> Floats:
+def attempt(proxy: Proxy, situations: Situations, hushed: bool = False) -> Floats:
     """A proxy's predictions, or NaN where it has no answer or knows nothing of the task."""
-    with warnings.catch_warnings():
-        if quietly:
-            warnings.simplefilter("ignore", LikeusWarning)
+    with quietly() if hushed else nullcontext():
         try:
             return proxy.attempt(situations)
         except NeedsData:
@@ -57,6 +55,10 @@ def simulated_people(request: ProxyRequest, real: Decisions) -> Decisions | None
             f"The simulated rows have none of the table's tasks ({', '.join(tasks)}). "
             "Give them the same names in the column 'task'."
         )
+    # What only the simulation recorded would be missing whenever a real person is predicted.
+    rules = {name for task in tasks for name in real.rulebook.task(task).parameter_columns()}
+    facts = pl.selectors.starts_with("seen_", "outcome_", "trait_")
+    rows = rows.drop(facts - pl.selectors.by_name(*real.rows.columns, *rules, require_all=False))
     simulated = Decisions.of(rows, real.rulebook.learn(rows), origin)
     simulated = simulated.filter(simulated.answered & (rows["source"] != columns.HUMAN).to_numpy())
     if not len(simulated):

@@ -33,8 +33,7 @@ class Learned(Proxy):
 
     @classmethod
     def create(cls, request: ProxyRequest) -> Self:
-        if request.argument is not None:
-            raise InputError(f"learned takes nothing after a colon, as in ':{request.argument}'.")
+        request.refuse_argument(cls.kind)
         for option in ("llm", "stack"):
             if request.options.get(option):
                 warn(f"--{option} is for auto, so learned does not use it.")
@@ -49,7 +48,7 @@ class Learned(Proxy):
             self._priors = []
         trained = train(
             trial,
-            lambda exam: [attempt(p, exam.situations, quietly=True) for p in self._priors],
+            lambda exam: [attempt(p, exam.situations, hushed=True) for p in self._priors],
             simulated_people(self._request, decisions),
         )
         self._fitted = trained.booster, Counts.fit(trial, trained.chances)
@@ -62,6 +61,10 @@ class Learned(Proxy):
         booster, counts = self._fitted
         guides = [attempt(prior, situations) for prior in self._priors]
         return counts.update(situations, booster.predict(situations, guides))
+
+    @property
+    def calls_model(self) -> bool:
+        return any(prior.calls_model for prior in self._priors)
 
     @property
     def has_seen(self) -> tuple[Roster, ...]:

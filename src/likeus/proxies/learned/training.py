@@ -1,7 +1,8 @@
-"""Training the booster, on real people alone or with simulated ones mixed in."""
+"""Training the booster, on real people alone or with the help of simulated ones."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -10,8 +11,9 @@ from scipy.special import log_expit
 
 from likeus.core.arrays import Floats, Ints, distinct_rows
 from likeus.core.decisions import Decisions
-from likeus.core.errors import InputError, warn
+from likeus.core.errors import InputError, quietly, warn
 from likeus.core.progress import track
+from likeus.core.seeding import keyed
 from likeus.core.situations import Situations
 from likeus.proxies.learned.boosting import Examples, Matrix, Model
 from likeus.proxies.learned.features import Features
@@ -24,6 +26,8 @@ Guides = Callable[[Exam], Sequence[Floats]]
 """Other proxies' predictions for an exam, made without its people. They serve as features."""
 RATIOS = (0.25, 1.0, 4.0)
 """How much all simulated answers may weigh, against all real ones."""
+MOST_MIXED_ROWS = 5_000
+"""The tutor has learned from all the simulated answers, so some people's are enough to mix in."""
 MOST_MEAN_WEIGHT = 10
 """Large counts are scaled down to this, since a model misses them by more than chance does."""
 FORKS_AT_ONCE = 60_000
@@ -33,12 +37,16 @@ FORKS_AT_ONCE = 60_000
 class Booster:
     norms: Norms
     model: Model
+    tutor: "Booster | None" = None
+    """One that was trained on simulated people alone. Its prediction is the last guide."""
 
     def predict(self, situations: Situations, guides: Sequence[Floats] = ()) -> Floats:
         if len(situations.options) == 1 or not len(situations):
             return np.ones((len(situations), len(situations.options)))
         if absent := self.norms.layout.absent_from(situations):
             warn(f"The proxy was fitted with {', '.join(absent)}, and now predicts without.")
+        if self.tutor is not None:
+            guides = [*guides, self.tutor.predict(situations)]
         if situations.past.lengths.any():
             return self._predict(situations, guides)
         # People without a past differ only by their rows, which are often all alike.
@@ -63,12 +71,14 @@ class Booster:
             "layout": self.norms.layout.model_dump(mode="json"),
             "norms": self.norms.state(),
             "model": self.model.state(),
+            "tutor": self.tutor and self.tutor.state(),
         }
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
         layout = Layout.parse(state["layout"], "its columns")
-        return cls(Norms.restore(state["norms"], layout), Model.restore(state["model"]))
+        tutor = cls.restore(state["tutor"]) if state.get("tutor") else None
+        return cls(Norms.restore(state["norms"], layout), Model.restore(state["model"]), tutor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,30 +86,51 @@ class Trained:
     booster: Booster
     chances: Floats
     """For each of the trial's questions, the chance given to the real answer while held out."""
-    losses: dict[float, float]
-    """The held-out log loss at each ratio of simulated to real answers that was tried."""
-
-    @property
-    def ratio(self) -> float:
-        return min(self.losses, key=self.losses.__getitem__)
+    losses: dict[str, float]
+    """The held-out log loss of each use of simulated people that was tried."""
 
     def summary(self) -> list[str]:
-        if len(self.losses) == 1:
+        if not self.losses:
             return []
-        tried = ", ".join(f"{loss:.4f} at {ratio:g}" for ratio, loss in self.losses.items())
-        return [f"Simulated answers weigh {self.ratio:g} times the real ones (log loss {tried})."]
+        tried = "; ".join(f"{loss:.4f} {use}" for use, loss in self.losses.items())
+        best = min(self.losses, key=self.losses.__getitem__)
+        return [f"Simulated answers are {best} (log loss {tried})."]
 
 
 def train(trial: Trial, guides: Guides, simulated: Decisions | None = None) -> Trained:
-    tries = {0.0: _train([trial], 0.0, guides)}
-    losses = {0.0: trial.log_loss(tries[0.0][1], trial.asked("next"))}
-    if simulated is not None:
-        trials = [trial, Trial.of(simulated, trial.seed)]
-        tries |= {ratio: _train(trials, ratio, guides) for ratio in RATIOS}
-        # Large tables are tested on fewer folds, so ratios compare on the rows that all share.
+    tries = {"left out": _train([trial], 0.0, guides)}
+    invented = None if simulated is None else Trial.of(simulated, trial.seed)
+    if invented is None or invented.folds < 2 or not invented.exams:
+        return Trained(*tries["left out"], {})
+    tutor = _train([invented], 0.0, lambda _: ())[0]
+
+    @cache
+    def tutored(exam: Exam) -> list[Floats]:
+        with quietly():
+            return [*guides(exam), tutor.predict(exam.situations)]
+
+    def losses() -> dict[str, float]:
+        # Large tables are tested on fewer folds, so the tries compare on the rows that all share.
         shared = ~np.isnan(sum(chances for _, chances in tries.values()))
-        losses = {ratio: trial.log_loss(tried[1], shared) for ratio, tried in tries.items()}
-    return Trained(*tries[min(losses, key=losses.__getitem__)], losses)
+        return {use: trial.log_loss(chances, shared) for use, (_, chances) in tries.items()}
+
+    some = Trial.of(_some_people(invented.decisions, MOST_MIXED_ROWS), trial.seed)
+    for ratio in (0.0, *RATIOS):
+        booster, chances = _train([trial, some] if ratio else [trial], ratio, tutored)
+        use = f"a guide, and weigh {ratio:g} times the real ones" if ratio else "a guide"
+        tries[use] = replace(booster, tutor=tutor), chances
+        *_, before, now = losses().values()
+        if ratio and now >= before:
+            break
+    found = losses()
+    return Trained(*tries[min(found, key=found.__getitem__)], found)
+
+
+def _some_people(decisions: Decisions, rows: int) -> Decisions:
+    """The whole histories of people drawn at random, with about so many rows in all."""
+    people = int(decisions.who.max()) + 1
+    count = min(people, -(-people * rows // len(decisions)))
+    return decisions.filter(keyed("mixed in", np.arange(people)).argsort()[decisions.who] < count)
 
 
 def _train(trials: list[Trial], ratio: float, guides: Guides) -> tuple[Booster, Floats]:
