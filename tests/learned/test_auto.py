@@ -81,11 +81,12 @@ def test_rows_that_a_language_model_refuses_stop_neither_fit_nor_predict():
     assert answered[37] > refused[37]
 
 
-def test_simulated_people_who_get_no_weight_change_nothing(invented, monkeypatch):
-    monkeypatch.setattr("likeus.proxies.learned.training.RATIOS", ())
-    pilot, simulated = invented.offers(6, rounds=6), invented.offers(2, seed=2, source="model")
+def test_simulated_people_who_answer_at_random_do_no_harm(invented):
+    pilot, simulated = invented.offers(25, rounds=6), invented.offers(40, seed=2, source="model")
+    simulated = simulated.with_columns(pl.col("choice").shuffle(seed=0))
+    tested = invented.offers(100, rounds=6, seed=1)
     standin = likeus.fit(pilot, simulated=simulated)
-    assert invented.loss(standin, pilot) == invented.loss(likeus.fit(pilot), pilot)
+    assert invented.loss(standin, tested) < invented.loss(likeus.fit(pilot), tested) + 0.01
 
 
 def test_simulated_answers_off_the_real_scale_are_counted(invented):

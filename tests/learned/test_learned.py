@@ -178,9 +178,25 @@ def test_simulated_people_count_only_if_they_help(invented):
         < invented.loss(fit(pilot), tested) - 0.02
     )
     opposite = similar.with_columns(seen_offer=10 - pl.col("seen_offer"))
-    assert "weigh 0 times" in fit(invented.offers(25), simulated=opposite).proxy.summary()[-1]
+    larger = invented.offers(25)
+    assert (
+        invented.loss(fit(larger, simulated=opposite), tested)
+        < invented.loss(fit(larger), tested) + 0.01
+    )
     with pytest.raises(InputError, match="no answers from a proxy"):
         fit(pilot, simulated=tested)
+
+
+def test_what_was_learned_from_simulated_people_is_saved(invented, tmp_path):
+    pilot, tested = invented.offers(5, rounds=6), invented.offers(20, rounds=6, seed=1)
+    similar = invented.offers(80, rounds=6, seed=2, source="model")
+    # No real row has this column, so nothing may come to depend on it.
+    similar = similar.with_columns(seen_hint=pl.col("choice"))
+    standin = fit(pilot, simulated=similar, out=tmp_path / "taught.likeus")
+    assert "are a guide" in standin.proxy.summary()[-1]
+    loss = invented.loss(stand_in(tmp_path / "taught.likeus"), tested)
+    assert loss == pytest.approx(invented.loss(standin, tested))
+    assert loss < invented.loss(fit(pilot), tested) - 0.02
 
 
 def test_the_fit_is_the_same_on_any_number_of_threads(invented, tmp_path, monkeypatch, capfd):

@@ -229,3 +229,32 @@ def test_novelty_runs_from_a_known_text_to_one_with_no_known_word():
     known = pl.Series(["red apple", "green pear", ""])
     same, mixed, new = (novelty(pl.Series([t]), known) for t in ("red apple", "red pear", "kiwi"))
     assert same == 0 < mixed < new == 1
+
+
+def observed(rows, agent="current"):
+    table = pl.DataFrame(rows).with_columns(seen_message=pl.lit("a b c d"))
+    return row_of(likeus.rank(table, accept="yes"), agent)
+
+
+def test_people_who_met_count_as_one_draw():
+    person = np.arange(400)
+    found = observed(
+        {"person": person, "group": person // 10, "choice": np.where(person < 180, "yes", "no")}
+    )
+    # 18 of 40 groups: Wilson gives 0.307 to 0.602.
+    assert found["acceptance_low"] == pytest.approx(0.307, abs=0.005)
+    assert found["acceptance_high"] == pytest.approx(0.602, abs=0.005)
+
+
+def test_answers_that_all_agree_still_leave_doubt():
+    rows = {"person": range(24), "condition": ["a", "b"] * 12, "choice": ["yes", "no"] * 12}
+    assert observed(rows, "a")["acceptance_low"] == pytest.approx(12 / (12 + 1.96**2), abs=1e-3)
+    gaps = [observed(rows, name)["acceptance_difference_high"] for name in "ab"]
+    lows = [observed(rows, name)["acceptance_difference_low"] for name in "ab"]
+    assert max(high - low for high, low in zip(gaps, lows, strict=True) if high is not None) > 0.2
+
+
+def test_counts_are_resampled_as_counts():
+    found = observed({"person": ["x", "y"], "choice": ["yes", "no"], "weight": [900, 100]})
+    assert found["acceptance_low"] == pytest.approx(0.880, abs=0.001)
+    assert found["acceptance_high"] == pytest.approx(0.917, abs=0.001)

@@ -8,11 +8,13 @@ import polars as pl
 
 from likeus.core.arrays import Bools, Floats, Ints, numbers_in
 from likeus.core.decisions import Decisions
-from likeus.core.errors import InputError, nearest
+from likeus.core.errors import InputError, nearest, warn
 from likeus.core.options import Options
 from likeus.core.seeding import keyed
 from likeus.engine.standin import StandIn
-from likeus.scoring.intervals import mean_interval
+from likeus.scoring import estimates as estimating
+from likeus.scoring.clusters import numbered
+from likeus.scoring.sample import resampled_clusters
 
 MEASURES = ("acceptance", "person_payoff", "agent_payoff")
 _YES = ("accept", "accepted", "yes", "y", "true", "1", "agree", "cooperate", "buy", "click", "go")
@@ -58,16 +60,26 @@ class Log:
     decisions: Decisions
     accepts: str | None
     measures: Floats
+    units: Ints
+    """Rows with the same number are not independent: one person's, or of people who met."""
     groups: Ints
 
     @classmethod
     def of(cls, decisions: Decisions, accepts: str | None, groups: int, seed: int) -> "Log":
-        people = int(decisions.who.max()) + 1
-        if people < 2:
+        rows = decisions.rows
+        if decisions.who.max() < 1:
             raise InputError("Ranking needs the answers of at least two people.")
-        shuffled = keyed(seed, "rank groups", np.arange(people)).argsort()
-        measures = measures_of(decisions.rows, accepts).to_numpy()
-        return cls(decisions, accepts, measures, (shuffled % groups)[decisions.who])
+        first, kind = numbered(rows, ["task", "condition"])
+        cluster, tangled = resampled_clusters(rows, decisions.who, rows[first], kind)
+        if tangled or cluster.max() < 1:
+            warn(
+                "The log's people met in too few separate groups to resample those. They count as "
+                "independent, so the intervals may be too narrow."
+            )
+        units = cluster[decisions.who] if cluster.max() else decisions.who
+        shuffled = keyed(seed, "rank groups", np.arange(units.max() + 1)).argsort()
+        measures = measures_of(rows, accepts).to_numpy()
+        return cls(decisions, accepts, measures, units, (shuffled % groups)[units])
 
     @property
     def count(self) -> int:
@@ -85,15 +97,28 @@ class Log:
         return np.array([self.mean(rows & (self.groups != g)) for g in range(self.count)])
 
     def observed(self, agent: str, rows: Bools, description: str | None = None) -> Estimate:
-        limits = np.full((2, len(MEASURES)), np.nan)
-        for place, values in enumerate(self.measures.T):
-            if (known := rows & ~np.isnan(values)).any():
-                who, weights = self.decisions.who[known], self.decisions.weights[known]
-                interval = mean_interval(values[known], who, weights)
-                limits[:, place] = np.array([interval.low, interval.high], dtype=np.float64)
+        value = self.mean(rows)
+        limits = np.column_stack([self._limits(rows, place) for place in range(len(MEASURES))])
         shared = jackknife(self.means_without_each_group(rows))
-        own = np.zeros(len(MEASURES))
-        return Estimate(agent, "observed", self.mean(rows), own, shared, description, None, limits)
+        # Leaving out groups says nothing of counts, or of answers that all agree.
+        counted = self.decisions.rows["weight"].filter(rows).is_not_null().any()
+        blind = counted | ~(np.abs(shared).max(axis=0) > 1e-12)
+        own = np.where(blind, np.abs(limits - value).max(axis=0), 0)
+        return Estimate(
+            agent, "observed", value, own, np.where(blind, 0, shared), description, None, limits
+        )
+
+    def _limits(self, rows: Bools, place: int) -> tuple[float, float]:
+        answers = np.where(rows, self.measures[:, place], np.nan)
+        if np.isnan(answers).all():
+            return np.nan, np.nan
+        counted = self.decisions.rows["weight"].is_not_null().to_numpy()
+        units = np.where(counted, self.units.max() + 1 + np.arange(len(rows)), self.units)
+        counts = np.ones(units.max() + 1)
+        counts[units] = self.decisions.weights
+        share = MEASURES[place] == "acceptance"
+        found = estimating.mean(estimating.Sample(answers, answers * np.nan, units, counts, share))
+        return found.low, found.high
 
 
 def measures_of(rows: pl.DataFrame, accepts: str | None) -> pl.DataFrame:

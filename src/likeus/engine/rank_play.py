@@ -79,8 +79,7 @@ class Arena:
         """One agent's totals, by the engine. Without an agent, the task is played as it stands."""
         block, partners = Block(task), {}
         if agent is not None and hasattr(task, "facing"):
-            faced = task.facing(agent)
-            block = Block(getattr(faced, "equipped", lambda _: faced)(self.request.options))
+            block = Block(task.facing(agent).equipped(self.request.options))
         elif agent is not None:
             group = len(getattr(task, "roles", task.seats))
             block = Block(task, None, (*[None] * (group - 1), _SEAT) * (len(task.seats) // group))

@@ -103,7 +103,7 @@ class Sample:
         kinds, scales, kind = _kinds(given, rulebook)
         weighted = rows["weight"].is_not_null().to_numpy()
         weights, who = given.weights, _small(numbered(rows, ["person"])[1])
-        cluster, tangled = _clusters(rows, who, kinds, kind)
+        cluster, tangled = resampled_clusters(rows, who, kinds, kind)
         unit = bucketed(cluster, seed)
         heads, unit_draws = np.ones(len(unit)), np.ones(unit.max(initial=0) + 1)
         if (count := int(weighted.sum())) > 0:
@@ -258,7 +258,9 @@ def _kinds(given: Rows, rulebook: Rulebook) -> tuple[pl.DataFrame, list[Options]
     return kinds, distinct.option_sets, kind
 
 
-def _clusters(rows: pl.DataFrame, who: Ints, kinds: pl.DataFrame, kind: Ints) -> tuple[Ints, bool]:
+def resampled_clusters(
+    rows: pl.DataFrame, who: Ints, kinds: pl.DataFrame, kind: Ints
+) -> tuple[Ints, bool]:
     """Each person's cluster. A condition with too few of them is resampled person by person."""
     cluster = connected(rows, who)
     if cluster.max(initial=-1) + 1 == len(cluster):
