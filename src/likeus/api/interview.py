@@ -17,7 +17,6 @@ from likeus.files.tables import check_format, read_table, write_table
 from likeus.proxies.llm.run import recording
 
 FORMAT = 1
-TASK = "beliefs"
 _WELCOME = (
     "A few open questions come first, and then some ratings. An empty answer skips a question. "
     "You can stop at any time with Ctrl-C, and go on later."
@@ -55,7 +54,7 @@ def interview(
     if graph is not None and Path(graph).resolve() == Path(out).resolve():
         raise InputError(f"{out} cannot hold both the table and the graph.")
     values = {"topic": str(topic), "most_questions": most_questions}
-    task = registry().tasks[TASK].parse(values, "interview")
+    task = registry().tasks[registry().interview_task].parse(values, "interview")
     interviewer = task.converse(0, {**Inputs.of(options).proxy_options, "llm": llm})
     _earlier_rows(out)
     progress = _Progress(out, person)
@@ -136,7 +135,7 @@ def _earlier_rows(out: PathLike) -> pl.DataFrame:
     if not Path(out).exists():
         return pl.DataFrame(schema=columns.SCHEMA)
     rows = read_table(out).rows
-    if not (rows["task"] == TASK).all():
+    if not (rows["task"] == registry().interview_task).all():
         raise InputError(f"{out} holds something other than interviews. Choose another name.")
     return rows
 

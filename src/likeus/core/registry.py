@@ -54,6 +54,8 @@ class Registry:
     """`MindModel` objects, under their names."""
     norms: Shelf = field(default_factory=lambda: Shelf("set of norms"))
     """Functions that give shipped counts of human answers, for "training" or "held-out" people."""
+    interview_task: str = ""
+    """The task that `likeus interview` runs."""
     evaluation_only: dict[frozenset[str], str] = field(default_factory=dict)
     """The columns that mark a file whose licence forbids fitting, and what to tell the user."""
     proxy_options: set[str] = field(default_factory=set)

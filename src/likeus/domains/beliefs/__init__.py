@@ -23,6 +23,7 @@ _PROXIES = {
 
 
 def register(registry: Registry) -> None:
+    registry.interview_task = "beliefs"
     registry.tasks.add(
         "beliefs",
         f"{__name__}.task:Beliefs",

@@ -57,17 +57,13 @@ def experts(rows: pl.DataFrame, request: BenchRequest) -> Section:
             error.value,
             error.low and max(error.low, 0),
             error.high,
-            "at most 0.04",
-            error.value <= 0.04,
-            {name: float(np.abs(rates - wins).mean()) for name, rates in rivals.items()},
-        ),
+            beside={name: float(np.abs(rates - wins).mean()) for name, rates in rivals.items()},
+        ).at_most(0.04),
         Figure(
             "Rank correlation",
             order,
-            target="at least 0.8",
-            met=order >= 0.8,
             beside={name: float(spearmanr(r, wins).statistic) for name, r in rivals.items()},
-        ),
+        ).at_least(0.8),
     ]
     for k, name in enumerate(names):
         beside = {"people": wins[k], "simulation alone": ours[k]}

@@ -47,7 +47,7 @@ def speed(request: BenchRequest) -> Section:
     plain = per_cpu_second(lambda: plain_totals(simulator, few, some)[:, :, 0].sum())
     times, aim = compiled / plain, 1000 * AUTHORS_SPEED
     figures = [
-        Figure("Times a plain Python loop", times, target="at least 100", met=times >= 100),
+        Figure("Times a plain Python loop", times).at_least(100),
         Figure(
             "Rounds per CPU second",
             compiled,

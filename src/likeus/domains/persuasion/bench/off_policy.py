@@ -1,8 +1,7 @@
 """Predicting new people against new experts, with and without simulated answers."""
 
-import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import polars as pl
 
 from likeus.core.arrays import Floats
 from likeus.core.decisions import Decisions
-from likeus.core.errors import LikeusWarning
+from likeus.core.errors import quietly
 from likeus.core.findings import BenchRequest, Section
 from likeus.core.progress import track
 from likeus.core.seeding import generator
@@ -18,11 +17,12 @@ from likeus.domains.persuasion.data import engineered_features
 from likeus.domains.persuasion.task import Persuasion
 from likeus.engine.measuring import figure, fitted
 from likeus.engine.standin import StandIn
+from likeus.proxies.learned.priors import REHEARSED_ROWS
 from likeus.scoring.intervals import Interval, mean_interval
 
 TRAINING_EXPERTS = ("132", "23", "107")
 HARDEST = 0.15
-SIMULATED_ROWS = 5_000
+DRAWS = 3
 _SCORED = ("person", "condition", "choice", "seen_spare")
 
 
@@ -37,9 +37,8 @@ class Fold:
 
     def chances(self, standin: StandIn) -> pl.Series:
         """The chance of going, in each scored row."""
-        with warnings.catch_warnings():
-            # That the experts are new to the proxy is the point of the test.
-            warnings.simplefilter("ignore", LikeusWarning)
+        # That the experts are new to the proxy is the point of the test.
+        with quietly():
             predicted = standin.predict(Decisions.of(self.testing))
         return predicted["probs"].list.get(1).filter(self.testing["scored"])
 
@@ -97,13 +96,10 @@ def next_answer(folds: Sequence[Fold], request: BenchRequest) -> Section:
     }.items():
         for label, metric in {"Accuracy by pair": _accuracy, "Log loss by row": _log_loss}.items():
             scores = {name: metric(rows, name) for name in names}
-            main, beside = scores["auto"], {name: scores[name].value for name in names[1:]}
-            target, met = None, None
-            if not games and metric is _accuracy:
-                target, met = "at least 0.825", main.value >= 0.825
-            elif not games:
-                target, met = "at most 0.47", main.value <= 0.47
-            figures.append(figure(label + games, main, beside, target, met))
+            found = figure(label + games, scores["auto"], {n: scores[n].value for n in names[1:]})
+            if not games:
+                found = found.at_least(0.825) if metric is _accuracy else found.at_most(0.47)
+            figures.append(found)
     method = (
         f"auto, fitted from scratch, predicts {table.height:,} decisions of people and against "
         "experts that training lacked, each from the person's own earlier rounds. It reads the "
@@ -115,8 +111,9 @@ def next_answer(folds: Sequence[Fold], request: BenchRequest) -> Section:
 def simulation(folds: Sequence[Fold], request: BenchRequest) -> Section:
     figures = []
     for count in (5,) if request.quick else (5, 10, None):
-        some = [fold.with_people(count, request.seed) if count else fold for fold in folds]
-        table = pl.concat([_with_and_without(fold, request) for fold in track(some, "Folds")])
+        seeds = range(request.seed, request.seed + (request.draws(DRAWS) if count else 1))
+        fits = [(fold, replace(request, seed=seed)) for seed in seeds for fold in folds]
+        table = pl.concat([_with_and_without(f, count, r) for f, r in track(fits, "Folds")])
         doubt = (pl.col("judge") - 0.5).abs()
         hard = table.filter(doubt <= doubt.quantile(HARDEST))
         people = f"{count or 'All'} people"
@@ -132,17 +129,19 @@ def simulation(folds: Sequence[Fold], request: BenchRequest) -> Section:
             target, met = ("interval above 0", (gain.low or 0) > 0) if aimed else (None, None)
             figures.append(figure(f"{people}: {label}", gain, beside, target, met))
     method = (
-        f"learned is fitted on real people alone, and again with {SIMULATED_ROWS:,} simulated "
+        f"learned is fitted on real people alone, and again with {REHEARSED_ROWS:,} simulated "
         "answers against experts from the whole space. The simulated people come from a population "
         "fitted to the same real ones. The hardest cases are those that this population's twin "
-        "puts nearest to one half. Intervals are paired, and resample test people."
+        f"puts nearest to one half. Figures for few people are means over {request.draws(DRAWS)} "
+        "draws of them. Intervals are paired, and resample test people."
     )
     return Section("What simulation adds", method, figures)
 
 
-def _with_and_without(fold: Fold, request: BenchRequest) -> pl.DataFrame:
+def _with_and_without(fold: Fold, people: int | None, request: BenchRequest) -> pl.DataFrame:
+    fold = fold.with_people(people, request.seed) if people else fold
     population = fold.fit("population", request)
-    rows = SIMULATED_ROWS // (20 if request.quick else 1)
+    rows = REHEARSED_ROWS // (100 if request.quick else 1)
     simulated = Persuasion(reviews="study").rehearse(population.proxy, rows, request.seed)
     return fold.scored.with_columns(
         fold.chances(population).alias("judge"),
