@@ -130,21 +130,20 @@ def simulation(folds: Sequence[Fold], request: BenchRequest) -> Section:
             figures.append(figure(f"{people}: {label}", gain, beside, target, met))
     method = (
         f"learned is fitted on real people alone, and again with {REHEARSED_ROWS:,} simulated "
-        "answers against experts from the whole space. The simulated people come from a population "
-        "fitted to the same real ones. The hardest cases are those that this population's twin "
-        f"puts nearest to one half. Figures for few people are means over {request.draws(DRAWS)} "
-        "draws of them. Intervals are paired, and resample test people."
+        "answers of minds from before any data, against experts from the whole space. The hardest "
+        "cases are those that a population's twin puts nearest to one half. Figures for few people "
+        f"are means over {request.draws(DRAWS)} draws of them. Intervals are paired, and resample "
+        "test people."
     )
     return Section("What simulation adds", method, figures)
 
 
 def _with_and_without(fold: Fold, people: int | None, request: BenchRequest) -> pl.DataFrame:
     fold = fold.with_people(people, request.seed) if people else fold
-    population = fold.fit("population", request)
     rows = REHEARSED_ROWS // (100 if request.quick else 1)
-    simulated = Persuasion(reviews="study").rehearse(population.proxy, rows, request.seed)
+    simulated = Persuasion(reviews="study").rehearse(None, rows, request.seed)
     return fold.scored.with_columns(
-        fold.chances(population).alias("judge"),
+        fold.chances(fold.fit("population", request)).alias("judge"),
         fold.chances(fold.fit("learned", request)).alias("without"),
         fold.chances(fold.fit("learned", request, simulated=simulated)).alias("with"),
     )
