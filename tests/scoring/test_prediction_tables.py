@@ -68,3 +68,12 @@ def test_history_is_as_long_as_a_proxy_finds_it():
     rows = rows.with_columns(pl.col("round").replace(0, None), choice=1)
     decisions = Decisions.of(rows.with_columns(weight=pl.when(pl.int_range(300) % 7 == 0).then(2)))
     assert history_lengths(decisions.rows).tolist() == decisions.past.lengths.tolist()
+
+
+def test_a_split_by_time_needs_rounds_to_match_predictions(record):
+    card = likeus.score(HUMANS, against={"p": PREDICTED}, proxy="uniform", holdout="time")
+    later = np.flatnonzero(HUMANS["round"] > 0)
+    loss = -np.log(CHANCES[later, CHOICES[later]]).mean()
+    assert record(card.scores, "log_loss", proxy="p")["value"] == pytest.approx(loss)
+    with pytest.raises(InputError, match="no round by which to match"):
+        likeus.score(PREDICTED.drop("round"), proxy="uniform", holdout="time")

@@ -162,6 +162,13 @@ class _Run:
         if given.rows.is_empty():
             raise InputError(f"{given.origin.name} has no rows.")
         if "probs" in given.rows and "options" in given.rows and given.rows["probs"].count():
+            moments = self.humans.rows.select("person", *columns.CELL, *columns.TIME)
+            if not self.scored.all() and moments.is_duplicated().any():
+                raise InputError(
+                    f"{given.origin.name}: --holdout time scores only some answers, and a person's "
+                    "repeated answers have no round by which to match their predictions. Add "
+                    "--round, or score the predictions in a command of their own."
+                )
             humans = self.humans.filter(self.scored)
             found = from_table(given, humans, self.comparison.humans)
             covered = int(np.isfinite(found.figures[:, 0]).sum())
