@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 from likeus.core.options import Options
 from likeus.proxies.hybrid.stacking import design_effect, mixture_weights
 from likeus.proxies.learned import scans
+from likeus.proxies.learned.amounts import KINDS, Amount
 from likeus.proxies.learned.forest import Forest
 from likeus.proxies.learned.forks import forks_of
 from likeus.proxies.learned.hashing import is_prose
@@ -108,3 +109,18 @@ def test_mixture_weights_are_found_where_parts_predict_alike(imagined):
     best = minimize_scalar(cost, bounds=(0, 1)).x
     found = mixture_weights(chances, np.ones(20_000), np.array(imagined))
     assert found == pytest.approx([best, 1 - best, 0], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("text", "percent", "money", "count"),
+    [
+        ("Save 15% on 3 nights, from $1,200.50", 15, 1200.5, 3),
+        ("Nur 9,99 € und 2,5 percent", 2.5, 9.99, 0),
+        ("Plan B2: take 2 $5 vouchers", 0, 5, 2),
+        ("No figures here", 0, 0, 0),
+    ],
+)
+def test_amounts_in_a_text(text, percent, money, count):
+    rows = pl.DataFrame({"seen_text": [text]})
+    found = [Amount(kind=kind, centre=0, spread=1).of(rows, "seen_text")[0] for kind in KINDS]
+    assert np.expm1(found) == pytest.approx([percent, money, count])

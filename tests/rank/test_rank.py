@@ -258,3 +258,19 @@ def test_counts_are_resampled_as_counts():
     found = observed({"person": ["x", "y"], "choice": ["yes", "no"], "weight": [900, 100]})
     assert found["acceptance_low"] == pytest.approx(0.880, abs=0.001)
     assert found["acceptance_high"] == pytest.approx(0.917, abs=0.001)
+
+
+def test_a_discount_that_the_log_never_offered_is_read_from_the_message():
+    random = np.random.default_rng(0)
+    discount = random.choice([5, 15, 25, 35, 45], 900)
+    log = pl.DataFrame(
+        {
+            "person": np.arange(900) // 3,
+            "seen_message": [f"Get {number}% off your next order" for number in discount],
+            "choice": np.where(random.random(900) < discount / 50, "yes", "no"),
+        }
+    )
+    new = [pl.DataFrame({"message": [f"Get {n}% off your next order"]}) for n in (10, 40)]
+    table = likeus.rank(log, new)
+    assert row_of(table, "agent 1")["acceptance"] == pytest.approx(0.2, abs=0.12)
+    assert row_of(table, "agent 2")["acceptance"] == pytest.approx(0.8, abs=0.12)

@@ -14,6 +14,7 @@ from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import keyed
 from likeus.core.settings import Settings
 from likeus.core.situations import Situations
+from likeus.proxies.learned.amounts import Amount, usual_amounts
 from likeus.proxies.learned.forks import Forks, forks_of
 from likeus.proxies.learned.hashing import is_prose, label_key, label_keys, short, word_counts
 
@@ -40,8 +41,12 @@ class Column(Settings):
     """Whether its values look like answers, as a partner's move or an offer does."""
     ends_rounds: bool = False
     """Whether it looks like the number of the last round."""
+    amounts: tuple[Amount, ...] = ()
 
     def numbers(self, rows: pl.DataFrame) -> list[Floats]:
+        return [*self._values(rows), *(amount.of(rows, self.name) for amount in self.amounts)]
+
+    def _values(self, rows: pl.DataFrame) -> list[Floats]:
         if self.kind == "text" and not self.levels:
             return [(np.log1p(word_counts(rows, self.name)) - self.centre) / self.spread]
         if self.kind == "number":
@@ -227,10 +232,11 @@ def _describe(rows: pl.DataFrame, name: str, decisions: Decisions) -> Column | N
     if values.dtype.is_numeric():
         return _describe_number(rows, name, few, decisions)
     prose = name not in columns.CELL and is_prose(rows, name)
+    amounts = usual_amounts(rows, name) if prose and name.startswith("seen_") else ()
     if prose and values.drop_nulls().n_unique() > MOST_LEVELS:
         length = np.log1p(word_counts(rows, name))
         spread = length.std() if np.ptp(length) > 0 else 1
-        return Column(name=name, kind="text", centre=length.mean(), spread=spread)
+        return Column(name=name, kind="text", centre=length.mean(), spread=spread, amounts=amounts)
     keys = label_keys(rows, name)
     tally = (
         pl.DataFrame({"level": short(keys), "who": decisions.who})
@@ -249,7 +255,12 @@ def _describe(rows: pl.DataFrame, name: str, decisions: Decisions) -> Column | N
     )
     levels = tuple(shared["level"][:kept])
     return Column(
-        name=name, kind="text" if prose else "category", levels=levels, few=few, points=points
+        name=name,
+        kind="text" if prose else "category",
+        levels=levels,
+        few=few,
+        points=points,
+        amounts=amounts,
     )
 
 
