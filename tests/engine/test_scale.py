@@ -1,5 +1,6 @@
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -88,6 +89,15 @@ def test_a_cluster_gives_the_same_rows_though_a_worker_is_killed(tmp_path):
     ):
         assert_frame_equal(small_batches("dictator", Fatal(os.getpid())), alone)
     assert killed.exists()
+
+
+def test_a_silent_port_is_no_cluster(monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr("likeus.engine.workers.CONNECT_SECONDS", 0.3)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(likeus.InputError, match="did not reply"):
+            likeus.simulate("lottery", "uniform", people=2, cluster=address)
 
 
 @pytest.mark.parametrize("suffix", [".parquet", ".csv", ".jsonl"])

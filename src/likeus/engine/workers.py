@@ -146,11 +146,28 @@ def _processes(count: int) -> Iterator[_Crew]:
 def _cluster(address: str) -> Iterator[_Crew]:
     distributed = import_extra("distributed", "cluster")
     try:
+        _greet(distributed, address)
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {address}: {error}.") from None
+        cause = str(error) or "it did not reply. Give the scheduler's port, not the dashboard's"
+        raise InputError(f"No Dask scheduler answers at {address}: {cause}.") from None
     with client:
         size = sum(client.nthreads().values())
         if not size:
             warn(f"The cluster at {address} has no workers yet. The run waits for one.")
         yield _Crew(lambda packed: client.submit(_work, packed, pure=False), max(size, 2))
+
+
+def _greet(distributed: Any, address: str) -> None:
+    """Dask's own handshake waits for ever on a port that is open but silent."""
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    async def hello() -> None:
+        security = distributed.Security().get_connection_args("client")
+        connecting = distributed.comm.connect(address, **security)
+        await (await asyncio.wait_for(connecting, CONNECT_SECONDS)).close()
+
+    # On a thread, because a notebook's own event loop is already running.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(asyncio.run, hello()).result()
