@@ -6,11 +6,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache, partial
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from likeus.core.errors import InputError
@@ -19,6 +20,7 @@ from likeus.core.findings import BenchRequest, Figure, Findings, Section, run_pa
 ROUNDS = 10
 FEW = 20
 """The people of a run that only warms a process up."""
+RUNS = 3
 _TIMED = """
 import json, pathlib, sys, time
 from likeus.cli.main import main
@@ -42,17 +44,23 @@ def run(request: BenchRequest) -> Findings:
     if not hasattr(os, "wait4"):
         raise InputError("This benchmark measures processes in a way that needs Linux or macOS.")
     with tempfile.TemporaryDirectory() as scratch:
-        bench = _Bench(Path(scratch), 2_000 if request.quick else 1_000_000)
+        bench = _Bench(Path(scratch), *((2_000, 1) if request.quick else (1_000_000, RUNS)))
         parts = {"simulate": _simulate, "predict": _predict, "score": _score, "workers": _workers}
         sections = run_parts({name: partial(part, bench) for name, part in parts.items()}, request)
-    note = f"Wall-clock seconds on {os.cpu_count()} cores, one run each. All people are simulated."
-    return Findings("Speed", sections, [note])
+    note = f"Wall-clock seconds on {os.cpu_count()} cores, each the median of {bench.runs} runs."
+    return Findings("Speed", sections, [note, "All people are simulated."])
 
 
 @dataclass(frozen=True)
 class _Bench:
     folder: Path
     million: int
+    runs: int
+
+    def medians(self, *runs: Callable[[], _Cost]) -> list[_Cost]:
+        """They take turns, so that a slow spell of the machine falls on all alike."""
+        costs = np.array([[astuple(run()) for run in runs] for _ in range(self.runs)])
+        return [_Cost(*map(float, cost)) for cost in np.median(costs, axis=0)]
 
     def process(self, *commands: Sequence[object]) -> _Cost:
         """Run some commands in turn, in one new process."""
@@ -72,85 +80,83 @@ class _Bench:
         unit = 1 if sys.platform == "darwin" else 1024
         return _Cost(time.perf_counter() - began, last, usage.ru_maxrss * unit / 1e6)
 
-    def simulated(self, people: int) -> tuple[Path, _Cost]:
-        return _simulated(self, people)
+    def simulate(self, people: int) -> _Cost:
+        game = "simulate", "prisoners-dilemma", "--set", f"rounds={ROUNDS}"
+        warming = *game, "--people", FEW, "--out", "warming.parquet"
+        return self.process(warming, (*game, "--people", people, "--out", f"{people}.parquet"))
+
+    def simulated(self, people: int) -> Path:
+        path = self.folder / f"{people}.parquet"
+        if not path.exists():
+            self.simulate(people)
+        return path
 
     def as_people(self, people: int) -> Path:
         """A simulated table without its source, so that commands take it for people's."""
         path = self.folder / f"{people}.csv"
         if not path.exists():
-            pl.scan_parquet(self.simulated(people)[0]).drop("source", "task_validated").sink_csv(
-                path
-            )
+            pl.scan_parquet(self.simulated(people)).drop("source", "task_validated").sink_csv(path)
         return path
 
 
-@cache
-def _simulated(bench: _Bench, people: int) -> tuple[Path, _Cost]:
-    path = bench.folder / f"{people}.parquet"
-    game = "simulate", "prisoners-dilemma", "--set", f"rounds={ROUNDS}"
-    warming = *game, "--people", FEW, "--out", "warming.parquet"
-    return path, bench.process(warming, (*game, "--people", people, "--out", path))
-
-
-def _growth(people: int, small: _Cost, large: _Cost) -> Figure:
+def _growth(bench: _Bench, people: int, run: Callable[[int], _Cost]) -> tuple[Figure, _Cost]:
     """Start-up is the same at both sizes and would flatter the ratio, so it is left out."""
-    ratio = large.last / small.last
+    small, large = bench.medians(partial(run, people // 10), partial(run, people))
     beside = {f"seconds for {people // 10:,}": small.last, f"for {people:,}": large.last}
     beside["ratio with start-up"] = large.seconds / small.seconds
     name = "Time for ten times the people, without start-up"
-    return Figure(name, ratio, target="at most 11", met=ratio <= 11, beside=beside)
+    return Figure(name, large.last / small.last, beside=beside).at_most(11), large
 
 
-def _warmed(bench: _Bench, command: str, people: int, *flags: object) -> _Cost:
+def _warmed(bench: _Bench, command: str, flags: Sequence[object], people: int) -> _Cost:
     return bench.process(*((command, bench.as_people(n), *flags) for n in (FEW, people)))
 
 
 def _simulate(bench: _Bench, request: BenchRequest) -> Section:
     bench.simulated(FEW)  # Compiles the minds, so that no figure includes that.
-    small, large = (bench.simulated(n)[1] for n in (bench.million // 10, bench.million))
+    growth, large = _growth(bench, bench.million, bench.simulate)
     memory = Figure("Peak MB", large.megabytes, target="under 1,000", met=large.megabytes < 1000)
     method = f"{bench.million:,} people play {ROUNDS} rounds of the prisoner's dilemma, to Parquet."
-    return Section("simulate", method, [memory, _growth(bench.million, small, large)])
+    return Section("simulate", method, [memory, growth])
 
 
 def _predict(bench: _Bench, request: BenchRequest) -> Section:
-    people, flags = bench.million // 10, ("--proxy", "population", "--out", "p.parquet")
-    small, large = (_warmed(bench, "predict", n, *flags) for n in (people // 10, people))
-    return Section("predict", "The twin predicts every round.", [_growth(people, small, large)])
+    run = partial(_warmed, bench, "predict", ("--proxy", "population", "--out", "p.parquet"))
+    growth, _ = _growth(bench, bench.million // 10, run)
+    return Section("predict", "The twin predicts every round.", [growth])
 
 
 def _score(bench: _Bench, request: BenchRequest) -> Section:
-    flags = "--against", bench.simulated(bench.million // 100)[0], "--json", "scores.json"
-    small, large = (
-        _warmed(bench, "score", n, *flags) for n in (bench.million // 10, bench.million)
-    )
+    flags = "--against", bench.simulated(bench.million // 100), "--json", "scores.json"
+    growth, _ = _growth(bench, bench.million, partial(_warmed, bench, "score", flags))
     table = bench.as_people(bench.million)
-    whole = bench.process(("score", table, *flags))
-    began = time.perf_counter()
-    rows = pl.read_csv(table).height
-    reading = time.perf_counter() - began
-    ratio = whole.seconds / reading
-    beside = {"seconds to score": whole.seconds, "to read": reading, "peak MB": whole.megabytes}
+
+    def read() -> _Cost:
+        began = time.perf_counter()
+        pl.read_csv(table)
+        return _Cost(time.perf_counter() - began, 0, 0)
+
+    whole, reading = bench.medians(lambda: bench.process(("score", table, *flags)), read)
+    beside = {"seconds to score": whole.seconds, "to read": reading.seconds}
+    beside["peak MB"] = whole.megabytes
+    ratio = Figure("Time over Polars' read", whole.seconds / reading.seconds, beside=beside)
     return Section(
         "score",
-        f"{rows:,} rows from CSV against {bench.million // 100:,} stand-ins, with intervals. The "
-        "whole command, start-up included, is set against the one call to polars.read_csv.",
-        [
-            Figure("Time over Polars' read", ratio, None, None, "at most 5", ratio <= 5, beside),
-            _growth(bench.million, small, large),
-        ],
+        f"{bench.million * ROUNDS:,} rows from CSV against {bench.million // 100:,} stand-ins, "
+        "with intervals. The whole command, start-up included, is set against the one call to "
+        "polars.read_csv.",
+        [ratio.at_most(5), growth],
     )
 
 
 def _workers(bench: _Bench, request: BenchRequest) -> Section:
-    people = max(bench.million // 1000, 40)
+    """A short job is shown too, since starting the workers is a large part of it."""
     folds = "--proxy", "population", "--holdout", "person", "--folds", 4
-    one, two = (
-        bench.process(("score", bench.as_people(people), *folds, "--workers", n)) for n in (1, 2)
-    )
-    gain, beside = one.seconds / two.seconds, {"seconds with one": one.seconds, "two": two.seconds}
-    figure = Figure(
-        "Throughput of two workers", gain, None, None, "at least 1.6", gain >= 1.6, beside
-    )
-    return Section("workers", f"Four-fold cross-validation on {people:,} people.", [figure])
+    figures = []
+    for people in (40,) if request.quick else (bench.million // 100, bench.million // 1000):
+        command = "score", bench.as_people(people), *folds, "--workers"
+        one, two = bench.medians(*(partial(bench.process, (*command, n)) for n in (1, 2)))
+        beside = {"seconds with one": one.seconds, "two": two.seconds}
+        name = f"Throughput of two workers, {people:,} people"
+        figures.append(Figure(name, one.seconds / two.seconds, beside=beside).at_least(1.6))
+    return Section("workers", "Four-fold cross-validation, as a whole command.", figures)
