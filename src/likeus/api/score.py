@@ -73,7 +73,7 @@ def score(
     proxies = sweep(_listed(proxy), options)
     if any(map(is_model, proxies)) and options.get("prompt") is None:
         options.setdefault("paraphrases", PARAPHRASES)
-    sources = [*against.values()] if isinstance(against, Mapping) else _listed(against)
+    sources = _sources(against)
     learning = [options.get("simulated"), *_listed(options.get("stack"))]
     read = [humans, *sources, *proxies, prior, study, *learning, *model_files(options)]
     check_outputs(read, json, report)
@@ -91,17 +91,8 @@ def score(
         study=read_study(study) if study else None,
         request=inputs.request(prior, seed),
     )
-    table = inputs.table(humans, answers_only=not proxies)
-    # A task's own plots may draw on any column.
-    tasks = map(inputs.rulebook.task, table.rows["task"].unique())
-    pictured = report is not None and any(hasattr(task, "pictures") for task in tasks)
-    if pictured and not proxies:
-        with quietly():
-            table = inputs.table(humans)
-    others = [inputs.companion(source, answers_only=not pictured) for source in sources]
-    names = [*against] if isinstance(against, Mapping) else _names(others)
-    tables = {name: _rows(other) for name, other in zip(names, others, strict=True)}
     with recording(dry_run) as run, using(workers, cluster):
+        table, tables = _read(inputs, humans, against, bool(proxies), report is not None)
         card = evaluate(_rows(table), proxies, tables, method, table.label)
     if dry_run:
         from likeus.proxies.llm.dry_run import planned_calls
@@ -136,6 +127,25 @@ def _portable(inputs: Inputs) -> Inputs:
 
 def _rows(table: Table) -> Rows:
     return Rows(table.rows, table.origin, table.read_probs)
+
+
+def _sources(against: object) -> list[TableLike]:
+    return [*against.values()] if isinstance(against, Mapping) else _listed(against)
+
+
+def _read(
+    inputs: Inputs, humans: TableLike, against: object, whole: bool, reported: bool
+) -> tuple[Table, dict[str, Rows]]:
+    table = inputs.table(humans, answers_only=not whole)
+    # A task's own plots may draw on any column.
+    tasks = map(inputs.rulebook.task, table.rows["task"].unique())
+    pictured = reported and any(hasattr(task, "pictures") for task in tasks)
+    if pictured and not whole:
+        with quietly():
+            table = inputs.table(humans)
+    others = [inputs.companion(source, answers_only=not pictured) for source in _sources(against)]
+    names = [*against] if isinstance(against, Mapping) else _names(others)
+    return table, {name: _rows(other) for name, other in zip(names, others, strict=True)}
 
 
 def _with_models(card: Scorecard, run: Run, sources: Sequence[TableLike]) -> Scorecard:

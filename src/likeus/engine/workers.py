@@ -1,5 +1,6 @@
 """Running independent jobs in order, here, on this machine's cores, or on a Dask cluster."""
 
+import importlib
 import os
 import sys
 import warnings
@@ -135,11 +136,18 @@ def _processes(count: int) -> Iterator[_Crew]:
 
     threads = str(max(1, loky.cpu_count() // count))
     limits = {name: os.environ.get(name, threads) for name in _THREAD_LIMITS}
-    executor = loky.ProcessPoolExecutor(count, env=limits)
+    executor = loky.ProcessPoolExecutor(count, env=limits, initializer=_warm_up)
     try:
+        # The first job starts every worker, and they get ready while this process reads its input.
+        executor.submit(int)
         yield _Crew(lambda packed: executor.submit(_work, packed), count)
     finally:
         executor.shutdown(kill_workers=True)
+
+
+def _warm_up() -> None:
+    for module in ("scipy.linalg", "numba", "likeus.engine.evaluate_folds"):
+        importlib.import_module(module)
 
 
 @contextmanager

@@ -30,6 +30,12 @@ for command in json.loads(sys.argv[1]):
         sys.exit(status)
 pathlib.Path("seconds").write_text(str(time.perf_counter() - began))
 """
+_READ = """
+import pathlib, sys, time, polars
+began = time.perf_counter()
+table = polars.read_csv(sys.argv[1])
+pathlib.Path("seconds").write_text(str(time.perf_counter() - began))
+"""
 
 
 @dataclass(frozen=True)
@@ -64,10 +70,12 @@ class _Bench:
 
     def process(self, *commands: Sequence[object]) -> _Cost:
         """Run some commands in turn, in one new process."""
-        told = json.dumps([[*map(str, command)] for command in commands])
+        return self.python(_TIMED, json.dumps([[*map(str, command)] for command in commands]))
+
+    def python(self, script: str, argument: str) -> _Cost:
         began = time.perf_counter()
         with tempfile.TemporaryFile("w+") as errors:
-            line = [sys.executable, "-c", _TIMED, told]
+            line = [sys.executable, "-c", script, argument]
             child = subprocess.Popen(
                 line, cwd=self.folder, stdout=subprocess.DEVNULL, stderr=errors
             )
@@ -75,7 +83,7 @@ class _Bench:
             child.returncode = os.waitstatus_to_exitcode(status)
             if child.returncode:
                 errors.seek(0)
-                raise RuntimeError(f"likeus {commands[0][0]} failed: {errors.read()}")
+                raise RuntimeError(f"{argument} failed: {errors.read()}")
         last = float((self.folder / "seconds").read_text())
         unit = 1 if sys.platform == "darwin" else 1024
         return _Cost(time.perf_counter() - began, last, usage.ru_maxrss * unit / 1e6)
@@ -131,15 +139,12 @@ def _score(bench: _Bench, request: BenchRequest) -> Section:
     growth, _ = _growth(bench, bench.million, partial(_warmed, bench, "score", flags))
     table = bench.as_people(bench.million)
 
-    def read() -> _Cost:
-        began = time.perf_counter()
-        pl.read_csv(table)
-        return _Cost(time.perf_counter() - began, 0, 0)
-
-    whole, reading = bench.medians(lambda: bench.process(("score", table, *flags)), read)
-    beside = {"seconds to score": whole.seconds, "to read": reading.seconds}
+    whole, reading = bench.medians(
+        lambda: bench.process(("score", table, *flags)), lambda: bench.python(_READ, str(table))
+    )
+    beside = {"seconds to score": whole.seconds, "to read": reading.last}
     beside["peak MB"] = whole.megabytes
-    ratio = Figure("Time over Polars' read", whole.seconds / reading.seconds, beside=beside)
+    ratio = Figure("Time over Polars' read", whole.seconds / reading.last, beside=beside)
     return Section(
         "score",
         f"{bench.million * ROUNDS:,} rows from CSV against {bench.million // 100:,} stand-ins, "
