@@ -165,6 +165,13 @@ def test_a_trained_teammate_beats_chance_and_survives_saving(tmp_path):
     assert reward(trained.proxy) > 1.5 * reward(Script("random"))
 
 
+def test_the_shortest_training_still_learns():
+    pytest.importorskip("stable_baselines3")
+    trained = rl.train(TASK, "hunter:random", steps=1).proxy
+    # Biases start at zero.
+    assert all(bias.any() for bias in trained.network.biases)
+
+
 def test_frames_show_each_piece_on_its_cell(tmp_path):
     from PIL import Image
 

@@ -39,6 +39,8 @@ def train(
     task: GridStagHunt, holders: Sequence[Proxy | None], steps: int, seed: int, team: bool
 ) -> Trained:
     """One network plays every seat that has no holder, so with no holders this is self-play."""
+    # The learning rate is read after each rollout, and has fallen to nothing after the last.
+    steps = max(steps, 2 * LEARNERS * SETTINGS["n_steps"])
     threads = torch.get_num_threads()
     # For so small a network, more threads only wait on each other.
     torch.set_num_threads(1)
