@@ -123,3 +123,10 @@ def test_a_folder_that_holds_no_model(small_model, tmp_path):
     (tmp_path / "empty").mkdir()
     with pytest.raises(InputError, match="cannot load this model"):
         likeus.simulate("dictator", "hf:empty")
+
+
+def test_a_model_that_does_not_continue_text(weights, tmp_path):
+    weights.tokenizer.save_pretrained(tmp_path / "encoder")
+    (tmp_path / "encoder" / "config.json").write_text('{"model_type": "distilbert"}')
+    with pytest.raises(InputError, match="not a causal language model"):
+        likeus.simulate("dictator", "hf:encoder")

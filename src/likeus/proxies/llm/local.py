@@ -194,5 +194,9 @@ def load(name: str, revision: str | None) -> Weights:
             name, use_safetensors=True, dtype="auto" if on_gpu else torch.float32, **safely
         )
     except (OSError, ValueError) as error:
-        raise InputError(f"cannot load this model ({printable(str(error))})") from None
+        cause = printable(str(error))
+        # The library's own message goes on to list every kind of model that it has.
+        if cause.startswith("Unrecognized configuration class"):
+            cause = "it is not a causal language model, one that continues a text"
+        raise InputError(f"cannot load this model ({cause})") from None
     return Weights(model.to("cuda" if on_gpu else "cpu").eval(), tokenizer)
