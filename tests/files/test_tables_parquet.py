@@ -98,3 +98,14 @@ def test_a_folder_that_is_not_one_whole_table_is_refused(other, message, tmp_pat
     (tmp_path / other).write_bytes(content[:-10])
     with pytest.raises(InputError, match=message):
         read_table(tmp_path)
+
+
+@pytest.mark.parametrize("kind", [pl.Date, pl.Datetime("ms"), pl.Datetime("us", "UTC")], ids=str)
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl"])
+def test_infinite_dates_become_the_ends_of_the_calendar(kind, name, tmp_path):
+    endless = 2**31 - 1 if kind == pl.Date else 2**63 - 1
+    days = pl.Series([endless, -endless, 0]).cast(kind)
+    rows = ROWS.with_columns(task=pl.lit("dictator"), until=days, seen_until=days)
+    likeus.predict(write(rows, tmp_path / "in.parquet"), "uniform", out=tmp_path / name)
+    written = read_table(tmp_path / name).rows["until"].str.head(10)
+    assert written.to_list() == ["9999-12-31", "0001-01-01", "1970-01-01"]

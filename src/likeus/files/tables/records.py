@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -37,9 +38,20 @@ def plain_types(first: pl.DataFrame) -> list[pl.Expr]:
             plain.append(cells.dt.total_seconds(fractional=True))
         elif column.dtype == pl.Binary:
             plain.append(_bytes_as_text(column, cells))
+        elif (
+            column.dtype in (pl.Date, pl.Datetime)
+            and getattr(column.dtype, "time_unit", "") != "ns"
+        ):
+            plain.append(_within_calendar(cells, column.dtype))
         elif wrapped:
             plain.append(cells)
     return plain
+
+
+def _within_calendar(cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
+    """Databases have infinite dates, which Polars cannot write as text. Nanoseconds all fit."""
+    first, last = (pl.lit(day).cast(kind).to_physical() for day in (date.min, date.max))
+    return cells.to_physical().clip(first, last).cast(kind)
 
 
 def _bytes_as_text(first: pl.Series, cells: pl.Expr) -> pl.Expr:
