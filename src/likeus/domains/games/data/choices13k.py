@@ -9,6 +9,7 @@ import polars as pl
 from likeus.core.arrays import Floats
 from likeus.core.columns import HUMAN
 from likeus.domains.games.data._shared import stacked
+from likeus.domains.games.rules.lottery_features import Gambles
 from likeus.files.datasets import DataSet, File
 
 CHOICES_A_PERSON = 5
@@ -35,7 +36,8 @@ def _read(data_set: DataSet, part: str | None) -> pl.DataFrame:
         # Only the payoffs shown after each choice reveal how the lotteries go together.
         seen_correlation=pl.when(feedback).then("Corr"),
         people="n",
-    ).hstack(_summaries(_padded(a), _padded(b)))
+    )
+    shown = shown.hstack(_summaries(Gambles.read(shown["seen_a"]), Gambles.read(shown["seen_b"])))
     answers = CHOICES_A_PERSON * rates["n"]
     rows = stacked(
         shown.with_columns(
@@ -58,18 +60,12 @@ def _as_shown(pairs: _Pairs, odds_hidden: bool) -> _Pairs:
     ]
 
 
-def _padded(lotteries: list[_Pairs]) -> tuple[Floats, Floats]:
-    """Chances and payoffs as two rectangles, filled out with the top payoff at no chance."""
-    width = max(map(len, lotteries))
-    table = np.array([pairs + [(0, pairs[-1][1])] * (width - len(pairs)) for pairs in lotteries])
-    return table[:, :, 0], table[:, :, 1]
-
-
-def _summaries(a: tuple[Floats, Floats], b: tuple[Floats, Floats]) -> pl.DataFrame:
+def _summaries(a: Gambles, b: Gambles) -> pl.DataFrame:
     """Plain numbers for learners that cannot read a lottery, all computed from what was shown."""
     found: dict[str, Floats] = {}
-    for name, (chances, payoffs) in (("a", a), ("b", b)):
-        mean = (chances * payoffs).sum(axis=1)
+    for name, lottery in (("a", a), ("b", b)):
+        chances, payoffs = lottery.chances, lottery.payoffs
+        mean = lottery.mean(payoffs)
         found |= {
             f"{name}_mean": mean,
             f"{name}_sd": np.sqrt((chances * (payoffs - mean[:, None]) ** 2).sum(axis=1)),
@@ -82,8 +78,8 @@ def _summaries(a: tuple[Floats, Floats], b: tuple[Floats, Floats]) -> pl.DataFra
         }
     for summary in ("mean", "sd", "low", "high"):
         found[f"gap_{summary}"] = found[f"b_{summary}"] - found[f"a_{summary}"]
-    together = a[0][:, :, None] * b[0][:, None, :]
-    ahead = np.sign(b[1][:, None, :] - a[1][:, :, None])
+    together = a.chances[:, :, None] * b.chances[:, None, :]
+    ahead = np.sign(b.payoffs[:, None, :] - a.payoffs[:, :, None])
     found["gap_chance_ahead"] = (together * ahead).sum(axis=(1, 2))
     return pl.DataFrame({f"seen_{name}": values.round(6) for name, values in found.items()})
 

@@ -5,7 +5,7 @@ tools in BEAST (Erev, Ert, Plonsky, Cohen and Cohen 2017). Nothing here is fitte
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import Self
@@ -21,23 +21,24 @@ _PROSPECTS = ((0.88, 0.65, 2.25), (0.5, 1.0, 1.0), (0.8, 0.6, 1.0), (0.25, 0.8, 
 
 
 @dataclass(frozen=True)
-class _Gambles:
+class Gambles:
     """Payoffs in rising order, filled out to one width with the top payoff at no chance."""
 
     chances: Floats
     payoffs: Floats
 
     @classmethod
-    def read(cls, texts: pl.Series) -> Self:
+    def read(cls, texts: Iterable[str]) -> Self:
+        """From JSON lists of [probability, payoff] pairs."""
         listed = [sorted((x, p) for p, x in json.loads(text) if p > 0) for text in texts]
         width = max(map(len, listed))
         table = np.array([pairs + [(pairs[-1][0], 0)] * (width - len(pairs)) for pairs in listed])
         return cls(table[:, :, 1].astype(np.float64), table[:, :, 0].astype(np.float64))
 
-    def evened(self, where: Floats | float = 1.0) -> "_Gambles":
+    def evened(self, where: Floats | float = 1.0) -> "Gambles":
         """With every possible payoff equally likely."""
         even = (self.chances > 0) / (self.chances > 0).sum(axis=1, keepdims=True)
-        return _Gambles(np.where(np.reshape(where, (-1, 1)) > 0, even, self.chances), self.payoffs)
+        return Gambles(np.where(np.reshape(where, (-1, 1)) > 0, even, self.chances), self.payoffs)
 
     def mean(self, values: Floats) -> Floats:
         return np.asarray((self.chances * values).sum(axis=1))
@@ -95,14 +96,14 @@ def lottery_features(rows: pl.DataFrame, a: str, b: str, ambiguous: bool) -> pl.
     )
     pairs, pair_of_row = distinct_rows(stated, stated.columns)
     hidden = pairs["hidden"].to_numpy()
-    first, second = _Gambles.read(pairs["seen_a"]), _Gambles.read(pairs["seen_b"]).evened(hidden)
+    first, second = Gambles.read(pairs["seen_a"]), Gambles.read(pairs["seen_b"]).evened(hidden)
     found = _comparisons(first, second, hidden, pairs["correlation"].to_numpy())
     found = chain(found, _shapes(first, second), _meetings(first, second))
     return pl.DataFrame({name: values.round(9) for name, values in found})[pair_of_row]
 
 
 def _comparisons(
-    a: _Gambles, b: _Gambles, hidden: Floats, correlation: Floats
+    a: Gambles, b: Gambles, hidden: Floats, correlation: Floats
 ) -> Iterator[tuple[str, Floats]]:
     from scipy.special import ndtr
 
@@ -154,14 +155,14 @@ def _comparisons(
         yield f"prospect {place} squashed", np.tanh(felt / np.sqrt(distance**power + 1))
 
 
-def _shapes(a: _Gambles, b: _Gambles) -> Iterator[tuple[str, Floats]]:
+def _shapes(a: Gambles, b: Gambles) -> Iterator[tuple[str, Floats]]:
     for (name, of_a), of_b in zip(a.shape().items(), b.shape().values(), strict=True):
         yield f"{name} of A", of_a
         yield f"{name} of B", of_b
         yield f"{name}, B less A", of_b - of_a
 
 
-def _meetings(a: _Gambles, b: _Gambles) -> Iterator[tuple[str, Floats]]:
+def _meetings(a: Gambles, b: Gambles) -> Iterator[tuple[str, Floats]]:
     """Each payoff of B against each of A, for people who heed the odds fully, partly or not."""
     x, y = a.payoffs[:, :, None], b.payoffs[:, None, :]
     both = a.chances[:, :, None] * b.chances[:, None, :]
