@@ -18,7 +18,7 @@ from likeus.engine.standin import StandIn
 from likeus.engine.workers import spread
 from likeus.files.atomic import PathLike
 from likeus.files.parts import Parts
-from likeus.files.study import Block, Study
+from likeus.files.study import Block, Study, earlier_episodes
 
 BATCH_PEOPLE = 20_000
 
@@ -92,16 +92,11 @@ class Simulation:
         rulebook = self.proxy.rulebook | self.study.rulebook
         room = Room([standin.proxy for standin in standins], keys, rulebook, traits)
         pool_of_row: list[Ints] = []
-        episodes: dict[str, int] = {}
-        repeats = len({block.task.label for block in blocks}) < len(blocks)
+        before = earlier_episodes(blocks)
         for place, (block, (who, holders)) in enumerate(zip(blocks, seatings, strict=True)):
             leaders = cast.numbers[who].min(axis=1)
             match = Match(block.task, keyed(self.seed, "pool", place, leaders))
-            before = episodes.get(block.task.label, 0)
-            room.play(
-                match, Seating(who.ravel(), holders, block.condition, before if repeats else None)
-            )
-            episodes[block.task.label] = before + getattr(block.task, "episodes", 1)
+            room.play(match, Seating(who.ravel(), holders, block.condition, before[place]))
             seats = room.journal.rows()[1]["seat"].to_numpy()[sum(map(len, pool_of_row)) :]
             pool_of_row.append(leaders[seats // who.shape[1]])
         who_of_row, rows = room.journal.rows()

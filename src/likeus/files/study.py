@@ -3,7 +3,8 @@
 import difflib
 import importlib.util
 import sys
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -34,6 +35,16 @@ class Block:
     condition: str | None = None
     players: tuple[str | None, ...] = ()
     """Who holds each seat of a pool. None, or no entry at all, is the study's own proxy."""
+
+
+def earlier_episodes(blocks: Sequence[Block]) -> list[int | None]:
+    """How many episodes of its own task come before each block. All None if no task comes twice."""
+    played: Counter[str] = Counter()
+    before: list[int | None] = []
+    for block in blocks:
+        before.append(played[block.task.label])
+        played[block.task.label] += getattr(block.task, "episodes", 1)
+    return before if len(played) < len(blocks) else [None] * len(blocks)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from likeus.core.errors import InputError
 from likeus.core.proxy import ProxyRequest
 from likeus.core.task import Task
 from likeus.engine.standin import StandIn, stand_in
-from likeus.files.study import Block, Study, read_study
+from likeus.files.study import Block, Study, earlier_episodes, read_study
 from likeus.lab.settings import LabSettings
 from likeus.proxies.llm import model_options
 
@@ -134,10 +134,8 @@ def _parameters(task: Task) -> dict[str, Any]:
 def _parts(
     arm: int, blocks: tuple[Block, ...], seed: int, options: Mapping[str, Any]
 ) -> tuple[Part, ...]:
-    repeats = len({block.task.label for block in blocks}) < len(blocks)
-    episodes: Counter[str] = Counter()
     parts = []
-    for place, block in enumerate(blocks):
+    for place, (block, before) in enumerate(zip(blocks, earlier_episodes(blocks), strict=True)):
         task = block.task.equipped(model_options(options) | {"keep_replies": False})
         holders = block.players or (None,) * len(task.seats)
         if None not in holders:
@@ -148,7 +146,5 @@ def _parts(
         roles = {role for role, held in zip(task.seats, holders, strict=True) if held is None}
         told = {role or "": task.instructions(role) for role in roles}
         talk = task.converse(seed, options) if hasattr(task, "converse") else None
-        before = episodes[task.label] if repeats else None
         parts.append(Part(arm, place, task, block.condition, holders, before, told, talk))
-        episodes[task.label] += getattr(task, "episodes", 1)
     return tuple(parts)
