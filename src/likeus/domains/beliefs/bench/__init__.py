@@ -29,4 +29,4 @@ def run(request: BenchRequest) -> Findings:
             "Sections marked synthetic use made-up people. They test the machinery and are no "
             "evidence about people: the graph twin is not yet validated on people."
         )
-    return Findings("beliefs", run_parts(_PARTS | _ON_YOUR_FILES, request), notes)
+    return Findings("Modelling beliefs", run_parts(_PARTS | _ON_YOUR_FILES, request), notes)
