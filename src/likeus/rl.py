@@ -8,7 +8,7 @@ of one call share one budget.
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
-from likeus.api._inputs import Inputs
+from likeus.api._inputs import Inputs, refuse_parameters
 from likeus.core.errors import InputError, import_extra
 from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.task import Task
@@ -45,8 +45,8 @@ def gym_env(
     task that has one.
     """
     import_extra("gymnasium", "rl")
-    request = _request(options)
-    return _single(_task(task, set, request), stand_in(teammate, request), role, render_mode)
+    played, request = _prepared(task, set, options)
+    return _single(played, stand_in(teammate, request), role, render_mode)
 
 
 def parallel_env(
@@ -61,8 +61,7 @@ def parallel_env(
     import_extra("pettingzoo", "rl")
     from likeus.engine.rl_pettingzoo import TaskParallelEnv
 
-    request = _request(options)
-    played = _task(task, set, request)
+    played, request = _prepared(task, set, options)
     held = {seat_for(played, role): stand_in(p, request) for role, p in (players or {}).items()}
     holders = [held.get(seat) for seat in range(len(played.seats))]
     if None not in holders:
@@ -86,8 +85,8 @@ def vector_env(
     modes = [mode.value for mode in vector.AutoresetMode]
     if getattr(autoreset_mode, "value", autoreset_mode) not in modes:
         raise InputError(f"autoreset_mode is one of {', '.join(modes)}, not {autoreset_mode}.")
-    mode, request = vector.AutoresetMode(autoreset_mode), _request(options)
-    played, partner = _task(task, set, request), stand_in(teammate, request)
+    played, request = _prepared(task, set, options)
+    mode, partner = vector.AutoresetMode(autoreset_mode), stand_in(teammate, request)
     _check_positive(num_envs=num_envs)
     if kit := kit_of(played):
         holders = _around(played, seat_for(played, role), partner)
@@ -112,9 +111,9 @@ def distil(
     """A fast imitation of a proxy, from `games` games in which it is asked once for each move."""
     _check_positive(games=games)
     _check_output(out, SUFFIX, teacher)
-    request = _request(options, seed)
+    played, request = _prepared(task, set, options, seed)
     copied = stand_in(teacher, request)
-    copy = _kit(_task(task, set, request)).distil(copied, games, seed)
+    copy = _kit(played).distil(copied, games, seed)
     return _saved(f"imitation of {copied.name}", copy, copied, out)
 
 
@@ -139,8 +138,7 @@ def train(
         raise InputError(f"reward is 'team' or 'own', not '{reward}'.")
     _check_positive(steps=steps)
     _check_output(out, SUFFIX, partner)
-    request = _request(options, seed)
-    played = _task(task, set, request)
+    played, request = _prepared(task, set, options, seed)
     other = None if partner == "self" else stand_in(partner, request)
     seat = len(played.seats) - 1 if role is None else seat_for(played, role)
     holders = [held.proxy if held else None for held in _around(played, seat, other)]
@@ -159,8 +157,7 @@ def animate(
 ) -> None:
     """Write one episode as a GIF. `players` is one proxy for all seats, or one for each."""
     import_extra("PIL", "rl")
-    request = _request(options, seed)
-    played = _task(task, set, request)
+    played, request = _prepared(task, set, options, seed)
     listed = players if isinstance(players, list) else [players] * len(played.seats)
     _check_output(out, ".gif", *listed)
     if len(listed) != len(played.seats):
@@ -175,18 +172,18 @@ def animate(
         scratch.write_bytes(gif)
 
 
-def _request(options: Mapping[str, Any], seed: int = 0) -> ProxyRequest:
-    """One for each call, so that every model in it draws on one budget."""
-    return Inputs.of(options).request(seed=seed)
-
-
-def _task(task: str | Task, values: Parameters, request: ProxyRequest) -> Task:
+def _prepared(
+    task: str | Task, values: Parameters, options: Mapping[str, Any], seed: int = 0
+) -> tuple[Task, ProxyRequest]:
+    """The task, and one request for the whole call, so that its models draw on one budget."""
     if isinstance(task, Task):
         played = task.with_parameters(values or {})
     else:
         study = build_study({"tasks": [{"name": task, **(values or {})}]}, "likeus.rl")
         played = study.arms[0][0].task
-    return played.equipped(model_options(request.options))
+    refuse_parameters([played], options)
+    request = Inputs.of(options).request(seed=seed)
+    return played.equipped(model_options(request.options)), request
 
 
 def _single(task: Task, teammate: StandIn, role: str | None, render_mode: str | None) -> "TaskEnv":

@@ -1,18 +1,9 @@
 """The files of a command that returns `Findings`."""
 
 import json as json_format
-from collections.abc import Iterable
-from pathlib import Path
 
-from likeus.core.errors import InputError
 from likeus.core.findings import Findings
-from likeus.files.atomic import PathLike, protect_inputs, write_text
-
-
-def check_outputs(inputs: Iterable[object], json: PathLike | None, report: PathLike | None) -> None:
-    protect_inputs(inputs, [json, report])
-    if json is not None and report is not None and Path(json).resolve() == Path(report).resolve():
-        raise InputError(f"--json and --report both name {json}. Give each its own file.")
+from likeus.files.atomic import PathLike, write_text
 
 
 def write_findings(findings: Findings, json: PathLike | None, report: PathLike | None) -> None:

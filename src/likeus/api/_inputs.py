@@ -1,7 +1,7 @@
 """The arguments that most commands share."""
 
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -12,6 +12,7 @@ from likeus.core.errors import InputError, nearest, warn
 from likeus.core.proxy import ProxyRequest
 from likeus.core.registry import registry
 from likeus.core.rulebook import Rulebook
+from likeus.core.task import Task
 from likeus.engine.standin import ProxyLike, stand_in
 from likeus.files.atomic import PathLike
 from likeus.files.study import read_study
@@ -71,6 +72,15 @@ class Inputs:
         start = stand_in(prior, ProxyRequest(options=self.proxy_options))
         rosters = (*start.rosters, *start.proxy.has_seen)
         return replace(request, prior=start.proxy, prior_rosters=rosters)
+
+
+def refuse_parameters(tasks: Iterable[Task], options: Mapping[str, Any]) -> None:
+    """A task's parameter among the keywords belongs in `set`."""
+    parameters = {name for task in tasks for name in type(task).model_fields}
+    if name := min((options.keys() & parameters) - registry().proxy_options, default=""):
+        raise InputError(
+            f"'{name}' is the task's parameter: pass set={{'{name}': {options[name]!r}}}."
+        )
 
 
 def _named(table: Table, tasks: list[str]) -> Table:

@@ -1,13 +1,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from likeus.api._findings import check_outputs, write_findings
+from likeus.api._findings import write_findings
 from likeus.api._inputs import Inputs
 from likeus.api._models import account_for, model_files
 from likeus.core.errors import InputError
 from likeus.core.findings import BenchRequest, Findings
 from likeus.core.registry import registry
-from likeus.files.atomic import PathLike
+from likeus.files.atomic import PathLike, protect_inputs
 from likeus.proxies.llm.run import recording
 
 
@@ -36,7 +36,7 @@ def bench(
         report: An HTML file for the report.
         **options: Options for the proxies, such as `base_url`.
     """
-    check_outputs([*_listed(proxy), *model_files(options)], json, report)
+    protect_inputs([*_listed(proxy), *model_files(options)], [json, report])
     if not isinstance(set or {}, Mapping):
         raise InputError(f"`set` takes a mapping of settings to values, not {set!r}.")
     settings = {**Inputs.of(options).proxy_options, **(set or {})}

@@ -2,7 +2,7 @@ from typing import Any
 
 import polars as pl
 
-from likeus.api._findings import check_outputs, write_findings
+from likeus.api._findings import write_findings
 from likeus.api._inputs import Inputs
 from likeus.api._models import account_for, model_files
 from likeus.core import columns
@@ -15,7 +15,7 @@ from likeus.engine.diagnostics import Cases, usual_targets
 from likeus.engine.diagnostics_findings import Diagnosis
 from likeus.engine.forecast import forecast
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
-from likeus.files.atomic import PathLike
+from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.tables import TableLike
 from likeus.proxies.llm.run import recording
 
@@ -46,7 +46,7 @@ def diagnose(
         study: A study file that describes the table's tasks.
         **options: Column names, such as `person="id"`, and options for the proxy.
     """
-    check_outputs([table, proxy, study, *model_files(options)], json, report)
+    protect_inputs([table, proxy, study, *model_files(options)], [json, report])
     inputs = Inputs.of(options, study)
     given = inputs.table(table)
     if given.rows["weight"].is_not_null().any():

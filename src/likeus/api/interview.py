@@ -50,9 +50,7 @@ def interview(
         **options: Options for the language model, such as `base_url`.
     """
     check_format(out)
-    protect_inputs([topic], [graph])
-    if graph is not None and Path(graph).resolve() == Path(out).resolve():
-        raise InputError(f"{out} cannot hold both the table and the graph.")
+    protect_inputs([topic], [out, graph])
     values = {"topic": str(topic), "most_questions": most_questions}
     task = registry().tasks[registry().interview_task].parse(values, "interview")
     interviewer = task.converse(0, {**Inputs.of(options).proxy_options, "llm": llm})

@@ -3,14 +3,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from likeus.api._findings import check_outputs
 from likeus.api._inputs import Inputs
 from likeus.api._models import model_files
 from likeus.core.errors import InputError, quietly, warn
 from likeus.engine.evaluate import Method, evaluate
 from likeus.engine.standin import SUFFIX, ProxyLike, stand_in
 from likeus.engine.workers import using
-from likeus.files.atomic import PathLike, write_text
+from likeus.files.atomic import PathLike, protect_inputs, write_text
 from likeus.files.datasets import find_data_set, names_data_set
 from likeus.files.study import read_study
 from likeus.files.tables import Table, TableLike, read_table
@@ -76,7 +75,7 @@ def score(
     sources = _sources(against)
     learning = [options.get("simulated"), *_listed(options.get("stack"))]
     read = [humans, *sources, *proxies, prior, study, *learning, *model_files(options)]
-    check_outputs(read, json, report)
+    protect_inputs(read, [json, report])
     if not proxies and (holdout or folds):
         raise InputError("--holdout and --folds cross-validate a proxy. Name one with --proxy.")
     inputs = Inputs.of(options, study)

@@ -9,12 +9,11 @@ from typing import Any
 
 import polars as pl
 
-from likeus.api._inputs import Inputs
+from likeus.api._inputs import Inputs, refuse_parameters
 from likeus.api._models import account_for, model_files
 from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, warn
-from likeus.core.registry import registry
 from likeus.core.task import Task, UnknownTask
 from likeus.engine.simulation import BATCH_PEOPLE, Simulation
 from likeus.engine.standin import ProxyLike, StandIn, own_study, stand_in
@@ -70,7 +69,8 @@ def simulate(
     if not isinstance(set or {}, Mapping):
         raise InputError(f"`set` takes a mapping, as in set={{'rounds': 10}}, not {set!r}.")
     study = own_study(task, proxy, set or {}) or _study(task, set or {})
-    _check_keywords(study, options, people=people, seed=seed)
+    _check_whole(people=people, seed=seed)
+    refuse_parameters((block.task for block in study.arms[0]), options)
     seed = _first(seed, study.seed, 0)
     request = Inputs.of(options).request(seed=seed)
     plain, study = study, _equipped(study, request.options)
@@ -138,15 +138,10 @@ def _first(*candidates: int | None) -> int:
     return next(candidate for candidate in candidates if candidate is not None)
 
 
-def _check_keywords(study: Study, options: Mapping[str, Any], **numbers: object) -> None:
+def _check_whole(**numbers: object) -> None:
     for name, number in numbers.items():
         if not isinstance(number, Integral | None):
             raise InputError(f"`{name}` must be a whole number, not {number!r}.")
-    parameters = {name for block in study.arms[0] for name in type(block.task).model_fields}
-    if name := min((options.keys() & parameters) - registry().proxy_options, default=""):
-        raise InputError(
-            f"'{name}' is the task's parameter: pass set={{'{name}': {options[name]!r}}}."
-        )
 
 
 def _check_outputs(out: PathLike | None, chat: PathLike | None) -> None:
@@ -154,8 +149,6 @@ def _check_outputs(out: PathLike | None, chat: PathLike | None) -> None:
         check_format(out)
     if chat is not None and Path(chat).suffix.lower() != ".jsonl":
         raise InputError(f"{chat}: the name of a file of chats must end in .jsonl.")
-    if out is not None and chat is not None and Path(out).resolve() == Path(chat).resolve():
-        raise InputError(f"{chat} cannot hold both the table and the chats.")
 
 
 def _usual_people(standin: StandIn, options: Mapping[str, Any]) -> int:

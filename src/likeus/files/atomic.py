@@ -36,10 +36,14 @@ def write_text(path: PathLike, text: str) -> None:
 
 
 def protect_inputs(inputs: Iterable[object], outputs: Iterable[PathLike | None]) -> None:
-    """Refuse, before any work, an output that is being read or that cannot be written."""
+    """Refuse, before any work, an output that is being read, named twice or not writable."""
     read = {at_home(given).resolve() for given in inputs if isinstance(given, str | os.PathLike)}
+    written: set[Path] = set()
     for output in filter(None, outputs):
         target = at_home(output).resolve()
+        if target in written:
+            raise InputError(f"Two outputs are both {output}. Give each its own file.")
+        written.add(target)
         try:
             if target.is_dir():
                 raise InputError(f"Cannot write {output}: it is a folder.")
