@@ -274,3 +274,18 @@ def test_a_discount_that_the_log_never_offered_is_read_from_the_message():
     table = likeus.rank(log, new)
     assert row_of(table, "agent 1")["acceptance"] == pytest.approx(0.2, abs=0.12)
     assert row_of(table, "agent 2")["acceptance"] == pytest.approx(0.8, abs=0.12)
+
+
+def test_a_difference_from_three_people_is_as_wide_as_welchs():
+    from scipy.stats import ttest_ind
+
+    usual, few = np.tile([4, 5, 6], 20), np.array([3, 5, 8])
+    yes = np.concatenate([usual, few])[:, None] > np.arange(10)
+    rows = {
+        "person": np.repeat(np.arange(63), 10),
+        "condition": np.repeat(["current", "new"], [600, 30]),
+        "choice": np.where(yes.ravel(), "yes", "no"),
+    }
+    found, welch = observed(rows, "new"), ttest_ind(few / 10, usual / 10, equal_var=False)
+    interval = [found[f"acceptance_difference_{end}"] for end in ("low", "high")]
+    assert interval == pytest.approx(welch.confidence_interval(), abs=0.03)

@@ -103,7 +103,11 @@ class Log:
         # Leaving out groups says nothing of counts, or of answers that all agree.
         counted = self.decisions.rows["weight"].filter(rows).is_not_null().any()
         blind = counted | ~(np.abs(shared).max(axis=0) > 1e-12)
-        own = np.where(blind, np.abs(limits - value).max(axis=0), 0)
+        # An agent that met only some of the groups has fewer degrees of freedom than the log.
+        met = max(len(np.unique(self.groups[rows])), 2)
+        lacking = max((_jackknife_factor(met) / _jackknife_factor(self.count)) ** 2 - 1, 0)
+        own = np.sqrt(lacking * (shared**2).sum(axis=0))
+        own = np.where(blind, np.abs(limits - value).max(axis=0), own)
         return Estimate(
             agent, "observed", value, own, np.where(blind, 0, shared), description, None, limits
         )
@@ -151,9 +155,12 @@ def student(degrees: int) -> float:
 
 def jackknife(replicates: Floats) -> Floats:
     """Estimates that each left out one group of people, as the `shared` errors that they imply."""
-    count = len(replicates)
     gaps: Floats = replicates - replicates.mean(axis=0)
-    return gaps * student(count - 1) * float(np.sqrt(1 - 1 / count))
+    return gaps * _jackknife_factor(len(replicates))
+
+
+def _jackknife_factor(groups: int) -> float:
+    return student(groups - 1) * float(np.sqrt(1 - 1 / groups))
 
 
 def next_error(errors: Floats) -> Floats:
