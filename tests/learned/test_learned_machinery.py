@@ -5,6 +5,7 @@ import pytest
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, logit
 
+from likeus.core.decisions import Decisions
 from likeus.core.options import Options
 from likeus.proxies.hybrid.stacking import design_effect, mixture_weights
 from likeus.proxies.learned import scans
@@ -12,6 +13,8 @@ from likeus.proxies.learned.amounts import KINDS, Amount
 from likeus.proxies.learned.forest import Forest
 from likeus.proxies.learned.forks import forks_of
 from likeus.proxies.learned.hashing import is_prose
+from likeus.proxies.learned.training import _train
+from likeus.proxies.learned.trial import Trial
 
 
 @pytest.mark.parametrize("labels", [["b", "a"], [3, 1, 2], list("zyxwv"), range(300)])
@@ -124,3 +127,15 @@ def test_amounts_in_a_text(text, percent, money, count):
     rows = pl.DataFrame({"seen_text": [text]})
     found = [Amount(kind=kind, centre=0, spread=1).of(rows, "seen_text")[0] for kind in KINDS]
     assert np.expm1(found) == pytest.approx([percent, money, count])
+
+
+def test_simulated_counts_keep_their_proportions_when_mixed_in():
+    def trial(rows):
+        return Trial.of(Decisions.of(pl.DataFrame(rows).with_columns(task=pl.lit("t"))), 0)
+
+    real = trial({"person": range(40), "item": "asked", "choice": ["no", "yes"] * 20})
+    counted = {"person": "all", "source": "model", "item": np.arange(40).repeat(2).astype(str)}
+    simulated = trial(counted | {"choice": ["no", "yes"] * 40, "weight": [1.0, 99.0] * 40})
+    booster, _ = _train([real, simulated], 4.0, lambda _: ())
+    _, situations = next(simulated.decisions.situations())
+    assert booster.predict(situations)[:, 1].mean() > 0.7

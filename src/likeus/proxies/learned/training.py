@@ -138,7 +138,8 @@ def _train(trials: list[Trial], ratio: float, guides: Guides) -> tuple[Booster, 
     real = trials[0]
     typical = real.decisions.weights[real.rows].mean()
     weights = [real.decisions.weights * np.clip(typical, 1, MOST_MEAN_WEIGHT) / typical]
-    weights += [np.full(len(t.fold), ratio * weights[0].sum() / len(t.fold)) for t in trials[1:]]
+    for stated in (trial.decisions.weights for trial in trials[1:]):
+        weights.append(stated * (ratio * weights[0].sum() / stated.sum()))
     sample = _sample(trials)
     counts = np.concatenate([real.decisions.weights, *weights[1:]])
     fold_of_row = np.concatenate([trial.fold for trial in trials])
