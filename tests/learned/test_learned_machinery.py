@@ -120,6 +120,10 @@ def test_mixture_weights_are_found_where_parts_predict_alike(imagined):
         ("Save 15% on 3 nights, from $1,200.50", 15, 1200.5, 3),
         ("Nur 9,99 € und 2,5 percent", 2.5, 9.99, 0),
         ("Plan B2: take 2 $5 vouchers", 0, 5, 2),
+        ("Nur €1.299,50 und 0,125 %, 1.000.000 verkauft", 0.125, 1299.5, 1e6),
+        ("20 Percent off 1.299 € for 2.125 days", 20, 1299, 2.125),
+        ("Ab € 1.299", 0, 1299, 0),
+        ("Only $.99, or .5%", 0.5, 0.99, 0),
         ("No figures here", 0, 0, 0),
     ],
 )

@@ -18,10 +18,17 @@ KINDS: tuple[Kind, ...] = ("percent", "money", "count")
 LEAST_SHARE = 0.2
 """Of the rows. Numbers in fewer are seldom about one and the same thing."""
 _SIGN = "[$€£¥₹]"
+_WHOLE = (
+    r"[1-9][0-9]{0,2}(?:,[0-9]{3}){1,4}(?![0-9])",
+    # A point parts thousands if it comes twice, or with a decimal comma or euros.
+    r"[1-9][0-9]{0,2}(?:(?:\.[0-9]{3}){2,4}(?![0-9])|\.[0-9]{3}(?=,[0-9]| ?€))",
+    r"(?:(?<=€)|(?<=€ ))[1-9][0-9]{0,2}\.[0-9]{3}(?![0-9])",
+    r"[0-9]{1,15}|(?=\.[0-9])",
+)
 _NUMBER = re.compile(
     rf"(?P<before>{_SIGN} ?)?(?<![\w.,])"
-    r"(?P<whole>[0-9]{1,3}(?:,[0-9]{3}){1,4}(?![0-9])|[0-9]{1,15})(?:[.,](?P<part>[0-9]{1,6}))?"
-    rf"(?: ?(?P<percent>%|per ?cent)| ?(?P<after>{_SIGN}(?![0-9])))?"
+    rf"(?P<whole>{'|'.join(_WHOLE)})(?:[.,](?P<part>[0-9]{{1,6}}))?"
+    rf"(?: ?(?P<percent>%|(?i:per ?cent))| ?(?P<after>{_SIGN}(?![0-9])))?"
 )
 
 
@@ -55,5 +62,6 @@ def _read(text: str) -> tuple[float, ...]:
     for found in _NUMBER.finditer(text):
         money = found["before"] or found["after"]
         kind: Kind = "percent" if found["percent"] else "money" if money else "count"
-        first.setdefault(kind, float(f"{found['whole'].replace(',', '')}.{found['part'] or 0}"))
+        whole = re.sub("[.,]", "", found["whole"])
+        first.setdefault(kind, float(f"{whole}.{found['part'] or 0}"))
     return tuple(log1p(first.get(kind, 0)) for kind in KINDS)
