@@ -4,6 +4,7 @@ import json
 import sqlite3
 import time
 from contextlib import closing
+from urllib.parse import parse_qs, urlsplit
 
 import httpx
 import polars as pl
@@ -11,6 +12,7 @@ import pytest
 
 from likeus.core.findings import BenchRequest
 from likeus.lab import bench, guard, store
+from likeus.lab.settings import LabSettings
 from likeus.proxies.llm.scripted import ScriptedServer
 
 DICTATOR = '[[tasks]]\nname = "dictator"\nrounds = 2\n'
@@ -227,3 +229,9 @@ def test_a_killed_server_has_lost_no_acknowledged_answer():
     assert figures["Answers acknowledged before the kill"] > 0
     assert figures["Acknowledged answers lost"] == figures["Answers stored twice"] == 0
     assert figures["Participants who finished"] == bench.QUICK.people
+
+
+def test_an_identifier_survives_the_return_link():
+    settings = LabSettings(return_url="https://panel.example/done?id={id}&code={code}")
+    link = settings.return_link("C7", "a+b&c#1", from_prolific=False)
+    assert parse_qs(urlsplit(link).query) == {"id": ["a+b&c#1"], "code": ["C7"]}

@@ -1,7 +1,7 @@
 """The `[lab]` table of a study file."""
 
 from typing import Literal
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from pydantic import Field
 
@@ -37,4 +37,5 @@ class LabSettings(Settings):
         if self.return_url is None:
             on_prolific = from_prolific and self.completion_code is not None
             return f"{_PROLIFIC}?{urlencode({'cc': code})}" if on_prolific else None
-        return self.return_url.replace("{code}", code).replace("{id}", identifier or "")
+        escaped = quote(identifier or "", safe="")
+        return self.return_url.replace("{code}", code).replace("{id}", escaped)
