@@ -194,3 +194,12 @@ def test_folds_carry_the_user_s_own_file_with_them(tmp_path, record):
     method = Method(holdout="time", folds=1, people=20, mapper=elsewhere)
     card = evaluate(steady(), [f"{file}:Mine"], method=method)
     assert record(card.scores, "log_loss")["value"] == pytest.approx(np.log(2))
+
+
+def test_the_task_with_too_few_people_to_learn_from_is_named(game_and_survey):
+    game, survey = game_and_survey
+    humans = pl.concat(
+        [game, survey.head(2).with_columns(person=pl.col("person").first())], how="diagonal_relaxed"
+    )
+    with pytest.raises(InputError, match="'vote' has only one person"):
+        likeus.score(humans, proxy="base-rate")

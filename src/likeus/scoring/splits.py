@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Bools, Ints, distinct_rows
+from likeus.core.columns import UNNAMED_TASK
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, nearest
 from likeus.core.seeding import keyed
@@ -80,7 +81,10 @@ def _dealt(decisions: Decisions, by: str, count: int | None, seed: int) -> Ints:
     if total < 2 and by == "person" and rows["person"].n_unique() > 1:
         raise InputError(_all_connected(rows))
     if total < 2:
-        raise InputError(f"Cannot hold out by {by}: the table has only one {by}.")
+        task = rows["task"][0]
+        named = by != "task" and task != UNNAMED_TASK and rows["task"].n_unique() == 1
+        where = f"'{task}'" if named else "the table"
+        raise InputError(f"Cannot hold out by {by}: {where} has only one {by}.")
     place = keyed(seed, "fold", by, np.arange(total)).argsort().argsort()
     return np.asarray(place[units] % (count or total), dtype=np.int64)
 
