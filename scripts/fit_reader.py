@@ -3,11 +3,14 @@
 It takes about three minutes, and prints each part's accuracy on frames that were left out.
 """
 
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 from sklearn.linear_model import LogisticRegression
 
+from likeus.core.arrays import Bools, Floats, Ints
 from likeus.core.seeding import generator, text_key
 from likeus.domains.beliefs.reading import examples
 from likeus.domains.beliefs.reading.features import OTHER, THING, WORD, Features, tidied
@@ -17,6 +20,7 @@ from likeus.files import archive
 from likeus.files.atomic import replacing
 from likeus.proxies.text import MEANING, SPELLING
 
+Weights = dict[str, Floats]
 FOLDS = 4
 BATCH = 32
 PULL = {MEANING: 0.004, SPELLING: 1.0}
@@ -24,11 +28,11 @@ PULL = {MEANING: 0.004, SPELLING: 1.0}
 SPELLING_COUNTS = {MEANING: 4.0, SPELLING: 1.0}
 
 
-def batched(compute, texts):
+def batched(compute: Callable[..., Iterable[Floats]], texts: Sequence[str]) -> list[Floats]:
     return [row for i in range(0, len(texts), BATCH) for row in compute(texts[i : i + BATCH])]
 
 
-def fitted(rows, labels, frames, encoder, name):
+def fitted(rows: Floats, labels: Ints, frames: list[str], encoder: str, name: str) -> Weights:
     """Weights with a last row of biases, tempered to be as sure as they are right on new frames."""
     is_spelling = ((rows == 0) | (rows == 1)).all(axis=0)
     scale = np.where(is_spelling, 1 / SPELLING_COUNTS[encoder], rows.std(axis=0) + 1e-3)
@@ -36,7 +40,7 @@ def fitted(rows, labels, frames, encoder, name):
     used = rows.any(axis=0)
     scaled = ((rows[:, used] - centre[used]) / scale[used]).astype(np.float32)
 
-    def solve(chosen):
+    def solve(chosen: Bools) -> Floats:
         model = LogisticRegression(C=PULL[encoder], max_iter=300, tol=1e-3)
         model.fit(scaled[chosen], labels[chosen])
         weights = np.vstack([model.coef_.T, model.intercept_])
@@ -58,7 +62,7 @@ def fitted(rows, labels, frames, encoder, name):
     return {"slopes": slopes, "biases": weights[-1] - centre @ slopes.astype(np.float64)}
 
 
-def tagged(example):
+def tagged(example: examples.Example) -> tuple[str, list[bool]]:
     """The sentence with things in its slots, and whether each word is part of one."""
     chance = generator(0, example.text)
     named = dict(zip("xy", chance.choice(examples.things(), 2), strict=True))
@@ -67,7 +71,7 @@ def tagged(example):
     return tidied(example.text.format(**named)), [word == "THING" for word in words]
 
 
-def parts(features, encoder):
+def parts(features: Features, encoder: str) -> Iterator[tuple[str, Weights]]:
     every = examples.examples()
     remarks = [tidied(one.text.format(x=THING, y=OTHER)) for one in every]
     distinct = sorted(set(remarks))

@@ -22,6 +22,11 @@ export const put = (element, ...children) => element.replaceChildren(...present(
 
 export const byId = (id) => document.getElementById(id);
 
+export function say(message) {
+  byId("alert").textContent = message ?? "";
+  byId("alert").hidden = !message;
+}
+
 export const paragraphs = (text) =>
   (text ?? "").split(/\n\s*\n/).filter((part) => part.trim()).map((part) => el("p", {}, part.trim()));
 

@@ -1,16 +1,11 @@
 // The server holds all the state. This page shows its latest view, and sends what the person does.
 import { board, control, once } from "./controls.js";
-import { amount, bubbles, byId, confirmed, el, paragraphs, pause, put } from "./dom.js";
+import { amount, bubbles, byId, confirmed, el, paragraphs, pause, put, say } from "./dom.js";
 
 const OFFLINE = "The connection was lost. Your answers are safe, and we are trying again.";
 const BUSY = "The study is busy. Please wait a moment.";
 const ENDED = ["done", "left", "displaced"];
 let view = {}, polling, shownAt = 0, clockGap = 0, sending = null;
-
-function say(message) {
-  byId("alert").textContent = message ?? "";
-  byId("alert").hidden = !message;
-}
 
 function backOnline() {
   if ([OFFLINE, BUSY].includes(byId("alert").textContent)) say(null);

@@ -1,4 +1,4 @@
-import { amount, bubbles, byId, confirmed, el, pause, put } from "./dom.js";
+import { amount, bubbles, byId, confirmed, el, pause, put, say } from "./dom.js";
 import { graph } from "./graph.js";
 
 const MOST_LISTED = 200;
@@ -25,11 +25,6 @@ function changed(name, content) {
   const text = JSON.stringify(content), before = latest[name];
   latest[name] = text;
   return text !== before;
-}
-
-function say(message) {
-  byId("alert").textContent = message;
-  byId("alert").hidden = !message;
 }
 
 function bars(rows) {
