@@ -275,6 +275,12 @@ def test_codes_and_names_become_the_tasks_own(read):
     ]
 
 
+def test_recoding_a_table_of_predictions_is_warned_of(read):
+    export = 'person,choice,options,probs\na,1,"[0,1]","[0.1,0.9]"\nb,0,"[0,1]","[0.8,0.2]"\n'
+    with pytest.warns(LikeusWarning, match="not the 'options' that its predictions are for"):
+        read(export, recode="1=0,0=1")
+
+
 def test_an_otree_app_without_groups_has_independent_people(read):
     export = "participant.code,player.risk,group.id_in_subsession,session.code\n"
     export += "".join(f"p{n},{n},1,s\n" for n in range(1, 6))

@@ -15,6 +15,11 @@ from likeus.files.tables.names import listing
 def recoded(layout: Layout, rules: Sequence[str]) -> Layout:
     sheet = layout.sheet
     for meaning, codes in _codes(rules, layout.columns).items():
+        if meaning == "choice" and "probs" in layout.columns:
+            warn(
+                f"{sheet.name}: --recode changes the answers, but not the 'options' that its "
+                "predictions are for. The scores are right only if those are in the new codes."
+            )
         # Another player's choice is written in the same codes as one's own.
         alike = [m for m in layout.columns if meaning in (m, m.rpartition("_")[2])]
         for name in {layout.columns[m] for m in (alike if meaning == "choice" else [meaning])}:
