@@ -119,7 +119,9 @@ def scores_of(probabilities: Floats, answers: Ints) -> Floats:
     ties = (probabilities >= top[:, None]).sum(axis=1)
     squares = np.einsum("ij,ij->i", probabilities, probabilities)
     loss = 0.0 - np.log(np.maximum(given, LEAST_PROBABILITY))
-    return np.column_stack([loss, squares - 2 * given + 1, (given >= top) / ties])
+    # A row with no prediction has no ties, and gets NaN.
+    with np.errstate(invalid="ignore"):
+        return np.column_stack([loss, squares - 2 * given + 1, (given >= top) / ties])
 
 
 def wasserstein(first: Floats, second: Floats, positions: Floats | None = None) -> float:
