@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy.optimize import minimize_scalar
+from threadpoolctl import threadpool_limits
 
 import likeus
 from likeus.core.decisions import Decisions
@@ -39,6 +40,19 @@ def test_weights_reach_the_maximum_that_scipy_finds():
     best = minimize_scalar(lambda w: -counts @ np.log(likelihood @ [w, 1 - w]), bounds=(0, 1)).x
     found = fit_weights(np.log(likelihood), counts, np.array([0.5, 0.5]), steps=300)
     assert found[0] == pytest.approx(best, abs=1e-3)
+
+
+def test_the_fit_is_the_same_on_any_number_of_threads():
+    start = Mixture.before_data(MODEL, 1021)
+    decisions = people_from(start, [game("dictator"), game("bomb-risk")], 3000)
+    found = []
+    for threads in (1, 3):
+        population = population_of(start)
+        population.effort = 0.2
+        with threadpool_limits(threads, "blas"):
+            population.fit(decisions)
+        found.append(population.mixtures["games"].weights)
+    np.testing.assert_array_equal(*found)
 
 
 def test_fitting_recovers_known_parameters():

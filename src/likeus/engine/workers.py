@@ -84,12 +84,18 @@ def spread(function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[R
     yield from map(function, waiting)
 
 
-def _with_serial_sums(function: Callable[[Job], Result], job: Job) -> Result:
-    """A matrix product's last digits depend on its threads, and workers have fewer of those."""
+@contextmanager
+def serial_sums() -> Iterator[None]:
+    """Matrix products on one thread, since their last digits depend on how many there are."""
     import scipy.linalg  # noqa: F401 - it has a BLAS of its own, which must be loaded to be limited
     from threadpoolctl import threadpool_limits
 
     with threadpool_limits(1, "blas"):
+        yield
+
+
+def _with_serial_sums(function: Callable[[Job], Result], job: Job) -> Result:
+    with serial_sums():
         return function(job)
 
 

@@ -14,6 +14,7 @@ from likeus.core.arrays import Floats, Ints
 from likeus.core.decisions import Decisions
 from likeus.core.progress import track
 from likeus.core.seeding import generator, keyed
+from likeus.engine.workers import serial_sums
 from likeus.proxies.population.mixture import MOST_SCORE, Mixture
 from likeus.proxies.population.weights import fit_weights
 
@@ -75,6 +76,8 @@ class _People:
         return _People(self.who[kept], (self.counts / chance)[kept], self.rows[kept])
 
 
+# The search would blow a last digit up into another set of minds.
+@serial_sums()
 def fit_mixture(start: Mixture, decisions: Decisions, seed: int, effort: float = 1) -> Mixture:
     """Fit to decisions that the model can read. `effort` scales the generations and the rows."""
     model, history = start.model, decisions.past.history
