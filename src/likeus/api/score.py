@@ -137,8 +137,9 @@ def _read(
 ) -> tuple[Table, dict[str, Rows]]:
     table = inputs.table(humans, answers_only=not whole)
     # A task's own plots may draw on any column.
-    tasks = map(inputs.rulebook.task, table.rows["task"].unique())
-    pictured = reported and any(hasattr(task, "pictures") for task in tasks)
+    pictured = reported and any(
+        hasattr(inputs.rulebook.task(name), "pictures") for name in table.rows["task"].unique()
+    )
     if pictured and not whole:
         with quietly():
             table = inputs.table(humans)

@@ -98,7 +98,7 @@ class Log:
 
     def observed(self, agent: str, rows: Bools, description: str | None = None) -> Estimate:
         value = self.mean(rows)
-        limits = np.column_stack([self._limits(rows, place) for place in range(len(MEASURES))])
+        limits = self._limits(rows)
         shared = jackknife(self.means_without_each_group(rows))
         # Leaving out groups says nothing of counts, or of answers that all agree.
         counted = self.decisions.rows["weight"].filter(rows).is_not_null().any()
@@ -112,17 +112,19 @@ class Log:
             agent, "observed", value, own, np.where(blind, 0, shared), description, None, limits
         )
 
-    def _limits(self, rows: Bools, place: int) -> tuple[float, float]:
-        answers = np.where(rows, self.measures[:, place], np.nan)
-        if np.isnan(answers).all():
-            return np.nan, np.nan
+    def _limits(self, rows: Bools) -> Floats:
         counted = self.decisions.rows["weight"].is_not_null().to_numpy()
         units = np.where(counted, self.units.max() + 1 + np.arange(len(rows)), self.units)
         counts = np.ones(units.max() + 1)
         counts[units] = self.decisions.weights
-        share = MEASURES[place] == "acceptance"
-        found = estimating.mean(estimating.Sample(answers, answers * np.nan, units, counts, share))
-        return found.low, found.high
+        limits = np.full((2, len(MEASURES)), np.nan)
+        for place, answers in enumerate(np.where(rows, self.measures.T, np.nan)):
+            if not np.isnan(answers).all():
+                share = MEASURES[place] == "acceptance"
+                sample = estimating.Sample(answers, answers * np.nan, units, counts, share)
+                found = estimating.mean(sample)
+                limits[:, place] = found.low, found.high
+        return limits
 
 
 def measures_of(rows: pl.DataFrame, accepts: str | None) -> pl.DataFrame:

@@ -231,10 +231,9 @@ def _small(codes: Ints) -> Ints:
 
 
 def _kinds(given: Rows, rulebook: Rulebook) -> tuple[pl.DataFrame, list[Options], Ints]:
-    rows = given.rows
-    tasks = [rulebook.task(name) for name in rows["task"].unique()]
-    cues = [cue for task in tasks for cue in task.cues if cue in rows]
     distinct, first, kind = distinct_answers(given, rulebook)
+    rows, tasks = given.rows, map(rulebook.task, distinct.rows["task"].unique())
+    cues = [cue for task in tasks for cue in task.cues if cue in rows]
     labels = distinct.rows["choice"].clone()
     numbers = labels.cast(pl.Float64, strict=False).to_numpy()
     for code, members in groups_of(distinct.option_set):

@@ -170,9 +170,10 @@ def _terms(facts: Facts, layout: Layout) -> list[_Terms]:
         if column.kind == "number" or (column.kind == "text" and not column.levels):
             keys.append(keyed(facts.scale, column.name))
             amounts.append(facts.matrix([column])[:, 0] / 2)
-        for amount in column.amounts:
+        # A column's amounts are the last of its numbers.
+        for place, amount in enumerate(column.amounts, -len(column.amounts)):
             keys.append(keyed(facts.scale, column.name, amount.kind))
-            amounts.append(amount.of(facts.rows, column.name).clip(-4, 4) / 2)
+            amounts.append(facts.numbers[column.name][place].clip(-4, 4) / 2)
     owner = np.tile(everyone, len(keys))
     blocks = [_Terms(owner, np.concatenate(keys), np.concatenate(amounts), everyone)]
     return blocks + [_words(facts, c.name, layout) for c in layout.before if c.kind == "text"]
