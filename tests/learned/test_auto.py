@@ -81,6 +81,14 @@ def test_rows_that_a_language_model_refuses_stop_neither_fit_nor_predict():
     assert answered[37] > refused[37]
 
 
+def test_simulated_people_who_get_no_weight_change_nothing(invented, monkeypatch):
+    # Every use of them then ties with leaving them out, which is tried first.
+    monkeypatch.setattr("likeus.proxies.learned.trial.Trial.log_loss", lambda *_: 1.0)
+    pilot, simulated = invented.offers(6, rounds=6), invented.offers(2, seed=2, source="model")
+    standin = likeus.fit(pilot, simulated=simulated)
+    assert invented.loss(standin, pilot) == invented.loss(likeus.fit(pilot), pilot)
+
+
 def test_simulated_people_who_answer_at_random_do_no_harm(invented):
     pilot, simulated = invented.offers(25, rounds=6), invented.offers(40, seed=2, source="model")
     simulated = simulated.with_columns(pl.col("choice").shuffle(seed=0))

@@ -179,10 +179,10 @@ def test_simulated_people_count_only_if_they_help(invented):
     )
     opposite = similar.with_columns(seen_offer=10 - pl.col("seen_offer"))
     larger = invented.offers(25)
-    assert (
-        invented.loss(fit(larger, simulated=opposite), tested)
-        < invented.loss(fit(larger), tested) + 0.01
-    )
+    misled = fit(larger, simulated=opposite)
+    chosen = misled.proxy.summary()[-1].partition(" (")[0]
+    assert chosen in ("Simulated answers are left out", "Simulated answers are a guide")
+    assert invented.loss(misled, tested) < invented.loss(fit(larger), tested) + 0.01
     with pytest.raises(InputError, match="no answers from a proxy"):
         fit(pilot, simulated=tested)
 
