@@ -9,6 +9,7 @@ import polars as pl
 from likeus.core.decisions import Decisions
 from likeus.core.errors import note, warn
 from likeus.core.rulebook import Rulebook
+from likeus.engine.provenance import stamped
 from likeus.engine.standin import StandIn
 from likeus.engine.trust import marked
 from likeus.scoring.trust import statements, worst
@@ -33,7 +34,7 @@ class Witness:
             self._marks[source].append(own)
         if self._first.is_empty():
             self._first = rows
-        return dressed
+        return stamped(dressed, *self.standins.values())
 
     def tell(self) -> None:
         for source, parts in self._marks.items():

@@ -9,6 +9,7 @@ from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.errors import warn
 from likeus.engine.lengths import unstated_lengths
+from likeus.engine.provenance import stamped
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.tables import TableLike, check_format, write_table
@@ -75,6 +76,7 @@ def predict(
     if kind.is_numeric():
         as_numbers = pl.col("options").cast(pl.List(pl.Float64)).cast(pl.List(kind))
         predicted = predicted.with_columns(as_numbers)
+    predicted = stamped(predicted, standin)
     rows = given.given.drop(predicted.columns, strict=False).hstack(predicted)
     if out is not None:
         write_table(rows, out)
