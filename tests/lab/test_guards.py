@@ -44,7 +44,7 @@ def test_an_answer_is_acknowledged_only_once_the_disk_has_it(serve, monkeypatch)
     person = serve(DICTATOR).join().proceed()
     move = person.move()
     with monkeypatch.context() as patch:
-        patch.setattr(store, "_flush", fail)
+        patch.setattr(store.database, "_flush", fail)
         assert person.send(move, 30).status_code == 503
     assert person.send(move, 30).status_code == 200
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import likeus
-from likeus.lab.director import Director
+from likeus.lab.scheduler import Scheduler
 from likeus.proxies.llm.scripted import ScriptedServer
 
 DILEMMA = """
@@ -116,7 +116,7 @@ def test_an_interviews_last_answer_is_exported_before_it_is_heard(serve, monkeyp
     if last == "explanation":
         person.answer(7)
     move = person.move()
-    monkeypatch.setattr(Director, "_dispatch_games", lambda self: None)
+    monkeypatch.setattr(Scheduler, "_dispatch_games", lambda self: None)
     person.send(move, 7 if last == "rating" else "Rents.").raise_for_status()
     expected = [(7, 1234, None if last == "rating" else "Rents.")]
     for _ in range(2):

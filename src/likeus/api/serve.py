@@ -68,14 +68,14 @@ def serve(
 def _serve(plan: Plan, database: Path, host: str, port: int) -> None:
     import_extra("fastapi", "lab")
     import_extra("uvicorn", "lab")
-    from likeus.lab.server import Server, listening, rehearse
+    from likeus.lab.server import Server, listening, warm_up
 
     token = os.environ.get(TOKEN_VARIABLE) or secrets.token_urlsafe(24)
     if len(token) < SHORTEST_TOKEN or not (token.isascii() and _plain(token)):
         raise InputError(
             f"{TOKEN_VARIABLE} needs at least {SHORTEST_TOKEN} letters, digits, - or _."
         )
-    rehearse(plan)
+    warm_up(plan)
     with listening(host, port) as listener, Store.serving(database, plan.fingerprint) as store:
         bound, port = listener.getsockname()[:2]
         if not ipaddress.ip_address(bound).is_loopback:

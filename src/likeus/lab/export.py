@@ -4,7 +4,7 @@ import json
 import time
 from collections import defaultdict
 from datetime import UTC, datetime
-from sqlite3 import Row
+from operator import itemgetter
 from typing import Any
 
 import polars as pl
@@ -13,18 +13,14 @@ from likeus.core import columns
 from likeus.engine.trust import judge
 from likeus.lab.plan import Part, Plan
 from likeus.lab.play import Facts, conversation_state, frame_of
-from likeus.lab.store import Store
+from likeus.lab.store import Row, Store
 
 
 def decisions(plan: Plan, store: Store) -> pl.DataFrame:
     """Person by person, and then the programs that they met."""
     frames = [pl.DataFrame(schema={"order": pl.Int64})]
     for part in plan.parts:
-        moves = store.all(
-            "SELECT moves.* FROM moves JOIN games ON game = games.id WHERE arm = ? AND place = ?"
-            " AND answered IS NOT NULL AND (resolved OR person IS NOT NULL) ORDER BY moves.id",
-            *(part.arm, part.place),
-        )
+        moves = store.moves.answered_in_part(part.arm, part.place)
         if part.conversation is not None:
             frames += _conversations(part, store, moves)
         elif moves:
@@ -37,10 +33,6 @@ def decisions(plan: Plan, store: Store) -> pl.DataFrame:
 
 def people(plan: Plan, store: Store) -> list[dict[str, Any]]:
     """Who took part, and what is needed to pay them. Only this table has their identifiers."""
-    found = store.all(
-        "SELECT *, (SELECT count(answered) FROM moves WHERE person = people.id) AS answers,"
-        " (SELECT sum(points) FROM seats WHERE person = people.id) AS points FROM people"
-    )
     return [
         {
             "person": person["id"],
@@ -56,7 +48,7 @@ def people(plan: Plan, store: Store) -> list[dict[str, Any]]:
             "prolific_study": (link := json.loads(person["recruitment"])).get("STUDY_ID"),
             "prolific_session": link.get("SESSION_ID"),
         }
-        for person in found
+        for person in store.people.with_totals()
     ]
 
 
@@ -71,10 +63,8 @@ def transcripts(plan: Plan, store: Store) -> list[dict[str, Any]]:
         }
         for part in plan.parts
         if part.conversation is not None
-        for move in store.all(
-            "SELECT moves.* FROM moves JOIN games ON game = games.id WHERE arm = ? AND place = ?"
-            " AND answered IS NOT NULL ORDER BY person, moves.id",
-            *(part.arm, part.place),
+        for move in sorted(
+            store.moves.answered_in_part(part.arm, part.place), key=itemgetter("person")
         )
     ]
 
@@ -122,10 +112,7 @@ class _Others:
 
     def __init__(self, part: Part, store: Store) -> None:
         self._seats: dict[int, list[Row]] = defaultdict(list)
-        for seat in store.all(
-            "SELECT seats.* FROM seats JOIN games ON game = id WHERE arm = ? AND place = ?",
-            *(part.arm, part.place),
-        ):
+        for seat in store.seats.in_part(part.arm, part.place):
             self._seats[seat["game"]].append(seat)
 
     def of(self, move: Row) -> Facts:
@@ -144,11 +131,7 @@ def _conversations(part: Part, store: Store, moves: list[Row]) -> list[pl.DataFr
     for move in moves:
         if "labels" in json.loads(move["prompt"]):
             closed[move["game"]].append(move)
-    for game in store.all(
-        "SELECT id, state, person FROM games JOIN seats ON game = id"
-        " WHERE arm = ? AND place = ? AND state IS NOT NULL",
-        *(part.arm, part.place),
-    ):
+    for game in store.games.states_by_seat(part.arm, part.place):
         own, state = closed[game["id"]], conversation_state(game["state"])
         if own and game["id"] in unheard:
             state = part.conversation.hears(state, unheard[game["id"]])

@@ -8,7 +8,6 @@ import secrets
 import time
 from contextlib import suppress
 from pathlib import Path
-from sqlite3 import Row
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Request
@@ -18,6 +17,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from likeus.lab.guard import JOIN_RATE, Newcomers
 from likeus.lab.lab import RECRUITMENT, Lab, identifier_in
 from likeus.lab.refusal import Refusal
+from likeus.lab.store import Row
 from likeus.lab.views import view_of
 
 STATIC = Path(__file__).parent / "static"
@@ -83,14 +83,14 @@ class ParticipantPages:
         give_up = time.monotonic() + POLL_SECONDS
         while True:
             person = person_in(self.lab, request)
-            rung = self.lab.bell(person["id"] if person else 0).next
+            changed = self.lab.presence.next_change(person["id"] if person else 0)
             view = view_of(self.lab, person)
             version = hashlib.blake2b(json.dumps(view).encode(), digest_size=8).hexdigest()
             if version != after or self.lab.closing or time.monotonic() >= give_up:
                 return JSONResponse(view | {"version": version, "now": time.time()})
             with suppress(TimeoutError):
                 async with asyncio.timeout(give_up - time.monotonic()):
-                    await rung.wait()
+                    await changed.wait()
 
     async def join(self, request: Request, body: _Consent) -> Response:
         if (session := session_in(self.lab, request)) is None:

@@ -82,14 +82,11 @@ class ResearcherPages:
 
     async def interview(self, game: _Number) -> Response:
         def read(store: Store) -> dict[str, Any]:
-            found = store.one("SELECT * FROM games WHERE id = ? AND state IS NOT NULL", game)
+            found = store.games.started(game)
             if found is None or (conversation := self.lab.part(found).conversation) is None:
                 raise Refusal(404, "There is no such interview.")
-            moves = store.all(
-                "SELECT * FROM moves WHERE game = ? AND answered IS NOT NULL ORDER BY id", game
-            )
             edges = conversation.graph(conversation_state(found["state"]))
-            return {"edges": edges, "chat": transcript(moves)}
+            return {"edges": edges, "chat": transcript(store.moves.answered_in(game))}
 
         return JSONResponse(await self._read(read))
 
@@ -134,10 +131,6 @@ class ResearcherPages:
 
     def _overview(self, store: Store) -> dict[str, Any]:
         plan = self.lab.plan
-        conversations = store.all(
-            "SELECT id, arm, place, person, over FROM games JOIN seats ON game = id"
-            " WHERE state IS NOT NULL AND person IS NOT NULL ORDER BY id"
-        )
         return {
             "title": plan.study.title or plan.settings.title,
             "places": plan.settings.places if "places" in plan.study.lab else None,
@@ -147,7 +140,7 @@ class ResearcherPages:
             "converses": any(part.conversation for part in plan.parts),
             "interviews": [
                 {"game": game["id"], "person": game["person"], "over": bool(game["over"])}
-                for game in conversations
+                for game in store.games.started_by_person()
                 if self.lab.part(game).conversation is not None
             ],
         }

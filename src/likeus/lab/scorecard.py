@@ -19,7 +19,7 @@ from likeus.lab.plan import OWN
 from likeus.lab.store import Store
 
 FALLBACK = "uniform"
-REST_SECONDS = 10
+PAUSE_SECONDS = 10
 LONGEST_SECONDS = 900
 
 
@@ -47,9 +47,9 @@ class LiveScorecard:
             self._running = None
 
     def refresh(self) -> dict[str, Any]:
-        answers = self.lab.store.value("SELECT count(answered) FROM moves WHERE person IS NOT NULL")
-        rested = time.time() - self._finished > REST_SECONDS
-        if self._running is None and answers != self._answers and rested:
+        answers = self.lab.store.moves.count_human_answers()
+        due = time.time() - self._finished > PAUSE_SECONDS
+        if self._running is None and answers != self._answers and due:
             self._running = asyncio.create_task(self._score(answers))
         return {
             "proxy": self.proxy,

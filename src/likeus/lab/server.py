@@ -3,7 +3,6 @@
 import asyncio
 import errno
 import socket
-import sqlite3
 import sys
 from collections.abc import AsyncIterator, Hashable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -17,16 +16,17 @@ from starlette.types import ASGIApp
 
 from likeus.core.errors import InputError
 from likeus.lab import play
-from likeus.lab.director import Director
 from likeus.lab.guard import Guard
 from likeus.lab.lab import Lab
 from likeus.lab.participant import STATIC, ParticipantPages, person_in
 from likeus.lab.plan import OWN, Part, Plan
 from likeus.lab.refusal import Refusal
 from likeus.lab.researcher import ResearcherPages
+from likeus.lab.scheduler import Scheduler
+from likeus.lab.store import OperationalError
 
 MAX_CONNECTIONS = 4000
-REHEARSED_TURNS = 3
+WARM_UP_TURNS = 3
 SWITCH_SECONDS = 0.0002
 """How long a thread that plays may keep Python from one that saves an answer."""
 
@@ -35,15 +35,15 @@ def build_app(lab: Lab, token: str) -> ASGIApp:
     researcher = ResearcherPages(lab, token)
 
     @asynccontextmanager
-    async def directing(_: FastAPI) -> AsyncIterator[None]:
-        director = asyncio.create_task(Director(lab).run())
+    async def scheduling(_: FastAPI) -> AsyncIterator[None]:
+        scheduler = asyncio.create_task(Scheduler(lab).run())
         yield
         researcher.scorecard.stop()
-        director.cancel()
+        scheduler.cancel()
         with suppress(asyncio.CancelledError):
-            await director
+            await scheduler
 
-    app = FastAPI(lifespan=directing, openapi_url=None)
+    app = FastAPI(lifespan=scheduling, openapi_url=None)
     app.include_router(ParticipantPages(lab).router)
     app.include_router(researcher.router)
     app.mount("/static", StaticFiles(directory=STATIC))
@@ -57,7 +57,7 @@ def build_app(lab: Lab, token: str) -> ASGIApp:
         return JSONResponse({"error": "This request is not valid."}, 422)
 
     @app.exception_handler(OSError)
-    @app.exception_handler(sqlite3.OperationalError)
+    @app.exception_handler(OperationalError)
     async def unsaved(_: Request, error: Exception) -> JSONResponse:
         lab.problems["saving"] = str(error)
         return JSONResponse({"error": "The server cannot save just now."}, 503)
@@ -119,24 +119,26 @@ def listening(host: str, port: int) -> Iterator[socket.socket]:
         yield listener
 
 
-def rehearse(plan: Plan) -> None:
+def warm_up(plan: Plan) -> None:
     """Play the start of each part, so that faults and compilation come before any person does."""
     for part in plan.parts:
         seats = frozenset(range(len(part.holders)))
         game = play.Game(0, None, {}, seats)
-        for _ in range(1 if part.conversation else REHEARSED_TURNS):
+        for _ in range(1 if part.conversation else WARM_UP_TURNS):
             (progress,) = play.advance(plan, part, [game])
             if not progress.turn or part.conversation:
                 break
             moves = {
-                seat: play.Move(seat, facts, _rehearsed(plan, part, seat, facts, prompt["labels"]))
+                seat: play.Move(
+                    seat, facts, _warm_up_choice(plan, part, seat, facts, prompt["labels"])
+                )
                 for seat, (facts, prompt) in progress.turn.items()
                 if prompt is not None
             }
             game = play.Game(0, progress.state, game.latest | moves, seats)
 
 
-def _rehearsed(plan: Plan, part: Part, seat: int, facts: play.Facts, labels: list[str]) -> str:
+def _warm_up_choice(plan: Plan, part: Part, seat: int, facts: play.Facts, labels: list[str]) -> str:
     holder = part.holders[seat] or OWN
     needed = part.holders[seat] is not None or part.vacancies.total() > 1
     if not needed or plan.programs[holder].proxy.calls_model:

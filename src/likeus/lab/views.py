@@ -1,11 +1,11 @@
 """All that a participant is ever sent: their own seat's wording, and never the state."""
 
 import json
-from sqlite3 import Row
 from typing import Any
 
 from likeus.core.questionnaire import Questionnaire
 from likeus.lab.lab import Lab, stage_of
+from likeus.lab.store import Row
 
 MOST_RECAPS = 20
 PROGRAM_NOTICE = "Another player in this study may be a computer program rather than a person."
@@ -39,7 +39,7 @@ def view_of(lab: Lab, person: Row | None) -> dict[str, Any]:
     if isinstance(part.task, Questionnaire):
         view["stimulus"] = part.task.stimulus
     if phase == "waiting":
-        view["until"] = max(person["active"], lab.started) + lab.settings.wait_seconds
+        view["until"] = max(person["active"], lab.presence.started) + lab.settings.wait_seconds
     if phase in ("playing", "result"):
         view |= _conversation(lab, person) if part.conversation else _history(lab, person)
     if phase == "playing":
@@ -59,10 +59,7 @@ def _notices(lab: Lab) -> list[str]:
 
 
 def _move(lab: Lab, person: Row) -> dict[str, Any] | None:
-    move = lab.store.one(
-        "SELECT * FROM moves WHERE person = ? AND game = ? AND NOT resolved",
-        *(person["id"], person["game"]),
-    )
+    move = lab.store.moves.current(person["game"], person["id"])
     if move is None:
         return None
     until = lab.deadline(move) if move["answered"] is None else None
@@ -76,20 +73,11 @@ def _move(lab: Lab, person: Row) -> dict[str, Any] | None:
 
 
 def _history(lab: Lab, person: Row) -> dict[str, Any]:
-    told = lab.store.all(
-        "SELECT recap FROM moves WHERE person = ? AND game = ?"
-        " AND recap IS NOT NULL ORDER BY id DESC LIMIT ?",
-        *(person["id"], person["game"], MOST_RECAPS),
-    )
-    points = lab.store.value(
-        "SELECT points FROM seats WHERE person = ? AND game = ?", person["id"], person["game"]
-    )
-    return {"recaps": [recap for (recap,) in told], "points": points}
+    return {
+        "recaps": lab.store.moves.latest_recaps(person["game"], person["id"], MOST_RECAPS),
+        "points": lab.store.seats.points(person["game"], person["id"]),
+    }
 
 
 def _conversation(lab: Lab, person: Row) -> dict[str, Any]:
-    moves = lab.store.all(
-        "SELECT prompt, choice FROM moves WHERE person = ? AND game = ? AND resolved ORDER BY id",
-        *(person["id"], person["game"]),
-    )
-    return {"chat": transcript(moves)}
+    return {"chat": transcript(lab.store.moves.resolved_of(person["game"], person["id"]))}

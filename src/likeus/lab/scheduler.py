@@ -10,35 +10,35 @@ from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from sqlite3 import Row
 from typing import Any
 
 from likeus.lab import play
 from likeus.lab.lab import Lab
 from likeus.lab.plan import Part
 from likeus.lab.play import Asked, Facts, Game, Move, Progress
+from likeus.lab.store import Row
 
 TICK_SECONDS = 0.25
 RETRY_SECONDS = 5
 GATHER_SECONDS = 0.005
-LONGEST_REST_SECONDS = 0.06
+LONGEST_PAUSE_SECONDS = 0.06
 LARGEST_BATCH = 32
 """Saving a batch holds up the event loop."""
 CONVERSATIONS_AT_ONCE = 8
 _log = logging.getLogger("likeus.lab")
 
 
-class Director:
+class Scheduler:
     """Finds its work in the database, so that after a restart it goes on where it stopped.
 
-    A lane does one batch at a time. There is one for the rules, one for each program, and one for
+    A worker does one batch at a time. There is one for the rules, one for each program, and one for
     each conversation, so that a slow language model holds up only those who wait for it.
     """
 
     def __init__(self, lab: Lab) -> None:
         self.lab, self.store = lab, lab.store
-        self._threads = {lane: ThreadPoolExecutor(1) for lane in (None, *lab.plan.programs)}
-        self._talkers = ThreadPoolExecutor(CONVERSATIONS_AT_ONCE)
+        self._threads = {worker: ThreadPoolExecutor(1) for worker in (None, *lab.plan.programs)}
+        self._conversations = ThreadPoolExecutor(CONVERSATIONS_AT_ONCE)
         self._busy: dict[Hashable, asyncio.Task[None]] = {}
         self._retry_at: dict[str, float] = {}
 
@@ -46,11 +46,11 @@ class Director:
         ticked = 0.0
         try:
             while True:
-                rung = self.lab.work.next
+                changed = self.lab.work.next
                 try:
                     if time.monotonic() - ticked >= TICK_SECONDS:
                         ticked = time.monotonic()
-                        self.lab.keep_time()
+                        self.lab.apply_timeouts()
                     self._dispatch_programs()
                     self._dispatch_games()
                     self.lab.problems.pop("the database", None)
@@ -58,49 +58,40 @@ class Director:
                     self._report("the database", error)
                 with suppress(TimeoutError):
                     async with asyncio.timeout(TICK_SECONDS):
-                        await rung.wait()
+                        await changed.wait()
                 await asyncio.sleep(GATHER_SECONDS)
         finally:
             for task in self._busy.values():
                 task.cancel()
-            for threads in (*self._threads.values(), self._talkers):
+            for threads in (*self._threads.values(), self._conversations):
                 threads.shutdown(wait=False, cancel_futures=True)
 
     def _dispatch_games(self) -> None:
         if None in self._busy and not any(part.conversation for part in self.lab.plan.parts):
             return
         batches: dict[tuple[Part, bool], list[Row]] = defaultdict(list)
-        for game in self.store.all(
-            "SELECT * FROM games WHERE NOT over AND NOT EXISTS (SELECT 1 FROM moves INDEXED BY"
-            " moves_open WHERE game = games.id AND NOT resolved AND answered IS NULL)"
-            " ORDER BY (SELECT max(answered) FROM moves INDEXED BY moves_open"
-            " WHERE game = games.id AND NOT resolved)"
-        ):
+        for game in self.store.games.ready_to_advance():
             part = self.lab.part(game)
-            if self._resting(f"game {game['id']}"):
+            if self._backing_off(f"game {game['id']}"):
                 continue
             if part.conversation is None:
                 batches[part, game["state"] is None].append(game)
             elif game["id"] not in self._busy:
-                self._advance(game["id"], self._talkers, part, [game])
+                self._advance(game["id"], self._conversations, part, [game])
         if batches and None not in self._busy:
             (part, _), games = next(iter(batches.items()))
             self._advance(None, self._threads[None], part, games[:LARGEST_BATCH])
 
     def _advance(
-        self, lane: Hashable, threads: ThreadPoolExecutor, part: Part, rows: list[Row]
+        self, worker: Hashable, threads: ThreadPoolExecutor, part: Part, rows: list[Row]
     ) -> None:
         jobs = {f"game {row['id']}": self._game(row) for row in rows}
-        self._start(lane, threads, jobs, partial(play.advance, self.lab.plan, part), self._save)
+        self._start(worker, threads, jobs, partial(play.advance, self.lab.plan, part), self._save)
 
     def _dispatch_programs(self) -> None:
         batches: dict[str, dict[tuple[int, int], list[Row]]] = {}
-        for move in self.store.all(
-            "SELECT moves.id, game, seat, holder, arm, place FROM moves INDEXED BY moves_open"
-            " JOIN games ON game = games.id"
-            " WHERE NOT resolved AND answered IS NULL AND holder IS NOT NULL ORDER BY moves.id"
-        ):
-            if move["holder"] not in self._busy and not self._resting(_seat_name(move)):
+        for move in self.store.moves.awaiting_programs():
+            if move["holder"] not in self._busy and not self._backing_off(_seat_name(move)):
                 by_part = batches.setdefault(move["holder"], defaultdict(list))
                 by_part[move["arm"], move["place"]].append(move)
         for holder, by_part in batches.items():
@@ -111,7 +102,7 @@ class Director:
 
     def _start(
         self,
-        lane: Hashable,
+        worker: Hashable,
         threads: ThreadPoolExecutor,
         jobs: dict[str, Any],
         work: Callable[[Sequence[Any]], Sequence[Any]],
@@ -138,21 +129,21 @@ class Director:
                 for name in names:
                     self.lab.problems.pop(name, None)
 
-        async def shift() -> None:
+        async def run_batch() -> None:
             began = time.monotonic()
             await attempt(list(jobs))
-            # A batch costs about the same at any size. Resting lets the next one fill, and leaves
+            # A batch costs about the same at any size. A pause lets the next one fill, and leaves
             # Python free for saving answers.
-            await asyncio.sleep(min(2 * (time.monotonic() - began), LONGEST_REST_SECONDS))
+            await asyncio.sleep(min(2 * (time.monotonic() - began), LONGEST_PAUSE_SECONDS))
 
         def release(_: object) -> None:
-            del self._busy[lane]
-            self.lab.work.ring()
+            del self._busy[worker]
+            self.lab.work.notify()
 
-        self._busy[lane] = asyncio.create_task(shift())
-        self._busy[lane].add_done_callback(release)
+        self._busy[worker] = asyncio.create_task(run_batch())
+        self._busy[worker].add_done_callback(release)
 
-    def _resting(self, name: str) -> bool:
+    def _backing_off(self, name: str) -> bool:
         return self._retry_at.get(name, 0) > time.monotonic()
 
     def _report(self, name: str, error: Exception) -> None:
@@ -162,13 +153,7 @@ class Director:
         self.lab.problems[name] = message
 
     def _game(self, game: Row) -> Game:
-        seats = self.store.all(
-            "SELECT seats.seat, seats.holder IS NULL AS human, id, facts, choice, notes, resolved"
-            " FROM seats LEFT JOIN moves ON id ="
-            " (SELECT max(id) FROM moves WHERE game = seats.game AND seat = seats.seat)"
-            " WHERE seats.game = ?",
-            game["id"],
-        )
+        seats = self.store.seats.with_latest_moves(game["id"])
         latest = {
             seat["seat"]: Move(
                 seat["id"],
@@ -184,50 +169,32 @@ class Director:
         return Game(game["id"], game["state"], latest, people)
 
     def _asked(self, move: Row) -> Asked:
-        earlier = self.store.all(
-            "SELECT facts, choice FROM moves WHERE game = ? AND seat = ? ORDER BY id",
-            *(move["game"], move["seat"]),
-        )
+        earlier = self.store.moves.of_seat(move["game"], move["seat"])
         rows = [json.loads(row["facts"]) | {"choice": row["choice"]} for row in earlier]
         return Asked(move["id"], move["game"], move["seat"], rows)
 
     def _record(self, holder: str, asked: Asked, move: tuple[str | None, Facts]) -> None:
         choice, notes = move
-        self.store.run(
-            "UPDATE moves SET choice = ?, notes = ?, answered = ?, source = ? WHERE id = ?",
-            *(choice, _json(notes), time.time(), self.lab.plan.programs[holder].name, asked.move),
-        )
+        source = self.lab.plan.programs[holder].name
+        self.store.moves.save_answer(asked.move, choice, _json(notes), source=source)
 
     def _save(self, game: Game, progress: Progress) -> None:
-        found = self.store.one("SELECT * FROM games WHERE id = ? AND NOT over", game.id)
-        turn = self.store.all("SELECT id FROM moves WHERE game = ? AND NOT resolved", game.id)
-        if found is None or {m["id"] for m in turn} != {
-            move.id for move in game.latest.values() if move.open
-        }:
+        store = self.store
+        found, played = store.games.unfinished(game.id), game.latest.values()
+        if found is None or store.moves.open_in(game.id) != {m.id for m in played if m.open}:
             return  # Someone left or was deleted meanwhile.
         for move, (facts, recap) in progress.learned.items():
-            self.store.run(
-                "UPDATE moves SET facts = ?, recap = ? WHERE id = ?", _json(facts), recap, move
-            )
+            store.moves.save_outcome(move, _json(facts), recap)
         for seat, payoff in progress.paid.items():
-            self.store.run(
-                "UPDATE seats SET points = ifnull(points, 0) + ?"
-                " WHERE game = ? AND seat = ? AND holder IS NULL",
-                *(payoff, game.id, seat),
-            )
-        keeps_prompts = self.lab.part(found).conversation is not None
-        self.store.run(
-            "UPDATE moves SET resolved = 1, prompt = iif(?, prompt, NULL)"
-            " WHERE game = ? AND NOT resolved",
-            *(keeps_prompts, game.id),
-        )
-        self.store.run("UPDATE games SET state = ? WHERE id = ?", progress.state, game.id)
+            store.seats.add_points(game.id, seat, payoff)
+        is_conversation = self.lab.part(found).conversation is not None
+        store.moves.resolve_turn(game.id, keep_prompts=is_conversation)
+        store.games.save_state(game.id, progress.state)
         for seat, (facts, prompt) in progress.turn.items():
-            self.lab.open_move(game.id, seat, _json(facts), _json(prompt) if prompt else None)
-        for person in self.lab.people_at(game.id):
-            self.lab.bell(person).ring()
+            store.moves.add(game.id, seat, _json(facts), _json(prompt) if prompt else None)
+        self.lab.presence.notify(*store.seats.people_in(game.id))
         if not progress.turn:
-            self.lab.finish(game.id)
+            self.lab.seating.end_game(game.id)
 
 
 def _seat_name(move: Row) -> str:

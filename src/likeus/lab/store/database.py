@@ -1,4 +1,4 @@
-"""The SQLite file. It is the only record: a restart has nothing to rebuild."""
+"""The SQLite file: opening and checking it, transactions, and getting them onto the disk."""
 
 import asyncio
 import os
@@ -8,120 +8,16 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from likeus.core.errors import InputError
-
-FORMAT = 1
-_APPLICATION = int.from_bytes(b"lkus")
-_SCHEMA = """
-CREATE TABLE study (fingerprint TEXT NOT NULL, name TEXT NOT NULL);
-CREATE TABLE people (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    session TEXT NOT NULL UNIQUE,  -- a hash of the cookie
-    identifier TEXT UNIQUE,
-    recruitment TEXT NOT NULL,  -- JSON: the URL's parameters
-    code TEXT NOT NULL,
-    arm INTEGER NOT NULL,
-    place INTEGER NOT NULL DEFAULT 0,
-    role TEXT NOT NULL DEFAULT '',
-    phase TEXT NOT NULL DEFAULT 'instructions',
-    game INTEGER,
-    replaced INTEGER NOT NULL DEFAULT 0,
-    joined REAL NOT NULL,
-    active REAL NOT NULL
-);
-CREATE INDEX people_phase ON people (phase, arm, place);
-CREATE TABLE games (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    arm INTEGER NOT NULL,
-    place INTEGER NOT NULL,
-    state BLOB,
-    over INTEGER NOT NULL DEFAULT 0
-);
-CREATE INDEX games_live ON games (id) WHERE NOT over;
-CREATE TABLE seats (
-    game INTEGER NOT NULL REFERENCES games ON DELETE CASCADE,
-    seat INTEGER NOT NULL,
-    person INTEGER REFERENCES people ON DELETE SET NULL,
-    holder TEXT,  -- the program that has the seat; empty while the person has it
-    taken_over INTEGER NOT NULL DEFAULT 0,  -- the first move of the game without the person
-    points REAL,  -- what the person earned in it
-    PRIMARY KEY (game, seat)
-);
-CREATE INDEX seats_person ON seats (person);
-CREATE TABLE moves (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    game INTEGER NOT NULL REFERENCES games ON DELETE CASCADE,
-    seat INTEGER NOT NULL,
-    person INTEGER REFERENCES people ON DELETE CASCADE,
-    holder TEXT,
-    source TEXT,
-    taken_over INTEGER NOT NULL,
-    facts TEXT NOT NULL,  -- JSON: the row of the decisions table, which no participant is sent
-    prompt TEXT,  -- JSON: what the page shows
-    opened REAL NOT NULL,
-    answered REAL,
-    choice TEXT,
-    notes TEXT,
-    reaction_ms INTEGER,
-    resolved INTEGER NOT NULL DEFAULT 0,
-    recap TEXT
-);
-CREATE INDEX moves_seat ON moves (game, seat);
-CREATE INDEX moves_person ON moves (person, game);
-CREATE INDEX moves_open ON moves (game) WHERE NOT resolved;
-"""
+from likeus.lab.store.schema import APPLICATION, FORMAT, SCHEMA
 
 
-class Store:
-    """One connection, for one thread at a time."""
-
-    def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
-        self.path, self._connection = path, connection
+class Statements:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
         connection.row_factory = sqlite3.Row
-        self._flushing: asyncio.Task[None] | None = None
-        self._commits, self._flushed = 0, -1
-        self.unpurged = True
-        """Whether the log may hold deleted rows. After a crash it may."""
-
-    @classmethod
-    @contextmanager
-    def serving(cls, path: Path, fingerprint: str) -> Iterator["Store"]:
-        """Open or create the file, for this process alone to write."""
-        with _connected(path, create=True) as connection, _alone(path):
-            store = cls(path, connection)
-            if store.value("SELECT count(*) FROM sqlite_master") == 0:
-                connection.executescript(
-                    f"BEGIN; {_SCHEMA} PRAGMA user_version = {FORMAT};"
-                    f"PRAGMA application_id = {_APPLICATION};"
-                    f"INSERT INTO study VALUES ('', '{secrets.token_hex(4)}'); COMMIT;"
-                )
-            store._check_format()
-            # A commit outlives the process at once, and a power cut once `flushed` has returned.
-            # Deleted text is overwritten with zeros.
-            connection.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON;"
-                "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
-                "PRAGMA wal_autocheckpoint = 10000;"
-            )
-            if store.value("SELECT count(*) FROM people") == 0:
-                store.run("UPDATE study SET fingerprint = ?", fingerprint)
-            store._check_study(fingerprint)
-            yield store
-
-    @classmethod
-    @contextmanager
-    def reading(cls, path: Path, fingerprint: str) -> Iterator["Store"]:
-        """The file as it is at one moment, even while a server writes to it."""
-        if not path.is_file():
-            raise InputError(f"There is no database {path}. Has the study been served?")
-        with _connected(path, create=False) as connection:
-            store = cls(path, connection)
-            store.run("BEGIN")
-            store._check_format()
-            store._check_study(fingerprint)
-            yield store
 
     def run(self, sql: str, *values: object) -> int:
         """Execute a statement, and give the identifier of the row that it inserted."""
@@ -137,10 +33,72 @@ class Store:
         row = self.one(sql, *values)
         return None if row is None else row[0]
 
+
+class Table:
+    """The queries about one table."""
+
+    def __init__(self, sql: Statements) -> None:
+        self._sql = sql
+
+
+class Database:
+    """One connection, for one thread at a time."""
+
+    def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
+        self.path, self._connection = path, connection
+        self._sql = Statements(connection)
+        self._flushing: asyncio.Task[None] | None = None
+        self._commits, self._flushed = 0, -1
+        self.unpurged = True
+        """Whether the log may hold deleted rows. After a crash it may."""
+
+    @classmethod
+    @contextmanager
+    def serving(cls, path: Path, fingerprint: str) -> Iterator[Self]:
+        """Open or create the file, for this process alone to write."""
+        with _connected(path, create=True) as connection, _sole_writer(path):
+            store = cls(path, connection)
+            if store._sql.value("SELECT count(*) FROM sqlite_master") == 0:
+                connection.executescript(
+                    f"BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT};"
+                    f"PRAGMA application_id = {APPLICATION};"
+                    f"INSERT INTO study VALUES ('', '{secrets.token_hex(4)}'); COMMIT;"
+                )
+            store._check_format()
+            # A commit outlives the process at once, and a power cut once `flushed` has returned.
+            # Deleted text is overwritten with zeros.
+            connection.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON;"
+                "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
+                "PRAGMA wal_autocheckpoint = 10000;"
+            )
+            if store._sql.value("SELECT count(*) FROM people") == 0:
+                store._sql.run("UPDATE study SET fingerprint = ?", fingerprint)
+            store._check_study(fingerprint)
+            yield store
+
+    @classmethod
+    @contextmanager
+    def reading(cls, path: Path, fingerprint: str) -> Iterator[Self]:
+        """The file as it is at one moment, even while a server writes to it."""
+        if not path.is_file():
+            raise InputError(f"There is no database {path}. Has the study been served?")
+        with _connected(path, create=False) as connection:
+            store = cls(path, connection)
+            store._sql.run("BEGIN")
+            store._check_format()
+            store._check_study(fingerprint)
+            yield store
+
+    @property
+    def name(self) -> str:
+        """Random, and fixed when the file was made."""
+        return str(self._sql.value("SELECT name FROM study"))
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         with self._connection:
-            self.run("BEGIN IMMEDIATE")
+            self._sql.run("BEGIN IMMEDIATE")
             yield
         self._commits += 1
 
@@ -162,24 +120,24 @@ class Store:
         if not self.unpurged:
             return
         # Waiting for the reader would stall every request.
-        patience = self.value("PRAGMA busy_timeout")
-        self.all("PRAGMA busy_timeout = 0")
+        timeout = self._sql.value("PRAGMA busy_timeout")
+        self._sql.all("PRAGMA busy_timeout = 0")
         try:
-            self.unpurged = bool(self.value("PRAGMA wal_checkpoint(TRUNCATE)"))
+            self.unpurged = bool(self._sql.value("PRAGMA wal_checkpoint(TRUNCATE)"))
         finally:
-            self.all(f"PRAGMA busy_timeout = {patience}")
+            self._sql.all(f"PRAGMA busy_timeout = {timeout}")
 
     def _check_format(self) -> None:
-        if self.value("PRAGMA application_id") != _APPLICATION:
+        if self._sql.value("PRAGMA application_id") != APPLICATION:
             raise InputError(f"{self.path} is not a database of the lab.")
-        if (found := self.value("PRAGMA user_version")) != FORMAT:
+        if (found := self._sql.value("PRAGMA user_version")) != FORMAT:
             raise InputError(
                 f"{self.path} has format {found}, and this likeus reads format {FORMAT}. "
                 "Upgrade likeus to open it."
             )
 
     def _check_study(self, fingerprint: str) -> None:
-        if self.value("SELECT fingerprint FROM study") != fingerprint:
+        if self._sql.value("SELECT fingerprint FROM study") != fingerprint:
             raise InputError(
                 f"{self.path} holds answers to other tasks or conditions than the study file now "
                 "has. Undo the change, or start afresh with --database NEW.sqlite."
@@ -220,7 +178,7 @@ def _connected(path: Path, create: bool) -> Iterator[sqlite3.Connection]:
 
 
 @contextmanager
-def _alone(path: Path) -> Iterator[None]:
+def _sole_writer(path: Path) -> Iterator[None]:
     """A lock that the system lets go of when the process dies, on every platform."""
     lock = sqlite3.connect(f"{path}-lock", timeout=0, isolation_level=None, check_same_thread=False)
     try:
