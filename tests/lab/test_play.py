@@ -1,6 +1,7 @@
 """Studies played through the server, and the tables that come out."""
 
 import json
+from itertools import count
 from pathlib import Path
 
 import polars as pl
@@ -8,6 +9,7 @@ import pytest
 
 import likeus
 from likeus.lab.scheduler import Scheduler
+from likeus.lab.scorecard import LiveScorecard
 from likeus.proxies.llm.scripted import ScriptedServer
 
 DILEMMA = """
@@ -245,3 +247,17 @@ def test_a_game_that_breaks_is_reported_and_holds_up_no_other(serve, tmp_path):
     problems = lab.researcher.get("/overview").json()["problems"]
     assert problems == ["game 1: ZeroDivisionError: nothing to share"]
     assert lab.rows().select("choice", "outcome_payoff").rows() == [(1, None), (2, 5)]
+
+
+def test_the_export_and_the_scorecard_begin_with_the_studys_first_condition(serve, monkeypatch):
+    names = ["none", "low", "high"]
+    arms = "".join(f'[[conditions]]\nname = "{name}"\n' for name in names)
+    lab = serve(f'proxy = "uniform"\n[[tasks]]\nname = "dictator"\n{arms}')
+    ties = count(0, -1)  # Each newcomer draws the last of the emptiest arms.
+    monkeypatch.setattr("likeus.lab.lab.secrets.randbits", lambda _: next(ties))
+    for _ in names:
+        lab.join().finish()
+    rows = lab.rows()
+    assert rows.select("person", "condition").rows() == [(3, "none"), (2, "low"), (1, "high")]
+    assert LiveScorecard(lab.lab)._baseline(rows.reverse()) == ["--baseline=none"]
+    assert LiveScorecard(lab.lab)._baseline(rows.tail(2).reverse()) == ["--baseline=low"]

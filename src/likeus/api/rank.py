@@ -54,7 +54,8 @@ def rank(
         logs: People's answers to one task, with the agent that they met in `condition`.
         agent: Names, FILE.py:FUNCTION or tables of messages. The default is every agent that the
             task offers, or else those in the log.
-        baseline: The agent to compare with. The default is the one that the log has most of.
+        baseline: The agent to compare with. The default is the study's first condition, or else
+            one named control, baseline, base or placebo, or else the log's first.
         accept: The answer that counts as acceptance, if it is not plain from the answers.
         proxy: What to fit to the log. The default is `population` for a task that can be played,
             and `learned` for messages.
@@ -100,6 +101,9 @@ def rank(
             fit = _fitter(proxy or "learned", request, decisions)
             estimates = rank_messages.MessageRanking(log, fit, seed).estimates(agents, baseline)
     table = ranking(estimates, baseline, None if set else log)
+    if not log.independent:
+        warn("The log's people all met one another, so they are one sample and give no interval.")
+        table = table.with_columns(pl.col("^.*_(low|high)$") * None)
     _warn_of_far(table)
     if json is not None:
         content = {"format": FORMAT, "accept": accepts, "baseline": baseline, "best": best(table)}
@@ -156,7 +160,7 @@ def _by_play(
             "from `likeus list proxies`, or FILE.py:FUNCTION."
         )
     if baseline is None:
-        logged = (name for name in played.conditions if name in played.offered or name in names)
+        logged = (name for name in played.log.conditions if name in played.offered or name in names)
         baseline = next(logged, None)
     names += [] if baseline is None else [baseline]
     return played.estimates(list(dict.fromkeys(names))), baseline
@@ -166,8 +170,7 @@ def _senders(
     log: Log, given: list[Any], baseline: str | None, condition: str | None
 ) -> tuple[dict[str, rank_messages.Messages | None], str]:
     """Every agent in the log, then the new ones; and the name of the baseline."""
-    sizes = log.decisions.rows.group_by("condition", maintain_order=True).len()
-    logged = sizes.sort("len", descending=True, maintain_order=True)["condition"].to_list()
+    logged = log.conditions
     agents: dict[str, rank_messages.Messages | None] = dict.fromkeys(logged)
     named: dict[str, str] = {}
     for number, spec in enumerate(given, 1):

@@ -8,13 +8,13 @@ import polars as pl
 
 from likeus.core.arrays import Bools, Floats, Ints, numbers_in
 from likeus.core.decisions import Decisions
-from likeus.core.errors import InputError, nearest, warn
+from likeus.core.errors import InputError, nearest
 from likeus.core.options import Options
 from likeus.core.seeding import keyed
 from likeus.engine.standin import StandIn
 from likeus.scoring import estimates as estimating
-from likeus.scoring.clusters import numbered
-from likeus.scoring.sample import resampled_clusters
+from likeus.scoring.references import CONTROLS
+from likeus.scoring.sample import connected
 
 MEASURES = ("acceptance", "person_payoff", "agent_payoff")
 _YES = ("accept", "accepted", "yes", "y", "true", "1", "agree", "cooperate", "buy", "click", "go")
@@ -63,27 +63,32 @@ class Log:
     units: Ints
     """Rows with the same number are not independent: one person's, or of people who met."""
     groups: Ints
+    independent: bool = True
+    """False if everyone met. `units` are then people, which gives estimates but no intervals."""
 
     @classmethod
     def of(cls, decisions: Decisions, accepts: str | None, groups: int, seed: int) -> "Log":
         rows = decisions.rows
         if decisions.who.max() < 1:
             raise InputError("Ranking needs the answers of at least two people.")
-        first, kind = numbered(rows, ["task", "condition"])
-        cluster, tangled = resampled_clusters(rows, decisions.who, rows[first], kind)
-        if tangled or cluster.max() < 1:
-            warn(
-                "The log's people met in too few separate groups to resample those. They count as "
-                "independent, so the intervals may be too narrow."
-            )
-        units = cluster[decisions.who] if cluster.max() else decisions.who
+        cluster = connected(rows, decisions.who)
+        several = bool(cluster.max())
+        units = cluster[decisions.who] if several else decisions.who
         shuffled = keyed(seed, "rank groups", np.arange(units.max() + 1)).argsort()
         measures = measures_of(rows, accepts).to_numpy()
-        return cls(decisions, accepts, measures, units, (shuffled % groups)[units])
+        return cls(decisions, accepts, measures, units, (shuffled % groups)[units], several)
 
     @property
     def count(self) -> int:
         return int(self.groups.max()) + 1
+
+    @property
+    def conditions(self) -> list[str]:
+        """The baseline first: in the study's order, or else any control and then the log's."""
+        logged = self.decisions.rows["condition"].drop_nulls().unique(maintain_order=True).to_list()
+        declared = [name for _, name in self.decisions.rulebook.conditions if name in logged]
+        controls = [name for name in logged if name.casefold() in CONTROLS]
+        return list(dict.fromkeys([*declared, *controls, *logged]))
 
     def under(self, condition: str) -> Bools:
         return self.decisions.rows["condition"].eq_missing(condition).to_numpy()

@@ -148,14 +148,14 @@ class PlayedRanking:
         return self.task.agents() if hasattr(self.task, "agents") else {}
 
     @cached_property
-    def conditions(self) -> list[str]:
-        """The log's conditions, the largest first."""
+    def largest_first(self) -> list[str]:
+        """The log's conditions."""
         rows = self.log.decisions.rows.drop_nulls("condition")
         sizes = rows.group_by("condition").len().sort(-pl.col("len").cast(pl.Int64), "condition")
         return sizes["condition"].to_list()
 
     def estimates(self, agents: Sequence[str]) -> list[Estimate]:
-        tried = [name for name in agents if name in self.conditions and not self.settings]
+        tried = [name for name in agents if name in self.largest_first and not self.settings]
         found = [self.log.observed(n, self.log.under(n), self.offered.get(n)) for n in tried]
         new = [name for name in agents if name not in tried]
         if not new:
@@ -197,7 +197,7 @@ class PlayedRanking:
         return values, errors
 
     def _tests(self, agents: Sequence[str], conduct: list[str]) -> "_Tests":
-        cases = [(name, self.log.under(name)) for name in self.conditions]
+        cases = [(name, self.log.under(name)) for name in self.largest_first]
         cases = [(name, rows) for name, rows in cases if self._staged(name, rows, agents)]
         trials: list[tuple[str | None, Bools, Bools]] = [
             (name, rows, ~rows) for name, rows in cases[:MOST_LEFT_OUT]

@@ -17,18 +17,22 @@ from likeus.lab.store import Row, Store
 
 
 def decisions(plan: Plan, store: Store) -> pl.DataFrame:
-    """Person by person, and then the programs that they met."""
-    frames = [pl.DataFrame(schema={"order": pl.Int64})]
+    """Person by person, and then the programs that they met.
+
+    Arms come in the study's order, since a table's first condition is taken as its baseline.
+    """
+    frames = [pl.DataFrame(schema={"arm": pl.Int64, "order": pl.Int64})]
     for part in plan.parts:
         moves = store.moves.answered_in_part(part.arm, part.place)
         if part.conversation is not None:
-            frames += _conversations(part, store, moves)
-        elif moves:
-            frames.append(frame_of(_rows(plan, part, store, moves)))
+            found = _conversations(part, store, moves)
+        else:
+            found = [frame_of(_rows(plan, part, store, moves))] if moves else []
+        frames += [frame.with_columns(arm=pl.lit(part.arm, pl.Int64)) for frame in found]
     rows = pl.concat(map(columns.complete, frames), how="diagonal_relaxed")
     number = pl.col("person").cast(pl.Int64, strict=False)
-    ordered = rows.sort(number, "person", "order", nulls_last=True, maintain_order=True)
-    return columns.tidy(ordered.drop("order"))
+    ordered = rows.sort(number.is_null(), "arm", number, "person", "order", maintain_order=True)
+    return columns.tidy(ordered.drop("arm", "order"))
 
 
 def people(plan: Plan, store: Store) -> list[dict[str, Any]]:

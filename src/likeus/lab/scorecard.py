@@ -65,11 +65,13 @@ class LiveScorecard:
             with tempfile.TemporaryDirectory() as folder:
                 table, page = Path(folder, "answers so far.parquet"), Path(folder, "report.html")
                 # A thread cannot be cancelled, and must not write once someone is deleted.
-                write_table(await asyncio.to_thread(self._answers_so_far), table)
-                self._error = await self._command(table, page, self.proxy)
+                rows = await asyncio.to_thread(self._answers_so_far)
+                write_table(rows, table)
+                arguments = [str(table), f"--report={page}", *self._baseline(rows)]
+                self._error = await self._command(arguments, self.proxy)
                 # A stand-in may need more people than have come, but people can still be plotted.
                 if self._error is not None and self.proxy != FALLBACK:
-                    await self._command(table, page, FALLBACK)
+                    await self._command(arguments, FALLBACK)
                 if page.exists():
                     self.report = page.read_text(encoding="utf-8")
         except Exception as error:
@@ -81,11 +83,17 @@ class LiveScorecard:
             rows = export.decisions(self.lab.plan, store)
         return rows.filter(pl.col("source") == columns.HUMAN)
 
-    async def _command(self, table: Path, page: Path, proxy: str) -> str | None:
+    def _baseline(self, rows: pl.DataFrame) -> list[str]:
+        """Where each person meets every condition, the rows' order does not show the first."""
+        answered = set(rows["condition"]) if "condition" in rows.columns else set()
+        conditions = self.lab.plan.study.rulebook.conditions
+        return [f"--baseline={name}" for _, name in conditions if name in answered][:1]
+
+    async def _command(self, arguments: list[str], proxy: str) -> str | None:
         """What went wrong, if anything did."""
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "likeus", "score", table, "--proxy", proxy),
-            *("--study", self.lab.plan.path, "--report", page),
+            *(sys.executable, "-m", "likeus", "score", *arguments, "--proxy", proxy),
+            *("--study", self.lab.plan.path),
             stdout=asyncio.subprocess.DEVNULL,
             stderr=asyncio.subprocess.PIPE,
         )
