@@ -2,6 +2,7 @@ import hashlib
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -48,6 +49,7 @@ def server():
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("LIKEUS_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda _: None))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("LIKEUS_DATA", raising=False)
     return lambda: [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
@@ -140,6 +142,8 @@ def test_a_folder_is_checked_by_the_hash_of_its_hashes(study, server, cache):
         texts.path("texts")
     assert cache() == []
     server.files["texts/2.csv"] = b"two"
+    assert (texts.path("texts") / "10.csv").read_bytes() == b"ten"
+    (texts.path("texts") / "10.csv").write_bytes(b"damaged")
     assert (texts.path("texts") / "10.csv").read_bytes() == b"ten"
 
 

@@ -2,19 +2,22 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Sequence
+import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
+from logging import Logger
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
 from likeus.core.errors import InputError, warn
 from likeus.core.progress import track
-from likeus.files.atomic import replacing
+from likeus.files.atomic import replacing, write_text
 from likeus.files.cache import cache_folder
 
-ATTEMPTS = 3
+RETRIES = 2
 TIMEOUT_SECONDS = 30
 CONNECTIONS = 8
 
@@ -78,27 +81,37 @@ def cached_copy(pinned: Pinned, folder: str, base_url: str) -> Path:
             f"{folder} cannot be downloaded, because {pinned.path} has no public address. "
             f"Set LIKEUS_DATA to a folder that holds {folder}/{pinned.path}."
         )
-    path = cache_folder() / "data" / folder / pinned.path
-    # A reduced file's bytes depend on the reducer, so its hash is noted when it is made.
-    note = path.with_name(f"{path.name}.sha256")
-    if all(member.is_file() for member in _members(pinned, path)):
-        found = _digest(pinned, path)
-        noted = note.is_file() and note.read_text() == f"{pinned.sha256} {found}"
-        if noted if isinstance(pinned, ReducedFile) else found == pinned.sha256:
-            return path
-    with TemporaryDirectory(prefix="likeus-") as scratch:
-        fetched, url = Path(scratch) / "download", f"{base_url}/{quote(pinned.path)}"
-        _download_all(pinned, url, fetched)
-        if (found := _digest(pinned, fetched)) != pinned.sha256:
-            raise InputError(
-                f"{url} has the SHA-256 {found}, not {pinned.sha256}. Nothing was kept."
-            )
-        for source, target in zip(_members(pinned, fetched), _members(pinned, path), strict=True):
-            content = source.read_bytes()
-            _keep(target, pinned.reduce(content) if isinstance(pinned, ReducedFile) else content)
-    if isinstance(pinned, ReducedFile):
-        _keep(note, f"{pinned.sha256} {_digest(pinned, path)}".encode())
+    path, url = cache_folder() / "data" / folder / pinned.path, f"{base_url}/{quote(pinned.path)}"
+    if isinstance(pinned, Folder):
+        _fetch_folder(pinned, url, path)
+    elif isinstance(pinned, ReducedFile):
+        _fetch_reduced(pinned, url, path)
+    else:
+        _fetch(pinned, {path: url}, pinned.sha256)
     return path
+
+
+def _fetch_folder(pinned: Folder, url: str, path: Path) -> None:
+    """Its files have no hashes of their own, so if the whole is wrong all are fetched again."""
+    was_cached = path.exists()
+    missing = (name for name in pinned.names if not (path / name).is_file())
+    _fetch(pinned, {path / name: f"{url}/{quote(name)}" for name in missing}, None)
+    if _digest(pinned, path) != pinned.sha256:
+        shutil.rmtree(path)
+        if not was_cached:
+            raise _wrong_hash(url, pinned.sha256)
+        _fetch_folder(pinned, url, path)
+
+
+def _fetch_reduced(pinned: ReducedFile, url: str, path: Path) -> None:
+    """Its bytes depend on the reducer, so its hash is noted when it is made."""
+    note = path.with_name(f"{path.name}.sha256")
+    if path.is_file() and note.is_file() and note.read_text() == f"{pinned.sha256} {_sha256(path)}":
+        return
+    with TemporaryDirectory(prefix="likeus-") as scratch, replacing(path) as reduced:
+        _fetch(pinned, {(whole := Path(scratch, "whole")): url}, pinned.sha256)
+        reduced.write_bytes(pinned.reduce(whole.read_bytes()))
+    write_text(note, f"{pinned.sha256} {_sha256(path)}")
 
 
 def _members(pinned: Pinned, path: Path) -> Iterator[Path]:
@@ -122,40 +135,50 @@ def _sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _keep(path: Path, content: bytes) -> None:
-    with replacing(path) as scratch:
-        scratch.write_bytes(content)
-
-
-def _download_all(pinned: Pinned, url: str, target: Path) -> None:
-    if isinstance(pinned, File):
-        for _ in track([url], f"Downloading {pinned.path}"):
-            _download(url, target)
-        return
-    target.mkdir()
-    pool = ThreadPoolExecutor(CONNECTIONS)
-    try:
-        done = pool.map(lambda name: _download(f"{url}/{quote(name)}", target / name), pinned.names)
-        for _ in track(done, f"Downloading {pinned.path}", len(pinned.names)):
-            pass
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _download(url: str, target: Path) -> None:
+def _fetch(pinned: Pinned, urls: Mapping[Path, str], sha256: str | None) -> None:
+    """pooch leaves a file that has the hash, and otherwise downloads, checks and retries."""
     import pooch
+    from requests import RequestException
 
     download = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=1 << 16)
-    for attempts_left in reversed(range(ATTEMPTS)):
+
+    def fetch(path: Path) -> None:
+        url = urls[path]
+        cache = pooch.Pooch(path.parent, "", {path.name: sha256}, {path.name: url}, RETRIES)
         try:
-            download(url, str(target), None)
-        except OSError as error:
-            if attempts_left:
-                continue
-            status = getattr(getattr(error, "response", None), "status_code", None)
+            cache.fetch(path.name, downloader=download)
+        except RequestException as error:
+            status = getattr(error.response, "status_code", None)
             cause = f"the server answered {status}" if status else "the connection failed"
             raise InputError(
                 f"Cannot download {url}: {cause}. Try again, or set LIKEUS_DATA to a folder "
                 "that holds a copy."
             ) from error
-        return
+        except OSError as error:
+            raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+        except ValueError:
+            raise _wrong_hash(url, sha256) from None
+
+    pool = ThreadPoolExecutor(CONNECTIONS)
+    try:
+        with _silenced(pooch.get_logger()):
+            # A single file stays on this thread, where Ctrl-C can stop it.
+            done = pool.map(fetch, urls) if len(urls) > 1 else map(fetch, urls)
+            if not all(path.is_file() for path in urls):
+                done = iter(track(done, f"Downloading {pinned.path}", len(urls)))
+            list(done)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _silenced(logger: Logger) -> Iterator[None]:
+    before, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = before
+
+
+def _wrong_hash(url: str, sha256: str | None) -> InputError:
+    return InputError(f"The SHA-256 of {url} is not {sha256}. Nothing was kept.")

@@ -1,11 +1,13 @@
-"""Every request passes through here: the budget first, then patience with passing faults."""
+"""Every request passes through here: the budget first, then retries of transient faults."""
 
-import random
 import sys
 import threading
 import time
 import uuid
 from dataclasses import dataclass
+from typing import cast
+
+import tenacity
 
 from likeus.core.errors import RunStopped
 from likeus.proxies.llm.calls import Call, Fault, Reply, Request
@@ -67,27 +69,37 @@ class BatchMeter:
         self._not_before = 0.0
 
     def __call__(self, call: Call, limit: int, request: Request) -> Reply:
-        capped = False
-        for tries in range(1, TRIES + 1):
-            try:
-                return self._paid(call, limit, request)
-            except Fault as fault:
-                if fault.rejected:
-                    raise
-                allowed = TRIES_IF_BILLED if fault.billed else TRIES
-                too_long = (fault.wait or 0) > self.max_wait
-                if too_long and capped:
-                    raise RunStopped(f"asked to wait {fault.wait:,.0f} s; {fault}") from None
-                if tries >= (TRIES_IF_UNREACHABLE if fault.unreachable else allowed):
-                    raise RunStopped(f"gave up after {tries} tries; {fault}") from None
-                capped = too_long
-                self._pause(fault, tries)
-        raise AssertionError("The last try returns or raises.")
+        backoff = tenacity.wait_exponential(FIRST_WAIT) + tenacity.wait_random(0, FIRST_WAIT / 4)
+        over_max_wait: list[bool] = []
 
-    def _pause(self, fault: Fault, tries: int) -> None:
+        def stop(state: tenacity.RetryCallState) -> bool:
+            fault = _fault(state)
+            # A server may recover sooner than it says, so it gets one capped wait.
+            over_max_wait.append((fault.wait or 0) > self.max_wait)
+            return over_max_wait[-2:] == [True, True] or state.attempt_number >= _tries(fault)
+
+        def give_up(state: tenacity.RetryCallState) -> Reply:
+            fault = _fault(state)
+            if over_max_wait[-2:] == [True, True]:
+                raise RunStopped(f"asked to wait {fault.wait:,.0f} s; {fault}")
+            raise RunStopped(f"gave up after {state.attempt_number} tries; {fault}")
+
+        def wait(state: tenacity.RetryCallState) -> float:
+            asked = _fault(state).wait
+            return min(backoff(state) if asked is None else asked, self.max_wait)
+
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(lambda e: isinstance(e, Fault) and not e.rejected),
+            stop=stop,
+            wait=wait,
+            before_sleep=lambda state: self._pause(_fault(state), state.upcoming_sleep),
+            sleep=lambda _: None,  # `_paid` waits, as it does for other threads' pauses.
+            retry_error_callback=give_up,
+        )
+        return retrying(self._paid, call, limit, request)
+
+    def _pause(self, fault: Fault, wait: float) -> None:
         """Hold back every thread, since a limit that one has met holds for all."""
-        doubling = FIRST_WAIT * 2 ** (tries - 1) * random.uniform(1, 1.25)
-        wait = min(doubling if fault.wait is None else fault.wait, self.max_wait)
         asked = f" (it asked for {fault.wait:,.0f} s)" if (fault.wait or 0) > wait else ""
         with self._changed:
             now = time.monotonic()
@@ -141,3 +153,14 @@ class BatchMeter:
                 # Calls in flight are held at their worst cost, and most of it comes back.
                 self._changed.wait()
         raise Halted
+
+
+def _fault(state: tenacity.RetryCallState) -> Fault:
+    assert state.outcome is not None
+    return cast(Fault, state.outcome.exception())
+
+
+def _tries(fault: Fault) -> int:
+    if fault.unreachable:
+        return TRIES_IF_UNREACHABLE
+    return TRIES_IF_BILLED if fault.billed else TRIES
