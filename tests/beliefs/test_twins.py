@@ -142,6 +142,20 @@ def test_a_model_that_only_echoes_is_reported():
         new_stance(person("I hate rents."), "graph-twin:openai:parrot", base_url=server.url)
 
 
+def test_a_model_that_codes_almost_nothing_gives_no_twin():
+    rows = person(*(f"I hate rents of {n}00." for n in range(10)))
+    with ScriptedServer("No.") as server, pytest.raises(likeus.InputError, match="no readable"):
+        new_stance(rows, "graph-twin:openai:mute", base_url=server.url)
+
+
+def test_a_twin_is_not_scored_on_people_whom_it_was_fitted_on(believers, tmp_path):
+    table, twin = tmp_path / "people.parquet", tmp_path / "twin.likeus"
+    believers.write_parquet(table)
+    likeus.fit(table, "base-rate", out=twin)
+    with pytest.raises(likeus.InputError, match="fitted on some of these people"):
+        likeus.bench("beliefs", part="interviews", set={"table": table}, proxy=str(twin))
+
+
 def test_a_model_can_reword_believers():
     with ScriptedServer('"Fine."') as server, pytest.warns(likeus.LikeusWarning, match="rewords"):
         rows = likeus.simulate("beliefs", proxy="believers:openai:a", people=1, base_url=server.url)

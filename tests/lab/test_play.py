@@ -258,6 +258,7 @@ def test_the_export_and_the_scorecard_begin_with_the_studys_first_condition(serv
     for _ in names:
         lab.join().finish()
     rows = lab.rows()
-    assert rows.select("person", "condition").rows() == [(3, "none"), (2, "low"), (1, "high")]
+    assert rows["person"].to_list() == ["3", "2", "1"]
+    assert rows["condition"].to_list() == names
     assert LiveScorecard(lab.lab)._baseline(rows.reverse()) == ["--baseline=none"]
     assert LiveScorecard(lab.lab)._baseline(rows.tail(2).reverse()) == ["--baseline=low"]

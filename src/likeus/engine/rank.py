@@ -13,8 +13,8 @@ from likeus.core.options import Options
 from likeus.core.seeding import keyed
 from likeus.engine.standin import StandIn
 from likeus.scoring import estimates as estimating
+from likeus.scoring.clusters import connected
 from likeus.scoring.references import CONTROLS
-from likeus.scoring.sample import connected
 
 MEASURES = ("acceptance", "person_payoff", "agent_payoff")
 _YES = ("accept", "accepted", "yes", "y", "true", "1", "agree", "cooperate", "buy", "click", "go")

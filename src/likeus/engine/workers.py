@@ -28,18 +28,18 @@ _THREAD_LIMITS = (
 )
 
 
-class _NeedsHome(BaseException):
+class _NeedsMainProcess(BaseException):
     """Not an Exception, so that no handler between the model and the worker takes it."""
 
 
 @dataclass(frozen=True)
-class _Crew:
+class _Pool:
     submit: Callable[[bytes], Any]
     """Starts a job, and gives a future of what `_work` returns."""
     size: int
 
 
-_crew: ContextVar[_Crew | None] = ContextVar("crew", default=None)
+_pool: ContextVar[_Pool | None] = ContextVar("pool", default=None)
 _is_worker: ContextVar[bool] = ContextVar("is_worker", default=False)
 
 
@@ -53,26 +53,26 @@ def using(workers: int | None, cluster: str | None) -> Iterator[None]:
     if cluster is None and workers in (None, 1):
         yield
         return
-    with _cluster(cluster) if cluster else _processes(workers or 1) as crew:
-        token = _crew.set(crew)
+    with _cluster(cluster) if cluster else _processes(workers or 1) as pool:
+        token = _pool.set(pool)
         try:
             yield
         finally:
-            _crew.reset(token)
+            _pool.reset(token)
 
 
 def spread(function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
     """`map`, on the workers in use. Their warnings and errors surface here, in the jobs' order."""
-    crew, waiting = _crew.get(), deque(jobs)
+    pool, waiting = _pool.get(), deque(jobs)
     if len(waiting) > 1:
         function = partial(_with_serial_sums, function)
-    if crew is not None and len(waiting) > 1:
+    if pool is not None and len(waiting) > 1:
         running: deque[Any] = deque()
         try:
             while waiting:
                 # Only a few run ahead, so that finished results do not pile up in memory.
-                for job in islice(waiting, len(running), 2 * crew.size):
-                    running.append(crew.submit(_packed(function, job)))
+                for job in islice(waiting, len(running), 2 * pool.size):
+                    running.append(pool.submit(_packed(function, job)))
                 if (done := running.popleft().result()) is None:
                     warn("A language model is called from this process alone, not by the workers.")
                     break
@@ -99,10 +99,10 @@ def _with_serial_sums(function: Callable[[Job], Result], job: Job) -> Result:
         return function(job)
 
 
-def stay_home() -> None:
+def require_main_process() -> None:
     """Hand the job back to the main process, which alone has the key, the budget and the log."""
     if _is_worker.get():
-        raise _NeedsHome
+        raise _NeedsMainProcess
 
 
 def _packed(function: Callable[[Job], Result], job: Job) -> bytes:
@@ -125,7 +125,7 @@ def _work(packed: bytes) -> tuple[Any, list[Warning | str]] | None:
         warnings.simplefilter("default")
         try:
             return function(job), [warning.message for warning in caught]
-        except _NeedsHome:
+        except _NeedsMainProcess:
             return None
 
 
@@ -137,7 +137,7 @@ def _unpacked(done: tuple[Any, list[Warning | str]]) -> Any:
 
 
 @contextmanager
-def _processes(count: int) -> Iterator[_Crew]:
+def _processes(count: int) -> Iterator[_Pool]:
     import loky
 
     threads = str(max(1, loky.cpu_count() // count))
@@ -146,7 +146,7 @@ def _processes(count: int) -> Iterator[_Crew]:
     try:
         # The first job starts every worker, and they get ready while this process reads its input.
         executor.submit(int)
-        yield _Crew(lambda packed: executor.submit(_work, packed), count)
+        yield _Pool(lambda packed: executor.submit(_work, packed), count)
     finally:
         executor.shutdown(kill_workers=True)
 
@@ -157,10 +157,10 @@ def _warm_up() -> None:
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[_Crew]:
+def _cluster(address: str) -> Iterator[_Pool]:
     distributed = import_extra("distributed", "cluster")
     try:
-        _greet(distributed, address)
+        _check_scheduler(distributed, address)
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         cause = str(error) or "it did not reply. Give the scheduler's port, not the dashboard's"
@@ -169,19 +169,19 @@ def _cluster(address: str) -> Iterator[_Crew]:
         size = sum(client.nthreads().values())
         if not size:
             warn(f"The cluster at {address} has no workers yet. The run waits for one.")
-        yield _Crew(lambda packed: client.submit(_work, packed, pure=False), max(size, 2))
+        yield _Pool(lambda packed: client.submit(_work, packed, pure=False), max(size, 2))
 
 
-def _greet(distributed: Any, address: str) -> None:
+def _check_scheduler(distributed: Any, address: str) -> None:
     """Dask's own handshake waits for ever on a port that is open but silent."""
     import asyncio
     from concurrent.futures import ThreadPoolExecutor
 
-    async def hello() -> None:
+    async def connect() -> None:
         security = distributed.Security().get_connection_args("client")
         connecting = distributed.comm.connect(address, **security)
         await (await asyncio.wait_for(connecting, CONNECT_SECONDS)).close()
 
     # On a thread, because a notebook's own event loop is already running.
     with ThreadPoolExecutor(1) as thread:
-        thread.submit(asyncio.run, hello()).result()
+        thread.submit(asyncio.run, connect()).result()

@@ -88,6 +88,8 @@ class Plan:
     programs: Mapping[str, StandIn]
     """By holder."""
     seed: int
+    llm: str | None
+    """The language model that conversations use."""
 
     @classmethod
     def read(
@@ -107,7 +109,7 @@ class Plan:
         # A model's reading quotes the person, so no cache may keep it beyond their deletion.
         talking = {**options, "llm": llm, "keep_replies": False}
         arms = tuple(_parts(number, arm, seed, talking) for number, arm in enumerate(study.arms))
-        return cls(path, study, settings, arms, proxy, programs, seed)
+        return cls(path, study, settings, arms, proxy, programs, seed, llm)
 
     @property
     def parts(self) -> list[Part]:

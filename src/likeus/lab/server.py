@@ -120,13 +120,19 @@ def listening(host: str, port: int) -> Iterator[socket.socket]:
 
 
 def warm_up(plan: Plan) -> None:
-    """Play the start of each part, so that faults and compilation come before any person does."""
+    """Play the start of each part, so that faults, loading and compilation precede any person."""
     for part in plan.parts:
         seats = frozenset(range(len(part.holders)))
         game = play.Game(0, None, {}, seats)
-        for _ in range(1 if part.conversation else WARM_UP_TURNS):
+        if part.conversation is not None:
+            state = part.conversation.begin()
+            # A language model would be paid for this, and has nothing to load.
+            if part.conversation.asks(state) is not None and plan.llm is None:
+                part.conversation.hears(state, "I am for it.")
+            continue
+        for _ in range(WARM_UP_TURNS):
             (progress,) = play.advance(plan, part, [game])
-            if not progress.turn or part.conversation:
+            if not progress.turn:
                 break
             moves = {
                 seat: play.Move(

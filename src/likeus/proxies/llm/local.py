@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from likeus.core.errors import InputError, import_extra
+from likeus.files.pretrained import hub_file
 from likeus.proxies.llm.calls import Call, Messages, Meter, Reply
 from likeus.proxies.llm.faults import printable
 
@@ -33,14 +34,11 @@ class LocalModel:
         """The hub's commit; None for a folder."""
         if Path(self.name).is_dir():
             return None
-        hub = import_extra("huggingface_hub", "local")
+        import_extra("huggingface_hub", "local")
         try:
-            config = hub.try_to_load_from_cache(self.name, "config.json")
-            if not isinstance(config, str):
-                config = hub.hf_hub_download(self.name, "config.json")
+            return hub_file(self.name, "config.json", None).parent.name
         except Exception as error:  # The hub's client has many kinds, with no common parent.
             raise InputError(f"cannot find this model ({printable(str(error))})") from None
-        return Path(config).parent.name
 
     @property
     def identity(self) -> str:

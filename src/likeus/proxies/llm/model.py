@@ -11,7 +11,7 @@ from typing import Any
 
 from likeus.core.errors import InputError, RunStopped, nearest
 from likeus.core.progress import track
-from likeus.engine.workers import stay_home
+from likeus.engine.workers import require_main_process
 from likeus.files.cache import cache_folder
 from likeus.proxies.llm import PROVIDERS
 from likeus.proxies.llm.calls import Call, Messages, Reply
@@ -26,8 +26,8 @@ from likeus.proxies.llm.store import Store
 from likeus.proxies.llm.usage import Usage
 
 CACHE_FILE = "llm.sqlite"
-_LOOK_UP = 0.1
-"""Seconds. A wait with no limit does not notice Ctrl-C once Polars has set its own handler."""
+_POLL_SECONDS = 0.1
+"""A wait with no limit does not notice Ctrl-C once Polars has set its own handler."""
 Prompt = str | Sequence[Mapping[str, str]]
 """One user message, or chat messages with a `role` and a `content` each."""
 
@@ -62,7 +62,7 @@ class LanguageModel:
 
     @cached_property
     def backend(self) -> Server | LocalModel:
-        stay_home()
+        require_main_process()
         if self.provider == "hf":
             return LocalModel(self.model)
         kind = OpenAiServer if self.provider == "openai" else AnthropicServer
@@ -114,7 +114,7 @@ class LanguageModel:
 
     def ask(self, calls: Sequence[Call], usage: Usage, purpose: str) -> list[Reply]:
         """One reply for each call. Equal calls share one, and those in the cache cost nothing."""
-        stay_home()
+        require_main_process()
         if not calls:
             return []
         try:
@@ -210,7 +210,7 @@ def _in_threads(
             if (error := _next(finished)) is not None:
                 for thread in threads:
                     while thread.is_alive():
-                        thread.join(_LOOK_UP)
+                        thread.join(_POLL_SECONDS)
                 raise error
     finally:
         meter.halted.set()
@@ -219,7 +219,7 @@ def _in_threads(
 def _next(finished: queue.SimpleQueue[BaseException | None]) -> BaseException | None:
     while True:
         with suppress(queue.Empty):
-            return finished.get(timeout=_LOOK_UP)
+            return finished.get(timeout=_POLL_SECONDS)
 
 
 def _messages(prompt: Prompt) -> Messages:

@@ -4,18 +4,34 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from likeus.proxies.llm.tally import Tally
 from likeus.proxies.llm.usage import Usage
 
 if TYPE_CHECKING:
-    from likeus.proxies.llm.model import LanguageModel
+    from likeus.proxies.llm.local import LocalModel
+    from likeus.proxies.llm.prices import Price
+    from likeus.proxies.llm.servers import Server
+    from likeus.proxies.llm.settings import Access
+
+
+class Model(Protocol):
+    """What a manifest or a dry run says of a language model."""
+
+    spec: str
+    access: "Access"
+
+    @property
+    def backend(self) -> "Server | LocalModel": ...
+
+    @property
+    def price(self) -> "Price | None": ...
 
 
 @dataclass
 class Log:
-    model: "LanguageModel"
+    model: Model
     usage: Usage = field(default_factory=Usage)
     tally: Tally = field(default_factory=Tally)
     design: dict[str, Any] = field(default_factory=dict)
@@ -28,7 +44,7 @@ class Run:
     """No call is made. Answers that the cache lacks are made up, only to let play go on."""
     logs: dict[str, Log] = field(default_factory=dict)
 
-    def log(self, name: str, model: "LanguageModel") -> Log:
+    def log(self, name: str, model: Model) -> Log:
         if name not in self.logs:
             self.logs[name] = Log(model)
         return self.logs[name]

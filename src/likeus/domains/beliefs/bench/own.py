@@ -43,12 +43,15 @@ def interviews(request: BenchRequest) -> list[Section]:
     fold = (rows["person"].rank("dense") % FOLDS).to_numpy()
     sections = []
     for spec in request.proxies or ("graph-twin",):
-        said, stepped = [], []
+        said, stepped, given = [], [], unfitted(spec, request)
+        if given.share_seen(given.read(rows)) > 0:
+            raise InputError(
+                f"{given.name} was fitted on some of these people, which would flatter it. Give "
+                "--proxy a name, such as graph-twin, to have it fitted on the other folds."
+            )
         for number in sorted(set(fold)):
             training, test = rows.filter(fold != number), rows.filter(fold == number)
             twin = fitted(spec, training, request) if training.height else unfitted(spec, request)
-            if twin.share_seen(twin.read(test)) > 0.5:
-                warn(f"{twin.name} was fitted on people whom it is scored on, which flatters it.")
             said.append(two_tasks.from_words(twin, test))
             stepped.append(two_tasks.step_by_step(twin, test))
         alone, updated = (pl.concat(parts, how="diagonal") for parts in (said, stepped))

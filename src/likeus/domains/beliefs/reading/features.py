@@ -33,7 +33,10 @@ class Features:
         if self._network is None:
             return spelled
         pairs = [self._network.tokenizer.encode(remark, _HYPOTHESIS) for remark in remarks]
-        states, rows = self._network.run([pair.ids for pair in pairs], _LAYERS_FOR_REMARKS), []
+        states, rows = (
+            self._network.hidden_states([pair.ids for pair in pairs], _LAYERS_FOR_REMARKS),
+            [],
+        )
         for pair, vectors in zip(pairs, states, strict=True):
             said = np.array([part == 0 for part in pair.sequence_ids])
             thing = [token.lstrip("\u0120") == THING for token in pair.tokens]
@@ -47,7 +50,7 @@ class Features:
         if self._network is None:
             return spelled
         texts = [self._network.tokenizer.encode(sentence) for sentence in sentences]
-        states = self._network.run([text.ids for text in texts], _LAYERS_FOR_WORDS)
+        states = self._network.hidden_states([text.ids for text in texts], _LAYERS_FOR_WORDS)
         found = []
         for sentence, text, vectors, own in zip(sentences, texts, states, spelled, strict=True):
             tokens = [text.char_to_token(word.start()) or 0 for word in WORD.finditer(sentence)]

@@ -36,9 +36,7 @@ class Judge:
         """The log odds that news tells of more of a reason, not less; and the chance of either."""
         if self._network is None:
             return 0.0, 0.0
-        logits = self._network.verdicts(
-            news, [f"There is {by} {reason}." for by in ("more", "less")]
-        )
+        logits = self._network.logits(news, [f"There is {by} {reason}." for by in ("more", "less")])
         more, less = logits[:, 1] - logits[:, 0]
         return float(more - less), float(softmax(logits, axis=1)[:, 1].max())
 

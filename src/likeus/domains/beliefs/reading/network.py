@@ -1,88 +1,77 @@
-"""A small model of entailment, run in NumPy so that it needs no torch."""
+"""A small pretrained model of entailment, and its hidden layers."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from likeus.core.errors import import_extra
-from likeus.proxies.text import model_file
+from likeus.files.pretrained import ENTAILMENT
 
-MODEL, MEGABYTES = "cross-encoder/nli-MiniLM2-L6-H768", 330
-REVISION = "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d"
-"""The shipped weights of the reader fit these very weights."""
-WIDTH, HEADS, LAYERS = 768, 12, 6
+WIDTH = 768
 MOST_TOKENS = 160
 Vectors = NDArray[np.float32]
+_one_at_a_time = threading.Lock()
 
 
 class Network:
+    """The files are fetched at once. torch takes seconds to import, so it waits for a text."""
+
     def __init__(self) -> None:
-        files = ("tokenizer.json", "model.safetensors")
-        self._paths = [model_file(MODEL, file, MEGABYTES, REVISION) for file in files]
+        for file in ("config.json", "model.safetensors", "tokenizer.json"):
+            self._folder = ENTAILMENT.file(file).parent
 
     @cached_property
     def tokenizer(self) -> Any:
-        tokenizer = import_extra("tokenizers", "text").Tokenizer.from_file(self._paths[0])
+        file = self._folder / "tokenizer.json"
+        tokenizer = import_extra("tokenizers", "text").Tokenizer.from_file(str(file))
         tokenizer.no_padding()
         tokenizer.enable_truncation(MOST_TOKENS)
         return tokenizer
 
-    @cached_property
-    def _file(self) -> Any:
-        return import_extra("safetensors", "text").safe_open(self._paths[1], "np")
+    def logits(self, premise: str, hypotheses: Sequence[str]) -> Vectors:
+        """For each hypothesis: contradiction, entailment and neutral."""
+        pairs = [self.tokenizer.encode(premise, hypothesis).ids for hypothesis in hypotheses]
+        with _inference() as torch:
+            padding = self._model.config.pad_token_id
+            ids = torch.nn.utils.rnn.pad_sequence([*map(torch.tensor, pairs)], True, padding)
+            return np.asarray(self._model(ids, attention_mask=ids != padding).logits.numpy())
+
+    def hidden_states(self, texts: Sequence[Sequence[int]], layers: int) -> list[Vectors]:
+        """A vector for each token of each text. The later layers are not run."""
+        found = []
+        with _inference() as torch:
+            for ids in texts:
+                state = self._model.roberta.embeddings(torch.tensor([ids]))
+                for layer in self._model.roberta.encoder.layer[:layers]:
+                    output = layer(state)
+                    state = output[0] if isinstance(output, tuple) else output
+                found.append(state[0].numpy())
+        return found
 
     @cached_property
-    def _weights(self) -> dict[str, Vectors]:
-        """Word vectors, half of the file, stay on the disk."""
-        names = filter(lambda name: "word_embeddings" not in name, self._file.keys())
-        return {name.removeprefix("roberta."): self._file.get_tensor(name) for name in names}
-
-    def verdicts(self, premise: str, hypotheses: Sequence[str]) -> Vectors:
-        """For each hypothesis, the logits of contradiction, entailment and neither."""
-        texts = [self.tokenizer.encode(premise, hypothesis).ids for hypothesis in hypotheses]
-        firsts = np.array([vectors[0] for vectors in self.run(texts, LAYERS)])
-        return self._dense(np.tanh(self._dense(firsts, "classifier.dense")), "classifier.out_proj")
-
-    def run(self, texts: Sequence[Sequence[int]], layers: int) -> list[Vectors]:
-        """A vector for each token of each text, after so many layers."""
-        words = self._file.get_slice("roberta.embeddings.word_embeddings.weight")
-        places = np.concatenate([2 + np.arange(len(ids)) for ids in texts])
-        state = np.concatenate([words[token : token + 1] for ids in texts for token in ids])
-        state += self._weights["embeddings.position_embeddings.weight"][places]
-        state += self._weights["embeddings.token_type_embeddings.weight"]
-        state = self._normalised(state, "embeddings")
-        cuts = np.cumsum([len(ids) for ids in texts])[:-1].tolist()
-        for layer in range(layers):
-            state = self._layer(state, cuts, f"encoder.layer.{layer}")
-        return np.split(state, cuts)
-
-    def _layer(self, state: Vectors, cuts: list[int], name: str) -> Vectors:
-        parts = (
-            np.split(self._dense(state, f"{name}.attention.self.{part}"), cuts)
-            for part in ("query", "key", "value")
-        )
-        attended = np.concatenate([_attended(*one) for one in zip(*parts, strict=True)])
-        state = state + self._dense(attended, f"{name}.attention.output.dense")
-        state = self._normalised(state, f"{name}.attention.output")
-        wide = self._dense(state, f"{name}.intermediate.dense")
-        wide *= 0.5 + 0.5 * np.tanh(wide * (0.7978846 + 0.0356774 * wide * wide))  # GELU
-        return self._normalised(state + self._dense(wide, f"{name}.output.dense"), f"{name}.output")
-
-    def _dense(self, state: Vectors, name: str) -> Vectors:
-        return (self._weights[f"{name}.weight"] @ state.T).T + self._weights[f"{name}.bias"]
-
-    def _normalised(self, state: Vectors, name: str) -> Vectors:
-        state = state - state.mean(axis=1, keepdims=True)
-        state /= np.sqrt((state * state).mean(axis=1, keepdims=True) + 1e-5)
-        gain, bias = (self._weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
-        return np.asarray(state * gain + bias)
+    def _model(self) -> Any:
+        transformers = import_extra("transformers", "text")
+        transformers.utils.logging.disable_progress_bar()
+        # The reader's weights were fitted with the tanh approximation of GELU.
+        return transformers.RobertaForSequenceClassification.from_pretrained(
+            self._folder, use_safetensors=True, hidden_act="gelu_pytorch_tanh"
+        ).eval()
 
 
-def _attended(*given: Vectors) -> Vectors:
-    query, key, value = (part.reshape(len(part), HEADS, -1).transpose(1, 0, 2) for part in given)
-    shares = softmax(query @ key.transpose(0, 2, 1) * (HEADS / WIDTH) ** 0.5, axis=-1)
-    return np.asarray(shares @ value).transpose(1, 0, 2).reshape(-1, WIDTH)
+@contextmanager
+def _inference() -> Iterator[Any]:
+    """torch on one thread, since the last digits depend on how many there are."""
+    with _one_at_a_time:
+        torch = import_extra("torch", "text")
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            with torch.inference_mode():
+                yield torch
+        finally:
+            torch.set_num_threads(threads)
