@@ -143,7 +143,7 @@ def test_a_model_that_only_echoes_is_reported():
 
 
 def test_a_model_that_codes_almost_nothing_gives_no_twin():
-    rows = person(*(f"I hate rents of {n}00." for n in range(10)))
+    rows = pl.concat(person(f"Rents rose {n}%.").with_columns(person=n) for n in range(10))
     with ScriptedServer("No.") as server, pytest.raises(likeus.InputError, match="no readable"):
         new_stance(rows, "graph-twin:openai:mute", base_url=server.url)
 
@@ -152,7 +152,7 @@ def test_a_twin_is_not_scored_on_people_whom_it_was_fitted_on(believers, tmp_pat
     table, twin = tmp_path / "people.parquet", tmp_path / "twin.likeus"
     believers.write_parquet(table)
     likeus.fit(table, "base-rate", out=twin)
-    with pytest.raises(likeus.InputError, match="fitted on some of these people"):
+    with pytest.raises(likeus.InputError, match="fitted on these people"):
         likeus.bench("beliefs", part="interviews", set={"table": table}, proxy=str(twin))
 
 
