@@ -104,7 +104,7 @@ def test_simulated_answers_off_the_real_scale_are_counted(invented):
 
 
 def test_learned_says_that_it_stacks_nothing():
-    with pytest.warns(LikeusWarning, match="--stack is for auto"):
+    with pytest.raises(likeus.InputError, match="--stack is for auto"):
         stand_in("learned", ProxyRequest(options={"stack": ["population"]}))
 
 

@@ -31,7 +31,7 @@ def arms(rows):
 @pytest.mark.parametrize(("power", "alpha"), [(0.8, 0.05), (0.95, 0.005)])
 def test_t_tests_agree_with_statsmodels(effect, power, alpha):
     for test, theirs in (("two-sample t", TTestIndPower()), ("paired t", TTestPower())):
-        design = Design(test, 3 * effect, 3, alpha=alpha)
+        design = Design(test, 3 * effect, (3, 3), alpha=alpha)
         assert design.size(power) == math.ceil(theirs.solve_power(effect, power=power, alpha=alpha))
         assert design.power(12) == pytest.approx(theirs.power(effect, 12, alpha))
 

@@ -1,13 +1,13 @@
 """What a simulation says of how far to trust it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
 
-from likeus.core.decisions import Decisions
-from likeus.core.errors import note, warn
+from likeus.core.columns import BEYOND_PILOT, PILOT_SUMMARY
+from likeus.core.errors import first_few, note, warn
 from likeus.core.rulebook import Rulebook
 from likeus.engine.provenance import stamped
 from likeus.engine.standin import StandIn
@@ -19,21 +19,41 @@ MOST_PEOPLE = 20_000
 """Beyond so many, chance adds nothing to the stand-in's own error in an effect."""
 
 
+def warn_of_guesses(name: str, remarks: Counter[str]) -> None:
+    """`remarks` counts the rows that say each thing."""
+    if remarks:
+        commonest = first_few((text for text, _ in remarks.most_common()), 1)
+        warn(
+            f"{remarks.total():,} row(s) go beyond what {name} was fitted on ({commonest}). "
+            f"The column {BEYOND_PILOT} says how."
+        )
+
+
 @dataclass(eq=False)
 class Witness:
     """Marks each batch of rows, and at the end tells the user what it saw."""
 
     standins: Mapping[str, StandIn]
     rulebook: Rulebook
+    personas: bool = False
+    _remarks: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     _marks: dict[str, list[pl.DataFrame]] = field(default_factory=lambda: defaultdict(list))
     _first: pl.DataFrame = field(default_factory=pl.DataFrame)
 
     def mark(self, rows: pl.DataFrame) -> pl.DataFrame:
-        dressed, marks = marked(rows, self.standins, self.rulebook)
+        dressed, marks = marked(rows, self.standins, self.rulebook, self.personas)
         for source, own in marks.items():
             self._marks[source].append(own)
+        counts = (
+            dressed.select("source", BEYOND_PILOT)
+            .drop_nulls()
+            .group_by(pl.all(), maintain_order=True)
+            .len()
+        )
+        for source, text, count in counts.iter_rows():
+            self._remarks[source][text] += count
         if self._first.is_empty():
-            self._first = rows
+            self._first = dressed
         return stamped(dressed, *self.standins.values())
 
     def tell(self) -> None:
@@ -44,14 +64,14 @@ class Witness:
             for task, validated, sentence in statements(marks, source):
                 for line in (sentence, *self._effects(source, marks.filter(task=task))):
                     note(line) if validated else warn(line)
+            warn_of_guesses(source, self._remarks[source])
 
     def _effects(self, source: str, marks: pl.DataFrame) -> Iterator[str]:
-        if marks["condition"].drop_nulls().n_unique() < 2 or not marks["effect_error"].count():
+        known = marks["effect_error"].count() or self._first[PILOT_SUMMARY].count()
+        if marks["condition"].drop_nulls().n_unique() < 2 or not known:
             return
         # SciPy is slow to import, and most simulations have no use for it.
-        from likeus.scoring.estimate_inputs import measures
-        from likeus.scoring.power_table import effects_in
-        from likeus.scoring.trust_effects import widened
+        from likeus.scoring.trust_effects import simulated_effects
 
         rows = self._first.filter(
             pl.col("choice").is_not_null(), source=source, task=marks["task"][0]
@@ -60,8 +80,7 @@ class Witness:
         rows = rows.filter(number < number.min() + MOST_PEOPLE)
         if rows.is_empty():
             return
-        answers = Decisions.of(rows, self.standins[source].rulebook | self.rulebook)
-        effects = widened(effects_in(measures(answers), source), answers, marks)
+        effects = simulated_effects(rows, self.standins[source].rulebook | self.rulebook)
         effects = effects.filter("includes_error")
         for row in effects.head(MOST_EFFECTS).iter_rows(named=True):
             what = (
@@ -70,9 +89,12 @@ class Witness:
                 row["item"],
                 row["option"] and f"share {row['option']}",
             )
+            basis = (
+                "By its pilot" if row["pilot_people"] else "With its error where it was not fitted"
+            )
             yield (
                 f"{', '.join(filter(None, what))}: {row['condition']} minus {row['baseline']} is "
-                f"{row['effect']:.3g} for {source}. With its error in games that it had not seen, "
+                f"{row['effect']:.3g} for {source}. {basis}, "
                 f"the 95% interval for people is {row['low']:.3g} to {row['high']:.3g}."
             )
         if effects.height > MOST_EFFECTS:

@@ -12,6 +12,7 @@ from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, warn
 from likeus.core.options import labels_of
 from likeus.core.proxy import Proxy, ProxyRequest
+from likeus.core.registry import registry
 from likeus.core.roster import Roster
 from likeus.core.rulebook import Rulebook
 from likeus.engine.lengths import unstated_lengths
@@ -64,7 +65,7 @@ def fit(
     given = inputs.table(table)
     Rows(given.rows, given.origin).human_answers()  # Refuses a table that has none.
     unfitted = _unfitted(proxy, given, inputs, inputs.request(prior, seed))
-    _warn_of_unused(unfitted.proxy.kind, inputs.proxy_options)
+    _refuse_unused(unfitted.proxy.kind, inputs.proxy_options)
     decisions = unfitted.read(given.rows, inputs.rulebook, given.origin)
     for message in unstated_lengths(decisions.rows, decisions.rulebook):
         warn(message)
@@ -80,11 +81,11 @@ def fit(
     return fitted
 
 
-def _warn_of_unused(kind: str, options: Mapping[str, Any]) -> None:
+def _refuse_unused(kind: str, options: Mapping[str, Any]) -> None:
     used_by = {"simulated": ("auto", "learned"), "stack": ("auto",), "llm": ("auto",)}
     for name, kinds in used_by.items():
-        if options.get(name) is not None and kind not in kinds:
-            warn(f"--{name} is for {' and '.join(kinds)}, and this proxy may not use it.")
+        if options.get(name) is not None and kind in registry().proxies and kind not in kinds:
+            raise InputError(f"--{name} is for {' and '.join(kinds)}, and {kind} would ignore it.")
 
 
 def _unfitted(proxy: Any, pilot: Table, inputs: Inputs, request: ProxyRequest) -> StandIn:
@@ -142,8 +143,8 @@ def _recorded(table: Table, pilot: Table, rulebook: Rulebook) -> Decisions:
     if (rows["source"] == columns.HUMAN).all():
         answers = Decisions.of(pilot.rows, recorded.rulebook, pilot.origin).filter(human)
         if Roster.of(recorded).share_seen(answers) > 0.9:
-            warn(
-                f"{table.origin.name} seems to hold the pilot's own answers. If so, the model's "
-                "error is understated. Mark a model's rows with a 'source' column."
+            raise InputError(
+                f"{table.origin.name} seems to hold the pilot's own answers, which would pass for "
+                "a perfect model. If they are a model's, name it in a 'source' column."
             )
     return recorded

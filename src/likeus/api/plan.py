@@ -5,6 +5,7 @@ from typing import Any
 import polars as pl
 
 from likeus.api._inputs import Inputs
+from likeus.api._outputs import protect_answers
 from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, warn
@@ -13,6 +14,7 @@ from likeus.files.tables import TableLike
 from likeus.scoring.estimate_inputs import QUESTION, measures
 from likeus.scoring.power_table import Goal, plan_all, plan_without_data, without_second_shares
 from likeus.scoring.references import check_baseline
+from likeus.scoring.summary import summaries_in
 from likeus.scoring.trust import marks_in
 from likeus.scoring.trust_effects import widened
 
@@ -42,12 +44,13 @@ def plan(
         alpha: The level of the test.
         sd: Without a table, the standard deviation of answers. The default is 1.
         baseline: The condition that effects are measured from. The default is the one named
-            control, or else the first.
+            control, or else the first in the study or the table.
         json: A JSON file to write.
         study: A study file that describes the table's tasks.
         **options: Column names, such as `person="id"`.
     """
     protect_inputs([table, study], [json])
+    protect_answers(json, remedy=", ending in .json")
     inputs, goal = Inputs.of(options, study), Goal(effect, power, alpha)
     if table is None:
         if effect is None:
@@ -59,7 +62,7 @@ def plan(
         raise InputError("--sd is for planning without a table. A table has its own spread.")
     else:
         plans = _from_table(table, inputs, goal, None if baseline is None else str(baseline))
-    if not plans["validated"].all():
+    if plans.filter(~pl.col("validated"), pl.col("pilot_people").is_null()).height:
         warn(
             "The effect and the spread are unvalidated: no human answers stand behind them. "
             "Stand-ins tend to show larger effects and less spread than people do."
@@ -89,12 +92,13 @@ def _from_table(table: TableLike, inputs: Inputs, goal: Goal, baseline: str | No
     human = pl.col("source") == columns.HUMAN
     answers = answers.filter(human | ~human.any().over(QUESTION))
     check_baseline(baseline, answers.rows)
-    parts = []
+    parts, order = [], given.rows["condition"].unique(maintain_order=True).to_list()
     for source in answers.rows["source"].unique(maintain_order=True):
-        own = answers.filter(pl.col("source") == source)
-        plans = plan_all(measures(own), source, goal, baseline)
+        own, rows = answers.filter(pl.col("source") == source), given.rows.filter(source=source)
+        pilot = {} if source == columns.HUMAN else summaries_in(rows)
+        plans = plan_all(measures(own, order=order), source, goal, baseline, pilot)
         if source != columns.HUMAN:
-            plans = widened(plans, own, marks_in(given.rows.filter(source=source)))
+            plans = widened(plans, own, marks_in(rows), pilot)
         parts.append(plans)
     # A rise in one share is a fall in the other, and for a given effect the two differ in size.
     return pl.concat(parts) if goal.effect is not None else without_second_shares(pl.concat(parts))

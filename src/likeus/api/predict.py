@@ -1,3 +1,4 @@
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -5,12 +6,15 @@ import polars as pl
 
 from likeus.api._inputs import Inputs
 from likeus.api._models import account_for, model_files
+from likeus.api._outputs import protect_answers
+from likeus.api._trust import warn_of_guesses
 from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.errors import warn
 from likeus.engine.lengths import unstated_lengths
 from likeus.engine.provenance import stamped
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
+from likeus.engine.trust import predicted_marks
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.tables import TableLike, check_format, write_table
 from likeus.proxies.llm import PROVIDERS
@@ -24,13 +28,15 @@ def predict(
     out: PathLike | None = None,
     study: PathLike | None = None,
     seed: int = 0,
+    overwrite: bool = False,
     dry_run: bool = False,
     **options: Any,
 ) -> pl.DataFrame:
     """Predict each row from what the person saw and did before it.
 
     Returns the input's rows, in order, with two lists added: `options` and `probs`. A language
-    model also adds `llm_*` columns, and leaves both lists empty where it gave no answer.
+    model also adds `llm_*` columns, and leaves both lists empty where it gave no answer. A fitted
+    proxy adds `task_validated`, and says in `beyond_pilot` what its pilot did not reach.
 
     Args:
         table: A file, a data set's name, or a Polars or pandas frame.
@@ -38,6 +44,7 @@ def predict(
         out: A table to write.
         study: A study file that describes the table's tasks.
         seed: The same seed gives the same draws from a language model.
+        overwrite: Replace `out` even if it may hold people's answers.
         dry_run: Send and write nothing. Return a language model's prompts instead, each with its
             calls, tokens and cost.
         **options: Column names, such as `person="id"`, and options for the proxy.
@@ -45,6 +52,8 @@ def predict(
     protect_inputs([table, proxy, study, *model_files(options)], [out])
     if out is not None:
         check_format(out)
+    if not (overwrite or dry_run):
+        protect_answers(out, own=("options", "probs"))
     inputs = Inputs.of(options, study)
     standin = stand_in(proxy, inputs.request(seed=seed))
     given = inputs.table(table, fitted=standin.rulebook)
@@ -76,6 +85,9 @@ def predict(
     if kind.is_numeric():
         as_numbers = pl.col("options").cast(pl.List(pl.Float64)).cast(pl.List(kind))
         predicted = predicted.with_columns(as_numbers)
+    if standin.pilot is not None and len(decisions):
+        predicted = predicted.hstack(predicted_marks(standin, decisions))
+        warn_of_guesses(standin.name, Counter(predicted[columns.BEYOND_PILOT].drop_nulls()))
     predicted = stamped(predicted, standin)
     rows = given.given.drop(predicted.columns, strict=False).hstack(predicted)
     if out is not None:

@@ -2,6 +2,7 @@ import hashlib
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from numbers import Integral
 from pathlib import Path
@@ -11,10 +12,12 @@ import polars as pl
 
 from likeus.api._inputs import Inputs, refuse_parameters
 from likeus.api._models import account_for, model_files
+from likeus.api._outputs import protect_answers
+from likeus.api._personas import personas_for
 from likeus.api._trust import Witness
 from likeus.core import columns
 from likeus.core.decisions import Decisions
-from likeus.core.errors import InputError, warn
+from likeus.core.errors import InputError
 from likeus.core.task import Task, UnknownTask
 from likeus.engine.simulation import BATCH_PEOPLE, Simulation
 from likeus.engine.standin import ProxyLike, StandIn, own_study, stand_in
@@ -23,6 +26,7 @@ from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.study import Block, Study, build_study, read_study
 from likeus.files.tables import check_format, write_table
 from likeus.proxies.llm import model_options, sweep
+from likeus.proxies.llm.personas import Personas
 from likeus.proxies.llm.run import Run, recording
 
 DEFAULT_PEOPLE = 1000
@@ -38,6 +42,7 @@ def simulate(
     out: PathLike | None = None,
     set: Mapping[str, Any] | None = None,
     chat: PathLike | None = None,
+    overwrite: bool = False,
     dry_run: bool = False,
     stream: bool = False,
     workers: int | None = None,
@@ -49,24 +54,28 @@ def simulate(
     Args:
         task: A task's name, FILE.py:CLASS, a study file, or a `Task`.
         proxy: Who plays. The default is the study's proxy, or else `population`.
-        people: How many stand-ins. The default is the study's number, or else 1,000. Of a language
-            model it is one for each row of a table of personas, or else 100.
+        people: How many stand-ins. The default is the study's number, or else one for each row
+            of a table of `personas`, or else 1,000 (100 of a language model).
         seed: The same seed gives the same rows. The default is the study's, or else 0.
         out: A table to write.
         set: Values for the task's parameters.
         chat: A JSON Lines file to write, with each answer as a chat for fine-tuning.
+        overwrite: Replace `out` or `chat` even if it may hold people's answers.
         dry_run: Send and write nothing. Return a language model's prompts instead, each with its
             calls, tokens and cost.
         stream: Keep the rows out of memory: write `out` a batch at a time, resuming a killed run,
             and return only the number of `rows`.
         workers: How many of this machine's cores to use.
         cluster: The address of a Dask scheduler to use instead.
-        **options: Options for the proxy, such as `base_url`.
+        **options: Options for the proxy, such as `base_url`, and `personas` for their traits.
     """
     if stream and out is None:
         raise InputError("To stream the rows, name a table for them with `out`.")
     protect_inputs([task, proxy, *model_files(options)], [out, chat])
     _check_outputs(out, chat)
+    if not (overwrite or dry_run):
+        protect_answers(out)
+        protect_answers(chat, own=("messages",))
     if not isinstance(set or {}, Mapping):
         raise InputError(f"`set` takes a mapping, as in set={{'rounds': 10}}, not {set!r}.")
     study = own_study(task, proxy, set or {}) or _study(task, set or {})
@@ -80,18 +89,24 @@ def simulate(
     partners = {name: stand_in(name, request) for name in named}
     specs = sweep([proxy or study.proxy or "population"], options)
     standins = [stand_in(spec, request) for spec in specs]
-    people = _first(people, study.people, _usual_people(standins[0], options))
-    witness = Witness({s.name: s for s in (*partners.values(), *standins)}, study.rulebook)
-    runs = [Simulation(study, standin, people, seed, partners) for standin in standins]
+    changed, study = study is not plain, _as_piloted(study, standins[0])
+    blocks = [block for arm in study.arms for block in arm]
+    personas = personas_for(standins[0], partners.values(), options)
+    people = _first(people, study.people, _usual_people(standins[0], personas))
+    everyone = {s.name: s for s in (*partners.values(), *standins)}
+    witness = Witness(everyone, study.rulebook, personas is not None)
+    draw = None if personas is None else partial(personas.draw, seed=seed)
+    runs = [Simulation(study, standin, people, seed, partners, draw) for standin in standins]
     # A model's run resumes from its cache, and its manifest must count every call.
     models = any(standin.proxy.calls_model for standin in (*standins, *partners.values()))
-    models |= study is not plain
+    models |= changed
     in_parts = stream and people > BATCH_PEOPLE and chat is None and not models
     facts = {"command": "simulate", "simulated": True, "people": people, "seed": seed}
     facts |= {"tasks": [_described(block) for block in blocks]}
     with using(workers, cluster), recording(dry_run) as run:
         if out is not None and in_parts and not dry_run:
-            identity = _identity([task, *specs, *named], study, people, seed)
+            given = [options[name] for name in ("personas", "modifier") if name in options]
+            identity = _identity([task, *specs, *named, *given], study, people, seed)
             count = runs[0].stream(out, identity, witness.mark)
             witness.tell()
             account_for(run, [out], **facts)
@@ -152,13 +167,33 @@ def _check_outputs(out: PathLike | None, chat: PathLike | None) -> None:
         raise InputError(f"{chat}: the name of a file of chats must end in .jsonl.")
 
 
-def _usual_people(standin: StandIn, options: Mapping[str, Any]) -> int:
-    personas = getattr(standin.proxy, "personas", None)
-    if standin.proxy.calls_model and personas is not None:
-        return DEFAULT_MODEL_PEOPLE if personas.table is None else int(personas.table.height)
-    if unused := [name for name in ("personas", "modifier") if options.get(name) is not None]:
-        warn(f"'{unused[0]}' is for language models, and {standin.name} may not use it.")
-    return DEFAULT_PEOPLE
+def _usual_people(standin: StandIn, given: Personas | None) -> int:
+    own = getattr(standin.proxy, "personas", None) if standin.proxy.calls_model else None
+    if (personas := given or own) is not None and personas.table is not None:
+        return int(personas.table.height)
+    return DEFAULT_PEOPLE if own is None else DEFAULT_MODEL_PEOPLE
+
+
+def _as_piloted(study: Study, standin: StandIn) -> Study:
+    """The study with its conditions spelled as the pilot's, where only letter case differs."""
+    stated = study.rulebook.conditions
+    spelled = {
+        (task, name): known
+        for task, name in stated
+        for known in (standin.pilot.conditions(task) if standin.pilot else ())
+        if known.casefold() == name.casefold() and (task, known) not in stated
+    }
+    if not spelled:
+        return study
+    arms = (
+        tuple(
+            replace(b, condition=spelled.get((b.task.label, b.condition or ""), b.condition))
+            for b in arm
+        )
+        for arm in study.arms
+    )
+    conditions = {(key[0], spelled.get(key, key[1])): task for key, task in stated.items()}
+    return replace(study, arms=tuple(arms), rulebook=replace(study.rulebook, conditions=conditions))
 
 
 def _described(block: Block) -> dict[str, Any]:
@@ -183,7 +218,7 @@ def _identity(named: Iterable[object], study: Study, people: int, seed: int) -> 
             name = os.fspath(thing)
             file = Path(name.rpartition(":")[0] if ".py:" in name else name)
             digest.update(name.encode() + (file.read_bytes() if file.is_file() else b""))
-        elif not isinstance(thing, Task):
+        elif not isinstance(thing, Task | None):
             # A proxy in memory cannot be recognised again, so its run is never resumed.
             digest.update(os.urandom(16))
     return digest.hexdigest()

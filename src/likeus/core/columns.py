@@ -28,6 +28,8 @@ TRUST = (
     *("effect_error", "effect_error_growth", "task_validated"),
 )
 """What simulated rows say of how far to trust them."""
+BEYOND_PILOT, PILOT_SUMMARY = "beyond_pilot", "pilot_summary"
+"""What a fitted proxy's rows add: what its pilot did not reach, and what its pilot found."""
 _PREFIXES = ("seen_", "outcome_", "trait_")
 
 

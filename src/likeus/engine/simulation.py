@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from likeus.core import columns
-from likeus.core.arrays import Ints
+from likeus.core.arrays import Ints, Keys
 from likeus.core.errors import InputError
 from likeus.core.progress import track
 from likeus.core.seeding import keyed
@@ -37,6 +37,8 @@ class Simulation:
     seed: int = 0
     partners: Mapping[str, StandIn] = field(default_factory=dict)
     """The other proxies and scripted players that the study names."""
+    personas: Callable[[Ints, Keys], pl.DataFrame | None] | None = None
+    """Gives traits to people, from their numbers and keys."""
 
     def run(self, batch_people: int = BATCH_PEOPLE) -> pl.DataFrame:
         batches = list(self.batches(batch_people))
@@ -88,7 +90,8 @@ class Simulation:
             seatings.append((who, np.tile(in_pool, pools)))
         standins = [self.proxy, *self.partners.values()]
         keys = keyed(self.seed, cast.numbers, cast.scripted)
-        traits = self.proxy.proxy.traits(cast.numbers, keyed(keys, "traits"))
+        people = cast.numbers, keyed(keys, "traits")
+        traits = self.proxy.traits(*people, self.personas(*people) if self.personas else None)
         rulebook = self.proxy.rulebook | self.study.rulebook
         room = Room([standin.proxy for standin in standins], keys, rulebook, traits)
         pool_of_row: list[Ints] = []
@@ -111,6 +114,7 @@ class Simulation:
         """The person whom each layer gives to an arm. Every full layer gives one to each."""
         arms = len(self.study.arms)
         shuffled = keyed(self.seed, "arm", layers[:, None], np.arange(arms)).argsort(axis=1)
+        shuffled[layers == 0] = np.arange(arms)  # So that the table begins in the study's order.
         return layers * arms + shuffled[:, arm]
 
     def _people_seats(self, block: Block) -> list[int]:

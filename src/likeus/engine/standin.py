@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from likeus.core import columns
+from likeus.core.arrays import Ints, Keys
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, Origin, nearest, warn
 from likeus.core.extent import Extent, extents_from_json, extents_of, extents_to_json
@@ -24,6 +25,7 @@ from likeus.core.scales import Scales
 from likeus.core.task import Task, UnknownTask
 from likeus.engine.design.plan import Plan
 from likeus.engine.design.task import Design
+from likeus.engine.pilot.record import Pilot, with_lengths
 from likeus.files import archive
 from likeus.files.atomic import PathLike, at_home
 from likeus.files.study import Block, Study, in_a_file, load_attribute
@@ -45,6 +47,8 @@ class StandIn:
     fitted: bool = False
     extents: tuple[Extent, ...] = ()
     """What its latest fit was on. The proxy's `background` has anything earlier."""
+    pilot: Pilot | None = None
+    """The record of its latest fit's table. Files of format 1 have none."""
 
     def fit(self, decisions: Decisions, source: str = "") -> "StandIn":
         """Fit the proxy in place, on the rows that people answered, and learn unknown designs.
@@ -57,6 +61,8 @@ class StandIn:
             raise InputError("There are no human answers to fit on.")
         self.proxy.fit(training)
         extents = extents_of(training, source) if self.proxy.learns else ()
+        if extents and (timed := with_lengths(training)) is not training.rows:
+            extents += extents_of(replace(training, rows=timed), source)
         self.proxy.remember(extents)
         rosters = (*self.rosters, Roster.of(training))
         rules = decisions.rulebook
@@ -66,7 +72,17 @@ class StandIn:
             if isinstance(rules.task(name), UnknownTask)
         ]
         rules |= Rulebook.of(designs)
-        return replace(self, rulebook=rules, rosters=rosters, fitted=True, extents=extents)
+        fitted = replace(self, rulebook=rules, rosters=rosters, fitted=True, extents=extents)
+        return replace(fitted, pilot=Pilot.learn(training))
+
+    def traits(
+        self, people: Ints, keys: Keys, given: pl.DataFrame | None = None
+    ) -> pl.DataFrame | None:
+        """Stand-ins' traits: the proxy's own, those `given`, and the rest like the pilot's."""
+        own = self.proxy.traits(people, keys)
+        if given is not None:
+            own = given if own is None else given.with_columns(own.get_columns())
+        return own if self.pilot is None else self.pilot.traits.draw(keys, own)
 
     def read(
         self, rows: pl.DataFrame, rulebook: Rulebook | None = None, origin: Origin | None = None
@@ -114,6 +130,7 @@ class StandIn:
             **_rules_to_json(self.rulebook),
             "rosters": [roster.bits for roster in (*self.rosters, *self.proxy.has_seen)],
             "extents": extents_to_json(self.extents),
+            "pilot": self.pilot and self.pilot.state(),
         }
         archive.save(path, content)
 
@@ -124,7 +141,8 @@ class StandIn:
             proxy = proxy_from_json(content["proxy"], request or ProxyRequest())
             rosters = tuple(Roster(bits) for bits in content["rosters"])
             extents = extents_from_json(content["extents"] if content["format"] > 1 else ())
-        return cls(Path(path).stem, proxy, rulebook, rosters, fitted=True, extents=extents)
+            pilot = _pilot_from_json(content)
+        return cls(Path(path).stem, proxy, rulebook, rosters, True, extents, pilot)
 
 
 ProxyLike = str | os.PathLike[str] | Proxy | StandIn
@@ -178,10 +196,10 @@ def own_study(
     if not name or name in registry().tasks or name.lower().endswith(".toml") or in_a_file(name):
         return None
     if isinstance(proxy, StandIn):
-        rules = proxy.rulebook
+        rules, pilot = proxy.rulebook, proxy.pilot
     elif isinstance(proxy, str | os.PathLike) and os.fspath(proxy).lower().endswith(SUFFIX):
         with _opened(proxy) as content:
-            rules = _rules_from_json(content)
+            rules, pilot = _rules_from_json(content), _pilot_from_json(content)
     else:
         return None
     if not rules.tasks:
@@ -198,7 +216,7 @@ def own_study(
         raise InputError(f"'{name}' was learned from a table, so it has no parameters to set.")
     for caveat in found.caveats():
         warn(caveat)
-    plans = found.plan.arms()
+    plans = found.plan.arms(pilot.conditions(name) if pilot else ())
     plans = plans if len(plans) <= MAX_ARMS else [found.plan]
     return Study(tuple((Block(found.model_copy(update={"plan": p})),) for p in plans), rules)
 
@@ -223,6 +241,10 @@ def _opened(path: PathLike) -> Iterator[dict[str, Any]]:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
         first_line = cause.partition("\n")[0].rstrip(".")
         raise InputError(f"{path} is damaged: {first_line:.120}.") from error
+
+
+def _pilot_from_json(content: Mapping[str, Any]) -> Pilot | None:
+    return Pilot.restore(content["pilot"]) if content.get("pilot") else None
 
 
 def _rules_to_json(rules: Rulebook) -> dict[str, Any]:

@@ -7,23 +7,31 @@ import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Ints
-from likeus.core.columns import CELL, TRUST
+from likeus.core.columns import BEYOND_PILOT, CELL, PILOT_SUMMARY, TRUST
+from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, first_few
-from likeus.core.extent import beyond, variants_in
+from likeus.core.extent import Reach, beyond, variants_in
 from likeus.core.rulebook import Rulebook
-from likeus.core.task import Row, Task
+from likeus.core.task import Row, Task, UnknownTask
+from likeus.engine.pilot.coverage import remark, shown
 from likeus.engine.standin import StandIn
+from likeus.scoring.summary import Summary
 from likeus.scoring.trust import SCHEMA, worst
 
 DIGITS = 3
+_MARK = SCHEMA | dict.fromkeys((BEYOND_PILOT, PILOT_SUMMARY), pl.String)
 
 
 def judge(standin: StandIn, task: Task, row: Row) -> dict[str, Any]:
     """The mark of one variant, for a row's role, condition and item."""
     background = standin.proxy.background(task)
     outside = beyond((*standin.extents, *background.extents), task, row)
-    named = (f"{name} = {_shown(value)}" for name, value in (outside or {}).items())
+    new = _beyond_pilot(standin, task, row)
+    if outside is not None and "condition" in new:
+        outside["condition"] = row.get("condition") or "none"
+    named = (f"{name} = {shown(value)}" for name, value in (outside or {}).items())
     mark: dict[str, Any] = {"task_validated": outside == {}, "outside": first_few(named) or None}
+    mark[BEYOND_PILOT] = "; ".join(new.values()) or None
     path = task.minds.left_out if task.minds and background.from_shipped else None
     if path is None or not path.exists():
         return mark
@@ -43,31 +51,100 @@ def marks_of(standin: StandIn, rows: pl.DataFrame, rulebook: Rulebook) -> pl.Dat
 
 
 def marked(
-    rows: pl.DataFrame, standins: Mapping[str, StandIn], rulebook: Rulebook
+    rows: pl.DataFrame, standins: Mapping[str, StandIn], rulebook: Rulebook, personas: bool = False
 ) -> tuple[pl.DataFrame, dict[str, pl.DataFrame]]:
-    """Simulated rows with the columns `TRUST`, and the marks of each source's cells."""
+    """Simulated rows with the columns on trust, and the marks of each source's cells."""
     found: dict[str, pl.DataFrame] = {}
-    which = np.zeros(rows.height, dtype=np.int64)
+    parts, order = [], []
     for source in rows["source"].unique(maintain_order=True):
         own, standin = (rows["source"] == source).to_numpy(), standins[source]
-        part = rows if own.all() else rows.filter(own)
-        marks, mark_of_row = _judged(standin, part, standin.rulebook | rulebook)
-        which[own] = mark_of_row + sum(earlier.height for earlier in found.values())
-        found[source] = marks
+        part, rules = rows if own.all() else rows.filter(own), standin.rulebook | rulebook
+        marks, mark_of_row = _judged(standin, part, rules, personas)
+        found[source] = worst(marks)
+        said = marks.select(*TRUST, BEYOND_PILOT, PILOT_SUMMARY)[mark_of_row]
+        parts.append(_with_remarks(said, standin, part, rules, played=True))
+        order.append(np.flatnonzero(own))
+    said = pl.concat(parts)[np.argsort(np.concatenate(order))] if len(parts) > 1 else parts[0]
     # A fitted variant needs the figures only for an effect between conditions.
-    needed = ~pl.col("task_validated") | pl.col("condition").is_not_null()
-    errors = (pl.when(needed).then(name) for name in TRUST[:-1])
-    columns = pl.concat(found.values()).select(*errors, "task_validated")
-    return rows.hstack(columns[which]), {source: worst(marks) for source, marks in found.items()}
+    needed = ~pl.col("task_validated") | rows["condition"].is_not_null()
+    return rows.hstack(said.with_columns(pl.when(needed).then(n) for n in TRUST[:-1])), found
 
 
-def _judged(standin: StandIn, rows: pl.DataFrame, rulebook: Rulebook) -> tuple[pl.DataFrame, Ints]:
+def predicted_marks(standin: StandIn, decisions: Decisions) -> pl.DataFrame:
+    """`task_validated` and `beyond_pilot` for each row that a fitted proxy predicts."""
+    assert standin.pilot is not None
+    rows, sets = decisions.rows, decisions.option_sets
+    marks, mark_of_row = _judged(standin, rows, decisions.rulebook)
+    options = pl.Series("options", dtype=pl.String).extend_constant(None, rows.height)
+    for name, coverage in standin.pilot.tasks.items():
+        own = (rows["task"] == name).to_numpy()
+        # A game's own options follow from its parameters, and from play.
+        if "options" in rows.columns:
+            stated = np.flatnonzero(own & rows["options"].is_not_null().to_numpy())
+            new = pl.Series([coverage.new_option(offered) for offered in sets], dtype=pl.String)
+            options.scatter(stated, new.gather(decisions.option_set[stated]))
+        odd = np.flatnonzero(own & decisions.answered & (decisions.answers < 0))
+        options.scatter(odd, "guess: new option '" + rows["choice"].gather(odd) + "'")
+    said = _joined(marks.select("task_validated", BEYOND_PILOT)[mark_of_row], [options], [options])
+    return _with_remarks(said, standin, rows, decisions.rulebook, played=False)
+
+
+def _beyond_pilot(standin: StandIn, task: Task, row: Row) -> dict[str, str]:
+    """What a variant has that the pilot's did not, each in words."""
+    if standin.pilot is None:
+        return {}
+    if (coverage := standin.pilot.tasks.get(task.label)) is None:
+        return {"task": remark("task", task.label, Reach())}
+    new = coverage.new_labels(row)
+    if not isinstance(task, UnknownTask):
+        key = task.label, row.get("role")
+        reaches = {
+            n: r for e in standin.extents if (e.task, e.role) == key for n, r in e.reaches.items()
+        }
+        for name, value in (beyond(standin.extents, task, row) or {}).items():
+            new.setdefault(name, remark(name, value, reaches.get(name, Reach())))
+    return new
+
+
+def _with_remarks(
+    said: pl.DataFrame, standin: StandIn, rows: pl.DataFrame, rulebook: Rulebook, played: bool
+) -> pl.DataFrame:
+    """Each row's mark, with the seen values and traits that the pilot did not reach."""
+    remarks, against = [], []
+    for name, coverage in standin.pilot.tasks.items() if standin.pilot else ():
+        places, task = (rows["task"] == name).arg_true(), rulebook.task(name)
+        part = rows if len(places) == rows.height else rows[places]
+        for column in coverage.remarks(part.drop(task.parameter_columns(), strict=False), task):
+            remarks.append(column.clear(rows.height).scatter(places, column))
+            # What a game's own play brings about is within the rules that were fitted on.
+            if not played or isinstance(task, UnknownTask) or column.name.startswith("trait_"):
+                against.append(remarks[-1])
+    return _joined(said, remarks, against)
+
+
+def _joined(said: pl.DataFrame, remarks: list[pl.Series], against: list[pl.Series]) -> pl.DataFrame:
+    """Add `remarks` to the rows. Those that have one of `against` are no longer validated."""
+    if not remarks:
+        return said
+    text = pl.concat_str(BEYOND_PILOT, *remarks, separator="; ", ignore_nulls=True)
+    sound = pl.all_horizontal("task_validated", *(column.is_null() for column in against))
+    return said.with_columns(text.replace("", None), sound)
+
+
+def _judged(
+    standin: StandIn, rows: pl.DataFrame, rulebook: Rulebook, personas: bool | None = None
+) -> tuple[pl.DataFrame, Ints]:
+    """Each variant's mark, and which one each row has. Simulated ones say if `personas` played."""
     marks: list[dict[str, Any]] = []
     which = np.zeros(rows.height, dtype=np.int64)
     for task, row, positions in variants_in(rows, rulebook):
         which[positions] = len(marks)
         marks.append({name: row.get(name) for name in CELL} | judge(standin, task, row))
-    return pl.DataFrame(marks, SCHEMA), which
+        if personas is not None and standin.pilot is not None:
+            marks[-1][PILOT_SUMMARY] = standin.pilot.summary(task, row, personas).text()
+        elif personas is not None and standin.fitted and row.get("condition") is not None:
+            marks[-1][PILOT_SUMMARY] = Summary().text()
+    return pl.DataFrame(marks, _MARK), which
 
 
 def _problem(task: Task, row: Row) -> dict[str, Any]:
@@ -83,8 +160,3 @@ def _problem(task: Task, row: Row) -> dict[str, Any]:
         "ordered": options and options.ordered,
         "repeated": repeated,
     }
-
-
-def _shown(value: object) -> str:
-    text = f"{value:g}" if isinstance(value, float) else str(value)
-    return text if len(text) <= 30 else f"{text[:27]}..."

@@ -1,7 +1,7 @@
 """From tables of answers and predictions to one figure for each person in each cell."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -64,6 +64,9 @@ def forecasts(rows: pl.DataFrame, humans: pl.DataFrame, origin: Origin) -> pl.Da
         rows = _without_history(rows, table).filter(pl.col("probs").is_not_null())
     else:
         answers = rows.filter(pl.col("choice").is_not_null())
+        if columns.PILOT_SUMMARY in rows.columns:
+            # A fitted proxy's stand-ins are nobody in particular, whatever their numbers.
+            answers = answers.filter(pl.col(columns.PILOT_SUMMARY).is_null())
         rows = answers.with_columns(options=pl.concat_list("choice"), probs=pl.lit([1.0]))
     return rows.select("person", "unit", *columns.CELL, "options", "probs")
 
@@ -107,15 +110,25 @@ def _without_history(rows: pl.DataFrame, table: Decisions) -> pl.DataFrame:
     return rows[np.sort(order[~tainted])]
 
 
-def measures(answers: Decisions, predicted: pl.DataFrame | None = None) -> Iterator[Measure]:
-    """Every question's measures. `answers` are one source's answered rows."""
+def measures(
+    answers: Decisions, predicted: pl.DataFrame | None = None, order: Sequence[str] = ()
+) -> Iterator[Measure]:
+    """Every question's measures. `answers` are one source's answered rows.
+
+    Conditions come in the study's order, or else in `order`, or else in that of `answers`.
+    """
+    stated = [condition for _, condition in answers.rulebook.conditions]
+    met = dict.fromkeys([*stated, *order, *answers.rows["condition"].unique(maintain_order=True)])
     by_question = {} if predicted is None else predicted.partition_by(QUESTION, as_dict=True)
     unit_of_row = clusters(answers)
     questions, question_of_row = distinct_rows(answers.rows, QUESTION)
     for code, positions in groups_of(question_of_row):
         given, question = answers.take(positions), questions.row(code, named=True)
         theirs = by_question.get(tuple(question.values()))
-        yield from _measures(question, given, unit_of_row[positions], theirs)
+        for measure in _measures(question, given, unit_of_row[positions], theirs):
+            yield replace(
+                measure, samples={c: measure.samples[c] for c in met if c in measure.samples}
+            )
 
 
 def _measures(

@@ -1,19 +1,19 @@
 """Sample sizes for the comparisons in a pilot or a simulation."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 from scipy import special
 
 from likeus.core import columns
 from likeus.core.errors import InputError, warn
+from likeus.scoring.comparisons import UNKNOWN, Evidence, comparisons
 from likeus.scoring.estimate_inputs import QUESTION, Measure
-from likeus.scoring.estimates import Sample, difference, mean
 from likeus.scoring.power import Design
+from likeus.scoring.summary import Cell, Summary
 
 WIDER = 1.5
 CAUTION = 0.8
@@ -30,6 +30,8 @@ SCHEMA: dict[str, Any] = {
     **dict.fromkeys(("new_task_error", "new_task_error_low", "new_task_error_high"), pl.Float64),
     **dict.fromkeys(("task_validated", "includes_error"), pl.Boolean),
     "trust": pl.String,
+    **dict.fromkeys(("sds", "group_sizes"), pl.List(pl.Float64)),
+    "pilot_people": pl.Float64,
 }
 
 
@@ -48,38 +50,32 @@ class Goal:
             raise InputError(f"--effect must be a number other than 0, not {self.effect}.")
 
 
-@dataclass(frozen=True)
-class _Evidence:
-    """What a table says about one comparison."""
-
-    design: Design
-    """With the effect as measured, or NaN where there is a single condition."""
-    low: float = math.nan
-    high: float = math.nan
-    freedom: float = math.inf
-    error: float = math.nan
-    group_size: float = 1.0
-
-
 def plan_without_data(goal: Goal, spread: float) -> pl.DataFrame:
-    evidence = _Evidence(Design("two-sample t", math.nan, spread, alpha=goal.alpha))
-    return _table(_records(evidence, goal, human=False))
+    design = Design("two-sample t", math.nan, (spread, spread), alpha=goal.alpha)
+    return _table(_records(Evidence(design, UNKNOWN), goal, human=False))
 
 
 def plan_all(
-    measures: Iterable[Measure], source: str, goal: Goal, baseline: str | None
+    measures: Iterable[Measure],
+    source: str,
+    goal: Goal,
+    baseline: str | None,
+    pilot: Mapping[Cell, Summary],
 ) -> pl.DataFrame:
     records: list[dict[str, Any]] = []
     human = source == columns.HUMAN
     unsure = False
     impossible: dict[str, InputError] = {}
     for measure in measures:
-        for named, evidence in _comparisons(measure, source, baseline, goal.alpha):
+        for named, evidence in comparisons(measure, baseline, goal.alpha, pilot):
+            named["source"] = source
             try:
                 records += [named | record for record in _records(evidence, goal, human)]
             except InputError as error:
                 impossible[measure.describe()] = error
-            unsure |= human and goal.effect is None and evidence.low < 0 < evidence.high
+            unsure |= (
+                human and goal.effect is None and evidence.effect.low < 0 < evidence.effect.high
+            )
     if impossible and not records:
         raise next(iter(impossible.values()))
     if impossible:
@@ -92,12 +88,16 @@ def plan_all(
     return _table(records)
 
 
-def effects_in(measures: Iterable[Measure], source: str) -> pl.DataFrame:
+def effects_in(
+    measures: Iterable[Measure], source: str, baseline: str | None, pilot: Mapping[Cell, Summary]
+) -> pl.DataFrame:
     """Each condition's effect with its interval, and no sizes. Of two shares, only the first."""
     effects = _table(
-        named | {"effect": evidence.design.effect, "low": evidence.low, "high": evidence.high}
+        named
+        | {"source": source, "effect": found.design.effect, "pilot_people": found.pilot_people}
+        | {"low": found.effect.low, "high": found.effect.high}
         for measure in measures
-        for named, evidence in _comparisons(measure, source, None, 0.05)
+        for named, found in comparisons(measure, baseline, 0.05, pilot)
     )
     return without_second_shares(effects.drop_nulls("baseline"))
 
@@ -109,49 +109,7 @@ def without_second_shares(plans: pl.DataFrame) -> pl.DataFrame:
     return plans.filter(~second.over("source", *QUESTION).fill_null(False))
 
 
-def _comparisons(
-    measure: Measure, source: str, baseline: str | None, alpha: float
-) -> Iterator[tuple[dict[str, Any], _Evidence]]:
-    base = measure.baseline(baseline)
-    if baseline is not None and base is None:
-        return
-    others: list[str | None] = [name for name in measure.samples if name not in (base, None)]
-    for condition in others or [next(iter(measure.samples))]:
-        against = measure.samples[base] if others else None
-        named = {"source": source, **measure.question, "option": measure.option}
-        named |= {"condition": condition, "baseline": base if others else None}
-        yield named, _weigh(measure.samples[condition], against, measure.single, alpha)
-
-
-def _weigh(treated: Sample, baseline: Sample | None, single: bool, alpha: float) -> _Evidence:
-    arms = [treated] if baseline is None else [treated, baseline]
-    present = [~np.isnan(arm.answers) for arm in arms]
-    both = np.all(present, axis=0)
-    paired = baseline is not None and 2 * both.sum() > np.any(present, axis=0).sum()
-    if paired:
-        assert baseline is not None
-        arms = [replace(treated, answers=treated.answers - baseline.answers, share=False)]
-        present = [both]
-    people = [float(treated.counts[treated.units[there]].sum()) for there in present]
-    units = [float(treated.counts[np.unique(treated.units[there])].sum()) for there in present]
-    means = [mean(arm) for arm in arms]
-    # The SD of a unit's mean, so that a group of people who played together counts as one.
-    spread = math.sqrt(np.mean([m.error**2 * n for m, n in zip(means, units, strict=True)]))
-    spread = 0.0 if spread < 1e-9 * abs(means[0].value) else spread
-    design = Design("paired t" if paired else "two-sample t", math.nan, spread, alpha=alpha)
-    if treated.share and single and not paired and people == units:
-        design = replace(design, test="two proportions", rate=means[-1].value)
-    evidence = _Evidence(
-        design, freedom=sum(units) - len(units), group_size=sum(people) / sum(units)
-    )
-    if baseline is None:
-        return evidence
-    gap = means[0] if paired else difference(treated, baseline)
-    design = replace(design, effect=gap.value)
-    return replace(evidence, design=design, low=gap.low, high=gap.high, error=gap.error)
-
-
-def _scenarios(evidence: _Evidence, goal: Goal, human: bool) -> Iterator[tuple[str, Design]]:
+def _scenarios(evidence: Evidence, goal: Goal, human: bool) -> Iterator[tuple[str, Design]]:
     design = evidence.design
     if goal.effect is None and math.isnan(design.effect):
         for name, size in CONVENTIONS.items():
@@ -160,21 +118,27 @@ def _scenarios(evidence: _Evidence, goal: Goal, human: bool) -> Iterator[tuple[s
     if goal.effect is not None:
         design = replace(design, effect=_possible(goal.effect, design))
     yield "as measured" if goal.effect is None else "as given", design
+    if (human or evidence.pilot_people) and evidence.freedom >= 1:
+        if goal.effect is None:
+            shown = evidence.effect
+            doubt = float(special.stdtrit(evidence.freedom, CAUTION)) * shown.error
+            # No more than the stand-ins show, nor than the people did in that direction.
+            least = min(shown.value * math.copysign(1, design.effect) - doubt, abs(design.effect))
+            yield (
+                "cautious",
+                replace(design, effect=math.copysign(max(least, 0), design.effect) + 0.0),
+            )
+        elif design.test != "two proportions":
+            factor = math.sqrt(evidence.freedom / special.chdtri(evidence.freedom, CAUTION))
+            yield "cautious", design.wider(factor)
     if not human:
-        wider = replace(design, spread=design.spread * WIDER)
+        wider = design.wider(WIDER)
         if design.test == "two proportions":
             # Shares vary most around a half.
-            wider = replace(design, rate=0.5 - design.effect / 2, spread=0.5)
+            wider = replace(design, rate=0.5 - design.effect / 2, sds=(0.5, 0.5))
         yield "half the effect", replace(design, effect=design.effect / 2)
         yield "wider spread", wider
         yield "half the effect, wider spread", replace(wider, effect=design.effect / 2)
-    elif evidence.freedom >= 1 and goal.effect is None:
-        doubt = float(special.stdtrit(evidence.freedom, CAUTION)) * evidence.error
-        least = math.copysign(max(abs(design.effect) - doubt, 0), design.effect)
-        yield "cautious", replace(design, effect=least + 0.0)
-    elif evidence.freedom >= 1 and design.test != "two proportions":
-        factor = math.sqrt(evidence.freedom / special.chdtri(evidence.freedom, CAUTION))
-        yield "cautious", replace(design, spread=design.spread * factor)
 
 
 def _possible(effect: float, design: Design) -> float:
@@ -190,24 +154,24 @@ def _possible(effect: float, design: Design) -> float:
     )
 
 
-def _records(evidence: _Evidence, goal: Goal, human: bool) -> Iterator[dict[str, Any]]:
-    def people(units: int) -> int:
-        return math.ceil(units * evidence.group_size - 1e-9)
-
+def _records(evidence: Evidence, goal: Goal, human: bool) -> Iterator[dict[str, Any]]:
     for scenario, design in _scenarios(evidence, goal, human):
-        size = design.size(goal.power)
+        size, people = design.size(goal.power), design.people
         record = {
             "test": design.test,
             "scenario": scenario,
             "validated": human,
             "effect": design.effect,
             "sd": design.spread,
-            "group_size": evidence.group_size,
+            "group_size": sum(design.group_sizes) / 2,
+            "pilot_people": evidence.pilot_people,
             "power": goal.power,
             "alpha": goal.alpha,
         }
         if scenario == "as measured":
-            record |= {"low": evidence.low, "high": evidence.high}
+            record |= {"low": evidence.effect.low, "high": evidence.effect.high}
+        if design.test == "Welch t":
+            record |= {"sds": [*design.sds], "group_sizes": [*design.group_sizes]}
         if size is not None:
             sizes = sorted({max(2, round(size * factor)) for factor in CURVE})
             record |= {

@@ -1,23 +1,47 @@
 """Effects between simulated conditions, with intervals that include the stand-in's own error."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import polars as pl
 
-from likeus.core.columns import CELL
+from likeus.core.columns import CELL, complete
 from likeus.core.decisions import Decisions
 from likeus.core.options import positions_of
-from likeus.scoring.trust import effect_error, effect_errors, statement, with_error
+from likeus.core.rulebook import Rulebook
+from likeus.scoring.estimate_inputs import measures
+from likeus.scoring.power_table import effects_in
+from likeus.scoring.summary import Cell, Summary, summaries_in
+from likeus.scoring.trust import effect_error, effect_errors, marks_in, statement, with_error
 
 
-def widened(effects: pl.DataFrame, answers: Decisions, marks: pl.DataFrame) -> pl.DataFrame:
+def simulated_effects(
+    rows: pl.DataFrame, rulebook: Rulebook | None = None, baseline: str | None = None
+) -> pl.DataFrame:
+    """Each `effect` in one source's simulated rows, with `low` and `high` as a plan gives them."""
+    rows = complete(rows).filter(pl.col("choice").is_not_null())
+    answers, pilot = Decisions.of(rows, rulebook), summaries_in(rows)
+    effects = effects_in(measures(answers), rows["source"][0], baseline, pilot)
+    return widened(effects, answers, marks_in(rows), pilot)
+
+
+def widened(
+    effects: pl.DataFrame, answers: Decisions, marks: pl.DataFrame, pilot: Mapping[Cell, Summary]
+) -> pl.DataFrame:
     """One source's `effects`, with its error in `low` and `high` wherever that is known.
 
-    They are rows of a plan, whose columns on trust are filled in from both conditions' marks.
+    They are rows of a plan, whose columns on trust are filled in from both conditions' marks. An
+    effect that a pilot measured has the pilot's interval already.
     """
     both = effect_errors(marks, effects, "baseline")
     rows = effects.with_columns(both)
-    scales = _scales(answers)
-    renamed = {name: f"other_{name}" for name in ("floor", "span", "level")}
+    margins = pl.DataFrame(
+        [(*cell, own.margin) for cell, own in pilot.items()],
+        dict.fromkeys(CELL, pl.String) | {"margin": pl.Float64},
+        orient="row",
+    )
+    scales = _scales(answers).join(margins, CELL, "left", nulls_equal=True)
+    renamed = {name: f"other_{name}" for name in ("floor", "span", "level", "margin")}
     others = scales.rename({"condition": "baseline", **renamed})
     for table, last in ((scales, "condition"), (others, "baseline")):
         keys = ["task", "role", "item", last]
@@ -29,6 +53,19 @@ def widened(effects: pl.DataFrame, answers: Decisions, marks: pl.DataFrame) -> p
     ) + (span - other).abs() * pl.col("new_task_error_high")
     share = pl.col("option").is_not_null()
     error = pl.when(share).then(effect_error(effect)).otherwise(in_units)
+    mine, theirs = (
+        pl.col(f"{side}margin") * pl.when(share).then(1).otherwise(f"{side}span")
+        for side in ("", "other_")
+    )
+    unsure = mine**2 + theirs**2
+    # Of an effect that its pilot did not measure, a proxy with no record of errors knows nothing.
+    error = (
+        pl.when(unsure.is_null())
+        .then(error)
+        .otherwise((error**2 + unsure).sqrt().fill_null(np.inf))
+    )
+    measured = pl.col("pilot_people").is_not_null()
+    error = pl.when(~measured).then(error)
     low, high = with_error(effect, pl.col("low"), pl.col("high"), error)
     least = pl.when(share).then(-1).otherwise(pl.col("floor") - pl.col("other_floor") - other)
     most = pl.when(share).then(1).otherwise(pl.col("floor") - pl.col("other_floor") + span)
@@ -41,7 +78,7 @@ def widened(effects: pl.DataFrame, answers: Decisions, marks: pl.DataFrame) -> p
     rows = rows.with_columns(
         low=pl.coalesce(low.clip(lower_bound=least), "low"),
         high=pl.coalesce(high.clip(upper_bound=most), "high"),
-        includes_error=low.is_not_null(),
+        includes_error=low.is_not_null() | (measured & pl.col("low").is_not_null()),
         trust=pl.Series(told, dtype=pl.String),
     )
     return rows.select(effects.columns)

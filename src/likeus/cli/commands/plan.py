@@ -4,7 +4,8 @@ from typing import Any
 from likeus.cli.flags import TableFlags, keywords
 from likeus.cli.output import plain, show_table, tell
 
-_INCLUDED = "The 95% interval includes the stand-in's error in games that it had not seen."
+_FROM_PILOT = "The 95% interval is the pilot's own, and the SD is at least the pilot's."
+_INCLUDED = "The 95% interval includes the stand-in's error, or else spans every possible effect."
 _CHANCE_ONLY = "The interval shows only chance in the simulation, and not the stand-in's error."
 
 
@@ -45,7 +46,8 @@ def plan(
         if first["trust"]:
             print(plain(first["trust"]))
         if first["trust"] and first["low"] is not None:
-            print(_INCLUDED if first["includes_error"] else _CHANCE_ONLY)
+            widened = _INCLUDED if first["includes_error"] else _CHANCE_ONLY
+            print(_FROM_PILOT if first["pilot_people"] else widened)
         if first["curve"]:
             points = (
                 f"{p['power']:.0%} with {p['people_per_condition']:,}" for p in first["curve"]
@@ -61,8 +63,11 @@ def _heading(row: dict[str, Any]) -> str:
     what.append(row["baseline"] and f"{row['condition']} minus {row['baseline']}")
     how = [f"{row['test']} test", f"{row['power'] * 100:g}% power", f"alpha {row['alpha']:g}"]
     if row["group_size"] > 1:
-        how.append(f"groups of {row['group_size']:.3g} as the unit")
-    if not row["validated"]:
+        sizes = dict.fromkeys(f"{size:.3g}" for size in row["group_sizes"] or [row["group_size"]])
+        how.append(f"groups of {' and '.join(sizes)} as the unit")
+    if row["pilot_people"]:
+        how.append(f"from {row['source']} and its pilot")
+    elif not row["validated"]:
         how.append(f"unvalidated, from {row['source']}" if row["source"] else "unvalidated")
     return ": ".join(filter(None, (", ".join(filter(None, what)), ", ".join(how))))
 
@@ -75,7 +80,7 @@ def _shown(row: dict[str, Any]) -> dict[str, str]:
     return {
         "scenario": row["scenario"],
         "effect": text("effect", ".4g") + interval,
-        "SD": text("sd", ".4g"),
+        "SD": " and ".join(f"{sd:.4g}" for sd in row["sds"] or ()) or text("sd", ".4g"),
         "people per condition": text("people_per_condition", ","),
         "in all": text("people", ","),
     }

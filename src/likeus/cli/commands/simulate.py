@@ -15,6 +15,7 @@ def simulate(
     out: Path | None = None,
     set: list[str] | None = None,
     chat: Path | None = None,
+    overwrite: bool = False,
     dry_run: bool = False,
     scale: ScaleFlags | None = None,
     model: LlmFlags | None = None,
@@ -29,12 +30,13 @@ def simulate(
         out: The table to write. Without it, CSV goes to standard output.
         set: A parameter of the task, as KEY=VALUE. May be repeated.
         chat: A .jsonl file to write, with each answer as a chat for fine-tuning an LLM.
+        overwrite: Replace the output even if it may hold people's answers.
         dry_run: Print an LLM's prompts, calls, tokens and cost. Nothing is sent or written.
     """
     from likeus.api.simulate import simulate
 
     given = {"people": people, "seed": seed, "out": out, "chat": chat, **keywords(scale, model)}
-    given["stream"] = out is not None
+    given |= {"stream": out is not None, "overwrite": overwrite}
     with telling_of_models(dry_run):
         rows = simulate(task, proxy, set=assignments(set or ()), dry_run=dry_run, **given)
     if chat is not None and not dry_run:

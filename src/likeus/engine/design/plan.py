@@ -1,5 +1,6 @@
 """The paths that people took through a task, without their answers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +13,7 @@ from likeus.core.decisions import Decisions
 from likeus.core.options import positions_of
 from likeus.core.seeding import generator, keyed
 from likeus.engine.design import feedback
-from likeus.engine.design.privacy import private_texts, shared_values
+from likeus.engine.design.privacy import private_texts, savable, shared_values
 
 MAX_STEPS = 50_000
 MAX_OUTCOMES = 20_000
@@ -59,13 +60,20 @@ class Plan:
         paths = _paths(rows, described)
         return cls(*paths, _outcomes(rows, told), echoes, reactive)
 
-    def arms(self) -> list["Plan"]:
-        """One plan for each set of conditions that a person may meet."""
+    def arms(self, order: Sequence[str] = ()) -> list["Plan"]:
+        """One plan for each set of conditions that a person may meet, those of `order` first.
+
+        Where everyone meets them all, there is one for each condition that comes first.
+        """
         path = np.repeat(np.arange(len(self.starts)), self.lengths)
         steps = self.steps[spans(self.starts, self.starts + self.lengths)]
+        places = {name: place for place, name in enumerate(order)}
+        first = np.array([places.get(c, len(order)) for c in self.steps["condition"][self.starts]])
+        sets = _arms(steps, path)
+        arms = [members for _, members in groups_of(sets if np.ptp(sets) else first)]
         return [
             replace(self, starts=self.starts[m], lengths=self.lengths[m], shares=self.shares[m])
-            for _, m in groups_of(_arms(steps, path))
+            for m in sorted(arms, key=lambda members: first[members].min())
         ]
 
     def state(self) -> dict[str, Any]:
@@ -100,15 +108,10 @@ class Plan:
 def _working_rows(decisions: Decisions) -> pl.DataFrame:
     """The rows in order of time, in types that can be saved."""
     position = positions_of(decisions.answers, decisions.option_set, decisions.option_sets)
-    rows, plain = decisions.rows, []
-    for name, kind in rows.schema.items():
-        if name == "options":
-            plain.append(pl.col(name).cast(_TYPES[name]))
-        elif name.startswith(("seen_", "outcome_")) and not (kind.is_nested() or kind == pl.Null):
-            number = pl.Int64 if kind.is_integer() else pl.Float64
-            target = number if kind.is_numeric() else kind if kind == pl.Boolean else pl.String
-            plain.append(pl.col(name).cast(target, strict=False))
-    used = [column for column in plain if rows.select(column.is_not_null().any()).item()]
+    rows = decisions.rows
+    used = savable(rows.select("^(seen|outcome)_.*$")).get_columns()
+    if "options" in rows.columns and rows["options"].count():
+        used.append(rows["options"].cast(_TYPES["options"]))
     return rows.select(*_STEP, "choice", "weight", *used).with_columns(
         who=decisions.who,
         answer=decisions.answers,

@@ -8,6 +8,20 @@ FEWEST_PEOPLE = 3
 _SHORTEST_IDENTIFIER = 5
 
 
+def savable(rows: pl.DataFrame) -> pl.DataFrame:
+    """The columns that hold any plain value, as integers, floats, truth values or text."""
+    plain = []
+    for column in rows:
+        kind = column.dtype
+        if kind.is_numeric() and not kind.is_integer():
+            numbers = column.cast(pl.Float64)
+            plain.append(numbers.set(~numbers.is_finite().fill_null(True), None))
+        elif not kind.is_nested():
+            target = pl.Int64 if kind.is_integer() else kind if kind == pl.Boolean else pl.String
+            plain.append(column.cast(target, strict=False))
+    return pl.DataFrame([column for column in plain if column.count()])
+
+
 def private_texts(rows: pl.DataFrame) -> pl.Series:
     """Identifiers and what people wrote. Short numbers are too common to count as either."""
     names = [name for name in ("person", "group", "outcome_text") if name in rows.columns]

@@ -1,0 +1,57 @@
+"""Keeping a command's output from replacing people's answers."""
+
+from pathlib import Path
+
+import polars as pl
+
+from likeus.core.columns import HUMAN
+from likeus.core.errors import InputError
+from likeus.files.atomic import PathLike, at_home
+from likeus.files.tables import FORMATS
+
+
+def protect_answers(
+    out: PathLike | None, own: tuple[str, ...] = (), remedy: str = ", or pass --overwrite"
+) -> None:
+    """Refuse to replace a table, unless stand-ins gave all its answers or it has the columns `own`.
+
+    Answers may stand under any column names, so a table that says nothing counts as people's.
+    """
+    path = at_home(out or "")
+    if path.suffix.lower() not in FORMATS or not path.is_file() or not path.stat().st_size:
+        return
+    try:
+        free = all(_replaceable(sheet, own) for sheet in _sheets(path))
+    except Exception:  # The readers raise many kinds of error on a file that is not theirs.
+        free = False
+    if not free:
+        raise InputError(
+            f"{out} exists and may hold people's answers, which would be lost. "
+            f"Choose another name{remedy}."
+        )
+
+
+def _replaceable(table: pl.LazyFrame, own: tuple[str, ...]) -> bool:
+    names = set(table.collect_schema())
+    if own and names >= set(own):
+        return True
+    predicted = names >= {"choice", "options", "probs"}
+    if predicted and not table.select(pl.col("choice").count()).collect().item():
+        return True
+    # Another program's `source` may be the place where people were recruited.
+    if not names >= {"source", "task_validated"}:
+        return False
+    source = pl.col("source").cast(pl.String).str.strip_chars().str.to_lowercase()
+    unmarked = source.is_in([HUMAN, ""]).fill_null(True) | pl.col("task_validated").is_null()
+    return not table.select(unmarked.any()).collect(engine="streaming").item()
+
+
+def _sheets(path: Path) -> list[pl.LazyFrame]:
+    match path.suffix.lower():
+        case ".csv":
+            return [pl.scan_csv(path, infer_schema=False, glob=False)]
+        case ".parquet":
+            return [pl.scan_parquet(path, glob=False)]
+        case ".jsonl":
+            return [pl.scan_ndjson(path)]
+    return [sheet.lazy() for sheet in pl.read_excel(path, sheet_id=0).values()]

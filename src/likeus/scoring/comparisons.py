@@ -1,0 +1,187 @@
+"""What a table says about each comparison, and what the pilot behind a simulated one said."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from likeus.core.columns import CELL
+from likeus.core.decisions import Decisions
+from likeus.scoring.estimate_inputs import QUESTION, Measure, measures
+from likeus.scoring.estimates import Sample, difference, mean
+from likeus.scoring.power import Design
+from likeus.scoring.summary import MEAN, Cell, Effect, Summary, effect_between
+
+UNLIKE_SDS, UNLIKE_GROUPS = 1.5, 1.1
+"""Beyond either ratio between two arms, the test is Welch's."""
+MOST_CELLS, MOST_OPTIONS, MOST_PAIRED = 400, 20, 6
+"""A summary covers so many cells and options, and every pair of so many conditions."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    design: Design
+    """With the effect as measured, or NaN where there is a single condition."""
+    effect: Effect
+    """As people showed it. In a simulation by a fitted proxy, that is the pilot's."""
+    freedom: float = math.inf
+    """Of the spread."""
+    pilot_people: float | None = None
+    """Set if the pilot behind a simulation gave `effect`, or the spread of a single condition."""
+
+
+UNKNOWN = Effect(*[math.nan] * 5)
+
+
+def comparisons(
+    measure: Measure, baseline: str | None, alpha: float, pilot: Mapping[Cell, Summary]
+) -> Iterator[tuple[dict[str, Any], Evidence]]:
+    base = measure.baseline(baseline)
+    if baseline is not None and base is None:
+        return
+    others: list[str | None] = [name for name in measure.samples if name not in (base, None)]
+    for condition in others or [next(iter(measure.samples))]:
+        against = measure.samples[base] if others else None
+        named = {**measure.question, "option": measure.option}
+        named |= {"condition": condition, "baseline": base if others else None}
+        evidence = _weigh(measure.samples[condition], against, measure.single, alpha)
+        names = [condition, base] if others else [condition]
+        arms = {name: pilot.get(_cell(measure, name), Summary()) for name in names}
+        yield named, _no_surer(evidence, arms, measure.option or MEAN)
+
+
+def summarise(answers: Decisions) -> dict[Cell, Summary]:
+    """Each cell of a pilot, by the very sums that a plan from the pilot itself would do."""
+    spans = np.array([np.ptp(o.values) if o.numeric else 1 for o in answers.option_sets])
+    widest = np.array([0 if o.numeric else len(o) for o in answers.option_sets])
+    rows = answers.rows.select(CELL).with_columns(
+        span=spans[answers.option_set], options=widest[answers.option_set]
+    )
+    questions = rows.group_by(QUESTION, maintain_order=True).agg(
+        cells=pl.col("condition").n_unique(), options=pl.col("options").max()
+    )
+    # Effects come first, where a table is too large to summarise whole.
+    questions = (
+        questions.filter(pl.col("options") <= MOST_OPTIONS, pl.col("cells") <= MOST_CELLS)
+        .sort(pl.col("cells") == 1, maintain_order=True)
+        .filter(pl.col("cells").cum_sum() <= MOST_CELLS)
+    )
+    kept = rows.with_row_index().join(questions, QUESTION, "semi", nulls_equal=True).sort("index")
+    span_of = {row[:-1]: row[-1] for row in kept.group_by(CELL).agg(pl.mean("span")).iter_rows()}
+    found: dict[Cell, Summary] = {}
+    for measure in measures(answers.take(kept["index"].to_numpy())) if kept.height else ():
+        names = sorted(measure.samples, key=lambda name: name != measure.baseline(None))
+        for place, name in enumerate(names):
+            cell = _cell(measure, name)
+            earlier = names[:place] if len(names) <= MOST_PAIRED else names[: min(place, 1)]
+            own = found.get(cell, Summary(margin=0))
+            found[cell] = _added(own, measure, name, [*filter(None, earlier)], span_of[cell])
+    return found
+
+
+def _added(
+    own: Summary, measure: Measure, name: str | None, others: list[str], span: float
+) -> Summary:
+    """A cell's summary with one more measure in it."""
+    sample, option = measure.samples[name], measure.option or MEAN
+    (people, units), level = _sizes(sample, ~np.isnan(sample.answers)), mean(sample)
+    minus = dict(own.minus)
+    for other in others:
+        effect = _weigh(sample, measure.samples[other], measure.single, 0.05).effect
+        if np.isfinite(effect).all():
+            minus[other] = minus.get(other, {}) | {option: Effect(*map(_rounded, effect))}
+    known = level.width >= 0
+    margin = min(level.width / 2 / (1 if sample.share else span or 1), 1) if known else 1
+    return Summary(
+        people=people,
+        units=units,
+        margin=max(own.margin, _rounded(margin)),
+        error=own.error | ({option: _rounded(level.error)} if known else {}),
+        minus=minus,
+    )
+
+
+def _weigh(treated: Sample, baseline: Sample | None, single: bool, alpha: float) -> Evidence:
+    arms = [treated] if baseline is None else [treated, baseline]
+    present = [~np.isnan(arm.answers) for arm in arms]
+    both = np.all(present, axis=0)
+    paired = baseline is not None and 2 * both.sum() > np.any(present, axis=0).sum()
+    if paired:
+        assert baseline is not None
+        arms = [replace(treated, answers=treated.answers - baseline.answers, share=False)]
+        present = [both]
+    people, units = np.array([_sizes(treated, there) for there in present]).T
+    means = [mean(arm) for arm in arms]
+    # The SD of a unit's mean, so that a group of people who played together counts as one.
+    sds = np.array([m.error for m in means]) * np.sqrt(units)
+    sds[sds < 1e-9 * abs(means[0].value)] = 0
+    sizes = people / units
+    design = Design(
+        "paired t" if paired else "two-sample t",
+        math.nan,
+        (float(sds[0]), float(sds[-1])),
+        (float(sizes[0]), float(sizes[-1])),
+        alpha=alpha,
+    )
+    if treated.share and single and not paired and (people == units).all():
+        design = replace(design, test="two proportions", rate=means[-1].value)
+    evidence = Evidence(_with_test(design), UNKNOWN, float(units.sum() - len(units)))
+    if baseline is None:
+        return evidence
+    gap = means[0] if paired else difference(treated, baseline)
+    effect = Effect(gap.value, gap.low, gap.high, gap.error, evidence.freedom)
+    return replace(evidence, design=replace(evidence.design, effect=gap.value), effect=effect)
+
+
+def _no_surer(evidence: Evidence, arms: Mapping[Any, Summary], option: str) -> Evidence:
+    """More stand-ins say nothing more about people, so the interval is the pilot's own."""
+    design, sides = evidence.design, [*arms.values()]
+    first, last = sides[0], sides[-1]
+    effect = effect_between((*arms,), first, last, option) if len(arms) == 2 else UNKNOWN
+    if effect is None or not all(side.people for side in sides):
+        return evidence
+    errors = (
+        [effect.error] * 2
+        if design.test == "paired t"
+        else [s.error.get(option, 0) for s in (first, last)]
+    )
+    a, b = (
+        max(sd, error * math.sqrt(side.people / size))
+        for sd, size, error, side in zip(
+            design.sds, design.group_sizes, errors, (first, last), strict=True
+        )
+    )
+    # A proxy's effect is shrunk, and may lie outside. That of a subset is no better known.
+    reach = (effect.high - effect.low) / 2 if first.subset or last.subset else 0
+    if len(arms) == 2:
+        low, high = min(effect.low, design.effect - reach), max(effect.high, design.effect + reach)
+        effect = effect._replace(low=low, high=high)
+    return Evidence(
+        _with_test(replace(design, sds=(a, b))),
+        effect,
+        effect.freedom if len(arms) == 2 else first.units - 1,
+        min(side.people for side in sides),
+    )
+
+
+def _with_test(design: Design) -> Design:
+    sds, sizes = sorted(design.sds), sorted(design.group_sizes)
+    unlike = sds[1] > UNLIKE_SDS * sds[0] or sizes[1] > UNLIKE_GROUPS * sizes[0]
+    return replace(design, test="Welch t") if unlike and design.test == "two-sample t" else design
+
+
+def _sizes(sample: Sample, there: np.typing.NDArray[np.bool_]) -> tuple[float, float]:
+    """How many people, and how many independent units."""
+    units = sample.units[there]
+    return float(sample.counts[units].sum()), float(sample.counts[np.unique(units)].sum())
+
+
+def _cell(measure: Measure, condition: str | None) -> Cell:
+    return tuple((measure.question | {"condition": condition})[name] for name in CELL)
+
+
+def _rounded(number: float) -> float:
+    return float(f"{number:.6g}")
