@@ -4,6 +4,7 @@ import math
 import numpy as np
 import polars as pl
 import pytest
+from scipy import stats
 from statsmodels.stats.power import TTestIndPower, TTestPower
 from statsmodels.stats.proportion import power_proportions_2indep
 
@@ -117,3 +118,25 @@ def test_a_rise_in_a_rare_answer_is_not_planned_as_its_fall():
     powers = [power_proportions_2indep(0.1, 0.1, n).power for n in (size - 1, size)]
     assert powers[0] < 0.8 <= powers[1]
     assert plans.filter(option="no")["people_per_condition"].item() < size
+
+
+@pytest.mark.parametrize(
+    ("sds", "sizes", "effect"), [((1, 4), (20, 4), 2), ((4, 1), (20, 4), 6), ((3, 1), (1, 1), 5)]
+)
+def test_unlike_arms_get_the_power_that_welchs_test_has(sds, sizes, effect):
+    rng, parts = np.random.default_rng(0), []
+    for name, sd, size in zip(("nudge", "control"), sds, sizes, strict=True):
+        means = np.repeat(sd * stats.zscore(rng.normal(size=12), ddof=1), size)
+        group = np.repeat(range(12), size)
+        parts.append(pl.DataFrame({"condition": name, "group": group, "choice": means}))
+    first = likeus.plan(pl.concat(parts).with_row_index("person"), effect=effect).row(0, named=True)
+
+    def simulated(people):
+        a, b = (rng.normal(0, sd, (people // g, 20_000)) for sd, g in zip(sds, sizes, strict=True))
+        return (stats.ttest_ind(a + effect, b, equal_var=False).pvalue < 0.05).mean()
+
+    assert first["test"] == "Welch t"
+    needed = first["people_per_condition"]
+    assert simulated(needed - max(sizes)) < 0.8 < simulated(needed)
+    for point in first["curve"]:
+        assert point["power"] == pytest.approx(simulated(point["people_per_condition"]), abs=0.012)

@@ -35,8 +35,8 @@ def predict(
     """Predict each row from what the person saw and did before it.
 
     Returns the input's rows, in order, with two lists added: `options` and `probs`. A language
-    model also adds `llm_*` columns, and leaves both lists empty where it gave no answer. A fitted
-    proxy adds `task_validated`, and says in `beyond_pilot` what its pilot did not reach.
+    model also adds `llm_*` columns, and leaves both lists empty where it gave no answer. Where rows go
+    beyond a fitted proxy's pilot, `beyond_pilot` says how, beside `task_validated`.
 
     Args:
         table: A file, a data set's name, or a Polars or pandas frame.
@@ -86,8 +86,11 @@ def predict(
         as_numbers = pl.col("options").cast(pl.List(pl.Float64)).cast(pl.List(kind))
         predicted = predicted.with_columns(as_numbers)
     if standin.pilot is not None and len(decisions):
-        predicted = predicted.hstack(predicted_marks(standin, decisions))
-        warn_of_guesses(standin.name, Counter(predicted[columns.BEYOND_PILOT].drop_nulls()))
+        marks = predicted_marks(standin, decisions)
+        remarks = marks[columns.BEYOND_PILOT].drop_nulls()
+        warn_of_guesses(standin.name, Counter(remarks))
+        if len(remarks) or columns.BEYOND_PILOT in given.given.columns:
+            predicted = predicted.hstack(marks)
     predicted = stamped(predicted, standin)
     rows = given.given.drop(predicted.columns, strict=False).hstack(predicted)
     if out is not None:

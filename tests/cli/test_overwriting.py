@@ -1,0 +1,40 @@
+import polars as pl
+import pytest
+
+import likeus
+from likeus.files.tables import write_table
+
+ANSWERS = pl.DataFrame({"person": [1, 2], "task": "dictator", "choice": [10, 50]})
+TABLES = {
+    "plain.csv": ANSWERS,
+    "own-names.xlsx": ANSWERS.rename({"person": "Subject", "choice": "Gave"}),
+    "recruited.parquet": ANSWERS.with_columns(source=pl.lit("prolific")),
+    "mixed.jsonl": ANSWERS.with_columns(
+        source=pl.Series(["uniform", "human"]), task_validated=False
+    ),
+}
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_peoples_answers_are_replaced_only_on_request(cli, tmp_path, name):
+    write_table(TABLES[name], path := tmp_path / name)
+    before = path.read_bytes()
+    for command in (
+        lambda: likeus.simulate("dictator", "uniform", people=30_000, out=path, stream=True),
+        lambda: likeus.predict(ANSWERS, "uniform", out=path),
+        lambda: likeus.plan(effect=0.5, json=path),
+    ):
+        with pytest.raises(likeus.InputError, match="people's answers"):
+            command()
+    assert path.read_bytes() == before
+    again = ("simulate", "dictator", "--proxy", "uniform", "--people", 3, "--out", path)
+    assert [cli(*again, *flag)[0] for flag in ([], ["--overwrite"], [])] == [2, 0, 0]
+    assert path.read_bytes() != before
+
+
+def test_predictions_are_replaced_by_predictions_alone(tmp_path):
+    for rows in (1, 2):
+        likeus.predict(ANSWERS.head(rows), "uniform", out=(path := tmp_path / "p.csv"))
+    assert pl.read_csv(path).height == 2
+    with pytest.raises(likeus.InputError, match="--overwrite"):
+        likeus.simulate("dictator", "uniform", out=path)
