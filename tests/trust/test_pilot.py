@@ -56,7 +56,7 @@ def saved(tmp_path_factory):
         ({"condition": "gift"}, "guess: new condition 'gift'"),
         ({"condition": None}, "guess: no condition"),
         ({"item": "b"}, "guess: new item 'b'"),
-        ({"task": "other", "options": "[1, 2]"}, "guess: new task 'other'"),
+        ({"trait_age": None}, None),
         ({"options": "[50, 500]"}, "guess: new option '500'"),
         ({"choice": 500}, "guess: new option '500'"),
     ],
@@ -69,6 +69,14 @@ def test_a_prediction_says_what_the_pilot_lacked(saved, change, said):
         assert "beyond_pilot" not in rows.columns
     else:
         assert rows["beyond_pilot", "task_validated"].rows() == [(None, True), (said, False)]
+
+
+def test_a_new_task_is_a_guess_or_refused(saved):
+    asked = shop().head(1).with_columns(task=pl.lit("dictator"))
+    rows = likeus.predict(asked, likeus.fit(shop(), "uniform"))
+    assert rows["beyond_pilot", "task_validated"].row(0) == ("guess: new task 'dictator'", False)
+    with pytest.raises(likeus.InputError, match="no answers to 'dictator'"):
+        likeus.predict(asked, saved)
 
 
 def test_marked_predictions_are_read_back(saved, tmp_path):
@@ -124,7 +132,7 @@ def test_other_designs_have_their_pilots_interval_too(kind, tmp_path):
         pilot = pilot.with_columns((pl.col("person") - 1) // 2)
     elif kind == "words":
         pilot = pilot.with_columns(
-            choice=pl.col("choice").cut([50, 60], labels=["no", "maybe", "yes"]).cast(str)
+            choice=pl.Series(["no", "maybe", "yes"]).gather(np.digitize(pilot["choice"], [50, 60]))
         )
     else:
         group = pl.col("person") % 2 + (pl.col("person") - 1) // 8 * 2
@@ -143,7 +151,7 @@ def test_other_designs_have_their_pilots_interval_too(kind, tmp_path):
     )
     assert own["test"].str.contains("paired").all() == (kind == "within")
     ends = [np.minimum(real["low"], own["effect"]), np.maximum(real["high"], own["effect"])]
-    assert own["low", "high"].to_numpy().T == pytest.approx(np.array(ends), rel=1e-4)
+    assert pytest.approx(np.array(ends), rel=1e-4) == own["low", "high"].to_numpy().T
 
 
 def test_an_effect_between_any_two_of_many_conditions_is_no_surer():

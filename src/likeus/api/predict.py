@@ -35,8 +35,8 @@ def predict(
     """Predict each row from what the person saw and did before it.
 
     Returns the input's rows, in order, with two lists added: `options` and `probs`. A language
-    model also adds `llm_*` columns, and leaves both lists empty where it gave no answer. Where rows go
-    beyond a fitted proxy's pilot, `beyond_pilot` says how, beside `task_validated`.
+    model also adds `llm_*` columns, and leaves both lists empty where it gave no answer.
+    Where rows go beyond a fitted proxy's pilot, `beyond_pilot` says how, beside `task_validated`.
 
     Args:
         table: A file, a data set's name, or a Polars or pandas frame.

@@ -21,6 +21,7 @@ LONGEST_CHAIN = 8
 PRIOR_VARIANCE = 0.5
 """Of a correlation. One that few people stand behind is shrunk toward 0."""
 LEAST_EIGENVALUE = 0.02
+SWEEPS = 10
 
 
 class Margin(Settings):
@@ -105,14 +106,14 @@ class Traits:
                 m.codes(given[m.name]) if m.name in given else np.full(len(keys), -1)
             )
         ]
-        low, high = np.transpose(intervals, (1, 2, 0))
-        draws = uniform(keyed(keys[:, None], np.arange(len(intervals))))
-        latent = ndtri((low + draws * (high - low)).clip(1e-12, 1 - 1e-12))
+        low, high = ndtri(np.transpose(intervals, (1, 2, 0)).clip(0, 1))
         owner = np.repeat([m.name for m in self.margins], [m.latents for m in self.margins])
         free, whole = ~np.isin(owner, given.columns), self.correlation
+        known = _truncated(whole[~free][:, ~free], low[:, ~free], high[:, ~free], keys)
         slopes = np.linalg.solve(whole[~free][:, ~free], whole[~free][:, free])
         rest = np.linalg.cholesky(whole[free][:, free] - whole[free][:, ~free] @ slopes)
-        quantiles = ndtr(latent[:, ~free] @ slopes + latent[:, free] @ rest.T)
+        noise = ndtri(uniform(keyed(keys[:, None], np.flatnonzero(free))).clip(1e-12))
+        quantiles = ndtr(known @ slopes + noise @ rest.T)
         drawn = (
             m.at(quantiles[:, owner[free] == m.name], keys)
             for m in self.margins
@@ -152,6 +153,21 @@ def _margin(own: pl.Series, shared: pl.Series, weights: Floats) -> Margin | None
         shares=tuple(counts["weight"] / kept),
         missing=1 - stated / weights.sum(),
     )
+
+
+def _truncated(correlation: Floats, low: Floats, high: Floats, keys: Keys) -> Floats:
+    """Correlated normals within each person's limits, by Gibbs sampling."""
+    from scipy.special import ndtr, ndtri
+
+    precision, latent = np.linalg.inv(correlation), np.zeros(low.shape)
+    for sweep in range(SWEEPS):
+        for j, row in enumerate(precision):
+            centre, sd = latent[:, j] - latent @ row / row[j], row[j] ** -0.5
+            below, above = (ndtr((end[:, j] - centre) / sd) for end in (low, high))
+            draws = below + uniform(keyed(keys, sweep, j)) * (above - below)
+            drawn = centre + sd * ndtri(draws.clip(1e-12, 1 - 1e-12))
+            latent[:, j] = drawn.clip(low[:, j], high[:, j])
+    return latent
 
 
 def _mean_between(low: Floats, high: Floats) -> Floats:
