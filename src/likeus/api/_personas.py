@@ -31,6 +31,13 @@ def personas_for(
             "Fit it on a pilot that has them (likeus fit), or use a language model."
         )
     personas = Personas.of(source, modifier)
+    # A corrected model keeps the personas that it was fitted with.
+    kept = getattr(getattr(proxy, "voices", None), "personas", [{}])[0]
+    if fixed := sorted(kept.keys() & set(personas.columns)):
+        raise InputError(
+            f"{standin.name} was fitted with personas of its own, which set {fixed[0]}. Leave "
+            "that out of --personas, or fit again with the new ones."
+        )
     return personas if standin.pilot is None else _respelled(personas, standin)
 
 

@@ -29,7 +29,7 @@ def predict(
     """
     from likeus.api.predict import predict
 
-    given = {"out": out, "seed": seed, "overwrite": overwrite} | keywords(columns, model)
+    given = {"out": out, "seed": seed, "overwrite": overwrite, **keywords(columns, model)}
     with telling_of_models(dry_run):
         rows = predict(table, proxy, dry_run=dry_run, **given)
     if not dry_run:
