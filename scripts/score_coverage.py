@@ -1,4 +1,7 @@
-"""How often the scorecard's intervals cover a known truth. Prints a Markdown table."""
+"""How often the scorecard's intervals cover a known truth, and its verdicts are false.
+
+Prints Markdown tables. The arguments are the number of studies, and `coverage` or `groups`.
+"""
 
 import itertools
 import sys
@@ -6,7 +9,8 @@ import sys
 import numpy as np
 import polars as pl
 
-from likeus.engine.evaluate import evaluate
+from likeus.engine.evaluate import Method, evaluate
+from likeus.scoring.verdicts import LIKE, UNLIKE
 
 AMOUNTS = np.arange(101)
 METRICS = ("wasserstein", "total_variation", "mean_gap", "sd_ratio")
@@ -43,7 +47,55 @@ def drawn(
     )
 
 
-def main(studies: int) -> None:
+def normal(random: np.random.Generator, groups: int, size: int) -> np.ndarray:
+    """From 0 to 20, with an SD of 12% of that for groups and for people alike."""
+    noise = random.normal(size=(groups, 1)) + random.normal(size=(groups, size))
+    return (8 + 2.4 * noise).round().clip(0, 20)
+
+
+def all_or_nothing(random: np.random.Generator, groups: int, size: int) -> np.ndarray:
+    """One group in five gives 16, and the others nothing."""
+    return np.repeat(16.0 * (random.random((groups, 1)) < 0.2), size, axis=1)
+
+
+def in_groups(answers: np.ndarray, studies: int) -> pl.DataFrame:
+    group = np.repeat(np.arange(len(answers)), answers.shape[1])
+    rows = {"person": np.arange(answers.size), "group": group, "choice": answers.ravel()}
+    return pl.DataFrame(rows | {"item": group % studies})
+
+
+def groups(studies: int) -> None:
+    """The margin is 10%. Moving every answer up by 2 puts a proxy just on it, and by 4 beyond."""
+    random, method = np.random.default_rng(0), Method(margin=0.1)
+    task = {"task": pl.lit("dictator"), "seen_stakes": 20}
+    shifts = {"same": 0, "margin": 2, "far": 4}
+    header = ("Groups differ", "Groups", "False unlike", "False like", "Unlike at the margin")
+    print(f"| {' | '.join(header)} | True like | True unlike |\n{'| --- ' * 7}|")
+    for process, count in itertools.product((normal, all_or_nothing), (2, 3, 4, 5, 6, 10, 30)):
+        truth = pl.DataFrame({"choice": process(random, 1_000_000, 1).ravel()}).group_by("choice")
+        truth = truth.len("weight").sort("choice").with_columns(person=0, **task)
+        truth = truth.join(pl.DataFrame({"item": range(studies)}), how="cross")
+        against = {
+            name: truth.with_columns((pl.col("choice") + by).clip(0, 20))
+            for name, by in shifts.items()
+        }
+        # Beyond 10,000 groups in one table the bootstrap would hash them into buckets.
+        humans = in_groups(process(random, count * studies, 60), studies).with_columns(**task)
+        found = pl.concat(
+            evaluate(
+                humans.filter(pl.col("item") // 250 == part),
+                against={n: t.filter(pl.col("item") // 250 == part) for n, t in against.items()},
+                method=method,
+            ).verdicts
+            for part in range(-(-studies // 250))
+        )
+        asked = [("same", UNLIKE), ("margin", LIKE), ("margin", UNLIKE)]
+        asked += [("same", LIKE), ("far", UNLIKE)]
+        rates = (f"{found.filter(proxy=p, verdict=v).height / studies:.1%}" for p, v in asked)
+        print(f"| {process.__name__.replace('_', ' ')} | {count} | {' | '.join(rates)} |")
+
+
+def coverage(studies: int) -> None:
     random = np.random.default_rng(0)
     shapes = {
         "0 to 100": (lumpy(30), np.full(101, 1 / 101)),
@@ -67,4 +119,6 @@ def main(studies: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 1000)
+    for table in (coverage, groups):
+        if table.__name__ in (sys.argv[2:] or [table.__name__]):
+            table(int(sys.argv[1]) if sys.argv[1:] else 1000)

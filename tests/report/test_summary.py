@@ -36,8 +36,10 @@ def test_proxies_are_ranked_only_on_cells_that_all_answered():
     assert card.overall.sort("value")["value"].to_list() == pytest.approx([0, 0.5, 0.8])
 
 
-def test_a_pass_on_the_people_it_learned_from_is_not_shown_as_a_clean_one():
-    card = likeus.score(table("human", mood=[1, 2, 2, 5] * 200), proxy="base-rate")
-    ((heading, (standing,)),) = standings(card)
-    assert (heading, standing.headline, standing.tone) == ("", "Like people", "")
+def test_people_who_were_fitted_on_are_named_as_the_reason_for_no_verdict():
+    humans = table("human", mood=[1, 2, 2, 5] * 200)
+    ((heading, (standing,)),) = standings(
+        likeus.score(humans, proxy=likeus.fit(humans, "base-rate"))
+    )
+    assert (heading, standing.headline) == ("", "No verdict: same people")
     assert "learned from these same people" in standing.detail

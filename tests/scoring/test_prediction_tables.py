@@ -40,7 +40,7 @@ def test_a_streamed_table_gives_the_figures_of_a_whole_one(name, tmp_path, recor
     loss = -np.log(CHANCES[kept, CHOICES[kept]]).mean()
     assert record(card.scores, "log_loss")["value"] == pytest.approx(loss)
     whole = evaluate(read_table(HUMANS).rows, against={"p": read_table(predicted).rows})
-    assert card.to_json() == whole.to_json()
+    assert card.to_dict() | {"summary": []} == whole.to_dict()
 
 
 @pytest.mark.parametrize(

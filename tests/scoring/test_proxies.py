@@ -115,7 +115,7 @@ def test_cross_validation_never_tests_on_training_people(answers, record):
     assert record(card.scores, "log_loss")["value"] == pytest.approx(np.log(2))
     seen = likeus.score(humans, proxy=likeus.fit(humans, Memoriser()))
     assert record(seen.scores, "log_loss")["value"] == 0
-    assert "fitted on about" in seen.warnings[0]
+    assert seen.verdicts["withheld"].to_list() == ["same people"]
 
 
 def test_a_proxy_that_needs_data_is_cross_validated_and_cannot_pass_on_few_people(answers):
@@ -151,7 +151,7 @@ def game_and_survey(answers):
 def test_only_the_tasks_that_need_data_are_cross_validated(game_and_survey):
     game, survey = game_and_survey
     card = likeus.score(pl.concat([game, survey], how="diagonal"), proxy="population", people=50)
-    assert "cross-validated by person on 'vote'" in card.warnings[-1]
+    assert "cross-validated by person on 'vote'" in card.warnings[0]
     for alone in (game, survey):
         expected = likeus.score(alone, proxy="population", people=50).scores
         found = card.scores.filter(task=alone["task"][0])
@@ -203,3 +203,22 @@ def test_the_task_with_too_few_people_to_learn_from_is_named(game_and_survey):
     )
     with pytest.raises(InputError, match="'vote' has only one person"):
         likeus.score(humans, proxy="base-rate")
+
+
+def test_people_who_met_scripts_are_scored_without_their_study(answers):
+    game = steady(people=4).with_columns(group="person")
+    script = game.with_columns(person=pl.format("script-{}", "person"), source=pl.lit("grim"))
+    rows = pl.concat([answers([0, 1, 1, 0]), game, script], how="diagonal_relaxed")
+    found = likeus.score(rows, proxy=Echo(), people=20).verdicts
+    assert found.select("task", "conditioned").rows() == [
+        ("dictator", False),
+        ("prisoners-dilemma", True),
+    ]
+
+
+def test_stakes_that_keep_changing_within_a_game_are_not_played_as_many_games(answers):
+    rows = answers([5] * 20, "public-goods", round=np.repeat(np.arange(1, 6), 4))
+    rows = rows.with_columns(person=pl.col("person") % 4, seen_stakes=20 + pl.col("person"))
+    assert likeus.score(rows, proxy=Echo(), people=8).verdicts["conditioned"].all()
+    own = rows.with_columns(seen_stakes=20 + pl.col("person"))
+    assert not likeus.score(own, proxy=Echo(), people=8).verdicts["conditioned"].any()

@@ -81,7 +81,7 @@ def test_groups_and_repeats_are_not_independent_answers(answers, record):
     assert width(alone.with_columns(group=unit)) / width(alone) == pytest.approx(3, rel=0.2)
     assert width(alone.with_columns(person=unit)) / width(alone) == pytest.approx(3, rel=0.2)
     card = likeus.score(alone.with_columns(group=pl.lit("all")), proxy="uniform")
-    assert "too narrow" in card.warnings[0]
+    assert card.verdicts["withheld"].to_list() == ["too few groups"]
 
 
 def test_effects_have_sign_and_size(answers, record):
@@ -284,7 +284,9 @@ def test_of_two_options_the_affirmative_one_is_counted(answers):
 
 def test_a_table_against_itself_is_noticed(answers):
     table = answers([0, 50, 20])
-    assert "the very same people" in likeus.score(table, against=table).warnings[0]
+    card = likeus.score(table, against=table, margin=1)
+    assert "the very same people" in card.warnings[0]
+    assert card.verdicts["withheld"].to_list() == ["same people"]
 
 
 def test_numbering_in_slices_agrees_with_numbering_at_once(monkeypatch):

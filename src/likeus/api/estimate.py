@@ -1,23 +1,32 @@
 from json import dumps
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from likeus.api._inputs import Inputs
+from likeus.api._messages import keeping_messages, messages
 from likeus.core import columns
 from likeus.core.decisions import Decisions
-from likeus.core.errors import InputError, Origin, warn
+from likeus.core.errors import InputError, first_few, quietly, warn
 from likeus.core.options import labels_of
+from likeus.core.respondents import Respondents
+from likeus.engine.provenance import predicted_by_own_fit
 from likeus.files.atomic import PathLike, protect_inputs, write_text
 from likeus.files.tables import Table, TableLike
 from likeus.scoring.estimate_inputs import forecasts, measures
 from likeus.scoring.estimate_table import estimate_all
-from likeus.scoring.references import check_baseline
+from likeus.scoring.references import baselines
 from likeus.scoring.sample import Rows
 
 FORMAT = 1
+METHOD = (
+    "Worth is how many more people would have narrowed the interval as much. Intervals assume "
+    "that those who answered are a random sample of those predicted."
+)
 
 
+@keeping_messages()
 def estimate(
     humans: TableLike,
     predictions: TableLike,
@@ -30,7 +39,8 @@ def estimate(
     """Estimate means and treatment effects from few people and many predictions.
 
     The 95% intervals hold however bad the predictions are, provided that the people who answered
-    are a random sample of those predicted, and that the proxy never saw their answers.
+    are a random sample of those predicted. Predictions for people whom the proxy was fitted on
+    are not used.
 
     Returns one row for each mean and effect. `worth` is how many more people would have narrowed
     the interval as much as the predictions did.
@@ -39,8 +49,8 @@ def estimate(
         humans: The real answers: a file, a data set's name, or a Polars or pandas frame.
         predictions: What `predict` gave, or a table of a proxy's answers. It must cover the people
             who answered, under the same identifiers, and further people who did not.
-        baseline: The condition that effects are measured from. The default is the one named
-            control, or else the first.
+        baseline: The condition that effects are measured from. The default is the study's first,
+            or else one named control, or else the table's first.
         json: A JSON file to write.
         study: A study file that describes the table's tasks.
         **options: Column names, such as `person="id"`. They apply to both tables.
@@ -50,20 +60,44 @@ def estimate(
     given = inputs.table(humans)
     kept = Rows(given.rows, given.origin).human_answers()
     answers = Decisions.of(kept.rows, inputs.rulebook.learn(kept.rows), kept.origin)
-    baseline = None if baseline is None else str(baseline)
-    check_baseline(baseline, kept.rows)
-    predicted = inputs.companion(predictions)
-    tables = []
-    for proxy, theirs in _proxies(predicted).items():
-        _check_not_the_answers(theirs.rows, answers.rows, theirs.origin)
-        matched = measures(answers, forecasts(theirs.rows, answers.rows, theirs.origin))
-        tables.append(estimate_all(matched, proxy, baseline))
+    ranked = baselines(None if baseline is None else str(baseline), inputs.rulebook, kept.rows)
+    # Without a name or a study, each question has a baseline among its own conditions.
+    stated = ranked[0] if ranked and (baseline is not None or inputs.rulebook.conditions) else None
+    predicted = _proxies(inputs.companion(predictions))
+    tables = [_estimates(answers, rows, proxy, stated) for proxy, rows in predicted.items()]
     table = pl.concat(tables)
     if len(tables) > 1:
         warn("Each proxy has its own estimates. Picking the narrowest afterwards overstates them.")
     if json is not None:
-        write_text(json, dumps({"format": FORMAT, "estimates": table.to_dicts()}, indent=2) + "\n")
+        content = {"format": FORMAT, "estimates": table.to_dicts(), "methods": [METHOD]}
+        write_text(json, dumps(content | messages(), indent=2) + "\n")
     return table
+
+
+def _estimates(answers: Decisions, given: Rows, proxy: str, baseline: str | None) -> pl.DataFrame:
+    """Without the predictions that rest on the very answers that they are set beside."""
+    predicted, people = forecasts(given.rows, answers.rows, given.origin), Respondents(answers.rows)
+    rows = given.rows
+    if predicted["task"].n_unique() == 1:
+        rows = rows.with_columns(task=pl.lit(predicted["task"][0]))  # As `forecasts` named it.
+    fitted = predicted_by_own_fit(rows, people, given.origin.name)
+    cause = "comes from a proxy that was fitted on"
+    if _repeats_the_answers(rows, answers.rows):
+        fitted, cause = np.ones_like(fitted), "repeats their own answers for"
+    tasks = people.firsts["task"].filter(fitted).unique(maintain_order=True).to_list()
+    if tasks:
+        warn(
+            f"{given.origin.name} {cause} people who answered ({first_few(tasks)}), so its "
+            "predictions for them are not used. Fit on other people than those given to estimate."
+        )
+    used = predicted.filter(~np.append(fitted, False)[people.find(predicted)])
+    spoiled = set(tasks) - set(used["task"].filter(people.find(used) >= 0))
+    every = [*measures(answers, used)]
+    with quietly():
+        lacking = (measure for measure in every if measure.question["task"] in spoiled)
+        alone = estimate_all(lacking, proxy, baseline).with_columns(note=pl.lit("fitted on"))
+    sound = (measure for measure in every if measure.question["task"] not in spoiled)
+    return pl.concat([estimate_all(sound, proxy, baseline), alone])
 
 
 def _proxies(table: Table) -> dict[str, Rows]:
@@ -83,16 +117,12 @@ def _proxies(table: Table) -> dict[str, Rows]:
     return {source: whole.filter(pl.col("source") == source) for source in others}
 
 
-def _check_not_the_answers(rows: pl.DataFrame, answers: pl.DataFrame, origin: Origin) -> None:
+def _repeats_the_answers(rows: pl.DataFrame, answers: pl.DataFrame) -> bool:
     """A copy of the answers would pass for perfect predictions, and give a far too small error."""
     if "probs" in rows.columns:
-        return
+        return False
     keys = ["person", "role", "condition", "item", *columns.TIME]
     theirs = rows.select(*keys, predicted=labels_of(rows["choice"])).drop_nulls("predicted")
     pairs = answers.select(*keys, "choice").join(theirs, keys, nulls_equal=True)
     by_chance = float((pairs["choice"].unique_counts() / max(pairs.height, 1)).max() or 1)  # type: ignore[arg-type]
-    if by_chance**pairs.height < 1e-6 and (pairs["choice"] == pairs["predicted"]).all():
-        warn(
-            f"{origin.name} repeats the people's own answers exactly. If it is a copy of them, "
-            "and not a proxy's predictions, these intervals are far too narrow."
-        )
+    return by_chance**pairs.height < 1e-6 and (pairs["choice"] == pairs["predicted"]).all()

@@ -4,9 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from likeus.api._inputs import Inputs
+from likeus.api._messages import keeping_messages, messages
 from likeus.api._models import model_files
 from likeus.core.errors import InputError, quietly, warn
 from likeus.engine.evaluate import Method, evaluate
+from likeus.engine.provenance import COLUMN
 from likeus.engine.standin import SUFFIX, ProxyLike, stand_in
 from likeus.engine.workers import using
 from likeus.files.atomic import PathLike, protect_inputs, write_text
@@ -15,6 +17,7 @@ from likeus.files.study import read_study
 from likeus.files.tables import Table, TableLike, read_table
 from likeus.proxies.llm import is_model, sweep
 from likeus.proxies.llm.run import Run, recording
+from likeus.report.summary import in_words
 from likeus.scoring.sample import Rows
 from likeus.scoring.scorecard import Scorecard
 from likeus.scoring.splits import Holdout
@@ -23,6 +26,7 @@ PARAPHRASES = 3
 """An audit measures how far the wording moves a language model's answers."""
 
 
+@keeping_messages()
 def score(
     humans: TableLike,
     *,
@@ -55,8 +59,8 @@ def score(
         report: An HTML file for the report.
         margin: The largest distance that counts as like people, as a share of the range. The
             default is the 95th percentile of the distance of a sample of 100 people.
-        baseline: The condition from which effects are measured. The default is one named
-            control, baseline, base or placebo, or else the first.
+        baseline: The condition from which effects are measured. The default is the study's first,
+            or else one named control, baseline, base or placebo, or else the table's first.
         people: How many stand-ins play each condition.
         holdout: Cross-validate the proxies that learn, by person, condition, both, task or time.
         folds: How many folds. The default is 5, or one for each condition or task.
@@ -98,9 +102,11 @@ def score(
 
         return Scorecard(card.scores.clear(), card.pooled.clear(), planned_calls=planned_calls(run))
     card = _with_models(card, run, [humans, *sources])
-    page = None if report is None else _page(card, table.label, [humans, *sources])
     for message in card.warnings:
         warn(message)
+    told: dict[str, Any] = {name: (*lines,) for name, lines in messages(card.warnings).items()}
+    card = replace(card, **told, summary=in_words(card))
+    page = None if report is None else _page(card, table.label, [humans, *sources])
     if json is not None:
         write_text(json, card.to_json())
     if report is not None and page is not None:
@@ -140,12 +146,19 @@ def _read(
     pictured = reported and any(
         hasattr(inputs.rulebook.task(name), "pictures") for name in table.rows["task"].unique()
     )
-    if pictured and not whole:
+    if (pictured and not whole) or _lacks_stamps(table):
         with quietly():
             table = inputs.table(humans)
     others = [inputs.companion(source, answers_only=not pictured) for source in _sources(against)]
+    with quietly():
+        pairs = zip(_sources(against), others, strict=True)
+        others = [inputs.companion(source) if _lacks_stamps(t) else t for source, t in pairs]
     names = [*against] if isinstance(against, Mapping) else _names(others)
     return table, {name: _rows(other) for name, other in zip(names, others, strict=True)}
+
+
+def _lacks_stamps(table: Table) -> bool:
+    return COLUMN in table.given and COLUMN not in table.rows
 
 
 def _with_models(card: Scorecard, run: Run, sources: Sequence[TableLike]) -> Scorecard:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -14,28 +14,38 @@ from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, Origin
 from likeus.core.progress import track
 from likeus.core.proxy import NeedsData, Proxy, ProxyRequest
-from likeus.core.registry import registry
+from likeus.core.roster import Roster
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import keyed
 from likeus.core.task import UnknownTask
 from likeus.engine.evaluate_folds import Outcome, Trial, run_trial
+from likeus.engine.evaluate_people import (
+    IS_HUMAN,
+    Eligible,
+    People,
+    accompanied,
+    same_answers,
+    scripted,
+    without_predictions,
+)
 from likeus.engine.evaluate_predict import history_lengths
 from likeus.engine.lengths import unstated_lengths
+from likeus.engine.provenance import rosters_in, rosters_of
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.engine.workers import spread
 from likeus.files.study import Study
 from likeus.scoring import splits
 from likeus.scoring.compare import Comparison, Entry
+from likeus.scoring.doubts import unanswered
 from likeus.scoring.forecast import Forecast, from_table
-from likeus.scoring.references import check_baseline
-from likeus.scoring.sample import Rows, Sample, distinct_answers, learned_rules, with_lists
+from likeus.scoring.references import baselines
+from likeus.scoring.sample import Rows, Sample, learned_rules, with_lists
 from likeus.scoring.scorecard import Pictures, Scorecard
 from likeus.scoring.trust import marks_in, worst
 
 Answers = pl.DataFrame | Decisions | Rows
 Mapper = Callable[[Callable[[Trial], Outcome], list[Trial]], Iterable[Outcome]]
 _LEARNERS = ("learned", "auto")
-_IS_HUMAN = pl.col("source") == columns.HUMAN
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,11 +132,12 @@ class _Run:
             own = standin.rulebook
             tasks = {name: t for name, t in own.tasks.items() if not isinstance(t, UnknownTask)}
             stated |= Rulebook(tasks, own.conditions)
-        stated |= method.study.rulebook if method.study else Rulebook()
+        study = method.study.rulebook if method.study else Rulebook()
+        stated |= study
         rules = learned_rules(humans.rows, stated)
         if "probs" in humans.rows:
-            humans = _without_predictions(humans, rules)
-        check_baseline(method.baseline, humans.rows)
+            humans = without_predictions(humans, rules)
+        ranked = baselines(method.baseline, study, humans.rows)
         scored = np.full(humans.rows.height, method.holdout != "time")
         if method.holdout == "time":
             decisions = Decisions.of(with_lists(humans.rows), rules, humans.origin)
@@ -137,11 +148,31 @@ class _Run:
             Sample.of(kept, rules, method.seed),
             kept.weights,
             cache(lambda: history_lengths(humans.rows)[scored]),
+            unanswered(given.rows),
             method.margin,
-            method.baseline,
+            ranked,
             method.seed,
         )
-        return cls(method, humans, scored, stated, rules, _accompanied(given, humans), comparison)
+        return cls(method, humans, scored, stated, rules, accompanied(given, humans), comparison)
+
+    @cached_property
+    def people(self) -> People:
+        return People(self.humans, self.rules)
+
+    def _eligible(
+        self, name: str, rosters: Iterable[Sequence[Roster]], among: Bools | None = None
+    ) -> Eligible:
+        found = self.people.new_to([roster for some in rosters for roster in some], among)
+        if found.left_out:
+            self.comparison.warnings.append(
+                f"{name} was fitted on about {found.left_out:,} of these people, so it is scored "
+                "on the others alone."
+            )
+        return found
+
+    def _limited(self, entry: Entry, eligible: Eligible) -> Entry:
+        among = eligible.among[self.scored]
+        return replace(entry, among=among, fitted=eligible.fitted[self.scored] & among)
 
     def add(self, entry: Entry, where: str, reserved: Sequence[str] = ()) -> None:
         name = entry.name
@@ -163,26 +194,10 @@ class _Run:
         if given.rows.is_empty():
             raise InputError(f"{given.origin.name} has no rows.")
         if "probs" in given.rows and "options" in given.rows and given.rows["probs"].count():
-            moments = self.humans.rows.select("person", *columns.CELL, *columns.TIME)
-            if not self.scored.all() and moments.is_duplicated().any():
-                raise InputError(
-                    f"{given.origin.name}: --holdout time scores only some answers, and a person's "
-                    "repeated answers have no round by which to match their predictions. Add "
-                    "--round, or score the predictions in a command of their own."
-                )
-            humans = self.humans.filter(self.scored)
-            found = from_table(given, humans, self.comparison.humans)
-            covered = int(np.isfinite(found.figures[:, 0]).sum())
-            rows_told = f"{covered:,} of {humans.rows.height:,} human rows"
-            self.methods.append(f"{name}: a table of predictions for {rows_told}.")
-            yield Entry(name, Sample.joined(found.expected).named(given.origin.name), found)
-            if blank := given.rows.select((_IS_HUMAN & pl.col("probs").is_null()).sum()).item():
-                self.comparison.warnings.append(
-                    f"{name} has no prediction for {blank:,} rows. Its figures rest on the others."
-                )
-            given = given.filter(~_IS_HUMAN & (pl.col("probs").is_null() | own))
-        others = given.filter(~_IS_HUMAN) if own else given
-        others = others.filter(~_scripted(others.rows))
+            yield self._predicted(name, given)
+            given = given.filter(~IS_HUMAN & (pl.col("probs").is_null() | own))
+        others = given.filter(~IS_HUMAN) if own else given
+        others = others.filter(~scripted(others.rows))
         tasks = self.comparison.humans.kinds["task"].unique().to_list()
         for source in others.rows["source"].unique(maintain_order=True):
             rows = others.filter(pl.col("source") == source)
@@ -192,22 +207,45 @@ class _Run:
                 continue
             sample = Sample.of(rows, learned_rules(rows.rows, self.rules), self.method.seed)
             real = source == columns.HUMAN
-            if real and _same_answers(rows.rows, self.humans.rows):
+            called = name if real else source
+            eligible = self._eligible(called, rosters_in(rows.rows, given.origin.name).values())
+            if real and same_answers(rows.rows, self.humans.rows):
+                eligible = replace(eligible, fitted=eligible.among)
                 self.comparison.warnings.append(
                     f"{name} holds the very same people and answers, so it matches them perfectly."
                 )
-            self.pictured.append(rows.rows.with_columns(source=pl.lit(name if real else source)))
+            self.pictured.append(rows.rows.with_columns(source=pl.lit(called)))
             self.methods.append(
                 f"{name}: other real people." if real else f"{source}: recorded answers."
             )
             marks = marks_in(rows.rows.clear() if real else rows.rows)
-            yield Entry(name if real else source, sample, simulated=not real, marks=marks)
+            yield self._limited(Entry(called, sample, simulated=not real, marks=marks), eligible)
+
+    def _predicted(self, name: str, given: Rows) -> Entry:
+        moments = self.humans.rows.select("person", *columns.CELL, *columns.TIME)
+        if not self.scored.all() and moments.is_duplicated().any():
+            raise InputError(
+                f"{given.origin.name}: --holdout time scores only some answers, and a person's "
+                "repeated answers have no round by which to match their predictions. Add "
+                "--round, or score the predictions in a command of their own."
+            )
+        humans, sample = self.humans.filter(self.scored), self.comparison.humans
+        found, among = from_table(given, humans, sample), self.scored.copy()
+        among[self.scored] = covered = np.isfinite(found.figures[:, 0])
+        eligible = self._eligible(name, rosters_in(given.rows, given.origin.name).values(), among)
+        if eligible.left_out:
+            found = from_table(given, humans, sample, eligible.among[self.scored])
+        rows_told = f"{covered.sum():,} of {len(covered):,} human rows"
+        self.methods.append(f"{name}: a table of predictions for {rows_told}.")
+        answers = Sample.joined(found.expected).named(given.origin.name)
+        return self._limited(Entry(name, answers, found), eligible)
 
     def live(self, spec: ProxyLike, standin: StandIn) -> Entry:
         """Play and predict with a proxy, across folds if it has to learn from this table."""
         holdout = self.method.holdout
         warnings = self.comparison.warnings
         warnings += [w for w in unstated_lengths(self.humans.rows, self.rules) if w not in warnings]
+        eligible = self._eligible(standin.name, [rosters_of(standin)])
         learns = not standin.fitted and type(standin.proxy).fit is not Proxy.fit
         tasks = self.humans.rows["task"].unique(maintain_order=True).to_list()
         if holdout is None and learns and standin.proxy.kind not in _LEARNERS:
@@ -216,11 +254,11 @@ class _Run:
             new = tasks if learns else []
         if len(new) < len(tasks):
             try:
-                return self._fitted_for(new, spec, standin)
+                return self._fitted_for(new, spec, standin, eligible)
             except NeedsData:
                 if not learns:
                     raise
-        return self._fitted_for(tasks, spec, standin)
+        return self._fitted_for(tasks, spec, standin, eligible)
 
     def _declines(self, standin: StandIn, task: str) -> bool:
         first = standin.read(self.humans.rows.filter(task=task).head(1), self.rules)
@@ -230,36 +268,51 @@ class _Run:
             return True
         return False
 
-    def _fitted_for(self, tasks: list[str], spec: ProxyLike, standin: StandIn) -> Entry:
+    def _fitted_for(
+        self, tasks: list[str], spec: ProxyLike, standin: StandIn, eligible: Eligible
+    ) -> Entry:
         """Cross-validate on these tasks alone, and score the proxy as it is on the others."""
         name, holdout = standin.name, self.method.holdout or "person"
         fitted = self.humans.rows["task"].is_in(tasks).to_numpy()
         # A worker may lack the user's own file, and gets its code only with an object.
         sent = standin if isinstance(spec, str) and ".py:" in spec else spec
-        trials = self._folds(sent, holdout, fitted) if tasks else []
-        rest = np.flatnonzero(self.scored & ~fitted)
-        entry = self._entry(name, [self._trial(standin, rest)] * bool(len(rest)) + trials, standin)
+        folds = self._folds(sent, holdout, fitted, self.method.folds) if tasks else []
+        trials = [self._trial(standin, np.flatnonzero(self.scored & ~fitted)), *folds]
+        if tasks and holdout == "person":
+            # The folds' play, pooled, would rest on the very people that it is compared with.
+            exact, half = standin.proxy.exact, self._folds(sent, holdout, fitted, 2)[0]
+            trials = [trials[0], replace(half, share=1.0, predicts=not exact)]
+            trials += [replace(fold, plays=False) for fold in folds if exact]
+        if holdout == "time":
+            eligible = replace(eligible, fitted=eligible.fitted | fitted)
+        trials = [replace(t, test=t.test[eligible.among[t.test]]) for t in trials]
+        trials = [trial for trial in trials if len(trial.test)]
+        played = np.concatenate([trial.test for trial in trials if trial.plays] or [[]])
+        eligible = replace(eligible, among=np.isin(np.arange(len(fitted)), played))
+        entry = self._limited(self._entry(name, trials, standin), eligible)
         if not tasks:
             self.methods.append(f"{name}: scored as it is, with no fitting on this table.")
             return entry
-        where = ", ".join(f"'{task}'" for task in tasks) if len(rest) else "this table"
-        others = " On the other tasks it is scored as it is, with no fitting." * bool(len(rest))
+        where = ", ".join(f"'{task}'" for task in tasks) if not fitted.all() else "this table"
+        others = " On the other tasks it is scored as it is, with no fitting." * (not fitted.all())
         if self.method.holdout is None:
             self.comparison.warnings.append(
                 f"{name} has to learn from data, so it is cross-validated by person on {where}."
                 f"{others} To choose another split, pass --holdout."
             )
-        pooled = holdout in ("person", "time")
+        halves = _HALVES * (holdout == "person")
         self.methods.append(
-            f"{name}: cross-validated on {where} in {len(trials)} folds, held out by "
-            f"{_SPLITS[holdout]}, and fitted afresh for each.{_POOLED_PLAY * pooled}{others}"
+            f"{name}: cross-validated on {where} in {len(folds)} folds, held out by "
+            f"{_SPLITS[holdout]}, and fitted afresh for each.{halves}{others}"
         )
-        return replace(entry, flattered=True) if pooled else entry
+        return entry
 
-    def _folds(self, spec: ProxyLike, holdout: splits.Holdout, used: Bools) -> list[Trial]:
+    def _folds(
+        self, spec: ProxyLike, holdout: splits.Holdout, used: Bools, count: int | None
+    ) -> list[Trial]:
         humans, positions = self.humans.filter(used), np.flatnonzero(used)
         decisions = Decisions.of(humans.rows, self.rules, humans.origin)
-        folds = splits.folds(decisions, holdout, self.method.folds, self.method.seed)
+        folds = splits.folds(decisions, holdout, count, self.method.seed)
         return [
             replace(
                 self._trial(spec, positions[fold.test]),
@@ -288,22 +341,16 @@ class _Run:
 
     def _entry(self, name: str, trials: list[Trial], standin: StandIn) -> Entry:
         outcomes = self.method.mapper(run_trial, trials)
-        found, answers, seen = Forecast.empty(self.humans.rows.height), [], 0.0
-        marks = []
+        found, answers, marks = Forecast.empty(self.humans.rows.height), [], []
         done = track(outcomes, f"Scoring {name}", len(trials))
         for trial, outcome in zip(trials, done, strict=True):
-            found.figures[trial.test] = outcome.forecast.figures
-            found.outside += outcome.forecast.outside
+            if trial.predicts:
+                found.figures[trial.test] = outcome.forecast.figures
+                found.outside += outcome.forecast.outside
             answers += outcome.answers
             marks.append(outcome.marks)
-            seen = max(seen, outcome.seen)
             apart = pl.format("{}-{}", pl.lit(trial.seed), "person")
             self.pictured += [rows.with_columns(person=apart) for rows in outcome.pictured]
-        if seen > 0:
-            self.comparison.warnings.append(
-                f"{name} was fitted on about {max(seen, 0.01):.0%} of these people, so its scores "
-                "flatter it. Score it on other people, or pass --holdout person and --prior none."
-            )
         if not standin.proxy.exact:
             self.methods.append(
                 f"{name}: its answers are sampled, so to save calls individuals are scored only "
@@ -313,7 +360,7 @@ class _Run:
         predicted = np.isfinite(found.figures[:, 0]).any()
         sample = Sample.joined(answers).named(name) if answers else None
         known = worst(pl.concat(marks))
-        return Entry(name, sample, found if predicted else None, flattered=seen > 0, marks=known)
+        return Entry(name, sample, found if predicted else None, marks=known)
 
 
 _SPLITS = {
@@ -323,9 +370,9 @@ _SPLITS = {
     "task": "task",
     "time": "time (each person's earliest answers are only ever trained on)",
 }
-_POOLED_PLAY = (
-    " Together the folds were fitted on these same people, so distances and effects look closer "
-    "than they would on new people. Individual metrics do not."
+_HALVES = (
+    " For distances and effects it was fitted on half of the people, and is compared with the "
+    "other half."
 )
 
 
@@ -345,43 +392,3 @@ def _rows(table: Answers) -> Rows:
         return table
     rows = table.rows if isinstance(table, Decisions) else columns.complete(table)
     return Rows(rows, Origin())
-
-
-def _without_predictions(humans: Rows, rules: Rulebook) -> Rows:
-    """A predictor's options are not the task's if people answered outside them."""
-    humans = Rows(humans.rows.drop("probs"), humans.origin)
-    try:
-        distinct_answers(humans, rules)
-    except InputError:
-        return replace(humans, rows=humans.rows.drop("options", strict=False))
-    return humans
-
-
-def _same_answers(first: pl.DataFrame, second: pl.DataFrame) -> bool:
-    return first.height == second.height and all(
-        first[name].cast(pl.String).equals(second[name].cast(pl.String))
-        for name in ("person", "choice")
-    )
-
-
-def _scripted(rows: pl.DataFrame) -> pl.Expr:
-    """Rows of fixed strategies that only filled a seat beside others."""
-    sources, shelf = rows["source"].unique().to_list(), registry().proxies
-    named = [s for s in sources if len(sources) > 1 and s.partition(":")[0] in shelf]
-    scripts = [s for s in named if shelf[s.partition(":")[0]].scripted]
-    return ~_IS_HUMAN & (
-        pl.col("source").is_in(scripts)
-        | pl.col("person").cast(pl.String).str.starts_with("script-")
-    )
-
-
-def _accompanied(given: Rows, humans: Rows) -> frozenset[tuple[str, str | None]]:
-    """The conditions in which people met scripted players, whom only a study can seat again."""
-    if given.rows.height == humans.rows.height:
-        return frozenset()
-    key = ["task", "condition", "group"]
-    scripts = given.rows.filter(_scripted(given.rows)).select(key).drop_nulls("group")
-    if scripts.is_empty():
-        return frozenset()
-    met = scripts.join(humans.rows.select(key), key, "semi", nulls_equal=True)
-    return frozenset(met.select("task", "condition").unique().rows())

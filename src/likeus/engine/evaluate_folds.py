@@ -11,7 +11,7 @@ import polars as pl
 from likeus.core.arrays import Bools, Ints
 from likeus.core.proxy import ProxyRequest
 from likeus.core.rulebook import Rulebook
-from likeus.engine.evaluate_play import Arm, FreePlay
+from likeus.engine.evaluate_play import Arm, FreePlay, Played
 from likeus.engine.evaluate_predict import forecast
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.engine.trust import marks_of
@@ -37,6 +37,10 @@ class Trial:
     share: float = 1.0
     seated: Mapping[Arm, Block] = field(default_factory=dict)
     unplayable: frozenset[Arm] = frozenset()
+    plays: bool = True
+    """Whether it gives the proxy's answers, in play or else from real histories."""
+    predicts: bool = True
+    """Whether it scores individuals, beyond those whom its answers call for."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +48,6 @@ class Outcome:
     answers: list[Sample]
     forecast: Forecast
     """For the trial's `test` rows."""
-    seen: float
-    """The share of the tested people whom the proxy had learned from before this trial."""
     pictured: list[pl.DataFrame]
     marks: pl.DataFrame
     """How far it could be trusted on the tested cells, given what it was fitted on."""
@@ -58,12 +60,10 @@ def run_trial(trial: Trial) -> Outcome:
     # The tested people's other rows are their history.
     tested = _mask(person[trial.test], person.max() + 1)[person]
     context, wanted = trial.humans.filter(tested), _mask(trial.test, rows.height)[tested]
-    before = standin
     if trial.train is not None:
         training = trial.humans.filter(_mask(trial.train, rows.height))
         standin = standin.fit(standin.read(training.rows, trial.rulebook, training.origin))
     decisions = standin.read(context.rows, trial.rulebook, context.origin)
-    seen = before.share_seen(decisions)
     names = {name for block in trial.seated.values() for name in block.players if name}
     play = FreePlay(
         standin,
@@ -76,15 +76,14 @@ def run_trial(trial: Trial) -> Outcome:
         trial.unplayable,
         costly=standin.proxy.calls_model,
     )
-    played = play.run(decisions.rows, wanted)
+    played = play.run(decisions.rows, wanted) if trial.plays else Played([], wanted, [])
     fed = wanted & ~played.covered
     # Each sampled prediction costs many calls, so only those that nothing can replace are made.
-    found = forecast(
-        standin.proxy, decisions, wanted if standin.proxy.exact else fed, fed, trial.seed
-    )
+    asked = wanted if standin.proxy.exact and trial.predicts else fed
+    found = forecast(standin.proxy, decisions, asked, fed, trial.seed)
     kept = replace(found, figures=found.figures[wanted], expected=[])
     marks = marks_of(standin, decisions.rows.filter(wanted), decisions.rulebook)
-    return Outcome([*played.answers, *found.expected], kept, seen, played.pictured, marks)
+    return Outcome([*played.answers, *found.expected], kept, played.pictured, marks)
 
 
 def _fresh(trial: Trial) -> StandIn:

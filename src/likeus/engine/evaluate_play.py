@@ -30,6 +30,8 @@ ANSWERS = 300_000
 FEWEST_PEOPLE = 200
 MOST_SAMPLED_PEOPLE = 1_000
 MOST_VARIANTS = 300
+MOST_CHANGING_VARIANTS = 8
+"""Variants that follow one another within a game can only be played as games of their own."""
 _TURNS_PROBED = 12
 Arm = tuple[str, str | None]
 
@@ -66,7 +68,7 @@ class FreePlay:
         for part in rows.partition_by("task"):
             if part["_wanted"].any():
                 first, later = self._divide(part)
-                openings.append(first.filter("_wanted"))
+                openings.append(first.filter("_wanted").select(rows.columns))
                 games += later
         samples = []
         if (first := pl.concat(openings)).height:
@@ -111,7 +113,10 @@ class FreePlay:
         blocks = rows.filter("_later", pl.col("_wanted").any().over("_block")).partition_by(
             "_block"
         )
-        games = [(self._replay(part), part) for part in blocks if len(blocks) <= MOST_VARIANTS]
+        game = pl.struct("person", "episode", *tags)
+        changing = rows.select((pl.col("_block").n_unique().over(game) > 1).all()).item()
+        most = MOST_CHANGING_VARIANTS if changing and rows["round"].count() else MOST_VARIANTS
+        games = [(self._replay(part), part) for part in blocks if len(blocks) <= most]
         return first, [(game, part) for game, part in games if game is not None]
 
     def _replay(self, rows: pl.DataFrame) -> Task | None:

@@ -31,17 +31,17 @@ def forecast(
         if len(kept) < len(positions):
             positions, situations = positions[kept], situations.take(kept)
         probabilities = proxy.attempt(situations)
+        if (fed := conditioned[positions]).any():
+            rows, weights = situations.rows.filter(fed), decisions.weights[positions[fed]]
+            found.expected.append(
+                expected(rows, situations.options, probabilities[fed], weights, True)
+            )
         if not (answered := ~np.isnan(probabilities[:, 0])).all():
             if not len(kept := np.flatnonzero(answered)):
                 continue
             positions, situations = positions[kept], situations.take(kept)
             probabilities = probabilities[kept]
         found.add(positions, probabilities, decisions.answers[positions])
-        if (fed := conditioned[positions]).any():
-            rows, weights = situations.rows.filter(fed), decisions.weights[positions[fed]]
-            found.expected.append(
-                expected(rows, situations.options, probabilities[fed], weights, True)
-            )
         read_history = "past" in vars(situations)
         if not (proxy.exact and read_history and decisions.past.lengths[positions].any()):
             continue

@@ -80,7 +80,7 @@ def render_scorecard(
         ],
         intro=intro,
         warnings=[warning for warning in card.warnings if warning not in card.gaps],
-        gaps=card.gaps,
+        gaps=[*card.gaps, *card.notes],
         standings=summary.standings(card),
         overview=[page.plot(charts.distances(verdicts), "distances")] if verdicts.height else [],
         matrix=summary.matrix(card),
@@ -156,7 +156,7 @@ def _shape_plots(
 def _panel_caption(record: tables.Record) -> list[str]:
     kind = "simulated" if record["simulated"] else "real"
     kind += ", conditioned" * record["conditioned"]
-    return [f"{kind}; distance {number(record['value'])}", record["verdict"]]
+    return [f"{kind}; distance {number(record['value'])}", tables.verdict(record)]
 
 
 def _first_cells(table: pl.DataFrame, count: int) -> pl.DataFrame:
@@ -175,7 +175,7 @@ def _details(shown: pl.DataFrame) -> Grid:
             interval(record),
             number(record["baseline"], record["metric"]),
             number(record["floor"], record["metric"]),
-            record["verdict"] or ", ".join(record["options"] or ()),
+            tables.verdict(record) or ", ".join(record["options"] or ()),
         ]
         for record in shown.head(MOST_DETAILS).to_dicts()
     ]

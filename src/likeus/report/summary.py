@@ -9,8 +9,8 @@ import polars as pl
 from likeus.core.columns import CELL
 from likeus.report import tables
 from likeus.report.tables import Grid, Record, interval, number, where
-from likeus.scoring.bootstrap import LIKE, UNLIKE, UNSURE
 from likeus.scoring.scorecard import Scorecard, deciding
+from likeus.scoring.verdicts import FITTED, LIKE, UNLIKE, UNSURE
 
 MOST_CELLS_APART = 6
 MOST_NAMED = 3
@@ -53,11 +53,22 @@ def standings(card: Scorecard) -> list[tuple[str, list[Standing]]]:
     return found
 
 
+def in_words(card: Scorecard) -> tuple[str, ...]:
+    """What the terminal says below its tables."""
+    lines = tables.notes(card.scores) + tables.trust(card.trust)
+    for heading, group in standings(card):
+        lines += [heading] * bool(heading)
+        lines += [f"{one.proxy}: {one.headline}. {one.detail}" for one in group]
+    return tuple(lines)
+
+
 def _standing(mean: Record, cells: pl.DataFrame) -> Standing:
     count = {verdict: (cells["verdict"] == verdict).sum() for verdict in (LIKE, UNLIKE, UNSURE)}
     shown = [verdict for verdict in (LIKE, UNLIKE) if count[verdict]] or [UNSURE]
     headline = shown[0].capitalize()
-    if cells.height > 1:
+    if cells["withheld"].count() == cells.height:
+        headline = f"No verdict: {_reasons(cells)}"
+    elif cells.height > 1:
         every = "both" if cells.height == 2 else f"all {cells.height:,}"
         some = f"{count[shown[0]]:,} of {cells.height:,}"
         headline += f" in {every if count[shown[0]] == cells.height else some} comparisons"
@@ -65,7 +76,7 @@ def _standing(mean: Record, cells: pl.DataFrame) -> Standing:
     if mean["verdict"] == UNLIKE and not count[UNLIKE]:
         headline += f", but {UNLIKE} when they are taken together"
     clear = len(shown) == 1 and count[shown[0]] > cells.height / 2
-    clear &= not (count[LIKE] and (mean["flattered"] or mean["verdict"] == UNLIKE))
+    clear &= not (count[LIKE] and (mean["withheld"] or mean["verdict"] == UNLIKE))
     detail = " ".join(_details(mean, cells))
     return Standing(mean["proxy"], mean["simulated"], headline, Grid.tone(shown[0]) * clear, detail)
 
@@ -78,7 +89,9 @@ def _details(mean: Record, cells: pl.DataFrame) -> Iterator[str]:
         f"{number(mean['baseline'])} for a uniform guess and {number(mean['floor'])} for other "
         "real people."
     )
-    unsure = cells.filter(verdict=UNSURE)
+    if 0 < (withheld := cells["withheld"].count()) < cells.height:
+        yield f"No verdict in {withheld:,}: {_reasons(cells)}."
+    unsure = cells.filter(pl.col("withheld").is_null(), verdict=UNSURE)
     if 0 < unsure.height < cells.height:
         named = _some([where(cell) for cell in unsure.head(MOST_NAMED + 1).to_dicts()], MOST_NAMED)
         places = named if unsure.height <= MOST_NAMED else f"{unsure.height:,}"
@@ -90,11 +103,15 @@ def _details(mean: Record, cells: pl.DataFrame) -> Iterator[str]:
         yield f"{'Each' if several else 'It'} rests on only {span} real {_people(sizes[-1])}."
     if worse := cells.filter(pl.col("low") > pl.col("baseline")).height:
         yield f"A uniform guess is clearly closer{f' in {worse:,}' * several}."
-    if mean["flattered"]:
+    if mean["withheld"] == FITTED:
         yield "It learned from these same people, so new people would be further from it."
     if fed := cells["conditioned"].sum():
         opening = "It" if fed == cells.height else f"In {fed:,}, it"
         yield f"{opening} was given real histories (conditioned), which can flatter it."
+
+
+def _reasons(cells: pl.DataFrame) -> str:
+    return _some(cells["withheld"].drop_nulls().unique(maintain_order=True).to_list(), MOST_NAMED)
 
 
 def _people(count: int) -> str:
@@ -118,7 +135,7 @@ def matrix(card: Scorecard) -> Grid:
     """A row for each cell, and a column for each proxy."""
 
     def told(record: Record) -> str:
-        return f"{', '.join([record['verdict'], *tables.marks(record)])}\n{interval(record)}"
+        return f"{', '.join([tables.verdict(record), *tables.marks(record)])}\n{interval(record)}"
 
     rows = [
         [where(first), *cells, number(first["baseline"]), number(first["margin"])]

@@ -8,8 +8,8 @@ import polars as pl
 
 from likeus.core.columns import CELL
 from likeus.core.errors import first_few
-from likeus.scoring.bootstrap import LIKE, UNLIKE, UNSURE
 from likeus.scoring.scorecard import KEY, Scorecard
+from likeus.scoring.verdicts import LIKE, UNLIKE, UNSURE
 
 Record = Mapping[str, Any]
 MOST_CELLS = 12
@@ -52,8 +52,8 @@ class Grid:
     @staticmethod
     def tone(text: str) -> str:
         """The first word of a verdict, by which it is coloured."""
-        verdict = text.startswith((LIKE, UNLIKE, UNSURE)) or text in ("met", "missed")
-        return text.split()[0] if verdict else ""
+        judged = text.startswith((LIKE, UNLIKE, UNSURE)) or text in ("met", "missed")
+        return text.split()[0] if judged else ""
 
 
 def number(value: float | None, metric: str = "") -> str:
@@ -78,6 +78,10 @@ def interval(record: Record | None, name: str = "value", metric: str | None = No
 def where(record: Record) -> str:
     named = " / ".join(str(record[name]) for name in CELL if record.get(name) is not None)
     return f"{named} (pooled)" if named and record.get("pooled") else named or "all (pooled)"
+
+
+def verdict(record: Record) -> str:
+    return f"no verdict: {record['withheld']}" if record["withheld"] else record["verdict"] or ""
 
 
 def marks(record: Record) -> list[str]:
@@ -122,11 +126,9 @@ def distributions(shown: pl.DataFrame) -> Grid:
             kind = "" if main["metric"] == "wasserstein" else " TV"
             sd = found.get("sd_ratio")
             beside = [number(main[name]) for name in ("baseline", "floor", "margin")]
-            verdict = ", ".join(filter(None, [main["verdict"], *marks(main)]))
+            told = ", ".join(filter(None, [verdict(main), *marks(main)]))
             ratio = number(sd["value"], "sd_ratio") if sd else ""
-            rows.append(
-                [where(main), main["proxy"], interval(main) + kind, *beside, ratio, verdict]
-            )
+            rows.append([where(main), main["proxy"], interval(main) + kind, *beside, ratio, told])
     about = (
         "Wasserstein distance from people in percent of the range (TV: total variation, where "
         "options have no order), with its 95% interval. Beside it: a uniform guess, other people "

@@ -13,11 +13,13 @@ from scipy.special import ndtri, stdtrit
 
 from likeus.core.arrays import Floats, Ints, Keys
 from likeus.core.seeding import keyed, uniform
-from likeus.scoring.sample import Sample, Sparse
+from likeus.scoring.sample import Sample, Sparse, summing
+from likeus.scoring.verdicts import LIKE as LIKE
+from likeus.scoring.verdicts import UNLIKE as UNLIKE
+from likeus.scoring.verdicts import judged
 
 CLEAR = 2.0
 """How many standard errors of a gap are put down to noise when its bias is estimated."""
-LIKE, UNLIKE, UNSURE = "like people", "unlike people", "too little data to tell"
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,8 @@ class Measured:
     noise: Floats | None = None
     """For a distance: its size in each draw if the truth were no gap at all."""
     margin: Floats | None = None
+    doubts: Floats | None = None
+    """Cells by `verdicts.DOUBTS`: what may stand in the way of a verdict."""
     weight: Floats | None = None
     """Each cell's part in a pool; equal by default."""
     bounds: tuple[float | Floats, float | Floats] = (-np.inf, np.inf)
@@ -96,17 +100,8 @@ class Measured:
         margin = np.full(len(low), np.nan) if self.margin is None else self.margin
         figures = {"value": np.clip(self.value, *self.bounds), "low": low, "high": high}
         figures |= {"baseline": self.baseline, "floor": self.floor, "margin": margin}
-        verdict = (
-            pl.when(pl.col("margin").is_null())
-            .then(None)
-            .when(pl.col("high") < pl.col("margin"))
-            .then(pl.lit(LIKE))
-            .when(pl.col("low") > pl.col("margin"))
-            .then(pl.lit(UNLIKE))
-            .otherwise(pl.lit(UNSURE))
-        )
         rows = cells.with_columns(metric=pl.lit(metric), **finite(figures))
-        return rows.with_columns(verdict=verdict).drop_nulls("value")
+        return rows.with_columns(**judged(low, high, margin, self.doubts)).drop_nulls("value")
 
     def _arrays(self) -> list[str]:
         return [name for name, value in vars(self).items() if isinstance(value, np.ndarray)]
@@ -193,7 +188,7 @@ class Resampled:
         return np.asarray(widen, dtype=np.float32)
 
     def stranger(self, labels: Ints) -> tuple[Floats, Floats]:
-        """For each label and draw, one more person's weight and a uniform number for their answer.
+        """For each label and draw, one more person's or group's weight, and a draw for its answer.
 
         Without this prior, twenty identical answers would give an interval of no width.
         """
@@ -230,6 +225,15 @@ class Side:
     def people(self) -> Floats:
         """0 for an exact distribution."""
         return heads_in(self.by_person, self.of.sample)
+
+    @cached_property
+    def groups(self) -> Floats:
+        """How many are independent: a chain of groups counts once, as a person alone does."""
+        chain = self.of.sample.chain
+        if chain.max() + 1 == len(chain):
+            return self.people
+        by_chain = self.by_person @ summing(chain, chain.max() + 1)
+        return np.asarray(self.people - np.diff(self.by_person.indptr) + np.diff(by_chain.indptr))
 
     @cached_property
     def answers(self) -> Floats:

@@ -8,10 +8,10 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
-from likeus.core.arrays import Floats, Ints
-from likeus.core.columns import CELL, UNNAMED_TASK
+from likeus.core.arrays import Bools, Floats, Ints
+from likeus.core.columns import CELL, HUMAN, UNNAMED_TASK
 from likeus.core.errors import InputError, first_few
-from likeus.scoring import distributions, patterns, trust
+from likeus.scoring import distributions, doubts, patterns, trust, verdicts
 from likeus.scoring.bootstrap import Measured, Resampled, Side, finite, heads_in
 from likeus.scoring.clusters import numbered
 from likeus.scoring.forecast import SCORES, Forecast
@@ -33,8 +33,10 @@ class Entry:
     answers: Sample | None = None
     forecast: Forecast | None = None
     simulated: bool = True
-    flattered: bool = False
-    """Its answers come from fitting on the very people that they are compared with."""
+    among: Bools | None = None
+    """The human rows that its answers are compared with; by default all."""
+    fitted: Bools | None = None
+    """Those of them that its answers rest on."""
     marks: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=trust.SCHEMA))
     """What was known beforehand of how far to trust it, cell by cell."""
 
@@ -58,8 +60,10 @@ class Comparison:
     """How many answers each human row stands for."""
     history: Callable[[], Ints]
     """Gives the number of earlier answers behind each human row."""
+    unanswered: pl.DataFrame
+    """How many answers people were `asked` and left `missing`, by cell."""
     margin: float | None = None
-    reference: str | None = None
+    baselines: Sequence[str] = ()
     seed: int = 0
     warnings: list[str] = field(default_factory=list)
 
@@ -73,16 +77,18 @@ class Comparison:
         self._unmatched: list[str] = []
         self._gaps: list[str] = []
         self._distances: list[tuple[Entry, _Figures]] = []
-        if self.humans.tangled:
-            self.warnings.append(_tangled("people"))
+        self._count_missing(Entry(HUMAN, simulated=False), self.unanswered)
 
     def add(self, entry: Entry) -> None:
         entry = replace(entry, marks=trust.matched(entry.marks, self.humans.kinds))
         before = len(self._tables["scores"])
         if entry.answers is not None:
-            self._count_missing(entry, entry.answers)
-            if (matching := match(self.humans, entry.answers)) is not None:
-                self._compare(entry, entry.answers, matching)
+            self._count_missing(entry, doubts.asked_of(entry.answers))
+            people = self._people
+            if entry.among is not None and not entry.among.all():
+                people = replace(people, sample=self.humans.reweighted(self.weights * entry.among))
+            if (matching := match(people.sample, entry.answers)) is not None:
+                self._compare(entry, people, entry.answers, matching)
             else:
                 self._unmatched.append(_nothing_in_common(entry, entry.answers, self.humans))
         if entry.forecast is not None:
@@ -108,7 +114,8 @@ class Comparison:
             )
             tables[name] = rows.select(*RECORD)
         settings = {"margin": self.margin, "seed": self.seed, "draws": self.draws}
-        told = {"warnings": (*self.warnings, *self._unmatched, *self._gaps), "gaps": (*self._gaps,)}
+        warnings = (*self.warnings, *verdicts.explained(tables["scores"]), *self._unmatched)
+        told = {"warnings": (*warnings, *self._gaps), "gaps": (*self._gaps,)}
         return Scorecard(**tables, **told, settings=settings)  # type: ignore[arg-type]
 
     def _overall(self) -> None:
@@ -125,8 +132,9 @@ class Comparison:
                 mean = figures.measured[metric].take(cells)
                 mean = mean.pooled(np.zeros_like(cells), 1) if len(cells) > 1 else mean
                 about = pl.DataFrame({"shared": bool(flag), "cells": len(cells)})
-                about = about.with_columns(flattered=entry.flattered)
-                self._keep("overall", entry, mean.records(metric, about))
+                records = mean.records(metric, about)
+                flattered = mean.doubts is not None and bool(mean.doubts[0, 0] > 0)
+                self._keep("overall", entry, records.with_columns(flattered=flattered))
 
     def _keep(self, table: str, entry: Entry, rows: pl.DataFrame) -> None:
         if rows.height:
@@ -135,20 +143,24 @@ class Comparison:
             named = rows.select(pl.lit(entry.name).alias("proxy"), pl.all())
             self._tables[table].append(named.with_columns(simulated=entry.simulated))
 
-    def _compare(self, entry: Entry, answers: Sample, matching: Matching) -> None:
+    def _compare(
+        self, entry: Entry, people: Resampled, answers: Sample, matching: Matching
+    ) -> None:
         count = matching.cells.height
-        human = Side(self._people, matching.human, count)
+        human = Side(people, matching.human, count)
         own = Resampled(answers, self.draws, self.seed, f"proxy {entry.name}")
         proxy = Side(own, matching.proxy, count)
         measured = distributions.compare(matching, human, proxy, self.margin)
-        histograms = distributions.histograms(matching, self.humans, answers)
+        histograms = distributions.histograms(matching, people.sample, answers)
         means = measured.pop(distributions.HUMAN_MEAN), measured.pop(distributions.PROXY_MEAN)
+        found = doubts.by_distance((human, proxy), means, entry.fitted, self.unanswered)
+        measured |= {name: replace(measured[name], doubts=found[name]) for name in found}
         self._keep("histograms", entry, histograms)
         self._keep("means", entry, patterns.means(matching, *means))
         if (by_round := patterns.curves(matching, human, proxy)) is not None:
             measured["round_gap"] = by_round[0]
             self._keep("rounds", entry, by_round[1])
-        effect_gap, effects = patterns.effects(matching, *means, self.reference)
+        effect_gap, effects = patterns.effects(matching, *means, self.baselines)
         self._keep("effects", entry, trust.with_expected(effects, entry.marks))
         spread = patterns.spread(matching, human, proxy, np.arange(count), count)
         cells = matching.cells.drop("home").with_columns(**_sizes(human, proxy, None, count))
@@ -177,10 +189,8 @@ class Comparison:
         paired = {metric: measured[metric] for metric in distributions.DISTANCES}
         self._figures.append(_Figures(entry.name, cells.select(CELL), paired, human.answers))
         self._distances.append((entry, self._figures[-1]))
-        self._gaps += _lacking(entry, matching, self.humans)
+        self._gaps += _lacking(entry, matching, people.sample)
         self.warnings += matching.remarks
-        if answers.tangled:
-            self.warnings.append(_tangled(f"the players of {entry.name}"))
 
     def _predict(self, entry: Entry, forecast: Forecast) -> None:
         people = self._individuals
@@ -214,10 +224,9 @@ class Comparison:
                 f"{entry.name} predicts. Each counts as a probability of one in a million."
             )
 
-    def _count_missing(self, entry: Entry, answers: Sample) -> None:
-        blank = pl.col("n").filter(pl.col("label").is_null()).sum()
-        counts = answers.kinds.group_by("task", "condition", maintain_order=True).agg(
-            asked=pl.col("n").sum(), missing=blank
+    def _count_missing(self, entry: Entry, cells: pl.DataFrame) -> None:
+        counts = cells.group_by("task", "condition", maintain_order=True).agg(
+            pl.col("asked", "missing").sum()
         )
         if not counts["missing"].sum():
             return
@@ -228,9 +237,8 @@ class Comparison:
             f"{lacking:,.0f} of {asked:,.0f} in {', '.join(filter(None, where))}"
             for *where, asked, lacking in worst.rows()
         )
-        self._gaps.append(
-            f"{entry.name} left answers missing ({told}). Its figures rest on those that it gave."
-        )
+        who = "People" if entry.name == HUMAN else entry.name
+        self._gaps.append(f"{who} left answers missing ({told}). The figures rest on the others.")
 
 
 def _sizes(human: Side, proxy: Side, pool: Ints | None, pools: int) -> dict[str, pl.Series]:
@@ -284,24 +292,18 @@ def _differences(first: _Figures, second: _Figures, entries: int) -> Iterator[pl
                 pl.lit(first.proxy).alias("proxy"), pl.lit(second.proxy).alias("other"), *CELL
             )
             records = figures.records(metric, named.with_columns(pooled=pooled))
-            yield records.drop("baseline", "floor", "margin", "verdict")
+            yield records.drop("baseline", "floor", "margin", "verdict", "withheld")
 
 
 def _lacking(entry: Entry, matching: Matching, humans: Sample) -> Iterator[str]:
-    lacking = humans.kinds.select(CELL).unique(maintain_order=True).with_row_index("home")
+    lacking = humans.kinds.filter(pl.col("n") > 0).select(CELL)
+    lacking = lacking.unique(maintain_order=True).with_row_index("home")
     lacking = lacking.join(matching.cells.select("home"), "home", "anti", maintain_order="left")
     if lacking.height:
         # A task that it lacks altogether is named once.
         partly = pl.col("task").is_in(matching.cells["task"].unique().to_list())
         lacking = lacking.with_columns(pl.when(partly).then(name) for name in CELL[1:])
         yield f"{entry.name} has no answers for {_listed(lacking)}."
-
-
-def _tangled(who: str) -> str:
-    return (
-        f"Groups connect nearly all of {who} in some condition, so they are resampled one by one "
-        "there, and intervals may be too narrow."
-    )
 
 
 def _nothing_in_common(entry: Entry, answers: Sample, humans: Sample) -> str:

@@ -216,7 +216,8 @@ def _shares(side: Side, tally: Sparse, cells: Ints, homes: Ints, guess: Floats) 
     size = np.where(answers > people + 1e-6, np.clip(worth, people, answers), people)
     weight, pick = side.of.stranger(homes)
     place = (np.cumsum(guess, axis=1)[:, :-1, None] <= pick[:, None, :]).sum(axis=1)
-    mass = np.nan_to_num(ratio(total, people))[:, None] * weight
+    # A whole group, since the next one may be unlike all that were seen.
+    mass = np.nan_to_num(ratio(total, side.groups[cells]))[:, None] * weight
     draws[np.arange(len(cells))[:, None], place, np.arange(draws.shape[2])] += mass
     draws /= draws.sum(axis=1, keepdims=True)
     return _Shares(plain, draws, side.stretch[cells], people, np.where(people > 0, size, np.inf))

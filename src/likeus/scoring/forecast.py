@@ -48,16 +48,21 @@ class Forecast:
 def expected(
     rows: pl.DataFrame, options: Options, probabilities: Floats, weights: Floats, conditioned: bool
 ) -> Sample:
-    """The answers to be expected from a batch of predictions."""
+    """The answers to be expected from a batch of predictions. A row of NaN is a missing one."""
+    if (missing := np.isnan(probabilities[:, 0])).any():
+        probabilities = np.column_stack([np.nan_to_num(probabilities), missing])
     first, cell = numbered(rows, [*columns.CELL, "round"])
     sums = sparse.csr_array((weights, (cell, np.arange(len(cell)))), (len(first), len(cell)))
     return Sample.exact(rows[first], options, sums @ probabilities, conditioned)
 
 
-def from_table(given: Rows, humans: Rows, sample: Sample) -> Forecast:
-    """Score a table of `options` and `probs` by the answers in the same rows of `humans`."""
+def from_table(given: Rows, humans: Rows, sample: Sample, among: Bools | None = None) -> Forecast:
+    """Score a table of `options` and `probs` by the same rows of `humans`, if `among` has them."""
     predicted = (given.rows["probs"].is_not_null() & given.rows["options"].is_not_null()).to_numpy()
     own, theirs = _same_rows(given.rows, predicted, humans.rows)
+    if among is not None:
+        own, theirs = own[among[theirs]], theirs[among[theirs]]
+    blank, theirs, own = theirs[~predicted[own]], theirs[predicted[own]], own[predicted[own]]
     if not len(own):
         shown = ", ".join(name for name in _ROW if humans.rows[name].count())
         cause = f"no row of predictions is a row of the human table. Rows are matched by {shown}."
@@ -83,6 +88,10 @@ def from_table(given: Rows, humans: Rows, sample: Sample) -> Forecast:
     for options, found in sums.items():
         cells = sample.kinds[first[found.cells]]
         forecast.expected.append(Sample.exact(cells, options, found.totals, True))
+    if len(blank):
+        nothing = np.full((len(blank), len(options)), np.nan)
+        cells = sample.kinds[sample.kind[blank]]
+        forecast.expected.append(expected(cells, options, nothing, weights[blank], True))
     return forecast
 
 
@@ -123,9 +132,7 @@ def _same_rows(rows: pl.DataFrame, predicted: Bools, humans: pl.DataFrame) -> tu
         kept = answered | ~np.isin(key, key[answered])
         own, key = own[kept], key[kept]
     theirs = np.arange(len(key)) if np.array_equal(key, their_key) else _paired(key, their_key)
-    # Only now, since a row without a prediction must still take its turn.
-    kept = predicted[own] & (theirs >= 0)
-    return own[kept], theirs[kept]
+    return own[theirs >= 0], theirs[theirs >= 0]
 
 
 def _shared_keys(first: pl.DataFrame, second: pl.DataFrame) -> Keys:

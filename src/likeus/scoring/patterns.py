@@ -1,5 +1,6 @@
 """What shows only across cells, rounds or one person's answers: effects, curves and spread."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +19,7 @@ from likeus.scoring.bootstrap import (
 )
 from likeus.scoring.clusters import numbered
 from likeus.scoring.matching import Matching
-from likeus.scoring.references import CONTROLS
+from likeus.scoring.verdicts import UNSURE
 
 MOST_ROUNDS = 60
 MOST_CURVE_POINTS = 10_000
@@ -44,18 +45,18 @@ def _with_limits(**figures: Measured) -> dict[str, pl.Series]:
 
 
 def effects(
-    matching: Matching, human: Measured, proxy: Measured, reference: str | None
+    matching: Matching, human: Measured, proxy: Measured, baselines: Sequence[str]
 ) -> tuple[Measured, pl.DataFrame]:
-    """Each condition's mean minus the reference's: the proxy's error, and both sides' effects."""
+    """Each condition's mean minus the baseline's: the proxy's error, and both sides' effects.
+
+    A question's baseline is the first of `baselines` that it has.
+    """
     name, question = pl.col("condition"), ["task", "role", "item"]
+    places = {condition: place for place, condition in enumerate(baselines)}
     cells = matching.cells.with_row_index("cell").with_columns(
-        other=~(name == (reference or "")).fill_null(False),
-        treated=~name.str.to_lowercase().is_in(CONTROLS).fill_null(False),
-        began=pl.col("cell").min().over("task", "condition"),
+        place=pl.Series([places.get(name, len(places)) for name in matching.cells["condition"]])
     )
-    first = (
-        pl.col("cell").sort_by("other", "treated", name.is_null(), "began").first().over(question)
-    )
+    first = pl.col("cell").sort_by("place", "cell").first().over(question)
     base = cells.select(first).to_series().to_numpy()
     homes = matching.cells["home"].to_numpy()
     applies = np.where(homes != homes[base], 1.0, np.nan)
@@ -88,7 +89,7 @@ def _reading() -> pl.Expr:
     }
     return pl.coalesce(
         *(pl.when(holds).then(pl.lit(words)) for words, holds in readings.items()),
-        pl.lit("too little data to tell"),
+        pl.lit(UNSURE),
     )
 
 
@@ -159,8 +160,8 @@ def _means_at(points: pl.DataFrame, side: Side) -> tuple[Measured, Floats]:
     total, totals = side.of.totals(side.by_unit(point, points.height, side["value"]))
     weight, pick = side.of.stranger(points["point"].to_numpy())
     rows = side.gather(point, points.height) @ side.of.sample.kinds["n"].to_numpy()
-    sampled = side.people[points["cell"].to_numpy()] > 0
-    weight = weight * (count / rows * sampled)[:, None]
+    members = np.nan_to_num(ratio(side.people, side.groups))[points["cell"].to_numpy()]
+    weight = weight * (count / rows * members)[:, None]
     mean = total / count
     draws = widened(
         mean, (totals + weight * (pick < 0.5)) / (counts + weight), side.of.stretch(sizes)

@@ -89,12 +89,12 @@ class Sample:
     """The column's unit of resampling: its person, connected group, or bucket of them."""
     unit_draws: Floats
     """How many independent draws each unit is; infinite for an exact distribution."""
+    chain: Ints
+    """A number from 0 for each column, shared by people whom groups connect."""
     kind: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     who: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     """`kind` and `who` give each row's place in `counts`, where there were rows."""
     origin: Origin = field(default_factory=Origin)
-    tangled: bool = False
-    """Groups connect so many people that people had to be resampled one by one."""
 
     @classmethod
     def of(cls, given: Rows, rulebook: Rulebook, seed: int = 0) -> "Sample":
@@ -103,36 +103,41 @@ class Sample:
         kinds, scales, kind = _kinds(given, rulebook)
         weighted = rows["weight"].is_not_null().to_numpy()
         weights, who = given.weights, _small(numbered(rows, ["person"])[1])
-        cluster, tangled = resampled_clusters(rows, who, kinds, kind)
-        unit = bucketed(cluster, seed)
+        chain = connected(rows, who)
+        unit = bucketed(_loosened(chain, who, kinds, kind, 2)[0], seed)
         heads, unit_draws = np.ones(len(unit)), np.ones(unit.max(initial=0) + 1)
         if (count := int(weighted.sum())) > 0:
             own = np.arange(count) if count <= MOST_WEIGHTED_ROWS else kind[weighted]
             sizes = np.bincount(own, weights[weighted])
             who[weighted] = len(heads) + own
             unit = np.concatenate([unit, len(unit_draws) + np.arange(len(sizes))])
+            chain = np.concatenate([chain, chain.max() + 1 + np.arange(len(sizes))])
             heads = np.concatenate([heads, sizes])
             unit_draws = np.concatenate([unit_draws, np.maximum(sizes, 1e-3)])
         counts = sparse.csr_array((weights, (kind, who)), (kinds.height, len(heads)))
         kinds = kinds.with_columns(n=pl.Series(counts.sum(axis=1))).select(_KINDS)
-        return cls(kinds, scales, counts, heads, unit, unit_draws, kind, who, given.origin, tangled)
+        return cls(kinds, scales, counts, heads, unit, unit_draws, chain, kind, who, given.origin)
 
     @classmethod
     def exact(
         cls, cells: pl.DataFrame, options: Options, totals: Floats, conditioned: bool
     ) -> "Sample":
-        """Expected counts: one row of `totals` for each row (a cell and a round) of `cells`."""
+        """Expected counts: one row of `totals` for each row (a cell and a round) of `cells`.
+
+        A column beyond the options counts missing answers.
+        """
         row, option = np.nonzero(totals)
         kinds = cells.select(*columns.CELL, "round")[row].with_columns(
             scale=pl.lit(0, pl.Int64),
-            label=options.at(option),
+            label=options.at(np.where(option < len(options), option, -1)),
             cued=True,
             conditioned=conditioned,
             factor=1.0,
             n=pl.Series(totals[row, option]),
         )
         counts = sparse.csr_array(totals[row, option][:, None])
-        return cls(kinds, [options], counts, np.zeros(1), np.zeros(1, np.int64), np.full(1, np.inf))
+        only = np.zeros(1, np.int64)
+        return cls(kinds, [options], counts, np.zeros(1), only, np.full(1, np.inf), only)
 
     @classmethod
     def joined(cls, parts: Sequence["Sample"]) -> "Sample":
@@ -145,6 +150,7 @@ class Sample:
             codes = pl.Series([scales.setdefault(o, len(scales)) for o in part.scales])
             kinds.append(part.kinds.with_columns(scale=codes.gather(part.kinds["scale"])))
         before = np.cumsum([0, *(len(part.unit_draws) for part in parts)])
+        chains = np.cumsum([0, *(part.chain.max() + 1 for part in parts)])
         return cls(
             pl.concat(kinds),
             list(scales),
@@ -152,9 +158,16 @@ class Sample:
             np.concatenate([part.heads for part in parts]),
             np.concatenate([part.unit + n for part, n in zip(parts, before, strict=False)]),
             np.concatenate([part.unit_draws for part in parts]),
+            np.concatenate([part.chain + n for part, n in zip(parts, chains, strict=False)]),
             origin=parts[0].origin,
-            tangled=any(part.tangled for part in parts),
         )
+
+    def reweighted(self, weights: Floats) -> "Sample":
+        """With other weights on its rows. Units stay, so each draw resamples the same people."""
+        counts = sparse.csr_array((weights, (self.kind, self.who)), self.counts.shape)
+        counts.eliminate_zeros()
+        kinds = self.kinds.with_columns(n=pl.Series(counts.sum(axis=1)))
+        return replace(self, kinds=kinds, counts=counts)
 
     def named(self, name: str) -> "Sample":
         return replace(self, origin=Origin(name), kind=np.empty(0, np.int64))
@@ -168,9 +181,7 @@ class Sample:
     @cached_property
     def to_units(self) -> Sparse:
         """Multiplying by it sums people into their units."""
-        people = len(self.unit)
-        layout = (np.ones(people), self.unit, np.arange(people + 1))
-        return sparse.csr_array(layout, (people, len(self.unit_draws)))
+        return summing(self.unit, len(self.unit_draws))
 
     @cached_property
     def by_unit(self) -> Sparse:
@@ -184,6 +195,12 @@ class Sample:
         weights: Any = random.standard_gamma(shape, (len(shape), draws), np.float32) / shape
         weights[exact] = 1
         return np.asarray(weights)
+
+
+def summing(codes: Ints, size: int) -> Sparse:
+    """Multiplying by it sums columns that share a code."""
+    layout = (np.ones(len(codes)), codes, np.arange(len(codes) + 1))
+    return sparse.csr_array(layout, (len(codes), size))
 
 
 def learned_rules(rows: pl.DataFrame, rulebook: Rulebook) -> Rulebook:
@@ -261,17 +278,23 @@ def resampled_clusters(
     rows: pl.DataFrame, who: Ints, kinds: pl.DataFrame, kind: Ints
 ) -> tuple[Ints, bool]:
     """Each person's cluster. A condition with too few of them is resampled person by person."""
-    cluster = connected(rows, who)
+    return _loosened(connected(rows, who), who, kinds, kind, FEWEST_CLUSTERS)
+
+
+def _loosened(
+    cluster: Ints, who: Ints, kinds: pl.DataFrame, kind: Ints, fewest: int
+) -> tuple[Ints, bool]:
     if cluster.max(initial=-1) + 1 == len(cluster):
         return cluster, False
     arm = _small(numbered(kinds, ["task", "condition"])[1])[kind]
     new = np.concatenate([[True], (who[1:] != who[:-1]) | (arm[1:] != arm[:-1])])
     members = pl.DataFrame({"arm": arm[new], "who": who[new], "cluster": cluster[who[new]]})
     found = pl.col("cluster").n_unique().over("arm")
-    loosened = members.filter(found < FEWEST_CLUSTERS).filter(
-        pl.col("who").n_unique().over("arm") >= 2 * FEWEST_CLUSTERS
+    loosened = members.filter(found < fewest).filter(
+        pl.col("who").n_unique().over("arm") >= 2 * fewest
     )["who"]
     if loosened.is_empty():
         return cluster, False
+    cluster = cluster.copy()
     cluster[loosened.to_numpy()] = len(cluster) + loosened.to_numpy()
     return np.unique(cluster, return_inverse=True)[1], True

@@ -16,7 +16,7 @@ KEY = ("proxy", *CELL)
 RECORD: dict[str, Any] = {
     **dict.fromkeys((*KEY, "metric"), pl.String),
     **dict.fromkeys(("value", "low", "high", "baseline", "floor", "margin"), pl.Float64),
-    "verdict": pl.String,
+    **dict.fromkeys(("verdict", "withheld"), pl.String),
     **dict.fromkeys(("people", "answers", "proxy_people", "proxy_answers", "missing"), pl.Float64),
     **dict.fromkeys(("conditioned", "validated", "simulated"), pl.Boolean),
     "note": pl.String,
@@ -36,6 +36,7 @@ _IN_JSON = (
     "missing",
     "trust",
 )
+_IN_WORDS = ("warnings", "notes", "summary", "methods")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,12 +63,16 @@ class Scorecard:
     histograms: pl.DataFrame = field(default_factory=pl.DataFrame)
     """The shares of each option, for people and for each proxy."""
     missing: pl.DataFrame = field(default_factory=pl.DataFrame)
-    """How often each proxy gave no answer, by task and condition."""
+    """How often people, and each proxy, gave no answer, by task and condition."""
     trust: pl.DataFrame = field(default_factory=pl.DataFrame)
     """For each proxy and task: whether it was fitted there, and the error that was to expect."""
     warnings: tuple[str, ...] = ()
     gaps: tuple[str, ...] = ()
     """The warnings that only say which answers a proxy lacks."""
+    notes: tuple[str, ...] = ()
+    """What else the command said while it ran."""
+    summary: tuple[str, ...] = ()
+    """Each proxy's standing, in words."""
     methods: tuple[str, ...] = ()
     """How each proxy's answers were got."""
     models: tuple[dict[str, Any], ...] = ()
@@ -89,7 +94,7 @@ class Scorecard:
 
     def to_dict(self) -> dict[str, Any]:
         tables = {name: _records(getattr(self, name)) for name in _IN_JSON}
-        told = {"warnings": list(self.warnings), "methods": list(self.methods)}
+        told = {name: [*getattr(self, name)] for name in _IN_WORDS}
         return {
             "format": FORMAT,
             **tables,
@@ -102,7 +107,7 @@ class Scorecard:
         return json.dumps(self.to_dict(), allow_nan=False, default=str) + "\n"
 
     def __repr__(self) -> str:
-        shown = self.verdicts.select(*KEY, "metric", "value", "low", "high", "verdict")
+        shown = self.verdicts.select(*KEY, "metric", "value", "low", "high", "verdict", "withheld")
         return f"Scorecard of {self.scores.height:,} records. Its verdicts:\n{shown}"
 
 

@@ -1,3 +1,4 @@
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -19,21 +20,18 @@ def estimate(
     Args:
         humans: A table of real answers, or a data set's name.
         predictions: What predict wrote, or a proxy's answers, for these people and further ones.
-        baseline: The condition that effects are measured from. The default is control or the first.
+        baseline: The condition that effects are measured from. The default is the study's first,
+            or else control, or else the table's first.
         json: A JSON file to write.
     """
     import polars as pl
 
-    from likeus.api.estimate import estimate
+    from likeus.api.estimate import METHOD, estimate
 
     table = estimate(humans, predictions, baseline=baseline, json=json, **keywords(columns))
     names = [name for name in ("proxy", "task", "role", "item") if table[name].n_unique() > 1]
     show_table(pl.DataFrame([_shown(row, names) for row in table.iter_rows(named=True)]))
-    print(
-        "\nWorth is how many more people would have narrowed the interval as much. Intervals "
-        "assume that\nthose who answered are a random sample of those predicted, and that the "
-        "proxy was not fitted on them."
-    )
+    print(f"\n{textwrap.fill(METHOD, 100)}")
     if json is not None:
         tell(f"Wrote {json}.")
 
