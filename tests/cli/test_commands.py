@@ -61,7 +61,8 @@ def test_simulate_fit_predict_through_files(cli, tmp_path):
     assert cli("predict", pilot, "--proxy", fitted, "--out", pilot)[0] == 2
     assert cli("predict", pilot, "--proxy", fitted, "--out", out)[0] == 0
     predicted = pl.read_csv(out)
-    assert predicted.drop("options", "probs").equals(pl.read_csv(pilot))
+    given = pl.read_csv(pilot).drop("fitted_on")
+    assert predicted.drop("options", "probs", "fitted_on").equals(given)
     assert json.loads(predicted["options"][0]) == [0, 1, 2, 3, 4]
     assert sum(json.loads(predicted["probs"][0])) == pytest.approx(1)
 

@@ -16,6 +16,7 @@ import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Bools, Keys
+from likeus.core.columns import TRUST
 from likeus.core.errors import warn
 from likeus.core.respondents import Respondents
 from likeus.core.roster import MOST_BYTES, Roster, overlap
@@ -55,8 +56,9 @@ def stamped(rows: pl.DataFrame, *standins: StandIn) -> pl.DataFrame:
         if (cells := _cells(standin, keyed(keys, "piece"), pieced)) is not None:
             own = pl.col("source") == standin.name if "source" in rows else pl.lit(True)
             stamp = pl.when(own).then(cells).otherwise(stamp)
-    found = rows.with_columns(stamp.alias(COLUMN))
-    return found if found[COLUMN].count() else rows
+    column = rows.with_columns(stamp.alias(COLUMN))[COLUMN]
+    place = next((n for n, name in enumerate(rows.columns) if name in TRUST), rows.width)
+    return rows.clone().insert_column(place, column) if column.count() else rows
 
 
 def _cells(standin: StandIn, keys: Keys, pieced: Bools) -> pl.Expr | None:
