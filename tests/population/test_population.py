@@ -162,12 +162,13 @@ def test_the_twin_says_what_it_has_learned():
     # These minds differ in guilt alone, so nothing else can explain the answers.
     scores = np.zeros((41, len(NAMES)))
     scores[:, NAMES.index("guilt")] = np.linspace(-2, 2, 41)
-    told = likeus.describe(rows, population_of(Mixture(MODEL, scores, np.full(41, 1 / 41))))
+    population = population_of(Mixture(MODEL, scores, np.full(41, 1 / 41)))
+    told = likeus.describe(rows, population, parameters=True)
+    assert set(told["trait"]) == {"guilt"}
     guilt = told.filter(trait="guilt").rows_by_key("person", named=True, unique=True)
-    assert guilt["fair"]["value"] > guilt["unknown"]["value"] > guilt["selfish"]["value"]
+    assert guilt["fair"]["value"] > guilt["selfish"]["value"]
     assert "uneasy about being ahead" in guilt["fair"]["words"]
-    assert guilt["unknown"]["words"] == "no different from others, so far"
-    assert guilt["unknown"]["low"] < guilt["selfish"]["value"]
+    assert "unknown" not in guilt
 
 
 def test_describing_an_unknown_task_says_to_fit_first():

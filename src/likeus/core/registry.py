@@ -54,6 +54,8 @@ class Registry:
     """Functions that give a `Demo`."""
     minds: Shelf = field(default_factory=lambda: Shelf("model of minds"))
     """`MindModel` objects, under their names."""
+    traits: Shelf = field(default_factory=lambda: Shelf("set of traits"))
+    """By model of minds, functions from `Decisions` to `Evidence` on the field's own traits."""
     norms: Shelf = field(default_factory=lambda: Shelf("set of norms"))
     """Functions that give shipped counts of human answers, for "training" or "held-out" people."""
     interview_task: str = ""

@@ -61,6 +61,7 @@ def register(registry: Registry) -> None:
         "equilibrium", f"{__name__}.theories:Equilibrium", "Games: the logit equilibrium"
     )
     registry.minds.add("games", f"{__name__}.minds.model:GAME_MINDS", "Minds for economic games")
+    registry.traits.add("games", f"{__name__}.traits:measure", "Types and preferences in games")
     registry.demos.add("games", f"{__name__}.demo:demo", "Economic games")
     for name, summary in _BENCHMARKS.items():
         registry.benchmarks.add(name, f"{__name__}.bench.{name}:run", summary)

@@ -1,0 +1,129 @@
+"""Levels of reasoning in a first simultaneous move (Nagel 1995; Stahl and Wilson 1995).
+
+Level 0 picks at random, or asks for the most where that is paid for sure (Arad and Rubinstein
+2012). Each level above gives the best reply to the one below.
+"""
+
+from contextlib import suppress
+
+import numpy as np
+
+from likeus.core.arrays import Floats
+from likeus.core.errors import InputError
+from likeus.core.traits import LEAST_SEPARATION, Evidence, Trait, separation
+from likeus.domains.games.minds.lookahead import RANDOM, Belief, Lookahead, look_at
+from likeus.domains.games.minds.views import Node
+from likeus.domains.games.traits.choices import (
+    LAPSE,
+    Choices,
+    best_options,
+    lapsing,
+    near,
+    on_scale,
+)
+from likeus.domains.games.traits.preferences import divides
+
+TYPES = ("level 0", "level 1", "level 2", "level 3", "level 4 or more")
+DEEPEST, CROWD = 9, 100
+CAREFUL = [(0.003, LAPSE), (0.01, LAPSE), (0.025, LAPSE)]
+ERRATIC = [(0.003, 0.3), (0.003, 0.6), (0.025, 0.3), (0.06, 0.1), (0.12, 0.1)]
+"""The usual miss as a share of the scale, and the chance of a random answer."""
+
+
+class _Zero(Belief):
+    def policy(self, look: Lookahead, node: Node) -> Floats:
+        if on_scale(node) and look.form.players > 2 and not _paid_as_asked(look, node):
+            # Players reply to a group's mean, which lies in the middle.
+            return _centre(np.ones(len(node.options)))
+        return self.plays(look, node)
+
+    def plays(self, look: Lookahead, node: Node) -> Floats:
+        if _paid_as_asked(look, node):
+            return best_options(node.options.values)
+        return RANDOM.policy(look, node)
+
+
+class _Level(Belief):
+    def __init__(self, below: Belief) -> None:
+        self.below = below
+
+    def policy(self, look: Lookahead, node: Node) -> Floats:
+        return look.keep((self, node), lambda: self._reply(look, node))
+
+    def _reply(self, look: Lookahead, node: Node) -> Floats:
+        seen = look.prospects(node, self.below, self.below)
+        best = best_options(seen.mean(seen.own) / seen.stakes)
+        if not on_scale(node):
+            return best
+        if best.max() < 1 and 1 < getattr(look.game, "group_size", 0) < CROWD:
+            # Of equal replies, the field takes that of a player who neglects their own influence.
+            with suppress(InputError):
+                crowd = look_at(look.game.with_parameters({"group_size": CROWD}).form)
+                spot = crowd.form.spots[look.form.spots.index(node.spot)]
+                if (reply := self.policy(crowd, Node(spot, node.view, node.options))) @ best:
+                    return reply
+        return _centre(best)
+
+
+_ZERO = _Zero()
+_LEVELS: list[Belief] = [_ZERO]
+for _ in range(DEEPEST):
+    _LEVELS.append(_Level(_LEVELS[-1]))
+
+
+def levels(choices: Choices) -> Evidence | None:
+    placed = choices.placed
+    # After a round of the same game, people reply to what they saw.
+    first = np.zeros(len(placed.node), dtype=np.bool_)
+    first[np.unique(np.c_[choices.who, placed.track], axis=0, return_index=True)[1]] = True
+    rows = choices.at(_takes_reasoning, first & (placed.round <= 1))
+    if not len(rows):
+        return None
+    plays = {number: _plays(*choices.nodes[number]) for number in np.unique(placed.node[rows])}
+    # Where replies come round again, the field names the lowest level that gives them.
+    depths = np.sort(np.unique(np.hstack([*plays.values()]), axis=0, return_index=True)[1])
+    miss, lapse = np.array(CAREFUL + ERRATIC).T
+
+    def model(number: int) -> tuple[Floats, Floats]:
+        node, best = choices.nodes[number][1], plays[number][depths]
+        weights = near(best, node, miss) if on_scale(node) else best[:, None]
+        chances = lapsing(weights, lapse[:, None])
+        return chances.reshape(-1, len(node.options)), _apart(plays[number])[None]
+
+    who, pattern, logs, shown = choices.weigh(rows, placed.node[rows], model, lapse == LAPSE)
+    present, level = np.unique(np.minimum(depths, 4).repeat(len(miss)), return_inverse=True)
+    types = tuple(TYPES[k] for k in present)
+    trait = Trait("level", 1.0 * present[level], types, level, shown[:, 0], margin=0)
+    return Evidence(who, pattern, logs, 1 / np.bincount(level)[level], (trait,))
+
+
+def _takes_reasoning(look: Lookahead, node: Node) -> bool:
+    """Whether all move at once, nobody merely divides a sum, and levels 1 to 3 differ."""
+    form = look.form
+    if len(form.moving) > 1 or len(node.spot.stage.players) == 1 or node.spot.stage.aimed:
+        return False
+    if any(divides(look, look.landmarks(spot)[0]) for spot in form.spots):
+        return False
+    return bool(_apart(_plays(look, node, 3)) >= LEAST_SEPARATION)
+
+
+def _plays(look: Lookahead, node: Node, deepest: int = DEEPEST) -> Floats:
+    """By level and option."""
+    replies = (level.policy(look, node) for level in _LEVELS[1 : deepest + 1])
+    return np.array([_ZERO.plays(look, node), *replies])
+
+
+def _apart(plays: Floats) -> Floats:
+    return np.asarray(separation(plays[2:4], plays[1]).max())
+
+
+def _paid_as_asked(look: Lookahead, node: Node) -> bool:
+    if not on_scale(node):
+        return False
+    seen = look.prospects(node, look.anything, look.anything)
+    return bool(np.isclose(seen.lowest(seen.own)[-1], node.options.values.max()))
+
+
+def _centre(chances: Floats) -> Floats:
+    places = np.flatnonzero(chances)
+    return np.asarray(np.arange(len(chances)) == places[len(places) // 2], dtype=np.float64)
