@@ -265,6 +265,8 @@ def test_coin_tosses_give_lambda_and_not_crra():
         once("public-goods", [0, 20]),
         once("prisoners-dilemma", ["cooperate", "defect"]),
         once("ultimatum", [50, 30], role="proposer"),
+        once("ultimatum", [50, 30], role="proposer", seen_response="answer"),
+        once("second-price-auction", [50, 30], seen_value=40),
         once("sooner-later", ["sooner", "later"]),
         once("lottery", "AB", seen_a="[[1, -30]]", seen_b="[[0.8, -40], [0.2, 0]]"),
         once("lottery", "AB", seen_a="[[1, 10]]", seen_b="[[0.5, 20], [0.5, 90]]"),

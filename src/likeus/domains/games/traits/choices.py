@@ -46,7 +46,7 @@ class Choices:
         np.add.at(keys, person, keyed(0, situation, answers))
         _, firsts, pattern = np.unique(keys, return_index=True, return_inverse=True)
         kept = np.flatnonzero(firsts[pattern[person]] == person)
-        logs = apart = np.zeros(0)
+        logs = apart = np.zeros((0, 0))
         for code, alike in groups_of(situation[kept]):
             chances, separations = model(code)
             if not len(logs):

@@ -122,13 +122,13 @@ def _giving(look: Lookahead, node: Node) -> Floats | None:
 
 
 def _led_by(look: Lookahead, node: Node) -> Ints:
-    """The slots of earlier moves that others made among the same options, if any was seen."""
+    """The slots of earlier moves that others made among the same options, if they can be seen."""
     spots = (
         spot
         for spot in look.form.spots
         if spot.stage.index < node.spot.stage.index and spot.player != node.spot.player
         if not spot.stage.aimed
-        and node.view
+        and len(look.landmarks(node.spot)) > 1
         and look.landmarks(spot)[0].options.labels == node.options.labels
     )
     return np.array([spot.stage.first + slot for spot in spots for slot in spot.slots], np.int64)

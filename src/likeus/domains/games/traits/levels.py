@@ -14,7 +14,6 @@ from likeus.core.traits import LEAST_SEPARATION, Evidence, Trait, separation
 from likeus.domains.games.minds.lookahead import RANDOM, Belief, Lookahead, look_at
 from likeus.domains.games.minds.views import Node
 from likeus.domains.games.traits.choices import (
-    LAPSE,
     Choices,
     best_options,
     lapsing,
@@ -25,8 +24,8 @@ from likeus.domains.games.traits.preferences import divides
 
 TYPES = ("level 0", "level 1", "level 2", "level 3", "level 4 or more")
 DEEPEST, CROWD = 9, 100
-CAREFUL = [(0.003, LAPSE), (0.01, LAPSE), (0.025, LAPSE)]
-ERRATIC = [(0.003, 0.3), (0.003, 0.6), (0.025, 0.3), (0.06, 0.1), (0.12, 0.1)]
+CAREFUL = [(0.003, 0.002), (0.01, 0.002), (0.025, 0.002)]
+ERRATIC = [(0.003, 0.1), (0.003, 0.3), (0.003, 0.6), (0.025, 0.3), (0.06, 0.1), (0.12, 0.1)]
 """The usual miss as a share of the scale, and the chance of a random answer."""
 
 
@@ -90,7 +89,7 @@ def levels(choices: Choices) -> Evidence | None:
         chances = lapsing(weights, lapse[:, None])
         return chances.reshape(-1, len(node.options)), _apart(plays[number])[None]
 
-    who, pattern, logs, shown = choices.weigh(rows, placed.node[rows], model, lapse == LAPSE)
+    who, pattern, logs, shown = choices.weigh(rows, placed.node[rows], model, lapse < 0.1)
     present, level = np.unique(np.minimum(depths, 4).repeat(len(miss)), return_inverse=True)
     types = tuple(TYPES[k] for k in present)
     trait = Trait("level", 1.0 * present[level], types, level, shown[:, 0], margin=0)
@@ -98,9 +97,9 @@ def levels(choices: Choices) -> Evidence | None:
 
 
 def _takes_reasoning(look: Lookahead, node: Node) -> bool:
-    """Whether all move at once, nobody merely divides a sum, and levels 1 to 3 differ."""
-    form = look.form
-    if len(form.moving) > 1 or len(node.spot.stage.players) == 1 or node.spot.stage.aimed:
+    """Whether all open the game at once, nobody merely divides a sum, and levels 1 to 3 differ."""
+    form, stage = look.form, node.spot.stage
+    if len(form.moving) > 1 or len(stage.players) == 1 or stage.aimed or stage.index:
         return False
     if any(divides(look, look.landmarks(spot)[0]) for spot in form.spots):
         return False

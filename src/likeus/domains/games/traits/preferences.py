@@ -86,6 +86,8 @@ def divides(look: Lookahead, node: Node) -> bool:
         return False
     if look.needs_no_belief(node):
         return True
+    if node.spot.stage is not look.form.moving[-1]:
+        return False
     seen = look.lanes(node, RANDOM)[0]
     for alpha, beta in ((0, 0), (0.5, 0.25), (4.5, 0), (0, 0.98), (4.5, 0.98)):
         cases = (seen.own - alpha * seen.behind - beta * seen.ahead).reshape(len(seen.grid), -1)
