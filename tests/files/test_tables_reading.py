@@ -154,9 +154,10 @@ def test_a_column_put_to_another_use_loses_its_usual_meaning(read):
         ('person,options,probs\n1,"[1,2]",[1]\n', {}, "row 2: .*differ in length"),
         ('person,options,probs\n1,"[1,2]","[1,x]"\n', {}, "row 2: 'probs' must be"),
         ("person,choice" + ",x" * 20_000, {}, "the limit is 20,000"),
-        ("person,choice\n1," + "x" * 1_000_001 + "\n2,3,4", {}, "over the limit"),
-        (b"PK\x03\x04....", {}, "looks like an xlsx"),
-        ("person,choice\nä,ö\nü,".encode() + b"\xff\n", {}, "line 3: this is not readable"),
+        ('person,choice\n1,"a\nb"\n2,"x" or "y"\n', {}, "row 3: .*followed by more text"),
+        ("person,choice\n1," + "x" * 1_000_001 + "\n2,3,,4", {}, "row 3: it has 4 cells"),
+        (b"PK\x03\x04....", {}, "is not text. Check its extension"),
+        ("person,choice\nä,ö\nü,".encode() + b"\xc3", {}, "line 3: this is not readable"),
     ],
     ids=lambda value: "",
 )
@@ -182,6 +183,8 @@ def test_the_rest_of_the_file_settles_a_doubtful_number(read):
         (['"1,2,3"', '"1,3"', "2"], ["1,2,3", "1,3", "2"]),
         (["$50", "accept", "50.0"], ["50", "accept", "50"]),
         (["5 points", "(2)", "1e2"], ["5", "-2", "100"]),
+        (['5" tall', 'a "big" one', '6" wide'], ['5" tall', 'a "big" one', '6" wide']),
+        (["≥5", "±3 µ°", "★★☆"], ["≥5", "±3 µ°", "★★☆"]),
         (["TRUE", "false"], ["true", "false"]),
     ],
 )

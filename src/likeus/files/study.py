@@ -19,8 +19,8 @@ from likeus.core.seeding import text_key
 from likeus.core.settings import Settings
 from likeus.core.task import Task
 from likeus.files.atomic import PathLike, at_home
-from likeus.files.encodings import decode
 from likeus.files.tables import FORMATS
+from likeus.files.text import decode
 from likeus.files.toml import MAX_BYTES, read_toml
 
 USER_MODULE = "likeus_user_"

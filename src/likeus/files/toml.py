@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from likeus.core.errors import InputError
-from likeus.files.encodings import decode
+from likeus.files.text import decode
 
 MAX_BYTES = 10 * 2**20
 

@@ -12,9 +12,9 @@ import polars as pl
 
 from likeus.core.arrays import Ints
 from likeus.core.errors import InputError
-from likeus.files.encodings import decode
 from likeus.files.tables.names import distinct_names
 from likeus.files.tables.sheet import Sheet, check_width
+from likeus.files.text import decode
 
 MAX_NESTING = 16
 _LINES_AT_ONCE = 50_000
