@@ -242,13 +242,18 @@ def test_a_pattern_passes_over_the_columns_that_qualtrics_adds(read):
     [
         (ARMS, {"choice": "Q5_1", "person": "pid"}, "rows 3, 5: the same 'pid'"),
         ("id,q1,q2\na,1,2\na,1,2\n", {"choice": "q*", "person": "id"}, "rows 2, 3: the same 'id'"),
-        ("id,weight,say\na,70,2\n", {"choice": "say", "person": "id"}, "--trait weight"),
-        ("id,group,say\na,drug,2\n", {"choice": "say", "person": "id"}, "--condition group"),
+        ("session,id,q1,q2\n1,1,1,2\n2,1,3,4\n", {"choice": "q*", "person": "id"}, "session,id"),
     ],
 )
-def test_what_may_be_misread_gets_a_warning(read, content, names, message):
-    with pytest.warns(LikeusWarning, match=message):
+def test_one_person_on_several_rows_of_a_wide_sheet(read, content, names, message):
+    with pytest.raises(InputError, match=message):
         read(content, **names)
+    assert read(content, **names, within="row").rows["person"].is_duplicated().any()
+
+
+def test_one_of_several_tasks_is_not_given_to_them_all(read):
+    with pytest.raises(InputError, match="--where task=trust"):
+        read("person,task,choice\n1,trust,5\n1,dictator,5\n", task="trust")
 
 
 def test_each_question_has_its_own_unit_and_statistics_are_no_people(read):
@@ -275,9 +280,9 @@ def test_codes_and_names_become_the_tasks_own(read):
     ]
 
 
-def test_recoding_a_table_of_predictions_is_warned_of(read):
+def test_recoding_a_table_of_predictions_is_refused(read):
     export = 'person,choice,options,probs\na,1,"[0,1]","[0.1,0.9]"\nb,0,"[0,1]","[0.8,0.2]"\n'
-    with pytest.warns(LikeusWarning, match="not the 'options' that its predictions are for"):
+    with pytest.raises(InputError, match="not the 'options' that its predictions are for"):
         read(export, recode="1=0,0=1")
 
 

@@ -200,8 +200,8 @@ def test_stated_options_keep_their_spelling(read):
 
 
 def test_text_among_numbers_is_reported(read):
-    with pytest.warns(LikeusWarning, match="row 4: 'choice' has text such as 'fifty'"):
-        read("person,choice\n1,1\n2,2\n3,fifty\n")
+    with pytest.warns(LikeusWarning, match="row 4: 'seen_x' has text such as 'fifty'"):
+        read("person,choice,seen_x\n1,1,1\n2,1,2\n3,1,fifty\n")
 
 
 def test_duplicates_are_reported_with_their_rows(read):

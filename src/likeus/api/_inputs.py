@@ -2,21 +2,22 @@
 
 import uuid
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 import polars as pl
 
 from likeus.core.columns import UNNAMED_TASK
-from likeus.core.errors import InputError, nearest, warn
+from likeus.core.errors import InputError, nearest, quietly
 from likeus.core.proxy import ProxyRequest
 from likeus.core.registry import registry
 from likeus.core.rulebook import Rulebook
+from likeus.core.spellings import Spellings
 from likeus.core.task import Task
 from likeus.engine.standin import ProxyLike, stand_in
 from likeus.files.atomic import PathLike
 from likeus.files.study import build_study, in_a_file, read_study
-from likeus.files.tables import ColumnNames, Table, TableLike, read_table
+from likeus.files.tables import ColumnNames, Table, TableLike, read_table, understood
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Inputs:
     names: ColumnNames
     rulebook: Rulebook
     proxy_options: Mapping[str, Any]
+    _main: list[pl.DataFrame] = field(default_factory=list, repr=False)
+    """The rows of the main table, once it is read."""
 
     @classmethod
     def of(cls, options: Mapping[str, Any], study: PathLike | None = None) -> "Inputs":
@@ -47,23 +50,38 @@ class Inputs:
         self, source: TableLike, answers_only: bool = False, fitted: Rulebook | None = None
     ) -> Table:
         """`fitted` is a proxy's own rulebook, which holds any study that it was fitted with."""
-        table = read_table(source, self.names, answers_only=answers_only)
-        for marks, refusal in registry().evaluation_only.items():
-            if marks <= set(table.given.columns):
-                raise InputError(f"{table.origin.name}: {refusal}")
-        saved = fitted.tasks if fitted and not fitted.scales.by_question else {}
-        table = _named(table, [*(self.rulebook.tasks or saved)])
+        table = self._read(source, answers_only, fitted or Rulebook(), companion=False)
         if self.rulebook.tasks and not table.rows["task"].is_in([*self.rulebook.tasks]).any():
-            warn(
-                f"The study is not used: it describes {', '.join(self.rulebook.tasks)}, and "
-                f"{table.origin.name} has answers to {table.rows['task'][0]}. Pass --task NAME."
+            raise InputError(
+                f"The study describes {', '.join(self.rulebook.tasks)}, and {table.origin.name} "
+                f"has answers to {table.rows['task'][0]}. Pass --task NAME, or leave out --study."
             )
+        self._main[:] = [table.rows]
         return table
 
     def companion(self, source: TableLike, answers_only: bool = False) -> Table:
-        """A table that is compared with the main one."""
-        table = read_table(source, self.names, companion=True, answers_only=answers_only)
-        return _named(table, [*self.rulebook.tasks])
+        """A table that is compared with the main one, and so takes its spellings."""
+        return self._read(source, answers_only, Rulebook(), companion=True)
+
+    def _read(
+        self, source: TableLike, answers_only: bool, fitted: Rulebook, companion: bool
+    ) -> Table:
+        table = read_table(source, self.names, companion=companion, answers_only=answers_only)
+        for marks, refusal in () if companion else registry().evaluation_only.items():
+            if marks <= set(table.given.columns):
+                raise InputError(f"{table.origin.name}: {refusal}")
+        saved = {} if fitted.scales.by_question else fitted.tasks
+        table, rules = _named(table, [*(self.rulebook.tasks or saved)]), fitted | self.rulebook
+        beside = Spellings.of_answers(self._main[0]) if companion and self._main else None
+        table = replace(table, rows=rules.respelled(table.rows, beside))
+        try:
+            return understood(table, rules, companion)
+        except InputError:
+            if not answers_only:
+                raise
+        # A column that was left unread may settle the doubt.
+        with quietly():
+            return self._read(source, False, fitted, companion)
 
     def request(self, prior: ProxyLike | None = None, seed: int = 0) -> ProxyRequest:
         """`prior` is None for the shipped start, "none" for no start, or a fitted proxy."""

@@ -15,7 +15,7 @@ from likeus.core.errors import InputError
 @dataclass(frozen=True, kw_only=True)
 class TableFlags:
     person: str | None = None
-    """The column that says who answered."""
+    """The column that says who answered, or several, as in session,subject."""
     choice: str | None = None
     """The column of the answer. For a wide sheet, a list or pattern: q1,q2 or bid_{round}."""
     task: str | None = None
@@ -31,7 +31,11 @@ class TableFlags:
     round: str | None = None
     """The column of the round."""
     group: str | None = None
-    """The column that says who played together."""
+    """The column that says who played together, or several, or none."""
+    weight: str | None = None
+    """The column that says how many answers each row stands for, or none."""
+    within: str | None = None
+    """A column under whose values the same people come back, or row if repeated rows are real."""
     seen: str | None = None
     """Columns, separated by commas, of what the person knew. NAME=COLUMN renames one."""
     outcome: str | None = None
@@ -41,7 +45,8 @@ class TableFlags:
     where: list[str] | None = None
     """Keep only the rows with COLUMN=VALUE. May be repeated."""
     recode: list[str] | None = None
-    """Read codes as answers, as in 1=cooperate,0=defect or role:Sender=investor."""
+    """Read codes as answers, as in 1=cooperate,0=defect or role:Sender=investor. 99= makes
+    99 no answer, and 99=99 says that it is real."""
     sheet: str | None = None
     """The sheet of an xlsx file."""
     study: Path | None = None

@@ -11,6 +11,7 @@ from likeus.core.errors import InputError, Origin, warn
 from likeus.core.options import Options
 from likeus.core.registry import registry
 from likeus.core.scales import Scales
+from likeus.core.spellings import Spellings
 from likeus.core.task import Row, Task, UnknownTask
 
 
@@ -57,7 +58,41 @@ class Rulebook:
             if name not in fixed and isinstance(self.task(name), UnknownTask)
         ]
         learned = Scales.learn(rows.filter(pl.col("task").is_in(unknown)))
-        return replace(self, scales=self.scales | learned)
+        spellings = Spellings.learn(rows) | self.scales.spellings
+        return replace(self, scales=replace(self.scales | learned, spellings=spellings))
+
+    def respelled(self, rows: pl.DataFrame, beside: Spellings | None = None) -> pl.DataFrame:
+        """A table with its names spelled as they are here, or else in a table `beside` it."""
+        questions = self.scales.by_question
+        learned = {
+            n: [q[place] for q in questions] for place, n in enumerate(("task", "role", "item"))
+        }
+        learned["choice"] = [
+            label
+            for options in {*questions.values()}
+            if not options.numeric
+            for label in options.labels
+        ]
+        known = (beside or Spellings()) | Spellings.of(learned) | self.scales.spellings
+        tasks = Spellings.of({"task": registry().tasks.summaries}) | known
+        tasks = Spellings({"task": (tasks | Spellings.of({"task": self.tasks})).labels["task"]})
+        rows = tasks.applied(rows)
+        for name in rows["task"].unique():
+            known |= self._spellings_in(name)
+        return (known | tasks).applied(rows)
+
+    def _spellings_in(self, name: str) -> Spellings:
+        conditions = {c: task for (label, c), task in self.conditions.items() if label == name}
+        found: dict[str, list[str | None]] = {"condition": [*conditions], "role": [], "item": []}
+        for task in (self.task(name), *conditions.values()):
+            if isinstance(task, UnknownTask):
+                continue
+            found["role"] += task.seats
+            found["item"] += [item.name for item in getattr(task, "items", ())]
+            if hasattr(task, "form"):
+                found["item"] += [spot.item for spot in task.form.spots]
+            found |= {column: [] for column in (*task.parameter_columns(), *task.cue_columns())}
+        return Spellings.of(found)
 
     def options(self, rows: pl.DataFrame, origin: Origin) -> tuple[list[Options], Ints]:
         """The distinct sets of options in a table, and which one each row has."""

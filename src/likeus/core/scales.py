@@ -10,6 +10,7 @@ import polars as pl
 
 from likeus.core.errors import InputError, warn
 from likeus.core.options import MAX_OPTIONS, Options, number_in
+from likeus.core.spellings import Spellings
 
 GRID_POINTS = 200
 FREE_TEXT = "(free text)"
@@ -24,6 +25,8 @@ class Scales:
     """The options of each (task, role, item). Items that share a scale share their options."""
 
     by_question: dict[_Question, Options] = field(default_factory=dict)
+    spellings: Spellings = field(default_factory=Spellings, compare=False)
+    """How the table spelled its names, in any of its tasks."""
 
     @classmethod
     def learn(cls, rows: pl.DataFrame) -> "Scales":
@@ -47,7 +50,7 @@ class Scales:
         return cls(found)
 
     def __or__(self, other: "Scales") -> "Scales":
-        return Scales(self.by_question | other.by_question)
+        return Scales(self.by_question | other.by_question, self.spellings | other.spellings)
 
     def options(self, task: str, role: str | None, item: str | None) -> Options | None:
         """An item that training never saw gets the scale that most of the task's items have."""
@@ -75,19 +78,25 @@ class Scales:
         questions: dict[Options, list[_Question]] = {}
         for question, options in self.by_question.items():
             questions.setdefault(options, []).append(question)
-        return [
+        scales: list[dict[str, Any]] = [
             {"labels": options.labels, "binned": options.binned, "questions": shared}
             for options, shared in questions.items()
         ]
+        spelled = {name: sorted(own) for name, own in sorted(self.spellings.labels.items())}
+        return [*scales, {"spellings": spelled}] if spelled else scales
 
     @classmethod
     def from_json(cls, scales: list[dict[str, Any]]) -> "Scales":
         found: dict[_Question, Options] = {}
+        spellings = Spellings()
         for scale in scales:
+            if "spellings" in scale:
+                spellings = Spellings.of(scale["spellings"])
+                continue
             options = Options.of(scale["labels"], learned=True, binned=bool(scale["binned"]))
             for task, role, item in scale["questions"]:
                 found[task, role, item] = options
-        return cls(found)
+        return cls(found, spellings)
 
 
 def _own_words(answered: pl.DataFrame) -> pl.Series:

@@ -5,6 +5,7 @@ import json
 import math
 import re
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ MAX_DEPTH = 64
 MAX_MEMBERS = 10_000
 _INDEX = "index.json"
 _ARRAY = "$array"
+_COLUMN = re.compile(r'(?<!\\)"(?:seen|trait|outcome)_(?:[^"\\]|\\.)*"')
 
 
 def pack(content: dict[str, Any]) -> bytes:
@@ -74,7 +76,20 @@ def unpack(source: bytes | Path, name: str) -> dict[str, Any]:
     except Exception as error:
         # The zip, JSON and NumPy readers raise many kinds of error on bad bytes.
         raise InputError(f"{name} is damaged, or was not written by likeus.") from error
+    if content.get("format") == 1 and isinstance(content.get("scales"), list):
+        # A proxy of this format lists no spellings, but names each column that it uses.
+        used = {json.loads(text): [] for text in _COLUMN.findall(index)}
+        content["scales"].append({"spellings": used | {"condition": _conditions(content)}})
     return content
+
+
+def _conditions(content: dict[str, Any]) -> list[str]:
+    with suppress(AttributeError, LookupError, TypeError):
+        steps = (column for plan in content["designs"].values() for column in plan["steps"])
+        return [
+            v for column in steps if column["name"] == "condition" for v in column["values"] if v
+        ]
+    return []
 
 
 def save(path: PathLike, content: dict[str, Any]) -> None:

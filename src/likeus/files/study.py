@@ -17,6 +17,7 @@ from likeus.core.registry import registry
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import text_key
 from likeus.core.settings import Settings
+from likeus.core.spellings import folded
 from likeus.core.task import Task
 from likeus.files.atomic import PathLike, at_home
 from likeus.files.tables import FORMATS
@@ -158,7 +159,7 @@ def _balanced_orders(count: int) -> list[list[int]]:
 
 def _check_distinct(names: list[str], what: str) -> None:
     for name in names:
-        if names.count(name) > 1:
+        if [*map(folded, names)].count(folded(name)) > 1:
             raise InputError(f"{what} are named '{name}'.")
 
 

@@ -1,11 +1,13 @@
 """Mistakes that show only when rows are compared."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
 
 from likeus.core import columns
+from likeus.files.tables.names import session_columns, typed
 from likeus.files.tables.sheet import SAMPLE, Sheet, is_text
 
 _MOMENT = ("source", "person", *columns.CELL, *columns.TIME)
@@ -13,35 +15,44 @@ _CHECKED_ROWS = 500_000
 _WITHIN_INT64 = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32)
 
 
-def check_duplicates(rows: pl.DataFrame, sheet: Sheet) -> None:
+def check_duplicates(rows: pl.DataFrame, sheet: Sheet, person: str) -> None:
     """Two answers at one stated moment. Without a round, repeats are taken in file order."""
     stated = rows["round"].is_not_null() & rows["choice"].is_not_null() & rows["weight"].is_null()
     if not stated.any():
         return
     # A move that is aimed at others is made once for each of them.
     named = [*_MOMENT, *["seen_target"] * ("seen_target" in rows.columns)]
-    varying = [name for name in named if name == "round" or not _constant(rows[name])]
-    moments = rows.select(pl.col(varying).to_physical())
-    if _all_differ(moments if stated.all() else moments.filter(stated)):
+    moments = rows.select(pl.col(varying(rows, named) or "round").to_physical())
+    if all_differ(moments if stated.all() else moments.filter(stated)):
         return
     repeated = moments.with_columns(stated=stated).is_duplicated() & stated
     if not repeated.any():
         return
     first, moment = (table.row(repeated.arg_true()[0], named=True) for table in (rows, moments))
     same = moments.select(
-        pl.all_horizontal(pl.col(name).eq_missing(moment[name]) for name in varying)
+        pl.all_horizontal(pl.col(name).eq_missing(moment[name]) for name in moments.columns)
     ).to_series()
     others = int((repeated & ~same).sum())
+    afresh = "".join(
+        f" If each '{name}' numbers its own people, pass --person {typed(f'{name},{person}')}."
+        for name in session_columns(sheet.cells.columns, {})[:1]
+    )
     raise sheet.error(
         same & repeated,
         f"duplicate answers: person '{first['person']}' answers round {first['round']} more than "
         f"once{f', and {others:,} other rows are duplicates too' if others else ''}. Delete the "
-        "extra rows, or name the column that tells them apart with --episode, --item or --role.",
+        "extra rows, or name the column that tells them apart with --episode, --item or --role."
+        + afresh,
     )
 
 
-def _all_differ(moments: pl.DataFrame) -> bool:
+def varying(rows: pl.DataFrame, names: Iterable[str]) -> list[str]:
+    return [name for name in names if not _constant(rows[name])]
+
+
+def all_differ(moments: pl.DataFrame) -> bool:
     """A quick check, which may rarely say no for rows that do."""
+    moments = moments.select(pl.all().to_physical())
     if all(column.dtype in _WITHIN_INT64 and not column.has_nulls() for column in moments):
         codes = [column.to_numpy() for column in moments]
         lows = [int(code.min()) for code in codes]
@@ -81,9 +92,8 @@ def remark_on_stray_text(rows: pl.DataFrame, meaning: str, name: str, sheet: She
     rare = pl.col("number").sum() >= 2 * pl.col("text").sum()
     stray = cells.select(pl.col("text") & rare.over("task", "role", "item")).to_series()
     if stray.any():
-        hint = " To mend them, pass --recode OLD=NEW." * (meaning == "choice")
         sheet.remark(
             stray,
             f"'{name}' has text such as '{column.filter(stray)[0]:.40}' among numbers, so its "
-            f"values are taken as categories.{hint}",
+            f"values are taken as categories. To mend them, pass --recode {meaning}:OLD=NEW.",
         )

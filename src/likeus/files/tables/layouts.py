@@ -10,29 +10,31 @@ from likeus.core import columns
 from likeus.core.errors import InputError, warn
 from likeus.core.registry import registry
 from likeus.files.tables.names import (
+    NONE,
     PREFIXED,
+    ROW,
     SINGLE,
     Aliases,
     Flags,
     column_in,
+    columns_named,
     find,
     key_of,
     listing,
     matches,
+    session_columns,
     shared_name,
     standard_name,
+    typed,
 )
 from likeus.files.tables.sheet import Sheet, is_text
 
-ROW = "row"
-"""`--person row` makes each row a person."""
 _PERSON_WORDS = {"id", "pid", "participant", "subject", "subj", "respondent", "user", "player"}
 _CHOICE_WORDS = {"choice", "answer", "response", "decision", "action", "move", "rating", "amount"}
 _BACKGROUND_WORDS = {"age", "gender", "sex", "arm", "treatment", "session", "date", "time", "trial"}
 _TOTALS = r"grand total|totals?|sum|summe|gesamt|mean|average|mittelwert|count"
 _STATISTICS = r"n|sd|se|sem|st(?:an)?d.*|var(?:iance)?|median|mode|m(?:in|ax)(?:imum)?|range"
 _LAST_ROWS = 12
-_MOST_ARMS = 8
 
 
 @dataclass(frozen=True)
@@ -67,8 +69,10 @@ def long_layout(sheet: Sheet, flags: Flags, aliases: Aliases) -> Layout:
     present = sheet.cells.columns
     if flags.get("person") == [ROW] and not matches(ROW, present):
         sheet = numbered(sheet, ROW)
-    flagged = _flagged(sheet, {f: names for f, names in flags.items() if f not in fixed}, aliases)
-    chosen = _unflagged(sheet, flagged, fixed) | flagged
+    unused = {flag for flag in ("weight", "group") if flags.get(flag) == [NONE]}
+    naming = {flag: names for flag, names in flags.items() if flag not in {*fixed, *unused}}
+    flagged = _flagged(sheet, naming, aliases)
+    sheet, chosen = _one_column_each(sheet, _unflagged(sheet, flagged, {*fixed, *unused}) | flagged)
     if "choice" not in chosen and "probs" not in chosen:
         raise no_choice(sheet, dict.fromkeys(choice_candidates(sheet, chosen), ""), chosen)
     if "person" not in chosen and "weight" in chosen:
@@ -78,32 +82,17 @@ def long_layout(sheet: Sheet, flags: Flags, aliases: Aliases) -> Layout:
     return Layout(without_stray_rows(sheet, chosen["person"], chosen.get("choice")), chosen, fixed)
 
 
-def remark_on_usual_names(layout: Layout, flags: Flags) -> None:
-    """In a table with names of its own, `weight` and `group` often mean something else."""
-    sheet, used = layout.sheet, layout.columns
-    if not flags.keys() & {"person", "choice"}:
-        return
-    if "weight" in used:
-        warn(
-            f"{sheet.name}: '{used['weight']}' was taken as how many answers each row stands for. "
-            f"If it means something else, pass --trait {used['weight']}."
-        )
-    unexplained = "group" in used and "group" not in flags and "condition" not in used
-    if unexplained and sheet.cells[used["group"]].n_unique() <= _MOST_ARMS:
-        warn(
-            f"{sheet.name}: '{used['group']}' was taken as who played together. If it is the "
-            f"treatment, pass --condition {used['group']}."
-        )
-
-
-def remark_on_repeats(sheet: Sheet, keys: list[str]) -> None:
+def check_one_row_each(sheet: Sheet, keys: list[str], flags: Flags) -> None:
     """For sheets with one row a person. `keys` are the person's column and any that part rows."""
     again = sheet.cells.select(keys).is_duplicated() & (sheet.text(keys[0]) != "")
-    sheet.remark(
-        again,
-        f"the same '{keys[0]}' is on several rows, and all of them count. Delete any duplicates, "
-        f"or pass --person {ROW} if they are different people.",
-    )
+    if again.any() and "within" not in flags:
+        others = [f"{name},{keys[0]}" for name in session_columns(sheet.cells.columns, flags)]
+        raise sheet.error(
+            again,
+            f"the same '{keys[0]}' is on several rows. Delete any duplicates. If they are other "
+            f"people, pass --person {typed((others or [ROW])[0])}, and if they answered again, "
+            f"--within {ROW}.",
+        )
 
 
 def numbered(sheet: Sheet, name: str) -> Sheet:
@@ -137,13 +126,19 @@ def _fixed(sheet: Sheet, flags: Flags) -> dict[str, str]:
     if "task" not in flags:
         return {}
     task, present = flags["task"][0], sheet.cells.columns
+    free = {*present} - {m for name in columns_named(flags) for m in matches(name, present)}
     fixed = {"task": task}
-    if task in present and task not in registry().tasks:
+    if task in free and task not in registry().tasks:
         warn(f"--task takes a name, not a column: every row's task is now '{task}'.")
-    elif "task" in present and sheet.cells["task"].n_unique() > 1:
+    elif "task" in free and (held := sheet.text("task").unique()).len() > 1:
+        if task.lower() in held:
+            raise InputError(
+                f"{sheet.name} holds several tasks, and --task would make them all '{task}'. To "
+                f"read only that one, pass --where task={typed(task)}."
+            )
         warn(f"{sheet.name} holds several tasks, and --task makes them all '{task}'.")
     role = flags.get("role", [""])[0]
-    if role and not matches(role, present) and role in (seats_of(task) or ()):
+    if role and not matches(role, present) and role.lower() in (seats_of(task.lower()) or ()):
         fixed["role"] = role
     return fixed
 
@@ -165,7 +160,7 @@ def _flagged(sheet: Sheet, flags: Flags, aliases: Aliases) -> dict[str, str]:
     return chosen
 
 
-def _unflagged(sheet: Sheet, flagged: dict[str, str], fixed: dict[str, str]) -> dict[str, str]:
+def _unflagged(sheet: Sheet, flagged: dict[str, str], fixed: set[str]) -> dict[str, str]:
     """Columns that already have a name of the contract, unless a flag put them to another use."""
     bearers = defaultdict(list)
     for name in sheet.cells.columns:
@@ -184,6 +179,23 @@ def _unflagged(sheet: Sheet, flagged: dict[str, str], fixed: dict[str, str]) -> 
             continue
         chosen[meaning] = name
     return chosen
+
+
+def _one_column_each(sheet: Sheet, chosen: dict[str, str]) -> tuple[Sheet, dict[str, str]]:
+    """`trait_Age` and `trait_age` are one column, unless a row gives them different values."""
+    first: dict[str, str] = {}
+    for meaning, name in [*chosen.items()]:
+        kept = chosen[first.setdefault(key_of(meaning), meaning)]
+        if first[key_of(meaning)] == meaning:
+            continue
+        mine, theirs = sheet.text(kept), sheet.text(name)
+        if ((mine == theirs) | (mine == "") | (theirs == "")).all():
+            both = [sheet.cells[kept], sheet.cells[name]]
+            both = [column.cast(pl.String) if is_text(column) else column for column in both]
+            merged = pl.when(mine != "").then(both[0]).otherwise(both[1]).alias(kept)
+            sheet = sheet.holding(sheet.cells.with_columns(merged))
+            del chosen[meaning]
+    return sheet, chosen
 
 
 def _gives_way(sheet: Sheet, meaning: str, name: str, flagged: dict[str, str]) -> bool:
@@ -236,7 +248,7 @@ def choice_candidates(sheet: Sheet, chosen: Mapping[str, str]) -> list[str]:
 def _person_hint(sheet: Sheet) -> str:
     likely = person_candidates(sheet)
     return (
-        f"Say which column identifies people, as in --person {_typed((likely or ['id'])[0])} "
+        f"Say which column identifies people, as in --person {typed((likely or ['id'])[0])} "
         f"(candidates: {listing(likely or sheet.cells.columns)}), or pass --person {ROW} if each "
         "row is a different person."
     )
@@ -250,13 +262,8 @@ def no_choice(sheet: Sheet, wording: Mapping[str, str], chosen: Mapping[str, str
         shown = [f"{name}: {text[:50]}" if text else name for name, text in wording.items()]
         message = (
             f"{sheet.name} has no 'choice' column. Candidates: {listing(shown)}. "
-            f"Say which holds the answer, as in --choice {_typed(names[0])}"
+            f"Say which holds the answer, as in --choice {typed(names[0])}"
         )
-        several = f", or list several, as in --choice {_typed(','.join(names[:2]))}"
+        several = f", or list several, as in --choice {typed(','.join(names[:2]))}"
         message += f"{several if len(names) > 1 else ''}."
     return InputError(message if "person" in chosen else f"{message} {_person_hint(sheet)}")
-
-
-def _typed(text: str) -> str:
-    plain = text.replace(".", "").replace(",", "").replace("_", "").isalnum()
-    return text if plain else f'"{text}"'

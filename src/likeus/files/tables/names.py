@@ -8,18 +8,30 @@ from typing import TypedDict
 
 from likeus.core import columns
 from likeus.core.errors import InputError, nearest
+from likeus.core.spellings import key_of as key_of
 
-SINGLE = ("person", "role", "condition", "item", "episode", "round", "group")
+SINGLE = ("person", "role", "condition", "item", "episode", "round", "group", "weight")
 PREFIXED = ("seen", "outcome", "trait")
+ROW = "row"
+"""`--person row` makes each row a person."""
+NONE = "none"
+"""`--weight none` and `--group none` take the usual meaning from a column of that name."""
+OWN_MARKS = {"task_validated", "elapsed_ms"}
+"""Columns that mark the rows which `simulate` and the lab wrote."""
 MOST_LISTED = 12
+_SESSION = re.compile(
+    r"(?:\w+[_.])?(?:session|sess|batch|cohort|wave|site|lab|date|day|room)(?:[_.]?(?:id|n[or]|num"
+    r"|number|code|name|label))?"
+)
 _STANDARD = (*columns.SCHEMA, "options", "probs")
+_LISTS = ("choice", "person", "group", "within", *PREFIXED)
 _COPY = re.compile(r"(.*) \(\d+\)")
 
 
 class ColumnNames(TypedDict, total=False):
     """Which of a user's own columns mean what, and which rows and sheet to read."""
 
-    person: str | None
+    person: str | Sequence[str] | None
     choice: str | Sequence[str] | None
     task: str | None
     role: str | None
@@ -27,7 +39,9 @@ class ColumnNames(TypedDict, total=False):
     item: str | None
     episode: str | None
     round: str | None
-    group: str | None
+    group: str | Sequence[str] | None
+    weight: str | None
+    within: str | Sequence[str] | None
     seen: str | Sequence[str] | None
     outcome: str | Sequence[str] | None
     trait: str | Sequence[str] | None
@@ -50,7 +64,7 @@ def flags_of(names: ColumnNames, present: Iterable[str] = ()) -> Flags:
         if value is None:
             continue
         values = list(map(str, value)) if isinstance(value, list | tuple) else [str(value)]
-        if isinstance(value, str) and flag in ("choice", *PREFIXED) and key_of(value) not in whole:
+        if isinstance(value, str) and flag in _LISTS and key_of(value) not in whole:
             values = value.split(",")
         if values := [text.strip() for text in values if text.strip()]:
             flags[flag] = values
@@ -77,11 +91,6 @@ def without_aliases(flags: Flags, present: Sequence[str]) -> tuple[Flags, Aliase
 def columns_named(flags: Flags) -> list[str]:
     naming = ("choice", "where", *SINGLE, *PREFIXED)
     return [column_in(flag, value) for flag in naming for value in flags.get(flag, ())]
-
-
-def key_of(name: str) -> str:
-    """What is left of a name without its letter case and spacing."""
-    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 def standard_name(name: str) -> str | None:
@@ -139,6 +148,19 @@ def find(wanted: str, present: Sequence[str], table: str) -> str:
             hint = f"It has {listing(present)}."
         raise InputError(f"{table} has no column '{wanted}'. {hint}")
     return found[0]
+
+
+def session_columns(present: Iterable[str], flags: Flags) -> list[str]:
+    """Those in which numbering may start again, unless `--within` says that it does not."""
+    within = {key_of(name) for name in flags.get("within", ())}
+    found = [n for n in present if _SESSION.fullmatch(key_of(n)) and key_of(n) not in within]
+    return sorted(found, key=lambda name: "sess" not in key_of(name))
+
+
+def typed(text: str) -> str:
+    """As it is typed in a shell."""
+    plain = text.replace(".", "").replace(",", "").replace("_", "").isalnum()
+    return text if plain else f'"{text}"'
 
 
 def listing(names: Sequence[str]) -> str:

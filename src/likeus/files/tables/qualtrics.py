@@ -7,9 +7,10 @@ from dataclasses import replace
 import polars as pl
 
 from likeus.files.tables.exports import filled_columns, only_question, real_rows
-from likeus.files.tables.layouts import ROW, Layout, remark_on_repeats
+from likeus.files.tables.layouts import Layout, check_one_row_each
 from likeus.files.tables.names import (
     PREFIXED,
+    ROW,
     SINGLE,
     Flags,
     distinct_names,
@@ -76,7 +77,8 @@ def prepared(sheet: Sheet, flags: Flags) -> tuple[Sheet, Flags]:
         flags = flags | {"person": identifiers[:1] or [ROW]}
     if not flags.keys() & {"item", "episode", "round"} and "choice" not in names:
         for person in matches(flags.get("person", ["person"])[0], names)[:1]:
-            remark_on_repeats(sheet, [person])
+            arms = matches(flags.get("condition", ["condition"])[0], names)
+            check_one_row_each(sheet, [person, *arms], flags)
     return sheet, flags
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,14 +15,15 @@ from likeus.core.registry import registry
 from likeus.files.datasets import find_data_set, names_data_set
 from likeus.files.tables import otree, qualtrics, wide
 from likeus.files.tables.delimited import read_delimited
+from likeus.files.tables.identifiers import with_joint_columns, with_real_groups
 from likeus.files.tables.layouts import (
     Layout,
     long_layout,
-    remark_on_usual_names,
     selected,
     without_stray_rows,
 )
 from likeus.files.tables.names import (
+    NONE,
     PREFIXED,
     SINGLE,
     ColumnNames,
@@ -33,13 +34,14 @@ from likeus.files.tables.names import (
     flags_of,
     key_of,
     matches,
+    session_columns,
     shared_name,
     standard_name,
     without_aliases,
 )
 from likeus.files.tables.narrow import Needed, narrowed
 from likeus.files.tables.parquet import names_parquet, read_parquet
-from likeus.files.tables.recoding import recoded
+from likeus.files.tables.recoding import Rules, recoded, rules_of
 from likeus.files.tables.records import frame_sheet, read_json_lines
 from likeus.files.tables.sheet import ReadProbs, Sheet
 from likeus.files.tables.standard import standardise, tidied
@@ -62,6 +64,12 @@ class Table:
     """A short name for it: the file's stem or the data set's name."""
     read_probs: ReadProbs | None = None
     """Set if `probs` was left in the file, and its column holds each row's place there."""
+    named: dict[str, str] = field(default_factory=dict)
+    """For each of the contract's names, the user's own column."""
+    flags: Flags = field(default_factory=dict)
+    """Those that apply to this table."""
+    rules: Rules = field(default_factory=dict)
+    """What `--recode` says, whether or not this table is in the user's own codes."""
 
 
 def read_table(
@@ -81,10 +89,16 @@ def read_table(
     """
     needed = partial(_needed, names or {}, companion) if answers_only else None
     sheet, label = _load(source, names or {}, needed)
-    flags = flags_of(names or {}, sheet.cells.columns)
-    flags = _that_apply(flags, sheet) if companion else flags
-    layout = recoded(_layout(sheet, flags), flags.get("recode", ()))
-    return Table(*standardise(layout), layout.sheet.origin, label, layout.sheet.read_probs)
+    given = flags_of(names or {}, sheet.cells.columns)
+    flags = _that_apply(given, sheet) if companion else given
+    layout = _layout(sheet, flags, companion)
+    rules = rules_of(given.get("recode", ()), layout)
+    layout = recoded(layout, rules) if "recode" in flags else layout
+    # In a table with no people, a weight can only be a count.
+    counts = not matches("person", sheet.cells.columns) and "person" not in flags
+    named = {m: name for m, name in layout.columns.items() if not (counts and m == "weight")}
+    sheet = layout.sheet
+    return Table(*standardise(layout), sheet.origin, label, sheet.read_probs, named, flags, rules)
 
 
 def read_frame(source: TableLike, usual: Sequence[str] = ()) -> tuple[pl.DataFrame, Origin]:
@@ -169,20 +183,21 @@ def _needed(names: ColumnNames, companion: bool, first: Sheet) -> list[str] | No
         *(name for found in named for name in found),
         *(name for name, meaning in usual.items() if meaning and not meaning.startswith(_UNSCORED)),
         *(name for name in present if name in TRUST),
+        *session_columns(present, flags),
     ]
     return list(dict.fromkeys(kept))
 
 
-def _layout(sheet: Sheet, flags: Flags) -> Layout:
+def _layout(sheet: Sheet, flags: Flags, companion: bool) -> Layout:
     flags, aliases = without_aliases(flags, sheet.cells.columns)
     from_otree = otree.recognises(sheet)
     from_qualtrics = not from_otree and qualtrics.recognises(sheet)
     if from_otree:
-        sheet, flags = otree.prepared(sheet, flags)
+        sheet, flags = with_joint_columns(*otree.prepared(sheet, flags))
     elif from_qualtrics:
-        sheet, flags = qualtrics.prepared(sheet, flags)
+        sheet, flags = qualtrics.prepared(*with_joint_columns(sheet, flags))
     else:
-        sheet, _ = selected(sheet, flags)
+        sheet, flags = with_joint_columns(selected(sheet, flags)[0], flags)
     sheet = wide.merged(sheet, flags)
     if reshaped := wide.is_wide(sheet, flags):
         unlikely = qualtrics.own_columns(sheet) if from_qualtrics else ()
@@ -194,9 +209,8 @@ def _layout(sheet: Sheet, flags: Flags) -> Layout:
         # Embedded data often has these names, in other senses.
         unmeant = {"source", "weight", "group"} - flags.keys()
         return qualtrics.finished(layout.narrowed(unmeant))
-    layout = layout.narrowed({"weight"}) if reshaped else layout
-    remark_on_usual_names(layout, flags)
-    return layout
+    layout = with_real_groups(layout, flags, companion)
+    return layout.narrowed({"weight"} - flags.keys()) if reshaped else layout
 
 
 def _that_apply(flags: Flags, sheet: Sheet) -> Flags:
@@ -213,11 +227,12 @@ def _that_apply(flags: Flags, sheet: Sheet) -> Flags:
         flag: [
             name
             for name in names
-            if flag not in optional or matches(column_in(flag, name), present)
+            if flag not in optional or name == NONE or matches(column_in(flag, name), present)
         ]
         for flag, names in flags.items()
         if not (flag == "task" and "task" in present)
     }
+    kept |= {flag: [] for flag in ("person", "group") if kept.get(flag) != flags.get(flag)}
     if "role" in flags and not matches("role", present) and "task" in kept:
         kept["role"] = flags["role"]
     return {flag: names for flag, names in kept.items() if names}

@@ -43,6 +43,8 @@ class Sheet:
     """Set if only some columns were kept, and text as codes: the first rows as they were."""
     read_probs: ReadProbs | None = None
     """Set if `probs` was left in the file, and its column holds each row's place there."""
+    made: tuple[str, ...] = ()
+    """Columns that were put together from the user's own."""
 
     @property
     def origin(self) -> Origin:

@@ -1,7 +1,6 @@
 """From a sheet with one answer a row to the columns and types of a decisions table."""
 
 import re
-import unicodedata
 from collections.abc import Collection
 
 import polars as pl
@@ -10,14 +9,15 @@ from likeus.core import columns
 from likeus.core.errors import InputError, warn
 from likeus.core.options import label_of
 from likeus.core.registry import registry
+from likeus.core.spellings import MOST_CATEGORIES, folded
 from likeus.files.tables.cells import Cells, distinct_values, respelled, without_missing
 from likeus.files.tables.checks import check_duplicates, remark_on_stray_text
 from likeus.files.tables.layouts import Layout
 from likeus.files.tables.lists import as_json, read_options, read_probs
+from likeus.files.tables.names import session_columns
 from likeus.files.tables.narrow import Values, completed
 from likeus.files.tables.sheet import Sheet, is_coded, is_text
 
-MOST_CATEGORIES = 200
 _WHOLE = r"^-?\d+(\.0{1,2}|\.0{4,})?$"
 """Not 1.000, which may be a thousand."""
 _LABELS = ("source", "task", "role", "condition", "item", "group", "person")
@@ -28,7 +28,8 @@ def standardise(layout: Layout) -> tuple[pl.DataFrame, pl.DataFrame]:
     sheet, cells = layout.sheet, Cells(layout.sheet, layout.commas_list)
     found = _columns(cells, layout.columns)
     if sheet.opening is not None:
-        marks = {name: sheet.cells[name] for name in columns.TRUST if name in sheet.cells}
+        carried = [*columns.TRUST, *session_columns(sheet.cells.columns, {})]
+        marks = {name: sheet.cells[name] for name in carried if name in sheet.cells}
         given, rows = sheet.opening.clear(), pl.DataFrame(marks | found)
     else:
         given = sheet.cells
@@ -37,6 +38,7 @@ def standardise(layout: Layout) -> tuple[pl.DataFrame, pl.DataFrame]:
             given = pl.DataFrame(
                 {n: used[n] if n in used else cells.carried(n) for n in given.columns}
             )
+        given = given.drop(sheet.made, strict=False)
         rows = given.drop(layout.displaced)
     if "choice" in found and not is_coded(found["choice"]):
         found["choice"] = _as_labels(found["choice"])
@@ -132,13 +134,15 @@ def _labels(cells: Cells, meaning: str, name: str) -> pl.Series:
         distinct = pl.Series(usual, dtype=pl.String).unique()
     if meaning == "task":
         _remark_on_near_names(distinct, cells.sheet)
-    return column if meaning == "group" else _one_spelling(column, distinct, cells.sheet, name)
+    if meaning == "group":
+        return column
+    return _one_spelling(column, distinct, cells.sheet, name, len(distinct))
 
 
 def _remark_on_near_names(tasks: pl.Series, sheet: Sheet) -> None:
     for name in tasks.drop_nulls().sort():
         usual = re.sub(r"[\s_]+", "-", re.sub(r"['\u2019]", "", _folded(name)))
-        if name not in registry().tasks and usual in registry().tasks:
+        if _folded(name) not in registry().tasks and usual in registry().tasks:
             warn(
                 f"{sheet.name}: '{name}' is taken as a task of your own, with options learned from "
                 f"the answers. The built-in one is spelled '{usual}'."
@@ -146,7 +150,7 @@ def _remark_on_near_names(tasks: pl.Series, sheet: Sheet) -> None:
 
 
 def _folded(label: str) -> str:
-    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
+    return folded(label).removesuffix(".")
 
 
 def _one_spelling(
@@ -207,7 +211,7 @@ def _check(rows: pl.DataFrame, sheet: Sheet, names: dict[str, str]) -> None:
             uneven |= rows["probs"].list.len() != rows["options"].list.len()
         if uneven.any():
             raise sheet.error(uneven, "'options' and 'probs' differ in length.")
-    check_duplicates(rows, sheet)
+    check_duplicates(rows, sheet, names["person"])
     for meaning, name in names.items():
-        if meaning == "choice" or meaning.startswith(("seen_", "trait_")):
+        if meaning.startswith(("seen_", "trait_")):
             remark_on_stray_text(rows, meaning, name, sheet)

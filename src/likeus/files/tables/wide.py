@@ -7,15 +7,15 @@ import polars as pl
 
 from likeus.core.errors import InputError, warn
 from likeus.files.tables.layouts import (
-    ROW,
+    check_one_row_each,
     numbered,
     person_candidates,
-    remark_on_repeats,
     without_total,
 )
 from likeus.files.tables.names import (
     MOST_LISTED,
     PREFIXED,
+    ROW,
     SINGLE,
     Flags,
     find,
@@ -66,9 +66,9 @@ def lengthened(sheet: Sheet, flags: Flags, unlikely: Collection[str] = ()) -> tu
     sheet, person = _with_person(sheet, flags)
     places = _answer_columns(sheet, flags["choice"], person, unlikely)
     told = list(next(iter(places.values())))
-    parting = (flags.get(flag, [flag])[0] for flag in ("source", *SINGLE[1:]))
+    parting = (flags.get(flag, [flag])[0] for flag in ("source", *SINGLE[1:]) if flag != "weight")
     keys = [person, *(found for name in (*parting, "task") for found in matches(name, present))]
-    remark_on_repeats(sheet, list(dict.fromkeys(keys)))
+    check_one_row_each(sheet, list(dict.fromkeys(keys)), flags)
     if told == ["item"]:
         _remark_on_arms(sheet, list(places))
     if clash := [flag for flag in told if flag in flags]:
