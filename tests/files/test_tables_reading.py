@@ -74,6 +74,7 @@ def assert_clean(table):
         CLEAN.replace(",50,", ",$50,").replace(",25,", ",25.0,"),
         CLEAN.replace("1234.25", '"1,234.25"').replace("-2", "\u22122"),
         CLEAN.replace("7,dictator,high", "7,Dictator,high").replace("low,1,25", "LOW,1.0,25"),
+        CLEAN.replace("Köln", "Köln\0"),
         CLEAN + "Total,,,3,75,1233.75,\n",
         CLEAN + HEADER + "\n",
     ],

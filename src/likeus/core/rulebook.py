@@ -11,7 +11,7 @@ from likeus.core.errors import InputError, Origin, warn
 from likeus.core.options import Options
 from likeus.core.registry import registry
 from likeus.core.scales import Scales
-from likeus.core.spellings import Spellings
+from likeus.core.spellings import Spellings, distinct_labels
 from likeus.core.task import Row, Task, UnknownTask
 
 
@@ -77,9 +77,9 @@ class Rulebook:
         tasks = Spellings.of({"task": registry().tasks.summaries}) | known
         tasks = Spellings({"task": (tasks | Spellings.of({"task": self.tasks})).labels["task"]})
         rows = tasks.applied(rows)
-        for name in rows["task"].unique():
+        for name in distinct_labels(rows["task"]):
             known |= self._spellings_in(name)
-        return (known | tasks).applied(rows)
+        return Spellings({n: own for n, own in known.labels.items() if n != "task"}).applied(rows)
 
     def _spellings_in(self, name: str) -> Spellings:
         conditions = {c: task for (label, c), task in self.conditions.items() if label == name}

@@ -37,7 +37,7 @@ class Spellings:
 
     @classmethod
     def learn(cls, rows: pl.DataFrame) -> "Spellings":
-        found = {name: _distinct(rows[name]) for name in columns.CELL if name in rows}
+        found = {name: distinct_labels(rows[name]) for name in columns.CELL if name in rows}
         for name in (name for name in rows.columns if name.startswith(_FACTS)):
             found[name] = [] if name.startswith("outcome_") else _categories(rows, name)
         return cls.of(found)
@@ -45,7 +45,7 @@ class Spellings:
     @classmethod
     def of_answers(cls, rows: pl.DataFrame) -> "Spellings":
         """Only what is needed to set two tables side by side. It is not fit to be saved."""
-        return cls.of({name: _distinct(rows[name]) for name in (*columns.CELL, "choice")})
+        return cls.of({name: distinct_labels(rows[name]) for name in (*columns.CELL, "choice")})
 
     def __or__(self, other: "Spellings") -> "Spellings":
         """Where the two spell a name differently, `other` stands."""
@@ -65,11 +65,11 @@ class Spellings:
             if not known or name not in rows or (name == "choice" and "probs" in rows):
                 continue
             if name == "choice" and rows.schema.get("options") == pl.List(pl.String):
-                listed = _distinct(rows["options"].unique().explode())
+                listed = distinct_labels(rows["options"].unique().explode())
                 if changes := _respelling(listed, known):
                     each = pl.element().replace(changes)
                     rows = rows.with_columns(pl.col("options").list.eval(each))
-            if changes := _respelling(_distinct(rows[name]), known):
+            if changes := _respelling(distinct_labels(rows[name]), known):
                 text = rows[name].cast(pl.String).replace(changes)
                 coded = isinstance(rows.schema[name], pl.Categorical)
                 rows = rows.with_columns(text.cast(pl.Categorical) if coded else text)
@@ -90,16 +90,20 @@ def _unambiguous(names: Iterable[str], key: Callable[[str], str]) -> dict[str, s
     return {own: name for name, own in keys.items() if counts[own] == 1}
 
 
-def _distinct(column: pl.Series) -> list[str]:
+def distinct_labels(column: pl.Series) -> list[str]:
     if column.dtype != pl.String and not isinstance(column.dtype, pl.Categorical):
         return []
-    return [] if column.null_count() == len(column) else column.unique().drop_nulls().to_list()
+    if column.null_count() == len(column):
+        return []
+    # Comparing is cheaper than hashing, and a task's name is mostly the same throughout.
+    same = column[0] == column[-1] and column.eq_missing(column[0]).all()
+    return [column[0]] if same else column.unique().drop_nulls().to_list()
 
 
 def _categories(rows: pl.DataFrame, name: str) -> list[str]:
     if rows.schema[name] != pl.String or "person" not in rows:
         return []
-    short = [label for label in _distinct(rows[name]) if len(label) <= _LONGEST_CATEGORY]
+    short = [label for label in distinct_labels(rows[name]) if len(label) <= _LONGEST_CATEGORY]
     if not 0 < len(short) <= MOST_CATEGORIES:
         return []
     met = rows.select("person", label=name).filter(pl.col("label").is_in(short)).unique()

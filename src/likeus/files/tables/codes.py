@@ -13,8 +13,9 @@ from likeus.core.options import label_of, number_in
 from likeus.core.rulebook import Rulebook
 from likeus.core.spellings import key_of
 from likeus.core.task import UnknownTask
+from likeus.files.tables.checks import varying
 from likeus.files.tables.recoding import ITEM, Rules
-from likeus.files.tables.sheet import is_text
+from likeus.files.tables.sheet import SAMPLE, is_text
 
 _LONG = [
     code
@@ -94,15 +95,22 @@ def _suspects(
     """Each doubtful value, with the question that it is in and what the other values are."""
     column = rows[name]
     if is_text(column):
-        texts = column.unique().drop_nulls().cast(pl.String)
-        numbers = texts.cast(pl.Float64, strict=False)
-        mixed = name == "choice" and 0 < numbers.null_count() < len(numbers)
-        if not (mixed or CODES & set(numbers.drop_nulls())):
+        opening = column.head(SAMPLE).cast(pl.String).cast(pl.Float64, strict=False)
+        if name != "choice" and opening.null_count() == len(opening):
             return
     elif not column.dtype.is_numeric() or not CODES & {column.min(), column.max()}:
         return
     keys = _QUESTION if name == "choice" else _QUESTION[:1] if name.startswith("seen_") else ()
-    tally = rows.select(*keys, name).filter(where).drop_nulls(name).group_by(*keys, name).len()
+    parting = varying(rows, keys)
+    tally = (
+        rows.select(*parting, name).filter(where).group_by(*parting, name).len().drop_nulls(name)
+    )
+    tally = tally.with_columns(
+        pl.lit(rows[key][0]).alias(key) for key in keys if key not in parting
+    )
+    numbers = tally[name].cast(pl.String).cast(pl.Float64, strict=False)
+    if not (CODES & set(numbers) or (name == "choice" and 0 < numbers.count() < len(numbers))):
+        return
     tally = tally.with_columns(_text(tally[name]), pl.col(keys).cast(pl.String)).sort(*keys, name)
     pooled = dict(tally.group_by(name).agg(pl.col("len").sum()).rows())
     for labels, own in tally.group_by(keys, maintain_order=True) if keys else [((), tally)]:

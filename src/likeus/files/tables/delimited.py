@@ -45,7 +45,7 @@ def read_delimited(path: Path, expected: set[str], needed: Needed | None = None)
 def _separator(text: str) -> str:
     from clevercsv import Sniffer
 
-    sample = "".join(islice(io.StringIO(text[:_SNIFFED]), HEADER_WITHIN))
+    sample = "".join(islice(io.StringIO(text[:_SNIFFED].replace("\0", "")), HEADER_WITHIN))
     dialect = Sniffer().sniff(sample, delimiters=[",", ";", "\t", "|"])
     return (dialect and dialect.delimiter) or ","
 

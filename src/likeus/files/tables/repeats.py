@@ -13,6 +13,7 @@ from likeus.files.tables.names import ROW, Flags, columns_named, session_columns
 
 _MOMENT = ("source", "person", *columns.CELL, *columns.TIME)
 _FEW_PEOPLE = 5
+_SORTED_ROWS = 100_000
 _COPY_BY_CHANCE = 1e-4
 _ALIKE_BY_CHANCE = 0.005
 _COUNTED = r"^\D{0,12}(\d{1,4})$"
@@ -27,6 +28,13 @@ def check_copies(rows: pl.DataFrame, origin: Origin, flags: Flags) -> None:
     moments = rows.select(varying(rows, _MOMENT) or "person")
     if all_differ(moments):
         return
+    # Where each person's rows are together, only a sorted table holds copies: its start shows them.
+    if rows.height > _SORTED_ROWS and all_differ(_stretches(rows, "person")):
+        rows, moments, answered = (
+            rows[:_SORTED_ROWS],
+            moments[:_SORTED_ROWS],
+            answered[:_SORTED_ROWS],
+        )
     places = answered.arg_true()
     rows, moments = rows.filter(answered), moments.filter(answered)
     # A running number goes on counting through a copy.
@@ -44,6 +52,12 @@ def check_copies(rows: pl.DataFrame, origin: Origin, flags: Flags) -> None:
             "Delete them. If these people did answer again, name the column that says when with "
             f"--round or --episode, or pass --within {ROW}.",
         )
+
+
+def _stretches(rows: pl.DataFrame, *names: str) -> pl.DataFrame:
+    """The person of each run of rows that agree in these columns."""
+    starts = (pl.col(name).ne_missing(pl.col(name).shift()) for name in names)
+    return rows.select(pl.col("person").filter(pl.any_horizontal(starts)))
 
 
 def _runs(column: pl.Series) -> bool:
@@ -97,12 +111,14 @@ def check_numbering(
     if by_arm and "condition" in named and "within" not in flags:
         parts["condition"] = named["condition"]
     for part, name in parts.items():
-        moment = [n for n in _MOMENT if n != "condition"]
-        if not varying(rows, [part]) or all_differ(rows.select(varying(rows, moment) or "person")):
+        if not varying(rows, [part]) or all_differ(_stretches(rows, "person", part)):
+            continue
+        moment = varying(rows, (n for n in _MOMENT if n != "condition")) or ["person"]
+        if all_differ(rows.select(moment)):
             continue
         own = rows.filter(pl.col("choice").is_not_null(), pl.col("weight").is_null())
         own = own.filter(pl.col(part).is_not_null())
-        own = own.filter(pl.col(part).n_unique().over(varying(own, moment) or "person") > 1)
+        own = own.filter(pl.col(part).n_unique().over(moment) > 1)
         if own.height and _may_be_others(own, part):
             person, some = named.get("person", "person"), own["person"].unique(maintain_order=True)
             raise InputError(
