@@ -77,7 +77,7 @@ def test_a_table_that_names_no_task_takes_the_studys(tmp_path):
     ]
     fitted = likeus.fit(pilot, "uniform", study=study)
     assert likeus.predict(pilot, fitted)["options"].list.len().to_list() == [5, 5]
-    with pytest.warns(likeus.LikeusWarning, match="study is not used"):
+    with pytest.raises(likeus.InputError, match="The study describes dictator"):
         likeus.score(pilot, against=pilot.with_columns(choice=4), study=study, task="bomb-risk")
     study.write_text('[[tasks]]\nname = "dictator"\n[[tasks]]\nname = "bomb-risk"\n')
     with pytest.raises(likeus.InputError, match="--task: dictator, bomb-risk"):

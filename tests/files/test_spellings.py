@@ -55,14 +55,13 @@ def test_a_saved_proxy_reads_another_spelling(proxy, released, tmp_path):
     assert other.select(lowered(asked).columns).equals(lowered(asked))
 
 
-def test_only_categories_that_people_share_are_saved(tmp_path):
-    towns = ["Leeds"] * 78 + ["Tiny Village"] * 2
-    likeus.fit(
-        PILOT.with_columns(trait_town=pl.Series(towns)), "base-rate", out=tmp_path / "p.likeus"
-    )
-    assert StandIn.load(tmp_path / "p.likeus").rulebook.scales.spellings.labels["trait_town"] == {
-        "Leeds"
-    }
+def test_categories_are_respelled_without_being_saved(tmp_path):
+    towns = pl.Series("trait_town", ["McAllen TX"] * 79 + ["Tiny"])
+    likeus.fit(PILOT.with_columns(towns), "base-rate", out=tmp_path / "p.likeus")
+    assert "allen" not in str(archive.unpack(tmp_path / "p.likeus", "")).lower()
+    fitted = StandIn.load(tmp_path / "p.likeus").rulebook
+    rows = Inputs.of({}).table(lowered(PILOT.with_columns(towns)), fitted=fitted).rows
+    assert rows["trait_town"].tail(2).to_list() == ["McAllen TX", "tiny"]
 
 
 def test_a_table_takes_a_studys_spellings(tmp_path):

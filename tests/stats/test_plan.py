@@ -61,7 +61,7 @@ def test_the_same_people_in_both_conditions_are_paired():
 def test_repeats_and_groups_add_no_power():
     rows = pilot()
     needed = likeus.plan(rows, effect=5)["people"][0]
-    assert likeus.plan(pl.concat([rows, rows]), effect=5)["people"][0] == needed
+    assert likeus.plan(pl.concat([rows, rows]), effect=5, within="row")["people"][0] == needed
     pairs = pl.concat([rows, rows.with_columns(pl.col("person") + 40)])
     assert likeus.plan(pairs.with_columns(group=pl.col("person") % 40), effect=5)["people"][0] == (
         2 * needed

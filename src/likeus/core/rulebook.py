@@ -63,23 +63,15 @@ class Rulebook:
 
     def respelled(self, rows: pl.DataFrame, beside: Spellings | None = None) -> pl.DataFrame:
         """A table with its names spelled as they are here, or else in a table `beside` it."""
-        questions = self.scales.by_question
-        learned = {
-            n: [q[place] for q in questions] for place, n in enumerate(("task", "role", "item"))
-        }
-        learned["choice"] = [
-            label
-            for options in {*questions.values()}
-            if not options.numeric
-            for label in options.labels
-        ]
-        known = (beside or Spellings()) | Spellings.of(learned) | self.scales.spellings
-        tasks = Spellings.of({"task": registry().tasks.summaries}) | known
-        tasks = Spellings({"task": (tasks | Spellings.of({"task": self.tasks})).labels["task"]})
-        rows = tasks.applied(rows)
+        known = (beside or Spellings()) | self.scales.all_spellings
+        built_in, own = (
+            Spellings.of({"task": n}) for n in (registry().tasks.summaries, self.tasks)
+        )
+        known = built_in | known | own
+        rows = Spellings({"task": known.labels["task"]}).applied(rows)
         for name in distinct_labels(rows["task"]):
             known |= self._spellings_in(name)
-        return Spellings({n: own for n, own in known.labels.items() if n != "task"}).applied(rows)
+        return known.applied(rows)
 
     def _spellings_in(self, name: str) -> Spellings:
         conditions = {c: task for (label, c), task in self.conditions.items() if label == name}

@@ -62,6 +62,16 @@ class Scales:
     def tasks(self) -> set[str]:
         return {task for task, _, _ in self.by_question}
 
+    @property
+    def all_spellings(self) -> Spellings:
+        """With those of the questions and their options."""
+        asked = dict(
+            zip(("task", "role", "item"), zip(*self.by_question, strict=True), strict=False)
+        )
+        worded = (options for options in set(self.by_question.values()) if not options.numeric)
+        labels = tuple(label for options in worded for label in options.labels)
+        return Spellings.of(asked | {"choice": labels}) | self.spellings
+
     @cached_property
     def _usual(self) -> dict[tuple[str | None, ...], Options]:
         counts: dict[tuple[str | None, ...], Counter[Options]] = {}
@@ -82,8 +92,7 @@ class Scales:
             {"labels": options.labels, "binned": options.binned, "questions": shared}
             for options, shared in questions.items()
         ]
-        spelled = {name: sorted(own) for name, own in sorted(self.spellings.labels.items())}
-        return [*scales, {"spellings": spelled}] if spelled else scales
+        return [*scales, self.spellings.to_json()] if self.spellings.labels else scales
 
     @classmethod
     def from_json(cls, scales: list[dict[str, Any]]) -> "Scales":
@@ -91,7 +100,7 @@ class Scales:
         spellings = Spellings()
         for scale in scales:
             if "spellings" in scale:
-                spellings = Spellings.of(scale["spellings"])
+                spellings = Spellings.from_json(scale)
                 continue
             options = Options.of(scale["labels"], learned=True, binned=bool(scale["binned"]))
             for task, role, item in scale["questions"]:

@@ -5,15 +5,16 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
 from likeus.core import columns
+from likeus.core.seeding import text_key
 
 MOST_CATEGORIES = 200
-FEWEST_PEOPLE = 3
-"""A category is kept only if this many people share it, since spellings are saved."""
-_LONGEST_CATEGORY = 40
+_FEWEST_PEOPLE = 2
+_LONGEST_CATEGORY = 60
 _FACTS = ("seen_", "trait_", "outcome_")
 
 
@@ -30,6 +31,9 @@ def key_of(name: str) -> str:
 class Spellings:
     labels: Mapping[str, frozenset[str]] = field(default_factory=dict)
     """Each known column, with any of its values that are known."""
+    capitals: Mapping[str, int] = field(default_factory=dict)
+    """For a hash of a column and a category, a bit for each of the category's capital letters.
+    So a saved proxy holds no one's traits as text."""
 
     @classmethod
     def of(cls, labels: Mapping[str, Iterable[str | None]]) -> "Spellings":
@@ -37,10 +41,14 @@ class Spellings:
 
     @classmethod
     def learn(cls, rows: pl.DataFrame) -> "Spellings":
-        found = {name: distinct_labels(rows[name]) for name in columns.CELL if name in rows}
-        for name in (name for name in rows.columns if name.startswith(_FACTS)):
-            found[name] = [] if name.startswith("outcome_") else _categories(rows, name)
-        return cls.of(found)
+        facts = [name for name in rows.columns if name.startswith(_FACTS)]
+        cells = {name: distinct_labels(rows[name]) for name in columns.CELL if name in rows}
+        capitals = {
+            _hashed(name, label): sum(letter.isupper() << n for n, letter in enumerate(label))
+            for name in facts
+            for label in _shared_categories(rows, name)
+        }
+        return cls(cls.of(cells | {name: [] for name in facts}).labels, capitals)
 
     @classmethod
     def of_answers(cls, rows: pl.DataFrame) -> "Spellings":
@@ -53,27 +61,52 @@ class Spellings:
         merged = {names.get(name, name): own for name, own in self.labels.items()}
         for name, theirs in other.labels.items():
             taken = set(map(folded, theirs))
-            merged[name] = theirs | {
-                own for own in merged.get(name, ()) if folded(own) not in taken
-            }
-        return Spellings(merged)
+            merged[name] = theirs | {n for n in merged.get(name, ()) if folded(n) not in taken}
+        return Spellings(merged, {**self.capitals, **other.capitals})
 
     def applied(self, rows: pl.DataFrame) -> pl.DataFrame:
         facts = [name for name in rows.columns if name.startswith(_FACTS)]
         rows = rows.rename(_respelling(facts, self.labels, key_of))
         for name, known in self.labels.items():
-            if not known or name not in rows or (name == "choice" and "probs" in rows):
+            by_hash = self.capitals and name.startswith(_FACTS)
+            if not (known or by_hash) or name not in rows or (name == "choice" and "probs" in rows):
                 continue
             if name == "choice" and rows.schema.get("options") == pl.List(pl.String):
                 listed = distinct_labels(rows["options"].unique().explode())
                 if changes := _respelling(listed, known):
                     each = pl.element().replace(changes)
                     rows = rows.with_columns(pl.col("options").list.eval(each))
-            if changes := _respelling(distinct_labels(rows[name]), known):
+            given = distinct_labels(rows[name])
+            if changes := _respelling(given, known or self._as_fitted(name, given)):
                 text = rows[name].cast(pl.String).replace(changes)
                 coded = isinstance(rows.schema[name], pl.Categorical)
                 rows = rows.with_columns(text.cast(pl.Categorical) if coded else text)
         return rows
+
+    def _as_fitted(self, name: str, labels: list[str]) -> list[str]:
+        return [
+            "".join(letter.upper() if bits >> n & 1 else letter for n, letter in enumerate(lower))
+            for lower in map(str.lower, labels)
+            if (bits := self.capitals.get(_hashed(name, lower))) is not None
+        ]
+
+    def to_json(self) -> dict[str, Any]:
+        labels = {name: sorted(own) for name, own in sorted(self.labels.items())}
+        return {"spellings": labels, "capitals": dict(sorted(self.capitals.items()))}
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> "Spellings":
+        capitals = {key: int(bits) for key, bits in saved.get("capitals", {}).items()}
+        return cls(cls.of(saved["spellings"]).labels, capitals)
+
+
+def distinct_labels(column: pl.Series) -> list[str]:
+    is_text = column.dtype == pl.String or isinstance(column.dtype, pl.Categorical)
+    if not is_text or column.null_count() == len(column):
+        return []
+    # Comparing is cheaper than hashing, and a task's name is mostly the same throughout.
+    same = column[0] == column[-1] and column.eq_missing(column[0]).all()
+    return [column[0]] if same else column.unique().drop_nulls().to_list()
 
 
 def _respelling(
@@ -90,23 +123,14 @@ def _unambiguous(names: Iterable[str], key: Callable[[str], str]) -> dict[str, s
     return {own: name for name, own in keys.items() if counts[own] == 1}
 
 
-def distinct_labels(column: pl.Series) -> list[str]:
-    if column.dtype != pl.String and not isinstance(column.dtype, pl.Categorical):
-        return []
-    if column.null_count() == len(column):
-        return []
-    # Comparing is cheaper than hashing, and a task's name is mostly the same throughout.
-    same = column[0] == column[-1] and column.eq_missing(column[0]).all()
-    return [column[0]] if same else column.unique().drop_nulls().to_list()
-
-
-def _categories(rows: pl.DataFrame, name: str) -> list[str]:
-    if rows.schema[name] != pl.String or "person" not in rows:
-        return []
-    short = [label for label in distinct_labels(rows[name]) if len(label) <= _LONGEST_CATEGORY]
+def _shared_categories(rows: pl.DataFrame, name: str) -> list[str]:
+    labels = distinct_labels(rows[name]) if name != "outcome_text" and "person" in rows else []
+    short = [n for n in _unambiguous(labels, folded).values() if len(n) <= _LONGEST_CATEGORY]
     if not 0 < len(short) <= MOST_CATEGORIES:
         return []
-    met = rows.select("person", label=name).filter(pl.col("label").is_in(short)).unique()
-    shared = met["label"].value_counts().filter(pl.col("count") >= FEWEST_PEOPLE)["label"]
-    named = [rows[n].cast(pl.String) for n in ("person", "group", "outcome_text") if n in rows]
-    return shared.filter(~shared.is_in(pl.concat(named).implode())).to_list()
+    met = rows.group_by(name).agg(people=pl.col("person").n_unique())
+    return [label for label, people in met.rows() if people >= _FEWEST_PEOPLE and label in short]
+
+
+def _hashed(name: str, label: str) -> str:
+    return format(text_key(f"{key_of(name)}={folded(label)}"), "x")

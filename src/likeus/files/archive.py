@@ -78,7 +78,7 @@ def unpack(source: bytes | Path, name: str) -> dict[str, Any]:
         raise InputError(f"{name} is damaged, or was not written by likeus.") from error
     if content.get("format") == 1 and isinstance(content.get("scales"), list):
         # A proxy of this format lists no spellings, but names each column that it uses.
-        used = {json.loads(text): [] for text in _COLUMN.findall(index)}
+        used: dict[str, list[str]] = {json.loads(text): [] for text in _COLUMN.findall(index)}
         content["scales"].append({"spellings": used | {"condition": _conditions(content)}})
     return content
 

@@ -66,7 +66,7 @@ def _runs(column: pl.Series) -> bool:
 
 def _copied_counts(table: pl.DataFrame) -> Bools:
     again = ~table["row"].is_first_distinct().to_numpy()
-    return again & (again.sum() >= _FEW_PEOPLE or 2 * again.sum() >= len(again))
+    return np.asarray(again & (again.sum() >= min(_FEW_PEOPLE, len(again) / 2)))
 
 
 def _all_copies(table: pl.DataFrame) -> Bools:
@@ -76,7 +76,8 @@ def _all_copies(table: pl.DataFrame) -> Bools:
     never_otherwise = table["moment"].n_unique() == len(times) and (times <= 2).all()
     varied = copiers >= _FEW_PEOPLE and table["answer"].n_unique() > 1
     paired = len(times) >= 4 * _FEW_PEOPLE and (times % 2 == 0).all() and (times == 2).any()
-    return again.to_numpy() & bool(paired or (never_otherwise and (varied or 2 * copiers < people)))
+    copies = paired or (never_otherwise and (varied or 2 * copiers < people))
+    return np.asarray(again & bool(copies))
 
 
 def _copied_block(table: pl.DataFrame) -> Bools:
