@@ -8,7 +8,7 @@ import likeus
 from likeus.core.decisions import Decisions
 from likeus.core.respondents import Respondents
 from likeus.core.roster import Roster, overlap
-from likeus.engine import provenance, simulation
+from likeus.engine import evaluate_people, provenance, simulation
 from likeus.engine.standin import StandIn
 from likeus.files.tables import write_table
 
@@ -95,6 +95,13 @@ def test_fitted_people_are_left_out_where_others_remain(fitted, record, tmp_path
         assert found["value"] == pytest.approx(record(alone, metric)["value"], abs=0.01)
         assert record(card.scores, metric, proxy="uniform")["people"] == 1000
     assert not card.overall["flattered"].any()
+
+
+def test_a_long_table_is_searched_if_its_ends_give_cause(fitted, monkeypatch):
+    monkeypatch.setattr(evaluate_people, "MOST_ROWS", 1000)
+    monkeypatch.setattr(evaluate_people, "PROBED_ROWS", 100)
+    card = likeus.score(pl.concat([sample(1, 900, first=600), sample(0)]), proxy=fitted)
+    assert 850 < card.verdicts["people"][0] <= 900
 
 
 def test_predictions_for_the_test_half_pass_beside_the_whole_table(fitted):

@@ -20,6 +20,8 @@ from likeus.scoring.sample import Rows, distinct_answers
 IS_HUMAN = pl.col("source") == columns.HUMAN
 FEWEST_LEFT = 20
 """Fitted people are left out of a condition if so many others remain, or half of it."""
+MOST_ROWS, PROBED_ROWS = 300_000, 10_000
+"""A longer table is searched only if the first or last rows of a condition give cause."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +44,17 @@ class People:
     def _respondents(self) -> Respondents:
         return respondents(self.humans, self.rulebook)
 
+    @cached_property
+    def _probe(self) -> Respondents:
+        place, size = pl.int_range(pl.len()), pl.len().cast(pl.Int64)
+        ends = ((place < PROBED_ROWS) | (place >= size - PROBED_ROWS)).over("task", "condition")
+        return respondents(self.humans.filter(ends), self.rulebook)
+
     def new_to(self, rosters: Sequence[Roster], among: Bools | None = None) -> Eligible:
         """Of the rows that `among` marks, or of all."""
         among = np.ones(self.humans.rows.height, dtype=np.bool_) if among is None else among
         nobody = Eligible(among, np.zeros_like(among))
-        if not rosters:
+        if not rosters or (len(among) > MOST_ROWS and not overlap(rosters, self._probe).share):
             return nobody
         people = self._respondents
         present = np.ones(len(people), dtype=np.bool_)
