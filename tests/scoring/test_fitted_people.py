@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -53,6 +54,11 @@ def test_fitted_people_give_no_verdict_by_any_route(fitted, simulated, change):
     assert outcome(humans, proxy=fitted) == "same people"
     assert outcome(humans, against=simulated.tail(400)) == "same people"
     assert outcome(humans, against=likeus.predict(humans, fitted)) == "same people"
+
+
+def test_a_roster_of_format_1_reaches_the_table_too(fitted):
+    old = replace(fitted, rosters=(Roster(fitted.rosters[0].parts[2]),))
+    assert outcome(sample(0), against=likeus.simulate("task", old)) == "same people"
 
 
 def test_strangers_with_the_same_numbers_get_their_verdict(fitted, simulated):

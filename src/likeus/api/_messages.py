@@ -38,7 +38,7 @@ def keeping_messages() -> Iterator[None]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", LikeusWarning)
-            warnings.showwarning = keep_warning
+            warnings.showwarning = keep_warning  # type: ignore[assignment]
             yield
     finally:
         LOGGER.removeFilter(keep_note)

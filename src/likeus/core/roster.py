@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from likeus.core.respondents import Respondents
 from likeus.core.seeding import keyed, text_key, uniform
 
 Bytes = NDArray[np.uint8]
+Counts = NDArray[Any]
 BITS_PER_ENTRY = 12
 HASHES = 2
 MOST_BYTES = 2**26
@@ -59,10 +61,11 @@ class _Filter:
         """Each key's successes and trials: one for the key, or one for each of its noisy bits."""
         places = _places(keys, len(self.bits))
         if self.known is None:
-            return self.bits[places].all(axis=-1).astype(np.int64), np.ones(keys.shape, np.int64)
+            passed = np.asarray(self.bits[places].all(axis=-1), dtype=np.int64)
+            return passed, np.ones_like(passed)
         return (self.bits & self.known)[places].sum(axis=-1), self.known[places].sum(axis=-1)
 
-    def exceeds(self, hits: Floats, trials: Floats, rate: Floats | float) -> Bools:
+    def exceeds(self, hits: Counts, trials: Counts, rate: Floats | float) -> Bools:
         from scipy.special import bdtrc
 
         level = FALSE_ALARM_CHANCE["exact" if self.known is None else "noisy"] / len(hits)
@@ -214,7 +217,7 @@ def _beyond_swaps(
     return float(_share(*counts, bloom.chance, bloom.sure)[0])
 
 
-def _share(hits: Floats, trials: Floats, chance: float, sure: float) -> Floats:
+def _share(hits: Counts, trials: Counts, chance: float, sure: float) -> Floats:
     return np.clip((hits / np.maximum(trials, 1) - chance) / max(sure - chance, 1e-9), 0, 1)
 
 

@@ -287,8 +287,10 @@ class _Run:
             eligible = replace(eligible, fitted=eligible.fitted | fitted)
         trials = [replace(t, test=t.test[eligible.among[t.test]]) for t in trials]
         trials = [trial for trial in trials if len(trial.test)]
-        played = np.concatenate([trial.test for trial in trials if trial.plays] or [[]])
-        eligible = replace(eligible, among=np.isin(np.arange(len(fitted)), played))
+        played = np.zeros_like(fitted)
+        for trial in trials:
+            played[trial.test] |= trial.plays
+        eligible = replace(eligible, among=played)
         entry = self._limited(self._entry(name, trials, standin), eligible)
         if not tasks:
             self.methods.append(f"{name}: scored as it is, with no fitting on this table.")

@@ -19,6 +19,7 @@ from likeus.scoring.matching import match
 from likeus.scoring.sample import Rows, Sample, learned_rules
 from likeus.scoring.scorecard import Scorecard, deciding
 from likeus.scoring.trust import marks_in, statements
+from likeus.scoring.verdicts import FITTED
 
 MOST_TASKS = 30
 MOST_HISTOGRAMS = 8
@@ -67,7 +68,8 @@ def render_scorecard(
     page = Page()
     charts = Charts(list(dict.fromkeys([*card.proxies, *extra.get_column("proxy", default=[])])))
     shown = tables.overview(card)
-    verdicts = summary.verdicts(card)
+    # A flattered distance would be drawn as a pass.
+    verdicts = summary.verdicts(card).filter(pl.col("withheld").ne_missing(FITTED))
     tasks = card.scores["task"].unique(maintain_order=True)
     grids = [tables.individuals(shown), tables.differences(card), tables.models(card)]
     return page.render(

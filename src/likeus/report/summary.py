@@ -31,7 +31,7 @@ class Standing:
 
 
 def standings(card: Scorecard) -> list[tuple[str, list[Standing]]]:
-    """Proxies, closest first, under headings.
+    """Proxies under headings, closest first, and last those that were fitted on these people.
 
     The cells that every proxy answered stand apart from the rest, since only they rank fairly.
     """
@@ -40,7 +40,7 @@ def standings(card: Scorecard) -> list[tuple[str, list[Standing]]]:
     verdicts = card.verdicts
     everyone = pl.len().over(CELL) == verdicts["proxy"].n_unique()
     verdicts = verdicts.with_columns(shared=everyone)
-    groups = card.overall.sort(~pl.col("shared"), "value", maintain_order=True)
+    groups = card.overall.sort(~pl.col("shared"), "flattered", "value", maintain_order=True)
     found = []
     for group in groups.partition_by("shared", maintain_order=True):
         cells = verdicts.filter(shared=group["shared"][0])

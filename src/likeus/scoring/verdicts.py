@@ -16,9 +16,9 @@ DOUBTS = ("fitted", "mostly_missing", "few_groups", "hidden")
 """The columns of `Measured.doubts`. The first three are 1 or 0 in a cell, and shares in a pool.
 The last is how far the missing answers, whatever they were, could move the distance."""
 WHY = {
-    FITTED: "it rests on these same people's answers, which flatters all its figures there. Score "
+    FITTED: "the proxy rests on these same people's answers, which flatters every figure. Score "
     "it on other people, or name the kind of proxy (as in --proxy auto) to cross-validate it",
-    MISSING: "so many of its answers or of people's are missing that they could change the "
+    MISSING: "so many answers are missing, on one side or both, that they could change the "
     "verdict. The figures rest on the rest. If a blank row was never asked, remove it",
     FEW_GROUPS: f"one side has fewer than {FEWEST_GROUPS} independent groups, or people who "
     "answered repeatedly, and so few cannot show how much they differ",
@@ -40,8 +40,10 @@ def judged(low: Floats, high: Floats, margin: Floats, doubts: Floats | None) -> 
 
 
 def explained(scores: pl.DataFrame) -> Iterator[str]:
-    """A sentence for each proxy and each reason for which it got no verdict."""
-    withheld = scores.drop_nulls("withheld")
-    for (proxy, reason), own in withheld.group_by("proxy", "withheld", maintain_order=True):
-        cells = (" / ".join(filter(None, cell)) for cell in own.select(columns.CELL).rows())
-        yield f"No verdict on {proxy} in {first_few(cells, between='; ')}: {WHY[reason]}."
+    """A sentence for each reason for which there is no verdict, and each set of cells."""
+    cell = pl.concat_str(columns.CELL, separator=" / ", ignore_nulls=True)
+    own = scores.drop_nulls("withheld").group_by("proxy", "withheld", maintain_order=True)
+    alike = own.agg(cells=cell).group_by("withheld", "cells", maintain_order=True).agg("proxy")
+    for reason, cells, proxies in alike.rows():
+        where = first_few(cells, between="; ")
+        yield f"No verdict on {first_few(proxies, 8)} in {where}: {WHY[reason]}."
