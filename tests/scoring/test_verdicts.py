@@ -118,16 +118,15 @@ def test_the_baseline_is_the_study_s_first_condition_or_else_the_table_s(answers
 def test_the_json_and_the_report_say_what_the_terminal_says(answers, cli, tmp_path):
     humans = answers([10, 20, None] * 20, group=[*"ab"] * 30)
     humans.write_csv(table := tmp_path / "people.csv")
-    (study := tmp_path / "study.toml").write_text('[[tasks]]\nname = "trust"\n')
     out, page = tmp_path / "out.json", tmp_path / "out.html"
-    flags = ["--study", study, "--json", out]
+    flags = ["--group", "group", "--recode", "7=8", "--json", out]
     for command in (["estimate", "--predictions", table], ["score", "--proxy", "uniform"]):
         extra = ["--report", page] * (command[0] == "score")
         _, shown, told = cli(command[0], table, *command[1:], *flags, *extra)
         said = [line[9:] for line in told.splitlines() if line.startswith("warning: ")]
         content = json.loads(out.read_text())
         assert sorted(said) == sorted(content["warnings"])
-        assert any("study is not used" in line for line in said)
+        assert any("--recode changed nothing" in line for line in said)
     assert any("No verdict on uniform" in line for line in said)
     assert all(line in html.unescape(page.read_text()) for line in said)
     assert all(line in " ".join(shown.split()) for line in content["summary"])

@@ -252,7 +252,7 @@ def test_a_fit_keeps_its_tables_order(saved):
     assert first == ["usual", "sale"]
     crossed = shop(40, ("z", "a")).with_columns((pl.col("person") - 1) // 2)
     crossed = pl.concat([crossed.head(20), crossed.tail(20).reverse()])
-    fitted = likeus.fit(crossed, "base-rate")
+    fitted = likeus.fit(crossed, "base-rate", within="condition")
     assert {
         likeus.simulate("shop", fitted, people=2, seed=s)["condition"][0] for s in range(6)
     } == {"z"}

@@ -84,12 +84,16 @@ def unpack(source: bytes | Path, name: str) -> dict[str, Any]:
 
 
 def _conditions(content: dict[str, Any]) -> list[str]:
+    """Those of its designs and of its base rates. Other models ignore their case."""
+    found: list[str] = []
     with suppress(AttributeError, LookupError, TypeError):
         steps = (column for plan in content["designs"].values() for column in plan["steps"])
-        return [
-            v for column in steps if column["name"] == "condition" for v in column["values"] if v
-        ]
-    return []
+        found += (v for column in steps if column["name"] == "condition" for v in column["values"])
+    with suppress(AttributeError, LookupError, TypeError, ValueError):
+        for part in (content["proxy"], *content["proxy"]["state"].get("parts", {}).values()):
+            if part["kind"] == "base-rate":
+                found += (name for cell, _ in part["state"]["counts"] for name in cell[3:])
+    return found
 
 
 def save(path: PathLike, content: dict[str, Any]) -> None:
