@@ -17,6 +17,8 @@ LogLikelihood = Callable[[Floats], NDArray[np.float32]]
 """From minds (minds x parameters) to each person's log-likelihood (people x minds)."""
 Actor = Callable[[Situations, Ints], Floats]
 """From situations in play, and the mind of each, to that mind's probabilities."""
+Shifts = Callable[[pl.DataFrame], tuple[Floats, Ints]]
+"""From rows to the distinct shifts of minds' standard scores, and which one each row has."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,10 @@ class MindModel:
         self, situations: Situations, minds: Floats, mind_of_row: Ints, chosen: Ints
     ) -> pl.DataFrame | None:
         """What minds say in play beside their answers, for `Task.hear`."""
+        return None
+
+    def shifted(self, shifts: Shifts) -> "MindModel | None":
+        """The model in which a row's minds are shifted; None if it cannot be done."""
         return None
 
     def pool_shifts(self) -> dict[str, Floats]:

@@ -1,14 +1,15 @@
 """A weighted set of minds from one model."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from likeus.core.arrays import Floats, Ints, Keys
-from likeus.core.minds import MindModel
+from likeus.core.minds import Actor, MindModel
 from likeus.core.seeding import generator, keyed, uniform
+from likeus.proxies.population.effects import Effect, shifts_of
 
 MOST_SCORE = 6.0
 MOST_MINDS = 100_000
@@ -22,6 +23,7 @@ class Mixture:
     weights: Floats
     tasks: frozenset[str] = frozenset()
     """The tasks that it was fitted on."""
+    effects: tuple[Effect, ...] = ()
 
     @classmethod
     def before_data(cls, model: MindModel, size: int) -> "Mixture":
@@ -36,6 +38,19 @@ class Mixture:
     def minds(self) -> Floats:
         return self.model.values(self.scores)
 
+    @cached_property
+    def shifted(self) -> MindModel:
+        """The model, with the effects."""
+        shifted = self.model.shifted(partial(shifts_of, self.effects)) if self.effects else None
+        return shifted or self.model
+
+    @property
+    def can_shift(self) -> bool:
+        return self.model.shifted(partial(shifts_of, ())) is not None
+
+    def actor(self, people: int) -> Actor:
+        return self.shifted.actor(self.minds, people)
+
     def draw(self, keys: Keys) -> Ints:
         """The mind of the person with each key."""
         return self.at_quantiles(uniform(keyed(keys, self.model.name)))
@@ -47,7 +62,8 @@ class Mixture:
 
     def state(self) -> dict[str, Any]:
         names = [parameter.name for parameter in self.model.parameters]
-        minds = {"parameters": names, "scores": self.scores, "weights": self.weights}
+        minds: dict[str, Any] = {"parameters": names, "scores": self.scores, "weights": self.weights}
+        minds |= {"effects": [effect.state() for effect in self.effects]}
         return minds | {"tasks": sorted(self.tasks), "shared": self.model.state()}
 
     @classmethod
@@ -66,4 +82,5 @@ class Mixture:
             or not ((weights >= 0).all() and np.isclose(weights.sum(), 1))
         ):
             raise ValueError("its minds or their weights are out of range")
-        return cls(model, scores, weights, frozenset(map(str, state.get("tasks", ()))))
+        effects = tuple(Effect.restore(e, scores.shape[1]) for e in state.get("effects", ()))
+        return cls(model, scores, weights, frozenset(map(str, state.get("tasks", ()))), effects)

@@ -18,6 +18,7 @@ from likeus.core.seeding import pick, uniform
 from likeus.core.situations import Situations
 from likeus.core.task import Task
 from likeus.engine.standin import StandIn
+from likeus.proxies.population.calibration import Calibration
 from likeus.proxies.population.latent.proxy import Latent
 from likeus.proxies.population.mixture import MOST_SCORE, Mixture
 from likeus.proxies.population.portrait import outline, portraits
@@ -79,14 +80,22 @@ class Population(Proxy):
                 self.latent = Latent.create(ProxyRequest(seed=self.seed))
                 self.latent.fit(part, self.sized_like.latent if self.sized_like else None)
             else:
-                start = self.mixture(model)
-                self.mixtures[model.name] = fit_mixture(start, part, self.seed, self.effort)
+                self.mixtures[model.name] = self._fitted(self.mixture(model), part)
+
+    def _fitted(self, start: Mixture, decisions: Decisions) -> Mixture:
+        if not start.can_shift:
+            return fit_mixture(start, decisions, self.seed, self.effort)
+        calibration = Calibration.of(start, decisions, self.seed, self.effort)
+        # Rough effects come first, or the gap between two arms would pass for spread within each.
+        shifted = calibration.shifted(start, start.effects, steps=2)
+        fitted = fit_mixture(shifted, decisions, self.seed, self.effort)
+        return calibration.shifted(fitted, start.effects, steps=2 if self.sized_like else 6)
 
     def predict(self, situations: Situations) -> Floats:
         if (model := situations.task.minds) is None:
             return self.latent_for(situations.task.label).predict(situations)
         mixture = self.mixture(model)
-        return mixture.model.predict(situations, mixture.minds, mixture.weights)
+        return mixture.shifted.predict(situations, mixture.minds, mixture.weights)
 
     def players(self, keys: Keys) -> Players:
         return _MindPlayers(self, keys)
@@ -199,7 +208,7 @@ class _MindPlayers(Players):
         mixture = self._population.mixture(model)
         mind_of_row = mixture.draw(self._keys[situations.seats])
         if model not in self._actors:
-            self._actors[model] = mixture.model.actor(mixture.minds, len(self._keys))
+            self._actors[model] = mixture.actor(len(self._keys))
         probabilities = self._actors[model](situations, mind_of_row)
         chosen = pick(probabilities, uniform(situations.keys))
         return Answers(chosen, model.notes(situations, mixture.minds, mind_of_row, chosen))

@@ -4,7 +4,7 @@ Each generation keeps the minds that explain people, adds varied copies of them,
 them all by EM. No gradient is needed, so any model that gives a likelihood can be fitted.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -80,7 +80,7 @@ class _People:
 @serial_sums()
 def fit_mixture(start: Mixture, decisions: Decisions, seed: int, effort: float = 1) -> Mixture:
     """Fit to decisions that the model can read. `effort` scales the generations and the rows."""
-    model, history = start.model, decisions.past.history
+    model, history, given = start.shifted, decisions.past.history, start
     people = _People.of(decisions)
     random = generator(seed, "population")
     tasks = start.tasks | set(decisions.rows["task"].unique())
@@ -101,7 +101,7 @@ def fit_mixture(start: Mixture, decisions: Decisions, seed: int, effort: float =
     likelihood = model.likelihood(history, some.who)(mixture.minds)
     steps = _steps(FINAL_EM_STEPS, people)
     weights = fit_weights(likelihood, some.counts, mixture.weights, steps, anchored)
-    return Mixture(model, mixture.scores, weights, tasks)
+    return replace(given, scores=mixture.scores, weights=weights, tasks=tasks)
 
 
 def _anchored(start: Mixture) -> tuple[Mixture, Floats]:

@@ -1,17 +1,18 @@
 """The games' minds, as the population sees them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numba import njit
 
-from likeus.core.arrays import Floats, Ints, spans
+from likeus.core.arrays import Floats, Ints, groups_of, spans
 from likeus.core.history import History
-from likeus.core.minds import Actor, LogLikelihood, MindModel
+from likeus.core.minds import Actor, LogLikelihood, MindModel, Shifts
 from likeus.core.situations import Situations
 from likeus.domains.games.minds.blocks import Block, blocks
 from likeus.domains.games.minds.choice import PARAMETERS, Weights, chances
@@ -21,6 +22,7 @@ from likeus.domains.games.minds.reading import Contexts, Diary, Memory, Reading
 CELLS_AT_ONCE = 500_000
 """Options times minds in one step, few enough to stay in the processor's cache."""
 ROWS_AT_ONCE = 4_096
+_UNMOVED = np.zeros(len(PARAMETERS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,33 +36,35 @@ class GameMinds(MindModel):
     """For a game or move that people were seen in, what it adds to every mind's standard scores."""
     pools: dict[str, Floats] = field(default_factory=dict)
     """Likewise for the people of a data set who differed from the rest."""
+    by_row: Shifts | None = None
 
     def likelihood(self, history: History, people: Ints) -> LogLikelihood:
         reading = Reading.of(history)
         starts, stops = (reading.who.searchsorted(people, side) for side in ("left", "right"))
         rows, owners = spans(starts, stops), np.repeat(np.arange(len(people)), stops - starts)
-        return lambda minds: _Cast(self, minds).evidence(reading, rows, owners, len(people))
+        return lambda minds: _Cast(self, minds).evidence(history, rows, owners, len(people))
 
     def predict(self, situations: Situations, minds: Floats, weights: Floats) -> Floats:
         past, cast = situations.past, _Cast(self, minds)
         reading = Reading.of(past.history)
-        asked = reading.place(situations)
+        asked, (shifts, shift_of) = reading.place(situations), self.shifts_of(situations.rows)
         twins = np.empty((len(situations), len(situations.options)))
         prior = np.log(np.maximum(weights, 1e-300))
         for some in _by_person(past.start, past.stop):
             starts, stops = reading.before(past.start[some]), reading.before(past.stop[some])
-            shares = prior + cast.evidence_before(reading, starts, stops)
+            shares = prior + cast.evidence_before(past.history, starts, stops)
             shares = np.exp(shares - shares.max(axis=1, keepdims=True)).astype(np.float32)
-            contexts, context_of = reading.contexts(asked.take(some), starts, stops)
-            for rows, local, each in cast.chances(reading, contexts, context_of):
-                twins[some[rows]] = _blend(each, local, shares, rows)
+            for shift, alike in groups_of(shift_of[some]):
+                contexts = reading.contexts(asked.take(some[alike]), starts[alike], stops[alike])
+                for rows, local, each in cast.chances(reading, *contexts, shifts[shift]):
+                    twins[some[alike[rows]]] = _blend(each, local, shares, alike[rows])
         return np.asarray(twins / twins.sum(axis=1, keepdims=True))
 
     def act(self, situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
         past, reading = situations.past, Reading.of(situations.past.history)
         starts, stops = reading.before(past.start), reading.before(past.stop)
         contexts = reading.contexts(reading.place(situations), starts, stops)
-        return _Cast(self, minds).act(reading, *contexts, mind_of_row)
+        return _Cast(self, minds).act(reading, *contexts, mind_of_row, situations.rows)
 
     def actor(self, minds: Floats, people: int) -> Actor:
         cast, diaries = _Cast(self, minds), list[Diary]()
@@ -70,9 +74,17 @@ class GameMinds(MindModel):
             if not diaries:
                 diaries.append(Diary(situations.rulebook, people))
             contexts = diaries[0].contexts(situations, situations.seats)
-            return cast.act(diaries[0], *contexts, mind_of_row)
+            return cast.act(diaries[0], *contexts, mind_of_row, situations.rows)
 
         return act
+
+    def shifted(self, shifts: Shifts) -> "GameMinds":
+        return replace(self, by_row=shifts)
+
+    def shifts_of(self, rows: pl.DataFrame) -> tuple[Floats, Ints]:
+        if self.by_row is None or rows.is_empty():
+            return _UNMOVED[None], np.zeros(rows.height, dtype=np.int64)
+        return self.by_row(rows)
 
     def pool_shifts(self) -> dict[str, Floats]:
         return self.pools
@@ -100,9 +112,19 @@ class _Cast:
 
     def __init__(self, model: GameMinds, minds: Floats) -> None:
         self._model, self._minds = model, minds
-        self._weights: dict[tuple[str, ...], Weights] = {}
+        self._weights: dict[tuple[str | bytes, ...], Weights] = {}
 
     def act(
+        self, memory: Memory, contexts: Contexts, context_of: Ints, minds: Ints, rows: pl.DataFrame
+    ) -> Floats:
+        shifts, shift_of = self._model.shifts_of(rows)
+        if not shifts.any():
+            return self._act(memory, contexts, context_of, minds)
+        pairs, own = np.unique(minds * len(shifts) + shift_of, return_inverse=True)
+        moved = self._scores[pairs // len(shifts)] + shifts[pairs % len(shifts)]
+        return _Cast(self._model, self._model.values(moved))._act(memory, contexts, context_of, own)
+
+    def _act(
         self, memory: Memory, contexts: Contexts, context_of: Ints, mind_of_row: Ints
     ) -> Floats:
         options = len(memory.nodes.listed[contexts.node[0]][1].options)
@@ -115,43 +137,49 @@ class _Cast:
         return np.asarray(result / result.sum(axis=1, keepdims=True))
 
     def chances(
-        self, reading: Reading, contexts: Contexts, context_of: Ints
+        self, reading: Reading, contexts: Contexts, context_of: Ints, shift: Floats
     ) -> Iterator[tuple[Ints, Ints, Singles]]:
         """Some rows, the place of each one's context, and chances by context, option and mind."""
         cells = max(CELLS_AT_ONCE // len(self._minds), 1)
         for block, rows, local in _with_rows(reading, contexts, context_of, cells):
-            yield rows, local, chances(np, block, self._of(block))
+            yield rows, local, chances(np, block, self._of(block, shift))
 
-    def evidence(self, reading: Reading, rows: Ints, owners: Ints, count: int) -> Singles:
-        """The log-likelihood of rows under each mind, summed for each owner."""
-        total = np.zeros((count, len(self._minds)), dtype=np.float32)
-        answers = reading.answers[rows]
-        for some, local, each in self.chances(reading, *reading.lived(rows)):
-            given, which = np.unique(local * each.shape[1] + answers[some], return_inverse=True)
-            logs = np.log(each.reshape(-1, each.shape[2])[given] + np.float32(1e-30))
-            _add_rows(total, owners[some], logs, which)
+    def evidence(self, history: History, rows: Ints, owners: Ints, count: int) -> Singles:
+        """The log-likelihood of the reading's rows under each mind, summed for each owner."""
+        total, reading = np.zeros((count, len(self._minds)), dtype=np.float32), Reading.of(history)
+        shifts, shift_of = history.derived(self._model, lambda: self._model.shifts_of(history.rows))
+        for shift, alike in groups_of(shift_of[reading.rows[rows]]):
+            answers, contexts = reading.answers[rows[alike]], reading.lived(rows[alike])
+            for some, local, each in self.chances(reading, *contexts, shifts[shift]):
+                given, which = np.unique(local * each.shape[1] + answers[some], return_inverse=True)
+                logs = np.log(each.reshape(-1, each.shape[2])[given] + np.float32(1e-30))
+                _add_rows(total, owners[alike[some]], logs, which)
         return total
 
-    def evidence_before(self, reading: Reading, starts: Ints, stops: Ints) -> Floats:
+    def evidence_before(self, history: History, starts: Ints, stops: Ints) -> Floats:
         """The log-likelihood of each range of rows. Ranges that overlap share their start."""
         firsts, person = np.unique(starts, return_inverse=True)
         reach = np.zeros(len(firsts), dtype=np.int64)
         np.maximum.at(reach, person, stops - starts)
         rows = spans(firsts, firsts + reach)
         edges = np.unique(np.concatenate([starts, stops]))
-        pieces = self.evidence(reading, rows, np.searchsorted(edges, rows, "right"), len(edges))
+        pieces = self.evidence(history, rows, np.searchsorted(edges, rows, "right"), len(edges))
         running = np.cumsum(pieces, axis=0, dtype=np.float64)
         return np.asarray(running[edges.searchsorted(stops)] - running[edges.searchsorted(starts)])
 
-    def _of(self, block: Block) -> Weights:
-        shifts, model = self._model.shifts, self._model
-        names = tuple(name for name in shifted_by(block.move) if name in shifts)
-        if names not in self._weights:
-            minds = self._minds
-            if names:
-                minds = model.values(model.scores(minds) + sum(shifts[name] for name in names))
-            self._weights[names] = Weights.of(np, minds.astype(np.float32))
-        return self._weights[names]
+    @cached_property
+    def _scores(self) -> Floats:
+        return self._model.scores(self._minds)
+
+    def _of(self, block: Block, shift: Floats = _UNMOVED) -> Weights:
+        shifts = self._model.shifts
+        names = [name for name in shifted_by(block.move) if name in shifts]
+        if (key := (*names, shift.tobytes())) not in self._weights:
+            minds, total = self._minds, shift + sum(shifts[name] for name in names)
+            if total.any():
+                minds = self._model.values(self._scores + total)
+            self._weights[key] = Weights.of(np, minds.astype(np.float32))
+        return self._weights[key]
 
 
 def shifted_by(move: str) -> tuple[str, str]:

@@ -116,8 +116,8 @@ class Reading(Memory):
 
     def __init__(self, history: History) -> None:
         super().__init__(history.rulebook)
-        self._rows, self.placed, self._trail = self._read(history)
-        self.who, self.answers = history.who[self._rows], history.answers[self._rows]
+        self.rows, self.placed, self._trail = self._read(history)
+        self.who, self.answers = history.who[self.rows], history.answers[self.rows]
 
     @classmethod
     def of(cls, history: History) -> "Reading":
@@ -125,7 +125,7 @@ class Reading(Memory):
 
     def before(self, places: Ints) -> Ints:
         """How many of its rows come before each place in the history."""
-        return self._rows.searchsorted(places)
+        return self.rows.searchsorted(places)
 
     def contexts(self, asked: Placed, starts: Ints, stops: Ints) -> tuple[Contexts, Ints]:
         return self._contexts(asked, self._trail, starts, stops)
