@@ -1,4 +1,4 @@
-"""How conditions, traits and seen values shift minds."""
+"""How conditions, traits and seen values shift minds or, where there are none, answers."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -7,27 +7,31 @@ import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Bools, Floats, Ints
+from likeus.core.options import Options
+from likeus.core.situations import Situations
 from likeus.proxies.population.covariates import Covariate, design
 
 MOST_SHIFT = 4.0
+MOST_MEASURES = 5
 STEP = 1 / 32
 """Shifts are rounded to this, in standard deviations of minds, so that rows can share them."""
 
 
 @dataclass(frozen=True, eq=False)
 class Effect:
-    """The shift of every mind in one move of one task."""
+    """The shift in one move of one task."""
 
     move: dict[str, str | None]
     """The values of the columns that pick out its rows."""
     covariates: tuple[Covariate, ...]
     slopes: Floats
-    """By column of the design and direction."""
+    """By column of the design and measure."""
     directions: Floats
-    """By direction and parameter: the ways in which minds that answer higher differ from others."""
+    """For each measure of the answers, the change that raises it: in minds' standard scores, or
+    in the log odds that each measure carries."""
 
     def distances(self, rows: pl.DataFrame) -> Floats:
-        """How far each row's minds move in each direction."""
+        """How far each row is shifted in each direction."""
         moved = design(self.covariates, rows) @ self.slopes * among(rows, self.move)[:, None]
         return np.asarray(moved.clip(-MOST_SHIFT, MOST_SHIFT))
 
@@ -36,10 +40,10 @@ class Effect:
         return vars(self) | {"covariates": covariates}
 
     @classmethod
-    def restore(cls, state: dict[str, Any], parameters: int) -> Self:
+    def restore(cls, state: dict[str, Any], width: int = MOST_MEASURES) -> Self:
         covariates = tuple(Covariate.parse(saved, "a covariate") for saved in state["covariates"])
         slopes = np.reshape(state["slopes"], (1 + sum(c.width for c in covariates), -1))
-        directions = np.reshape(state["directions"], (slopes.shape[1], parameters))
+        directions = np.reshape(state["directions"], (slopes.shape[1], width))
         if not (np.isfinite(slopes).all() and np.isfinite(directions).all()):
             raise ValueError("an effect is out of range")
         return cls(dict(state["move"]), covariates, slopes, directions)
@@ -50,6 +54,22 @@ def shifts_of(effects: tuple[Effect, ...], rows: pl.DataFrame) -> tuple[Floats, 
     steps = np.hstack([np.round(effect.distances(rows) / STEP) for effect in effects])
     distinct, which = np.unique(steps.astype(np.int16), axis=0, return_inverse=True)
     return STEP * distinct @ np.vstack([effect.directions for effect in effects]), which.ravel()
+
+
+def tilted(effects: tuple[Effect, ...], situations: Situations, chances: Floats) -> Floats:
+    if not effects:
+        return chances
+    shifts = sum(effect.distances(situations.rows) @ effect.directions for effect in effects)
+    odds = shifts @ measures_of(situations.options).T
+    raised = chances * np.exp((odds - odds.max(axis=1, keepdims=True)).clip(-30))
+    return np.asarray(raised / raised.sum(axis=1, keepdims=True))
+
+
+def measures_of(options: Options) -> Floats:
+    """By option and measure: its place on the scale, or which of the unordered options it is."""
+    if options.ordered:
+        return np.pad(options.positions[:, None], ((0, 0), (0, MOST_MEASURES - 1)))
+    return np.eye(len(options), MOST_MEASURES, k=-1)
 
 
 def among(rows: pl.DataFrame, move: dict[str, str | None]) -> Bools:

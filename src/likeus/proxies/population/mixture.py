@@ -62,7 +62,11 @@ class Mixture:
 
     def state(self) -> dict[str, Any]:
         names = [parameter.name for parameter in self.model.parameters]
-        minds: dict[str, Any] = {"parameters": names, "scores": self.scores, "weights": self.weights}
+        minds: dict[str, Any] = {
+            "parameters": names,
+            "scores": self.scores,
+            "weights": self.weights,
+        }
         minds |= {"effects": [effect.state() for effect in self.effects]}
         return minds | {"tasks": sorted(self.tasks), "shared": self.model.state()}
 

@@ -18,11 +18,11 @@ from likeus.core.seeding import pick, uniform
 from likeus.core.situations import Situations
 from likeus.core.task import Task
 from likeus.engine.standin import StandIn
-from likeus.proxies.population.calibration import Calibration
 from likeus.proxies.population.latent.proxy import Latent
 from likeus.proxies.population.mixture import MOST_SCORE, Mixture
 from likeus.proxies.population.portrait import outline, portraits
-from likeus.proxies.population.search import SIZE, fit_mixture
+from likeus.proxies.population.search import SIZE
+from likeus.proxies.population.shifting import fit_with_effects
 
 _LATENT = ""
 
@@ -80,16 +80,9 @@ class Population(Proxy):
                 self.latent = Latent.create(ProxyRequest(seed=self.seed))
                 self.latent.fit(part, self.sized_like.latent if self.sized_like else None)
             else:
-                self.mixtures[model.name] = self._fitted(self.mixture(model), part)
-
-    def _fitted(self, start: Mixture, decisions: Decisions) -> Mixture:
-        if not start.can_shift:
-            return fit_mixture(start, decisions, self.seed, self.effort)
-        calibration = Calibration.of(start, decisions, self.seed, self.effort)
-        # Rough effects come first, or the gap between two arms would pass for spread within each.
-        shifted = calibration.shifted(start, start.effects, steps=2)
-        fitted = fit_mixture(shifted, decisions, self.seed, self.effort)
-        return calibration.shifted(fitted, start.effects, steps=2 if self.sized_like else 6)
+                self.mixtures[model.name] = fit_with_effects(
+                    self.mixture(model), part, self.seed, self.effort, self.sized_like is not None
+                )
 
     def predict(self, situations: Situations) -> Floats:
         if (model := situations.task.minds) is None:

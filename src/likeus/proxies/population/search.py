@@ -21,8 +21,10 @@ from likeus.proxies.population.weights import fit_weights
 SIZE = 2048
 PRIOR_PEOPLE = 8.0
 """How many people the starting population counts for."""
-NEW_TASK_PEOPLE, UNFITTED_PEOPLE, UNFITTED_MINDS = 3.0, 2.0, 512
+NEW_TASK_PEOPLE, UNFITTED_MINDS = 1.5, 512
 """On a task that it never saw it counts for fewer, and is joined by minds from before any data."""
+UNFITTED_PEOPLE = {1: 1.5, 2: 2.0}
+"""What those count for, at their assumed spread and at twice that."""
 FEWEST_PEOPLE, FEWEST_ROWS = 60, 2_000
 """With less than both the minds stay as they are, and only their weights move."""
 MOST_GENERATIONS = 32
@@ -31,6 +33,7 @@ MUTATION = (0.6, 0.2)
 HOMING = 0.2
 EM_STEPS = 30
 FINAL_EM_STEPS = 100
+PILOT_EM_STEPS = 8
 ROWS_PER_GENERATION = 20_000
 MOST_ROWS = 60_000
 
@@ -112,10 +115,10 @@ def _opened_up(start: Mixture) -> tuple[Mixture, Floats]:
     """Fitting drops minds that its tasks had no use for, and a new task may need them."""
     unfitted = Mixture.before_data(start.model, UNFITTED_MINDS)
     kept = np.sort(np.argsort(-start.weights, kind="stable")[:SIZE])
-    people = np.concatenate(
-        [NEW_TASK_PEOPLE * start.weights[kept], UNFITTED_PEOPLE * unfitted.weights]
-    )
-    scores = np.concatenate([start.scores[kept], unfitted.scores])
+    added = [count * unfitted.weights for count in UNFITTED_PEOPLE.values()]
+    people = np.concatenate([NEW_TASK_PEOPLE * start.weights[kept], *added])
+    wide = [(spread * unfitted.scores).clip(-MOST_SCORE, MOST_SCORE) for spread in UNFITTED_PEOPLE]
+    scores = np.concatenate([start.scores[kept], *wide])
     return Mixture(start.model, scores, people / people.sum()), people
 
 
@@ -129,7 +132,8 @@ def _generations(people: _People) -> float:
 def _steps(most: int, people: _People) -> int:
     """Long or rare histories pin people to a few minds, which many steps would learn by heart."""
     usual = np.quantile(people.rows, 0.5, weights=people.counts, method="inverted_cdf")
-    return max(2, round(min(most / float(usual), float(people.counts.mean()))))
+    shared = max(float(people.counts.mean()), PILOT_EM_STEPS / float(usual))
+    return max(2, round(min(most / float(usual), shared)))
 
 
 def _breed(

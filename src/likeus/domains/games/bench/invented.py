@@ -83,7 +83,9 @@ class Invented:
 
     def _arm(self, name: str, count: int, lift: float, random: Random) -> pl.DataFrame:
         rows = self.play(random.standard_normal(count) + lift, random)
-        units = (pl.format("{}-{}", pl.lit(name), n).alias(n) for n in ("person", "group") if n in rows)
+        units = (
+            pl.format("{}-{}", pl.lit(name), n).alias(n) for n in ("person", "group") if n in rows
+        )
         return rows.with_columns(*units, task=pl.lit(self.task), condition=pl.lit(name))
 
     def _means(self, rows: pl.DataFrame) -> Floats:

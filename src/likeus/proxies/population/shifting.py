@@ -1,0 +1,101 @@
+"""Fitting that keeps a pilot's effects: as shifts of minds, or as tilts of any proxy's answers."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from likeus.core.arrays import Floats, Ints, Keys, distinct_rows
+from likeus.core.decisions import Decisions
+from likeus.core.situations import Situations
+from likeus.proxies.population.calibration import Target, calibrated, effects_of, moves_in
+from likeus.proxies.population.effects import Effect, among, tilted
+from likeus.proxies.population.mixture import Mixture
+from likeus.proxies.population.replay import Measured, Replay
+from likeus.proxies.population.search import fit_mixture
+
+ANSWERS = 24_000
+STEPS = 6
+PILOT_ROWS = 3_000
+"""With more, the data outweigh any prior, and a model shows their effects unaided."""
+ANSWERS_PER_ROW = 20
+
+
+def fit_with_effects(
+    start: Mixture, decisions: Decisions, seed: int, effort: float, rough: bool
+) -> Mixture:
+    if not start.can_shift:
+        return fit_mixture(start, decisions, seed, effort)
+    replay = Replay.of(decisions, seed, ANSWERS // 6 if rough else ANSWERS)
+
+    def simulate(mixture: Mixture, effects: tuple[Effect, ...]) -> Measured:
+        return replay.run(partial(_minds, replace(mixture, effects=start.effects + effects)))
+
+    targets, simulated = [], None
+    for move, pilot, covariates in moves_in(replay, decisions.rulebook):
+        level = bool(pilot.rows["repeated"].any()) or decisions.weights.sum() <= PILOT_ROWS
+        if not covariates and not level:
+            continue
+        simulated = simulated or simulate(start, ())
+        own = simulated.where(among(simulated.rows, move))
+        pilot = pilot.where(np.isin(pilot.stratum, own.stratum))
+        if len(pilot.stratum):
+            means = own.means(own.stratum)
+            scores = start.scores[own.rows["mind"].to_numpy()]
+            directions, gains = _directions(scores, own.values - means[own.stratum])
+            effect = Effect(move, tuple(covariates), np.zeros(0), directions)
+            if target := Target.of(effect, gains, pilot, means[pilot.stratum], level):
+                targets.append(target)
+    # Rough effects come first, or the gap between two arms would pass for spread within each.
+    targets = calibrated(targets, partial(simulate, start), 2)
+    shifted = replace(start, effects=start.effects + effects_of(targets))
+    fitted = fit_mixture(shifted, decisions, seed, effort)
+    targets = calibrated(targets, partial(simulate, fitted), 1 if rough else STEPS)
+    return replace(fitted, effects=start.effects + effects_of(targets))
+
+
+def tilts_for(
+    predict: Callable[[Situations], Floats], decisions: Decisions, seed: int
+) -> tuple[Effect, ...]:
+    """For a pilot of tasks that have no minds: what brings its conditions to their shrunk means."""
+    arms = pl.col("condition").n_unique().over("task") > 1
+    decisions = decisions.filter(arms & pl.col("weight").is_null().all().over("task"))
+    if not 0 < len(decisions) <= PILOT_ROWS:
+        return ()
+    replay = Replay.of(decisions, seed, max(ANSWERS, ANSWERS_PER_ROW * len(decisions)))
+    targets = []
+    for move, pilot, covariates in moves_in(replay, decisions.rulebook):
+        question = distinct_rows(pilot.rows, ["role", "item"])[1]
+        expected = pilot.means(question)[question]
+        spread = (pilot.values - expected).std(axis=0)
+        effect = Effect(move, tuple(covariates), np.zeros(0), np.diag(1 / (spread + 0.01)))
+        if target := Target.of(effect, spread, pilot, expected, level=False):
+            targets.append(target)
+
+    def simulate(effects: tuple[Effect, ...]) -> Measured:
+        def choose(situations: Situations) -> tuple[Floats, Ints]:
+            chances = tilted(effects, situations, predict(situations))
+            return chances, np.zeros(len(situations), dtype=np.int64)
+
+        return replay.run(lambda keys: choose)
+
+    return effects_of(calibrated(targets, simulate, STEPS // 2))
+
+
+def _minds(mixture: Mixture, keys: Keys) -> Callable[[Situations], tuple[Floats, Ints]]:
+    actor, minds = mixture.actor(len(keys)), mixture.draw(keys)
+    return lambda situations: (actor(situations, minds[situations.seats]), minds[situations.seats])
+
+
+def _directions(scores: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """For each measure, the least unusual change of minds that raises it alone, and by how much."""
+    scores = scores - scores.mean(axis=0)
+    links = scores.T @ values / len(scores)
+    precision = np.linalg.inv(scores.T @ scores / len(scores) + 0.01 * np.eye(scores.shape[1]))
+    explained = links.T @ precision @ links
+    ridge = 0.02 * np.trace(explained) + 1e-12
+    directions = np.linalg.solve(explained + ridge * np.eye(len(explained)), links.T)
+    directions /= np.sqrt(np.diag(directions @ precision @ directions.T))[:, None] + 1e-12
+    return directions, np.diag(directions @ precision @ links)
