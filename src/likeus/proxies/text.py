@@ -4,16 +4,15 @@ import re
 from collections.abc import Sequence
 from functools import cache, cached_property
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from likeus.core.arrays import Floats
-from likeus.core.errors import InputError, RunStopped, import_extra, warn
+from likeus.core.errors import InputError, import_extra, warn
 from likeus.core.seeding import text_key
+from likeus.files.pretrained import SENTENCE_ENCODER
 
-MODEL, MEGABYTES = "Xenova/all-MiniLM-L6-v2", 23
 MEANING, SPELLING = "minilm", "spelling"
 MOST_TOKENS = 128
 MOST_REMEMBERED = 50_000
@@ -52,12 +51,12 @@ class _MiniLm(Encoder):
     @cached_property
     def _model(self) -> tuple[Any, Any]:
         runtime, tokenizers = (import_extra(name, "text") for name in ("onnxruntime", "tokenizers"))
-        tokenizer = tokenizers.Tokenizer.from_file(model_file(MODEL, "tokenizer.json", MEGABYTES))
+        tokenizer = tokenizers.Tokenizer.from_file(str(SENTENCE_ENCODER.file("tokenizer.json")))
         tokenizer.no_padding()
         tokenizer.enable_truncation(MOST_TOKENS)
         settings = runtime.SessionOptions()
         settings.intra_op_num_threads = 1
-        weights = model_file(MODEL, "onnx/model_quantized.onnx", MEGABYTES)
+        weights = str(SENTENCE_ENCODER.file("onnx/model_quantized.onnx"))
         return tokenizer, runtime.InferenceSession(weights, settings)
 
     def _encode(self, text: str) -> Floats:
@@ -99,18 +98,3 @@ def _shared(name: str) -> Encoder:
     if name not in (MEANING, SPELLING):
         raise InputError(f"There is no text encoder '{name:.40}'.")
     return _MiniLm() if name == MEANING else _Spelling()
-
-
-def model_file(model: str, file: str, megabytes: int, revision: str | None = None) -> str:
-    """The path of one of a text model's files, downloaded if it is not here yet."""
-    hub = import_extra("huggingface_hub", "text")
-    cached = hub.try_to_load_from_cache(model, file, revision=revision)
-    if isinstance(cached, str) and Path(cached).is_file():
-        return cached
-    try:
-        return str(hub.hf_hub_download(model, file, revision=revision))
-    except Exception as error:
-        raise RunStopped(
-            f"The text model {model} ({megabytes} MB) could not be downloaded from Hugging Face "
-            f"({type(error).__name__}). It is needed once; try again with a connection."
-        ) from error

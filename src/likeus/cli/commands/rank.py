@@ -29,7 +29,8 @@ def rank(
     Args:
         logs: A table of people's answers, with the agent as the condition, or a data set's name.
         agent: A name, FILE.py:FUNCTION or a table of messages. May be repeated.
-        baseline: The agent to compare with. The default is the one that the log has most of.
+        baseline: The agent to compare with. The default is the study's first condition, or else
+            one named control, baseline, base or placebo, or else the log's first.
         accept: The answer that counts as acceptance, if it is not plain from the answers.
         proxy: What to fit to the log. The default is population for games and learned for messages.
         prior: Where that fit starts: none, or a .likeus file.
