@@ -17,8 +17,34 @@ LogLikelihood = Callable[[Floats], NDArray[np.float32]]
 """From minds (minds x parameters) to each person's log-likelihood (people x minds)."""
 Actor = Callable[[Situations, Ints], Floats]
 """From situations in play, and the mind of each, to that mind's probabilities."""
-Shifts = Callable[[pl.DataFrame], tuple[Floats, Ints]]
-"""From rows to the distinct shifts of minds' standard scores, and which one each row has."""
+
+
+@dataclass(frozen=True, eq=False)
+class Shift:
+    """What a row's condition, traits and seen values do to every mind."""
+
+    scores: Floats
+    """Added to its standard scores."""
+    slide: float = 0
+    """A share of the scale, added to its answer. People do go where no motive would take them."""
+
+    def slid(self, chances: NDArray[Any]) -> NDArray[Any]:
+        """Chances whose second axis is the options, in ascending order."""
+        if not self.slide:
+            return chances
+        count = chances.shape[1]
+        stride = 5 if count > 40 else 1  # Round answers stay round.
+        whole, part = divmod(self.slide * (count - 1) / stride, 1)
+        moves = np.full((count, count), _STRAY / count, dtype=chances.dtype)
+        for strides, share in ((whole, 1 - part), (whole + 1, part)):
+            ends = (np.arange(count) + int(strides) * stride).clip(0, count - 1)
+            moves[ends, np.arange(count)] += (1 - _STRAY) * share
+        return np.asarray(np.moveaxis(np.tensordot(moves, chances, (1, 1)), 0, 1), order="C")
+
+
+_STRAY = 1e-3
+Shifts = Callable[[pl.DataFrame], tuple[list[Shift], Ints]]
+"""From rows to their distinct shifts, and which one each row has."""
 
 
 @dataclass(frozen=True)

@@ -22,12 +22,11 @@ from likeus.stats.shrinkage import Clusters, Term, shrunk_fits
 MOST_ITEMS = 4
 """A role with more items than this answers a list of alike questions, which shift together."""
 LEAST_KEPT = 0.1
-CLEAR_LEVEL = 0.85
-"""Likelihood sets the level of first moves, unless it is so clearly not the expected one."""
 LEAST_GAIN = 0.005
 """Stand-ins who differ by less than this share of the scale cannot be shifted along it."""
 CLOSE_ENOUGH = 0.015
 """In standard deviations of the answers."""
+MOST_STEP = 1.5
 Move = dict[str, str | None]
 
 
@@ -36,8 +35,8 @@ class Target:
     effect: Effect
     coefficients: Floats
     """What the regression on simulated play should give, by column and measure."""
-    free: Floats
-    """1 for each coefficient that is aimed at."""
+    slack: Floats
+    """How far from each coefficient is near enough."""
     metric: Floats
     """Turns a gap in coefficients into a mean square over the pilot's rows."""
     gains: Floats
@@ -46,9 +45,12 @@ class Target:
 
     @classmethod
     def of(
-        cls, start: Effect, gains: Floats, pilot: Measured, expected: Floats, level: bool
+        cls, start: Effect, gains: Floats, pilot: Measured, expected: Floats, slack: Floats
     ) -> Self | None:
-        """`start` gives the move, the candidate covariates and the directions."""
+        """`start` gives the move, the candidate covariates and the directions.
+
+        `slack` is that of each measure's level, and infinite where the level is not aimed at.
+        """
         measures = (gains > LEAST_GAIN) & (np.ptp(pilot.values - expected, axis=0) > 0)
         if not measures.any():
             return None
@@ -64,11 +66,10 @@ class Target:
             fits, shares = shrunk_fits((pilot.values - expected)[:, measure], terms, clusters)
             aimed[:, measure] += fits.sum(axis=0)
             kept.append(shares)
-        of_level, *of_each = np.max(kept, axis=0)
-        level &= bool(pilot.rows["repeated"].any() or of_level > CLEAR_LEVEL)
+        of_each = np.max(kept, axis=0)[1:]
         pairs = zip(start.covariates, of_each, strict=True)
         covariates = tuple(c for c, share in pairs if share > LEAST_KEPT or c.column == "condition")
-        if not covariates and not level:
+        if not covariates and np.isinf(slack).all():
             return None
         columns = design(covariates, pilot.rows)
         slopes = np.zeros((columns.shape[1], len(gains)))
@@ -76,15 +77,18 @@ class Target:
         return cls(
             effect,
             _regress(effect, replace(pilot, values=aimed)),
-            np.outer([level, *[True] * (len(slopes) - 1)], measures).astype(np.float64),
+            np.where(measures, np.vstack([slack, slopes[1:]]), np.inf),
             columns.T * pilot.weights @ columns / pilot.weights.sum(),
             np.maximum(gains, LEAST_GAIN),
             float(pilot.values[:, measures].std(axis=0).mean()),
         )
 
-    def gap(self, simulated: Measured) -> Floats:
+    def gap(self, simulated: Measured, level: bool) -> Floats:
         found = _regress(self.effect, simulated.where(among(simulated.rows, self.effect.move)))
-        return np.asarray((self.coefficients - found) * self.free)
+        gap: Floats = self.coefficients - found
+        gap -= gap.clip(-self.slack, self.slack)
+        gap[0] *= level
+        return gap
 
     def size(self, gap: Floats, other: Floats | None = None) -> Floats:
         return np.asarray(
@@ -99,18 +103,22 @@ class Target:
             seen = self.size(moved, before[1] - gap) / (distance + 1e-12)
             gains = np.where(distance > 0.01, seen.clip(gains / 2, gains * 3), gains)
         step = gap / gains
-        slopes = slopes + step / np.maximum(np.abs(self.size(step)) ** 0.5, 1)
+        slopes = slopes + step / np.maximum(np.abs(self.size(step)) ** 0.5 / MOST_STEP, 1)
         slopes /= np.maximum(np.abs(self.size(slopes)) ** 0.5 / MOST_SHIFT, 1)
         return replace(self, effect=replace(self.effect, slopes=slopes), gains=gains)
 
 
 def calibrated(
-    targets: list[Target], simulate: Callable[[tuple[Effect, ...]], Measured], steps: int
+    targets: list[Target],
+    simulate: Callable[[tuple[Effect, ...]], Measured],
+    steps: int,
+    level: bool = True,
 ) -> list[Target]:
+    """Without `level`, only the effects are aimed at."""
     before: list[tuple[Floats, Floats] | None] = [None] * len(targets)
-    for _ in range(steps if targets else 0):
+    for _ in range(steps * any(level or t.effect.covariates for t in targets)):
         simulated = simulate(effects_of(targets))
-        pairs = [(target, target.gap(simulated)) for target in targets]
+        pairs = [(target, target.gap(simulated, level)) for target in targets]
         if all(t.size(gap).max() <= (CLOSE_ENOUGH * t.spread) ** 2 for t, gap in pairs):
             break
         targets = [t.stepped(gap, was) for (t, gap), was in zip(pairs, before, strict=True)]
@@ -119,7 +127,7 @@ def calibrated(
 
 
 def effects_of(targets: list[Target]) -> tuple[Effect, ...]:
-    return tuple(target.effect for target in targets)
+    return tuple(target.effect for target in targets if target.effect.slopes.any())
 
 
 def moves_in(replay: Replay, rules: Rulebook) -> Iterator[tuple[Move, Measured, list[Covariate]]]:

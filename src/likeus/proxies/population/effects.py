@@ -1,17 +1,20 @@
 """How conditions, traits and seen values shift minds or, where there are none, answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from likeus.core.arrays import Bools, Floats, Ints
+from likeus.core.arrays import Bools, Floats, Ints, distinct_rows
+from likeus.core.minds import Shift
 from likeus.core.options import Options
 from likeus.core.situations import Situations
 from likeus.proxies.population.covariates import Covariate, design
 
-MOST_SHIFT = 4.0
+MOST_SHIFT = 8.0
+SLIDE = 0.12
+"""Minds move by two standard deviations at most. Each further one is this share of the scale."""
 MOST_MEASURES = 5
 STEP = 1 / 32
 """Shifts are rounded to this, in standard deviations of minds, so that rows can share them."""
@@ -24,11 +27,13 @@ class Effect:
     move: dict[str, str | None]
     """The values of the columns that pick out its rows."""
     covariates: tuple[Covariate, ...]
-    slopes: Floats
+    slopes: Floats = field(default_factory=lambda: np.zeros(0))
     """By column of the design and measure."""
-    directions: Floats
+    directions: Floats = field(default_factory=lambda: np.zeros(0))
     """For each measure of the answers, the change that raises it: in minds' standard scores, or
     in the log odds that each measure carries."""
+    slides: bool = False
+    """Whether its options are a scale, in ascending order."""
 
     def distances(self, rows: pl.DataFrame) -> Floats:
         """How far each row is shifted in each direction."""
@@ -46,14 +51,19 @@ class Effect:
         directions = np.reshape(state["directions"], (slopes.shape[1], width))
         if not (np.isfinite(slopes).all() and np.isfinite(directions).all()):
             raise ValueError("an effect is out of range")
-        return cls(dict(state["move"]), covariates, slopes, directions)
+        return cls(dict(state["move"]), covariates, slopes, directions, state["slides"] is True)
 
 
-def shifts_of(effects: tuple[Effect, ...], rows: pl.DataFrame) -> tuple[Floats, Ints]:
-    """The distinct shifts of minds' standard scores, and which one each row has."""
+def shifts_of(effects: tuple[Effect, ...], rows: pl.DataFrame) -> tuple[list[Shift], Ints]:
     steps = np.hstack([np.round(effect.distances(rows) / STEP) for effect in effects])
-    distinct, which = np.unique(steps.astype(np.int16), axis=0, return_inverse=True)
-    return STEP * distinct @ np.vstack([effect.directions for effect in effects]), which.ravel()
+    distinct, which = distinct_rows(frame := pl.DataFrame(steps + 0.0, orient="row"), frame.columns)
+    distances = STEP * distinct.to_numpy()
+    near = distances.clip(-1, 1)
+    near += np.tanh(distances - near)
+    scores = near @ np.vstack([effect.directions for effect in effects])
+    first = [effect.slides * (np.arange(MOST_MEASURES) == 0) for effect in effects]
+    slides = SLIDE * (distances - near) @ np.concatenate(first)
+    return [Shift(*each) for each in zip(scores, slides.tolist(), strict=True)], which
 
 
 def tilted(effects: tuple[Effect, ...], situations: Situations, chances: Floats) -> Floats:

@@ -10,6 +10,7 @@ import polars as pl
 from likeus.core import columns
 from likeus.core.arrays import Bools, Floats, Ints, Keys, distinct_rows, groups_of
 from likeus.core.decisions import Decisions
+from likeus.core.options import Options
 from likeus.core.proxy import Answers, Players, Proxy
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import generator, keyed, pick, uniform
@@ -85,13 +86,15 @@ class Replay:
             values[members] = measures_of(used.option_sets[code])[used.answers[members]]
         group = pl.when("repeated").then(pl.col("group").first().over("who"))
         own = used.rows.with_columns(
-            who=decisions.who[place], repeated=np.arange(len(used)) >= len(opening)
+            ascending=np.array([*map(_ascending, used.option_sets)])[used.option_set],
+            who=decisions.who[place],
+            repeated=np.arange(len(used)) >= len(opening),
         ).with_columns(cluster=pl.coalesce("group " + group, pl.col("who").cast(pl.String)))
         pilot = Measured(own, values, np.concatenate(strata), used.weights)
         return cls(pilot, played, used.take(np.arange(len(opening))), games, seed, answers)
 
     def run(self, chooser: Chooser) -> Measured:
-        """Expected answers, each with its `mind`. Every run makes the same random draws."""
+        """Expected answers, each with its `mind` and `variances`. Every run makes the same random draws."""
         parts = [*self._ask(chooser), *(self._play(chooser, *game) for game in self.games)]
         rows = pl.concat(parts, how="diagonal_relaxed")
         stratum = rows["stratum"].to_numpy()
@@ -141,6 +144,10 @@ def _divide(rows: pl.DataFrame, rules: Rulebook) -> tuple[pl.DataFrame, list[Gam
     )
 
 
+def _ascending(options: Options) -> bool:
+    return bool((np.diff(measures_of(options)[:, 0]) > 0).all())
+
+
 def _turn(rows: pl.DataFrame, played: set[str]) -> list[str]:
     """The columns that say where in a game both real and simulated rows stand."""
     names = ["role", "item"] + ["round"] * (not rows["round"].has_nulls())
@@ -170,6 +177,9 @@ class _Recording(Players):
         assert situations.keys is not None
         chances, minds = self._choose(situations)
         rows = columns.complete(situations.rows, [*columns.CELL, "round"])
-        values = pl.Series(chances @ measures_of(situations.options))
-        self._log.append(rows.with_columns(values=values, mind=minds))
+        means = chances @ (measures := measures_of(situations.options))
+        variances = pl.Series(chances @ measures**2 - means**2)
+        self._log.append(
+            rows.with_columns(values=pl.Series(means), variances=variances, mind=minds)
+        )
         return Answers(pick(chances, uniform(situations.keys)))

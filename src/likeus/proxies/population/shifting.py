@@ -33,23 +33,15 @@ def fit_with_effects(
     def simulate(mixture: Mixture, effects: tuple[Effect, ...]) -> Measured:
         return replay.run(partial(_minds, replace(mixture, effects=start.effects + effects)))
 
+    small = decisions.weights.sum() <= PILOT_ROWS
     targets, simulated = [], None
     for move, pilot, covariates in moves_in(replay, decisions.rulebook):
-        level = bool(pilot.rows["repeated"].any()) or decisions.weights.sum() <= PILOT_ROWS
-        if not covariates and not level:
-            continue
-        simulated = simulated or simulate(start, ())
-        own = simulated.where(among(simulated.rows, move))
-        pilot = pilot.where(np.isin(pilot.stratum, own.stratum))
-        if len(pilot.stratum):
-            means = own.means(own.stratum)
-            scores = start.scores[own.rows["mind"].to_numpy()]
-            directions, gains = _directions(scores, own.values - means[own.stratum])
-            effect = Effect(move, tuple(covariates), np.zeros(0), directions)
-            if target := Target.of(effect, gains, pilot, means[pilot.stratum], level):
-                targets.append(target)
+        if (level := small or bool(pilot.rows["repeated"].any())) or covariates:
+            simulated = simulated or simulate(start, ())
+            effect = Effect(move, tuple(covariates), slides=bool(pilot.rows["ascending"].all()))
+            targets += filter(None, [_target(start, effect, pilot, simulated, level)])
     # Rough effects come first, or the gap between two arms would pass for spread within each.
-    targets = calibrated(targets, partial(simulate, start), 2)
+    targets = calibrated(targets, partial(simulate, start), 2, level=False)
     shifted = replace(start, effects=start.effects + effects_of(targets))
     fitted = fit_mixture(shifted, decisions, seed, effort)
     targets = calibrated(targets, partial(simulate, fitted), 1 if rough else STEPS)
@@ -70,8 +62,8 @@ def tilts_for(
         question = distinct_rows(pilot.rows, ["role", "item"])[1]
         expected = pilot.means(question)[question]
         spread = (pilot.values - expected).std(axis=0)
-        effect = Effect(move, tuple(covariates), np.zeros(0), np.diag(1 / (spread + 0.01)))
-        if target := Target.of(effect, spread, pilot, expected, level=False):
+        effect = Effect(move, tuple(covariates), directions=np.diag(1 / (spread + 0.01)))
+        if target := Target.of(effect, spread, pilot, expected, spread + np.inf):
             targets.append(target)
 
     def simulate(effects: tuple[Effect, ...]) -> Measured:
@@ -82,6 +74,22 @@ def tilts_for(
         return replay.run(lambda keys: choose)
 
     return effects_of(calibrated(targets, simulate, STEPS // 2))
+
+
+def _target(
+    start: Mixture, effect: Effect, pilot: Measured, simulated: Measured, level: bool
+) -> Target | None:
+    own = simulated.where(among(simulated.rows, effect.move))
+    pilot = pilot.where(np.isin(pilot.stratum, own.stratum))
+    if not len(pilot.stratum):
+        return None
+    means, scores = own.means(own.stratum), start.scores[own.rows["mind"].to_numpy()]
+    directions, gains = _directions(scores, own.values - means[own.stratum])
+    # Likelihood sets the level of first moves, and may be left a standard error short of it.
+    variance = own.rows["variances"].to_numpy().mean(axis=0) + own.values.var(axis=0)
+    slack = np.sqrt(variance.clip(0) / pilot.weights.sum()) * (not pilot.rows["repeated"].any())
+    effect = replace(effect, directions=directions)
+    return Target.of(effect, gains, pilot, means[pilot.stratum], slack + (0 if level else np.inf))
 
 
 def _minds(mixture: Mixture, keys: Keys) -> Callable[[Situations], tuple[Floats, Ints]]:

@@ -42,7 +42,7 @@ def known_effects(request: BenchRequest) -> Section:
         "Simulated data. Each pilot has two arms that differ by 0, 0.5 or 1.5 standard deviations. "
         "It is fitted by default, and the fit is simulated. The share kept is of the largest "
         f"effect. {CANDIDATES} times as many pilots are drawn as are fitted, and those fitted are "
-        "spread evenly over their own differences of means. Intervals ignore that, so are too wide.",
+        "spread evenly over their own differences of means. Intervals ignore that.",
         figures,
     )
 

@@ -12,7 +12,7 @@ from numba import njit
 
 from likeus.core.arrays import Floats, Ints, groups_of, spans
 from likeus.core.history import History
-from likeus.core.minds import Actor, LogLikelihood, MindModel, Shifts
+from likeus.core.minds import Actor, LogLikelihood, MindModel, Shift, Shifts
 from likeus.core.situations import Situations
 from likeus.domains.games.minds.blocks import Block, blocks
 from likeus.domains.games.minds.choice import PARAMETERS, Weights, chances
@@ -22,7 +22,7 @@ from likeus.domains.games.minds.reading import Contexts, Diary, Memory, Reading
 CELLS_AT_ONCE = 500_000
 """Options times minds in one step, few enough to stay in the processor's cache."""
 ROWS_AT_ONCE = 4_096
-_UNMOVED = np.zeros(len(PARAMETERS))
+_UNMOVED = Shift(np.zeros(len(PARAMETERS)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +81,9 @@ class GameMinds(MindModel):
     def shifted(self, shifts: Shifts) -> "GameMinds":
         return replace(self, by_row=shifts)
 
-    def shifts_of(self, rows: pl.DataFrame) -> tuple[Floats, Ints]:
+    def shifts_of(self, rows: pl.DataFrame) -> tuple[list[Shift], Ints]:
         if self.by_row is None or rows.is_empty():
-            return _UNMOVED[None], np.zeros(rows.height, dtype=np.int64)
+            return [_UNMOVED], np.zeros(rows.height, dtype=np.int64)
         return self.by_row(rows)
 
     def pool_shifts(self) -> dict[str, Floats]:
@@ -118,11 +118,15 @@ class _Cast:
         self, memory: Memory, contexts: Contexts, context_of: Ints, minds: Ints, rows: pl.DataFrame
     ) -> Floats:
         shifts, shift_of = self._model.shifts_of(rows)
-        if not shifts.any():
+        if not any(shift.scores.any() for shift in shifts):
             return self._act(memory, contexts, context_of, minds)
         pairs, own = np.unique(minds * len(shifts) + shift_of, return_inverse=True)
-        moved = self._scores[pairs // len(shifts)] + shifts[pairs % len(shifts)]
-        return _Cast(self._model, self._model.values(moved))._act(memory, contexts, context_of, own)
+        added = np.array([shift.scores for shift in shifts])[pairs % len(shifts)]
+        cast = _Cast(self._model, self._model.values(self._scores[pairs // len(shifts)] + added))
+        result = cast._act(memory, contexts, context_of, own)
+        for shift, alike in groups_of(shift_of):
+            result[alike] = shifts[shift].slid(result[alike])
+        return result
 
     def _act(
         self, memory: Memory, contexts: Contexts, context_of: Ints, mind_of_row: Ints
@@ -137,12 +141,12 @@ class _Cast:
         return np.asarray(result / result.sum(axis=1, keepdims=True))
 
     def chances(
-        self, reading: Reading, contexts: Contexts, context_of: Ints, shift: Floats
+        self, reading: Reading, contexts: Contexts, context_of: Ints, shift: Shift
     ) -> Iterator[tuple[Ints, Ints, Singles]]:
         """Some rows, the place of each one's context, and chances by context, option and mind."""
         cells = max(CELLS_AT_ONCE // len(self._minds), 1)
         for block, rows, local in _with_rows(reading, contexts, context_of, cells):
-            yield rows, local, chances(np, block, self._of(block, shift))
+            yield rows, local, shift.slid(chances(np, block, self._of(block, shift)))
 
     def evidence(self, history: History, rows: Ints, owners: Ints, count: int) -> Singles:
         """The log-likelihood of the reading's rows under each mind, summed for each owner."""
@@ -171,11 +175,11 @@ class _Cast:
     def _scores(self) -> Floats:
         return self._model.scores(self._minds)
 
-    def _of(self, block: Block, shift: Floats = _UNMOVED) -> Weights:
+    def _of(self, block: Block, shift: Shift = _UNMOVED) -> Weights:
         shifts = self._model.shifts
         names = [name for name in shifted_by(block.move) if name in shifts]
-        if (key := (*names, shift.tobytes())) not in self._weights:
-            minds, total = self._minds, shift + sum(shifts[name] for name in names)
+        if (key := (*names, shift.scores.tobytes())) not in self._weights:
+            minds, total = self._minds, shift.scores + sum(shifts[name] for name in names)
             if total.any():
                 minds = self._model.values(self._scores + total)
             self._weights[key] = Weights.of(np, minds.astype(np.float32))
