@@ -55,6 +55,13 @@ def test_a_saved_proxy_reads_another_spelling(proxy, released, tmp_path):
     assert other.select(lowered(asked).columns).equals(lowered(asked))
 
 
+def test_a_fitted_proxy_scores_the_same_on_another_spelling():
+    fitted = likeus.fit(PILOT, "learned", prior="none")
+    others = PILOT.with_columns(pl.col("person") + 100)
+    same, other = (likeus.score(t, proxy=fitted, people=40) for t in (others, lowered(others)))
+    assert other.scores["value"].equals(same.scores["value"])
+
+
 def test_categories_are_respelled_without_being_saved(tmp_path):
     towns = pl.Series("trait_town", ["McAllen TX"] * 79 + ["Tiny"])
     likeus.fit(PILOT.with_columns(towns), "base-rate", out=tmp_path / "p.likeus")

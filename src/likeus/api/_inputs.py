@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, cast
 
 import polars as pl
@@ -12,9 +13,10 @@ from likeus.core.errors import InputError, nearest, quietly
 from likeus.core.proxy import ProxyRequest
 from likeus.core.registry import registry
 from likeus.core.rulebook import Rulebook
+from likeus.core.scales import Scales
 from likeus.core.spellings import Spellings
 from likeus.core.task import Task
-from likeus.engine.standin import ProxyLike, stand_in
+from likeus.engine.standin import SUFFIX, ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike
 from likeus.files.study import build_study, in_a_file, read_study
 from likeus.files.tables import ColumnNames, Table, TableLike, read_table, understood
@@ -58,6 +60,15 @@ class Inputs:
             )
         self._main[:] = [table.rows]
         return table
+
+    def fitted(self, proxies: Iterable[object]) -> Rulebook:
+        """The spellings and scales of those that are fitted, to be given to `table`."""
+        scales = Scales()
+        for proxy in proxies:
+            saved = isinstance(proxy, str | Path) and str(proxy).lower().endswith(SUFFIX)
+            if saved or isinstance(proxy, StandIn):
+                scales = stand_in(cast(ProxyLike, proxy), self.request()).rulebook.scales | scales
+        return Rulebook(scales=scales)
 
     def companion(self, source: TableLike, answers_only: bool = False) -> Table:
         """A table that is compared with the main one, and so takes its spellings."""

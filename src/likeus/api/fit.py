@@ -62,7 +62,7 @@ def fit(
     if out is not None and not str(out).lower().endswith(SUFFIX):
         raise InputError(f"{out}: a fitted proxy's name must end in {SUFFIX}.")
     inputs = Inputs.of(options, study)
-    given = inputs.table(table)
+    given = inputs.table(table, fitted=inputs.fitted([proxy, prior]))
     Rows(given.rows, given.origin).human_answers()  # Refuses a table that has none.
     unfitted = _unfitted(proxy, given, inputs, inputs.request(prior, seed))
     _refuse_unused(unfitted.proxy.kind, inputs.proxy_options)

@@ -7,6 +7,7 @@ from likeus.api._inputs import Inputs
 from likeus.api._messages import keeping_messages, messages
 from likeus.api._models import model_files
 from likeus.core.errors import InputError, quietly, warn
+from likeus.core.rulebook import Rulebook
 from likeus.engine.evaluate import Method, evaluate
 from likeus.engine.provenance import COLUMN
 from likeus.engine.standin import SUFFIX, ProxyLike, stand_in
@@ -95,7 +96,8 @@ def score(
         request=inputs.request(prior, seed),
     )
     with recording(dry_run) as run, using(workers, cluster):
-        table, tables = _read(inputs, humans, against, bool(proxies), report is not None)
+        fitted = inputs.fitted([*proxies, prior])
+        table, tables = _read(inputs, humans, against, bool(proxies), report is not None, fitted)
         card = evaluate(_rows(table), proxies, tables, method, table.label)
     if dry_run:
         from likeus.proxies.llm.dry_run import planned_calls
@@ -139,16 +141,21 @@ def _sources(against: object) -> list[TableLike]:
 
 
 def _read(
-    inputs: Inputs, humans: TableLike, against: object, whole: bool, reported: bool
+    inputs: Inputs,
+    humans: TableLike,
+    against: object,
+    whole: bool,
+    reported: bool,
+    fitted: Rulebook,
 ) -> tuple[Table, dict[str, Rows]]:
-    table = inputs.table(humans, answers_only=not whole)
+    table = inputs.table(humans, not whole, fitted)
     # A task's own plots may draw on any column.
     pictured = reported and any(
         hasattr(inputs.rulebook.task(name), "pictures") for name in table.rows["task"].unique()
     )
     if (pictured and not whole) or _lacks_stamps(table):
         with quietly():
-            table = inputs.table(humans)
+            table = inputs.table(humans, fitted=fitted)
     others = [inputs.companion(source, answers_only=not pictured) for source in _sources(against)]
     with quietly():
         pairs = zip(_sources(against), others, strict=True)

@@ -67,7 +67,7 @@ class FreePlay:
         openings, games = [], []
         for part in rows.partition_by("task"):
             if part["_wanted"].any():
-                first, later = self._divide(part)
+                first, later = self.divide(part)
                 openings.append(first.filter("_wanted").select(rows.columns))
                 games += later
         samples = []
@@ -85,7 +85,7 @@ class FreePlay:
         ]
         return Played(samples, covered, drawn)
 
-    def _divide(self, rows: pl.DataFrame) -> tuple[pl.DataFrame, list[tuple[Task, pl.DataFrame]]]:
+    def divide(self, rows: pl.DataFrame) -> tuple[pl.DataFrame, list[tuple[Task, pl.DataFrame]]]:
         """One task's first moves that nothing precedes, and its variants that must be played."""
         label = rows["task"][0]
         for condition in {condition for task, condition in self.unplayable if task == label}:
@@ -96,7 +96,7 @@ class FreePlay:
         if type(task).start is Task.start:
             return rows.clear(), []
         # A design that was learned from a table lays out its own conditions, roles and items.
-        made = set(columns.CELL) if isinstance(task, Design) else _columns_made(task)
+        made = set(columns.CELL) if isinstance(task, Design) else columns_made(task)
         tags = [name for name in ("condition", "role", "item") if name not in made]
         block = numbered(rows, [*tags, *task.parameter_columns()])[1]
         named_items = "item" in tags and rows["item"].null_count() == 0
@@ -202,7 +202,7 @@ class FreePlay:
         return Sample.of(Rows(rows, Origin(self.standin.name)), rules, self.seed)
 
 
-def _columns_made(task: Task) -> set[str]:
+def columns_made(task: Task) -> set[str]:
     """The columns that play fills in, found by playing a few turns."""
     match, made = Match(task, keyed(0)), task.played_columns()
     for _ in range(_TURNS_PROBED):
@@ -219,7 +219,7 @@ class _Placed(Proxy):
 
     def __init__(self, inner: Proxy, rows: pl.DataFrame, task: Task) -> None:
         self.inner = inner
-        given = rows.drop(_columns_made(task), *task.parameter_columns(), strict=False)
+        given = rows.drop(columns_made(task), *task.parameter_columns(), strict=False)
         constant = [
             column.name
             for column in given.select(pl.col("^seen_.*$"))

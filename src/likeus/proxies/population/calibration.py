@@ -50,6 +50,7 @@ class Target:
         """`start` gives the move, the candidate covariates and the directions.
 
         `slack` is that of each measure's level, and infinite where the level is not aimed at.
+        Where minds are shifted anyway, there is none.
         """
         measures = (gains > LEAST_GAIN) & (np.ptp(pilot.values - expected, axis=0) > 0)
         if not measures.any():
@@ -71,6 +72,8 @@ class Target:
         covariates = tuple(c for c, share in pairs if share > LEAST_KEPT or c.column == "condition")
         if not covariates and np.isinf(slack).all():
             return None
+        if covariates:
+            slack = np.where(np.isinf(slack), slack, 0)
         columns = design(covariates, pilot.rows)
         slopes = np.zeros((columns.shape[1], len(gains)))
         effect = replace(start, covariates=covariates, slopes=slopes)

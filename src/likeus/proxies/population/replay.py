@@ -17,7 +17,7 @@ from likeus.core.seeding import generator, keyed, pick, uniform
 from likeus.core.situations import Situations
 from likeus.core.task import Task, UnknownTask
 from likeus.engine.design.task import Design
-from likeus.engine.evaluate_play import FreePlay, _columns_made
+from likeus.engine.evaluate_play import FreePlay, columns_made
 from likeus.engine.simulation import Simulation
 from likeus.engine.standin import StandIn
 from likeus.files.study import Block, Study
@@ -94,7 +94,7 @@ class Replay:
         return cls(pilot, played, used.take(np.arange(len(opening))), games, seed, answers)
 
     def run(self, chooser: Chooser) -> Measured:
-        """Expected answers, each with its `mind` and `variances`. Every run makes the same random draws."""
+        """Expected answers, each with its `mind` and `variances`. Every run draws alike."""
         parts = [*self._ask(chooser), *(self._play(chooser, *game) for game in self.games)]
         rows = pl.concat(parts, how="diagonal_relaxed")
         stratum = rows["stratum"].to_numpy()
@@ -131,8 +131,8 @@ def _divide(rows: pl.DataFrame, rules: Rulebook) -> tuple[pl.DataFrame, list[Gam
     """One task's first moves, its variants that must be played, and the columns that play fills."""
     task = rules.variant(rows.row(0, named=True))
     if not isinstance(task, UnknownTask) and task.minds is not None:
-        made = _columns_made(task) - set(task.parameter_columns())
-        return *FreePlay(StandIn("", Proxy()), rules)._divide(rows), made
+        made = columns_made(task) - set(task.parameter_columns())
+        return *FreePlay(StandIn("", Proxy()), rules).divide(rows), made
     made = set(rows.columns) - {"condition"}
     if rows["who"].is_unique().all():
         return rows, [], made

@@ -34,7 +34,8 @@ def fit_with_effects(
         return replay.run(partial(_minds, replace(mixture, effects=start.effects + effects)))
 
     small = decisions.weights.sum() <= PILOT_ROWS
-    targets, simulated = [], None
+    targets: list[Target] = []
+    simulated = None
     for move, pilot, covariates in moves_in(replay, decisions.rulebook):
         if (level := small or bool(pilot.rows["repeated"].any())) or covariates:
             simulated = simulated or simulate(start, ())

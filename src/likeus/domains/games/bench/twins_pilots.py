@@ -79,8 +79,8 @@ def cities(request: BenchRequest) -> Section:
             guesses = fitted, _counts(pilot), shipped, np.ones(len(shipped))
             distances.append([100 * wasserstein(guess, _counts(others)) for guess in guesses])
         found.append(np.mean(distances, axis=0))
-    ours, *others = np.transpose(found)
-    beside = dict(zip(("the pilot alone", "shipped", "uniform"), others, strict=True))
+    ours, *rest = np.transpose(found)
+    beside = dict(zip(("the pilot alone", "shipped", "uniform"), rest, strict=True))
     means = {name: float(values.mean()) for name, values in beside.items()}
     figures: list[Figure] = [figure("Fitted on the pilot", mean_interval(ours), means)]
     for name in list(beside)[:2]:

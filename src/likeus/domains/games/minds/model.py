@@ -112,7 +112,7 @@ class _Cast:
 
     def __init__(self, model: GameMinds, minds: Floats) -> None:
         self._model, self._minds = model, minds
-        self._weights: dict[tuple[str | bytes, ...], Weights] = {}
+        self._weights: dict[tuple[object, ...], Weights] = {}
 
     def act(
         self, memory: Memory, contexts: Contexts, context_of: Ints, minds: Ints, rows: pl.DataFrame
