@@ -4,6 +4,7 @@ from typing import Any
 import polars as pl
 
 from likeus.api._inputs import Inputs
+from likeus.api._outputs import protect_answers
 from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, warn
@@ -63,6 +64,7 @@ class Description:
         options: dict[str, Any],
     ) -> "Description":
         protect_inputs([table, proxy, study], [out])
+        protect_answers(out, own=("trait", "low", "high"), remedy="")
         if out is not None:
             check_format(out)
         inputs = Inputs.of(options, study)

@@ -92,7 +92,7 @@ def _estimates(answers: Decisions, given: Rows, proxy: str, baseline: str | None
         )
     used = predicted.filter(~np.append(fitted, False)[people.find(predicted)])
     spoiled = set(tasks) - set(used["task"].filter(people.find(used) >= 0))
-    every = [*measures(answers, used)]
+    every = [*measures(answers, used, baselines(None, answers.rulebook, answers.rows))]
     with quietly():
         lacking = (measure for measure in every if measure.question["task"] in spoiled)
         alone = estimate_all(lacking, proxy, baseline).with_columns(note=pl.lit("fitted on"))

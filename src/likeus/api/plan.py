@@ -5,6 +5,7 @@ from typing import Any
 import polars as pl
 
 from likeus.api._inputs import Inputs
+from likeus.api._messages import keeping_messages, messages
 from likeus.api._outputs import protect_answers
 from likeus.core import columns
 from likeus.core.decisions import Decisions
@@ -13,7 +14,7 @@ from likeus.files.atomic import PathLike, protect_inputs, write_text
 from likeus.files.tables import TableLike
 from likeus.scoring.estimate_inputs import QUESTION, measures
 from likeus.scoring.power_table import Goal, plan_all, plan_without_data, without_second_shares
-from likeus.scoring.references import check_baseline
+from likeus.scoring.references import baselines
 from likeus.scoring.summary import summaries_in
 from likeus.scoring.trust import marks_in
 from likeus.scoring.trust_effects import widened
@@ -21,6 +22,7 @@ from likeus.scoring.trust_effects import widened
 FORMAT = 1
 
 
+@keeping_messages()
 def plan(
     table: TableLike | None = None,
     *,
@@ -43,8 +45,8 @@ def plan(
         power: The wanted chance of finding the effect.
         alpha: The level of the test.
         sd: Without a table, the standard deviation of answers. The default is 1.
-        baseline: The condition that effects are measured from. The default is the one named
-            control, or else the first in the study or the table.
+        baseline: The condition that effects are measured from. The default is the study's first;
+            for people's answers with no study, the one named control or else the table's first.
         json: A JSON file to write.
         study: A study file that describes the table's tasks.
         **options: Column names, such as `person="id"`.
@@ -78,7 +80,8 @@ def plan(
             "person or one connected group."
         )
     if json is not None:
-        write_text(json, dumps({"format": FORMAT, "plans": plans.to_dicts()}, indent=2) + "\n")
+        content = {"format": FORMAT, "plans": plans.to_dicts(), **messages()}
+        write_text(json, dumps(content, indent=2) + "\n")
     return plans
 
 
@@ -91,8 +94,8 @@ def _from_table(table: TableLike, inputs: Inputs, goal: Goal, baseline: str | No
     # Stand-ins speak only for the questions that no person answered.
     human = pl.col("source") == columns.HUMAN
     answers = answers.filter(human | ~human.any().over(QUESTION))
-    check_baseline(baseline, answers.rows)
-    parts, order = [], given.rows["condition"].unique(maintain_order=True).to_list()
+    parts, order = [], baselines(baseline, inputs.rulebook, given.rows)
+    baseline = baseline and order[0]
     for source in answers.rows["source"].unique(maintain_order=True):
         own, rows = answers.filter(pl.col("source") == source), given.rows.filter(source=source)
         pilot = {} if source == columns.HUMAN else summaries_in(rows)

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from likeus.api._inputs import Inputs
+from likeus.api._messages import keeping_messages, messages
 from likeus.api._models import account_for, model_files
 from likeus.core import columns
 from likeus.core.decisions import Decisions
@@ -28,6 +29,7 @@ EVERY = "all"
 NAMED_IN_WARNING = 5
 
 
+@keeping_messages()
 def rank(
     logs: TableLike,
     agent: TableLike | Sequence[TableLike] = (),
@@ -107,7 +109,8 @@ def rank(
     _warn_of_far(table)
     if json is not None:
         content = {"format": FORMAT, "accept": accepts, "baseline": baseline, "best": best(table)}
-        write_text(json, dumps(content | {"agents": table.to_dicts()}, indent=2) + "\n")
+        whole = {**content, "agents": table.to_dicts(), **messages()}
+        write_text(json, dumps(whole, indent=2) + "\n")
     account_for(run, [json], command="rank", seed=seed)
     return table
 

@@ -9,7 +9,6 @@ from likeus.api._models import model_files
 from likeus.core.errors import InputError, quietly, warn
 from likeus.core.rulebook import Rulebook
 from likeus.engine.evaluate import Method, evaluate
-from likeus.engine.provenance import COLUMN
 from likeus.engine.standin import SUFFIX, ProxyLike, stand_in
 from likeus.engine.workers import using
 from likeus.files.atomic import PathLike, protect_inputs, write_text
@@ -153,19 +152,12 @@ def _read(
     pictured = reported and any(
         hasattr(inputs.rulebook.task(name), "pictures") for name in table.rows["task"].unique()
     )
-    if (pictured and not whole) or _lacks_stamps(table):
+    if pictured and not whole:
         with quietly():
             table = inputs.table(humans, fitted=fitted)
     others = [inputs.companion(source, answers_only=not pictured) for source in _sources(against)]
-    with quietly():
-        pairs = zip(_sources(against), others, strict=True)
-        others = [inputs.companion(source) if _lacks_stamps(t) else t for source, t in pairs]
     names = [*against] if isinstance(against, Mapping) else _names(others)
     return table, {name: _rows(other) for name, other in zip(names, others, strict=True)}
-
-
-def _lacks_stamps(table: Table) -> bool:
-    return COLUMN in table.given and COLUMN not in table.rows
 
 
 def _with_models(card: Scorecard, run: Run, sources: Sequence[TableLike]) -> Scorecard:

@@ -30,6 +30,7 @@ TRUST = (
 """What simulated rows say of how far to trust them."""
 BEYOND_PILOT, PILOT_SUMMARY = "beyond_pilot", "pilot_summary"
 """What a fitted proxy's rows add: what its pilot did not reach, and what its pilot found."""
+FITTED_ON = "fitted_on"
 _PREFIXES = ("seen_", "outcome_", "trait_")
 
 

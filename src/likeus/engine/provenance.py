@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Bools, Keys
-from likeus.core.columns import TRUST
+from likeus.core.columns import FITTED_ON, TRUST
 from likeus.core.errors import warn
 from likeus.core.respondents import Respondents
 from likeus.core.roster import MOST_BYTES, Roster, overlap
@@ -25,7 +25,6 @@ from likeus.core.seeding import keyed, text_key, uniform
 from likeus.engine.standin import StandIn, stand_in
 from likeus.scoring.sample import Rows, distinct_answers
 
-COLUMN = "fitted_on"
 SHIPPED = "shipped"
 """Stands for the rosters of the shipped populations, which every installation has."""
 EARLY_ROWS = 1_000
@@ -48,7 +47,7 @@ def stamped(rows: pl.DataFrame, *standins: StandIn) -> pl.DataFrame:
         number, turn = (column.to_numpy() for column in places)
     else:
         number, turn = np.arange(1, rows.height + 1), np.zeros(rows.height, dtype=np.int64)
-    keys = keyed(COLUMN, number, turn)
+    keys = keyed(FITTED_ON, number, turn)
     lateness = np.maximum(number * (turn + 1), 1)
     pieced = uniform(keys) < np.maximum(EARLY_ROWS / lateness, LEAST_SHARE)
     stamp = pl.lit(None, pl.String)
@@ -56,7 +55,7 @@ def stamped(rows: pl.DataFrame, *standins: StandIn) -> pl.DataFrame:
         if (cells := _cells(standin, keyed(keys, "piece"), pieced)) is not None:
             own = pl.col("source") == standin.name if "source" in rows else pl.lit(True)
             stamp = pl.when(own).then(cells).otherwise(stamp)
-    column = rows.with_columns(stamp.alias(COLUMN))[COLUMN]
+    column = rows.with_columns(stamp.alias(FITTED_ON))[FITTED_ON]
     place = next((n for n, name in enumerate(rows.columns) if name in TRUST), rows.width)
     return rows.clone().insert_column(place, column) if column.count() else rows
 
@@ -108,7 +107,9 @@ def _pieces(roster: Roster) -> tuple[str, list[str]]:
 
 def rosters_in(rows: pl.DataFrame, table: str) -> dict[str, Sequence[Roster]]:
     """What `stamped` wrote, as far as these rows still have it, under each name in the column."""
-    cells = rows[COLUMN].unique().drop_nulls().cast(pl.String) if COLUMN in rows else pl.Series()
+    cells = (
+        rows[FITTED_ON].unique().drop_nulls().cast(pl.String) if FITTED_ON in rows else pl.Series()
+    )
     found: dict[str, Sequence[Roster]] = {}
     pieces: dict[str, set[str]] = defaultdict(set)
     for cell in cells:
@@ -121,7 +122,7 @@ def rosters_in(rows: pl.DataFrame, table: str) -> dict[str, Sequence[Roster]]:
             found[name] = [_assembled(sorted(pieces[name]))]
     if pieces.keys() - found.keys():
         warn(
-            f"{table} has too little of its '{COLUMN}' column left to tell whether its proxy was "
+            f"{table} has too little of its '{FITTED_ON}' column left to tell whether its proxy was "
             "fitted on these people. Give the table as it was written."
         )
     return found
@@ -153,7 +154,7 @@ def predicted_by_own_fit(rows: pl.DataFrame, people: Respondents, table: str) ->
     """
     fitted, place = np.zeros(len(people), dtype=np.bool_), people.find(rows)
     for name, rosters in rosters_in(rows, table).items():
-        named = rows[COLUMN].cast(pl.String).str.contains(name, literal=True).fill_null(False)
+        named = rows[FITTED_ON].cast(pl.String).str.contains(name, literal=True).fill_null(False)
         among = np.isin(np.arange(len(people)), place[named.to_numpy()])
         fitted |= overlap(rosters, people, among).suspected
     return fitted

@@ -65,7 +65,7 @@ class Pools:
             rulebook |= standin.rulebook
         # A number drawn from the key gives each episode other personas.
         numbers = (people >> np.uint64(34)).astype(np.int64)
-        traits = standins[0].proxy.traits(numbers, keyed(people, "traits")) if standins else None
+        traits = standins[0].traits(numbers, keyed(people, "traits")) if standins else None
         rulebook |= Rulebook.of([task])
         self._room = Room([standin.proxy for standin in standins], people, rulebook, traits)
         self._open(list(range(len(keys))))

@@ -29,6 +29,7 @@ from likeus.engine.pilot.record import Pilot, with_lengths
 from likeus.files import archive
 from likeus.files.atomic import PathLike, at_home
 from likeus.files.study import Block, Study, in_a_file, load_attribute
+from likeus.scoring.references import CONTROLS
 
 FORMAT = 2
 """Format 1 did not record what a proxy was fitted on."""
@@ -216,7 +217,8 @@ def own_study(
         raise InputError(f"'{name}' was learned from a table, so it has no parameters to set.")
     for caveat in found.caveats():
         warn(caveat)
-    plans = found.plan.arms(pilot.conditions(name) if pilot else ())
+    order = pilot.conditions(name) if pilot else []
+    plans = found.plan.arms(sorted(order, key=lambda arm: arm.casefold() not in CONTROLS))
     plans = plans if len(plans) <= MAX_ARMS else [found.plan]
     return Study(tuple((Block(found.model_copy(update={"plan": p})),) for p in plans), rules)
 

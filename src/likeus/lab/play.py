@@ -110,7 +110,7 @@ def act(plan: Plan, holder: str, asked: Sequence[Asked]) -> list[tuple[str | Non
     games, seats = np.array([(seat.game, seat.seat) for seat in asked]).T
     keys = keyed(plan.seed, "seat", games, seats)
     rows = frame_of([row for seat in asked for row in seat.rows]).with_columns(person=who)
-    traits = standin.proxy.traits(games + seats, keyed(keys, "traits"))
+    traits = standin.traits(games + seats, keyed(keys, "traits"))
     if traits is not None:
         rows = rows.hstack(traits[who])
     decisions = Decisions.of(rows, standin.rulebook | plan.study.rulebook)

@@ -13,6 +13,7 @@ from likeus.core.decisions import Decisions
 from likeus.scoring.estimate_inputs import QUESTION, Measure, measures
 from likeus.scoring.estimates import Sample, difference, mean
 from likeus.scoring.power import Design
+from likeus.scoring.references import baselines
 from likeus.scoring.summary import MEAN, Cell, Effect, Summary, effect_between
 
 UNLIKE_SDS, UNLIKE_GROUPS = 1.5, 1.1
@@ -72,7 +73,8 @@ def summarise(answers: Decisions) -> dict[Cell, Summary]:
     kept = rows.with_row_index().join(questions, QUESTION, "semi", nulls_equal=True).sort("index")
     span_of = {row[:-1]: row[-1] for row in kept.group_by(CELL).agg(pl.mean("span")).iter_rows()}
     found: dict[Cell, Summary] = {}
-    for measure in measures(answers.take(kept["index"].to_numpy())) if kept.height else ():
+    used, order = answers.take(kept["index"].to_numpy()), baselines(None, answers.rulebook, rows)
+    for measure in measures(used, order=order) if kept.height else ():
         names = sorted(measure.samples, key=lambda name: name != measure.baseline(None))
         for place, name in enumerate(names):
             cell = _cell(measure, name)

@@ -13,7 +13,7 @@ from likeus.core.errors import InputError, Origin, warn
 from likeus.core.options import Options, number_in
 from likeus.core.rulebook import Rulebook
 from likeus.scoring.estimates import Sample
-from likeus.scoring.references import CONTROLS, counted_of
+from likeus.scoring.references import counted_of
 from likeus.scoring.splits import clusters
 
 QUESTION = ("task", "role", "item")
@@ -36,8 +36,7 @@ class Measure:
         names = [condition for condition in self.samples if condition is not None]
         if name is not None:
             return name if name in names else None
-        controls = [condition for condition in names if condition.casefold() in CONTROLS]
-        return next(iter(controls + names), None)
+        return next(iter(names), None)
 
     def describe(self, condition: str | None = None) -> str:
         return " / ".join(filter(None, (*self.question.values(), condition)))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from likeus.core.columns import HUMAN
 from likeus.core.errors import InputError, nearest
 from likeus.core.rulebook import Rulebook
 
@@ -11,23 +12,20 @@ CONTROLS = ("control", "baseline", "base", "placebo")
 _AFFIRMATIVE = ("true", "yes", "y", "agree", "accept")
 
 
-def check_baseline(name: str | None, rows: pl.DataFrame) -> None:
-    if name is None:
-        return
-    if name not in (conditions := rows["condition"].unique().drop_nulls().to_list()):
-        hint = nearest(name, conditions) if conditions else "Name its column with --condition."
-        raise InputError(f"There is no condition '{name}' to use as the baseline. {hint}")
-
-
 def baselines(name: str | None, study: Rulebook, rows: pl.DataFrame) -> list[str]:
     """The table's conditions, the likeliest baseline first.
 
     That is the one named, or else the study's first, or one called control, or the table's first.
+    A simulated table is in its study's order already.
     """
-    check_baseline(name, rows)
     found = rows["condition"].unique(maintain_order=True).drop_nulls().to_list()
-    controls = (condition for condition in found if condition.casefold() in CONTROLS)
-    ranked = dict.fromkeys([name, *(c for _, c in study.conditions), *controls, *found])
+    named = [c for c in found if name is not None and c.casefold() == name.casefold()]
+    if name is not None and not named:
+        hint = nearest(name, found) if found else "Name its column with --condition."
+        raise InputError(f"There is no condition '{name}' to use as the baseline. {hint}")
+    real = (rows["source"] == HUMAN).any()
+    controls = (condition for condition in found if real and condition.casefold() in CONTROLS)
+    ranked = dict.fromkeys([*named, *(c for _, c in study.conditions), *controls, *found])
     present = set(found)
     return [str(condition) for condition in ranked if condition in present]
 

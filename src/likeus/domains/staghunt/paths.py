@@ -63,7 +63,7 @@ def walk(standin: StandIn, task: GridStagHunt, starts: Cells, moves: int, seed: 
     games = np.arange(len(starts))
     keys, people = keyed(seed, "walk", games), keyed(seed, "walker", games)
     state = task.start(keys) | {"cells": starts.copy()}
-    traits = standin.proxy.traits(games, keyed(people, "traits"))
+    traits = standin.traits(games, keyed(people, "traits"))
     room = Room([standin.proxy], people, standin.rulebook | Rulebook.of([task]), traits)
     seating = Seating(games, np.zeros_like(games))
     cells, caught = [starts[:, 0]], []

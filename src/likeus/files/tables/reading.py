@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from likeus.core.columns import TRUST
+from likeus.core.columns import FITTED_ON, TRUST
 from likeus.core.errors import InputError, Origin, nearest
 from likeus.core.registry import registry
 from likeus.files.datasets import find_data_set, names_data_set
@@ -182,7 +182,7 @@ def _needed(names: ColumnNames, companion: bool, first: Sheet) -> list[str] | No
         *matches(flags.get("role", ["role"])[0], present),
         *(name for found in named for name in found),
         *(name for name, meaning in usual.items() if meaning and not meaning.startswith(_UNSCORED)),
-        *(name for name in present if name in TRUST),
+        *(name for name in present if name in (*TRUST, FITTED_ON)),
         *session_columns(present, flags),
     ]
     return list(dict.fromkeys(kept))

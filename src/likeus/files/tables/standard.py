@@ -28,7 +28,7 @@ def standardise(layout: Layout) -> tuple[pl.DataFrame, pl.DataFrame]:
     sheet, cells = layout.sheet, Cells(layout.sheet, layout.commas_list)
     found = _columns(cells, layout.columns)
     if sheet.opening is not None:
-        carried = [*columns.TRUST, *session_columns(sheet.cells.columns, {})]
+        carried = [*columns.TRUST, columns.FITTED_ON, *session_columns(sheet.cells.columns, {})]
         marks = {name: sheet.cells[name] for name in carried if name in sheet.cells}
         given, rows = sheet.opening.clear(), pl.DataFrame(marks | found)
     else:
