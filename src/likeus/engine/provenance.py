@@ -122,8 +122,8 @@ def rosters_in(rows: pl.DataFrame, table: str) -> dict[str, Sequence[Roster]]:
             found[name] = [_assembled(sorted(pieces[name]))]
     if pieces.keys() - found.keys():
         warn(
-            f"{table} has too little of its '{FITTED_ON}' column left to tell whether its proxy was "
-            "fitted on these people. Give the table as it was written."
+            f"{table} has too little of its '{FITTED_ON}' column left to tell whether its proxy "
+            "was fitted on these people. Give the table as it was written."
         )
     return found
 

@@ -73,7 +73,10 @@ def summarise(answers: Decisions) -> dict[Cell, Summary]:
     kept = rows.with_row_index().join(questions, QUESTION, "semi", nulls_equal=True).sort("index")
     span_of = {row[:-1]: row[-1] for row in kept.group_by(CELL).agg(pl.mean("span")).iter_rows()}
     found: dict[Cell, Summary] = {}
-    used, order = answers.take(kept["index"].to_numpy()), baselines(None, answers.rulebook, rows)
+    used, order = (
+        answers.take(kept["index"].to_numpy()),
+        baselines(None, answers.rulebook, answers.rows),
+    )
     for measure in measures(used, order=order) if kept.height else ():
         names = sorted(measure.samples, key=lambda name: name != measure.baseline(None))
         for place, name in enumerate(names):
