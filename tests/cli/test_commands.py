@@ -116,7 +116,8 @@ def test_the_demo_needs_no_data_and_its_page_needs_no_network(cli, tmp_path, mon
         "second-price-auction",
     ):
         assert shown in new
-    assert 'class="warning"' not in page
+    (warning,) = re.findall('class="warning">(.*?)</ul>', page)
+    assert re.fullmatch("<li>No verdict on gpt-3.5 in trust / trustee: [^<]*</li>", warning)
     assert "gpt-3.5 left answers missing" in page
     assert "only late matches" in page
     for shown in ("dictator", "gpt-4", "population", "uniform", "not validated", "<svg", "1,000"):

@@ -23,7 +23,7 @@ def baselines(name: str | None, study: Rulebook, rows: pl.DataFrame) -> list[str
     if name is not None and not named:
         hint = nearest(name, found) if found else "Name its column with --condition."
         raise InputError(f"There is no condition '{name}' to use as the baseline. {hint}")
-    real = (rows["source"] == HUMAN).any()
+    real = (rows["source"].cast(pl.String) == HUMAN).any()
     controls = (condition for condition in found if real and condition.casefold() in CONTROLS)
     ranked = dict.fromkeys([*named, *(c for _, c in study.conditions), *controls, *found])
     present = set(found)
