@@ -20,6 +20,7 @@ from likeus.domains.games.bench.twins_measures import (
     repeating,
     some_people,
 )
+from likeus.domains.games.bench.twins_tables import small_tables
 from likeus.engine.measuring import figure
 from likeus.scoring.intervals import codes_of, mean_interval
 
@@ -192,5 +193,6 @@ PARTS: dict[str, Callable[[BenchRequest], Section]] = {
     "new-designs": new_designs,
     "lotteries": lotteries,
     "small-samples": small_samples,
+    "small-tables": small_tables,
     "speed": speed,
 }
