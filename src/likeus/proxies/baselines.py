@@ -119,7 +119,7 @@ class BaseRate(Proxy):
                 if place >= 0:
                     counts[place] += weight
             # A level that holds the same answers as the one above would count them twice.
-            if not np.allclose(counts, previous):
+            if np.abs(counts - previous).max() > 1e-8 * (1 + previous.max()):
                 rates = (counts + PSEUDO_ANSWERS * rates) / (counts.sum() + PSEUDO_ANSWERS)
             previous = counts
         return rates

@@ -14,15 +14,17 @@ import polars as pl
 from likeus.core.arrays import Floats, Ints, Keys, groups_of
 from likeus.core.options import Options
 from likeus.core.seeding import keyed, text_key
+from likeus.proxies.population.latent.numbers import Number, numbers_of, parsed
 
-SEEN_BINS = 12
 MAX_SEEN_TERMS = 24
+NUMBER_TERMS = ("slope", "slope by item and condition", "near knot", "far knot")
 TERMS = (
     *("task", "scale", "question", "condition", "question by condition"),
     *("episode", "round", "condition by time", "question by episode"),
     *("setting", "question by setting"),
 )
-"""What may shift an answer, for everyone or by their factors. Each `seen_*` column follows."""
+"""What may shift an answer, for everyone or by their factors. Seen categories follow, and then
+the `NUMBER_TERMS` of each seen number."""
 SHAPES = 4
 MAX_TRAITS = 40
 PEOPLE_PER_TRAIT = 5
@@ -72,6 +74,8 @@ class Probes:
     condition: Keys
     terms: Keys
     """Probes x terms: which level of each term applies."""
+    amounts: Floats
+    """What the effects of the last terms, those of seen numbers, are multiplied by."""
     shapes: Keys
     """Probes x SHAPES: ever narrower groups that may have cut points of their own."""
     traits: Floats
@@ -83,6 +87,19 @@ class Probes:
     @property
     def question(self) -> Keys:
         return self.terms[:, TERMS.index("question")]
+
+    @property
+    def plain_terms(self) -> int:
+        return int(self.terms.shape[1] - self.amounts.shape[1])
+
+    def kind(self, column: int) -> str:
+        if column >= self.plain_terms:
+            return NUMBER_TERMS[(column - self.plain_terms) % len(NUMBER_TERMS)]
+        return TERMS[column] if column < len(TERMS) else "category"
+
+    def amount(self, column: int) -> Floats:
+        place = column - self.plain_terms
+        return self.amounts[:, place] if place >= 0 else np.ones(len(self))
 
     def take(self, positions: Ints) -> "Probes":
         return Probes(*(getattr(self, field.name)[positions] for field in fields(self)))
@@ -96,13 +113,10 @@ class Trait(NamedTuple):
     spread: float = 1.0
 
     def values(self, rows: pl.DataFrame) -> Floats:
-        if self.column not in rows.columns or rows[self.column].dtype.is_nested():
-            return np.full(rows.height, np.nan)
-        if self.level:
-            keys = value_keys(rows, self.column)
-            return np.where(keys == 0, np.nan, keys == np.uint64(self.level))
-        numbers = _numbers(rows[self.column])
-        return np.where(np.abs(numbers) < 1e100, numbers, np.nan)
+        if not self.level or self.column not in rows.columns or rows[self.column].dtype.is_nested():
+            return numbers_of(rows, self.column)
+        keys = value_keys(rows, self.column)
+        return np.where(keys == 0, np.nan, keys == np.uint64(self.level))
 
     def read(self, rows: pl.DataFrame) -> Floats:
         scores = (self.values(rows) - self.centre) / self.spread
@@ -132,29 +146,29 @@ def _traits_of(people: pl.DataFrame) -> tuple[Trait, ...]:
 @dataclass(frozen=True)
 class Coding:
     seen: dict[str, list[float]]
-    """Each `seen_*` column, with the edges of its bins if it holds many different numbers."""
+    """Each `seen_*` column of categories. Format 1 also has numbers here, with edges of bins."""
     traits: tuple[Trait, ...] = ()
+    numbers: tuple[Number, ...] = ()
 
     @classmethod
-    def learn(cls, rows: pl.DataFrame, who: Ints) -> "Coding":
-        seen = {}
-        for name in sorted(rows.columns):
-            if name.startswith("seen_") and not rows[name].dtype.is_nested():
-                numbers = _numbers(rows[name])
-                numbers = numbers[np.isfinite(numbers)]
-                edges: list[float] = []
-                if len(distinct := np.unique(numbers)) > SEEN_BINS:
-                    marks = np.quantile(numbers, np.arange(1, SEEN_BINS) / SEEN_BINS)
-                    above = np.unique(np.searchsorted(distinct, marks).clip(1))
-                    # Between two values, since a value itself may be one person's.
-                    edges = (distinct[above - 1] / 2 + distinct[above] / 2).tolist()
-                if rows[name].null_count() < rows.height:
-                    seen[name] = edges
-        return cls(seen, _traits_of(rows[np.unique(who, return_index=True)[1]]))
+    def learn(cls, rows: pl.DataFrame, who: Ints, weights: Floats) -> "Coding":
+        seen: dict[str, list[float]] = {}
+        numbers = []
+        for name in sorted(name for name in rows.columns if name.startswith("seen_")):
+            if rows[name].dtype.is_nested() or not (given := rows[name].count()):
+                continue
+            count = np.isfinite(numbers_of(rows, name)).sum()
+            if count < given and not rows[name].dtype.is_numeric():
+                seen[name] = []
+            elif count and rows[name].n_unique() > 1:
+                numbers.append(Number.learn(rows, name, who, weights))
+        traits = _traits_of(rows[np.unique(who, return_index=True)[1]])
+        return cls(seen, traits, tuple(numbers[:MAX_SEEN_TERMS]))
 
     @property
     def terms(self) -> int:
-        return len(TERMS) + min(len(self.seen), MAX_SEEN_TERMS)
+        categories = min(len(self.seen), MAX_SEEN_TERMS)
+        return len(TERMS) + categories + len(NUMBER_TERMS) * len(self.numbers)
 
     def answered(
         self, rows: pl.DataFrame, answers: Ints, option_set: Ints, option_sets: list[Options]
@@ -194,11 +208,14 @@ class Coding:
             values = value_keys(rows, name)
             exact = keyed(exact, values)
             if edges and name in rows.columns:
-                bins = np.searchsorted(edges, _numbers(rows[name]), side="right")
+                bins = np.searchsorted(edges, parsed(rows[name]), side="right")
                 values = np.where(values == 0, values, keyed(bins))
             elif not edges:
                 coarse = keyed(coarse, values)
             seen.append(values)
+        if len(self.numbers) > 1:
+            # Several numbers together make a question, such as a pair of lotteries.
+            exact = keyed(exact, *(value_keys(rows, number.column) for number in self.numbers))
         question = np.where(item == 0, exact, item)
         setting = keyed(condition, episode, round_, coarse)
         visit = keyed(question, condition, episode)
@@ -210,10 +227,16 @@ class Coding:
             *(keyed(condition, episode, round_), visit, keyed(condition, episode, coarse)),
             *(keyed(question, setting), *seen[:MAX_SEEN_TERMS]),
         ]
+        amounts: list[Floats] = []
+        for number in self.numbers:
+            scores, sides = number.read(rows)
+            described += [0 * item, keyed(item, condition), *(keyed(knot) for knot, _ in sides)]
+            amounts += [scores, scores, *(weight for _, weight in sides)]
         terms = [family, scale, *(keyed(family, keys[row]) for keys in described)]
         narrower = (question, visit, keyed(question, setting))
         shapes = [scale, *(keyed(scale, i, keys[row]) for i, keys in enumerate(narrower))]
-        stacked = np.column_stack(terms), np.column_stack(shapes)
+        factors = np.array(amounts).reshape(len(amounts), len(rows)).T[row]
+        stacked = np.column_stack(terms), factors, np.column_stack(shapes)
         traits = np.array([t.read(rows) for t in self.traits]).reshape(len(self.traits), len(rows))
         return Probes(row, level, size, condition[row], *stacked, traits.T[row])
 
@@ -226,12 +249,6 @@ def find(known: Keys, keys: Keys) -> Ints:
     return np.where(known[place] == keys, place, -1)
 
 
-def _numbers(values: pl.Series) -> Floats:
-    if not values.dtype.is_numeric():
-        values = values.cast(pl.String)
-    return np.asarray(values.cast(pl.Float64, strict=False).to_numpy() + 0.0)
-
-
 def value_keys(rows: pl.DataFrame, name: str) -> Keys:
     """A key for each value, 0 where it is empty. A number is the same in any type."""
     keys = np.zeros(rows.height, dtype=np.uint64)
@@ -240,7 +257,7 @@ def value_keys(rows: pl.DataFrame, name: str) -> Keys:
     values = rows[name]
     is_text = values.is_not_null().to_numpy()
     if values.dtype.is_numeric() or name.startswith(("seen_", "trait_")):
-        numbers = _numbers(values)
+        numbers = parsed(values)
         keys = np.where(np.isnan(numbers), keys, keyed(numbers.view(np.uint64)))
         is_text = is_text & np.isnan(numbers) & (not values.dtype.is_numeric())
     if is_text.any():

@@ -7,11 +7,12 @@ regressions on one another. Each term's prior variance is learned, so idle terms
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 from scipy.sparse import csr_array
 
 from likeus.core.arrays import Floats, Ints, Keys
 from likeus.core.seeding import generator, keyed
-from likeus.proxies.population.latent.coding import TERMS, Probes, find
+from likeus.proxies.population.latent.coding import NUMBER_TERMS, TERMS, Probes, find
 from likeus.proxies.population.latent.cuts import Cuts
 from likeus.proxies.population.latent.model import Model, Term, evidence
 from likeus.proxies.population.latent.traits import with_traits
@@ -23,6 +24,8 @@ OWN_EFFECT_FROM = 5
 """How many answers a level of a minor term needs. Rare ones could also single out a person."""
 _INTERCEPT_FLOORS = {"task": 4.0, "scale": 1.0, "condition": 1.0, "question by condition": 0.15}
 """Least prior variances. They keep a treatment's effect from being shrunk away."""
+FEW_NUMBERS = 3
+"""With more seen numbers, each has one slope for all people and items, to keep the fit quick."""
 _CHUNK = 8192
 
 
@@ -31,8 +34,12 @@ class _Levels:
     column: int
     keys: Keys
     of_cell: Ints
+    amounts: Floats
     gather: csr_array
-    """Levels x cells."""
+    """Levels x cells, with their amounts."""
+    gather_squares: csr_array
+    shared: bool
+    """Whether it shifts everyone alike, whatever their factors."""
 
 
 class Sample:
@@ -43,20 +50,28 @@ class Sample:
         first, self.who = np.unique(who, return_index=True, return_inverse=True)[1:]
         self.people = len(first)
         self.arm = self._arms()
+        self._scores = np.ascontiguousarray(probes.amounts.T[:: len(NUMBER_TERMS)])
         self.question = np.unique(probes.question, return_inverse=True)[1]
         self.pair = np.unique(keyed(self.who, self.question), return_inverse=True)[1]
         # With one question, an own view of it would be a factor by another name.
         self.repeats = bool(self.question.max() > 0 and self.pair.max() + 1 < 0.98 * len(probes))
         kept = self._terms_worth_fitting()
-        combined = keyed(*(codes for _, _, codes in kept))
+        combined = keyed(*(codes for _, _, codes in kept), *self._scores.view(np.uint64))
         self.example, self.cell = np.unique(combined, return_index=True, return_inverse=True)[1:]
         self.cells = len(self.example)
         self.terms = []
         for column, keys, codes in kept:
-            of_cell = codes[self.example]
+            of_cell, amount = codes[self.example], self._amount(column)[self.example]
             used = np.flatnonzero(of_cell >= 0)
-            gather = csr_array((np.ones(len(used)), (of_cell[used], used)), (len(keys), self.cells))
-            self.terms.append(_Levels(column, keys, of_cell, gather))
+            gather = csr_array((amount[used], (of_cell[used], used)), (len(keys), self.cells))
+            shared = "slope" in probes.kind(column) and len(self._scores) > FEW_NUMBERS
+            self.terms.append(
+                _Levels(column, keys, of_cell, amount, gather, gather.power(2), shared)
+            )
+
+    def _amount(self, column: int) -> Floats:
+        """While fitting, a number counts wholly towards its nearest knot."""
+        return self.probes.amount(column if "slope" in self.probes.kind(column) else 0)
 
     def _arms(self) -> Ints:
         """People who met the same conditions are in one arm, unless they are too few."""
@@ -67,16 +82,29 @@ class Sample:
         _, arm, sizes = np.unique(together, return_inverse=True, return_counts=True)
         return np.unique(np.where(sizes[arm] >= OWN_EFFECT_FROM, arm, -1), return_inverse=True)[1]
 
+    def _in_turn(self) -> list[int]:
+        """Numbers come early, so that they take what their trend can explain."""
+        plain = self.probes.plain_terms
+        return [0, 1, *range(plain, self.probes.terms.shape[1]), *range(2, plain)]
+
     def _terms_worth_fitting(self) -> list[tuple[int, Keys, Ints]]:
         kept, partitions = [], set()
-        for column, keys in enumerate(self.probes.terms.T):
+        for column in self._in_turn():
+            keys = self.probes.terms[:, column]
             found, first, code = np.unique(keys, return_index=True, return_inverse=True)
+            amount, kind = self._amount(column), self.probes.kind(column)
+            if kind == "far knot":
+                continue
+            if kind == "slope by item and condition" and (
+                len(self._scores) > FEW_NUMBERS or (amount == amount[first][code]).all()
+            ):
+                continue
             # A term that groups the answers just as an earlier one does adds nothing.
-            if (partition := hash(first[code].tobytes())) in partitions:
+            if (partition := hash(first[code].tobytes() + amount.tobytes())) in partitions:
                 continue
             partitions.add(partition)
             if column > TERMS.index("condition"):
-                found = found[np.bincount(code, self.weights) >= OWN_EFFECT_FROM]
+                found = found[np.bincount(code, self.weights * (amount != 0)) >= OWN_EFFECT_FROM]
             elif column == TERMS.index("question") and len(found) > len(keys) / 3:
                 found = found[np.bincount(code, self.weights) >= 3]
             if len(found):
@@ -106,11 +134,13 @@ class _Fit:
         self.live = np.arange(width) == 0
         self.effects = [np.zeros((len(term.keys), width)) for term in sample.terms]
         self.doubts = [np.zeros_like(effects) for effects in self.effects]
-        self.priors = [np.full(width, 0.3 if i < 3 else 0.03) for i in range(len(sample.terms))]
+        widest = sorted(term.column for term in sample.terms)[:3]
+        self.priors = [np.full(width, 0.3 if t.column in widest else 0.03) for t in sample.terms]
         for term, prior in zip(sample.terms, self.priors, strict=True):
             prior[0] = max(_floor(term.column), 1.0 if term.column < 3 else 0.2)
+            prior[1:] *= not term.shared
         self.beta = np.zeros((sample.cells, width))
-        self.doubt = np.zeros_like(self.beta)
+        self.doubt = np.zeros(sample.cells)
         self.mean = np.zeros((sample.people, factors))
         self.covariance = np.zeros((sample.people, factors, factors))
         self.view, self.view_variance = np.zeros((2, sample.pair.max() + 1))
@@ -153,7 +183,7 @@ class _Fit:
         variance = np.minimum(variance, 0.97 / np.maximum(self.precision, 1e-9))
         rest = 1 - self.precision * variance
         mean, variance = (mean - variance * self.pull) / rest, variance / rest
-        noise = 1 + self.doubt.sum(axis=1)[s.cell]
+        noise = 1 + self.doubt[s.cell]
         _, slope, curvature = evidence(*self.cuts.bounds(), mean, noise + variance)
         scale = 1 / (1 - curvature * variance)
         self.precision += step * (curvature * scale - self.precision)
@@ -195,24 +225,26 @@ class _Fit:
         second, first = self._moments()
         left = first - np.einsum("nij,nj->ni", second, self.beta)
         self.doubt[:] = 0
-        for term, effects, doubts, prior in zip(
+        squares = {1: second[:, :1, 0].copy(), len(self.live): second.reshape(s.cells, -1)}
+        for term, *learned_so_far in zip(
             s.terms, self.effects, self.doubts, self.priors, strict=True
         ):
-            precision = (term.gather @ second.reshape(s.cells, -1)).reshape(-1, *second.shape[1:])
+            width = 1 if term.shared else len(self.live)
+            effects, doubts, prior, live = (a[..., :width] for a in (*learned_so_far, self.live))
+            precision = (term.gather_squares @ squares[width]).reshape(-1, width, width)
             covariance = np.linalg.inv(precision + np.diag(1 / prior))
-            change = np.einsum("nij,nj->ni", covariance, term.gather @ left - effects / prior)
+            pull = term.gather @ left[:, :width] - effects / prior
+            change = np.einsum("nij,nj->ni", covariance, pull)
             effects += change
-            doubts[:] = np.einsum("nii->ni", covariance) * self.live
-            moved = term.gather.T @ change
-            self.beta += moved
-            left -= np.einsum("nij,nj->ni", second, moved)
-            self.doubt += np.vstack([doubts, prior * self.live])[term.of_cell]
+            doubts[:] = np.einsum("nii->ni", covariance) * live
+            _move(term.of_cell, term.amounts, change, second, self.beta, left)
+            self.doubt += np.append(doubts.sum(axis=1), prior @ live)[term.of_cell] * term.amounts**2
             if learn_priors:
                 determined = (1 - doubts / prior).sum(axis=0)
                 learned = ((effects**2).sum(axis=0) + 0.01) / (determined + 0.5)
-                prior[self.live] = learned.clip(1e-4, 9)[self.live]
+                prior[live] = learned.clip(1e-4, 9)[live]
                 prior[0] = max(prior[0], _floor(term.column))
-        variance = 1 + (self.beta[:, 1:] ** 2).sum(axis=1) + self.doubt.sum(axis=1)
+        variance = 1 + (self.beta[:, 1:] ** 2).sum(axis=1) + self.doubt
         self.cuts.update(self.beta[s.cell, 0], variance[s.cell])
 
     def _moments(self) -> tuple[Floats, Floats]:
@@ -249,8 +281,24 @@ class _Fit:
             table[:, 1:-2] = table[:, 1:-2] @ rotation
             table[:, -1] = np.append(doubts.sum(axis=1), prior @ self.live)
             terms.append(Term(term.column, term.keys, table))
+            if self.sample.probes.kind(term.column) == "near knot":
+                terms.append(Term(term.column + 1, term.keys, table))
         cuts = self.cuts
         return Model(self.factors, tuple(terms), cuts.keys, cuts.offsets, cuts.values)
+
+
+@njit(cache=True, nogil=True)
+def _move(
+    of_cell: Ints, amounts: Floats, change: Floats, second: Floats, beta: Floats, left: Floats
+) -> None:
+    """Add a change in one term's effects to each cell, and take it from what is left to explain."""
+    for cell, level in enumerate(of_cell):
+        if level >= 0 and amounts[cell]:
+            for j in range(change.shape[1]):
+                step = amounts[cell] * change[level, j]
+                beta[cell, j] += step
+                for i in range(left.shape[1]):
+                    left[cell, i] -= step * second[cell, j, i]
 
 
 def _floor(column: int) -> float:
@@ -270,8 +318,10 @@ def _varimax(loadings: Floats) -> Floats:
     rotation = np.eye(loadings.shape[1])
     for _ in range(50 if len(rotation) > 1 else 0):
         turned = loadings @ rotation
-        u, _, v = np.linalg.svd(loadings.T @ (turned**3 - turned * (turned**2).mean(axis=0)))
-        rotation = u @ v
+        u, _, v = np.linalg.svd(loadings.T @ (turned * (turned**2 - (turned**2).mean(axis=0))))
+        rotation, before = u @ v, rotation
+        if np.abs(rotation - before).max() < 1e-4:
+            break
     turned = loadings @ rotation
     signs = np.where((turned**3).sum(axis=0) < 0, -1, 1)
     return np.asarray((rotation * signs)[:, np.argsort(-(turned**2).sum(axis=0))])

@@ -104,7 +104,11 @@ class Model:
     def coefficients(self, probes: Probes) -> Coefficients:
         total = np.zeros((len(probes), self.factors + 3))
         for term in self.terms:
-            total += term.effects[find(term.keys, probes.terms[:, term.column])]
+            effects = term.effects[find(term.keys, probes.terms[:, term.column])]
+            if term.column >= probes.plain_terms:
+                effects *= probes.amount(term.column)[:, None]
+                effects[:, -1] *= probes.amount(term.column)
+            total += effects
         known = Coefficients(total[:, 0], total[:, 1:-2], total[:, -2], 1 + total[:, -1])
         return self.links.applied(known, probes) if self.links else known
 

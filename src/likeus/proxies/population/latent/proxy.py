@@ -19,6 +19,7 @@ from likeus.proxies.population.latent.blend import Blend, Trace
 from likeus.proxies.population.latent.coding import Coding, Probes, Trait, Tree, tree_of, value_keys
 from likeus.proxies.population.latent.fitting import Sample
 from likeus.proxies.population.latent.model import Model
+from likeus.proxies.population.latent.numbers import Number
 from likeus.proxies.population.latent.sizing import best_size, compare_sizes, trials_of
 from likeus.proxies.population.latent.twin import Beliefs, follow
 from likeus.proxies.population.latent.types import Types, sortings_for
@@ -65,7 +66,7 @@ class Latent(Proxy):
         data = data.filter((data.answers >= 0) & (data.weights > 0))
         met = data.rows.select("task", "condition").unique().sort("task", "condition")
         self._conditions = dict(met.group_by("task", maintain_order=True).agg("condition").rows())
-        self._coding = Coding.learn(data.rows, data.who)
+        self._coding = Coding.learn(data.rows, data.who, data.weights)
         probes = self._coding.answered(data.rows, data.answers, data.option_set, data.option_sets)
         self._model, self._blend, self._losses, self._meanings = None, None, {}, []
         if not len(probes):
@@ -176,6 +177,7 @@ class Latent(Proxy):
             "format": 1,
             "seen": self._coding.seen,
             "traits": [[t.column, str(t.level), t.centre, t.spread] for t in self._coding.traits],
+            "numbers": [list(number) for number in self._coding.numbers],
             "model": self._model and self._model.state(),
             "blend": self._blend and self._blend.state(),
             "conditions": self._conditions,
@@ -192,7 +194,13 @@ class Latent(Proxy):
         traits = tuple(Trait(str(c), int(k), float(m), float(s)) for c, k, m, s in state["traits"])
         if not all(0 <= t.level < 2**64 and abs(t.centre) < 1e100 > t.spread > 0 for t in traits):
             raise ValueError("a trait is out of range")
-        proxy._coding = Coding(seen, traits)
+        numbers = tuple(
+            Number(str(c), float(m), float(s), tuple(sorted(map(float, knots))))
+            for c, m, s, knots in state.get("numbers", ())
+        )
+        if not all(np.isfinite([n.centre, *n.knots]).all() and n.spread > 0 for n in numbers):
+            raise ValueError("a seen number is out of range")
+        proxy._coding = Coding(seen, traits, numbers)
         if state["model"] is not None:
             proxy._model = Model.restore(state["model"], proxy._coding)
         if state.get("blend") is not None:

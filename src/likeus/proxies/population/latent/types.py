@@ -53,7 +53,9 @@ class Types:
             probes.shapes[:, shape], return_index=True, return_inverse=True
         )
         levels = probes.size[example]
-        if not len(sizes) or levels.sum() > MAX_SLOTS:
+        # Counts cannot follow a number that varies within a question, and would hide its effect.
+        varies = (probes.amounts != probes.amounts[example[key]]).any()
+        if not len(sizes) or levels.sum() > MAX_SLOTS or varies:
             return None
         offsets = np.cumsum(levels) - levels
         slot = offsets[key] + probes.level
