@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from likeus.core import columns
 from likeus.core.arrays import Floats, Ints, Keys
 from likeus.core.decisions import Decisions
-from likeus.core.errors import InputError, warn
+from likeus.core.errors import InputError
 from likeus.core.extent import Background, Extent
 from likeus.core.proxy import NeedsData, Proxy, ProxyRequest
 from likeus.core.roster import Roster
@@ -157,7 +157,6 @@ class Auto(Proxy):
         label = situations.task.label
         for name in (TWIN, "prior", "llm", LEARNED):
             if name in predicted and not np.isnan(predicted[name]).any():
-                warn(f"auto was not fitted on '{label}', so only its {name} part answers there.")
                 return predicted[name]
         raise NeedsData(f"auto was not fitted on '{label}'. Fit it on a pilot of that task first.")
 

@@ -12,7 +12,7 @@ from likeus.core.arrays import Floats, Ints, Keys, groups_of
 from likeus.core.history import History
 from likeus.core.seeding import keyed
 from likeus.core.situations import Situations
-from likeus.proxies.learned import scans
+from likeus.proxies.learned import learner, scans
 from likeus.proxies.learned.forks import Forks, Turns, forks_of
 from likeus.proxies.learned.hashing import label_keys, sketches
 from likeus.proxies.learned.layout import Column, Facts, finite, offered_by_task
@@ -56,6 +56,12 @@ class Viewpoint:
         if texts := [column.name for column in self.layout.seen if column.kind == "text"]:
             spaces.append(2 * np.mean([sketches(self.facts.rows, name) for name in texts], axis=0))
         return [np.ascontiguousarray(space) for space in spaces]
+
+    @cached_property
+    def moments(self) -> tuple[Keys, Keys, Floats]:
+        """The scale, the visit, and cues that may draw a person to higher answers."""
+        cues = [np.ones(len(self.seen)), 1.5 * (self.facts.round == 1), 4 * self.expected[:, 0] - 2]
+        return self.facts.scale, self.facts.visit, 0.75 * np.column_stack(cues)
 
     @property
     def _asks_several(self) -> bool:
@@ -199,6 +205,8 @@ class Features:
                 self._add_recollection(recollection)
         self._add_likeness()
         self.appeals = self._appeals()
+        if self.layout.version > 1:
+            self.appeals += self._own_weights()
 
     def at(self, turns: Turns) -> tuple[Matrix, Floats]:
         """The features of some forks, and the log odds of turning right by the norms alone.
@@ -265,6 +273,10 @@ class Features:
             *(np.log(_at(streak, last)) for streak in record.streaks),
         ]
         for column in self.layout.seen:
+            if column.log_offset:
+                self.plain.append(
+                    np.log(finite(facts.rows, column.name).clip(0) + column.log_offset)
+                )
             if column.ends_rounds:
                 left = finite(facts.rows, column.name) - facts.round
                 self.plain.append(np.where(left >= 0, 1 / (1 + np.abs(left)), 0))
@@ -317,6 +329,16 @@ class Features:
                 record.entry, self._places, worth,
             )  # fmt: skip
         return list(np.exp(2 * worth))
+
+    def _own_weights(self) -> list[Floats]:
+        """How each place appeals, given this person's weights on habit and reward."""
+        record = self.record
+        sides = (2 * self.forks.positions - 1) * self.forks.graded
+        utilities = learner.utilities(
+            self.start, self.stop, self.view.moments, record.view.moments, record.outcomes,
+            self._places[record.entry], sides,
+        )  # fmt: skip
+        return list(np.exp((utilities - utilities.mean(axis=2, keepdims=True)).clip(-8, 8)))
 
     def _add_likeness(self) -> None:
         """The person's gaps from the norm at moments like this one."""

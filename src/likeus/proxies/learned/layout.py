@@ -42,6 +42,8 @@ class Column(Settings):
     ends_rounds: bool = False
     """Whether it looks like the number of the last round."""
     amounts: tuple[Amount, ...] = ()
+    log_offset: float | None = Field(None, gt=0)
+    """Set for an amount that varies widely, whose logarithm is read too: ratios may matter."""
 
     def numbers(self, rows: pl.DataFrame) -> list[Floats]:
         return [*self._values(rows), *(amount.of(rows, self.name) for amount in self.amounts)]
@@ -81,6 +83,8 @@ class Layout(Settings):
     """Whether any row has more than two options."""
     elastic: bool
     """Whether one question's numeric range varies, so that answers compare as shares of it."""
+    version: Literal[1, 2] = 1
+    """Which set of features its model reads."""
 
     @classmethod
     def of(cls, decisions: Decisions) -> Self:
@@ -93,13 +97,15 @@ class Layout(Settings):
         )
         return cls(
             before=before,
-            after=after[:MOST_OUTCOMES],
+            # Numbers first, so that the levels of one category cannot crowd out a reward.
+            after=tuple(sorted(after, key=lambda column: len(column.levels) > 1))[:MOST_OUTCOMES],
             always=tuple(name for name in known if not rows[name].null_count()),
             context=_context(rows, before),
             offered=_offered_names(decisions),
             labels=_common_labels(decisions),
             wide=any(len(options) > 2 for options in decisions.option_sets),
             elastic=_is_elastic(decisions),
+            version=2,
         )
 
     @property
@@ -279,6 +285,7 @@ def _describe_number(
         points = bool(inside > 0.8 and np.ptp(given) > (high - low) / 5)
     left = values - numbers_in(rows, "round")
     ends_rounds = name.startswith("seen_") and (left == 0).any() and (left > 0).any()
+    is_amount = not few and given.min() >= 0 and given.mean() < 3 * given.std()
     return Column(
         name=name,
         kind="number",
@@ -287,15 +294,17 @@ def _describe_number(
         few=few,
         points=points,
         ends_rounds=bool(ends_rounds),
+        log_offset=given.mean() / 100 if is_amount else None,
     )
 
 
 def _context(rows: pl.DataFrame, before: tuple[Column, ...]) -> tuple[str, ...]:
-    """As many few-valued columns as leave a small number of combinations."""
+    """As many few-valued categories and times as leave a small number of combinations."""
     chosen: list[str] = []
     asks_items = rows["item"].n_unique() > 1
     for column in before:
-        suits = column.name.startswith("seen_") or (asks_items and column.name in columns.TIME)
+        category = column.name.startswith("seen_") and column.kind != "number"
+        suits = category or (asks_items and column.name in columns.TIME)
         if suits and column.few and rows.select(*chosen, column.name).n_unique() <= MOST_CONTEXTS:
             chosen.append(column.name)
     return tuple(chosen)

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from likeus.core import columns
-from likeus.core.arrays import Floats
+from likeus.core.arrays import Floats, groups_of
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, quietly, warn
 from likeus.core.proxy import NeedsData, Proxy, ProxyRequest
@@ -65,6 +66,7 @@ def simulated_people(request: ProxyRequest, real: Decisions) -> Decisions | None
         raise InputError(
             "The simulated table has no answers from a proxy. Its column 'source' must name one."
         )
+    simulated = _on_real_scales(simulated)
     usable = simulated.answers >= 0
     if not usable.all():
         told = (
@@ -76,6 +78,21 @@ def simulated_people(request: ProxyRequest, real: Decisions) -> Decisions | None
             raise InputError(told)
         warn(told)
     return simulated.filter(usable)
+
+
+def _on_real_scales(simulated: Decisions) -> Decisions:
+    """A number between those that real people happened to give counts as the nearest of them."""
+    answers = simulated.answers.copy()
+    numbers = simulated.rows["choice"].cast(pl.Float64, strict=False).to_numpy()
+    stray = (answers < 0) & np.isfinite(numbers)
+    for code, members in groups_of(np.where(stray, simulated.option_set, -1)):
+        if code >= 0 and (options := simulated.option_sets[code]).learned and options.numeric:
+            inside = (numbers[members] >= options.values.min()) & (
+                numbers[members] <= options.values.max()
+            )
+            members = members[inside]
+            answers[members] = np.abs(numbers[members, None] - options.values).argmin(axis=1)
+    return replace(simulated, answers=answers)
 
 
 def _rehearsed(request: ProxyRequest, real: Decisions) -> pl.DataFrame:

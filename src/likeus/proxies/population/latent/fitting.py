@@ -238,7 +238,9 @@ class _Fit:
             effects += change
             doubts[:] = np.einsum("nii->ni", covariance) * live
             _move(term.of_cell, term.amounts, change, second, self.beta, left)
-            self.doubt += np.append(doubts.sum(axis=1), prior @ live)[term.of_cell] * term.amounts**2
+            self.doubt += (
+                np.append(doubts.sum(axis=1), prior @ live)[term.of_cell] * term.amounts**2
+            )
             if learn_priors:
                 determined = (1 - doubts / prior).sum(axis=0)
                 learned = ((effects**2).sum(axis=0) + 0.01) / (determined + 0.5)

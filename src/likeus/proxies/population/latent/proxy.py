@@ -10,7 +10,6 @@ from scipy.special import ndtri
 
 from likeus.core.arrays import Floats, Ints, Keys, spans
 from likeus.core.decisions import Decisions
-from likeus.core.errors import warn
 from likeus.core.history import History, Past
 from likeus.core.proxy import Answers, NeedsData, Players, Proxy, ProxyRequest
 from likeus.core.seeding import keyed, pick, uniform
@@ -220,12 +219,6 @@ class Latent(Proxy):
         task = situations.rows["task"][0]
         if task not in self._conditions:
             raise NeedsData(f"This proxy has seen no answers to '{task}'. Fit it on a pilot first.")
-        given = set(situations.rows["condition"].drop_nulls().unique())
-        if new := sorted(given - set(self._conditions[task])):
-            warn(
-                f"The population saw nobody in the condition '{new[0]}' of '{task}'. It answers as "
-                "in an average condition, so a small or absent effect there is not a finding."
-            )
 
     def _beliefs(self, past: Past) -> Iterator[tuple[Ints, _Followed, Ints, Ints]]:
         """Situations in groups, each with the beliefs along its people's rows, and their spans."""
