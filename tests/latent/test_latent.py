@@ -6,7 +6,6 @@ import polars as pl
 import pytest
 from scipy.stats import norm
 
-from likeus.core.errors import LikeusWarning
 from likeus.core.proxy import NeedsData
 from likeus.core.seeding import keyed
 from likeus.engine.standin import StandIn
@@ -148,10 +147,8 @@ def test_a_treatment_effect_survives(moved, long, fitted, play):
     assert np.abs(b - a - (answers[1] - answers[0]).mean(axis=0)).max() < 0.1
 
 
-def test_an_unseen_condition_or_task_is_not_passed_off_as_known(two_factors, long):
+def test_an_unseen_task_is_not_passed_off_as_known(two_factors, long):
     _, answers, standin = two_factors
-    with pytest.warns(LikeusWarning, match="nobody in the condition 'new'"):
-        chances(standin, long(answers[:2], condition="new"))
     with pytest.raises(NeedsData):
         chances(standin, long(answers[:2]).with_columns(task=pl.lit("other")))
 

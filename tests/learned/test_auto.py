@@ -5,11 +5,14 @@ import polars as pl
 import pytest
 
 import likeus
+from likeus.core import columns
+from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, LikeusWarning
 from likeus.core.findings import BenchRequest
 from likeus.core.proxy import ProxyRequest
-from likeus.domains.games.bench import twins
+from likeus.domains.games.bench import twins, twins_tables
 from likeus.engine.standin import stand_in
+from likeus.proxies.learned.priors import simulated_people
 from likeus.proxies.llm.scripted import ScriptedServer
 
 
@@ -103,8 +106,11 @@ def test_simulated_answers_off_the_real_scale_are_counted(invented):
         likeus.fit(pilot, simulated=simulated.with_columns(choice=pl.lit("maybe")))
 
 
-def test_learned_says_that_it_stacks_nothing():
-    with pytest.raises(likeus.InputError, match="--stack is for auto"):
+def test_learned_says_that_it_stacks_nothing(invented):
+    with pytest.raises(InputError, match="--stack is for auto"):
+        likeus.fit(invented.offers(2), "learned", stack=["population"])
+    # A scorecard may hold auto beside it, so there the option is no error.
+    with pytest.warns(LikeusWarning, match="--stack is for auto"):
         stand_in("learned", ProxyRequest(options={"stack": ["population"]}))
 
 
@@ -141,3 +147,24 @@ def test_the_benchmark_runs(real_data):
     assert len(findings.sections[1].charts) == 2
     with pytest.raises(InputError, match="lotteries"):
         twins.run(BenchRequest(parts=["lottery"]))
+
+
+def test_the_opponent_sees_only_earlier_answers_and_outcomes():
+    rows = pl.DataFrame(
+        {"person": list("aaab"), "choice": list("2463"), "outcome_pay": [1.0, None, 5.0, 7.0]}
+    )
+    features, answers, _ = twins_tables._lagged(columns.complete(rows))
+    assert answers.tolist() == [0, 2, 3, 1]
+    # Past the row's own columns: how many came before, three lags, the means, the shares.
+    known = np.nan_to_num(features[:, 5:], nan=-1)
+    assert known[2].tolist() == [2, 4, -1, 2, 1, -1, -1, 3, 1, 0.5, 0, 0.5, 0]
+    assert known[3].tolist() == [0] + [-1] * 12
+
+
+def test_a_simulated_number_between_real_ones_is_learned_from():
+    pilot = pl.DataFrame({"person": range(4), "task": "t", "choice": [0, 10, 20, 40]})
+    simulated = pilot.with_columns(choice=pl.Series([4, 16, 35, 90]), source=pl.lit("model"))
+    request = ProxyRequest(options={"simulated": simulated})
+    with pytest.warns(LikeusWarning, match="1 of the 4"):
+        kept = simulated_people(request, Decisions.of(pilot))
+    assert kept.answers.tolist() == [0, 2, 3]

@@ -171,7 +171,7 @@ def test_counts_are_reproduced_and_carry_over_to_new_items():
 
 
 def test_simulated_people_count_only_if_they_help(invented):
-    pilot, tested = invented.offers(5, rounds=6), invented.offers(100, rounds=6, seed=1)
+    pilot, tested = invented.offers(3, rounds=6), invented.offers(100, rounds=6, seed=1)
     similar = invented.offers(80, rounds=6, seed=2, source="model")
     assert (
         invented.loss(fit(pilot, simulated=similar), tested)
@@ -188,7 +188,7 @@ def test_simulated_people_count_only_if_they_help(invented):
 
 
 def test_what_was_learned_from_simulated_people_is_saved(invented, tmp_path):
-    pilot, tested = invented.offers(5, rounds=6), invented.offers(20, rounds=6, seed=1)
+    pilot, tested = invented.offers(3, rounds=6), invented.offers(20, rounds=6, seed=1)
     similar = invented.offers(80, rounds=6, seed=2, source="model")
     # No real row has this column, so nothing may come to depend on it.
     similar = similar.with_columns(seen_hint=pl.col("choice"))

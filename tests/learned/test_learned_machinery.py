@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 from likeus.core.decisions import Decisions
 from likeus.core.options import Options
 from likeus.proxies.hybrid.stacking import design_effect, mixture_weights
-from likeus.proxies.learned import scans
+from likeus.proxies.learned import learner, scans
 from likeus.proxies.learned.amounts import KINDS, Amount
 from likeus.proxies.learned.forest import Forest
 from likeus.proxies.learned.forks import forks_of
@@ -143,3 +143,23 @@ def test_simulated_counts_keep_their_proportions_when_mixed_in():
     booster, _ = _train([real, simulated], 4.0, lambda _: ())
     _, situations = next(simulated.decisions.situations())
     assert booster.predict(situations)[:, 1].mean() > 0.7
+
+
+def test_a_learners_own_weight_on_reward_is_recovered():
+    random, rounds = np.random.default_rng(0), 3_000
+    chosen, rewards, worth = np.zeros(rounds, dtype=np.int64), random.normal(size=rounds), [0, 0]
+    truth = np.zeros(rounds)
+    for t in range(rounds):
+        truth[t] = 1.5 * (worth[1] - worth[0])
+        chosen[t] = random.logistic(truth[t]) > 0
+        worth[chosen[t]] += learner.FAST_RATE * (rewards[t] - worth[chosen[t]])
+    same = np.zeros(rounds, dtype=np.uint64)
+    moments, start = (same, same, np.ones((rounds, 3))), np.zeros(rounds, dtype=np.int64)
+    sides = np.array([-1.0, 1.0])
+    found = learner.utilities(
+        start, np.arange(rounds), moments, moments, rewards[:, None], chosen, sides
+    )
+    assert np.abs(np.diff(found[0])[-500:, 0] - truth[-500:]).mean() < 0.2
+    # The prior mean counts in full at first, and for next to nothing in the end.
+    assert found[-1, 0].tolist() == [-1, 1]
+    assert np.abs(found[1:7, -1]).max() < 0.05

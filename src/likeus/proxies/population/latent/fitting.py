@@ -33,11 +33,12 @@ _CHUNK = 8192
 class _Levels:
     column: int
     keys: Keys
-    of_cell: Ints
-    amounts: Floats
+    sides: list[tuple[Ints, Floats]]
+    """Each cell's level and its amount. A number between two knots has a share in both."""
     gather: csr_array
     """Levels x cells, with their amounts."""
-    gather_squares: csr_array
+    curvature: csr_array
+    """The squared amounts. For knots, which overlap, an upper bound that keeps steps safe."""
     shared: bool
     """Whether it shifts everyone alike, whatever their factors."""
 
@@ -58,20 +59,21 @@ class Sample:
         kept = self._terms_worth_fitting()
         combined = keyed(*(codes for _, _, codes in kept), *self._scores.view(np.uint64))
         self.example, self.cell = np.unique(combined, return_index=True, return_inverse=True)[1:]
-        self.cells = len(self.example)
-        self.terms = []
-        for column, keys, codes in kept:
-            of_cell, amount = codes[self.example], self._amount(column)[self.example]
-            used = np.flatnonzero(of_cell >= 0)
-            gather = csr_array((amount[used], (of_cell[used], used)), (len(keys), self.cells))
-            shared = "slope" in probes.kind(column) and len(self._scores) > FEW_NUMBERS
-            self.terms.append(
-                _Levels(column, keys, of_cell, amount, gather, gather.power(2), shared)
-            )
+        self.cells, self._examples = len(self.example), probes.take(self.example)
+        self.terms = [self._levels(column, keys) for column, keys, _ in kept]
 
-    def _amount(self, column: int) -> Floats:
-        """While fitting, a number counts wholly towards its nearest knot."""
-        return self.probes.amount(column if "slope" in self.probes.kind(column) else 0)
+    def _levels(self, column: int, keys: Keys) -> _Levels:
+        cells, kind = self._examples, self.probes.kind(column)
+        columns = range(column, column + 1 + (kind == "near knot"))
+        sides = [(find(keys, cells.terms[:, c]), cells.amount(c).copy()) for c in columns]
+        level, amount = map(np.concatenate, zip(*sides, strict=True))
+        used = np.flatnonzero((level >= 0) & (amount != 0))
+        gather = csr_array(
+            (amount[used], (level[used], used % self.cells)), (len(keys), self.cells)
+        )
+        curvature = gather.power(2) if "slope" in kind else gather
+        shared = "slope" in kind and len(self._scores) > FEW_NUMBERS
+        return _Levels(column, keys, sides, gather, curvature, shared)
 
     def _arms(self) -> Ints:
         """People who met the same conditions are in one arm, unless they are too few."""
@@ -92,7 +94,7 @@ class Sample:
         for column in self._in_turn():
             keys = self.probes.terms[:, column]
             found, first, code = np.unique(keys, return_index=True, return_inverse=True)
-            amount, kind = self._amount(column), self.probes.kind(column)
+            amount, kind = self.probes.amount(column), self.probes.kind(column)
             if kind == "far knot":
                 continue
             if kind == "slope by item and condition" and (
@@ -231,16 +233,15 @@ class _Fit:
         ):
             width = 1 if term.shared else len(self.live)
             effects, doubts, prior, live = (a[..., :width] for a in (*learned_so_far, self.live))
-            precision = (term.gather_squares @ squares[width]).reshape(-1, width, width)
+            precision = (term.curvature @ squares[width]).reshape(-1, width, width)
             covariance = np.linalg.inv(precision + np.diag(1 / prior))
             pull = term.gather @ left[:, :width] - effects / prior
             change = np.einsum("nij,nj->ni", covariance, pull)
             effects += change
             doubts[:] = np.einsum("nii->ni", covariance) * live
-            _move(term.of_cell, term.amounts, change, second, self.beta, left)
-            self.doubt += (
-                np.append(doubts.sum(axis=1), prior @ live)[term.of_cell] * term.amounts**2
-            )
+            for level, amount in term.sides:
+                _move(level, amount, change, second, self.beta, left)
+                self.doubt += np.append(doubts.sum(axis=1), prior @ live)[level] * amount**2
             if learn_priors:
                 determined = (1 - doubts / prior).sum(axis=0)
                 learned = ((effects**2).sum(axis=0) + 0.01) / (determined + 0.5)
