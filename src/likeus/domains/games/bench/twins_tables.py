@@ -89,8 +89,8 @@ def boosting_losses(training: pl.DataFrame, tested: pl.DataFrame, seed: int) -> 
     features, answers, categories = _lagged(pl.concat([training, tested]))
     count, classes = training.height, int(answers.max()) + 1
     objective = {"objective": "multiclass", "num_class": classes}
-    settings = {"verbosity": -1, "num_threads": 1, "seed": seed % 2**31}
-    settings |= objective if classes > 2 else {"objective": "binary"}  # type: ignore[arg-type]
+    settings: dict[str, object] = {"verbosity": -1, "num_threads": 1, "seed": seed % 2**31}
+    settings |= objective if classes > 2 else {"objective": "binary"}
     data = lightgbm.Dataset(
         features[:count], answers[:count], categorical_feature=categories, free_raw_data=False
     )

@@ -4,6 +4,7 @@ Each answer is replaced by a normal "site". Given the sites, people and coeffici
 regressions on one another. Each term's prior variance is learned, so idle terms and factors fade.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +28,7 @@ _INTERCEPT_FLOORS = {"task": 4.0, "scale": 1.0, "condition": 1.0, "question by c
 FEW_NUMBERS = 3
 """With more seen numbers, each has one slope for all people and items, to keep the fit quick."""
 _CHUNK = 8192
+_compiled: Callable[[Callable[..., None]], Callable[..., None]] = njit(cache=True, nogil=True)
 
 
 @dataclass(frozen=True)
@@ -290,7 +292,7 @@ class _Fit:
         return Model(self.factors, tuple(terms), cuts.keys, cuts.offsets, cuts.values)
 
 
-@njit(cache=True, nogil=True)
+@_compiled
 def _move(
     of_cell: Ints, amounts: Floats, change: Floats, second: Floats, beta: Floats, left: Floats
 ) -> None:
