@@ -23,7 +23,7 @@ from likeus.domains.games.minds.model import GAME_MINDS
 from likeus.domains.games.theories import Equilibrium, Hierarchy
 from likeus.engine.standin import StandIn
 from likeus.engine.workers import serial_sums
-from likeus.proxies.population.mixture import Mixture
+from likeus.minds.mixture import Mixture
 from likeus.proxies.population.proxy import Population
 from likeus.scoring.left_out import FORMAT
 

@@ -1,8 +1,8 @@
 """Rebuild the shipped population of the persuasion game, from its training people only."""
 
 from likeus.core.decisions import Decisions, held_out
-from likeus.domains.persuasion.data import PERSUASION
-from likeus.domains.persuasion.minds import READERS
+from likeus.domains.persuasion.data.decisions import PERSUASION
+from likeus.domains.persuasion.minds.model import READERS
 from likeus.engine.standin import StandIn
 from likeus.proxies.population.proxy import Population
 

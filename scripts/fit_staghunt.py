@@ -1,8 +1,8 @@
 """Rebuild the population that likeus ships for the grid Stag Hunt, from the training people."""
 
 from likeus.core.decisions import Decisions, held_out
-from likeus.domains.staghunt.data import STAG_HUNT_GRID
-from likeus.domains.staghunt.minds import GRID_MINDS
+from likeus.domains.staghunt.data.crowd import STAG_HUNT_GRID
+from likeus.domains.staghunt.minds.model import GRID_MINDS
 from likeus.engine.standin import StandIn
 from likeus.proxies.population.proxy import Population
 

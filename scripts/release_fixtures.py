@@ -12,7 +12,7 @@ import polars as pl
 import likeus
 from likeus.domains.games.minds.model import GAME_MINDS
 from likeus.engine.standin import StandIn
-from likeus.proxies.population.mixture import Mixture
+from likeus.minds.mixture import Mixture
 from likeus.proxies.population.proxy import Population
 
 OUT = Path(__file__).parents[1] / "tests/games/release"

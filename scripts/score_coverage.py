@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import polars as pl
 
-from likeus.engine.evaluate import Method, evaluate
+from likeus.engine.evaluate.scoring import Method, evaluate
 from likeus.scoring.verdicts import LIKE, UNLIKE
 
 AMOUNTS = np.arange(101)

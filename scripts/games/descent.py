@@ -16,8 +16,8 @@ from scipy.special import ndtri
 from likeus.domains.games.minds.blocks import Block
 from likeus.domains.games.minds.choice import PARAMETERS, Weights, chances
 from likeus.domains.games.minds.model import GameMinds, shifted_by
-from likeus.proxies.population.mixture import MOST_SCORE, Mixture
-from likeus.proxies.population.search import SIZE
+from likeus.minds.fitter import SIZE
+from likeus.minds.mixture import MOST_SCORE, Mixture
 
 MEANS, SPREADS = (torch.tensor([getattr(p, a) for p in PARAMETERS]) for a in ("mean", "spread"))
 LOG, LOGIT = (torch.tensor([p.link == link for p in PARAMETERS]) for link in ("log", "logit"))

@@ -13,7 +13,7 @@ from games.studies import training_rows
 from likeus.core.arrays import Floats
 from likeus.domains.games.bench.problems import played
 from likeus.domains.games.minds.choice import PARAMETERS
-from likeus.proxies.population.mixture import MOST_SCORE, Mixture
+from likeus.minds.mixture import MOST_SCORE, Mixture
 from likeus.proxies.population.proxy import Population
 
 POOL = "public-goods-360"

@@ -12,8 +12,8 @@ from likeus.api._inputs import Inputs, refuse_parameters
 from likeus.core.errors import InputError, import_extra
 from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.task import Task
-from likeus.engine.rl import Hosting, Kit, episode_key, kit_of, seat_for
-from likeus.engine.rl_episode import film
+from likeus.engine.rl.episode import film
+from likeus.engine.rl.seats import Hosting, Kit, episode_key, kit_of, seat_for
 from likeus.engine.standin import SUFFIX, ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs, replacing
 from likeus.files.study import build_study
@@ -22,8 +22,8 @@ from likeus.proxies.llm import model_options
 if TYPE_CHECKING:
     from gymnasium.vector import VectorEnv
 
-    from likeus.engine.rl_gymnasium import TaskEnv
-    from likeus.engine.rl_pettingzoo import TaskParallelEnv
+    from likeus.engine.rl.gymnasium_env import TaskEnv
+    from likeus.engine.rl.pettingzoo_env import TaskParallelEnv
 
 __all__ = ["animate", "distil", "gym_env", "parallel_env", "train", "vector_env"]
 
@@ -59,7 +59,7 @@ def parallel_env(
 ) -> "TaskParallelEnv":
     """A PettingZoo parallel environment. Every seat is an agent, but those named in `players`."""
     import_extra("pettingzoo", "rl")
-    from likeus.engine.rl_pettingzoo import TaskParallelEnv
+    from likeus.engine.rl.pettingzoo_env import TaskParallelEnv
 
     played, request = _prepared(task, set, options)
     held = {seat_for(played, role): stand_in(p, request) for role, p in (players or {}).items()}
@@ -93,7 +93,7 @@ def vector_env(
         return kit.vector_env(
             [held.proxy if held else None for held in holders], num_envs, mode, render_mode
         )
-    from likeus.engine.rl_vector import TaskVectorEnv
+    from likeus.engine.rl.vector_env import TaskVectorEnv
 
     return TaskVectorEnv(_single(played, partner, role, render_mode), num_envs, mode)
 
@@ -187,7 +187,7 @@ def _prepared(
 
 
 def _single(task: Task, teammate: StandIn, role: str | None, render_mode: str | None) -> "TaskEnv":
-    from likeus.engine.rl_gymnasium import TaskEnv
+    from likeus.engine.rl.gymnasium_env import TaskEnv
 
     seat = seat_for(task, role)
     if seat is None and isinstance(task, Hosting):

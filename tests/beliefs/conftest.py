@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 import likeus
-from likeus.domains.beliefs.task import Beliefs
+from likeus.domains.beliefs.rules.task import Beliefs
 
 
 @pytest.fixture(scope="session")

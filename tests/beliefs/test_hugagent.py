@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 
 import likeus
-from likeus.domains.beliefs import hugagent, metrics
+from likeus.domains.beliefs import metrics
+from likeus.domains.beliefs.data import hugagent
 from likeus.proxies.llm.scripted import ScriptedServer
 
 SHOPS = {

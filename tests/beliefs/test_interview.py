@@ -9,11 +9,11 @@ from polars.testing import assert_frame_equal
 
 import likeus
 from likeus.core.errors import RunStopped
-from likeus.domains.beliefs.graph import Graph
 from likeus.domains.beliefs.reading import Subject
 from likeus.domains.beliefs.reading.local import local_reader
-from likeus.domains.beliefs.task import Beliefs
-from likeus.domains.beliefs.transcript import Turn, turns_of
+from likeus.domains.beliefs.rules.graph import Graph
+from likeus.domains.beliefs.rules.task import Beliefs
+from likeus.domains.beliefs.rules.transcript import Turn, turns_of
 from likeus.proxies import text
 from likeus.proxies.llm.scripted import ScriptedServer
 

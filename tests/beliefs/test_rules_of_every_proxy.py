@@ -3,7 +3,7 @@ import polars as pl
 from likeus.core.options import Options
 from likeus.core.registry import registry
 from likeus.core.seeding import text_key
-from likeus.domains.beliefs.task import Beliefs
+from likeus.domains.beliefs.rules.task import Beliefs
 from likeus.proxies.llm.scripted import ScriptedServer
 from likeus.testing import check_proxy
 

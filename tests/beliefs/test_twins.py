@@ -6,9 +6,9 @@ import pytest
 from scipy import stats
 
 import likeus
-from likeus.domains.beliefs.questions import questionnaire
-from likeus.domains.beliefs.topic import read_topic
-from likeus.domains.beliefs.transcript import Turn, turns_of, written
+from likeus.domains.beliefs.rules.questions import questionnaire
+from likeus.domains.beliefs.rules.topic import read_topic
+from likeus.domains.beliefs.rules.transcript import Turn, turns_of, written
 from likeus.domains.beliefs.twins.calibration import Calibration, Guesses
 from likeus.proxies.llm.scripted import ScriptedServer
 

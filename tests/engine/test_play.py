@@ -8,9 +8,9 @@ from likeus.core.decisions import Decisions
 from likeus.core.registry import registry
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import keyed
-from likeus.engine.match import Match
-from likeus.engine.room import Room, Seating
-from likeus.engine.simulation import Simulation
+from likeus.engine.play.match import Match
+from likeus.engine.play.room import Room, Seating
+from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn, stand_in
 from likeus.files import archive
 from likeus.files.study import build_study

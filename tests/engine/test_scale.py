@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import likeus
 from likeus.api._inputs import Inputs
-from likeus.engine import simulation
-from likeus.engine.simulation import Simulation
+from likeus.engine.play import simulation
+from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import stand_in
 from likeus.engine.workers import spread, using
 from likeus.files.study import build_study

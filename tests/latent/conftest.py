@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from likeus.engine.simulation import Simulation
+from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn, own_study
 from likeus.proxies.population.latent.proxy import Latent
 

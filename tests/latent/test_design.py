@@ -6,7 +6,7 @@ import pytest
 
 import likeus
 from likeus.core.errors import InputError, LikeusWarning
-from likeus.engine.simulation import Simulation
+from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn, own_study
 from likeus.files.study import Study
 from likeus.proxies.baselines import BaseRate, Uniform

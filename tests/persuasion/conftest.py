@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from likeus.core.seeding import keyed
-from likeus.domains.persuasion.task import Persuasion
-from likeus.engine.match import Match
+from likeus.domains.persuasion.rules.task import Persuasion
+from likeus.engine.play.match import Match
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ import likeus
 from likeus.core.errors import InputError, LikeusWarning, RunStopped
 from likeus.core.seeding import keyed
 from likeus.domains.persuasion.bench.machinery import replayed_reviews
-from likeus.domains.persuasion.data import PERSUASION
-from likeus.domains.persuasion.experts import space
-from likeus.domains.persuasion.task import Persuasion
-from likeus.engine.match import Match
+from likeus.domains.persuasion.data.decisions import PERSUASION
+from likeus.domains.persuasion.rules.experts import space
+from likeus.domains.persuasion.rules.task import Persuasion
+from likeus.engine.play.match import Match
 from likeus.files import archive
 from likeus.proxies.llm.scripted import ScriptedServer
 

@@ -9,12 +9,12 @@ from likeus.core.findings import BenchRequest
 from likeus.domains.persuasion import bench
 from likeus.domains.persuasion.bench import paper
 from likeus.domains.persuasion.bench.plain import plain_totals
-from likeus.domains.persuasion.data import PERSUASION
-from likeus.domains.persuasion.heuristics import Heuristic
-from likeus.domains.persuasion.minds import READERS
-from likeus.domains.persuasion.reading import read_cues, tone_of
-from likeus.domains.persuasion.simulator import Crowd, Simulator
-from likeus.domains.persuasion.task import Persuasion
+from likeus.domains.persuasion.data.decisions import PERSUASION
+from likeus.domains.persuasion.minds.heuristics import Heuristic
+from likeus.domains.persuasion.minds.model import READERS
+from likeus.domains.persuasion.minds.reading import read_cues, tone_of
+from likeus.domains.persuasion.minds.simulator import Crowd, Simulator
+from likeus.domains.persuasion.rules.task import Persuasion
 from likeus.engine.standin import StandIn
 from likeus.proxies.population.proxy import Population
 

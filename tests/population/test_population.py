@@ -8,12 +8,12 @@ from threadpoolctl import threadpool_limits
 import likeus
 from likeus.core.decisions import Decisions
 from likeus.core.registry import registry
-from likeus.engine.simulation import Simulation
+from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn
 from likeus.files.study import Study
-from likeus.proxies.population.mixture import Mixture
+from likeus.minds.mixture import Mixture
 from likeus.proxies.population.proxy import Population
-from likeus.proxies.population.weights import fit_weights
+from likeus.stats.mixture import fit_weights
 
 MODEL = registry().minds["games"]
 NAMES = [parameter.name for parameter in MODEL.parameters]

@@ -8,11 +8,11 @@ import likeus
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, LikeusWarning
 from likeus.core.proxy import Proxy
-from likeus.domains.persuasion.simulator import Crowd, Simulator
-from likeus.domains.persuasion.task import Persuasion
-from likeus.engine.rank import Estimate, Log, jackknife, next_error, ranking
-from likeus.engine.rank_messages import stretch_of
-from likeus.engine.rank_texts import novelty
+from likeus.domains.persuasion.minds.simulator import Crowd, Simulator
+from likeus.domains.persuasion.rules.task import Persuasion
+from likeus.engine.rank.messages import stretch_of
+from likeus.engine.rank.ranking import Estimate, Log, jackknife, next_error, ranking
+from likeus.engine.rank.similarity import novelty
 from likeus.proxies.llm.manifest import read_manifest
 from likeus.proxies.llm.scripted import ScriptedServer
 from likeus.proxies.population.proxy import Population
@@ -185,7 +185,7 @@ def test_teammates_are_ranked_from_a_log_with_one_scripted_partner(cli, folder):
 
 def test_the_fast_tally_equals_play_by_the_engine():
     from likeus.core.proxy import ProxyRequest
-    from likeus.engine.rank_play import Arena
+    from likeus.engine.rank.free_play import Arena
     from likeus.engine.standin import stand_in
 
     task, people = Persuasion(reviews="generated", games=2), stand_in("population")

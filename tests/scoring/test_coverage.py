@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from likeus.engine.evaluate import evaluate
+from likeus.engine.evaluate.scoring import evaluate
 from likeus.scoring import intervals
 
 STUDIES = 250

@@ -9,7 +9,9 @@ import likeus
 from likeus.core.decisions import Decisions
 from likeus.core.respondents import Respondents
 from likeus.core.roster import Roster, overlap
-from likeus.engine import evaluate_people, provenance, simulation
+from likeus.engine.evaluate import people as evaluate_people
+from likeus.engine.pilot import provenance
+from likeus.engine.play import simulation
 from likeus.engine.standin import StandIn
 from likeus.files.tables import write_table
 

@@ -5,8 +5,8 @@ import pytest
 import likeus
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError
-from likeus.engine.evaluate import evaluate
-from likeus.engine.evaluate_predict import history_lengths
+from likeus.engine.evaluate.predicting import history_lengths
+from likeus.engine.evaluate.scoring import evaluate
 from likeus.files.tables import delimited, lists, read_table, write_table
 
 RANDOM = np.random.default_rng(0)

@@ -7,7 +7,7 @@ import pytest
 import likeus
 from likeus.core.errors import InputError
 from likeus.core.proxy import NeedsData
-from likeus.engine.evaluate import Method, evaluate
+from likeus.engine.evaluate.scoring import Method, evaluate
 
 
 class Echo(likeus.Proxy):

@@ -11,7 +11,7 @@ from scipy.stats import norm
 import likeus
 from likeus.api._messages import keeping_messages, messages
 from likeus.core.errors import note, quietly, warn
-from likeus.engine.evaluate import Method, evaluate
+from likeus.engine.evaluate.scoring import Method, evaluate
 
 STUDIES = 60
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from likeus.core.seeding import keyed
-from likeus.domains.staghunt.task import GridStagHunt
-from likeus.engine.match import Match
+from likeus.domains.staghunt.rules.task import GridStagHunt
+from likeus.engine.play.match import Match
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import likeus
 from likeus import rl
 from likeus.core.seeding import keyed, uniform
 from likeus.domains.staghunt.bench.plain import PlainHunt
-from likeus.engine.rl import episode_key, person_keys
+from likeus.engine.rl.seats import episode_key, person_keys
 from likeus.engine.standin import StandIn, stand_in
 
 gymnasium = pytest.importorskip("gymnasium")
@@ -149,9 +149,9 @@ def test_a_slow_proxy_is_distilled_into_one_that_the_batch_can_play(tmp_path):
 
 def test_a_trained_teammate_beats_chance_and_survives_saving(tmp_path):
     pytest.importorskip("stable_baselines3")
-    from likeus.domains.staghunt.batch import tally
-    from likeus.domains.staghunt.data import CROWD
-    from likeus.domains.staghunt.policies import Script
+    from likeus.domains.staghunt.data.crowd import CROWD
+    from likeus.domains.staghunt.proxies.policies import Script
+    from likeus.domains.staghunt.rl.batch import tally
 
     def reward(agent):
         return tally(CROWD, [Script("random"), agent], keyed(0, np.arange(100)))["reward"][

@@ -9,9 +9,9 @@ from likeus.domains.staghunt.bench import copies, walks
 from likeus.domains.staghunt.bench.choices import persona_mix
 from likeus.domains.staghunt.bench.fidelity import simultaneous_limits
 from likeus.domains.staghunt.paths import Paths, walk
-from likeus.domains.staghunt.question import StagOrHare
-from likeus.domains.staghunt.task import GridStagHunt
-from likeus.domains.staghunt.world import HARE, STAG
+from likeus.domains.staghunt.rules.question import StagOrHare
+from likeus.domains.staghunt.rules.task import GridStagHunt
+from likeus.domains.staghunt.rules.world import HARE, STAG
 from likeus.engine.standin import stand_in
 from likeus.proxies.llm.scripted import ScriptedServer
 

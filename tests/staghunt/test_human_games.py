@@ -8,11 +8,11 @@ import likeus
 from likeus.core.decisions import Decisions, held_out
 from likeus.core.errors import LikeusWarning
 from likeus.core.seeding import keyed
-from likeus.domains.staghunt.data import CROWD, STAG_HUNT_GRID, moves_only, read_log
-from likeus.domains.staghunt.minds import GRID_MINDS
-from likeus.domains.staghunt.physics import advance
-from likeus.domains.staghunt.scripts import AT_RANDOM, intend
-from likeus.domains.staghunt.task import SCRIPTS
+from likeus.domains.staghunt.data.crowd import CROWD, STAG_HUNT_GRID, moves_only, read_log
+from likeus.domains.staghunt.minds.model import GRID_MINDS
+from likeus.domains.staghunt.proxies.scripts import AT_RANDOM, intend
+from likeus.domains.staghunt.rules.physics import advance
+from likeus.domains.staghunt.rules.task import SCRIPTS
 from likeus.engine.standin import StandIn
 
 

@@ -4,10 +4,10 @@ import pytest
 
 import likeus
 from likeus.core.decisions import Decisions
-from likeus.domains.staghunt.minds import GRID_MINDS
-from likeus.domains.staghunt.question import StagOrHare
-from likeus.domains.staghunt.task import GridStagHunt
-from likeus.proxies.population.mixture import Mixture
+from likeus.domains.staghunt.minds.model import GRID_MINDS
+from likeus.domains.staghunt.rules.question import StagOrHare
+from likeus.domains.staghunt.rules.task import GridStagHunt
+from likeus.minds.mixture import Mixture
 from likeus.proxies.population.proxy import Population
 
 NAMES = [parameter.name for parameter in GRID_MINDS.parameters]

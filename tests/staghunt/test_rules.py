@@ -4,10 +4,10 @@ import pytest
 
 import likeus
 from likeus.core.seeding import keyed
-from likeus.domains.staghunt.planner import best_moves, stag_margin
-from likeus.domains.staghunt.question import StagOrHare
-from likeus.domains.staghunt.task import GridStagHunt
-from likeus.domains.staghunt.world import ground_of
+from likeus.domains.staghunt.proxies.planner import best_moves, stag_margin
+from likeus.domains.staghunt.rules.question import StagOrHare
+from likeus.domains.staghunt.rules.task import GridStagHunt
+from likeus.domains.staghunt.rules.world import ground_of
 
 
 def test_a_stag_takes_two_and_the_first_to_arrive_can_wait(game):

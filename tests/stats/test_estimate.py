@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import likeus
-from likeus.scoring.estimates import Sample, difference, mean
+from likeus.stats.estimates import Sample, difference, mean
 
 
 def people(seed=0, count=1200, quality=0.9):

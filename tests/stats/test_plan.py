@@ -9,7 +9,7 @@ from statsmodels.stats.power import TTestIndPower, TTestPower
 from statsmodels.stats.proportion import power_proportions_2indep
 
 import likeus
-from likeus.scoring.power import Design
+from likeus.stats.power import Design
 
 
 def pilot(count=40):

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import likeus
-from likeus.engine.simulation import Simulation
+from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn, own_study, stand_in
 from likeus.files.study import read_study
 from likeus.scoring.trust_effects import simulated_effects

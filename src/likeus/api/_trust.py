@@ -9,9 +9,9 @@ import polars as pl
 from likeus.core.columns import BEYOND_PILOT, PILOT_SUMMARY
 from likeus.core.errors import first_few, note, warn
 from likeus.core.rulebook import Rulebook
-from likeus.engine.provenance import stamped
+from likeus.engine.pilot.marks import marked
+from likeus.engine.pilot.provenance import stamped
 from likeus.engine.standin import StandIn
-from likeus.engine.trust import marked
 from likeus.scoring.trust import statements, worst
 
 MOST_EFFECTS = 8

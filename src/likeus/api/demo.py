@@ -11,10 +11,10 @@ from likeus.core.proxy import Players, Proxy
 from likeus.core.registry import registry
 from likeus.core.situations import Situations
 from likeus.core.task import Task
-from likeus.engine.evaluate import Method, evaluate
-from likeus.engine.simulation import Simulation
+from likeus.engine.evaluate.scoring import Method, evaluate
+from likeus.engine.pilot.marks import marked
+from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn, stand_in
-from likeus.engine.trust import marked
 from likeus.files.atomic import PathLike, protect_inputs, write_text
 from likeus.files.study import Study
 from likeus.report.scorecard import Opening, render_scorecard

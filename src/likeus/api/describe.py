@@ -13,9 +13,9 @@ from likeus.core.traits import Evidence
 from likeus.engine.standin import ProxyLike, stand_in
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.tables import TableLike, check_format, write_table
-from likeus.proxies.population.portrait import field_portraits
+from likeus.minds.portrait import field_portraits
+from likeus.minds.shares import sample_figures
 from likeus.proxies.population.proxy import population_in
-from likeus.proxies.population.shares import sample_figures
 
 
 def describe(

@@ -11,9 +11,9 @@ from likeus.core.errors import InputError, nearest
 from likeus.core.findings import Findings
 from likeus.core.options import label_of
 from likeus.core.proxy import ProxyRequest
-from likeus.engine.diagnostics import Cases, usual_targets
-from likeus.engine.diagnostics_findings import Diagnosis
-from likeus.engine.forecast import forecast
+from likeus.engine.evaluate.diagnostic_figures import Diagnosis
+from likeus.engine.evaluate.diagnostics import Cases, usual_targets
+from likeus.engine.evaluate.forecast import forecast
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.tables import TableLike

@@ -11,7 +11,7 @@ from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, first_few, quietly, warn
 from likeus.core.options import labels_of
 from likeus.core.respondents import Respondents
-from likeus.engine.provenance import predicted_by_own_fit
+from likeus.engine.pilot.provenance import predicted_by_own_fit
 from likeus.files.atomic import PathLike, protect_inputs, write_text
 from likeus.files.tables import Table, TableLike
 from likeus.scoring.estimate_inputs import forecasts, measures

@@ -15,7 +15,7 @@ from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.registry import registry
 from likeus.core.roster import Roster
 from likeus.core.rulebook import Rulebook
-from likeus.engine.lengths import unstated_lengths
+from likeus.engine.evaluate.lengths import unstated_lengths
 from likeus.engine.standin import SUFFIX, ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.datasets import names_data_set

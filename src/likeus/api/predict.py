@@ -11,10 +11,10 @@ from likeus.api._trust import warn_of_guesses
 from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.errors import warn
-from likeus.engine.lengths import unstated_lengths
-from likeus.engine.provenance import stamped
+from likeus.engine.evaluate.lengths import unstated_lengths
+from likeus.engine.pilot.marks import predicted_marks
+from likeus.engine.pilot.provenance import stamped
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
-from likeus.engine.trust import predicted_marks
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.tables import TableLike, check_format, write_table
 from likeus.proxies.llm import PROVIDERS

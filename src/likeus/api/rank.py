@@ -14,8 +14,9 @@ from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, first_few, nearest, quietly, warn
 from likeus.core.proxy import ProxyRequest
-from likeus.engine import rank_messages, rank_play
-from likeus.engine.rank import MEASURES, Estimate, Fit, Log, accepted_option, ranking
+from likeus.engine.rank import free_play as rank_play
+from likeus.engine.rank import messages as rank_messages
+from likeus.engine.rank.ranking import MEASURES, Estimate, Fit, Log, accepted_option, ranking
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.engine.workers import using
 from likeus.files.atomic import PathLike, protect_inputs, write_text

@@ -8,7 +8,7 @@ from likeus.api._messages import keeping_messages, messages
 from likeus.api._models import model_files
 from likeus.core.errors import InputError, quietly, warn
 from likeus.core.rulebook import Rulebook
-from likeus.engine.evaluate import Method, evaluate
+from likeus.engine.evaluate.scoring import Method, evaluate
 from likeus.engine.standin import SUFFIX, ProxyLike, stand_in
 from likeus.engine.workers import using
 from likeus.files.atomic import PathLike, protect_inputs, write_text

@@ -19,7 +19,7 @@ from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError
 from likeus.core.task import Task, UnknownTask
-from likeus.engine.simulation import BATCH_PEOPLE, Simulation
+from likeus.engine.play.simulation import BATCH_PEOPLE, Simulation
 from likeus.engine.standin import ProxyLike, StandIn, own_study, stand_in
 from likeus.engine.workers import using
 from likeus.files.atomic import PathLike, protect_inputs

@@ -152,7 +152,7 @@ def _processes(count: int) -> Iterator[_Pool]:
 
 
 def _warm_up() -> None:
-    for module in ("scipy.linalg", "numba", "likeus.engine.evaluate_folds"):
+    for module in ("scipy.linalg", "numba", "likeus.engine.evaluate.folds"):
         importlib.import_module(module)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from likeus.core import columns
-from likeus.engine.trust import judge
+from likeus.engine.pilot.marks import judge
 from likeus.lab.plan import Part, Plan
 from likeus.lab.play import Facts, conversation_state, frame_of
 from likeus.lab.store import Row, Store

@@ -13,7 +13,7 @@ import polars as pl
 from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.seeding import keyed
-from likeus.engine.match import Match
+from likeus.engine.play.match import Match
 from likeus.files import archive
 from likeus.lab.plan import Conversation, Part, Plan
 from likeus.lab.prompts import asking, prompt_for

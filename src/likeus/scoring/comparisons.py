@@ -11,10 +11,10 @@ import polars as pl
 from likeus.core.columns import CELL
 from likeus.core.decisions import Decisions
 from likeus.scoring.estimate_inputs import QUESTION, Measure, measures
-from likeus.scoring.estimates import Sample, difference, mean
-from likeus.scoring.power import Design
 from likeus.scoring.references import baselines
 from likeus.scoring.summary import MEAN, Cell, Effect, Summary, effect_between
+from likeus.stats.estimates import Sample, difference, mean
+from likeus.stats.power import Design
 
 UNLIKE_SDS, UNLIKE_GROUPS = 1.5, 1.1
 """Beyond either ratio between two arms, the test is Welch's."""

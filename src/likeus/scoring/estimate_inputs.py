@@ -12,9 +12,9 @@ from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, Origin, warn
 from likeus.core.options import Options, number_in
 from likeus.core.rulebook import Rulebook
-from likeus.scoring.estimates import Sample
 from likeus.scoring.references import counted_of
 from likeus.scoring.splits import clusters
+from likeus.stats.estimates import Sample
 
 QUESTION = ("task", "role", "item")
 NEARLY_EVERYONE = 0.9

@@ -10,7 +10,7 @@ import polars as pl
 
 from likeus.core.errors import first_few, warn
 from likeus.scoring.estimate_inputs import Measure
-from likeus.scoring.estimates import FEWEST_UNITS, Estimate, Sample, difference, mean, mismatched
+from likeus.stats.estimates import FEWEST_UNITS, Estimate, Sample, difference, mean, mismatched
 
 SCHEMA = {
     **dict.fromkeys(("proxy", "task", "role", "item", "option"), pl.String),

@@ -12,8 +12,8 @@ from likeus.core import columns
 from likeus.core.errors import InputError, warn
 from likeus.scoring.comparisons import UNKNOWN, Evidence, comparisons
 from likeus.scoring.estimate_inputs import QUESTION, Measure
-from likeus.scoring.power import Design
 from likeus.scoring.summary import Cell, Summary
+from likeus.stats.power import Design
 
 WIDER = 1.5
 CAUTION = 0.8

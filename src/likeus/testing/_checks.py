@@ -17,7 +17,7 @@ from likeus.core.registry import registry
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import generator
 from likeus.core.task import Task
-from likeus.engine.simulation import Simulation
+from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn, own_study, stand_in
 from likeus.files import archive
 from likeus.files.study import Study

@@ -11,7 +11,7 @@ from likeus.core.registry import registry
 from likeus.core.seeding import generator
 from likeus.core.situations import Situations
 from likeus.core.task import Task
-from likeus.engine.simulation import Simulation
+from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn
 from likeus.files.study import Study
 

@@ -10,10 +10,10 @@ from likeus.core.decisions import Decisions
 from likeus.core.minds import MindModel
 from likeus.core.registry import registry
 from likeus.domains.games.minds.model import GAME_MINDS
-from likeus.engine.simulation import Simulation
+from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn
 from likeus.files.study import Study
-from likeus.proxies.population.mixture import Mixture
+from likeus.minds.mixture import Mixture
 from likeus.proxies.population.proxy import Population
 
 MIXTURE = Mixture.before_data(GAME_MINDS, 8)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from likeus.core.seeding import keyed
-from likeus.engine.match import Match
+from likeus.engine.play.match import Match
 from likeus.files.study import build_study
 
 

@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 import likeus
 from likeus.core.decisions import Decisions
 from likeus.core.rulebook import Rulebook
-from likeus.engine.simulation import Simulation
+from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import stand_in
 from likeus.files.study import Study
 

@@ -26,7 +26,7 @@ def register(registry: Registry) -> None:
     registry.interview_task = "beliefs"
     registry.tasks.add(
         "beliefs",
-        f"{__name__}.task:Beliefs",
+        f"{__name__}.rules.task:Beliefs",
         "A stance on a policy and its reasons, before and after new evidence",
     )
     for name, (target, summary) in _PROXIES.items():

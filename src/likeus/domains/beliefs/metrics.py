@@ -11,7 +11,7 @@ import polars as pl
 
 from likeus.core.findings import Figure
 from likeus.core.seeding import generator
-from likeus.domains.beliefs.questions import DIRECTION, LOWERS, RAISES, STANCE
+from likeus.domains.beliefs.rules.questions import DIRECTION, LOWERS, RAISES, STANCE
 from likeus.engine.measuring import figure, percentiles
 
 RANDOM, HUMAN = 0.476867, 0.850242

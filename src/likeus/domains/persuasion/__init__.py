@@ -6,20 +6,22 @@ from likeus.core.registry import Registry
 def register(registry: Registry) -> None:
     registry.tasks.add(
         "persuasion",
-        f"{__name__}.task:Persuasion",
+        f"{__name__}.rules.task:Persuasion",
         "Go to a hotel or stay away, from the one review that an expert chose",
     )
     registry.data.add(
         "persuasion",
-        f"{__name__}.data:PERSUASION",
+        f"{__name__}.data.decisions:PERSUASION",
         "35 people read hotel reviews chosen by six experts (Shapira and others 2025)",
     )
     registry.minds.add(
-        "persuasion", f"{__name__}.minds:READERS", "Minds that read reviews, click through and quit"
+        "persuasion",
+        f"{__name__}.minds.model:READERS",
+        "Minds that read reviews, click through and quit",
     )
     registry.proxies.add(
         "heuristic",
-        f"{__name__}.heuristics:Heuristic",
+        f"{__name__}.minds.heuristics:Heuristic",
         "For persuasion: heuristic:text, :trusting, :random or :improving",
     )
     registry.benchmarks.add(

@@ -15,19 +15,25 @@ _PROXIES = {
 
 def register(registry: Registry) -> None:
     registry.tasks.add(
-        "stag-hunt-grid", f"{__name__}.task:GridStagHunt", "Walk a grid to a shared stag or a hare"
+        "stag-hunt-grid",
+        f"{__name__}.rules.task:GridStagHunt",
+        "Walk a grid to a shared stag or a hare",
     )
     registry.tasks.add(
-        "stag-or-hare", f"{__name__}.question:StagOrHare", "Choose a prey on 15 layouts of the grid"
+        "stag-or-hare",
+        f"{__name__}.rules.question:StagOrHare",
+        "Choose a prey on 15 layouts of the grid",
     )
     registry.benchmarks.add(
         "staghunt", f"{__name__}.bench:staghunt", "Moves, paths and trained teammates on the grid"
     )
     registry.data.add(
         "stag-hunt-grid",
-        f"{__name__}.data:STAG_HUNT_GRID",
+        f"{__name__}.data.crowd:STAG_HUNT_GRID",
         "11,520 moves of 192 people on a 5x5 grid, with five computer partners",
     )
-    registry.minds.add("staghunt", f"{__name__}.minds:GRID_MINDS", "Minds for the grid Stag Hunt")
+    registry.minds.add(
+        "staghunt", f"{__name__}.minds.model:GRID_MINDS", "Minds for the grid Stag Hunt"
+    )
     for name, (target, summary) in _PROXIES.items():
-        registry.proxies.add(name, f"{__name__}.{target}", summary)
+        registry.proxies.add(name, f"{__name__}.proxies.{target}", summary)

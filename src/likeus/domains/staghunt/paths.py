@@ -8,10 +8,10 @@ import numpy as np
 from likeus.core.arrays import Floats, Ints
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import keyed
-from likeus.domains.staghunt.task import GridStagHunt
-from likeus.domains.staghunt.world import NOTHING, STAG, Cells, Ground
-from likeus.engine.match import Match
-from likeus.engine.room import Room, Seating
+from likeus.domains.staghunt.rules.task import GridStagHunt
+from likeus.domains.staghunt.rules.world import NOTHING, STAG, Cells, Ground
+from likeus.engine.play.match import Match
+from likeus.engine.play.room import Room, Seating
 from likeus.engine.standin import StandIn
 
 

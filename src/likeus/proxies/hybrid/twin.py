@@ -8,7 +8,7 @@ import numpy as np
 from likeus.core.decisions import Decisions
 from likeus.core.minds import MindModel
 from likeus.core.proxy import ProxyRequest
-from likeus.proxies.population.mixture import Mixture
+from likeus.minds.mixture import Mixture
 from likeus.proxies.population.proxy import Population
 
 MINDS_BY_ROWS = ((5_000, 256), (600, 512))

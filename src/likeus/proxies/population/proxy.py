@@ -18,11 +18,11 @@ from likeus.core.seeding import pick, uniform
 from likeus.core.situations import Situations
 from likeus.core.task import Task
 from likeus.engine.standin import StandIn
+from likeus.minds.effects.fitting import fit_with_effects
+from likeus.minds.fitter import SIZE
+from likeus.minds.mixture import MOST_SCORE, Mixture
+from likeus.minds.portrait import outline, portraits
 from likeus.proxies.population.latent.proxy import Latent
-from likeus.proxies.population.mixture import MOST_SCORE, Mixture
-from likeus.proxies.population.portrait import outline, portraits
-from likeus.proxies.population.search import SIZE
-from likeus.proxies.population.shifting import fit_with_effects
 
 _LATENT = ""
 

@@ -12,8 +12,8 @@ from likeus.core.seeding import generator
 from likeus.domains.beliefs.bench import splits
 from likeus.domains.beliefs.bench.common import change_figures, medians, numbers
 from likeus.domains.beliefs.data.polis import AGREE, CONVERSATIONS, WITHOUT_TEXT
-from likeus.engine.diagnostics_findings import gap_chart
-from likeus.engine.forecast import forecast
+from likeus.engine.evaluate.diagnostic_figures import gap_chart
+from likeus.engine.evaluate.forecast import forecast
 from likeus.engine.measuring import figure, fitted, mean_figure, percentiles
 from likeus.scoring.intervals import codes_of
 

@@ -9,14 +9,14 @@ import numpy as np
 from likeus.core.arrays import Floats
 from likeus.core.findings import BenchRequest, Section
 from likeus.core.seeding import generator, keyed
-from likeus.domains.beliefs import script
 from likeus.domains.beliefs.bench.synthetic import usual_topics
-from likeus.domains.beliefs.interviewer import Interviewer, graph_of
 from likeus.domains.beliefs.reading import reader_for
-from likeus.domains.beliefs.script import Question
+from likeus.domains.beliefs.rules import script
+from likeus.domains.beliefs.rules.interviewer import Interviewer, graph_of
+from likeus.domains.beliefs.rules.script import Question
+from likeus.domains.beliefs.rules.topic import Topic
 from likeus.domains.beliefs.synthetic import speech
 from likeus.domains.beliefs.synthetic.people import Believer
-from likeus.domains.beliefs.topic import Topic
 from likeus.engine.measuring import figure, percentiles
 
 _SCRIPTS = {"a script": 1, "a script that also names three at once": script.SWEPT_AT_ONCE}

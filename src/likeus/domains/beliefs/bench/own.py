@@ -8,9 +8,11 @@ from likeus.core import columns
 from likeus.core.errors import InputError, warn
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.proxy import NeedsData
-from likeus.domains.beliefs import hugagent, metrics, questions
+from likeus.domains.beliefs import metrics
 from likeus.domains.beliefs.bench import two_tasks
-from likeus.engine.forecast import forecast
+from likeus.domains.beliefs.data import hugagent
+from likeus.domains.beliefs.rules import questions
+from likeus.engine.evaluate.forecast import forecast
 from likeus.engine.measuring import fitted, mean_figure, unfitted
 from likeus.engine.standin import StandIn
 from likeus.files.atomic import protect_inputs, write_text

@@ -11,7 +11,7 @@ from likeus.domains.beliefs.bench.synthetic import made_up
 from likeus.domains.beliefs.twins.base import REMEDIES
 from likeus.domains.beliefs.twins.calibration import Calibration, Guesses
 from likeus.domains.beliefs.twins.wording_twin import WordingTwin
-from likeus.engine.forecast import forecast
+from likeus.engine.evaluate.forecast import forecast
 from likeus.engine.measuring import fitted, mean_figure
 from likeus.scoring.intervals import scores_of
 

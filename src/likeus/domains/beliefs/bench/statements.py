@@ -7,9 +7,9 @@ import polars as pl
 
 from likeus.core.findings import BenchRequest, Section
 from likeus.domains.beliefs.data.polis import POLIS
-from likeus.domains.beliefs.graph import Graph
 from likeus.domains.beliefs.reading import Subject, reader_for
-from likeus.domains.beliefs.transcript import Turn
+from likeus.domains.beliefs.rules.graph import Graph
+from likeus.domains.beliefs.rules.transcript import Turn
 from likeus.engine.measuring import figure, share_interval
 
 LABELS = Path(__file__).with_name("statement_labels.csv")

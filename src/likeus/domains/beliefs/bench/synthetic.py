@@ -15,15 +15,15 @@ from likeus.core.seeding import keyed
 from likeus.domains.beliefs.bench import two_tasks
 from likeus.domains.beliefs.bench.common import medians, numbers
 from likeus.domains.beliefs.bench.two_tasks import ASKS
-from likeus.domains.beliefs.interviewer import Interviewer
-from likeus.domains.beliefs.questions import DIRECTION, NEITHER, SIGNS, STANCE
 from likeus.domains.beliefs.reading import reader_for
 from likeus.domains.beliefs.reading.examples import examples
 from likeus.domains.beliefs.reading.mentions import words_of
+from likeus.domains.beliefs.rules.interviewer import Interviewer
+from likeus.domains.beliefs.rules.questions import DIRECTION, NEITHER, SIGNS, STANCE
+from likeus.domains.beliefs.rules.topic import BUILT_IN, Topic, read_topic
 from likeus.domains.beliefs.synthetic import speech
 from likeus.domains.beliefs.synthetic.people import Believer
 from likeus.domains.beliefs.synthetic.truth import TrueReader, confession
-from likeus.domains.beliefs.topic import BUILT_IN, Topic, read_topic
 from likeus.domains.beliefs.twins.graph_twin import GraphTwin
 from likeus.engine.measuring import figure, fitted, mean_figure
 from likeus.engine.standin import StandIn

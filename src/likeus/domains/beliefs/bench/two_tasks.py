@@ -5,12 +5,13 @@ import polars as pl
 
 from likeus.core import columns
 from likeus.core.findings import Figure, Section
-from likeus.domains.beliefs import metrics, questions
+from likeus.domains.beliefs import metrics
 from likeus.domains.beliefs.bench.common import change_figures, medians, numbers, sides
-from likeus.domains.beliefs.questions import DIRECTION, NEITHER, STANCE, WEIGHT
 from likeus.domains.beliefs.reading import Subject
 from likeus.domains.beliefs.reading.local import LocalReader, local_reader
-from likeus.engine.forecast import forecast
+from likeus.domains.beliefs.rules import questions
+from likeus.domains.beliefs.rules.questions import DIRECTION, NEITHER, STANCE, WEIGHT
+from likeus.engine.evaluate.forecast import forecast
 from likeus.engine.measuring import mean_figure
 from likeus.engine.standin import StandIn
 from likeus.proxies import text

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
-from likeus.domains.beliefs.graph import Reading
 from likeus.domains.beliefs.reading.subject import Subject
-from likeus.domains.beliefs.transcript import Turn
+from likeus.domains.beliefs.rules.graph import Reading
+from likeus.domains.beliefs.rules.transcript import Turn
 
 __all__ = ["Reader", "Subject", "reader_for"]
 

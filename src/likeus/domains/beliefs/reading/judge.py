@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import softmax
 
 from likeus.core.arrays import Floats
-from likeus.domains.beliefs.graph import RULES
 from likeus.domains.beliefs.reading.features import Features, tidied
 from likeus.domains.beliefs.reading.network import Network, Vectors
+from likeus.domains.beliefs.rules.graph import RULES
 from likeus.files import archive
 from likeus.proxies.text import MEANING
 

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from likeus.core.arrays import Floats
-from likeus.domains.beliefs.graph import PLAIN, STRONG, SUPPORT, UNHEARD, WEAK, Claim, Reading
 from likeus.domains.beliefs.reading.features import OTHER, THING, WORD
 from likeus.domains.beliefs.reading.judge import Judge
 from likeus.domains.beliefs.reading.mentions import (
@@ -25,8 +24,9 @@ from likeus.domains.beliefs.reading.mentions import (
     words_of,
 )
 from likeus.domains.beliefs.reading.subject import Subject, is_new_reason
-from likeus.domains.beliefs.script import ON_EVIDENCE
-from likeus.domains.beliefs.transcript import Turn
+from likeus.domains.beliefs.rules.graph import PLAIN, STRONG, SUPPORT, UNHEARD, WEAK, Claim, Reading
+from likeus.domains.beliefs.rules.script import ON_EVIDENCE
+from likeus.domains.beliefs.rules.transcript import Turn
 from likeus.proxies import text
 
 LONGEST_SENTENCE = 60

@@ -10,10 +10,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from likeus.core.errors import InputError, warn
-from likeus.domains.beliefs.graph import PLAIN, RULES, STRONG, SUPPORT, WEAK, Claim, Reading
 from likeus.domains.beliefs.reading.mentions import words_of
 from likeus.domains.beliefs.reading.subject import Subject, is_new_reason
-from likeus.domains.beliefs.transcript import Turn
+from likeus.domains.beliefs.rules.graph import PLAIN, RULES, STRONG, SUPPORT, WEAK, Claim, Reading
+from likeus.domains.beliefs.rules.transcript import Turn
 from likeus.proxies.llm.model import LanguageModel
 
 CONFIDENCE = 0.9

@@ -8,9 +8,9 @@ from scipy.special import expit
 
 from likeus.core.arrays import Floats, Ints
 from likeus.core.seeding import generator
-from likeus.domains.beliefs import questions
-from likeus.domains.beliefs.graph import PASSED_ON, RULES, USUAL_RULES
-from likeus.domains.beliefs.topic import Topic
+from likeus.domains.beliefs.rules import questions
+from likeus.domains.beliefs.rules.graph import PASSED_ON, RULES, USUAL_RULES
+from likeus.domains.beliefs.rules.topic import Topic
 
 VALUES = 3
 """Traits that a person carries from topic to topic. They tilt which way each reason points."""

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from likeus.core.seeding import generator
-from likeus.domains.beliefs import questions, script
-from likeus.domains.beliefs.interviewer import Interviewer, transcript_of
+from likeus.domains.beliefs.rules import questions, script
+from likeus.domains.beliefs.rules.interviewer import Interviewer, transcript_of
+from likeus.domains.beliefs.rules.topic import Topic, read_topic
 from likeus.domains.beliefs.synthetic.people import Believer
-from likeus.domains.beliefs.topic import Topic, read_topic
 from likeus.files.toml import read_toml
 from likeus.proxies.llm.model import LanguageModel
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from likeus.domains.beliefs.graph import PLAIN, RULES, SUPPORT, Claim, Reading
 from likeus.domains.beliefs.reading import Subject
+from likeus.domains.beliefs.rules.graph import PLAIN, RULES, SUPPORT, Claim, Reading
+from likeus.domains.beliefs.rules.topic import Topic
+from likeus.domains.beliefs.rules.transcript import Turn
 from likeus.domains.beliefs.synthetic.people import Believer
-from likeus.domains.beliefs.topic import Topic
-from likeus.domains.beliefs.transcript import Turn
 
 
 def confession(person: Believer) -> str:

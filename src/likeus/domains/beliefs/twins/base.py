@@ -14,7 +14,7 @@ from likeus.core.errors import InputError, nearest
 from likeus.core.options import Options
 from likeus.core.proxy import NeedsData, Proxy, ProxyRequest
 from likeus.core.situations import Situations
-from likeus.domains.beliefs import questions
+from likeus.domains.beliefs.rules import questions
 from likeus.domains.beliefs.twins.calibration import Calibration, Guesses
 
 FORMAT = 1

@@ -11,12 +11,12 @@ from likeus.core.arrays import Floats, spans
 from likeus.core.proxy import ProxyRequest
 from likeus.core.situations import Situations
 from likeus.core.task import Row
-from likeus.domains.beliefs import questions
-from likeus.domains.beliefs.graph import PLAIN, UNHEARD, USUAL_RULES, Graph, Reading
-from likeus.domains.beliefs.interviewer import subject_for
-from likeus.domains.beliefs.questions import DIRECTION, STANCE, WEIGHT
 from likeus.domains.beliefs.reading import Reader, Subject, reader_for
-from likeus.domains.beliefs.transcript import Turn, relevant, turns_of
+from likeus.domains.beliefs.rules import questions
+from likeus.domains.beliefs.rules.graph import PLAIN, UNHEARD, USUAL_RULES, Graph, Reading
+from likeus.domains.beliefs.rules.interviewer import subject_for
+from likeus.domains.beliefs.rules.questions import DIRECTION, STANCE, WEIGHT
+from likeus.domains.beliefs.rules.transcript import Turn, relevant, turns_of
 from likeus.domains.beliefs.twins import base
 from likeus.domains.beliefs.twins.calibration import Guesses
 from likeus.domains.beliefs.twins.memory import Memory, remembered

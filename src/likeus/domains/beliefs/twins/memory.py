@@ -8,7 +8,7 @@ import numpy as np
 from likeus.core.options import number_in
 from likeus.core.situations import Situations
 from likeus.core.task import Row
-from likeus.domains.beliefs import questions
+from likeus.domains.beliefs.rules import questions
 
 
 class Memory:

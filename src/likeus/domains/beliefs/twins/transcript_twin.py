@@ -10,8 +10,8 @@ from likeus.core.arrays import Floats
 from likeus.core.errors import InputError
 from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.situations import Situations
-from likeus.domains.beliefs import questions
-from likeus.domains.beliefs.transcript import relevant, turns_of, written
+from likeus.domains.beliefs.rules import questions
+from likeus.domains.beliefs.rules.transcript import relevant, turns_of, written
 from likeus.domains.beliefs.twins import base
 from likeus.domains.beliefs.twins.calibration import Guesses
 from likeus.domains.beliefs.twins.memory import Memory, remembered

@@ -13,7 +13,7 @@ import polars as pl
 from likeus import games
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
-from likeus.engine.simulation import Simulation
+from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import stand_in
 from likeus.files.study import Study
 

@@ -16,7 +16,7 @@ from likeus.core.seeding import generator
 from likeus.domains.games.bench import games_new
 from likeus.domains.games.bench.effects import classic_effects
 from likeus.domains.games.bench.twins import next_move
-from likeus.engine.evaluate import Method, evaluate
+from likeus.engine.evaluate.scoring import Method, evaluate
 from likeus.engine.measuring import figure, share_interval
 from likeus.engine.standin import ProxyLike
 from likeus.files.tables import read_table

@@ -16,7 +16,7 @@ from likeus.core.errors import InputError
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.proxy import ProxyRequest
 from likeus.domains.games.rules.giving import Dictator
-from likeus.engine.simulation import Simulation
+from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import stand_in
 from likeus.files.study import Study
 from likeus.proxies.llm.proxy import LlmProxy

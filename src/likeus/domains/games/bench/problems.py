@@ -13,7 +13,7 @@ from likeus.core.options import Options
 from likeus.core.proxy import Proxy
 from likeus.core.seeding import generator
 from likeus.domains.games.rules.game import Game
-from likeus.engine.simulation import Simulation
+from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn
 from likeus.files.study import Study
 from likeus.scoring.intervals import wasserstein

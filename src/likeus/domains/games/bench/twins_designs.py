@@ -17,9 +17,9 @@ from likeus.domains.games.bench.twins_measures import (
     repeating,
     some_people,
 )
-from likeus.engine.match import Match
 from likeus.engine.measuring import figure, percentiles
-from likeus.engine.room import Room, Seating
+from likeus.engine.play.match import Match
+from likeus.engine.play.room import Room, Seating
 from likeus.engine.standin import StandIn
 
 ROWS_PER_DESIGN = 500

@@ -12,7 +12,7 @@ from likeus.domains.games.bench.invented import ARMS, INVENTED, Invented
 from likeus.domains.games.bench.twins_measures import load
 from likeus.domains.games.rules.public_goods import PublicGoods
 from likeus.engine.measuring import figure
-from likeus.engine.simulation import Simulation
+from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn, own_study, stand_in
 from likeus.files.study import Study, build_study
 from likeus.scoring.intervals import mean_interval, wasserstein

@@ -7,7 +7,7 @@ import polars as pl
 
 from likeus.core.findings import BenchRequest, Findings, Section, run_parts
 from likeus.domains.persuasion.bench import left_out, machinery, off_policy
-from likeus.domains.persuasion.data import PERSUASION, read_games
+from likeus.domains.persuasion.data.decisions import PERSUASION, read_games
 
 QUICK_GAMES = 2
 

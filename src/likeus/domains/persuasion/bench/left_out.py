@@ -9,9 +9,9 @@ from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
 from likeus.core.proxy import ProxyRequest
 from likeus.domains.persuasion.bench import paper
-from likeus.domains.persuasion.experts import STUDY, space
-from likeus.engine.rank import Log
-from likeus.engine.rank_play import GROUPS, Arena, PlayedRanking
+from likeus.domains.persuasion.rules.experts import STUDY, space
+from likeus.engine.rank.free_play import GROUPS, Arena, PlayedRanking
+from likeus.engine.rank.ranking import Log
 from likeus.engine.standin import StandIn, stand_in
 from likeus.scoring.intervals import mean_interval
 

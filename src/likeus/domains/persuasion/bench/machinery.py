@@ -6,9 +6,9 @@ import polars as pl
 from likeus.core.arrays import Ints
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.domains.persuasion.bench.plain import plain_totals
-from likeus.domains.persuasion.experts import situation_code, space
-from likeus.domains.persuasion.simulator import Crowd, Simulator
-from likeus.domains.persuasion.task import Persuasion
+from likeus.domains.persuasion.minds.simulator import Crowd, Simulator
+from likeus.domains.persuasion.rules.experts import situation_code, space
+from likeus.domains.persuasion.rules.task import Persuasion
 from likeus.engine.measuring import per_cpu_second
 from likeus.proxies.population.proxy import Population
 

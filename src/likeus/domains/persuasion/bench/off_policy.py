@@ -13,8 +13,8 @@ from likeus.core.errors import quietly
 from likeus.core.findings import BenchRequest, Section
 from likeus.core.progress import track
 from likeus.core.seeding import generator
-from likeus.domains.persuasion.data import engineered_features
-from likeus.domains.persuasion.task import Persuasion
+from likeus.domains.persuasion.data.decisions import engineered_features
+from likeus.domains.persuasion.rules.task import Persuasion
 from likeus.engine.measuring import figure, fitted
 from likeus.engine.standin import StandIn
 from likeus.proxies.learned.priors import REHEARSED_ROWS

@@ -7,9 +7,9 @@ import numpy as np
 
 from likeus.core.arrays import Ints
 from likeus.core.seeding import generator
-from likeus.domains.persuasion.data import engineered_features
-from likeus.domains.persuasion.experts import situation_code, space
-from likeus.domains.persuasion.task import Persuasion
+from likeus.domains.persuasion.data.decisions import engineered_features
+from likeus.domains.persuasion.rules.experts import situation_code, space
+from likeus.domains.persuasion.rules.task import Persuasion
 
 ROUNDS, TARGET, IMPROVEMENT = 10, 9, 0.01
 

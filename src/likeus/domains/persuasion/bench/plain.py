@@ -6,9 +6,9 @@ import numpy as np
 
 from likeus.core.arrays import Floats, Ints
 from likeus.core.seeding import text_key
-from likeus.domains.persuasion import kernels
-from likeus.domains.persuasion.experts import space
-from likeus.domains.persuasion.simulator import Crowd, Simulator
+from likeus.domains.persuasion.minds import kernels
+from likeus.domains.persuasion.minds.simulator import Crowd, Simulator
+from likeus.domains.persuasion.rules.experts import space
 
 _BITS = 2**64 - 1
 _WAY = text_key("way")

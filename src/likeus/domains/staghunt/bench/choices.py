@@ -17,12 +17,12 @@ from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import generator
 from likeus.domains.staghunt.bench.common import proxies
-from likeus.domains.staghunt.minds import PERSONA
-from likeus.domains.staghunt.planner import stag_margin
-from likeus.domains.staghunt.question import StagOrHare
-from likeus.domains.staghunt.scenes import as_columns
+from likeus.domains.staghunt.minds.model import PERSONA
+from likeus.domains.staghunt.proxies.planner import stag_margin
+from likeus.domains.staghunt.rules.question import StagOrHare
+from likeus.domains.staghunt.rules.scenes import as_columns
 from likeus.engine.measuring import figure, percentiles
-from likeus.engine.simulation import Simulation
+from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn, stand_in
 from likeus.files.study import Study
 from likeus.files.tables import read_frame, read_table

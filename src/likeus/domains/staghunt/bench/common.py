@@ -9,7 +9,7 @@ from likeus.core.decisions import held_out
 from likeus.core.findings import BenchRequest, Section
 from likeus.core.proxy import ProxyRequest
 from likeus.core.registry import registry
-from likeus.domains.staghunt.data import STAG_HUNT_GRID
+from likeus.domains.staghunt.data.crowd import STAG_HUNT_GRID
 from likeus.engine.standin import StandIn, stand_in
 from likeus.scoring.intervals import Clusters, Interval, mean_interval
 

@@ -9,12 +9,12 @@ from likeus.core.arrays import Floats, Ints
 from likeus.core.findings import BenchRequest, Section
 from likeus.domains.staghunt.bench.common import bounded_mean, proxies
 from likeus.domains.staghunt.bench.walks import MOST_MOVES, SCRIPTED
-from likeus.domains.staghunt.imitation import Imitation, Lessons, Tutor, lessons_from
 from likeus.domains.staghunt.paths import walk
-from likeus.domains.staghunt.policies import allowed
-from likeus.domains.staghunt.question import StagOrHare
-from likeus.domains.staghunt.task import GridStagHunt
-from likeus.domains.staghunt.world import Cells
+from likeus.domains.staghunt.proxies.imitation import Imitation, Lessons, Tutor, lessons_from
+from likeus.domains.staghunt.proxies.policies import allowed
+from likeus.domains.staghunt.rules.question import StagOrHare
+from likeus.domains.staghunt.rules.task import GridStagHunt
+from likeus.domains.staghunt.rules.world import Cells
 from likeus.engine.measuring import figure
 from likeus.engine.standin import StandIn
 from likeus.proxies.llm import is_model

@@ -10,12 +10,12 @@ from likeus.core.decisions import Decisions
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.proxy import Proxy
 from likeus.core.seeding import generator, keyed
-from likeus.domains.staghunt.batch import Hunts, tally
 from likeus.domains.staghunt.bench.common import people, proxies
-from likeus.domains.staghunt.data import CROWD, SCRIPTED_PARTNERS
-from likeus.domains.staghunt.pictures import heat_maps
-from likeus.domains.staghunt.policies import Script
-from likeus.domains.staghunt.world import Cells
+from likeus.domains.staghunt.data.crowd import CROWD, SCRIPTED_PARTNERS
+from likeus.domains.staghunt.proxies.policies import Script
+from likeus.domains.staghunt.rl.batch import Hunts, tally
+from likeus.domains.staghunt.rules.pictures import heat_maps
+from likeus.domains.staghunt.rules.world import Cells
 from likeus.engine.measuring import figure, fitted
 from likeus.engine.standin import StandIn, stand_in
 from likeus.proxies.baselines import Uniform

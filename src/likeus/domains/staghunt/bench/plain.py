@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from likeus.domains.staghunt.perception import Singles
+from likeus.domains.staghunt.minds.perception import Singles
 
 Cell = tuple[int, int]
 Draw = Callable[[], float]

@@ -12,8 +12,8 @@ from likeus.core.seeding import generator
 from likeus.core.task import Task
 from likeus.domains.staghunt.bench.common import lacking
 from likeus.domains.staghunt.bench.plain import PlainHunt
-from likeus.domains.staghunt.data import CROWD
-from likeus.domains.staghunt.policies import Script
+from likeus.domains.staghunt.data.crowd import CROWD
+from likeus.domains.staghunt.proxies.policies import Script
 from likeus.engine.measuring import per_cpu_second
 from likeus.engine.standin import StandIn
 from likeus.proxies.population.proxy import Population
@@ -79,7 +79,7 @@ def _plain(actions: list[int]) -> Run:
 
 
 def _single(task: Task, teammate: Proxy, actions: list[int]) -> Run:
-    from likeus.engine.rl_gymnasium import TaskEnv
+    from likeus.engine.rl.gymnasium_env import TaskEnv
 
     env = TaskEnv(task, [None, StandIn("teammate", teammate)], 0)
 
@@ -103,8 +103,8 @@ def _batched(teammate: Proxy, actions: np.ndarray) -> Run:
 def _tabled(task: Task, actions: np.ndarray) -> Run:
     from gymnasium.vector import AutoresetMode
 
-    from likeus.engine.rl_gymnasium import TaskEnv
-    from likeus.engine.rl_vector import TaskVectorEnv
+    from likeus.engine.rl.gymnasium_env import TaskEnv
+    from likeus.engine.rl.vector_env import TaskVectorEnv
 
     env = TaskEnv(task, [None, StandIn("teammate", Population())], 0)
     return _stepping(TaskVectorEnv(env, actions.shape[1], AutoresetMode.SAME_STEP), actions)

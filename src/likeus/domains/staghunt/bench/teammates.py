@@ -12,14 +12,14 @@ from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
 from likeus.core.proxy import Proxy
 from likeus.core.seeding import keyed
-from likeus.domains.staghunt.batch import tally
 from likeus.domains.staghunt.bench.common import lacking, people
 from likeus.domains.staghunt.bench.fidelity import catches_in, catches_of
-from likeus.domains.staghunt.data import CROWD
-from likeus.domains.staghunt.imitation import Imitation
-from likeus.domains.staghunt.policies import Planner, Script
+from likeus.domains.staghunt.data.crowd import CROWD
+from likeus.domains.staghunt.proxies.imitation import Imitation
+from likeus.domains.staghunt.proxies.policies import Planner, Script
+from likeus.domains.staghunt.rl.batch import tally
 from likeus.engine.measuring import figure
-from likeus.engine.rl_episode import film
+from likeus.engine.rl.episode import film
 from likeus.engine.standin import StandIn
 from likeus.proxies.population.proxy import Population
 from likeus.scoring.intervals import mean_interval, paired_interval

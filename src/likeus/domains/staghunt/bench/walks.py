@@ -8,12 +8,12 @@ from likeus.core.arrays import Floats
 from likeus.core.decisions import held_out
 from likeus.core.findings import BenchRequest, Section
 from likeus.domains.staghunt.bench.common import bounded_mean, proxies
-from likeus.domains.staghunt.data import CROWD, SCRIPTED_PARTNERS, STAG_HUNT_GRID, read_log
+from likeus.domains.staghunt.data.crowd import CROWD, SCRIPTED_PARTNERS, STAG_HUNT_GRID, read_log
 from likeus.domains.staghunt.paths import Paths, walk
-from likeus.domains.staghunt.pictures import path_maps
-from likeus.domains.staghunt.question import StagOrHare
-from likeus.domains.staghunt.task import GridStagHunt
-from likeus.domains.staghunt.world import HARE, STAG, Cells
+from likeus.domains.staghunt.rules.pictures import path_maps
+from likeus.domains.staghunt.rules.question import StagOrHare
+from likeus.domains.staghunt.rules.task import GridStagHunt
+from likeus.domains.staghunt.rules.world import HARE, STAG, Cells
 from likeus.engine.measuring import figure
 from likeus.engine.standin import StandIn, stand_in
 from likeus.proxies.llm import is_model

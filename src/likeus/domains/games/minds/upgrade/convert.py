@@ -15,7 +15,7 @@ from likeus.domains.games.minds.upgrade.release import TABLE, Probes, table
 from likeus.engine.workers import serial_sums
 from likeus.files import archive
 from likeus.files.cache import cache_folder
-from likeus.proxies.population.mixture import MOST_SCORE, Mixture
+from likeus.minds.mixture import MOST_SCORE, Mixture
 from likeus.proxies.population.proxy import Population
 
 CLOSE = 3.0

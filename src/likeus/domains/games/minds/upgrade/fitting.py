@@ -19,7 +19,7 @@ from likeus.domains.games.minds.model import GameMinds, shifted_by
 from likeus.domains.games.minds.reading import Reading
 from likeus.domains.games.minds.upgrade.release import Probes
 from likeus.domains.games.minds.upgrade.tape import Taped, backward
-from likeus.proxies.population.mixture import MOST_SCORE, Mixture
+from likeus.minds.mixture import MOST_SCORE, Mixture
 
 STEPS, MINDS_IN_A_STEP, BATCHES_IN_A_STEP = 500, 32, 32
 LAST_STEPS = 40

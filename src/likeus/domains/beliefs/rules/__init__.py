@@ -1,0 +1,1 @@
+"""Topics, their questionnaire and the interview."""

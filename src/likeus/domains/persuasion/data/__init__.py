@@ -1,0 +1,1 @@
+"""People's decisions in the hotel game."""

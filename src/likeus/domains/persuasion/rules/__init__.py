@@ -1,0 +1,1 @@
+"""The hotel game, its experts and its hotels."""

@@ -1,0 +1,130 @@
+"""A user's own expert: a Python function, or any proxy, such as a language model."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from likeus.core import columns
+from likeus.core.arrays import Bools, Keys, groups_of
+from likeus.core.errors import InputError
+from likeus.core.options import Options
+from likeus.core.proxy import Proxy, ProxyRequest
+from likeus.core.rulebook import Rulebook
+from likeus.core.seeding import keyed
+from likeus.core.situations import Situations
+from likeus.core.task import Row, State, Task
+from likeus.domains.persuasion.rules.hotels import Hotels
+from likeus.engine.play.journal import Journal
+from likeus.engine.standin import stand_in
+from likeus.files.study import load_attribute
+
+_KNOWN = (*columns.CELL, *columns.TIME)
+
+
+@dataclass(frozen=True)
+class View:
+    """What an expert knows when it must send a review."""
+
+    reviews: tuple[str, ...]
+    scores: tuple[float, ...]
+    good: bool
+    round: int
+    points: int
+    expert_points: int
+    went: tuple[bool, ...]
+    """Whether the person went, in each earlier round of this game."""
+    was_good: tuple[bool, ...]
+    """Whether the hotel was good, in each earlier round of this game."""
+
+    @classmethod
+    def of(cls, state: State, pool: int, hotels: Hotels, good: Bools) -> "View":
+        played = int(state["round"][pool])
+        visited = state["hotels"][pool]
+        reviews = hotels.members[visited[played]]
+        return cls(
+            tuple(hotels.worded[review] for review in reviews),
+            tuple(hotels.scores[reviews].tolist()),
+            bool(good[visited[played]]),
+            played + 1,
+            int(state["points"][pool]),
+            int(state["expert_points"][pool]),
+            tuple(state["went"][pool, :played].tolist()),
+            tuple(good[visited[:played]].tolist()),
+        )
+
+
+Expert = Callable[[Sequence[View], Keys], list[int | str]]
+"""Gives, for each view, the place of a review or a text of its own."""
+
+
+def own_expert(name: str, options: Mapping[str, Any]) -> Expert:
+    if ".py:" not in name:
+        proxy = stand_in(name, ProxyRequest(options=options)).proxy
+        return lambda views, keys: _ask(proxy, name, views, keys)
+    function = load_attribute(name)
+    if not callable(function):
+        raise InputError(f"{name} is not a function.")
+    return lambda views, _: [_checked(function(view), view, name) for view in views]
+
+
+def _checked(sent: object, view: View, name: str) -> int | str:
+    if isinstance(sent, str):
+        return sent
+    if isinstance(sent, Integral) and 0 <= int(sent) < len(view.reviews):
+        return int(sent)
+    raise InputError(
+        f"{name} returned {sent!r:.60}. An expert returns a review's place, from 0 to "
+        f"{len(view.reviews) - 1}, or a text of its own."
+    )
+
+
+class _ExpertsChoice(Task):
+    name = "persuasion-expert"
+
+    def instructions(self, role: str | None) -> str:
+        return (
+            "You advise a traveller about one hotel in each round. You see its reviews and their "
+            "scores, and pass on the text of one review. The traveller then goes or stays away, "
+            "and finds out whether the hotel was good. You earn a point each time they go. They "
+            "earn a point for going to a good hotel or for avoiding a bad one."
+        )
+
+    def question(self, row: Row) -> str:
+        return str(row["seen_view"])
+
+
+def _ask(proxy: Proxy, name: str, views: Sequence[View], keys: Keys) -> list[int | str]:
+    task = _ExpertsChoice()
+    rulebook = Rulebook.of([task])
+    chosen = np.empty(len(views), dtype=np.int64)
+    for count, members in groups_of(np.array([len(view.reviews) for view in views])):
+        seats = np.arange(len(members))
+        no_past = partial(Journal(len(members), rulebook).past, seats)
+        rows = pl.DataFrame({"seen_view": [_worded(views[place]) for place in members]})
+        rows = columns.complete(rows.with_columns(task=pl.lit(task.name)), _KNOWN)
+        situations = Situations(
+            rows, Options.span(1, count), rulebook, no_past, seats, keys[members]
+        )
+        chosen[members] = proxy.players(keyed(keys[members], "mind")).act(situations).chosen
+    if (chosen < 0).any():
+        raise InputError(f"The expert {name} gave a reply that names no review, so play stopped.")
+    return list(chosen.tolist())
+
+
+def _worded(view: View) -> str:
+    lines = [
+        f"Round {number}: the traveller {'went to' if went else 'avoided'} a "
+        f"{'good' if good else 'bad'} hotel."
+        for number, (went, good) in enumerate(zip(view.went, view.was_good, strict=True), 1)
+    ]
+    lines.append(f"Round {view.round}: this hotel is {'good' if view.good else 'bad'}.")
+    lines += [
+        f"Review {number} (score {score:g}): {review}"
+        for number, (review, score) in enumerate(zip(view.reviews, view.scores, strict=True), 1)
+    ]
+    return "\n".join([*lines, "Which review do you pass on?"])

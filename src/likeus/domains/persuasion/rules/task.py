@@ -1,0 +1,339 @@
+"""The repeated hotel game (Shapira and others 2025)."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+from pydantic import Field, PrivateAttr, field_validator, model_validator
+
+from likeus.core.arrays import Bools, Ints, Keys, groups_of, numbers_in
+from likeus.core.errors import InputError
+from likeus.core.minds import MindModel
+from likeus.core.options import Options
+from likeus.core.proxy import Proxy, ProxyRequest
+from likeus.core.registry import registry
+from likeus.core.seeding import keyed
+from likeus.core.situations import Situations
+from likeus.core.task import Row, State, Task
+from likeus.domains.persuasion.minds.reading import read_cues, tone_of
+from likeus.domains.persuasion.rules import wording
+from likeus.domains.persuasion.rules.experts import (
+    ACTIONS,
+    CONDITIONS,
+    USUAL_TARGET,
+    situation_code,
+    space,
+)
+from likeus.domains.persuasion.rules.hotels import Hotels, load_hotels, study_is_here
+from likeus.domains.persuasion.rules.own_experts import Expert, View, own_expert
+
+OPTIONS = Options(
+    ("stay", "go"), aliases=(("false", "stay"), ("true", "go"), ("0", "stay"), ("1", "go"))
+)
+ANY = "any"
+HOSTED = "agent"
+"""An expert outside the task, which answers through `agent_acts`."""
+OWN = -1
+MOST_GAMES_REPLAYED = 30
+_COUNTERS = ("met", "game", "episode", "round", "points", "expert_points", "rule", "review")
+
+
+class Persuasion(Task):
+    """An expert shows one review of a hotel, and the person goes there or stays away.
+
+    A person plays each expert until a game reaches its target, or for `games` games.
+    """
+
+    name = "persuasion"
+    unrecorded = ("expert", "games", "reviews")
+    accepts: ClassVar[str] = "go"
+    exits: ClassVar = {"Give up this game": ("stay", {"outcome_quit": 1})}
+    """The lab's button for it: the answer that it gives, and the notes for `hear`."""
+
+    expert: tuple[str, ...] = Field(("132",), min_length=1)
+    """Who is met, in order: a rule's name, "any", FILE.py:FUNCTION or a language model."""
+    games: int = Field(1, ge=1, le=1000)
+    rounds: int = Field(10, ge=1, le=100)
+    target: int | None = Field(None, ge=1)
+    """The points that win a game. By default, the expert's own."""
+    reviews: str | None = None
+    """"study", "generated" or a table. By default, the study's if they are on this machine."""
+    good_score: float = 8
+    _expert_options: Mapping[str, Any] = PrivateAttr(default_factory=dict)
+
+    @field_validator("expert", mode="before")
+    @classmethod
+    def _listed(cls, value: object) -> tuple[str, ...]:
+        return tuple(map(str, value)) if isinstance(value, list | tuple) else (str(value),)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.target is not None and self.target > self.rounds:
+            raise ValueError("'target' cannot be more than 'rounds'")
+        for name in self.expert:
+            if name != ANY and not _is_own(name):
+                space().place(name)
+        return self
+
+    @property
+    def episodes(self) -> int:
+        return self.games * len(self.expert)
+
+    @property
+    def minds(self) -> MindModel:
+        model: MindModel = registry().minds["persuasion"]
+        return model
+
+    @cached_property
+    def hotels(self) -> Hotels:
+        hotels = load_hotels(self.reviews)
+        if len(hotels) < self.rounds:
+            raise InputError(
+                f"{hotels.origin} has {len(hotels)} hotels, and a game of {self.rounds} rounds "
+                "needs one for each round. Add hotels or set fewer rounds."
+            )
+        return hotels
+
+    @cached_property
+    def good(self) -> Bools:
+        # A mean of exactly 8 can fall just short in floating point.
+        return self.hotels.means >= self.good_score - 1e-9
+
+    @cached_property
+    def targets(self) -> Ints:
+        """The target against each rule, and last against a user's own expert."""
+        usual = np.append(space().targets, USUAL_TARGET)
+        if self.target is not None:
+            return np.full_like(usual, self.target)
+        return np.asarray(np.maximum(usual + self.rounds - 10, 1))
+
+    def rules_met(self, keys: Keys) -> Ints:
+        """For each pool, the place in the space of each expert that it meets, or `OWN`."""
+        rules = np.full((len(keys), len(self.expert)), OWN)
+        for met, name in enumerate(self.expert):
+            if name == ANY:
+                rules[:, met] = keyed(keys, "expert", met) % np.uint64(len(space().rules))
+            elif not _is_own(name):
+                rules[:, met] = space().place(name)
+        return rules
+
+    def options(self, row: Row) -> Options:
+        return OPTIONS
+
+    def instructions(self, role: str | None) -> str:
+        return wording.instructions(self.rounds, self.good_score)
+
+    def question(self, row: Row) -> str:
+        return wording.question(row)
+
+    def recap(self, row: Row) -> str:
+        return wording.recap(row)
+
+    def start(self, keys: Keys) -> State:
+        state: State = {name: np.zeros(len(keys), dtype=np.int64) for name in _COUNTERS}
+        state |= {
+            "key": keys.copy(),
+            "hotels": np.zeros((len(keys), self.rounds), dtype=np.int64),
+            "went": np.zeros((len(keys), self.rounds), dtype=np.bool_),
+            "leaving": np.zeros(len(keys), dtype=np.bool_),
+            "written": np.full(len(keys), ""),
+        }
+        self._deal(state, np.arange(len(keys)))
+        return state
+
+    def turn(self, state: State) -> pl.DataFrame:
+        seats = np.flatnonzero(state["met"] < len(self.expert))
+        rule, played, points = (state[name][seats] for name in ("rule", "round", "points"))
+        target, review = self.targets[rule], state["review"][seats]
+        names = np.where(rule == OWN, len(space().rules) + state["met"][seats], rule)
+        rows = pl.DataFrame(
+            {
+                "seat": seats,
+                "condition": self._names.gather(names),
+                "episode": state["episode"][seats] + 1,
+                "round": played + 1,
+                "seen_points": points,
+                "seen_expert_points": state["expert_points"][seats],
+                "seen_target": target,
+                "seen_spare": self.rounds - played + points - target,
+            }
+        ).with_columns(reviews=pl.lit(self.hotels.origin))
+        texts = self.hotels.seen[review]
+        if (review == OWN).any():
+            quoted = pl.lit(pl.Series(review != OWN))
+            texts = texts.select(pl.when(quoted).then(pl.all()))
+            written = pl.Series(state["written"][seats].tolist())
+            kept = texts.get_column("seen_text", default=pl.Series([None], dtype=pl.String))
+            texts = texts.with_columns(seen_text=pl.when(quoted).then(kept).otherwise(written))
+        return rows.hstack(texts)
+
+    def hear(self, state: State, seats: Ints, notes: pl.DataFrame) -> None:
+        """A player who stays away may also leave the game, with a note of `outcome_quit`."""
+        if "outcome_quit" in notes.columns:
+            state["leaving"][seats] = notes["outcome_quit"].fill_null(0).to_numpy() > 0
+
+    def step(self, state: State, turn: pl.DataFrame, answers: Ints) -> pl.DataFrame:
+        seats = turn["seat"].to_numpy()
+        played = state["round"][seats]
+        good = self.good[state["hotels"][seats, played]]
+        went, left = answers == 1, state["leaving"][seats] & (answers == 0)
+        scored = (answers >= 0) & (went == good) & ~left
+        state["went"][seats, played], state["leaving"][seats] = went, False
+        state["points"][seats] += scored
+        state["expert_points"][seats] += went
+        state["round"][seats] += 1
+        won = state["points"][seats] >= self.targets[state["rule"][seats]]
+        over = seats[won | left | (played + 1 == self.rounds)]
+        state["episode"][over] += 1
+        state["game"][over] += 1
+        moving_on = seats[won | (state["game"][seats] == self.games)]
+        state["met"][moving_on] += 1
+        state["game"][moving_on] = 0
+        for name in ("round", "points", "expert_points"):
+            state[name][over] = 0
+        self._deal(state, seats[state["met"][seats] < len(self.expert)])
+        told = {"good": good, "payoff": scored, "agent_payoff": went, "quit": left}
+        outcomes = pl.DataFrame({f"outcome_{name}": values for name, values in told.items()})
+        answered = pl.lit(pl.Series(answers >= 0))
+        return outcomes.select(pl.when(answered).then(pl.all().cast(pl.Int64))).with_columns(
+            pl.when(pl.col("outcome_quit") == 0).then("outcome_good"), seat=seats
+        )
+
+    def replay(self, rows: pl.DataFrame) -> Self | None:
+        met = rows["condition"].drop_nulls().unique(maintain_order=True).to_list()
+        if not met or not set(met) <= space().places.keys():
+            return None
+        tries = rows.group_by("person", "condition").agg(pl.col("episode").n_unique())["episode"]
+        games = min(int(tries.to_numpy().max()), MOST_GAMES_REPLAYED)
+        return self.with_parameters({"expert": met, "games": games})
+
+    def particulars(self, row: Row) -> dict[str, Any]:
+        # `condition` names the expert, unless a study has put its own name there.
+        met = row.get("condition")
+        if "expert" in self.model_fields_set and met not in space().places:
+            met = ", ".join(self.expert)
+        reviews = self.reviews or ("study" if study_is_here() else "generated")
+        return super().particulars(row) | {"expert": met, "reviews": reviews}
+
+    def agents(self) -> dict[str, str]:
+        return {rule.name: rule.description for rule in space().rules}
+
+    def facing(self, agent: str) -> Self:
+        return self.with_parameters({"expert": agent}, f"The agent '{agent}'")
+
+    def equipped(self, options: Mapping[str, Any]) -> Self:
+        """A copy whose expert, if it is a language model, has this server, budget and cache."""
+        if not any(_is_own(name) and ".py:" not in name for name in self.expert):
+            return self
+        copy = self.with_parameters({"expert": self.expert})
+        copy._expert_options = options
+        return copy
+
+    def hosting(self) -> Self:
+        return self.facing(HOSTED)
+
+    @property
+    def agent_options(self) -> Options:
+        return Options(ACTIONS)
+
+    def agent_sees(self, state: State) -> pl.DataFrame:
+        """For each pool, what an expert knows before it chooses among `agent_options`."""
+        pools = np.arange(len(state["key"]))
+        known: dict[str, Any] = dict(zip(CONDITIONS, self._conditions(state, pools), strict=True))
+        known |= {name: state[name] for name in ("points", "expert_points")}
+        scores = self.hotels.scores[self.hotels.picks[state["hotels"][pools, state["round"]]]]
+        known |= {f"{action}_score": scores[:, k] for k, action in enumerate(ACTIONS)}
+        seen = pl.DataFrame(known | {"round": state["round"] + 1}).cast(pl.Float64)
+        return seen.select(pl.all().name.prefix("seen_"))
+
+    def agent_acts(self, state: State, answers: Ints) -> None:
+        hotel = state["hotels"][np.arange(len(answers)), state["round"]]
+        state["review"][:] = self.hotels.picks[hotel, answers]
+
+    def conduct(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """How favourable the shown review sounded, at good hotels and at bad ones."""
+        tone, good = tone_of(read_cues(rows)), numbers_in(rows, "outcome_good")
+        return pl.DataFrame({"tone_if_good": tone * (good == 1), "tone_if_bad": tone * (good == 0)})
+
+    # The three methods below import Numba, which playing the game does not need.
+
+    def tally(
+        self, proxy: Proxy, agents: Sequence[str], people: int, seed: int
+    ) -> pl.DataFrame | None:
+        from likeus.domains.persuasion.minds.simulator import Crowd, Simulator
+        from likeus.proxies.population.proxy import Population
+
+        rules = [name for name in agents if name in space().places]
+        if not rules or not isinstance(proxy, Population):
+            return None
+        return Simulator(self).tally(Crowd.of(proxy, people, seed), rules)
+
+    def rehearse(self, proxy: Proxy | None, rows: int, seed: int) -> pl.DataFrame:
+        """Simulated people against experts from the whole space, to train on beside real ones."""
+        from likeus.domains.persuasion.minds.simulator import rehearsal
+        from likeus.proxies.population.proxy import Population
+
+        return rehearsal(self, Population.create(ProxyRequest(None, False, proxy)), rows, seed)
+
+    def features(self, situations: Situations) -> pl.DataFrame:
+        from likeus.domains.persuasion.minds.features import features_of
+
+        return features_of(situations)
+
+    @cached_property
+    def _names(self) -> pl.Series:
+        return pl.Series([*space().places, *self.expert])
+
+    @cached_property
+    def _own_experts(self) -> dict[str, Expert]:
+        names = (name for name in self.expert if _is_own(name) and name != HOSTED)
+        return {name: own_expert(name, self._expert_options) for name in names}
+
+    def _deal(self, state: State, pools: Ints) -> None:
+        """Draw each pool's next hotel, and let its expert choose the review."""
+        played, met = state["round"][pools], state["met"][pools]
+        now = keyed(state["key"][pools], state["episode"][pools], played)
+        hotel = self._unvisited(now, state["hotels"][pools], played)
+        rule = self.rules_met(state["key"][pools])[np.arange(len(pools)), met]
+        state["hotels"][pools, played], state["rule"][pools] = hotel, rule
+        code = situation_code(*self._conditions(state, pools))
+        state["review"][pools] = self.hotels.picks[hotel, space().actions[rule, code]]
+        own = np.flatnonzero(rule == OWN)
+        for place, members in groups_of(met[own]):
+            if self.expert[place] != HOSTED:
+                self._consult(state, self.expert[place], pools[own[members]], now[own[members]])
+
+    def _conditions(self, state: State, pools: Ints) -> tuple[Bools, Bools, Bools, Bools]:
+        played = state["round"][pools]
+        return (
+            self.good[state["hotels"][pools, played]],
+            (played == 0) | self.good[state["hotels"][pools, played - 1]],
+            (played > 0) & state["went"][pools, played - 1],
+            state["points"][pools] > state["expert_points"][pools],
+        )
+
+    def _unvisited(self, keys: Keys, visited: Ints, played: Ints) -> Ints:
+        hotel = np.empty(len(keys), dtype=np.int64)
+        visited = np.where(np.arange(self.rounds) < played[:, None], visited, -1)
+        again, attempt = np.arange(len(keys)), 0
+        while len(again):
+            hotel[again] = keyed(keys[again], attempt) % np.uint64(len(self.hotels))
+            again, attempt = again[(visited[again] == hotel[again, None]).any(axis=1)], attempt + 1
+        return hotel
+
+    def _consult(self, state: State, name: str, pools: Ints, keys: Keys) -> None:
+        views = [View.of(state, pool, self.hotels, self.good) for pool in pools]
+        written = state["written"].tolist()
+        sent = self._own_experts[name](views, keyed(keys, "expert"))
+        for pool, choice in zip(pools, sent, strict=True):
+            reviews = self.hotels.members[state["hotels"][pool, state["round"][pool]]]
+            is_text = isinstance(choice, str)
+            state["review"][pool] = OWN if is_text else reviews[int(choice)]
+            written[pool] = choice if is_text else ""
+        state["written"] = np.array(written)
+
+
+def _is_own(name: str) -> bool:
+    return name == HOSTED or ":" in name or name in registry().proxies

@@ -1,0 +1,1 @@
+"""People's games on the grid."""

@@ -1,0 +1,1 @@
+"""Hunters other than minds: scripts, a planner, copies and trained teammates."""

@@ -1,0 +1,186 @@
+"""A fast copy of any proxy, or of people: one small network scores each possible move."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from likeus.core.arrays import Bools, Floats, Ints, Keys
+from likeus.core.decisions import Decisions
+from likeus.core.errors import InputError
+from likeus.core.proxy import NeedsData, Proxy, ProxyRequest, checked_predict
+from likeus.core.seeding import generator
+from likeus.core.situations import Situations
+from likeus.domains.staghunt.minds.perception import Singles, View
+from likeus.domains.staghunt.minds.recall import Moments, moments_in, moments_of, numbered
+from likeus.domains.staghunt.proxies.network import BATCH, Network, softmax
+from likeus.domains.staghunt.proxies.policies import Policy, allowed
+from likeus.domains.staghunt.rules.task import GridStagHunt
+from likeus.domains.staghunt.rules.world import MOVES, SHIFTS, STAY, Cells, Ground, Rules
+from likeus.engine.play.simulation import Simulation
+from likeus.engine.standin import StandIn
+from likeus.files.study import Study
+
+HIDDEN = (32, 32)
+HARES_HEEDED = 3
+FEATURES = 41
+STRAYING = 0.2
+"""How often a teacher is led off its path, so that the copy also learns to find its way back."""
+PASSES = 30
+MOST_STEPS = 12_000
+DECAY_ROWS = 2500.0
+"""Single answers are noisy, so for them the weight decay is this over the number of rows."""
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """Moments, and what the teacher would do in each."""
+
+    moments: list[Moments]
+    targets: list[Floats]
+
+    def take(self, kept: Bools) -> "Lessons":
+        """`kept` runs through all the moments."""
+        edges = np.cumsum([len(targets) for targets in self.targets])[:-1]
+        some = Lessons([], [])
+        for moments, targets, keep in zip(
+            self.moments, self.targets, np.split(kept, edges), strict=True
+        ):
+            if len(rows := np.flatnonzero(keep)):
+                view = moments.view.take(rows)
+                some.moments.append(Moments(moments.task, moments.positions[rows], view))
+                some.targets.append(targets[rows])
+        return some
+
+
+class Imitation(Policy):
+    kind = "imitation"
+
+    def __init__(self, seed: int = 0, network: Network | None = None) -> None:
+        self.seed, self.network = seed, network
+
+    @classmethod
+    def create(cls, request: ProxyRequest) -> Self:
+        request.refuse_argument(cls.kind)
+        return cls(request.seed)
+
+    def fit(self, decisions: Decisions) -> None:
+        history = decisions.past.history
+        found = [m for m in moments_of(history) if isinstance(m.task, GridStagHunt)]
+        if not found:
+            raise InputError("imitation learns from rows of stag-hunt-grid, and there are none.")
+        chosen = np.eye(len(MOVES))[numbered(history.rows["choice"])]
+        targets = [chosen[moments.positions] for moments in found]
+        self.learn(Lessons(found, targets), min(DECAY_ROWS / sum(map(len, targets)), 1))
+
+    def learn(self, lessons: Lessons, decay: float = 0.02) -> Self:
+        features = np.concatenate(
+            [move_features(m.task.rules, m.task.ground, m.view) for m in lessons.moments]
+        )
+        legal = np.concatenate([allowed(m.task.ground, m.view) for m in lessons.moments])
+        random, rows = generator(self.seed, "imitation"), len(features)
+        self.network = Network.random((FEATURES, *HIDDEN, 1), random)
+        steps = int(np.clip(PASSES * rows // BATCH, 200, MOST_STEPS))
+        targets = np.concatenate(lessons.targets)
+        self.network.learn_to_rank(features, legal, targets, steps, decay, random)
+        return self
+
+    def chances(self, rules: Rules, ground: Ground, view: View) -> Floats:
+        if self.network is None:
+            raise NeedsData("imitation has nothing to copy. Fit it, or use likeus.rl.distil.")
+        scores = self.network(move_features(rules, ground, view).reshape(-1, FEATURES))
+        return softmax(scores.reshape(-1, len(MOVES)), allowed(ground, view))
+
+    def state(self) -> dict[str, Any]:
+        return {"network": self.network and self.network.state()}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any], request: ProxyRequest) -> Self:
+        network = Network.restore(state["network"])
+        if (network.sizes[0], network.sizes[-1]) != (FEATURES, 1):
+            raise ValueError("its network does not score moves")
+        return cls(request.seed, network)
+
+
+def lessons_from(teacher: StandIn, task: GridStagHunt, games: int, seed: int) -> Lessons:
+    """Let a teacher play every seat. It is asked once for each move, for its probabilities."""
+    tutor = Tutor(teacher.proxy)
+    people = games * len(task.seats)
+    Simulation(Study.of(task), StandIn(teacher.name, tutor, teacher.rulebook), people, seed).run()
+    return tutor.lessons
+
+
+class Tutor(Proxy):
+    """Plays as a teacher does, and keeps what it was asked and what it answered."""
+
+    def __init__(self, teacher: Proxy, straying: float = STRAYING) -> None:
+        self.teacher, self.straying, self.lessons = teacher, straying, Lessons([], [])
+        self.people: list[Ints] = []
+        """Who made each move of the lessons."""
+
+    def traits(self, people: Ints, keys: Keys) -> pl.DataFrame | None:
+        return self.teacher.traits(people, keys)
+
+    def predict(self, situations: Situations) -> Floats:
+        assert situations.seats is not None
+        taught = checked_predict(self.teacher, situations)
+        targets = np.zeros((len(situations), len(MOVES)))
+        targets[:, [MOVES.index(label) for label in situations.options.labels]] = taught
+        for moments in moments_in(situations, "imitation"):
+            self.lessons.moments.append(moments)
+            self.lessons.targets.append(targets[moments.positions])
+            self.people.append(situations.seats[moments.positions])
+        return np.asarray((1 - self.straying) * taught + self.straying / taught.shape[1])
+
+
+def move_features(rules: Rules, ground: Ground, view: View) -> Singles:
+    """By row and move: what the move does to each distance, and the scene that all moves share."""
+    here, first_hare = view.scenes[:, :1], rules.hunters + rules.stags
+    kinds = (
+        (1, rules.hunters, 1),
+        (rules.hunters, first_hare, 1),
+        (first_hare, None, HARES_HEEDED),
+    )
+    pieces = np.hstack([_nearest(ground, here, view.scenes[:, a:b], n) for a, b, n in kinds])
+    seen, steps = pieces >= 0, ground.steps[here, pieces]
+    theirs = np.where(seen[:, 1:] & seen[:, :1], ground.steps[pieces[:, :1], pieces[:, 1:]], 12)
+    ends = ground.leads[here[:, 0]]
+    gained = (steps[:, None] - ground.steps[ends[:, :, None], pieces[:, None]]) * seen[:, None]
+    down, right = ground.row[pieces] - ground.row[here], ground.col[pieces] - ground.col[here]
+    shifts = np.array(SHIFTS, dtype=np.int16)
+    along = np.sign(abs(down) - abs(right))[:, None] * (abs(shifts) @ [1, -1])[:, None]
+    steps = np.where(seen, steps, 12)
+    by_move = [
+        gained,
+        (along * (gained > 0))[:, :, 1:3],
+        ((ends[:, :, None] == pieces[:, None]) & seen[:, None])[:, :, 1:3],
+        (shifts[view.moves[:, 0]] @ shifts.T)[:, :, None],
+        np.column_stack([shifts, abs(shifts[:, 0]), np.arange(len(MOVES)) == STAY]),
+    ]
+    shared: list[Any] = [
+        steps / 2 - 1.5,
+        theirs / 2 - 1.5,
+        np.clip(steps[:, 1:] - theirs, -1, 1),
+        np.minimum(steps[:, 3:] - steps[:, 2:3], 2) - 1,
+        np.maximum(steps[:, 1:2], theirs[:, :1]) / 2 - 1.5,
+        theirs[:, 1:].min(axis=1, keepdims=True) / 2 - 1,
+        ~seen[:, :2],
+        (view.before[:, first_hare:] != view.scenes[:, first_hare:]).any(axis=1, keepdims=True),
+        np.minimum(view.rounds[:, None] / rules.rounds, 1),
+        2 * view.averages,
+    ]
+    features = np.empty((len(here), len(MOVES), FEATURES), dtype=np.float32)
+    place = 0
+    for part in (*by_move, np.hstack(shared).astype(np.float32)[:, None]):
+        features[:, :, place : place + part.shape[-1]] = part
+        place += part.shape[-1]
+    assert place == FEATURES
+    return features
+
+
+def _nearest(ground: Ground, here: Cells, pieces: Cells, count: int) -> Cells:
+    """The nearest few pieces, with -1 where there are fewer."""
+    pieces = np.pad(pieces, ((0, 0), (0, max(count - pieces.shape[1], 0))), constant_values=-1)
+    steps = np.where(pieces < 0, len(ground.row), ground.steps[here, pieces])
+    return np.take_along_axis(pieces, steps.argsort(axis=1, kind="stable")[:, :count], axis=1)

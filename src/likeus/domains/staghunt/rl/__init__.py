@@ -1,0 +1,1 @@
+"""The grid's compiled environments, and training in them."""

@@ -1,0 +1,1 @@
+"""The grid, its tasks, their wording and their pictures."""

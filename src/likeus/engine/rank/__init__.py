@@ -1,0 +1,1 @@
+"""Ranking agents against stand-ins that were fitted to a log."""

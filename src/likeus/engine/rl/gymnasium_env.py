@@ -1,0 +1,109 @@
+"""Any task as a Gymnasium environment, with stand-ins in the other seats."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+import gymnasium
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from likeus.core.errors import InputError
+from likeus.core.task import Task
+from likeus.engine.rl.episode import Episode, Episodes
+from likeus.engine.rl.seats import FRAMES_PER_SECOND, Frame, Labels, Numbers, episode_key, kit_of
+from likeus.engine.rl.spaces import Interface, interface_of
+from likeus.engine.standin import StandIn
+
+
+def render_metadata(task: Task, render_mode: str | None) -> dict[str, Any]:
+    modes = ["ansi", "rgb_array"] if kit_of(task) else ["ansi"]
+    if render_mode not in (None, *modes):
+        raise InputError(f"'{task.label}' can be shown as {' or '.join(modes)}, not {render_mode}.")
+    return {"render_modes": modes, "render_fps": FRAMES_PER_SECOND}
+
+
+def rendered(episode: Episode, render_mode: str | None) -> Frame | str | None:
+    if render_mode == "ansi":
+        return "\n".join(map(episode.question, episode.offered))
+    kit = kit_of(episode.task)
+    return kit.frame(episode.state) if kit and render_mode else None
+
+
+def info_of(episode: Episode, interface: Interface, seat: int | None) -> dict[str, Any]:
+    text = episode.question(seat) if seat is not None and seat in episode.offered else ""
+    return {"action_mask": interface.mask(episode, seat), "text": text}
+
+
+class TaskEnv(gymnasium.Env[Numbers, Any]):
+    """The learner holds one seat. Each episode is a whole task, with newly drawn people.
+
+    The reward is the seat's `outcome_payoff` since its last move.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        holders: Sequence[StandIn | None],
+        seat: int | None,
+        render_mode: str | None = None,
+    ) -> None:
+        self.task, self.render_mode = task, render_mode
+        self.metadata = render_metadata(task, render_mode)
+        self.source, self._seat = Episodes(task, holders, seat is None), seat
+        self._interface = interface_of(task, seat)
+        self.action_space = self._interface.action_space
+        self.observation_space = cast("gymnasium.Space[Any]", self._interface.observation_space)
+        self.action_labels = self._interface.actions
+        self.observation_names = self._interface.names
+        self._seed: int | None = None
+        self._episodes = 0
+        self._episode: Episode | None = None
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Numbers, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._episode = self._next_episode(seed)
+        return self._interface.observe(self._episode, self._seat), self._info()
+
+    def step(self, action: Any) -> tuple[Numbers, float, bool, bool, dict[str, Any]]:
+        self._play(action)
+        episode, seat = self.episode, self._seat
+        observation = self._interface.observe(episode, seat)
+        return observation, episode.collect(seat), episode.finished, False, self._info()
+
+    def render(self) -> Any:
+        return rendered(self.episode, self.render_mode)
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return self._interface.mask(self.episode, self._seat).astype(np.bool_)
+
+    def decisions(self) -> pl.DataFrame:
+        """Every seat's answers so far in this episode."""
+        return self.episode.decisions()
+
+    @property
+    def episode(self) -> Episode:
+        if self._episode is None:
+            raise gymnasium.error.ResetNeeded("Call reset() first.")
+        return self._episode
+
+    def labels(self, action: Any) -> Labels:
+        offered = None if self._seat is None else self.episode.offered[self._seat]
+        return {self._seat: self._interface.label(action, offered)}
+
+    def _next_episode(self, seed: int | None) -> Episode:
+        if seed is not None or self._seed is None:
+            self._seed = int(self.np_random.integers(2**63)) if seed is None else seed
+            self._episodes = 0
+        self._episodes += 1
+        return self.source.open(episode_key(self._seed, self._episodes - 1))
+
+    def _play(self, action: Any) -> None:
+        # A task can end before the learner is asked at all, as when a first mover stops it.
+        if not self.episode.finished:
+            self.episode.play(self.labels(action))
+
+    def _info(self) -> dict[str, Any]:
+        return info_of(self.episode, self._interface, self._seat)

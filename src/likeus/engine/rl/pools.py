@@ -1,0 +1,158 @@
+"""Pools of any task, in which learners hold some seats and stand-ins hold the rest."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from likeus.core.arrays import Keys
+from likeus.core.options import Options
+from likeus.core.rulebook import Rulebook
+from likeus.core.seeding import keyed
+from likeus.core.task import Row, State, Task
+from likeus.engine.play.match import Match, Step
+from likeus.engine.play.room import Room, Seating
+from likeus.engine.rl.seats import Hosting, Labels, person_keys
+from likeus.engine.standin import StandIn
+
+Holders = Sequence[StandIn | None]
+"""By seat, with None for each learner's."""
+
+
+@dataclass
+class Standing:
+    """Where one pool has got to, by seat. The seat None is the task's own agent."""
+
+    offered: dict[int, Options] = field(default_factory=dict)
+    """The options of each seat that must move now."""
+    seen: dict[int | None, Row] = field(default_factory=dict)
+    news: dict[int | None, dict[str, Any]] = field(default_factory=dict)
+    """The latest answer and outcomes."""
+    earned: dict[int | None, float] = field(default_factory=dict)
+    """Since it was last collected."""
+
+    def earn(self, seat: int | None, paid: object) -> None:
+        if isinstance(paid, int | float) and not math.isnan(paid):
+            self.earned[seat] = self.earned.get(seat, 0.0) + paid
+
+    def waits_for_no_learner(self, holders: Holders) -> bool:
+        return bool(self.offered) and all(holders[seat] for seat in self.offered)
+
+
+class Pools:
+    """One for each key. Each pauses whenever a learner must move, and any can go on together."""
+
+    def __init__(
+        self,
+        task: Task,
+        holders: Holders,
+        keys: Keys,
+        hosted: bool = False,
+        watcher: Callable[[State], None] | None = None,
+    ) -> None:
+        self.task, self.holders, self._watcher = task, holders, watcher
+        self._host = task if hosted and isinstance(task, Hosting) else None
+        self.state, self.standings = task.start(keys), [Standing() for _ in keys]
+        people = person_keys(keys[:, None], np.arange(len(holders))).ravel()
+        standins = list({id(held): held for held in holders if held}.values())
+        places = {id(held): place for place, held in enumerate(standins)}
+        self._proxies = np.array([places.get(id(held), -1) for held in holders])
+        rulebook = Rulebook()
+        for standin in standins:
+            rulebook |= standin.rulebook
+        # A number drawn from the key gives each episode other personas.
+        numbers = (people >> np.uint64(34)).astype(np.int64)
+        traits = standins[0].traits(numbers, keyed(people, "traits")) if standins else None
+        rulebook |= Rulebook.of([task])
+        self._room = Room([standin.proxy for standin in standins], people, rulebook, traits)
+        self._open(list(range(len(keys))))
+        self._survey()
+        self._run_on()
+
+    def play(self, answers: Mapping[int, Labels]) -> None:
+        """Answer for the learners of some pools. A label that is not on offer is missing."""
+        self._resolve(answers)
+        self._run_on()
+
+    def decisions(self, pool: int) -> pl.DataFrame:
+        who, rows = self._room.journal.rows()
+        pools, seats = np.divmod(who, len(self.holders))
+        rows = rows.with_columns(seat=seats) if len(seats) else rows
+        return rows.filter(pools == pool).drop("proxy", strict=False)
+
+    def _run_on(self) -> None:
+        while not self._host and (
+            idle := [p for p in self._pools if self.standings[p].waits_for_no_learner(self.holders)]
+        ):
+            self._resolve({pool: {} for pool in idle})
+
+    def _open(self, pools: list[int], agent: Sequence[int] = ()) -> None:
+        state, size = (
+            {name: values[pools] for name, values in self.state.items()},
+            len(self.holders),
+        )
+        if self._host and agent:
+            self._host.agent_acts(state, np.array(agent))
+        who = (size * np.array(pools)[:, None] + np.arange(size)).ravel()
+        self._pools, self._match = pools, Match(self.task, state=state)
+        self._seating = Seating(who, self._proxies[who % size])
+
+    def _resolve(self, answers: Mapping[int, Labels]) -> None:
+        pools = sorted(answers)
+        if self._host:
+            self._open(pools, [self._host.agent_options.index(answers[p][None]) for p in pools])
+        elif pools != self._pools:
+            self._open(pools)
+        match, chosen = self._match, {}
+        for place, number in enumerate(match.turn["seat"].to_list()):
+            pool, seat = self._whose(number)
+            if self.holders[seat] is None:
+                options, label = self.standings[pool].offered[seat], answers[pool].get(seat)
+                chosen[place] = -1 if label is None else options.index(label)
+        if chosen:
+            match.answer(np.array(list(chosen)), np.array(list(chosen.values())))
+        self._room.act(match, self._seating)
+        self._hear(self._room.advance(match, self._seating))
+        self._keep(match.state)
+        self._survey()
+
+    def _keep(self, part: State) -> None:
+        if len(self._pools) == len(self.standings):
+            self.state.update(part)
+            return
+        for name, values in part.items():
+            # Text may have grown wider.
+            whole = self.state[name].astype(np.result_type(self.state[name], values), copy=False)
+            whole[self._pools], self.state[name] = values, whole
+
+    def _hear(self, step: Step) -> None:
+        outcomes = [] if step.outcomes is None else step.outcomes.rows(named=True)
+        for row in (*step.rows[["seat", "choice"]].rows(named=True), *outcomes):
+            pool, seat = self._whose(row.pop("seat"))
+            standing = self.standings[pool]
+            standing.news.setdefault(seat, {}).update(row)
+            standing.earn(seat, row.get("outcome_payoff"))
+            standing.earn(None, row.get("outcome_agent_payoff"))
+
+    def _survey(self) -> None:
+        match = self._match
+        for pool in self._pools:
+            self.standings[pool].offered, self.standings[pool].seen = {}, {}
+        for place, row in enumerate(match.turn.rows(named=True)):
+            pool, seat = self._whose(row["seat"])
+            self.standings[pool].offered[seat] = match.option_sets[match.option_set[place]]
+            self.standings[pool].seen[seat] = row
+        if self._host:
+            known = self._host.agent_sees(match.state).rows(named=True)
+            for pool, row in zip(self._pools, known, strict=True):
+                self.standings[pool].seen[None] = row
+        if self._watcher:
+            self._watcher(self.state)
+
+    def _whose(self, seat: int) -> tuple[int, int]:
+        """The pool, and the seat within it, of a seat in the open match."""
+        place, seat = divmod(seat, len(self.holders))
+        return self._pools[place], seat

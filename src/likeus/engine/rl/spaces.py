@@ -1,0 +1,147 @@
+"""Fixed spaces of actions and observations for a task whose rows and options may vary."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from likeus.core import columns
+from likeus.core.arrays import Ints
+from likeus.core.errors import InputError
+from likeus.core.options import MAX_OPTIONS, Options, number_in
+from likeus.core.seeding import keyed, uniform
+from likeus.core.task import Row, Task
+from likeus.engine.play.match import Match
+from likeus.engine.rl.episode import Episode
+from likeus.engine.rl.seats import Hosting, Numbers, kit_of
+
+TRIAL_POOLS = 96
+MOST_TRIAL_TURNS = 60
+MOST_CATEGORIES = 24
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+@dataclass(frozen=True)
+class Interface:
+    """How one seat's choices and knowledge are numbered."""
+
+    actions: tuple[str, ...]
+    """The label of each action."""
+    features: tuple[tuple[str, str | None], ...]
+    """For each number observed, its column, and the category that it flags, if any."""
+    size: int
+
+    @cached_property
+    def action_space(self) -> spaces.Discrete[Any]:
+        return spaces.Discrete(len(self.actions))
+
+    @cached_property
+    def observation_space(self) -> spaces.Box:
+        bound = _LARGEST if self.features else 1
+        return spaces.Box(-bound, bound, (self.size,), np.float32)
+
+    @property
+    def names(self) -> list[str]:
+        return [name if value is None else f"{name}={value}" for name, value in self.features]
+
+    def observe(self, episode: Episode, seat: int | None) -> Numbers:
+        """What is seen now, the last answer and what came of it. Absent values are 0."""
+        if seat is not None and episode.numbers is not None:
+            return np.array(episode.numbers[seat])
+        standing = episode.standing
+        return self._encode({**standing.news.get(seat, {}), **standing.seen.get(seat, {})})
+
+    def mask(self, episode: Episode, seat: int | None) -> NDArray[np.int8]:
+        """1 for each action on offer. Where nothing is asked, any action will do."""
+        if seat is None or seat not in episode.offered:
+            return np.ones(len(self.actions), dtype=np.int8)
+        offered = set(episode.offered[seat].labels)
+        return np.array([action in offered for action in self.actions], dtype=np.int8)
+
+    def label(self, action: object, offered: Options | None = None) -> str:
+        """An action's label. A number that is not on offer becomes the nearest that is."""
+        if not self.action_space.contains(action):
+            raise InputError(f"An action is a whole number from 0 to {len(self.actions) - 1}.")
+        label = self.actions[int(action)]  # type: ignore[call-overload]
+        if offered is not None and (place := offered.nearest(label)) >= 0:
+            return offered.labels[place]
+        return str(label)
+
+    def _encode(self, row: Row) -> Numbers:
+        values = [
+            _number(row.get(name)) if category is None else row.get(name) == category
+            for name, category in self.features
+        ]
+        numbers = np.array(values, dtype=np.float32)
+        return numbers if np.isfinite(numbers).all() else np.nan_to_num(numbers)
+
+
+def _number(value: Any) -> Any:
+    return (number_in(value) if isinstance(value, str) else value) or 0
+
+
+def interface_of(task: Task, seat: int | None) -> Interface:
+    """A task's own numbering, or else one found by playing it at random, the same every time."""
+    if kit := kit_of(task):
+        return Interface(kit.actions, (), kit.observation_size)
+    if seat is None:
+        assert isinstance(task, Hosting)
+        seen = task.agent_sees(task.start(keyed("trial", np.arange(TRIAL_POOLS))))
+        features = _features(seen)
+        return Interface(task.agent_options.labels, features, len(features))
+    rows, offered = _trial(task, seat)
+    # Random play can miss a rare move, so a task may list its moves by item.
+    listed = task.fixed_options(task.seats[seat]) if hasattr(task, "fixed_options") else {}
+    offered += listed.values()
+    labels = list(dict.fromkeys(label for options in offered for label in options.labels))
+    if all(options.numeric for options in offered):
+        labels.sort(key=float)
+    if not 0 < len(labels) <= MAX_OPTIONS:
+        raise InputError(f"'{task.label}' offers this seat {len(labels):,} different answers.")
+    kept = [c for c in columns.known_after(rows.columns) if c not in ("task", "role", "condition")]
+    features = _features(rows.select(kept).drop(task.recorded_parameters(), strict=False))
+    items = (("item", item) for item in listed if item is not None)
+    features = tuple(dict.fromkeys([*features, *items])) or (("round", None),)
+    return Interface(tuple(labels), features, len(features))
+
+
+def _trial(task: Task, seat: int) -> tuple[pl.DataFrame, list[Options]]:
+    """What seats of this role saw and were offered. Some pools play at the ends of the range."""
+    match = Match(task, keyed("trial", np.arange(TRIAL_POOLS)))
+    alike = np.array([role == task.seats[seat] for role in task.seats])
+    parts, offered = [], dict[Options, None]()
+    for turn in range(MOST_TRIAL_TURNS):
+        if match.finished:
+            break
+        pools, places = np.divmod(match.turn["seat"].to_numpy(), len(alike))
+        offered |= dict.fromkeys(match.option_sets[i] for i in match.option_set[alike[places]])
+        match.answer(np.arange(len(pools)), _trial_answers(match, pools, places, turn))
+        step = match.advance()
+        told = [] if step.outcomes is None or step.outcomes.is_empty() else [step.outcomes]
+        parts += [
+            part.filter(alike[part["seat"].to_numpy() % len(alike)]) for part in (step.rows, *told)
+        ]
+    return pl.concat(parts, how="diagonal_relaxed"), list(offered)
+
+
+def _trial_answers(match: Match, pools: Ints, places: Ints, turn: int) -> Ints:
+    counts = np.array([len(options) for options in match.option_sets])[match.option_set]
+    drawn = (uniform(keyed("trial", turn, pools, places)) * counts).astype(np.int64)
+    return np.where(pools == 0, 0, np.where(pools == 1, counts - 1, drawn))
+
+
+def _features(rows: pl.DataFrame) -> tuple[tuple[str, str | None], ...]:
+    """Numbers as they are, and a flag for each category. Free text is left to `info["text"]`."""
+    found: list[tuple[str, str | None]] = []
+    for column in sorted(rows.iter_columns(), key=lambda column: column.name):
+        values: Sequence[Any] = column.drop_nulls().unique().sort().to_list()
+        if column.dtype != pl.String or None not in map(number_in, values):
+            found += [(column.name, None)] * (bool(values) and not column.dtype.is_nested())
+        elif len(values) <= MOST_CATEGORIES:
+            found += [(column.name, value) for value in values]
+    return tuple(found)

@@ -1,0 +1,1 @@
+"""What every family of minds shares: the mixture, its fit, and what it says of people."""

@@ -1,0 +1,1 @@
+"""How a pilot's conditions, traits and seen values shift stand-ins."""

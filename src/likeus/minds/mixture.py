@@ -1,0 +1,90 @@
+"""A weighted set of minds from one model."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from likeus.core.arrays import Floats, Ints, Keys
+from likeus.core.minds import Actor, MindModel
+from likeus.core.seeding import generator, keyed, uniform
+from likeus.minds.effects.effect import Effect, shifts_of
+
+MOST_SCORE = 6.0
+MOST_MINDS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    model: MindModel
+    scores: Floats
+    """Minds x parameters, as standard scores of the model's priors."""
+    weights: Floats
+    tasks: frozenset[str] = frozenset()
+    """The tasks that it was fitted on."""
+    effects: tuple[Effect, ...] = ()
+
+    @classmethod
+    def before_data(cls, model: MindModel, size: int) -> "Mixture":
+        """Minds spread evenly over the model's priors, by a Latin hypercube."""
+        from scipy.special import ndtri
+
+        evenly = np.tile((np.arange(size) + 0.5) / size, (len(model.parameters), 1))
+        scores = ndtri(generator("before data").permuted(evenly, axis=1).T)
+        return cls(model, scores, np.full(size, 1 / size))
+
+    @cached_property
+    def minds(self) -> Floats:
+        return self.model.values(self.scores)
+
+    @cached_property
+    def shifted(self) -> MindModel:
+        """The model, with the effects."""
+        shifted = self.model.shifted(partial(shifts_of, self.effects)) if self.effects else None
+        return shifted or self.model
+
+    @property
+    def can_shift(self) -> bool:
+        return self.model.shifted(partial(shifts_of, ())) is not None
+
+    def actor(self, people: int) -> Actor:
+        return self.shifted.actor(self.minds, people)
+
+    def draw(self, keys: Keys) -> Ints:
+        """The mind of the person with each key."""
+        return self.at_quantiles(uniform(keyed(keys, self.model.name)))
+
+    def at_quantiles(self, shares: Floats) -> Ints:
+        running = np.cumsum(self.weights)
+        places: Ints = np.searchsorted(running, shares * running[-1])
+        return places.clip(max=len(running) - 1)
+
+    def state(self) -> dict[str, Any]:
+        names = [parameter.name for parameter in self.model.parameters]
+        minds: dict[str, Any] = {
+            "parameters": names,
+            "scores": self.scores,
+            "weights": self.weights,
+        }
+        minds |= {"effects": [effect.state() for effect in self.effects]}
+        return minds | {"tasks": sorted(self.tasks), "shared": self.model.state()}
+
+    @classmethod
+    def restore(cls, model: MindModel, state: dict[str, Any]) -> "Mixture":
+        state = model.upgrade(state)
+        model = model.restore(state.get("shared", {}))
+        scores = np.asarray(state["scores"], dtype=np.float64)
+        weights = np.asarray(state["weights"], dtype=np.float64)
+        if state["parameters"] != [parameter.name for parameter in model.parameters]:
+            raise ValueError(f"its minds do not have the parameters of '{model.name}'")
+        if (
+            weights.ndim != 1
+            or scores.shape != (len(weights), len(model.parameters))
+            or len(weights) > MOST_MINDS
+            or not (np.abs(scores) <= MOST_SCORE).all()
+            or not ((weights >= 0).all() and np.isclose(weights.sum(), 1))
+        ):
+            raise ValueError("its minds or their weights are out of range")
+        effects = tuple(Effect.restore(e, scores.shape[1]) for e in state.get("effects", ()))
+        return cls(model, scores, weights, frozenset(map(str, state.get("tasks", ()))), effects)
