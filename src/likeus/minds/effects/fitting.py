@@ -52,9 +52,9 @@ def fit_with_effects(
 def tilts_for(
     predict: Callable[[Situations], Floats], decisions: Decisions, seed: int
 ) -> tuple[Effect, ...]:
-    """For a pilot of tasks that have no minds: what brings its conditions to their shrunk means."""
-    arms = pl.col("condition").n_unique().over("task") > 1
-    decisions = decisions.filter(arms & pl.col("weight").is_null().all().over("task"))
+    """For a pilot of tasks that have no minds: what gives conditions and traits their effects."""
+    varied = pl.any_horizontal(pl.col("^(condition|trait_.*)$").n_unique().over("task") > 1)
+    decisions = decisions.filter(varied & pl.col("weight").is_null().all().over("task"))
     if not 0 < len(decisions) <= PILOT_ROWS:
         return ()
     replay = Replay.of(decisions, seed, max(ANSWERS, ANSWERS_PER_ROW * len(decisions)))

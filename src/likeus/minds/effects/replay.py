@@ -133,7 +133,7 @@ def _divide(rows: pl.DataFrame, rules: Rulebook) -> tuple[pl.DataFrame, list[Gam
     if not isinstance(task, UnknownTask) and task.minds is not None:
         made = columns_made(task) - set(task.parameter_columns())
         return *FreePlay(StandIn("", Proxy()), rules).divide(rows), made
-    made = set(rows.columns) - {"condition"}
+    made = {name for name in rows.columns if not name.startswith(("condition", "trait_"))}
     if rows["who"].is_unique().all():
         return rows, [], made
     arms = rows.partition_by("condition")

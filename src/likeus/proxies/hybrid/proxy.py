@@ -1,6 +1,6 @@
 """The `auto` proxy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,14 +12,16 @@ from likeus.core.arrays import Floats, Ints, Keys
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError
 from likeus.core.extent import Background, Extent
-from likeus.core.proxy import NeedsData, Proxy, ProxyRequest
+from likeus.core.proxy import Answers, NeedsData, Players, Proxy, ProxyRequest
 from likeus.core.roster import Roster
 from likeus.core.seeding import keyed
 from likeus.core.situations import Situations
 from likeus.core.task import Task
 from likeus.engine.standin import proxy_from_json, proxy_to_json
+from likeus.minds.effects.effect import Effect, tilted
+from likeus.minds.effects.fitting import tilts_for
 from likeus.proxies.hybrid.parts import LEARNED, TWIN, choose_parts
-from likeus.proxies.hybrid.stacking import Stack
+from likeus.proxies.hybrid.stacking import TRIVIAL, Stack
 from likeus.proxies.hybrid.twin import twin_from
 from likeus.proxies.learned.counts import Counts
 from likeus.proxies.learned.hashing import find, label_keys, short
@@ -31,6 +33,8 @@ from likeus.proxies.population.proxy import Population
 FORMAT = 1
 FEWEST_ANSWERS_TO_BOOST = 120
 FEWEST_NEW_QUESTIONS = 200
+MOST_ROWS_FOR_MINDS = 10_000
+"""From fewer, a booster's free play drifts, and loses effects that shifted minds keep."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +47,9 @@ class _Blend:
     met: NDArray[np.uint32]
     """Hashes of the tasks, and of their items and conditions, that training had."""
     counts: Counts
+    tilts: tuple[Effect, ...] = ()
+    played_by_minds: tuple[str, ...] = ()
+    """Tasks in which the twin's minds are the players."""
 
 
 class Auto(Proxy):
@@ -113,11 +120,29 @@ class Auto(Proxy):
             np.unique(short(np.concatenate(_cells(decisions.rows)))),
             Counts.fit(trial, stack.mixed(usual)),
         )
+        self._keep_effects(decisions)
         self._summary = [
             *(stack.report(usual) if testable else []),
             *notes,
             *self.population.summary(),
         ]
+
+    def _keep_effects(self, decisions: Decisions) -> None:
+        """Mixing waters a clear effect down, and no part shrinks an unclear one."""
+        assert self._blend is not None
+        names = decisions.rows["task"].unique(maintain_order=True)
+        plain = [name for name in names if decisions.rulebook.task(name).minds is None]
+        if not self.calls_model:
+            rows = decisions.filter(pl.col("task").is_in(plain))
+            tilts = tilts_for(self.predict, rows, self._request.seed)
+            self._blend = replace(self._blend, tilts=tilts)
+        if len(decisions) <= MOST_ROWS_FOR_MINDS and self._blend.parts.keys() <= {*TRIVIAL, TWIN}:
+            effects = (e for mixture in self.population.mixtures.values() for e in mixture.effects)
+            shifted = sorted({str(effect.move["task"]) for effect in effects})
+            self._blend = replace(self._blend, played_by_minds=tuple(shifted))
+
+    def players(self, keys: Keys) -> Players:
+        return _Players(self, keys, self._blend.played_by_minds if self._blend else ())
 
     def predict(self, situations: Situations) -> Floats:
         if self._blend is None:
@@ -140,7 +165,8 @@ class Auto(Proxy):
         mixed = np.zeros((len(situations), len(situations.options)))
         for weight, part in zip(weights.T, predicted.values(), strict=True):
             mixed += weight[:, None] * np.nan_to_num(part)
-        return blend.counts.update(situations, mixed / mixed.sum(axis=1, keepdims=True))
+        counted = blend.counts.update(situations, mixed / mixed.sum(axis=1, keepdims=True))
+        return tilted(blend.tilts, situations, counted)
 
     def predict_parts(self, situations: Situations) -> dict[str, Floats]:
         """What each part predicts on its own; NaN where it knows nothing of the task."""
@@ -200,6 +226,8 @@ class Auto(Proxy):
             "weights": blend.weights,
             "met": blend.met,
             "counts": blend.counts.state(),
+            "tilts": [tilt.state() for tilt in blend.tilts],
+            "played_by_minds": blend.played_by_minds,
             "summary": self._summary,
         }
 
@@ -219,9 +247,21 @@ class Auto(Proxy):
         proxy = cls(request)
         met = np.array(state["met"], np.uint32).ravel()
         counts = Counts.restore(state["counts"])
-        proxy._blend = _Blend(parts, list(state["guides"]), booster, weights, met, counts)
+        tilts = tuple(map(Effect.restore, state.get("tilts", ())))
+        guides, played = list(state["guides"]), tuple(state.get("played_by_minds", ()))
+        proxy._blend = _Blend(parts, guides, booster, weights, met, counts, tilts, played)
         proxy._summary = list(map(str, state["summary"]))
         return proxy
+
+
+class _Players(Players):
+    def __init__(self, auto: Auto, keys: Keys, played_by_minds: tuple[str, ...]) -> None:
+        super().__init__(auto)
+        self._tasks, self._minds = played_by_minds, auto.population.players(keys)
+
+    def act(self, situations: Situations) -> Answers:
+        by_minds = situations.task.label in self._tasks
+        return self._minds.act(situations) if by_minds else super().act(situations)
 
 
 def _cells(rows: pl.DataFrame) -> list[Keys]:

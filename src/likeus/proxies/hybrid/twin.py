@@ -47,5 +47,7 @@ class Budget:
             if self.minds and not model.quick and len(start.weights) > self.minds:
                 drawn = start.at_quantiles((np.arange(self.minds) + 0.5) / self.minds)
                 even = np.full(self.minds, 1 / self.minds)
-                twin.mixtures[model.name] = Mixture(start.model, start.scores[drawn], even)
+                twin.mixtures[model.name] = Mixture(
+                    start.model, start.scores[drawn], even, effects=start.effects
+                )
         return twin
