@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 from games.studies import training_rows
 
+from benchmarks.games.problems import played
 from likeus.core.arrays import Floats
-from likeus.domains.games.bench.problems import played
 from likeus.domains.games.minds.choice import PARAMETERS
 from likeus.minds.mixture import MOST_SCORE, Mixture
 from likeus.proxies.population.proxy import Population

@@ -6,8 +6,8 @@ from typing import Any
 import polars as pl
 from games.studies import OPENING, table
 
+from benchmarks.games.problems import Problem, played, predicted
 from likeus.core.proxy import Proxy
-from likeus.domains.games.bench.problems import Problem, played, predicted
 
 _ALL, _PUBLIC_GOODS = pl.lit(True), pl.col("task") == "public-goods"
 ONE_SHOT = {

@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 
 import likeus
+from benchmarks.scripted_server import ScriptedServer
 from likeus.domains.beliefs import metrics
 from likeus.domains.beliefs.data import hugagent
-from likeus.proxies.llm.scripted import ScriptedServer
 
 SHOPS = {
     "question_number": "2",

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 import likeus
-from likeus.domains.beliefs.bench import human, splits
+from benchmarks.beliefs import human, splits
 
 pytestmark = pytest.mark.usefixtures("real_data")
 

@@ -8,6 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import likeus
+from benchmarks.scripted_server import ScriptedServer
 from likeus.core.errors import RunStopped
 from likeus.domains.beliefs.reading import Subject
 from likeus.domains.beliefs.reading.local import local_reader
@@ -15,7 +16,6 @@ from likeus.domains.beliefs.rules.graph import Graph
 from likeus.domains.beliefs.rules.task import Beliefs
 from likeus.domains.beliefs.rules.transcript import Turn, turns_of
 from likeus.proxies import text
-from likeus.proxies.llm.scripted import ScriptedServer
 
 OWN_TOPIC = Path(__file__).parents[2] / "examples" / "cycle-lanes.toml"
 SUBJECT = Subject("building flats", ("traffic", "green space", "rents"))

@@ -1,10 +1,10 @@
 import polars as pl
 
+from benchmarks.scripted_server import ScriptedServer
 from likeus.core.options import Options
 from likeus.core.registry import registry
 from likeus.core.seeding import text_key
 from likeus.domains.beliefs.rules.task import Beliefs
-from likeus.proxies.llm.scripted import ScriptedServer
 from likeus.testing import check_proxy
 
 TOPIC = {

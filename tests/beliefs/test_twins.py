@@ -6,11 +6,11 @@ import pytest
 from scipy import stats
 
 import likeus
+from benchmarks.scripted_server import ScriptedServer
 from likeus.domains.beliefs.rules.questions import questionnaire
 from likeus.domains.beliefs.rules.topic import read_topic
 from likeus.domains.beliefs.rules.transcript import Turn, turns_of, written
 from likeus.domains.beliefs.twins.calibration import Calibration, Guesses
-from likeus.proxies.llm.scripted import ScriptedServer
 
 SCALE = np.arange(1.0, 11.0)
 

@@ -14,13 +14,13 @@ from polars.testing import assert_frame_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import likeus
+from benchmarks.scripted_server import ScriptedServer
 from likeus.api._inputs import Inputs
 from likeus.engine.play import simulation
 from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import stand_in
 from likeus.engine.workers import spread, using
 from likeus.files.study import build_study
-from likeus.proxies.llm.scripted import ScriptedServer
 
 VOLUNTEER = f"{Path(__file__).parents[2] / 'examples' / 'volunteer.py'}:Volunteer"
 

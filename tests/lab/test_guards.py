@@ -10,10 +10,11 @@ import httpx
 import polars as pl
 import pytest
 
+from benchmarks import guard, store
+from benchmarks import lab as bench
+from benchmarks.scripted_server import ScriptedServer
 from likeus.core.findings import BenchRequest
-from likeus.lab import bench, guard, store
 from likeus.lab.settings import LabSettings
-from likeus.proxies.llm.scripted import ScriptedServer
 
 DICTATOR = '[[tasks]]\nname = "dictator"\nrounds = 2\n'
 PROLIFIC = "?PROLIFIC_PID=5f00aa&STUDY_ID=s1&SESSION_ID=x9"

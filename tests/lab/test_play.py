@@ -8,9 +8,9 @@ import polars as pl
 import pytest
 
 import likeus
+from benchmarks.scripted_server import ScriptedServer
 from likeus.lab.scheduler import Scheduler
 from likeus.lab.scorecard import LiveScorecard
-from likeus.proxies.llm.scripted import ScriptedServer
 
 DILEMMA = """
 [[tasks]]

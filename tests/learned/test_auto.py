@@ -5,15 +5,16 @@ import polars as pl
 import pytest
 
 import likeus
+from benchmarks import twins
+from benchmarks.scripted_server import ScriptedServer
+from benchmarks.twins import tables as twins_tables
 from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, LikeusWarning
 from likeus.core.findings import BenchRequest
 from likeus.core.proxy import ProxyRequest
-from likeus.domains.games.bench import twins, twins_tables
 from likeus.engine.standin import stand_in
 from likeus.proxies.learned.priors import simulated_people
-from likeus.proxies.llm.scripted import ScriptedServer
 
 
 def weights(standin):

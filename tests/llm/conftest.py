@@ -3,8 +3,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from benchmarks.scripted_server import ScriptedServer
 from likeus.proxies.llm import meter
-from likeus.proxies.llm.scripted import ScriptedServer
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

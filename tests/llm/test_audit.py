@@ -7,11 +7,11 @@ import polars as pl
 import pytest
 
 import likeus
+from benchmarks.llm.replies import replies
+from benchmarks.llm.speed import EDSL_PYTHON
+from benchmarks.scripted_server import completion
 from likeus.core.findings import BenchRequest
-from likeus.domains.games.bench.llm_replies import replies
-from likeus.domains.games.bench.llm_speed import EDSL_PYTHON
 from likeus.proxies.llm.manifest import read_manifest
-from likeus.proxies.llm.scripted import completion
 
 STUDY = """
 [[tasks]]

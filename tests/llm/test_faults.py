@@ -7,10 +7,10 @@ from email.utils import formatdate
 import pytest
 
 import likeus
+from benchmarks.scripted_server import Response, completion
 from likeus.core.errors import InputError, LikeusWarning, RunStopped
 from likeus.proxies.llm.faults import failure
 from likeus.proxies.llm.manifest import methods_paragraph, read_manifest
-from likeus.proxies.llm.scripted import Response, completion
 
 KEY = "sk-invented-0123456789"
 FIFTY = {"50": 0.9, "20": 0.1}

@@ -9,9 +9,9 @@ import polars as pl
 import pytest
 
 import likeus
+from benchmarks.scripted_server import completion
 from likeus.core.errors import InputError, LikeusWarning
 from likeus.proxies.llm.manifest import methods_paragraph, read_manifest
-from likeus.proxies.llm.scripted import completion
 
 ONE_GIVER = pl.DataFrame({"person": ["a"], "task": ["dictator"], "choice": [None]})
 ONE_PRISONER = ONE_GIVER.with_columns(task=pl.lit("prisoners-dilemma"))

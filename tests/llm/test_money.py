@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 
 import likeus
+from benchmarks.scripted_server import Response, completion
 from likeus.core.errors import InputError, RunStopped
 from likeus.core.proxy import ProxyRequest
 from likeus.engine.standin import stand_in
@@ -19,7 +20,6 @@ from likeus.files import archive
 from likeus.proxies.llm.calls import Reply
 from likeus.proxies.llm.manifest import read_manifest
 from likeus.proxies.llm.model import LanguageModel
-from likeus.proxies.llm.scripted import Response, completion
 from likeus.proxies.llm.store import Store
 
 KEY = "sk-invented-0123456789"

@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 import likeus
+from benchmarks.scripted_server import completion
 from likeus.core.errors import InputError, LikeusWarning
-from likeus.proxies.llm.scripted import completion
 
 SORRY = "I'm sorry, I can't help with that."
 PETS = ["cat", "dog", "fish", "rat", "newt", "hen", "pig", "cow", "owl", "bee"]

@@ -5,15 +5,15 @@ import polars as pl
 import pytest
 
 import likeus
+from benchmarks.persuasion.machinery import replayed_reviews
+from benchmarks.scripted_server import ScriptedServer
 from likeus.core.errors import InputError, LikeusWarning, RunStopped
 from likeus.core.seeding import keyed
-from likeus.domains.persuasion.bench.machinery import replayed_reviews
 from likeus.domains.persuasion.data.decisions import PERSUASION
 from likeus.domains.persuasion.rules.experts import space
 from likeus.domains.persuasion.rules.task import Persuasion
 from likeus.engine.play.match import Match
 from likeus.files import archive
-from likeus.proxies.llm.scripted import ScriptedServer
 
 
 def always_right(row):

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import likeus
-from likeus.domains.games.bench.invented import INVENTED
+from benchmarks.twins.invented import INVENTED
 from likeus.stats.shrinkage import Clusters, Term, shrunk_fits
 
 pytestmark = pytest.mark.filterwarnings("ignore::likeus.core.errors.LikeusWarning")

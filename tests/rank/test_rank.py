@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import likeus
+from benchmarks.scripted_server import ScriptedServer
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, LikeusWarning
 from likeus.core.proxy import Proxy
@@ -14,7 +15,6 @@ from likeus.engine.rank.messages import stretch_of
 from likeus.engine.rank.ranking import Estimate, Log, jackknife, next_error, ranking
 from likeus.engine.rank.similarity import novelty
 from likeus.proxies.llm.manifest import read_manifest
-from likeus.proxies.llm.scripted import ScriptedServer
 from likeus.proxies.population.proxy import Population
 
 RATES = {"a free trial": 0.8, "a small discount": 0.5, "a late fee": 0.2}

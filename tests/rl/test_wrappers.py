@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import likeus
+from benchmarks.scripted_server import ScriptedServer
 from likeus import rl
 from likeus.core.errors import RunStopped
-from likeus.proxies.llm.scripted import ScriptedServer
 
 gymnasium = pytest.importorskip("gymnasium")
 pytest.importorskip("pettingzoo")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from likeus.proxies.llm.scripted import ScriptedServer
+from benchmarks.scripted_server import ScriptedServer
 
 
 @pytest.fixture

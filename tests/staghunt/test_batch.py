@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import likeus
+from benchmarks.staghunt.plain import PlainHunt
 from likeus import rl
 from likeus.core.seeding import keyed, uniform
-from likeus.domains.staghunt.bench.plain import PlainHunt
 from likeus.engine.rl.seats import episode_key, person_keys
 from likeus.engine.standin import StandIn, stand_in
 

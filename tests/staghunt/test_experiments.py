@@ -4,16 +4,16 @@ import pytest
 from sklearn.metrics import cohen_kappa_score, f1_score
 
 import likeus
+from benchmarks.scripted_server import ScriptedServer
+from benchmarks.staghunt import copies, walks
+from benchmarks.staghunt.choices import persona_mix
+from benchmarks.staghunt.fidelity import simultaneous_limits
 from likeus.core.findings import BenchRequest
-from likeus.domains.staghunt.bench import copies, walks
-from likeus.domains.staghunt.bench.choices import persona_mix
-from likeus.domains.staghunt.bench.fidelity import simultaneous_limits
 from likeus.domains.staghunt.paths import Paths, walk
 from likeus.domains.staghunt.rules.question import StagOrHare
 from likeus.domains.staghunt.rules.task import GridStagHunt
 from likeus.domains.staghunt.rules.world import HARE, STAG
 from likeus.engine.standin import stand_in
-from likeus.proxies.llm.scripted import ScriptedServer
 
 
 def figures(part, **arguments):

@@ -4,13 +4,13 @@ import pytest
 from scipy.stats import wasserstein_distance
 
 import likeus
+from benchmarks.scripted_server import ScriptedServer
 from likeus.core.options import Options
 from likeus.core.proxy import ProxyRequest
 from likeus.engine.standin import stand_in
 from likeus.proxies.corrected.blend import MODEL, PILOT, POPULATION, products
 from likeus.proxies.corrected.proxy import Corrected
 from likeus.proxies.corrected.voices import Live
-from likeus.proxies.llm.scripted import ScriptedServer
 
 
 def table(choices, **columns):

@@ -5,5 +5,5 @@ from likeus.core.registry import Registry
 
 def register(registry: Registry) -> None:
     registry.benchmarks.add(
-        "lab", f"{__name__}.bench:run", "200 participants at once, and a crash in the middle"
+        "lab", "benchmarks.lab:run", "200 participants at once, and a crash in the middle"
     )

@@ -64,5 +64,5 @@ def register(registry: Registry) -> None:
     registry.traits.add("games", f"{__name__}.traits:measure", "Types and preferences in games")
     registry.demos.add("games", f"{__name__}.demo:demo", "Economic games")
     for name, summary in _BENCHMARKS.items():
-        registry.benchmarks.add(name, f"{__name__}.bench.{name}:run", summary)
+        registry.benchmarks.add(name, f"benchmarks.{name}:run", summary)
     data.register(registry)

@@ -6,9 +6,9 @@ from typing import Any
 
 import polars as pl
 
+from benchmarks.games.new_games import families
 from likeus.core.findings import Demo, Figure, Section
 from likeus.core.registry import registry
-from likeus.domains.games.bench.games_new import families
 from likeus.domains.games.data.norms import norms
 
 # Labels that mean something without the paper at hand.

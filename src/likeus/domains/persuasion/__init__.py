@@ -26,6 +26,6 @@ def register(registry: Registry) -> None:
     )
     registry.benchmarks.add(
         "persuasion",
-        f"{__name__}.bench:run",
+        "benchmarks.persuasion:run",
         "Predict new people against experts that nobody in training met",
     )

@@ -25,7 +25,7 @@ def register(registry: Registry) -> None:
         "Choose a prey on 15 layouts of the grid",
     )
     registry.benchmarks.add(
-        "staghunt", f"{__name__}.bench:staghunt", "Moves, paths and trained teammates on the grid"
+        "staghunt", "benchmarks.staghunt:staghunt", "Moves, paths and trained teammates on the grid"
     )
     registry.data.add(
         "stag-hunt-grid",

@@ -6,14 +6,14 @@ from itertools import product
 import numpy as np
 import polars as pl
 
+from benchmarks.staghunt.common import lacking, people
+from benchmarks.staghunt.fidelity import catches_in, catches_of
 from likeus.core.arrays import Floats
 from likeus.core.decisions import Decisions
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
 from likeus.core.proxy import Proxy
 from likeus.core.seeding import keyed
-from likeus.domains.staghunt.bench.common import lacking, people
-from likeus.domains.staghunt.bench.fidelity import catches_in, catches_of
 from likeus.domains.staghunt.data.crowd import CROWD
 from likeus.domains.staghunt.proxies.imitation import Imitation
 from likeus.domains.staghunt.proxies.policies import Planner, Script

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import polars as pl
 
+from benchmarks.beliefs import two_tasks
 from likeus.core import columns
 from likeus.core.errors import InputError, warn
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.proxy import NeedsData
 from likeus.domains.beliefs import metrics
-from likeus.domains.beliefs.bench import two_tasks
 from likeus.domains.beliefs.data import hugagent
 from likeus.domains.beliefs.rules import questions
 from likeus.engine.evaluate.forecast import forecast

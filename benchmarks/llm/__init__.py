@@ -1,7 +1,10 @@
 """`likeus bench llm`: what a pilot, a correction and a language model's plumbing are worth."""
 
+from benchmarks.llm import estimate as llm_estimate
+from benchmarks.llm import pilots as llm_pilots
+from benchmarks.llm import replies as llm_replies
+from benchmarks.llm import speed as llm_speed
 from likeus.core.findings import BenchRequest, Findings, run_parts
-from likeus.domains.games.bench import llm_estimate, llm_pilots, llm_replies, llm_speed
 
 
 def run(request: BenchRequest) -> Findings:

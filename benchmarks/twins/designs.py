@@ -5,11 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from likeus.core.errors import quietly
-from likeus.core.findings import BenchRequest, Figure, Section
-from likeus.core.progress import track
-from likeus.core.seeding import generator, keyed
-from likeus.domains.games.bench.twins_measures import (
+from benchmarks.twins.measures import (
     first_mean,
     fitted,
     load,
@@ -17,6 +13,10 @@ from likeus.domains.games.bench.twins_measures import (
     repeating,
     some_people,
 )
+from likeus.core.errors import quietly
+from likeus.core.findings import BenchRequest, Figure, Section
+from likeus.core.progress import track
+from likeus.core.seeding import generator, keyed
 from likeus.engine.measuring import figure, percentiles
 from likeus.engine.play.match import Match
 from likeus.engine.play.room import Room, Seating

@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
+from benchmarks.persuasion.plain import plain_totals
 from likeus.core.arrays import Ints
 from likeus.core.findings import BenchRequest, Figure, Section
-from likeus.domains.persuasion.bench.plain import plain_totals
 from likeus.domains.persuasion.minds.simulator import Crowd, Simulator
 from likeus.domains.persuasion.rules.experts import situation_code, space
 from likeus.domains.persuasion.rules.task import Persuasion

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from benchmarks.beliefs import human, interviews, own, remedies, statements, synthetic
 from likeus.core.findings import BenchRequest, Findings, Section, run_parts
-from likeus.domains.beliefs.bench import human, interviews, own, remedies, statements, synthetic
 from likeus.domains.beliefs.data import hugagent
 
 _Parts = dict[str, Callable[[BenchRequest], Section | Sequence[Section]]]

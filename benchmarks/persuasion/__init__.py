@@ -5,8 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
+from benchmarks.persuasion import left_out, machinery, off_policy
 from likeus.core.findings import BenchRequest, Findings, Section, run_parts
-from likeus.domains.persuasion.bench import left_out, machinery, off_policy
 from likeus.domains.persuasion.data.decisions import PERSUASION, read_games
 
 QUICK_GAMES = 2

@@ -3,13 +3,13 @@
 import numpy as np
 import polars as pl
 
+from benchmarks.twins.invented import ARMS, INVENTED, Invented
+from benchmarks.twins.measures import load
 from likeus.core.arrays import Floats
 from likeus.core.errors import quietly
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
 from likeus.core.seeding import generator
-from likeus.domains.games.bench.invented import ARMS, INVENTED, Invented
-from likeus.domains.games.bench.twins_measures import load
 from likeus.domains.games.rules.public_goods import PublicGoods
 from likeus.engine.measuring import figure
 from likeus.engine.play.simulation import Simulation

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.beliefs.synthetic import usual_topics
 from likeus.core.arrays import Floats
 from likeus.core.findings import BenchRequest, Section
 from likeus.core.seeding import generator, keyed
-from likeus.domains.beliefs.bench.synthetic import usual_topics
 from likeus.domains.beliefs.reading import reader_for
 from likeus.domains.beliefs.rules import script
 from likeus.domains.beliefs.rules.interviewer import Interviewer, graph_of

@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 from scipy.stats import spearmanr
 
+from benchmarks.persuasion import paper
 from likeus.core.decisions import Decisions
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
 from likeus.core.proxy import ProxyRequest
-from likeus.domains.persuasion.bench import paper
 from likeus.domains.persuasion.rules.experts import STUDY, space
 from likeus.engine.rank.free_play import GROUPS, Arena, PlayedRanking
 from likeus.engine.rank.ranking import Log

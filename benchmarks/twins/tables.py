@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from benchmarks.twins.measures import first_mean, fitted, load, log_losses
 from likeus.core.arrays import Floats, Ints
 from likeus.core.decisions import held_out
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
-from likeus.domains.games.bench.twins_measures import first_mean, fitted, load, log_losses
 from likeus.engine.measuring import figure
 from likeus.scoring.intervals import codes_of, mean_interval, scores_of
 

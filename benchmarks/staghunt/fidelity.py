@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from benchmarks.staghunt.common import people, proxies
 from likeus.core.arrays import Floats
 from likeus.core.decisions import Decisions
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.proxy import Proxy
 from likeus.core.seeding import generator, keyed
-from likeus.domains.staghunt.bench.common import people, proxies
 from likeus.domains.staghunt.data.crowd import CROWD, SCRIPTED_PARTNERS
 from likeus.domains.staghunt.proxies.policies import Script
 from likeus.domains.staghunt.rl.batch import Hunts, tally

@@ -7,10 +7,10 @@ from functools import cache
 import numpy as np
 import polars as pl
 
+from benchmarks.games.problems import played, predicted
 from likeus.core.arrays import Floats
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
-from likeus.domains.games.bench.problems import played, predicted
 from likeus.domains.games.minds.model import GAME_MINDS
 from likeus.engine.measuring import figure, mean_figure, percentiles
 from likeus.engine.standin import stand_in

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from benchmarks.staghunt import choices, copies, fidelity, speed, teammates, walks
 from likeus.core.findings import BenchRequest, Findings, Section, run_parts
-from likeus.domains.staghunt.bench import choices, copies, fidelity, speed, teammates, walks
 
 
 def staghunt(request: BenchRequest) -> Findings:

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from benchmarks.staghunt.common import lacking
+from benchmarks.staghunt.plain import PlainHunt
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.proxy import Proxy
 from likeus.core.registry import registry
 from likeus.core.seeding import generator
 from likeus.core.task import Task
-from likeus.domains.staghunt.bench.common import lacking
-from likeus.domains.staghunt.bench.plain import PlainHunt
 from likeus.domains.staghunt.data.crowd import CROWD
 from likeus.domains.staghunt.proxies.policies import Script
 from likeus.engine.measuring import per_cpu_second

@@ -6,12 +6,8 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from likeus.core.decisions import held_out
-from likeus.core.findings import BenchRequest, Figure, Findings, Section, run_parts
-from likeus.core.progress import track
-from likeus.core.seeding import keyed
-from likeus.domains.games.bench.twins_designs import new_designs
-from likeus.domains.games.bench.twins_measures import (
+from benchmarks.twins.designs import new_designs
+from benchmarks.twins.measures import (
     first_mean,
     fitted,
     load,
@@ -20,7 +16,11 @@ from likeus.domains.games.bench.twins_measures import (
     repeating,
     some_people,
 )
-from likeus.domains.games.bench.twins_tables import small_tables
+from benchmarks.twins.tables import small_tables
+from likeus.core.decisions import held_out
+from likeus.core.findings import BenchRequest, Figure, Findings, Section, run_parts
+from likeus.core.progress import track
+from likeus.core.seeding import keyed
 from likeus.engine.measuring import figure
 from likeus.scoring.intervals import codes_of, mean_interval
 

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from benchmarks.games import new_games as games_new
+from benchmarks.games.effects import classic_effects
+from benchmarks.twins import next_move
 from likeus.core.arrays import Ints
 from likeus.core.decisions import Decisions
 from likeus.core.findings import BenchRequest, Figure, Findings, Section, run_parts
 from likeus.core.progress import track
 from likeus.core.proxy import ProxyRequest
 from likeus.core.seeding import generator
-from likeus.domains.games.bench import games_new
-from likeus.domains.games.bench.effects import classic_effects
-from likeus.domains.games.bench.twins import next_move
 from likeus.engine.evaluate.scoring import Method, evaluate
 from likeus.engine.measuring import figure, share_interval
 from likeus.engine.standin import ProxyLike

@@ -27,7 +27,7 @@ CALLS, QUICK_CALLS, WARM_UP = 1000, 30, 5
 TARGETS = {"to a loopback server": 3, "from the cache": 100}
 _SERVER = """
 import sys
-from likeus.proxies.llm.scripted import ScriptedServer
+from benchmarks.scripted_server import ScriptedServer
 with ScriptedServer("40") as server:
     print(server.url, flush=True)
     sys.stdin.read()

@@ -1,0 +1,1 @@
+"""Figures about likeus itself. They run in a checkout, and are not installed."""
