@@ -1,4 +1,13 @@
-"""Mixture weights by expectation-maximisation."""
+"""The most likely weights of a mixture whose components are fixed.
+
+There is a row for each observation and a column for each component:
+
+    fit_weights(np.log(chances))                               # a few parts, to convergence
+    fit_weights(np.log(chances), counts, pseudo_counts=prior)  # the same, held near a prior
+    fit_weights(log_likelihood, counts, start, steps=30)       # thousands of minds, stopped early
+
+For several sets of counts, as in a bootstrap, call it once for each.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,36 +17,88 @@ from likeus.core.arrays import Floats
 _LEAST_LOG_RATIO = -50.0
 _LEAST_WEIGHT = 1e-12
 _MOST_MOMENTUM = 0.95
+_BARRIERS = (1e-2, 1e-4, 1e-6, 1e-8)
 
 
 def fit_weights(
     log_likelihood: NDArray[np.floating],
-    counts: Floats,
-    weights: Floats,
-    steps: int,
+    counts: Floats | None = None,
+    weights: Floats | None = None,
+    steps: int | None = None,
     pseudo_counts: Floats | float = 0.0,
 ) -> Floats:
-    """Raise the likelihood of people (rows, each `counts` times) under a mixture of the columns.
+    """Raise the likelihood of the rows, each `counts` times, under a mixture of the columns.
 
-    `pseudo_counts` are people imagined for each column, which hold a small sample near a prior.
+    With `steps` it takes that many steps of EM from `weights`, so stopping early regularises.
+    Without, it finds the maximum, at a cost that grows as the square of the number of columns.
+    `pseudo_counts` are rows imagined for each column, which hold a small sample near a prior.
     """
+    rows, columns = log_likelihood.shape
+    counts = np.ones(rows) if counts is None else counts
+    weights = np.full(columns, 1 / columns) if weights is None else weights
+    weights = np.maximum(weights, _LEAST_WEIGHT)
     ratios = log_likelihood - log_likelihood.max(axis=1, keepdims=True)
     # The floor keeps float32 out of its subnormal range, where it is many times slower.
     likelihood = np.exp(np.maximum(ratios, _LEAST_LOG_RATIO, out=ratios), out=ratios)
-    weights = last = np.maximum(weights, _LEAST_WEIGHT)
+    if steps is not None:
+        return _em(likelihood, counts, weights, steps, pseudo_counts)
+    by_column = np.ascontiguousarray(likelihood.T, dtype=np.float64)
+    prior = np.broadcast_to(pseudo_counts, columns)
+    if prior.all():
+        return _newton(by_column, counts, weights, prior)
+    # A weight with no prior may belong at 0. A prior that fades leads it there from inside.
+    for barrier in _BARRIERS:
+        fading = barrier * (counts.sum() or 1) / columns
+        weights = _newton(by_column, counts, weights, prior + fading)
+    return weights
+
+
+def posterior(log_likelihood: NDArray[np.floating], weights: Floats) -> Floats:
+    """Each row's probability of coming from each column."""
+    scores = log_likelihood + np.log(weights + 1e-300)
+    shares = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return np.asarray(shares / shares.sum(axis=1, keepdims=True), dtype=np.float64)
+
+
+def _em(
+    likelihood: NDArray[np.floating],
+    counts: Floats,
+    weights: Floats,
+    steps: int,
+    prior: Floats | float,
+) -> Floats:
+    last = weights
     for step in range(steps):
         # Nesterov's momentum, in logs. Plain EM crawls on a question that few people answered.
         ahead = weights * (weights / last).clip(0.5, 2) ** min(step / (step + 3), _MOST_MOMENTUM)
         explained = likelihood @ ahead.astype(likelihood.dtype)
-        people = (
-            ahead * ((counts / explained).astype(likelihood.dtype) @ likelihood) + pseudo_counts
-        )
+        people = ahead * ((counts / explained).astype(likelihood.dtype) @ likelihood) + prior
         weights, last = np.maximum(people / people.sum(), _LEAST_WEIGHT), weights
     return np.asarray(weights / weights.sum())
 
 
-def posterior(log_likelihood: NDArray[np.floating], weights: Floats) -> Floats:
-    """Each person's probability of being each column."""
-    scores = log_likelihood + np.log(weights + 1e-300)
-    shares = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return np.asarray(shares / shares.sum(axis=1, keepdims=True), dtype=np.float64)
+def _newton(by_column: Floats, counts: Floats, weights: Floats, prior: Floats) -> Floats:
+    """EM would crawl where columns predict alike, as good ones do.
+
+    The long sums use `einsum`, whose last digits do not depend on the number of threads.
+    """
+    total = counts.sum() + prior.sum()
+
+    def objective(weights: Floats) -> float:
+        """At its peak the weights sum to 1, with no need for a constraint."""
+        observed = (counts * np.log(np.einsum("c,cr->r", weights, by_column))).sum()
+        return float(observed + (prior * np.log(weights)).sum() - total * weights.sum())
+
+    for _ in range(100):
+        shares = by_column / np.einsum("c,cr->r", weights, by_column)
+        gradient = np.einsum("cr,r->c", shares, counts) + prior / weights - total
+        curvature = np.einsum("cr,dr->cd", shares * counts, shares) + np.diag(prior / weights**2)
+        step = np.linalg.solve(curvature, gradient)
+        if gradient @ step < 1e-12 * total:
+            break
+        step /= max(1.0, (-step / weights).max() / 0.9)
+        current = objective(weights)
+        while objective(weights + step) < current:
+            step /= 2
+        weights = weights + step
+    return np.asarray(weights / weights.sum())

@@ -7,6 +7,7 @@ import numpy as np
 
 from likeus.core.arrays import Bools, Floats, Ints
 from likeus.proxies.learned.trial import Trial
+from likeus.stats.mixture import fit_weights
 
 PSEUDO_ANSWERS = 5.0
 """How many answers the starting weights are worth."""
@@ -24,35 +25,10 @@ MOST_QUESTIONS = 20_000
 
 
 def mixture_weights(chances: Floats, counts: Floats, imagined: Floats) -> Floats:
-    """The most likely weights, with some imagined answers credited to each part.
-
-    `chances` is parts x answers. This is Newton's method, since EM crawls where parts predict
-    alike, as good ones do.
-    """
+    """`chances` is parts x answers. A part that is credited with no imagined answers gets none."""
     used = imagined > 0
-    chances, imagined = chances[used], imagined[used]
-    total = counts.sum() + imagined.sum()
-
-    def merit(weights: Floats) -> float:
-        """At its peak the weights sum to 1, with no need for a constraint."""
-        real = (counts * np.log(np.einsum("p,pa->a", weights, chances))).sum()
-        return float(real + (imagined * np.log(weights)).sum() - total * weights.sum())
-
-    weights = imagined / imagined.sum()
-    for _ in range(100):
-        shares = chances / np.einsum("p,pa->a", weights, chances)
-        slope = np.einsum("pa,a->p", shares, counts) + imagined / weights - total
-        curve = np.einsum("pa,qa->pq", shares * counts, shares) + np.diag(imagined / weights**2)
-        step = np.linalg.solve(curve, slope)
-        if slope @ step < 1e-12 * total:
-            break
-        step /= max(1.0, (-step / weights).max() / 0.9)
-        current = merit(weights)
-        while merit(weights + step) < current:
-            step /= 2
-        weights = weights + step
-    found = np.zeros(len(used))
-    found[used] = weights / weights.sum()
+    found, start = np.zeros(len(used)), imagined[used] / imagined.sum()
+    found[used] = fit_weights(np.log(chances[used].T), counts, start, pseudo_counts=imagined[used])
     return found
 
 
