@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from likeus.engine.evaluate.scoring import evaluate
-from likeus.scoring import intervals
+from likeus.stats import clusters
 
 STUDIES = 250
 HUMAN = np.array([0.3, 0.02, 0.08, 0.1, 0.1, 0.3, 0.04, 0.02, 0.01, 0.01, 0.02])
@@ -58,8 +58,8 @@ def test_buckets_cover_as_the_full_bootstrap_does(monkeypatch):
     humans = pl.DataFrame({"person": person, "item": item, "choice": choices.ravel()})
     even = humans.filter(person=0).with_columns(choice=pl.int_range(pl.len()) % 2, weight=1e9)
     full = evaluate(humans, against={"even": even}).scores.filter(metric="mean_gap")
-    monkeypatch.setattr(intervals, "MOST_CLUSTERS", 1000)
-    monkeypatch.setattr(intervals, "BUCKETS", 150)
+    monkeypatch.setattr(clusters, "MOST_CLUSTERS", 1000)
+    monkeypatch.setattr(clusters, "BUCKETS", 150)
     hashed = evaluate(humans, against={"even": even}).scores.filter(metric="mean_gap")
     widths = [(records["high"] - records["low"]).mean() for records in (full, hashed)]
     assert 0 < abs(widths[1] / widths[0] - 1) < 0.05

@@ -3,7 +3,8 @@ import polars as pl
 import pytest
 from scipy.stats import wasserstein_distance
 
-from likeus.scoring.intervals import mean_interval, paired_interval, row_scores, wasserstein
+from likeus.scoring.metrics import row_scores, wasserstein
+from likeus.stats.resampling import mean_interval, paired_interval
 
 
 def test_wasserstein_agrees_with_scipy():

@@ -7,8 +7,8 @@ from scipy.stats import wasserstein_distance
 
 import likeus
 from likeus.core.errors import InputError
-from likeus.scoring import clusters
-from likeus.scoring.clusters import connected
+from likeus.stats import clusters
+from likeus.stats.clusters import connected
 
 
 def test_figures_by_hand(answers, record):

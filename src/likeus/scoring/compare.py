@@ -13,12 +13,12 @@ from likeus.core.columns import CELL, HUMAN, UNNAMED_TASK
 from likeus.core.errors import InputError, first_few
 from likeus.scoring import distributions, doubts, patterns, trust, verdicts
 from likeus.scoring.bootstrap import Measured, Resampled, Side, finite, heads_in
-from likeus.scoring.clusters import numbered
 from likeus.scoring.forecast import SCORES, Forecast
 from likeus.scoring.individuals import Individuals
 from likeus.scoring.matching import Matching, match
 from likeus.scoring.sample import Sample
 from likeus.scoring.scorecard import RECORD, Scorecard
+from likeus.stats.clusters import numbered
 
 MOST_PAIRED_FIGURES = 5_000
 MOST_UNUSED_NAMED = 10

@@ -10,10 +10,10 @@ from scipy import sparse
 from likeus.core.arrays import Floats, Ints, groups_of
 from likeus.core.columns import CELL
 from likeus.scoring.bootstrap import Measured, Resampled, absolute_sum, finite, ratio, widened
-from likeus.scoring.clusters import numbered
 from likeus.scoring.forecast import CONFIDENCE, SCORES, SWAPPED, Forecast
-from likeus.scoring.intervals import LEAST_PROBABILITY
+from likeus.scoring.metrics import LEAST_PROBABILITY
 from likeus.scoring.sample import Sparse
+from likeus.stats.clusters import numbered
 
 BINS = 10
 FLOOR_FOLDS = 20

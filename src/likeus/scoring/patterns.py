@@ -17,9 +17,9 @@ from likeus.scoring.bootstrap import (
     ratio,
     widened,
 )
-from likeus.scoring.clusters import numbered
 from likeus.scoring.matching import Matching
 from likeus.scoring.verdicts import UNSURE
+from likeus.stats.clusters import numbered
 
 MOST_ROUNDS = 60
 MOST_CURVE_POINTS = 10_000

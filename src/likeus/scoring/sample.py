@@ -17,8 +17,7 @@ from likeus.core.options import Options, labels_of
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import generator
 from likeus.core.task import UnknownTask
-from likeus.scoring.clusters import connected, numbered
-from likeus.scoring.intervals import bucketed
+from likeus.stats.clusters import bucketed, connected, numbered
 
 Sparse = Any
 FEWEST_CLUSTERS = 4

@@ -1,28 +1,19 @@
-"""Folds for cross-validation."""
+"""What is held out of a table of decisions: people, conditions, tasks or later answers."""
 
-from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
 import polars as pl
 
-from likeus.core.arrays import Bools, Ints, distinct_rows
+from likeus.core.arrays import Ints, distinct_rows
 from likeus.core.columns import UNNAMED_TASK
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, nearest
-from likeus.core.seeding import keyed
-from likeus.scoring.clusters import connected
+from likeus.stats.clusters import connected
+from likeus.stats.splitting import Fold, assign_folds, crossed_splits, forward_splits, splits
 
 Holdout = Literal["person", "condition", "both", "task", "time"]
 DEFAULT_FOLDS = 5
-
-
-@dataclass(frozen=True, eq=False)
-class Fold:
-    """Positions of rows, ascending. Over all folds, no row is tested twice."""
-
-    train: Ints
-    test: Ints
 
 
 def clusters(decisions: Decisions) -> Ints:
@@ -46,28 +37,21 @@ def folds(
     if count is not None and count < (1 if by == "time" else 2):
         raise InputError(f"Cross-validation needs at least 2 folds, not {count}.")
     if by == "time":
-        stretch = _stretches(decisions, (count or DEFAULT_FOLDS) + 1)
-        masks = [(stretch < k, stretch == k) for k in range(1, stretch.max(initial=0) + 1)]
+        found = forward_splits(_stretches(decisions, (count or DEFAULT_FOLDS) + 1))
     elif by == "both":
-        people = _dealt(decisions, "person", count or DEFAULT_FOLDS, seed)
-        conditions = _dealt(decisions, "condition", count or DEFAULT_FOLDS, seed)
-        masks = [mask for k in np.unique(conditions) for mask in _crossed(people, conditions == k)]
+        people = _fold_of(decisions, "person", count or DEFAULT_FOLDS, seed)
+        conditions = _fold_of(decisions, "condition", count or DEFAULT_FOLDS, seed)
+        found = crossed_splits(conditions, people)
     else:
-        dealt = _dealt(decisions, by, count or (DEFAULT_FOLDS if by == "person" else None), seed)
-        masks = [(dealt != k, dealt == k) for k in np.unique(dealt)]
-    found = [Fold(np.flatnonzero(a), np.flatnonzero(b)) for a, b in masks if a.any() and b.any()]
+        usual = DEFAULT_FOLDS if by == "person" else None
+        found = splits(_fold_of(decisions, by, count or usual, seed))
     if not found:
         lacking = "nobody answers more than once" if by == "time" else "nothing is left to fit on"
         raise InputError(f"Cannot hold out by {by}: {lacking}.")
     return found
 
 
-def _crossed(people: Ints, tested: Bools) -> list[tuple[Bools, Bools]]:
-    return [(~tested & (people != k), tested & (people == k)) for k in np.unique(people[tested])]
-
-
-def _dealt(decisions: Decisions, by: str, count: int | None, seed: int) -> Ints:
-    """Each row's fold. The units are shuffled and dealt in turn."""
+def _fold_of(decisions: Decisions, by: str, count: int | None, seed: int) -> Ints:
     rows = decisions.rows
     if by == "person":
         # Weighted rows under one name are parts of one tally, and one would give the other away.
@@ -85,8 +69,7 @@ def _dealt(decisions: Decisions, by: str, count: int | None, seed: int) -> Ints:
         named = by != "task" and task != UNNAMED_TASK and rows["task"].n_unique() == 1
         where = f"'{task}'" if named else "the table"
         raise InputError(f"Cannot hold out by {by}: {where} has only one {by}.")
-    place = keyed(seed, "fold", by, np.arange(total)).argsort().argsort()
-    return np.asarray(place[units] % (count or total), dtype=np.int64)
+    return assign_folds(units, count, seed, "fold", by)
 
 
 def _all_connected(rows: pl.DataFrame) -> str:

@@ -13,7 +13,7 @@ from likeus.engine.evaluate.diagnostics import Cases
 from likeus.engine.evaluate.forecast import forecast
 from likeus.engine.measuring import figure
 from likeus.engine.standin import StandIn
-from likeus.scoring.intervals import mean_interval, paired_interval
+from likeus.stats.resampling import mean_interval, paired_interval
 
 _OWN = "own context"
 

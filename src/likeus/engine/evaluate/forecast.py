@@ -11,7 +11,7 @@ from likeus.core.options import Options
 from likeus.core.proxy import checked_predict
 from likeus.core.rulebook import Rulebook
 from likeus.engine.standin import StandIn
-from likeus.scoring.intervals import scores_of
+from likeus.scoring.metrics import scores_of
 
 
 def forecast(

@@ -20,9 +20,9 @@ from likeus.engine.play.match import Match
 from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn
 from likeus.files.study import Block, Study
-from likeus.scoring.clusters import numbered
 from likeus.scoring.forecast import expected
 from likeus.scoring.sample import FACTOR, Rows, Sample
+from likeus.stats.clusters import numbered
 
 PEOPLE = 2_000
 """How many play in each condition by default, unless that would pass `ANSWERS` in all."""

@@ -3,7 +3,7 @@
 import polars as pl
 
 from likeus.core.rulebook import Rulebook
-from likeus.scoring.clusters import numbered
+from likeus.stats.clusters import numbered
 
 
 def unstated_lengths(rows: pl.DataFrame, rulebook: Rulebook) -> list[str]:

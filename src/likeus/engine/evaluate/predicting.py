@@ -12,9 +12,9 @@ from likeus.core.decisions import Decisions
 from likeus.core.progress import track
 from likeus.core.proxy import Proxy
 from likeus.core.seeding import keyed
-from likeus.scoring.clusters import numbered
 from likeus.scoring.forecast import SWAPPED, Forecast, expected
-from likeus.scoring.intervals import scores_of
+from likeus.scoring.metrics import scores_of
+from likeus.stats.clusters import numbered
 
 _NEIGHBOURS = (1, -1, 2, -2, 3, -3)
 

@@ -12,9 +12,9 @@ from likeus.core.errors import InputError, nearest
 from likeus.core.options import Options
 from likeus.core.seeding import keyed
 from likeus.engine.standin import StandIn
-from likeus.scoring.clusters import connected
 from likeus.scoring.references import CONTROLS
 from likeus.stats import estimates as estimating
+from likeus.stats.clusters import connected
 
 MEASURES = ("acceptance", "person_payoff", "agent_payoff")
 _YES = ("accept", "accepted", "yes", "y", "true", "1", "agree", "cooperate", "buy", "click", "go")
