@@ -18,7 +18,7 @@ from likeus.domains.beliefs.reading.judge import CLASSES, WEIGHTS
 from likeus.domains.beliefs.reading.network import Network
 from likeus.files import archive
 from likeus.files.atomic import replacing
-from likeus.proxies.text import MEANING, SPELLING
+from likeus.text.encoders import MEANING, SPELLING
 
 Weights = dict[str, Floats]
 FOLDS = 4

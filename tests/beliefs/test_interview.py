@@ -15,13 +15,13 @@ from likeus.domains.beliefs.reading.local import local_reader
 from likeus.domains.beliefs.rules.graph import Graph
 from likeus.domains.beliefs.rules.task import Beliefs
 from likeus.domains.beliefs.rules.transcript import Turn, turns_of
-from likeus.proxies import text
+from likeus.text import encoders
 
 OWN_TOPIC = Path(__file__).parents[2] / "examples" / "cycle-lanes.toml"
 SUBJECT = Subject("building flats", ("traffic", "green space", "rents"))
 
 
-@pytest.mark.parametrize("encoder", [text.MEANING, text.SPELLING])
+@pytest.mark.parametrize("encoder", [encoders.MEANING, encoders.SPELLING])
 @pytest.mark.parametrize(
     ("words", "edges"),
     [
@@ -57,7 +57,7 @@ def test_the_local_reader_finds_signs(words, edges, encoder):
     ],
 )
 def test_the_local_reader_takes_other_words_and_the_question(question, words, signs):
-    (reading,) = local_reader(text.MEANING).read([(Turn(question, words), SUBJECT)])
+    (reading,) = local_reader(encoders.MEANING).read([(Turn(question, words), SUBJECT)])
     assert {r: edge.sign for r, edge in Graph.of([reading]).reasons.items() if edge.sign} == signs
 
 
@@ -66,7 +66,7 @@ def test_most_awkward_remarks_are_read_rightly():
     right = []
     for kind, lines in wording.items():
         turns = [(Turn("", line.format(x="traffic")), SUBJECT) for line in lines]
-        signs = [Graph.of([r]).sign("traffic") for r in local_reader(text.MEANING).read(turns)]
+        signs = [Graph.of([r]).sign("traffic") for r in local_reader(encoders.MEANING).read(turns)]
         right += [sign == (1 if kind.startswith("raises") else -1) for sign in signs]
     assert len(right) == 48
     assert sum(right) >= 40
@@ -74,7 +74,7 @@ def test_most_awkward_remarks_are_read_rightly():
 
 def test_evidence_is_read_reason_by_reason():
     news = "Rents came down, but the lorries made congestion far worse."
-    changes = local_reader(text.MEANING).changes(news, SUBJECT)
+    changes = local_reader(encoders.MEANING).changes(news, SUBJECT)
     assert {r: round(by) for r, by in changes.items()} == {"rents": -1, "traffic": 1}
 
 

@@ -1,12 +1,11 @@
 """How alike messages are, by the words that they share."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Floats, Ints, distinct_rows
 from likeus.core.seeding import generator
+from likeus.text.features import tfidf
 
 MOST_COMPARED = 2000
 LEAST_NOVELTY = 0.05
@@ -22,7 +21,7 @@ def novelty(new: pl.Series, known: pl.Series) -> float:
     if strangers.is_empty():
         return 0.0
     known = _sample(known)
-    vectors = _vectors(pl.concat([known, strangers]))
+    vectors = tfidf(pl.concat([known, strangers]))
     alike = (vectors[len(known) :] @ vectors[: len(known)].T).max(axis=1).toarray()
     return float((1 - alike).clip(LEAST_NOVELTY).sum() / len(new))
 
@@ -32,7 +31,7 @@ def styles(texts: pl.Series, count: int, seed: int) -> Ints:
     distinct, which = distinct_rows(texts.to_frame("text"), ["text"])
     if distinct.height <= count:
         return which
-    vectors = _vectors(distinct["text"])
+    vectors = tfidf(distinct["text"])
     centres: Floats = vectors[
         generator(seed, "styles").permutation(distinct.height)[:count]
     ].toarray()
@@ -45,19 +44,3 @@ def styles(texts: pl.Series, count: int, seed: int) -> Ints:
 
 def _sample(texts: pl.Series) -> pl.Series:
     return texts.gather(generator("compared").permutation(len(texts))[:MOST_COMPARED])
-
-
-def _vectors(texts: pl.Series) -> Any:
-    """Sparse rows of unit length, in which a rare word counts for more."""
-    from scipy.sparse import csr_array
-
-    words = (texts.str.to_lowercase() + " ").str.extract_all(r"\w+|^\s*$").list.unique()
-    pairs = words.to_frame("word").with_row_index("row").explode("word").drop_nulls()
-    weight = (1 + (len(texts) / pl.len().over("word")).log()).alias("weight")
-    pairs = pairs.with_columns(weight, word=pl.col("word").rank("dense")).with_columns(
-        pl.col("weight") / pl.col("weight").pow(2).sum().over("row").sqrt()
-    )
-    places = (pairs["row"].to_numpy(), pairs["word"].to_numpy())
-    return csr_array(
-        (pairs["weight"].to_numpy(), places), (len(texts), places[1].max(initial=0) + 1)
-    )

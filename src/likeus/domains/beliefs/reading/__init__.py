@@ -24,6 +24,6 @@ def reader_for(llm: str | None, options: Mapping[str, Any], encoder: str | None 
 
         return ModelReader(llm, options)
     from likeus.domains.beliefs.reading.local import local_reader
-    from likeus.proxies import text
+    from likeus.text import encoders
 
-    return local_reader(text.encoder(encoder).name)
+    return local_reader(encoders.encoder(encoder).name)

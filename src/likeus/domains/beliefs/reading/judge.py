@@ -11,7 +11,7 @@ from likeus.domains.beliefs.reading.features import Features, tidied
 from likeus.domains.beliefs.reading.network import Network, Vectors
 from likeus.domains.beliefs.rules.graph import RULES
 from likeus.files import archive
-from likeus.proxies.text import MEANING
+from likeus.text.encoders import MEANING
 
 WEIGHTS = Path(__file__).with_name("weights.zip")
 CLASSES = {

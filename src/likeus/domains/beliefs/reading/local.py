@@ -27,7 +27,7 @@ from likeus.domains.beliefs.reading.subject import Subject, is_new_reason
 from likeus.domains.beliefs.rules.graph import PLAIN, STRONG, SUPPORT, UNHEARD, WEAK, Claim, Reading
 from likeus.domains.beliefs.rules.script import ON_EVIDENCE
 from likeus.domains.beliefs.rules.transcript import Turn
-from likeus.proxies import text
+from likeus.text import encoders
 
 LONGEST_SENTENCE = 60
 COMMON_SENSE = 0.6
@@ -66,7 +66,7 @@ class _Remark:
 
 class LocalReader:
     def __init__(self, encoder: str) -> None:
-        self.encoder, self.judge = text.encoder(encoder), Judge(encoder)
+        self.encoder, self.judge = encoders.encoder(encoder), Judge(encoder)
         self._mentions = lru_cache(20_000)(self._find_mentions)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -12,7 +12,7 @@ from likeus.domains.beliefs.reading.examples import things
 from likeus.domains.beliefs.reading.features import WORD
 from likeus.domains.beliefs.reading.judge import Judge
 from likeus.domains.beliefs.reading.subject import Subject
-from likeus.proxies.text import Encoder
+from likeus.text.encoders import Encoder
 
 LONGEST_PHRASE = 6
 MOST_PHRASES = 10

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from likeus.core.errors import import_extra
-from likeus.files.pretrained import ENTAILMENT
+from likeus.text.models import ENTAILMENT
 
 WIDTH = 768
 MOST_TOKENS = 160

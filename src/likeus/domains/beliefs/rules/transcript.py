@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likeus.proxies.text import Encoder
+from likeus.text.encoders import Encoder
 
 RELEVANT_TURNS = 4
 

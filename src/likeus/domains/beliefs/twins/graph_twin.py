@@ -20,8 +20,8 @@ from likeus.domains.beliefs.rules.transcript import Turn, relevant, turns_of
 from likeus.domains.beliefs.twins import base
 from likeus.domains.beliefs.twins.calibration import Guesses
 from likeus.domains.beliefs.twins.memory import Memory, remembered
-from likeus.proxies import text
 from likeus.proxies.llm.model import LanguageModel
+from likeus.text import encoders
 
 MIDDLE, POINTS_A_REASON = 5.5, 2.5
 # For each rule: how far a person follows evidence for their side, and evidence against it.
@@ -41,7 +41,7 @@ class GraphTwin(base.Twin):
         """`request.argument` may name a language model to do the reading."""
         super().__init__(request)
         self.llm = request.argument
-        self.encoder = text.encoder(request.options.get("encoder"))
+        self.encoder = encoders.encoder(request.options.get("encoder"))
         self.reader = reader or reader_for(self.llm, request.options, self.encoder.name)
         self._graphs: dict[Interview, Graph] = {}
         self._changes: dict[tuple[str, Subject], dict[str, float]] = {}

@@ -16,8 +16,8 @@ from likeus.domains.beliefs.twins import base
 from likeus.domains.beliefs.twins.calibration import Guesses
 from likeus.domains.beliefs.twins.memory import Memory, remembered
 from likeus.engine.standin import proxy_from_json, proxy_to_json, stand_in
-from likeus.proxies import text
 from likeus.proxies.llm import is_model
+from likeus.text import encoders
 
 
 class TranscriptTwin(base.Twin):
@@ -28,7 +28,7 @@ class TranscriptTwin(base.Twin):
     def __init__(self, request: ProxyRequest, model: Proxy) -> None:
         super().__init__(request)
         self.model = model
-        self.encoder = text.encoder(request.options.get("encoder"))
+        self.encoder = encoders.encoder(request.options.get("encoder"))
 
     @classmethod
     def create(cls, request: ProxyRequest) -> Self:

@@ -12,7 +12,7 @@ from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError
 from likeus.core.proxy import NeedsData, Proxy, ProxyRequest
 from likeus.core.situations import Situations
-from likeus.proxies import text
+from likeus.text import encoders
 
 FORMAT = 1
 STATEMENT = "seen_statement"
@@ -46,7 +46,7 @@ class WordingTwin(Proxy):
     kind = "wording-twin"
 
     def __init__(self, encoder: str | None = None, by_likeness: bool = True) -> None:
-        self.encoder, self.by_likeness = text.encoder(encoder), by_likeness
+        self.encoder, self.by_likeness = encoders.encoder(encoder), by_likeness
         self.statements_: _Statements | None = None
         self.labels_: tuple[str, ...] = ()
         self.weights_ = np.empty(0)
