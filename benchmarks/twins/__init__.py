@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
+from benchmarks.llm.pilots import pilots
 from benchmarks.twins.designs import new_designs
 from benchmarks.twins.measures import (
     first_mean,
@@ -16,6 +17,7 @@ from benchmarks.twins.measures import (
     repeating,
     some_people,
 )
+from benchmarks.twins.small_fits import cities, known_effects
 from benchmarks.twins.tables import small_tables
 from likeus.core.decisions import held_out
 from likeus.core.findings import BenchRequest, Figure, Findings, Section, run_parts
@@ -43,7 +45,7 @@ def run(request: BenchRequest) -> Findings:
         "Predicting individuals",
         run_parts(PARTS, request),
         [
-            "Every figure is for auto with --prior none. Log loss is in nats. Beside it, "
+            "Every log loss is for auto with --prior none, in nats. Beside it, "
             "base-rate, twin and learned are the parts inside that same fit."
         ],
     )
@@ -188,6 +190,9 @@ def speed(request: BenchRequest) -> Section:
 
 
 PARTS: dict[str, Callable[[BenchRequest], Section]] = {
+    "effects": known_effects,
+    "cities": cities,
+    "pilots": pilots,
     "next-move": next_move,
     "later-visit": later_visit,
     "new-designs": new_designs,

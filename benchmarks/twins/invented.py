@@ -81,6 +81,10 @@ class Invented:
         control, treated = (self._means(rows.filter(condition=arm)).mean() for arm in ARMS)
         return float((treated - control) / _untreated(self).std())
 
+    def truth(self, size: float, item: str | None) -> float:
+        """The effect on one item, in the answer's own units."""
+        return _mean(self, _lift(self, size), item) - _mean(self, 0, item)
+
     def _arm(self, name: str, count: int, lift: float, random: Random) -> pl.DataFrame:
         rows = self.play(random.standard_normal(count) + lift, random)
         units = (
@@ -95,6 +99,12 @@ class Invented:
 
 def _many(invented: Invented, lift: float) -> Floats:
     return invented._means(invented._arm("", MANY, lift, np.random.default_rng(0)))
+
+
+@cache
+def _mean(invented: Invented, lift: float, item: str | None) -> float:
+    rows = invented._arm("", MANY, lift, np.random.default_rng(0))
+    return float(invented._means(rows.filter(item=item) if item else rows).mean())
 
 
 @cache
