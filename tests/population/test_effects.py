@@ -117,3 +117,19 @@ def test_more_answers_from_the_same_groups_are_no_more_evidence():
     as_strangers = kept(np.repeat(values, 20), np.repeat(arm, 20), *[np.arange(160)] * 2)[1][1]
     assert again == pytest.approx(once)
     assert as_strangers > 0.95 > 0.8 > once
+
+
+def test_auto_shrinks_an_unclear_effect_in_an_unknown_task_and_keeps_a_clear_one(tmp_path):
+    random = np.random.default_rng(5)
+    drawn = [RATINGS.pilot(30, 0, random) for _ in range(20)]
+    unclear = min(drawn, key=lambda pilot: abs(RATINGS.effect(pilot) - 0.4))
+    for pilot, low, high in ((unclear, 0.45, 0.9), (RATINGS.pilot(30, 2, random), 0.9, 1.05)):
+        likeus.fit(pilot, out=tmp_path / "ratings.likeus")
+        rows = likeus.simulate("ratings", tmp_path / "ratings.likeus", people=8000)
+        assert low < RATINGS.effect(rows) / RATINGS.effect(pilot) < high
+
+
+def test_people_who_go_where_no_mind_would_are_followed():
+    pilot = dictators(np.tile([58, 85], 15), condition=["control", "treated"] * 15)
+    found = predicted_means(strangers(condition=["control", "treated"]), likeus.fit(pilot))
+    assert found == pytest.approx([pilot["choice"][n::2].mean() for n in (0, 1)], abs=3)
