@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from benchmarks.beliefs import splits
-from benchmarks.beliefs.common import change_figures, medians, numbers
 from likeus.core.arrays import Floats
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
 from likeus.core.seeding import generator
 from likeus.domains.beliefs.data.polis import AGREE, CONVERSATIONS, WITHOUT_TEXT
+from likeus.domains.beliefs.evaluation.ratings import change_figures, medians, numbers
 from likeus.engine.evaluate.diagnostic_figures import gap_chart
 from likeus.engine.evaluate.forecast import forecast
 from likeus.engine.measuring import figure, fitted, mean_figure, percentiles

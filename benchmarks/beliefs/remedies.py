@@ -3,11 +3,12 @@
 import numpy as np
 import polars as pl
 
-from benchmarks.beliefs import human, splits, two_tasks
-from benchmarks.beliefs.common import numbers
+from benchmarks.beliefs import human, splits
 from benchmarks.beliefs.synthetic import made_up
 from likeus.core.arrays import Floats
 from likeus.core.findings import BenchRequest, Figure, Section
+from likeus.domains.beliefs.evaluation import two_tasks
+from likeus.domains.beliefs.evaluation.ratings import numbers
 from likeus.domains.beliefs.twins.base import REMEDIES
 from likeus.domains.beliefs.twins.calibration import Calibration, Guesses
 from likeus.domains.beliefs.twins.wording_twin import WordingTwin

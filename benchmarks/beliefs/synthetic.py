@@ -8,13 +8,13 @@ from difflib import SequenceMatcher
 import numpy as np
 import polars as pl
 
-from benchmarks.beliefs import two_tasks
-from benchmarks.beliefs.common import medians, numbers
-from benchmarks.beliefs.two_tasks import ASKS
 from likeus.core.arrays import Floats
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.proxy import ProxyRequest
 from likeus.core.seeding import keyed
+from likeus.domains.beliefs.evaluation import two_tasks
+from likeus.domains.beliefs.evaluation.ratings import medians, numbers
+from likeus.domains.beliefs.evaluation.two_tasks import ASKS
 from likeus.domains.beliefs.reading import reader_for
 from likeus.domains.beliefs.reading.examples import examples
 from likeus.domains.beliefs.reading.mentions import words_of

@@ -1,16 +1,15 @@
 """The population in games and designs that it was not fitted on."""
 
-import json
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import polars as pl
 
 from benchmarks.games.problems import played, predicted
 from likeus.core.arrays import Floats
-from likeus.core.findings import BenchRequest, Figure, Section
+from likeus.core.findings import BenchRequest, Section
 from likeus.core.progress import track
+from likeus.domains.games.evaluation.left_out import by_family, family_means, mean_distance, record
 from likeus.domains.games.minds.model import GAME_MINDS
 from likeus.engine.measuring import figure, mean_figure, percentiles
 from likeus.engine.standin import stand_in
@@ -24,28 +23,14 @@ _RECORDED = (
     "These are read from the shipped record, which `scripts/fit_games.py record` rebuilds by "
     "fitting the population afresh for each fold."
 )
-_BESIDE = {"uniform guess": "uniform", "hierarchy": "hierarchy", "noise floor": "noise"}
-
-
-@cache
-def record(part: str) -> pl.DataFrame:
-    stored = json.loads(GAME_MINDS.left_out.read_text(encoding="utf-8"))[part]
-    rows = pl.DataFrame(stored, infer_schema_length=None)
-    return rows.with_columns(pl.col("distance", *_BESIDE.values()) * 100)
-
-
-def _distance(name: str, rows: pl.DataFrame) -> Figure:
-    beside = {label: float(rows[column].to_numpy().mean()) for label, column in _BESIDE.items()}
-    return figure(name, mean_interval(rows["distance"].to_numpy()), beside)
 
 
 def families() -> Section:
-    problems, figures = record("problems"), []
-    means = problems.group_by("family", maintain_order=True).agg(pl.col(pl.Float64).mean())
-    for (family,), rows in problems.group_by("family", maintain_order=True):
-        found = _distance(f"{family}, {rows.height} problems", rows)
-        met = bool(rows["distance"].sum() < rows["uniform"].sum())
-        figures.append(replace(found, target="below a uniform guess", met=met))
+    means, (overall, *each) = family_means(), by_family()
+    figures = [
+        replace(f, target="below a uniform guess", met=(f.value or 0) < f.beside["uniform guess"])
+        for f in each
+    ]
     ours, theirs = means["distance"].to_numpy(), means["hierarchy"].to_numpy()
     drawn = np.random.default_rng(0).integers(len(ours), size=(DRAWS, len(ours)))
     ratio = percentiles(ours.mean() / theirs.mean(), ours[drawn].sum(1) / theirs[drawn].sum(1))
@@ -54,11 +39,7 @@ def families() -> Section:
         f"{_RECORDED} Repeated games are played freely. The hierarchy is fitted on the matrix "
         "games outside the fold. Intervals resample problems, and for the mean, families. All "
         "families were in view while the minds were designed, so a really new one may go worse.",
-        [
-            _distance("Mean of the families", means),
-            figure("That, over the hierarchy's", ratio).at_most(0.8),
-            *figures,
-        ],
+        [overall, figure("That, over the hierarchy's", ratio).at_most(0.8), *figures],
     )
 
 
@@ -81,8 +62,8 @@ def matrix_studies(request: BenchRequest) -> Section:
         f"wright-matrix-games. {_RECORDED} A study takes with it the games that recur elsewhere. "
         "The hierarchy is the shipped one, whose fit included these games.",
         [
-            _distance(f"All {rows.height} problems", rows).at_most(13),
-            *(_distance(str(study), own) for (study,), own in by_study),
+            mean_distance(f"All {rows.height} problems", rows).at_most(13),
+            *(mean_distance(str(study), own) for (study,), own in by_study),
         ],
     )
 

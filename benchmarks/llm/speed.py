@@ -23,6 +23,7 @@ from likeus.proxies.llm.proxy import LlmProxy
 from likeus.proxies.llm.run import apart
 
 EDSL_PYTHON = "LIKEUS_EDSL_PYTHON"
+CHECKOUT = Path(__file__).parents[2]
 CALLS, QUICK_CALLS, WARM_UP = 1000, 30, 5
 TARGETS = {"to a loopback server": 3, "from the cache": 100}
 _SERVER = """
@@ -110,7 +111,7 @@ def _rate(count: int, url: str, cache: Path, cached: bool) -> float:
 @contextmanager
 def _server() -> Iterator[str]:
     command, pipe = [sys.executable, "-c", _SERVER], subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as process:
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, cwd=CHECKOUT) as process:
         assert process.stdout is not None
         yield process.stdout.readline().strip()
 

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from benchmarks.staghunt.common import people, proxies
+from benchmarks.staghunt.common import people
 from likeus.core.arrays import Floats
 from likeus.core.decisions import Decisions
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.proxy import Proxy
 from likeus.core.seeding import generator, keyed
 from likeus.domains.staghunt.data.crowd import CROWD, SCRIPTED_PARTNERS
+from likeus.domains.staghunt.evaluation.common import proxies
 from likeus.domains.staghunt.proxies.policies import Script
 from likeus.domains.staghunt.rl.batch import Hunts, tally
 from likeus.domains.staghunt.rules.pictures import heat_maps

@@ -10,10 +10,10 @@ import httpx
 import polars as pl
 import pytest
 
-from benchmarks import guard, store
 from benchmarks import lab as bench
 from benchmarks.scripted_server import ScriptedServer
 from likeus.core.findings import BenchRequest
+from likeus.lab import guard, store
 from likeus.lab.settings import LabSettings
 
 DICTATOR = '[[tasks]]\nname = "dictator"\nrounds = 2\n'

@@ -4,11 +4,11 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import likeus
+from benchmarks import persuasion as bench
 from benchmarks.persuasion import paper
 from benchmarks.persuasion.plain import plain_totals
 from likeus.core.decisions import Decisions, held_out
 from likeus.core.findings import BenchRequest
-from likeus.domains.persuasion import bench
 from likeus.domains.persuasion.data.decisions import PERSUASION
 from likeus.domains.persuasion.minds.heuristics import Heuristic
 from likeus.domains.persuasion.minds.model import READERS

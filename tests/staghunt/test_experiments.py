@@ -5,10 +5,10 @@ from sklearn.metrics import cohen_kappa_score, f1_score
 
 import likeus
 from benchmarks.scripted_server import ScriptedServer
-from benchmarks.staghunt import copies, walks
-from benchmarks.staghunt.choices import persona_mix
 from benchmarks.staghunt.fidelity import simultaneous_limits
 from likeus.core.findings import BenchRequest
+from likeus.domains.staghunt.evaluation import imitation, walks
+from likeus.domains.staghunt.evaluation.choices import persona_mix
 from likeus.domains.staghunt.paths import Paths, walk
 from likeus.domains.staghunt.rules.question import StagOrHare
 from likeus.domains.staghunt.rules.task import GridStagHunt
@@ -135,7 +135,7 @@ def test_a_report_draws_one_game_of_each_source_under_the_partners_that_all_met(
 
 def test_a_copy_made_from_walks_is_tested_once_on_every_move_of_every_layout():
     teacher = stand_in("planner")
-    trial = copies._from_walks(teacher, BenchRequest())
+    trial = imitation._from_walks(teacher, BenchRequest())
     walked = walk(teacher, walks.SCRIPTED, StagOrHare().cells, walks.MOST_MOVES, 0)
     assert np.bincount(trial.layouts).tolist() == walked.lengths.tolist()
     wanted, copied, by_chance, _ = trial.chances

@@ -1,12 +1,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from likeus.api._checkout import run_benchmark
 from likeus.api._findings import write_findings
 from likeus.api._inputs import Inputs
 from likeus.api._models import account_for, model_files
 from likeus.core.errors import InputError
 from likeus.core.findings import BenchRequest, Findings
-from likeus.core.registry import registry
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.proxies.llm.run import recording
 
@@ -42,7 +42,7 @@ def bench(
     settings = {**Inputs.of(options).proxy_options, **(set or {})}
     request = BenchRequest(_listed(proxy), _listed(part), quick, seed, settings)
     with recording() as run:
-        findings: Findings = registry().benchmarks[name](request)
+        findings = run_benchmark(name, request)
     if quick:
         findings = findings.unjudged("A quick run at a small size: these figures are not results.")
     write_findings(findings, json, report)

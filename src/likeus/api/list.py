@@ -2,6 +2,7 @@ from typing import Literal
 
 import polars as pl
 
+from likeus.api import _checkout
 from likeus.core.errors import InputError, nearest
 from likeus.core.registry import registry
 from likeus.core.task import Task
@@ -17,14 +18,14 @@ def list(kind: Kind) -> pl.DataFrame:
     """
     known = registry()
     shelves = {
-        "tasks": known.tasks,
-        "proxies": known.proxies,
-        "data": known.data,
-        "benchmarks": known.benchmarks,
+        "tasks": known.tasks.summaries,
+        "proxies": known.proxies.summaries,
+        "data": known.data.summaries,
+        "benchmarks": _checkout.summaries(),
     }
     if kind not in shelves:
         raise InputError(f"Cannot list '{kind}'. {nearest(kind, shelves)}")
-    summaries = shelves[kind].summaries
+    summaries = shelves[kind]
     rows = pl.DataFrame({"name": [*summaries], "summary": [*summaries.values()]})
     if kind != "tasks":
         return rows

@@ -32,6 +32,12 @@ class BenchRequest:
             raise InputError(f"--set draws takes a whole number from 2, not '{draws}'.")
         return int(draws)
 
+    def required(self, key: str, part: str, what: str) -> str:
+        """A setting that names the user's own data, such as the FILE of `--set table=FILE`."""
+        if not self.options.get(key):
+            raise InputError(f"The part '{part}' needs your own data: add --set {key}={what}.")
+        return str(self.options[key])
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -109,10 +115,23 @@ class Demo:
     """How far off the population was in tasks that its fit had left out. These come first."""
 
 
-def run_parts(
-    parts: Mapping[str, Callable[[BenchRequest], Section | Sequence[Section]]],
-    request: BenchRequest,
-) -> list[Section]:
+Part = Callable[[BenchRequest], Section | Sequence[Section]]
+Parts = dict[str, Part]
+
+
+class NotInstalled(InputError):
+    """A benchmark, or a part of one, that only a checkout could run."""
+
+
+def run_installed(parts: Mapping[str, Part], request: BenchRequest) -> list[Section]:
+    """For a benchmark that has more parts in a checkout, so that these few are never all of it."""
+    if not request.parts or not {*request.parts} <= parts.keys():
+        listed = ", ".join(f"--part {name}" for name in parts)
+        raise NotInstalled(f"This benchmark is installed with only {listed}.")
+    return run_parts(parts, request)
+
+
+def run_parts(parts: Mapping[str, Part], request: BenchRequest) -> list[Section]:
     """Run the parts that were asked for, or else all of them."""
     for name in request.parts:
         if name not in parts:

@@ -1,1 +1,1 @@
-"""One folder for each domain: its rules, wording, minds, data sets and benchmarks."""
+"""One folder for each domain: its rules, wording, minds, data sets and evaluation."""

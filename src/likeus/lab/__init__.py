@@ -4,6 +4,4 @@ from likeus.core.registry import Registry
 
 
 def register(registry: Registry) -> None:
-    registry.benchmarks.add(
-        "lab", "benchmarks.lab:run", "200 participants at once, and a crash in the middle"
-    )
+    """The lab adds no names."""

@@ -33,7 +33,9 @@ def register(registry: Registry) -> None:
         registry.proxies.add(name, f"{__name__}.{target}", summary)
     registry.proxy_options.add("remedies")
     registry.benchmarks.add(
-        "beliefs", "benchmarks.beliefs:run", "Predict one person's beliefs, and how they change"
+        "beliefs",
+        f"{__name__}.evaluation:run",
+        "A proxy on your interviews, or on HugAgent",
     )
     registry.evaluation_only[frozenset(("item_id", "context_qas", "task_question"))] = (
         "These are HugAgent's items, whose terms allow evaluation only, so nothing may be fitted "

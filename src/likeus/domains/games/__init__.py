@@ -32,12 +32,6 @@ _GAMES = {
     "holt-laury": ("risk:HoltLaury", "Ten choices between a safer and a riskier lottery"),
     "sooner-later": ("risk:SoonerLater", "Less money soon, or more later"),
 }
-_BENCHMARKS = {
-    "games": "Games left out of fitting, classic effects, and known games beside GPT-4o",
-    "llm": "Pilots, corrected LLMs, valid estimates, and the cost of a call",
-    "twins": "The next answer of held-out people, designs and problems",
-    "speed": "A million people, ten million rows, and two workers",
-}
 
 
 def register(registry: Registry) -> None:
@@ -63,6 +57,5 @@ def register(registry: Registry) -> None:
     registry.minds.add("games", f"{__name__}.minds.model:GAME_MINDS", "Minds for economic games")
     registry.traits.add("games", f"{__name__}.traits:measure", "Types and preferences in games")
     registry.demos.add("games", f"{__name__}.demo:demo", "Economic games")
-    for name, summary in _BENCHMARKS.items():
-        registry.benchmarks.add(name, f"benchmarks.{name}:run", summary)
+    registry.benchmarks.add("games", f"{__name__}.evaluation:run", "A table of proxies by games")
     data.register(registry)

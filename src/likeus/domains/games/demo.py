@@ -1,15 +1,14 @@
 """What `likeus demo` shows of the games."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
-from benchmarks.games.new_games import families
 from likeus.core.findings import Demo, Figure, Section
 from likeus.core.registry import registry
 from likeus.domains.games.data.norms import norms
+from likeus.domains.games.evaluation.left_out import by_family
 
 # Labels that mean something without the paper at hand.
 _CONDITIONS = {
@@ -54,7 +53,7 @@ def demo() -> Demo:
 
 
 def _left_out() -> Section:
-    figures = [replace(f, target=None, met=None) for f in families().figures if f.beside]
+    figures = by_family()
     return Section("Games left out of the fit", _LEFT_OUT, figures, [_chart(figures)])
 
 

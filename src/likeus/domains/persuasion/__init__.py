@@ -24,8 +24,3 @@ def register(registry: Registry) -> None:
         f"{__name__}.minds.heuristics:Heuristic",
         "For persuasion: heuristic:text, :trusting, :random or :improving",
     )
-    registry.benchmarks.add(
-        "persuasion",
-        "benchmarks.persuasion:run",
-        "Predict new people against experts that nobody in training met",
-    )

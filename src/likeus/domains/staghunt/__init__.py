@@ -25,7 +25,9 @@ def register(registry: Registry) -> None:
         "Choose a prey on 15 layouts of the grid",
     )
     registry.benchmarks.add(
-        "staghunt", "benchmarks.staghunt:staghunt", "Moves, paths and trained teammates on the grid"
+        "staghunt",
+        f"{__name__}.evaluation:run",
+        "A proxy's choices and paths on the grid",
     )
     registry.data.add(
         "stag-hunt-grid",

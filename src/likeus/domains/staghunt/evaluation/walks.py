@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from benchmarks.staghunt.common import bounded_mean, proxies
 from likeus.core.arrays import Floats
 from likeus.core.decisions import held_out
 from likeus.core.findings import BenchRequest, Section
 from likeus.domains.staghunt.data.crowd import CROWD, SCRIPTED_PARTNERS, STAG_HUNT_GRID, read_log
+from likeus.domains.staghunt.evaluation.common import bounded_mean, proxies
 from likeus.domains.staghunt.paths import Paths, walk
 from likeus.domains.staghunt.rules.pictures import path_maps
 from likeus.domains.staghunt.rules.question import StagOrHare

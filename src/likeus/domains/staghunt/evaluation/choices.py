@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from benchmarks.staghunt.common import proxies
 from likeus.core.arrays import Floats, distinct_rows
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import generator
+from likeus.domains.staghunt.evaluation.common import proxies
 from likeus.domains.staghunt.minds.model import PERSONA
 from likeus.domains.staghunt.proxies.planner import stag_margin
 from likeus.domains.staghunt.rules.question import StagOrHare

@@ -1,11 +1,9 @@
-"""Scoring on files that the user brings, and the check of the combined score."""
+"""Proxies on the user's copy of HugAgent's items, on which nothing may be fitted."""
 
 from pathlib import Path
 
 import polars as pl
 
-from benchmarks.beliefs import two_tasks
-from likeus.core import columns
 from likeus.core.errors import InputError, warn
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.proxy import NeedsData
@@ -13,57 +11,13 @@ from likeus.domains.beliefs import metrics
 from likeus.domains.beliefs.data import hugagent
 from likeus.domains.beliefs.rules import questions
 from likeus.engine.evaluate.forecast import forecast
-from likeus.engine.measuring import fitted, mean_figure, unfitted
+from likeus.engine.measuring import mean_figure, unfitted
 from likeus.engine.standin import StandIn
 from likeus.files.atomic import protect_inputs, write_text
-from likeus.files.tables import read_table
-
-FOLDS = 5
-_CHECKS = {
-    "the published majority row": ((0.63638795, 0.56074922, 1.725926, 0.15337464), 0.7636),
-    "an invented row": ((0.7, 0.6, 1.5, 0.5), 36.326),
-}
-
-
-def check_values(request: BenchRequest) -> Section:
-    figures = []
-    for name, (row, expected) in _CHECKS.items():
-        value = metrics.combined(*row)
-        figures.append(Figure(name, value, target=str(expected), met=abs(value - expected) < 5e-4))
-    return Section("HugAgent's combined score", "The formula on two rows of known score.", figures)
-
-
-def interviews(request: BenchRequest) -> list[Section]:
-    table = read_table(_setting(request, "table", "interviews", "FILE"))
-    rows = table.rows.filter(pl.col("task") == questions.TASK)
-    if rows.is_empty() or not questions.SCHEMA.keys() - {"seen_evidence"} <= {*rows.columns}:
-        raise InputError(f"{table.origin.name} was not written by `likeus interview`.")
-    human = rows.filter(pl.col("source") == columns.HUMAN)
-    label = table.label if human.height else f"Synthetic: {table.label}"
-    rows = human if human.height else rows.with_columns(source=pl.lit(columns.HUMAN))
-    rows = two_tasks.prepared(rows)
-    fold = (rows["person"].rank("dense") % FOLDS).to_numpy()
-    sections = []
-    for spec in request.proxies or ("graph-twin",):
-        said, stepped, given = [], [], unfitted(spec, request)
-        # A few matches are chance: two studies can each have a person 1 who gave a 5.
-        if given.share_seen(given.read(rows)) > 0.5:
-            raise InputError(
-                f"{given.name} was fitted on these people, which would flatter it. Give "
-                "--proxy a name, such as graph-twin, to have it fitted on the other folds."
-            )
-        for number in sorted(set(fold)):
-            training, test = rows.filter(fold != number), rows.filter(fold == number)
-            twin = fitted(spec, training, request) if training.height else unfitted(spec, request)
-            said.append(two_tasks.from_words(twin, test))
-            stepped.append(two_tasks.step_by_step(twin, test))
-        alone, updated = (pl.concat(parts, how="diagonal") for parts in (said, stepped))
-        sections += two_tasks.sections(f"{label}, {spec}", alone, updated, rows, request.seed)
-    return sections
 
 
 def hugagent_items(request: BenchRequest) -> list[Section]:
-    path = Path(_setting(request, "items", "hugagent", "FOLDER"))
+    path = Path(request.required("items", "hugagent", "FOLDER"))
     export, specs = request.options.get("answers"), request.proxies or ("graph-twin",)
     if export and len(specs) > 1:
         raise InputError("--set answers=FILE holds the answers of one proxy.")
@@ -136,9 +90,3 @@ def _audit(items: pl.DataFrame) -> Section:
     ]
     method = "A turn is the hidden one if it has its number, or holds its answer word for word."
     return Section("Audit of the items", method, figures)
-
-
-def _setting(request: BenchRequest, key: str, part: str, what: str) -> str:
-    if not request.options.get(key):
-        raise InputError(f"The part '{part}' needs your own data: add --set {key}={what}.")
-    return str(request.options[key])

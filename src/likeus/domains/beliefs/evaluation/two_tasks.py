@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from benchmarks.beliefs.common import change_figures, medians, numbers, sides
 from likeus.core import columns
 from likeus.core.findings import Figure, Section
 from likeus.domains.beliefs import metrics
+from likeus.domains.beliefs.evaluation.ratings import change_figures, medians, numbers, sides
 from likeus.domains.beliefs.reading import Subject
 from likeus.domains.beliefs.reading.local import LocalReader, local_reader
 from likeus.domains.beliefs.rules import questions

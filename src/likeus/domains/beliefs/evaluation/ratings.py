@@ -1,4 +1,4 @@
-"""What the parts of the benchmark share."""
+"""Predicted ratings as numbers, and scores of their changes."""
 
 import numpy as np
 import polars as pl

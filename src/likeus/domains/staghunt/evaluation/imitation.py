@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchmarks.staghunt.common import bounded_mean, proxies
-from benchmarks.staghunt.walks import MOST_MOVES, SCRIPTED
 from likeus.core.arrays import Floats, Ints
 from likeus.core.findings import BenchRequest, Section
+from likeus.domains.staghunt.evaluation.common import bounded_mean, proxies
+from likeus.domains.staghunt.evaluation.walks import MOST_MOVES, SCRIPTED
 from likeus.domains.staghunt.paths import walk
 from likeus.domains.staghunt.proxies.imitation import Imitation, Lessons, Tutor, lessons_from
 from likeus.domains.staghunt.proxies.policies import allowed
