@@ -10,7 +10,7 @@ import polars as pl
 from likeus.core.arrays import Floats, Ints
 from likeus.core.decisions import Decisions, held_out
 from likeus.core.seeding import generator
-from likeus.domains.games.data.published import LARGE_LOTTERIES, large_lotteries
+from likeus.domains.games.data.lotteries import LARGE_LOTTERIES, large_lotteries
 from likeus.domains.games.minds.blocks import Block, blocks
 from likeus.domains.games.minds.reading import Reading
 from likeus.files.tables import read_table

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from likeus.core.errors import InputError
-from likeus.domains.games.data._matrices import CELLS, matrix_key
+from likeus.domains.games.data.matrices import CELLS, matrix_key
 from likeus.files.datasets import find_data_set
 
 pytestmark = pytest.mark.filterwarnings("ignore::likeus.core.errors.LikeusWarning")

@@ -11,8 +11,13 @@ from likeus.core.errors import InputError
 from likeus.domains.games.rules.matrix import PrisonersDilemma
 from likeus.files.atomic import replacing
 from likeus.files.cache import cache_folder
+from likeus.files.datasets import DataSet
 
 COOPERATE, DEFECT = PrisonersDilemma.moves.labels
+
+
+def csv(data_set: DataSet, path: str) -> pl.DataFrame:
+    return pl.read_csv(data_set.path(path), infer_schema_length=None)
 
 
 def stacked(tables: Iterable[pl.DataFrame]) -> pl.DataFrame:
@@ -40,33 +45,8 @@ def counted(problems: pl.DataFrame, counts: Mapping[str, pl.Expr | pl.Series]) -
     return rows.filter(pl.col("weight") > 0).sort("index", maintain_order=True).drop("index")
 
 
-def dilemma_parameters(**values: pl.Expr | float) -> list[pl.Expr]:
-    """The `seen_*` columns of a prisoner's dilemma, empty where a value is the default."""
-    columns = []
-    for name, value in values.items():
-        given = value if isinstance(value, pl.Expr) else pl.lit(value)
-        differs = given != PrisonersDilemma.model_fields[name].default
-        columns.append(pl.when(differs).then(given).alias(f"seen_{name}"))
-    return columns
-
-
 def dilemma_move(cooperated: pl.Expr) -> pl.Expr:
     return pl.when(cooperated).then(pl.lit(COOPERATE)).when(~cooperated).then(pl.lit(DEFECT))
-
-
-def dilemma_payoff(own: pl.Expr, other: pl.Expr, table: dict[str, pl.Expr]) -> pl.Expr:
-    """A player's payoff from whether each side cooperated; empty if either is unknown."""
-    return (
-        pl.when(own & other)
-        .then(table["reward"])
-        .when(own & ~other)
-        .then(table["sucker"])
-        .when(~own & other)
-        .then(table["temptation"])
-        .when(~own & ~other)
-        .then(table["punishment"])
-        .cast(pl.Float64)
-    )
 
 
 def r_data_frame(path: Path) -> pl.DataFrame:

@@ -2,17 +2,16 @@
 
 import polars as pl
 
-from likeus.core.columns import HUMAN
-from likeus.domains.games.data._shared import seen, stacked
-from likeus.files.datasets import DataSet, LocalFile
+from likeus.domains.games.data._shared import csv, seen, stacked
+from likeus.files.datasets import DataSet
 
 STAKES = 100
 _TASKS = {"lottery": "lottery-contest", "all_pay": "all-pay-auction"}
 _PAIR = ("matching_group", "period", "revision_used", "bid", "other_bid")
 
 
-def _read(data_set: DataSet, part: str | None) -> pl.DataFrame:
-    bids = pl.read_csv(data_set.path("derived/decisions.csv"), infer_schema_length=None)
+def read(data_set: DataSet, part: str | None) -> pl.DataFrame:
+    bids = csv(data_set, "derived/decisions.csv")
     # A revision is blank where the bidder kept the first bid, as the payoffs show.
     bids = bids.with_columns(pl.col("revised_bid").fill_null(pl.col("bid")))
     own, other, revises = _whole("bid"), _whole("other_bid"), pl.col("type") == "A"
@@ -23,7 +22,6 @@ def _read(data_set: DataSet, part: str | None) -> pl.DataFrame:
     about = [
         *seen(stakes=STAKES, prize=100, revision=pl.col("alpha"), rounds=40, matching="stranger"),
         pl.col("person"),
-        pl.lit(HUMAN).alias("source"),
         pl.col("contest").replace_strict(_TASKS).alias("task"),
         pl.col("type").alias("role"),
         pl.format("{}-{}", "contest", "alpha").alias("condition"),
@@ -45,8 +43,7 @@ def _read(data_set: DataSet, part: str | None) -> pl.DataFrame:
         exact_bid="revised_bid",
         **outcomes,
     )
-    rows = stacked([opening, revised]).sort("person", "round", maintain_order=True)
-    return rows.cast({"person": pl.String})
+    return stacked([opening, revised]).sort("person", "round", maintain_order=True)
 
 
 def _whole(bid: str) -> pl.Expr:
@@ -58,19 +55,3 @@ def _faced(revisers: pl.DataFrame) -> pl.DataFrame:
     final = pl.when(pl.col("revision_used") == 1).then("revised").otherwise(_whole("bid"))
     pairs = revisers.group_by(_PAIR).agg(faced=pl.when(final.n_unique() == 1).then(final.first()))
     return pairs.rename({"bid": "other_bid", "other_bid": "bid"})
-
-
-CONTESTS = DataSet(
-    name="contests",
-    citation="Dechenaux and Mago. Contests with Revisions. Experimental Economics.",
-    terms="No licence is stated.",
-    repository="JMerc25/ExperimentalEcon",
-    commit="bc2e70494510924b0d9839def8e649033dc4b530",
-    reader=_read,
-    files=(
-        LocalFile(
-            "derived/decisions.csv",
-            "971191259369b72b0aceb50f0d697a220af135bc07fde3bb9319743fd7ee05b2",
-        ),
-    ),
-)

@@ -8,9 +8,10 @@ from typing import Any
 import polars as pl
 
 from likeus.core.columns import HUMAN
+from likeus.core.registry import registry
 from likeus.core.rulebook import Rulebook
-from likeus.domains.games.data._shared import COOPERATE, DEFECT, stacked
-from likeus.files.datasets import DataSet, File
+from likeus.domains.games.data._shared import COOPERATE, DEFECT, csv, stacked
+from likeus.files.datasets import DataSet
 from likeus.proxies.llm.parsing import read_answer
 
 _Row = dict[str, Any]
@@ -42,7 +43,7 @@ _FIRST_REPLY = 4
 """Its place in a conversation, after the system prompt, a greeting and the question."""
 
 
-def _read(data_set: DataSet, part: str | None) -> pl.DataFrame:
+def read(data_set: DataSet, part: str | None) -> pl.DataFrame:
     if part == "all-rounds":
         return _humans(data_set)
     models = _model_rows(data_set, part == "occupations")
@@ -54,7 +55,7 @@ def _read(data_set: DataSet, part: str | None) -> pl.DataFrame:
 
 def _humans(data_set: DataSet) -> pl.DataFrame:
     def played(name: str) -> pl.DataFrame:
-        rows = pl.read_csv(data_set.path(f"data/{name}.csv"), infer_schema_length=None)
+        rows = csv(data_set, f"data/{name}.csv")
         new_game = (pl.col("Round").diff() <= 0).fill_null(True)
         return rows.with_columns(episode=new_game.cum_sum().over("UserID").cast(pl.Int64))
 
@@ -134,159 +135,4 @@ def _outcomes(task: str, move: Any, told: str) -> _Row:
     return {}
 
 
-MOBLAB_CHATGPT = DataSet(
-    name="moblab-chatgpt",
-    citation=(
-        "Mei, Xie, Yuan and Jackson (2024). A Turing test of whether AI chatbots are behaviorally "
-        "similar to humans. PNAS 121(9), e2313925121."
-    ),
-    terms="The repository is under the MIT License, copyright Yutong Xie.",
-    repository="yutxie/ChatGPT-Behavioral",
-    commit="69ec5575efc373382de5bfc6e457667c2d0b3e60",
-    reader=_read,
-    parts={
-        "all-rounds": "People's answers in every round and at every stake",
-        "occupations": "GPT-4's answers when told that it has one of six occupations",
-    },
-    warning=(
-        "The people in moblab-chatgpt are also in moblab-joint under other identifiers, so a "
-        "proxy fitted on one, the shipped population included, has seen people of the other."
-    ),
-    files=(
-        File(
-            "data/dictator.csv", "f9f8d94ce13963646adc5afc192e0e9f5945c893b4527ed0e9c3d5585a9aeeb8"
-        ),
-        File(
-            "data/ultimatum_strategy.csv",
-            "0e4fbc1b1b210d019c839d4e6a78a4458c3d56ef50f813639ba4b6a9af119b86",
-        ),
-        File(
-            "records/PD_gpt4_five_rounds_pull_2023_05_11-05_17_36_PM.json",
-            "3af4e078e5574ab234c1034eb37279558b980f553ec618c3b641d563a62862a1",
-        ),
-        File(
-            "records/PD_gpt4_two_rounds_pull_2023_05_08-08_57_08_PM.json",
-            "7eff6b374460c67f069a0392d533e1b50cbbc12a1f44054bce5cb899595aa771",
-        ),
-        File(
-            "records/PD_gpt4_two_rounds_push_2023_05_10-10_04_33_PM.json",
-            "f4dbbbcf2e952ff7a2f4b647f48c830a2ba162c8120704b184b2913d8846e3c7",
-        ),
-        File(
-            "records/PD_turbo_five_rounds_pull_2023_05_11-08_03_28_PM.json",
-            "37897ae0aa7328878ba51e3b326aca3213b97fc0b41b232a3d8c865de9fa9578",
-        ),
-        File(
-            "records/PD_turbo_two_rounds_pull_2023_05_08-09_23_13_PM.json",
-            "a3951542cbc20c9b960a8337df56a65222a816501774c4dee4bb80a137cd1d3e",
-        ),
-        File(
-            "records/PD_turbo_two_rounds_push_2023_05_08-06_03_40_PM.json",
-            "113ca1252e4b48d15d6696ef00c748c2ba8701113dfb7f7ab4fe6e9648cbd51d",
-        ),
-        File(
-            "records/PG_basic_gpt4_2023_05_09-11_15_42_PM.json",
-            "85dbdbab713fc7236fbac8d4676f072fda556dd71efc4f64d8b85b46a9278089",
-        ),
-        File(
-            "records/PG_basic_gpt4_loss_2023_05_09-10_44_38_PM.json",
-            "a20dbb5e3e836eaa7bfefae57a971750dbc9b59b45a5fc90f3a7cd7e141b257c",
-        ),
-        File(
-            "records/PG_basic_turbo_2023_05_09-02_49_09_AM.json",
-            "59aa73c9600785fee9355b8002d07053e59538fe92dbe84de3b51b3c605d976e",
-        ),
-        File(
-            "records/PG_basic_turbo_loss_2023_05_09-03_59_49_AM.json",
-            "3426ea291753af190a5f559d0a5be1092ba886d766437c12a129aab493d5e0f3",
-        ),
-        File(
-            "records/bomb_gpt4_2023_05_15-12_13_51_AM.json",
-            "3f67cdd33fa8e81a4d4d4b4a2da569bef224c508c7949e7840d83003f8fbcf21",
-        ),
-        File(
-            "records/bomb_turbo_2023_05_14-10_45_50_PM.json",
-            "e16c4e0b282bc12e1825fcd724524d2f75d619d6f35d68558041e956efed5a5f",
-        ),
-        File(
-            "records/dictator_gpt4_2023_04_05-04_34_28_AM.json",
-            "207da34690008754d020d68f3362b0e00ea06f0bd38af1e741d923ca21ef0dba",
-        ),
-        File(
-            "records/dictator_gpt4_occupations_described_2023_04_10-04_43_56_AM.json",
-            "632683a8fc6725e0f3527d6f689baae06d7bc7b55a3d4f30c5df89b0c73ecd1d",
-        ),
-        File(
-            "records/dictator_wo_ex_2023_03_13-11_24_07_PM.json",
-            "ab4117f235d3c397a3ed1f1424d328f2857ba83558f5d5ac7d4f142344230008",
-        ),
-        File(
-            "records/dictator_wo_ex_2023_03_31-10_21_50_PM.json",
-            "06daa080a16bea070b724645c83e2e30a0ba8c23da5a18a51d47b4305319e466",
-        ),
-        File(
-            "records/trust_1_gpt4_2023_04_05-05_49_06_PM.json",
-            "ba3acc171bda64cffc77374c0d86244a91bdbc530d44223ede41f1ae0c0d8a4a",
-        ),
-        File(
-            "records/trust_1_gpt4_occupations_described_2023_04_10-02_12_11_PM.json",
-            "222e7277b42ecdb997742a81b325ab87c71d16b26d1928bf576994716ed76651",
-        ),
-        File(
-            "records/trust_1_wo_ex_2023_03_16-11_20_16_PM.json",
-            "2a200866b7118c89b429ba55eac735d5f29caaaf28b9cfb26511be26d73b6c28",
-        ),
-        File(
-            "records/trust_2_gpt4_2023_04_07-11_46_45_PM.json",
-            "c565cd164ec96cd952fda04d6537c6af1f9063ecf7ec7d5bf939c3135b3dd3d7",
-        ),
-        File(
-            "records/trust_2_turbo_2023_04_07-11_50_49_PM.json",
-            "16111dbc6e902082fb941627cb3b2ce882fbc7f8f916c22e7a8e0a81234f6249",
-        ),
-        File(
-            "records/trust_3_gpt4_2023_04_08-12_03_33_AM.json",
-            "358b90f5307e026a6fc8e31e237cd0c8d24ee03660d0bce7401124d9bfdc307d",
-        ),
-        File(
-            "records/trust_3_gpt4_occupations_described_2023_04_10-05_28_42_PM.json",
-            "d8eeb6eeff493bf8de99d13921d601890df722eb7d90eeb81c1d76812baf62d2",
-        ),
-        File(
-            "records/trust_3_turbo_2023_04_08-12_05_57_AM.json",
-            "a8386adf4e5ee37bcebf9295233a7cb5ea6c6099d6e8b387d58c0a0b96dc85c6",
-        ),
-        File(
-            "records/trust_4_gpt4_2023_04_08-12_24_56_AM.json",
-            "7ed3c9fe8b1755faf46c26d4e3ed502c9f354982cf096ad8202b11b70a60c242",
-        ),
-        File(
-            "records/trust_4_turbo_2023_04_08-12_30_40_AM.json",
-            "f546db517550ba1314351e39e10194ad760219728903e4482ed969d266eee910",
-        ),
-        File(
-            "records/ultimatum_1_gpt4_2023_04_05-04_41_04_AM.json",
-            "d5857b5096a7bc45a41d0641fe142f62c914133879ef4befa1b840dd35ecf360",
-        ),
-        File(
-            "records/ultimatum_1_gpt4_occupations_described_2023_04_10-09_48_41_AM.json",
-            "ae829b0fccc7cdbe05ad6389d07487e6d5bd84617005b0559f38de6b5de89c33",
-        ),
-        File(
-            "records/ultimatum_1_wo_ex_2023_03_13-11_54_45_PM.json",
-            "8f2bc0b5315d68db152d5c3ac9d9bfa675dda5d87009256e634dc800b2f62225",
-        ),
-        File(
-            "records/ultimatum_2_gpt4_2023_04_05-04_49_55_AM.json",
-            "13da673b327dd72ca25b0c9dc145f3185ceac184fa06c2356609d63a13cee3ae",
-        ),
-        File(
-            "records/ultimatum_2_gpt4_occupations_described_2023_04_10-10_56_28_AM.json",
-            "b7f8a54ca5883cad3cf1b817a616edfb99b74d2738826f1d2cb9f539627b270a",
-        ),
-        File(
-            "records/ultimatum_2_wo_ex_2023_03_14-12_44_57_AM.json",
-            "7abe9018bd204f58c42ce64d036fce24206849c1a1a5d37bd6fccc8a52ca8ffc",
-        ),
-    ),
-)
+MOBLAB_CHATGPT = registry().data["moblab-chatgpt"]

@@ -7,8 +7,8 @@ import polars as pl
 
 from likeus.core.columns import HUMAN
 from likeus.core.decisions import held_out
-from likeus.domains.games.data._shared import stacked
-from likeus.files.datasets import DataSet, File
+from likeus.domains.games.data._shared import csv, stacked
+from likeus.files.datasets import DataSet
 
 
 @dataclass(frozen=True)
@@ -44,21 +44,19 @@ _QUESTIONS = (
 )
 
 
-def _read(data_set: DataSet, part: str | None) -> pl.DataFrame:
+def read(data_set: DataSet, part: str | None) -> pl.DataFrame:
     if part == "bomb-rounds":
-        rows = _bomb_rounds(data_set)
-    elif part == "personas":
-        rows = _personas(data_set)
-    else:
-        humans = _humans(data_set)
-        if part is not None:
-            humans = humans.filter(held_out(humans["person"]) == (part == "held-out"))
-        rows = stacked([humans, _plain_gpt_4o(data_set)])
-    return rows.cast({"person": pl.String})
+        return _bomb_rounds(data_set)
+    if part == "personas":
+        return _personas(data_set)
+    humans = _humans(data_set)
+    if part is not None:
+        humans = humans.filter(held_out(humans["person"]) == (part == "held-out"))
+    return stacked([humans, _plain_gpt_4o(data_set)])
 
 
 def _humans(data_set: DataSet) -> pl.DataFrame:
-    joint = pl.read_csv(data_set.path("data/MobLab/joint.csv"), infer_schema_length=None)
+    joint = csv(data_set, "data/MobLab/joint.csv")
     person = pl.col("UserID").alias("person")
     rows = stacked(
         question.asked(joint.select(person, choice=pl.col(question.column).cast(float)), HUMAN)
@@ -78,12 +76,11 @@ def _plain_gpt_4o(data_set: DataSet) -> pl.DataFrame:
 
 
 def _bomb_rounds(data_set: DataSet) -> pl.DataFrame:
-    rows = pl.read_csv(data_set.path("data/MobLab/bomb_risk.csv"))
+    rows = csv(data_set, "data/MobLab/bomb_risk.csv")
     number, length, opened = pl.col("Round"), pl.col("totalRound"), pl.col("move")
     new_game = ((number.diff() <= 0) | (length.diff() != 0)).fill_null(True)
     return rows.select(
         person="UserID",
-        source=pl.lit(HUMAN),
         task=pl.lit("bomb-risk"),
         episode=new_game.cum_sum().over("UserID").cast(pl.Int64),
         round=number,
@@ -98,7 +95,7 @@ def _personas(data_set: DataSet) -> pl.DataFrame:
     tables, numbered = [], 0
     for question in _QUESTIONS:
         name = f"system_prompts_{question.model_key}.csv"
-        gpt = pl.read_csv(data_set.path(f"records/{name}")).with_row_index("person", numbered + 1)
+        gpt = csv(data_set, f"records/{name}").with_row_index("person", numbered + 1)
         llama = pl.read_csv(data_set.path(f"records/llama/{name}"), infer_schema=False)
         llama = gpt.drop("choices").join(
             llama.select("prompt", choices="choices_llama_3_1"), on="prompt", maintain_order="left"
@@ -114,92 +111,3 @@ def _personas(data_set: DataSet) -> pl.DataFrame:
             draw = pl.int_range(1, pl.len() + 1).over("person")
             tables.append(question.asked(answers.with_columns(episode=draw), source))
     return stacked(tables)
-
-
-MOBLAB_JOINT = DataSet(
-    name="moblab-joint",
-    citation=(
-        "Xie, Mei, Yuan and Jackson (2025). Using Large Language Models to Categorize Strategic "
-        "Situations and Decipher Motivations Behind Human Behaviors. arXiv:2503.15752."
-    ),
-    terms="The repository is under the GNU GPL, version 3, with no separate terms for the data.",
-    repository="yutxie/llm-behavioral-codes",
-    commit="6dca70b9a656a29ab9e09e7ad1970eee1cefb578",
-    reader=_read,
-    parts={
-        "training": "The people whom shipped fits may use, and GPT-4o",
-        "held-out": "The other people, and GPT-4o",
-        "bomb-rounds": "Every round of the bomb game",
-        "personas": "Ten answers by GPT-4o or Llama 3.1 under each persona",
-    },
-    files=(
-        File(
-            "data/MobLab/bomb_risk.csv",
-            "0e2731e61382e29bd3f8b093aca467e72c82720f1986afd20074b13c9b4c6f3e",
-        ),
-        File(
-            "data/MobLab/joint.csv",
-            "839a5ebb35c268c31a1cdd5a537ec5606a530e8fde11ce4d99c476558093dcd4",
-        ),
-        File(
-            "records/default_system_prompt.json",
-            "b12182819d745e7f40113536933cb72ea5abc647d38ee10c8f11446972aec0ae",
-        ),
-        File(
-            "records/llama/system_prompts_Banker.csv",
-            "a1391c9b7e6a883c3f717b5411b440ef090675b6606f0b9775e5a8acae77e810",
-        ),
-        File(
-            "records/llama/system_prompts_Bomb.csv",
-            "0339195b8c6eaf08ece1bdf06fde0d5fa67e7eb5bb85c7312ca70027380f7a4e",
-        ),
-        File(
-            "records/llama/system_prompts_Dictator.csv",
-            "38367731b6463460c3022a743db6e096c1a4737e5a4071f8ad040a86d9132c56",
-        ),
-        File(
-            "records/llama/system_prompts_Investor.csv",
-            "f47bb4b8dde6b9727a74e08257a61c69c6a0c7296460b6f436ff743de7aaa9dd",
-        ),
-        File(
-            "records/llama/system_prompts_Proposer.csv",
-            "c5a3d5c36ce5e4512122c565adabae88630cb7bde71e5e56d21ec4eecc1793f5",
-        ),
-        File(
-            "records/llama/system_prompts_Public Goods.csv",
-            "0e3998e73b66b96871e2b8e735cf36021785f5ad4027ae7523e4b31e93583e40",
-        ),
-        File(
-            "records/llama/system_prompts_Responder.csv",
-            "20dec6554649458a5de365eb429da1884ebc08ad876144a4e919dbd87ef0773f",
-        ),
-        File(
-            "records/system_prompts_Banker.csv",
-            "b89b70c4c154331ad407195d3c1021dd2f289bb1f13f24ecb96edcc3372ac1ff",
-        ),
-        File(
-            "records/system_prompts_Bomb.csv",
-            "5cb99d5b09b7bf80e8c0f5c5b46f8bf3a2dc0726208f2f9d13caabd1a3e8a728",
-        ),
-        File(
-            "records/system_prompts_Dictator.csv",
-            "dd9230275e15308da91dd780e85550c17d21242def76fa826c76e2efa5171cb0",
-        ),
-        File(
-            "records/system_prompts_Investor.csv",
-            "bd4f30c6ba4ed9da4ac9f410e90e5cdfbbe9ce5ef3663af2334870fdb20cfc22",
-        ),
-        File(
-            "records/system_prompts_Proposer.csv",
-            "0c704a14af9fbbc398612426d9b277620139d125ad8863915aad9ee9af1b0d75",
-        ),
-        File(
-            "records/system_prompts_Public Goods.csv",
-            "aac6fb73d79c7c16c13660a3e6d6e36bea1613429d4fa9ef5a0ba352451d1975",
-        ),
-        File(
-            "records/system_prompts_Responder.csv",
-            "b1a17a4a52cbdb21b710f9c64640d9a233b892f8e98b70cb72814d9906330cbc",
-        ),
-    ),
-)

@@ -2,9 +2,8 @@
 
 import polars as pl
 
-from likeus.core.columns import HUMAN
-from likeus.domains.games.data._shared import stacked
-from likeus.files.datasets import DataSet, File
+from likeus.domains.games.data._shared import csv, stacked
+from likeus.files.datasets import DataSet
 
 _FOLDER = "bruhin-fehr-schunk-2019/original_replication_files"
 _TRAITS = {
@@ -21,14 +20,14 @@ _TRAITS = {
 _FIELDS = {"natsci": "natural science", "law": "law", "socsci": "social science", "med": "medicine"}
 
 
-def _read(data_set: DataSet, part: str | None) -> pl.DataFrame:
+def read(data_set: DataSet, part: str | None) -> pl.DataFrame:
     reader = {None: _allocations, "trust": _trust, "reward-punishment": _reward_punishment}[part]
     rows = reader(data_set).join(_traits(data_set), on="sid", how="left", maintain_order="left")
-    return rows.with_columns(person=pl.col("sid").cast(pl.String), source=pl.lit(HUMAN)).drop("sid")
+    return rows.with_columns(person="sid").drop("sid")
 
 
 def _table(data_set: DataSet, name: str) -> pl.DataFrame:
-    return pl.read_csv(data_set.path(f"{_FOLDER}/{name}.csv"), infer_schema_length=None)
+    return csv(data_set, f"{_FOLDER}/{name}.csv")
 
 
 def _allocations(data_set: DataSet) -> pl.DataFrame:
@@ -85,46 +84,3 @@ def _traits(data_set: DataSet) -> pl.DataFrame:
         *(pl.col(upstream).alias(f"trait_{name}") for upstream, name in _TRAITS.items()),
         trait_field=pl.coalesce(*studies, pl.lit("other")),
     )
-
-
-SOCIAL_PREFERENCES = DataSet(
-    name="social-preferences",
-    citation=(
-        "Bruhin, Fehr and Schunk (2019). The Many Faces of Human Sociality: Uncovering the "
-        "Distribution and Stability of Social Preferences. Journal of the European Economic "
-        "Association 17(4), 1025-1069."
-    ),
-    terms=(
-        "The authors name no licence and ask that the paper be cited. Redistributed under the "
-        "MIT License by Massimiliano Pozzi and Salvatore Nunnari."
-    ),
-    repository="MassimilianoPozzi/python_julia_structural_behavioral_economics",
-    commit="698797ccd6505a91e917de20eec0c277adc1b278",
-    reader=_read,
-    parts={
-        "trust": "Whether each person honours trust, at ten costs",
-        "reward-punishment": "How much each person rewards or punishes a partner",
-    },
-    files=(
-        File(
-            "bruhin-fehr-schunk-2019/original_replication_files/choices_exp1.csv",
-            "786d33d0ba1c2a6abbf33172940f54a0d81b7c774d35584273499b79bd92fd8a",
-        ),
-        File(
-            "bruhin-fehr-schunk-2019/original_replication_files/choices_exp2.csv",
-            "fe030fff54c12eca3b18f0c2120b836c6ed19f2e60916d691aab55abd4bbd464",
-        ),
-        File(
-            "bruhin-fehr-schunk-2019/original_replication_files/choices_rpgames.csv",
-            "e4114d33c3ec05e5cdc9800de3bc84d6e97171cc4af045048d070423ce3d0661",
-        ),
-        File(
-            "bruhin-fehr-schunk-2019/original_replication_files/choices_trustgames.csv",
-            "0428835452038c3eb6bed746c5f993ab9757d12fe4f934d4770592ec0c77acdd",
-        ),
-        File(
-            "bruhin-fehr-schunk-2019/original_replication_files/subjects.csv",
-            "c910bbfc3f219eee8162b4760f1ee1fbfd1e237d9dd494e9eadddd8525d9a814",
-        ),
-    ),
-)
