@@ -6,16 +6,16 @@ import numpy as np
 import polars as pl
 
 from benchmarks.beliefs import splits
+from benchmarks.common import fitted
 from likeus.core.arrays import Floats
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
-from likeus.core.seeding import generator
 from likeus.domains.beliefs.data.polis import AGREE, CONVERSATIONS, WITHOUT_TEXT
-from likeus.domains.beliefs.evaluation.ratings import change_figures, medians, numbers
+from likeus.domains.beliefs.evaluation.scores import change_figures, mean_figure, medians, numbers
 from likeus.engine.evaluate.diagnostic_figures import gap_chart
 from likeus.engine.evaluate.forecast import forecast
-from likeus.engine.measuring import figure, fitted, mean_figure, percentiles
-from likeus.scoring.intervals import codes_of
+from likeus.stats.clusters import codes_of
+from likeus.stats.resampling import DRAWS, bootstrap_weights, percentiles
 
 WITH_TEXT = [name for name in CONVERSATIONS if name != WITHOUT_TEXT]
 
@@ -25,7 +25,7 @@ def polis(request: BenchRequest) -> list[Section]:
 
 
 def _polis(proxy: str, request: BenchRequest) -> Section:
-    figures, resampled, points, swaps = [], [], [], []
+    figures, ratios, resampled, points, swaps = [], [], [], [], []
     for name in track(WITH_TEXT[-1:] if request.quick else list(CONVERSATIONS), "Conversations"):
         split = splits.votes(name, people=40 if request.quick else None)
         twin, people = fitted(proxy, split.training, request), split.targets["person"]
@@ -40,15 +40,16 @@ def _polis(proxy: str, request: BenchRequest) -> Section:
             mean_figure(label, own, people, neighbours=nearest, population=usual, swapped=swapped)
         )
         codes = codes_of(people)
-        counts = generator(request.seed, name).exponential(size=(1_000, codes.max() + 1))
-        counts[0] = 1
-        resampled.append(counts @ np.bincount(codes, own) / (counts @ np.bincount(codes, nearest)))
+        weights = bootstrap_weights(np.ones(codes.max() + 1), DRAWS, request.seed, name)
+        ratios.append(own.sum() / nearest.sum())
+        resampled.append(
+            np.bincount(codes, own) @ weights / (np.bincount(codes, nearest) @ weights)
+        )
         swaps.append(_swap(f"{name}, swapped: Brier score", swapped - usual, people))
         points += _points(name.rpartition(".")[2], own - usual, swapped - usual, people)
-    shares = np.mean(resampled, axis=0)
-    mean = percentiles(shares[0], shares[1:])
+    mean = percentiles(float(np.mean(ratios)), np.mean(resampled, axis=0))
     name = "Brier score as a share of the neighbours', mean of conversations"
-    share = figure(name, mean).at_most(0.96)
+    share = Figure.of(name, mean).at_most(0.96)
     method = (
         "Person, statement and vote only, without passes. Every fifth person is held out, and "
         "their votes on every fourth statement are predicted from their other votes."

@@ -8,8 +8,8 @@ import numpy as np
 
 from benchmarks.beliefs.synthetic import usual_topics
 from likeus.core.arrays import Floats
-from likeus.core.findings import BenchRequest, Section
-from likeus.core.seeding import generator, keyed
+from likeus.core.findings import BenchRequest, Figure, Section
+from likeus.core.seeding import keyed
 from likeus.domains.beliefs.reading import reader_for
 from likeus.domains.beliefs.rules import script
 from likeus.domains.beliefs.rules.interviewer import Interviewer, graph_of
@@ -17,7 +17,7 @@ from likeus.domains.beliefs.rules.script import Question
 from likeus.domains.beliefs.rules.topic import Topic
 from likeus.domains.beliefs.synthetic import speech
 from likeus.domains.beliefs.synthetic.people import Believer
-from likeus.engine.measuring import figure, percentiles
+from likeus.stats.resampling import percentiles, resample
 
 _SCRIPTS = {"a script": 1, "a script that also names three at once": script.SWEPT_AT_ONCE}
 AS_GOOD = 0.01
@@ -67,7 +67,7 @@ def _compared(
         return np.asarray(np.reshape(results, (count, len(topics), -1)).mean(axis=1))
 
     ours = measured([Interviewer(topic, reader) for topic in topics])
-    draws = generator(request.seed, "script").integers(count, size=(500, count))
+    draws = resample(count, 500, request.seed, "script")
     figures, curves = [], {}
     for label, size in _SCRIPTS.items():
         both = np.hstack([ours, measured([_Scripted(t, reader, at_once=size) for t in topics])])
@@ -75,7 +75,7 @@ def _compared(
         beside = {"questions": means[0], "the script's": _needed(means), "accuracy": means[1]}
         saved = percentiles(_saving(means), np.array([_saving(both[d].mean(0)) for d in draws]))
         title = f"share of questions saved, against {label}"
-        figures.append(figure(title, saved, beside, "at least 1/3", saved.value >= 1 / 3))
+        figures.append(Figure.of(title, saved, beside, "at least 1/3", saved.value >= 1 / 3))
     method = (
         f"{count} synthetic people, with one reader for both interviews. Accuracy is the "
         "share of a topic's reasons whose sign (raises, lowers or neither) the graph has right. "

@@ -5,16 +5,16 @@ import polars as pl
 
 from benchmarks.beliefs import human, splits
 from benchmarks.beliefs.synthetic import made_up
+from benchmarks.common import fitted
 from likeus.core.arrays import Floats
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.domains.beliefs.evaluation import two_tasks
-from likeus.domains.beliefs.evaluation.ratings import numbers
+from likeus.domains.beliefs.evaluation.scores import mean_figure, numbers
 from likeus.domains.beliefs.twins.base import REMEDIES
 from likeus.domains.beliefs.twins.calibration import Calibration, Guesses
 from likeus.domains.beliefs.twins.wording_twin import WordingTwin
 from likeus.engine.evaluate.forecast import forecast
-from likeus.engine.measuring import fitted, mean_figure
-from likeus.scoring.intervals import scores_of
+from likeus.scoring.metrics import scores_of
 
 _TWINS = ("graph-twin", "transcript-twin")
 

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from likeus.core.findings import BenchRequest, Section
+from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.domains.beliefs.data.polis import POLIS
 from likeus.domains.beliefs.reading import Subject, reader_for
 from likeus.domains.beliefs.rules.graph import Graph
 from likeus.domains.beliefs.rules.transcript import Turn
-from likeus.engine.measuring import figure, share_interval
+from likeus.stats.resampling import share_interval
 
 LABELS = Path(__file__).with_name("statement_labels.csv")
 """Model-labelled: a reason that a statement speaks of, and whether its writer wants more of it."""
@@ -45,5 +45,5 @@ def _read_by(llm: str | None, labels: pl.DataFrame, request: BenchRequest) -> Se
         f"{len(truth)} polis statements of under 150 characters that take a clear side on one "
         "thing, which the reader is given as the only reason. They are model-labelled."
     )
-    figures = [figure("signs read rightly", right, {k: float(v) for k, v in beside.items()})]
+    figures = [Figure.of("signs read rightly", right, {k: float(v) for k, v in beside.items()})]
     return Section(f"Real people's sentences: {llm or 'the local reader'}", method, figures)

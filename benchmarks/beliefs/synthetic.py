@@ -8,12 +8,13 @@ from difflib import SequenceMatcher
 import numpy as np
 import polars as pl
 
+from benchmarks.common import fitted
 from likeus.core.arrays import Floats
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.proxy import ProxyRequest
 from likeus.core.seeding import keyed
 from likeus.domains.beliefs.evaluation import two_tasks
-from likeus.domains.beliefs.evaluation.ratings import medians, numbers
+from likeus.domains.beliefs.evaluation.scores import mean_figure, medians, numbers
 from likeus.domains.beliefs.evaluation.two_tasks import ASKS
 from likeus.domains.beliefs.reading import reader_for
 from likeus.domains.beliefs.reading.examples import examples
@@ -25,9 +26,8 @@ from likeus.domains.beliefs.synthetic import speech
 from likeus.domains.beliefs.synthetic.people import Believer
 from likeus.domains.beliefs.synthetic.truth import TrueReader, confession
 from likeus.domains.beliefs.twins.graph_twin import GraphTwin
-from likeus.engine.measuring import figure, fitted, mean_figure
 from likeus.engine.standin import StandIn
-from likeus.scoring.intervals import mean_interval
+from likeus.stats.resampling import mean_interval
 
 FAMILIAR = 0.75
 _SLOT = re.compile(r"\{\w\}")
@@ -175,4 +175,4 @@ def _share_of_no_change(name: str, stances: pl.DataFrame, guesses: Floats) -> Fi
     totals = errors.group_by("person", maintain_order=True).sum()
     ours, unmoved = totals["error"].to_numpy(), totals["no change"].to_numpy() + 1e-9
     share = mean_interval(ours / unmoved, weights=unmoved)
-    return figure(name, share, errors.drop("person").mean().row(0, named=True))
+    return Figure.of(name, share, errors.drop("person").mean().row(0, named=True))

@@ -25,11 +25,11 @@ from likeus.domains.games.evaluation.proxy_table import (
     record_of,
 )
 from likeus.engine.evaluate.scoring import Method, evaluate
-from likeus.engine.measuring import figure, share_interval
 from likeus.files.tables import read_table
 from likeus.proxies.population.proxy import Population
 from likeus.scoring.bootstrap import LIKE, UNLIKE
-from likeus.scoring.intervals import wasserstein
+from likeus.scoring.metrics import wasserstein
+from likeus.stats.resampling import share_interval
 
 PUBLISHED_GPT_4O = dict(zip(ROLES, (25.6, 11.3, 34.0, 28.2, 20.0, 25.5, 16.6), strict=True))
 
@@ -100,7 +100,7 @@ def _verdicts(request: BenchRequest) -> Section:
         for role in large:
             passed[role] += record_of(card, "drawn", "wasserstein", role)["verdict"] == LIKE
     figures = [
-        figure(
+        Figure.of(
             f"1,000 people pass, {role}",
             share_interval(count, draws),
             target="at least 0.9",

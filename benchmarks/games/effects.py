@@ -16,6 +16,7 @@ from likeus.core.progress import track
 from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import stand_in
 from likeus.files.study import Study
+from likeus.stats.resampling import NORMAL
 
 PEOPLE, PEOPLE_WHEN_REPEATED = 4_000, 1_200
 CHOICE, ROUND = pl.col("choice"), pl.col("round")
@@ -292,7 +293,7 @@ def classic_effects(request: BenchRequest, proxy: Any = "population") -> Section
     figures, signs, sizes = [], 0, 0
     for effect in track(effects(), "Playing classic designs"):
         (more, first), (less, second) = estimate(effect.more), estimate(effect.less)
-        ours, margin = more - less, 1.96 * float(np.sqrt(first + second))
+        ours, margin = more - less, NORMAL * float(np.sqrt(first + second))
         published = effect.published
         near = published is not None and published / 2 <= ours <= 2 * published
         signs, sizes = signs + (ours - margin > 0), sizes + near

@@ -7,15 +7,15 @@ import polars as pl
 
 from benchmarks.games.problems import played, predicted
 from likeus.core.arrays import Floats
-from likeus.core.findings import BenchRequest, Section
+from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
 from likeus.domains.games.evaluation.left_out import by_family, family_means, mean_distance, record
 from likeus.domains.games.minds.model import GAME_MINDS
-from likeus.engine.measuring import figure, mean_figure, percentiles
 from likeus.engine.standin import stand_in
 from likeus.files.tables import read_table
-from likeus.scoring.intervals import codes_of, mean_interval
 from likeus.scoring.left_out import LEVEL, coverage
+from likeus.stats.clusters import codes_of
+from likeus.stats.resampling import bootstrap, mean_interval
 
 DRAWS = 2_000
 STAND_INS_A_DESIGN = 240
@@ -32,14 +32,15 @@ def families() -> Section:
         for f in each
     ]
     ours, theirs = means["distance"].to_numpy(), means["hierarchy"].to_numpy()
-    drawn = np.random.default_rng(0).integers(len(ours), size=(DRAWS, len(ours)))
-    ratio = percentiles(ours.mean() / theirs.mean(), ours[drawn].sum(1) / theirs[drawn].sum(1))
+    ratio = bootstrap(
+        lambda at: ours[at].sum() / theirs[at].sum(), len(ours), 0, "ratio", draws=DRAWS
+    )
     return Section(
         "Each family of games, left out in turn",
         f"{_RECORDED} Repeated games are played freely. The hierarchy is fitted on the matrix "
         "games outside the fold. Intervals resample problems, and for the mean, families. All "
         "families were in view while the minds were designed, so a really new one may go worse.",
-        [overall, figure("That, over the hierarchy's", ratio).at_most(0.8), *figures],
+        [overall, Figure.of("That, over the hierarchy's", ratio).at_most(0.8), *figures],
     )
 
 
@@ -49,7 +50,7 @@ def new_games(request: BenchRequest) -> list[Section]:
         shares = covered[f"{kind}_covered"].drop_nulls().to_numpy()
         width = 100 * float(covered[f"{kind}_width"].drop_nulls().to_numpy().mean())
         beside = {"promised": LEVEL, "width": width}
-        figures.append(figure(f"Share of {kind}s covered", mean_interval(shares), beside))
+        figures.append(Figure.of(f"Share of {kind}s covered", mean_interval(shares), beside))
     method = "Each family's problems, against ranges that were built without that family."
     return [families(), Section("The stated error", method, figures)]
 
@@ -80,7 +81,9 @@ def two_by_two(request: BenchRequest) -> Section:
     )
     game_of = dict(rows.select("condition", "game_id").rows())
     games = codes_of(pl.Series([game_of[problem.row["condition"]] for problem in problems]))
-    error = mean_figure("Squared error of the rate", errors.pop("population"), games, **errors)
+    mean = mean_interval(errors.pop("population"), games)
+    beside = {name: float(squares.mean()) for name, squares in errors.items()}
+    error = Figure.of("Squared error of the rate", mean, beside)
     method = "zhu-2x2: the shipped population on the games whose `game_id` is divisible by 5."
     return Section("2x2 games never seen", method, [error.at_most(0.008)])
 
@@ -98,15 +101,14 @@ def public_goods(request: BenchRequest) -> Section:
         each = (played(d, proxy, people, request.seed)[0] for d in track(designs, "Playing"))
         errors[name] = (np.array([p.mean(p.predicted) for p in each]) - real) ** 2
     own, usual = errors.values()
-    drawn = np.random.default_rng(0).integers(len(own), size=(DRAWS, len(own)))
     beside = {
         "the learning wave's mean": float(np.sqrt(((learned - real) ** 2).mean())),
         "the usual pool": float(np.sqrt(usual.mean())),
     }
-    error = percentiles(np.sqrt(own.mean()), np.sqrt(own[drawn].mean(axis=1)))
+    error = bootstrap(lambda at: np.sqrt(own[at].mean()), len(own), 0, "error", draws=DRAWS)
     return Section(
         "Public goods designs never seen",
         f"public-goods-360: the {len(designs)} designs of the validation wave, played freely by "
         "`population:public-goods-360`, whose pool was fitted on the learning wave.",
-        [figure("RMSE of a design's mean share", error, beside).at_most(0.095)],
+        [Figure.of("RMSE of a design's mean share", error, beside).at_most(0.095)],
     )

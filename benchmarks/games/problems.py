@@ -16,7 +16,7 @@ from likeus.domains.games.rules.game import Game
 from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn
 from likeus.files.study import Study
-from likeus.scoring.intervals import wasserstein
+from likeus.scoring.metrics import wasserstein
 
 FEWEST_ANSWERS = 15
 
@@ -42,7 +42,7 @@ class Problem:
         """Wasserstein as a share of the range on a scale, and else total variation."""
         shares = self.predicted if shares is None else shares
         if self.on_a_scale:
-            return float(wasserstein(shares, self.observed))
+            return wasserstein(shares, self.observed, self.options.positions)
         return float(np.abs(shares - self.observed).sum() / 2)
 
     @property

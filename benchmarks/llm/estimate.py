@@ -9,9 +9,9 @@ from likeus.core.errors import Origin, quietly
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
 from likeus.core.seeding import generator
-from likeus.engine.measuring import figure, share_interval
 from likeus.scoring.estimate_inputs import forecasts, measures
 from likeus.scoring.estimate_table import estimate_all
+from likeus.stats.resampling import share_interval
 
 STUDIES, AT_ONCE = 1_000, 20
 PILOTS = (20, 100)
@@ -73,7 +73,7 @@ def _figures(name: str, found: pl.DataFrame) -> list[Figure]:
         )
         share = share_interval(hits, rows.height, 100)
         beside, met = {"people alone": 100 * alone / rows.height}, 93 <= share.value <= 97
-        figures.append(figure(f"{name}: {quantity} covered (%)", share, beside, "93 to 97", met))
+        figures.append(Figure.of(f"{name}: {quantity} covered (%)", share, beside, "93 to 97", met))
     ratios = (
         (found["high"] - found["low"]) / (found["alone_high"] - found["alone_low"])
     ).to_numpy()

@@ -22,7 +22,8 @@ from likeus.proxies.corrected.blend import MODEL
 from likeus.proxies.corrected.proxy import Corrected
 from likeus.proxies.corrected.voices import Recorded
 from likeus.proxies.population.proxy import Population
-from likeus.scoring.intervals import student, wasserstein
+from likeus.scoring.metrics import wasserstein
+from likeus.stats.resampling import NORMAL, mean_interval
 
 DRAWS = 200
 RESAMPLES = 200
@@ -101,9 +102,8 @@ def pilots(request: BenchRequest) -> Section:
         beside = {name: value for name, value in means.items() if name not in names}
         for name in names:
             by_draw = np.reshape(found[size, name], (-1, draws)).mean(axis=0)
-            value, reach = means[name], student(draws) * float(by_draw.std()) / draws**0.5
-            label, low, high = f"A pilot of {size}, {name}", value - reach, value + reach
-            figure = Figure(label, value, low, high, beside=beside)
+            label = f"A pilot of {size}, {name}"
+            figure = Figure.of(label, mean_interval(by_draw, seed=request.seed), beside)
             figures.append(figure if name == CORRECTED else figure.at_most(target))
     return Section(
         "A small pilot, with a prior that never saw the game",
@@ -152,7 +152,7 @@ def personas(request: BenchRequest) -> Section:
         resampled.append([role.distance(reweighted, counts) for counts in again])
     means = {name: float(np.mean(values)) for name, values in found.items()}
     value = means.pop("reweighted")
-    reach = 1.96 * float(np.mean(resampled, axis=0).std())
+    reach = NORMAL * float(np.mean(resampled, axis=0).std())
     distance = Figure("Reweighted personas", value, value - reach, value + reach, beside=means)
     weight = max(blend.weights[MODEL] for blend in corrected.correction.blends.values())
     return Section(

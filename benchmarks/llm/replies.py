@@ -11,8 +11,8 @@ import polars as pl
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.options import Options
 from likeus.domains.games.data.moblab_chatgpt import MOBLAB_CHATGPT
-from likeus.engine.measuring import figure, share_interval
 from likeus.proxies.llm.parsing import read_answer
+from likeus.stats.resampling import share_interval
 
 LABELS = Path(__file__).with_name("llm_reply_labels.csv")
 """Model-labelled. An empty label is a reply that makes no choice."""
@@ -43,7 +43,7 @@ def replies(request: BenchRequest) -> Section:
     }
     paper = every.filter(record=PAPER_DICTATOR)
     figures = [
-        figure(
+        Figure.of(
             f"Wrong readings in {checked.height} (model-labelled)",
             share_interval(wrong["read"], checked.height, checked.height),
             {"strict rule": wrong["strict"]},
@@ -67,7 +67,7 @@ def replies(request: BenchRequest) -> Section:
 
 def _unread(name: str, rows: pl.DataFrame) -> Figure:
     unread = share_interval(rows["read"].null_count(), rows.height, 100)
-    return figure(name, unread, {"strict rule": 100 * rows["strict"].null_count() / rows.height})
+    return Figure.of(name, unread, {"strict rule": 100 * rows["strict"].null_count() / rows.height})
 
 
 def _readings() -> Iterator[dict[str, Any]]:

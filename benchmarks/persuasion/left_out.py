@@ -13,7 +13,7 @@ from likeus.domains.persuasion.rules.experts import STUDY, space
 from likeus.engine.rank.free_play import GROUPS, Arena, PlayedRanking
 from likeus.engine.rank.ranking import Log
 from likeus.engine.standin import StandIn, stand_in
-from likeus.scoring.intervals import mean_interval
+from likeus.stats.resampling import mean_interval
 
 PEOPLE = 2000
 _WINS = 1

@@ -3,13 +3,13 @@
 import numpy as np
 import polars as pl
 
+from benchmarks.common import per_cpu_second
 from benchmarks.persuasion.plain import plain_totals
 from likeus.core.arrays import Ints
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.domains.persuasion.minds.simulator import Crowd, Simulator
 from likeus.domains.persuasion.rules.experts import situation_code, space
 from likeus.domains.persuasion.rules.task import Persuasion
-from likeus.engine.measuring import per_cpu_second
 from likeus.proxies.population.proxy import Population
 
 AUTHORS_SPEED = 7000

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from benchmarks.common import fitted
 from likeus.core.arrays import Floats
 from likeus.core.decisions import Decisions
 from likeus.core.errors import quietly
-from likeus.core.findings import BenchRequest, Section
+from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
 from likeus.core.seeding import generator
 from likeus.domains.persuasion.data.decisions import engineered_features
 from likeus.domains.persuasion.rules.task import Persuasion
-from likeus.engine.measuring import figure, fitted
 from likeus.engine.standin import StandIn
 from likeus.proxies.learned.priors import REHEARSED_ROWS
-from likeus.scoring.intervals import Interval, mean_interval
+from likeus.stats.resampling import Interval, mean_interval
 
 TRAINING_EXPERTS = ("132", "23", "107")
 HARDEST = 0.15
@@ -96,7 +96,9 @@ def next_answer(folds: Sequence[Fold], request: BenchRequest) -> Section:
     }.items():
         for label, metric in {"Accuracy by pair": _accuracy, "Log loss by row": _log_loss}.items():
             scores = {name: metric(rows, name) for name in names}
-            found = figure(label + games, scores["auto"], {n: scores[n].value for n in names[1:]})
+            found = Figure.of(
+                label + games, scores["auto"], {n: scores[n].value for n in names[1:]}
+            )
             if not games:
                 found = found.at_least(0.825) if metric is _accuracy else found.at_most(0.47)
             figures.append(found)
@@ -127,7 +129,7 @@ def simulation(folds: Sequence[Fold], request: BenchRequest) -> Section:
             beside = {name: metric(rows, name).value for name in ("without", "with")}
             aimed = count is not None and rows is table
             target, met = ("interval above 0", (gain.low or 0) > 0) if aimed else (None, None)
-            figures.append(figure(f"{people}: {label}", gain, beside, target, met))
+            figures.append(Figure.of(f"{people}: {label}", gain, beside, target, met))
     method = (
         f"learned is fitted on real people alone, and again with {REHEARSED_ROWS:,} simulated "
         "answers of minds from before any data, against experts from the whole space. The hardest "

@@ -5,23 +5,24 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from benchmarks.common import fitted
 from benchmarks.staghunt.common import people
 from likeus.core.arrays import Floats
 from likeus.core.decisions import Decisions
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.proxy import Proxy
-from likeus.core.seeding import generator, keyed
+from likeus.core.seeding import keyed
 from likeus.domains.staghunt.data.crowd import CROWD, SCRIPTED_PARTNERS
 from likeus.domains.staghunt.evaluation.common import proxies
 from likeus.domains.staghunt.proxies.policies import Script
 from likeus.domains.staghunt.rl.batch import Hunts, tally
 from likeus.domains.staghunt.rules.pictures import heat_maps
 from likeus.domains.staghunt.rules.world import Cells
-from likeus.engine.measuring import figure, fitted
 from likeus.engine.standin import StandIn, stand_in
 from likeus.proxies.baselines import Uniform
 from likeus.proxies.population.proxy import Population
-from likeus.scoring.intervals import mean_interval, row_scores
+from likeus.scoring.metrics import row_scores
+from likeus.stats.resampling import mean_interval, resample
 
 MOST_LOG_LOSS = 0.72
 GAMES = 4000
@@ -50,7 +51,7 @@ def next_move(request: BenchRequest) -> Section:
         *map(from_scratch, ["auto"] * (not request.quick)),
     ]:
         loss = mean_interval(losses(standin), held["person"], seed=request.seed)
-        figures.append(figure(f"Log loss: {standin.name}", loss, beside).at_most(MOST_LOG_LOSS))
+        figures.append(Figure.of(f"Log loss: {standin.name}", loss, beside).at_most(MOST_LOG_LOSS))
     method = (
         f"All {held.height:,} moves of the {held['person'].n_unique()} held-out people, each "
         "predicted from that person's earlier moves. The population is the shipped one, and auto "
@@ -110,8 +111,7 @@ def simultaneous_limits(
     samples: list[Floats], seed: int, resamples: int = RESAMPLES, together: bool = True
 ) -> tuple[Floats, Floats]:
     """Percentile limits for each sample's means and SDs, cut so that 95% of resamples meet all."""
-    random = generator(seed, "simultaneous")
-    picks = (s[random.integers(len(s), size=(resamples, len(s)))] for s in samples)
+    picks = (s[resample(len(s), resamples, seed, "simultaneous", k)] for k, s in enumerate(samples))
     drawn = np.hstack([_statistics(picked) for picked in picks])
     ranks = (drawn.argsort(axis=0).argsort(axis=0) + 0.5) / resamples
     tail = np.quantile(np.minimum(ranks, 1 - ranks).min(axis=1), 0.05) if together else 0.025

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from benchmarks.common import per_cpu_second
 from benchmarks.staghunt.common import lacking
 from benchmarks.staghunt.plain import PlainHunt
 from likeus.core.findings import BenchRequest, Figure, Section
@@ -14,7 +15,6 @@ from likeus.core.seeding import generator
 from likeus.core.task import Task
 from likeus.domains.staghunt.data.crowd import CROWD
 from likeus.domains.staghunt.proxies.policies import Script
-from likeus.engine.measuring import per_cpu_second
 from likeus.engine.standin import StandIn
 from likeus.proxies.population.proxy import Population
 

@@ -18,11 +18,10 @@ from likeus.domains.staghunt.data.crowd import CROWD
 from likeus.domains.staghunt.proxies.imitation import Imitation
 from likeus.domains.staghunt.proxies.policies import Planner, Script
 from likeus.domains.staghunt.rl.batch import tally
-from likeus.engine.measuring import figure
 from likeus.engine.rl.episode import film
 from likeus.engine.standin import StandIn
 from likeus.proxies.population.proxy import Population
-from likeus.scoring.intervals import mean_interval, paired_interval
+from likeus.stats.resampling import mean_interval, paired_interval
 
 SEEDS = 5
 STEPS = 1_200_000
@@ -95,7 +94,9 @@ def _comparisons(rewards: pl.DataFrame, agents: list[str], seed: int) -> list[Fi
     for whose, rival in product(("team", "own"), agents[1:]):
         gain = paired_interval(of(agents[0], whose=whose), of(rival, whose=whose), seed=seed)
         aim = "above 0", gain.low is not None and gain.low > 0
-        figures.append(figure(f"Gain in {whose} reward over the agent {rival}", gain, None, *aim))
+        figures.append(
+            Figure.of(f"Gain in {whose} reward over the agent {rival}", gain, None, *aim)
+        )
     for whose, label in (
         ("team", "Team reward"),
         ("own", "Own reward"),
@@ -103,9 +104,9 @@ def _comparisons(rewards: pl.DataFrame, agents: list[str], seed: int) -> list[Fi
     ):
         for agent in agents:
             reward = mean_interval(of(agent, whose=whose), seed=seed)
-            figures.append(figure(f"{label}: {agent}", reward, means(scripts, _HELD_OUT, whose)))
+            figures.append(Figure.of(f"{label}: {agent}", reward, means(scripts, _HELD_OUT, whose)))
     for partner in ("closest", "planner", "random"):
         reward = mean_interval(of(agents[0], partner), seed=seed)
         name = f"Team reward with {partner}: {agents[0]}"
-        figures.append(figure(name, reward, means(agents[1:], partner)))
+        figures.append(Figure.of(name, reward, means(agents[1:], partner)))
     return figures

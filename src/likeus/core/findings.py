@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol
 
 import polars as pl
 
 from likeus.core.errors import InputError, nearest
 from likeus.core.progress import track
+from likeus.core.proxy import ProxyRequest
 from likeus.core.task import Task
 
 FORMAT = 1
@@ -38,6 +39,21 @@ class BenchRequest:
             raise InputError(f"The part '{part}' needs your own data: add --set {key}={what}.")
         return str(self.options[key])
 
+    def from_scratch(self, **options: object) -> ProxyRequest:
+        """For a proxy as `--prior none` starts it."""
+        return ProxyRequest(shipped=False, seed=self.seed, options={**self.options, **options})
+
+
+class _WithLimits(Protocol):
+    """Such as `stats.resampling.Interval`, which core may not import."""
+
+    @property
+    def value(self) -> float: ...
+    @property
+    def low(self) -> float | None: ...
+    @property
+    def high(self) -> float | None: ...
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -50,6 +66,17 @@ class Figure:
     target: str | None = None
     met: bool | None = None
     beside: Mapping[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        interval: _WithLimits,
+        beside: Mapping[str, float] | None = None,
+        target: str | None = None,
+        met: bool | None = None,
+    ) -> "Figure":
+        return cls(name, interval.value, interval.low, interval.high, target, met, beside or {})
 
     def at_least(self, bound: float) -> "Figure":
         """With this target, and whether it is met. A figure with no value meets none."""

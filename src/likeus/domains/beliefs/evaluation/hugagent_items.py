@@ -9,10 +9,10 @@ from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.proxy import NeedsData
 from likeus.domains.beliefs import metrics
 from likeus.domains.beliefs.data import hugagent
+from likeus.domains.beliefs.evaluation.scores import mean_figure
 from likeus.domains.beliefs.rules import questions
 from likeus.engine.evaluate.forecast import forecast
-from likeus.engine.measuring import mean_figure, unfitted
-from likeus.engine.standin import StandIn
+from likeus.engine.standin import StandIn, stand_in
 from likeus.files.atomic import protect_inputs, write_text
 
 
@@ -27,7 +27,7 @@ def hugagent_items(request: BenchRequest) -> list[Section]:
     version = request.options.get("version", "data version not stated")
     sections = [_audit(items)]
     for spec in specs:
-        twin = unfitted(spec, request)
+        twin = stand_in(spec, request.from_scratch())
         released = _answered(twin, items)
         if export:
             write_text(export, hugagent.responses(released))

@@ -7,8 +7,10 @@ from likeus.core.errors import InputError
 from likeus.core.findings import BenchRequest, Section
 from likeus.domains.beliefs.evaluation import two_tasks
 from likeus.domains.beliefs.rules import questions
-from likeus.engine.measuring import fitted, unfitted
+from likeus.engine.standin import stand_in
 from likeus.files.tables import read_table
+from likeus.stats.clusters import codes_of
+from likeus.stats.splitting import assign_folds
 
 FOLDS = 5
 
@@ -22,10 +24,10 @@ def interviews(request: BenchRequest) -> list[Section]:
     label = table.label if human.height else f"Synthetic: {table.label}"
     rows = human if human.height else rows.with_columns(source=pl.lit(columns.HUMAN))
     rows = two_tasks.prepared(rows)
-    fold = (rows["person"].rank("dense") % FOLDS).to_numpy()
+    fold = assign_folds(codes_of(rows["person"]), FOLDS, request.seed, "fold")
     sections = []
     for spec in request.proxies or ("graph-twin",):
-        said, stepped, given = [], [], unfitted(spec, request)
+        said, stepped, given = [], [], stand_in(spec, request.from_scratch())
         # A few matches are chance: two studies can each have a person 1 who gave a 5.
         if given.share_seen(given.read(rows)) > 0.5:
             raise InputError(
@@ -34,7 +36,9 @@ def interviews(request: BenchRequest) -> list[Section]:
             )
         for number in sorted(set(fold)):
             training, test = rows.filter(fold != number), rows.filter(fold == number)
-            twin = fitted(spec, training, request) if training.height else unfitted(spec, request)
+            twin = stand_in(spec, request.from_scratch())
+            if training.height and not twin.fitted:
+                twin = twin.fit(twin.read(training))
             said.append(two_tasks.from_words(twin, test))
             stepped.append(two_tasks.step_by_step(twin, test))
         alone, updated = (pl.concat(parts, how="diagonal") for parts in (said, stepped))

@@ -6,16 +6,21 @@ import polars as pl
 from likeus.core import columns
 from likeus.core.findings import Figure, Section
 from likeus.domains.beliefs import metrics
-from likeus.domains.beliefs.evaluation.ratings import change_figures, medians, numbers, sides
+from likeus.domains.beliefs.evaluation.scores import (
+    change_figures,
+    mean_figure,
+    medians,
+    numbers,
+    sides,
+)
 from likeus.domains.beliefs.reading import Subject
 from likeus.domains.beliefs.reading.local import LocalReader, local_reader
 from likeus.domains.beliefs.rules import questions
 from likeus.domains.beliefs.rules.questions import DIRECTION, NEITHER, STANCE, WEIGHT
 from likeus.engine.evaluate.forecast import forecast
-from likeus.engine.measuring import mean_figure
 from likeus.engine.standin import StandIn
 from likeus.proxies import text
-from likeus.scoring.intervals import row_scores
+from likeus.scoring.metrics import row_scores
 
 SITTING = ("person", "episode", "seen_topic")
 _QUESTION = (*SITTING, "seen_asks", "seen_reason")

@@ -7,8 +7,7 @@ import polars as pl
 
 from likeus.core.findings import Figure
 from likeus.domains.games.minds.model import GAME_MINDS
-from likeus.engine.measuring import figure
-from likeus.scoring.intervals import mean_interval
+from likeus.stats.resampling import mean_interval
 
 _BESIDE = {"uniform guess": "uniform", "hierarchy": "hierarchy", "noise floor": "noise"}
 
@@ -22,7 +21,7 @@ def record(part: str) -> pl.DataFrame:
 
 def mean_distance(name: str, rows: pl.DataFrame) -> Figure:
     beside = {label: float(rows[column].to_numpy().mean()) for label, column in _BESIDE.items()}
-    return figure(name, mean_interval(rows["distance"].to_numpy()), beside)
+    return Figure.of(name, mean_interval(rows["distance"].to_numpy()), beside)
 
 
 def family_means() -> pl.DataFrame:

@@ -15,23 +15,23 @@ from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.rulebook import Rulebook
-from likeus.core.seeding import generator
 from likeus.domains.staghunt.evaluation.common import proxies
 from likeus.domains.staghunt.minds.model import PERSONA
 from likeus.domains.staghunt.proxies.planner import stag_margin
 from likeus.domains.staghunt.rules.question import StagOrHare
 from likeus.domains.staghunt.rules.scenes import as_columns
-from likeus.engine.measuring import figure, percentiles
 from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn, stand_in
 from likeus.files.study import Study
 from likeus.files.tables import read_frame, read_table
 from likeus.proxies.llm.manifest import faults_in, records_of
 from likeus.proxies.llm.run import recording
-from likeus.scoring.intervals import Interval, mean_interval, paired_interval
+from likeus.stats.mixture import fit_weights
+from likeus.stats.resampling import Interval, mean_interval, paired_interval, percentiles, resample
 
 PERSONAS = ("neutral", "risk-averse", "risk-seeking")
 RESAMPLES = 2000
+MIX_RESAMPLES = 400
 SIMULATED_PEOPLE = 30
 
 
@@ -82,10 +82,14 @@ def steering(request: BenchRequest) -> Section:
         rates = np.array([stag_rates(standin, task, persona) for persona in PERSONAS])
         named = dict(zip(PERSONAS, rates, strict=True))
         found = [
-            figure(f"stag rate, {p}", mean_interval(r, seed=request.seed)) for p, r in named.items()
+            Figure.of(f"stag rate, {p}", mean_interval(r, seed=request.seed))
+            for p, r in named.items()
         ]
         gap = paired_interval(rates[2], rates[1], seed=request.seed)
-        found += [figure("risk-seeking minus risk-averse", gap), *_mix(rates, sample, request.seed)]
+        found += [
+            Figure.of("risk-seeking minus risk-averse", gap),
+            *_mix(rates, sample, request.seed),
+        ]
         figures += [replace(f, name=f"{standin.name}: {f.name}") for f in found]
         shown = named | {"sample": _shares(sample)}
         charts.append(_rates_chart(shown, f"Personas of {standin.name}"))
@@ -125,23 +129,20 @@ def f1_and_kappa(counts: Floats) -> tuple[Floats, Floats]:
 
 
 def persona_mix(rates: Floats, stags: Floats, answers: Floats) -> Floats:
-    """The most likely shares of personas (rows of `rates`) for counts by layout, by EM."""
+    """The most likely shares of personas (rows of `rates`) for counts by layout."""
     chances = np.hstack([rates, 1 - rates]).clip(1e-9)
-    counts = np.concatenate([stags, answers - stags], axis=-1)
-    shares = np.full((*counts.shape[:-1], len(rates)), 1 / len(rates))
-    for _ in range(1000):
-        shares *= (counts / (shares @ chances)) @ chances.T
-        shares /= shares.sum(axis=-1, keepdims=True)
-    return shares
+    counts = np.concatenate([stags, answers - stags])
+    # Too few imagined answers to move a share, but with any the solver takes half the time.
+    return fit_weights(np.log(chances.T), counts, pseudo_counts=1e-5)
 
 
 def _agreement(name: str, said: Floats, truth: Floats, seed: int) -> list[Figure]:
-    stags, answers = _resampled_people(said, seed)
-    layouts = _multiplicities(len(truth), generator(seed, "layouts"))
+    stags, answers = _resampled_people(said, seed, RESAMPLES)
+    layouts = _multiplicities(len(truth), RESAMPLES, seed, "layouts")
     scores = f1_and_kappa(confusion(stags * layouts, answers * layouts, truth))
     trivial = f1_and_kappa(confusion(np.ones_like(truth), np.ones_like(truth), truth))
     figures = [
-        figure(f"{name}: {metric}", _percentiles(drawn), {"always the stag": float(base)})
+        Figure.of(f"{name}: {metric}", _percentiles(drawn), {"always the stag": float(base)})
         for metric, drawn, base in zip(("F1", "kappa"), scores, trivial, strict=True)
     ]
     likeliest = (np.sign(_shares(said) - 0.5) + 1) / 2
@@ -149,29 +150,31 @@ def _agreement(name: str, said: Floats, truth: Floats, seed: int) -> list[Figure
     spread = float(np.nanmax(_shares(said)) - np.nanmin(_shares(said)))
     return [
         *figures,
-        figure(f"{name}: kappa of the likelier answer", _percentiles(kappas)),
+        Figure.of(f"{name}: kappa of the likelier answer", _percentiles(kappas)),
         Figure(f"{name}: shift from layout to layout, at most", spread),
     ]
 
 
 def _mix(rates: Floats, sample: Floats, seed: int) -> list[Figure]:
-    shares = persona_mix(rates, *(counts[:400] for counts in _resampled_people(sample, seed)))
+    drawn = zip(*_resampled_people(sample, seed, MIX_RESAMPLES), strict=True)
+    shares = np.array([persona_mix(rates, stags, answers) for stags, answers in drawn])
     mixed, neutral = (
         float(np.nanmean(abs(r - _shares(sample)))) for r in (shares[0] @ rates, rates[0])
     )
     return [
-        *(figure(f"mix, {name}", _percentiles(shares[:, k])) for k, name in enumerate(PERSONAS)),
+        *(Figure.of(f"mix, {name}", _percentiles(shares[:, k])) for k, name in enumerate(PERSONAS)),
         Figure("mean gap of the mix from the sample's rates", mixed, beside={"neutral": neutral}),
     ]
 
 
-def _multiplicities(count: int, random: np.random.Generator) -> Floats:
+def _multiplicities(count: int, draws: int, *key: int | str) -> Floats:
     """How often each thing is in each resample. The first row is the sample itself."""
-    return np.vstack([np.ones(count), random.multinomial(count, [1 / count] * count, RESAMPLES)])
+    drawn = [np.bincount(at, minlength=count) for at in resample(count, draws, *key)]
+    return np.vstack([np.ones(count), drawn])
 
 
-def _resampled_people(said: Floats, seed: int) -> tuple[Floats, Floats]:
-    people = _multiplicities(len(said), generator(seed, "people"))
+def _resampled_people(said: Floats, seed: int, draws: int) -> tuple[Floats, Floats]:
+    people = _multiplicities(len(said), draws, seed, "people")
     return people @ np.nan_to_num(said), people @ ~np.isnan(said)
 
 

@@ -5,7 +5,7 @@ from likeus.core.findings import BenchRequest
 from likeus.core.proxy import ProxyRequest
 from likeus.core.registry import registry
 from likeus.engine.standin import StandIn, stand_in
-from likeus.scoring.intervals import Clusters, Interval, mean_interval
+from likeus.stats.resampling import Clusters, Interval, mean_interval
 
 
 def proxies(request: BenchRequest, *own: str) -> list[StandIn]:

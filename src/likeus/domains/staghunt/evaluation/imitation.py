@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from likeus.core.arrays import Floats, Ints
-from likeus.core.findings import BenchRequest, Section
+from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.domains.staghunt.evaluation.common import bounded_mean, proxies
 from likeus.domains.staghunt.evaluation.walks import MOST_MOVES, SCRIPTED
 from likeus.domains.staghunt.paths import walk
@@ -15,7 +15,6 @@ from likeus.domains.staghunt.proxies.policies import allowed
 from likeus.domains.staghunt.rules.question import StagOrHare
 from likeus.domains.staghunt.rules.task import GridStagHunt
 from likeus.domains.staghunt.rules.world import Cells
-from likeus.engine.measuring import figure
 from likeus.engine.standin import StandIn
 from likeus.proxies.llm import is_model
 
@@ -25,7 +24,7 @@ LEAST_AGREEMENT = 0.95
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _Copying:
     method: str
     chances: Floats
     """Those of the teacher, the copy, a random move and the teacher's mean, by moment and move."""
@@ -35,12 +34,12 @@ class _Trial:
 def imitation(request: BenchRequest) -> list[Section]:
     sections = []
     for teacher in proxies(request, "planner"):
-        trial = (_from_walks if is_model(teacher.name) else _from_games)(teacher, request)
-        sections.append(_compared(teacher.name, trial, request.seed))
+        copying = (_from_walks if is_model(teacher.name) else _from_games)(teacher, request)
+        sections.append(_compared(teacher.name, copying, request.seed))
     return sections
 
 
-def _from_games(teacher: StandIn, request: BenchRequest) -> _Trial:
+def _from_games(teacher: StandIn, request: BenchRequest) -> _Copying:
     task, games = GridStagHunt(), 100 if request.quick else GAMES
     taught = lessons_from(teacher, task, games, request.seed)
     tested = lessons_from(teacher, task, games // 4, request.seed + 1)
@@ -51,10 +50,10 @@ def _from_games(teacher: StandIn, request: BenchRequest) -> _Trial:
         f"is compared with its copy at {unseen.sum():,} moments of new games, leaving out any "
         "arrangement of the pieces that training showed. Intervals resample the prey's places."
     )
-    return _Trial(method, _chances(taught, tested, request.seed)[:, unseen], fields[unseen] >> 20)
+    return _Copying(method, _chances(taught, tested, request.seed)[:, unseen], fields[unseen] >> 20)
 
 
-def _from_walks(teacher: StandIn, request: BenchRequest) -> _Trial:
+def _from_walks(teacher: StandIn, request: BenchRequest) -> _Copying:
     """These are the walks of the part `paths`, so a model's replies are paid for once."""
     tutor, starts = Tutor(teacher.proxy, straying=0), StagOrHare().cells
     walk(StandIn(teacher.name, tutor, teacher.rulebook), SCRIPTED, starts, MOST_MOVES, request.seed)
@@ -66,7 +65,7 @@ def _from_walks(teacher: StandIn, request: BenchRequest) -> _Trial:
         f"moves. Each of {FOLDS} copies learns from all but a share of the layouts, and is "
         "compared with the model on those. Intervals resample layouts."
     )
-    return _Trial(method, np.hstack(parts), np.concatenate([layouts[fold] for fold in folds]))
+    return _Copying(method, np.hstack(parts), np.concatenate([layouts[fold] for fold in folds]))
 
 
 def _chances(taught: Lessons, tested: Lessons, seed: int) -> Floats:
@@ -81,8 +80,8 @@ def _chances(taught: Lessons, tested: Lessons, seed: int) -> Floats:
     return np.asarray(weights / weights.sum(axis=2, keepdims=True))
 
 
-def _compared(teacher: str, trial: _Trial, seed: int) -> Section:
-    wanted, copied, by_chance, blind = trial.chances
+def _compared(teacher: str, copying: _Copying, seed: int) -> Section:
+    wanted, copied, by_chance, blind = copying.chances
     best = np.isclose(wanted, wanted.max(axis=1, keepdims=True))
 
     def likeliest(chances: Floats) -> Floats:
@@ -97,13 +96,13 @@ def _compared(teacher: str, trial: _Trial, seed: int) -> Section:
     rivals = {"a random legal move": by_chance, "the teacher's mean, blind to the scene": blind}
     figures = []
     for place, (name, measure) in enumerate(measures.items()):
-        mean = bounded_mean(measure(copied), 1, seed, trial.layouts)
+        mean = bounded_mean(measure(copied), 1, seed, copying.layouts)
         beside = {rival: float(measure(chances).mean()) for rival, chances in rivals.items()}
         beside |= {"the teacher itself": float(measure(wanted).mean())} if place == 0 else {}
-        found = figure(name, mean, beside)
+        found = Figure.of(name, mean, beside)
         judged = teacher == "planner" and place < 2
         figures.append(found.at_least(LEAST_AGREEMENT) if judged else found)
-    return Section(f"Imitation of {teacher}", trial.method, figures)
+    return Section(f"Imitation of {teacher}", copying.method, figures)
 
 
 def _fields(lessons: Lessons, task: GridStagHunt) -> Ints:

@@ -6,7 +6,7 @@ import numpy as np
 
 from likeus.core.arrays import Floats
 from likeus.core.decisions import held_out
-from likeus.core.findings import BenchRequest, Section
+from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.domains.staghunt.data.crowd import CROWD, SCRIPTED_PARTNERS, STAG_HUNT_GRID, read_log
 from likeus.domains.staghunt.evaluation.common import bounded_mean, proxies
 from likeus.domains.staghunt.paths import Paths, walk
@@ -14,7 +14,6 @@ from likeus.domains.staghunt.rules.pictures import path_maps
 from likeus.domains.staghunt.rules.question import StagOrHare
 from likeus.domains.staghunt.rules.task import GridStagHunt
 from likeus.domains.staghunt.rules.world import HARE, STAG, Cells
-from likeus.engine.measuring import figure
 from likeus.engine.standin import StandIn, stand_in
 from likeus.proxies.llm import is_model
 from likeus.proxies.llm.manifest import faults_in, records_of
@@ -115,7 +114,7 @@ def _compared(
                 {label: float(own[measure].mean())} if measure in ("length", "efficiency") else {}
             )
             interval = bounded_mean(values, _MOST[measure], request.seed)
-            figures.append(figure(f"{name}: {measure}", interval, beside))
+            figures.append(Figure.of(f"{name}: {measure}", interval, beside))
     everyone = {label: reference, **walked, "random walk": walked["uniform"]}
     del everyone["uniform"]
     charts = [

@@ -1,4 +1,4 @@
-"""Predicted ratings as numbers, and scores of their changes."""
+"""Means as figures, predicted ratings as numbers, and scores of their changes."""
 
 import numpy as np
 import polars as pl
@@ -6,7 +6,15 @@ import polars as pl
 from likeus.core.arrays import Floats
 from likeus.core.findings import Figure
 from likeus.domains.beliefs.metrics import MEDIAN
-from likeus.engine.measuring import mean_figure
+from likeus.stats.resampling import Clusters, mean_interval
+
+
+def mean_figure(name: str, values: Floats, people: Clusters, **beside: Floats) -> Figure:
+    """A mean with an interval that resamples people, beside the means of other values."""
+    if not len(values):
+        return Figure(name, None)
+    others = {label.replace("_", " "): float(np.mean(other)) for label, other in beside.items()}
+    return Figure.of(name, mean_interval(values, people), others)
 
 
 def numbers(labels: pl.Series) -> Floats:
