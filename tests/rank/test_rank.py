@@ -12,10 +12,11 @@ from likeus.core.proxy import Proxy
 from likeus.domains.persuasion.minds.simulator import Crowd, Simulator
 from likeus.domains.persuasion.rules.task import Persuasion
 from likeus.engine.rank.messages import stretch_of
-from likeus.engine.rank.ranking import Estimate, Log, jackknife, next_error, ranking
+from likeus.engine.rank.ranking import Estimate, Log, next_error, ranking
 from likeus.engine.rank.similarity import novelty
 from likeus.proxies.llm.manifest import read_manifest
 from likeus.proxies.population.proxy import Population
+from likeus.stats.resampling import jackknife
 
 RATES = {"a free trial": 0.8, "a small discount": 0.5, "a late fee": 0.2}
 TEXTS = {

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 from scipy import sparse
-from scipy.special import ndtri, stdtrit
 
 from likeus.core.arrays import Floats, Ints, Keys
 from likeus.core.seeding import keyed, uniform
@@ -17,6 +16,7 @@ from likeus.scoring.sample import Sample, Sparse, summing
 from likeus.scoring.verdicts import LIKE as LIKE
 from likeus.scoring.verdicts import UNLIKE as UNLIKE
 from likeus.scoring.verdicts import judged
+from likeus.stats.resampling import NORMAL, bootstrap_weights, student
 
 CLEAR = 2.0
 """How many standard errors of a gap are put down to noise when its bias is estimated."""
@@ -51,6 +51,16 @@ class Measured:
     ) -> "Measured":
         error = (value[:, None] - draws).astype(np.float32)
         return cls(value, error, error, baseline, floor, **more)  # type: ignore[arg-type]
+
+    @classmethod
+    def sd_ratio(
+        cls, proxy: tuple[Floats, Floats], human: tuple[Floats, Floats], baseline: Floats
+    ) -> "Measured":
+        """Each side is an SD with its draws, and `baseline` is a uniform guess's SD."""
+        (sd, draws), (own, own_draws) = proxy, human
+        draws = draws / np.maximum(own_draws, own[:, None] / 100 + 1e-12)
+        floor = np.ones(len(sd))
+        return cls.smooth(ratio(sd, own), draws, ratio(baseline, own), floor, bounds=(0, np.inf))
 
     @classmethod
     def stacked(cls, parts: Sequence["Measured"], order: Ints) -> "Measured":
@@ -93,6 +103,11 @@ class Measured:
             # A sample cannot vouch for a distance below its own noise, however well it matches.
             high = np.maximum(high, quantile(self.noise, 0.95))
         return np.clip(low, *self.bounds), np.clip(high, *self.bounds)
+
+    def columns(self, name: str, prefix: str = "") -> dict[str, pl.Series]:
+        """The value under `name`, and its limits as `low` and `high` after a prefix."""
+        low, high = self.limits()
+        return finite({name: self.value, f"{prefix}low": low, f"{prefix}high": high})
 
     def records(self, metric: str, cells: pl.DataFrame) -> pl.DataFrame:
         """One record for each cell where the metric applies."""
@@ -173,18 +188,27 @@ class Resampled:
 
     @cached_property
     def weights(self) -> Floats:
-        return self.sample.resample(self.draws, self.seed, self.name)
+        counts = self.sample.unit_draws
+        return bootstrap_weights(counts, self.draws, self.seed, "resample", self.name)
 
     def totals(self, by_unit: Sparse) -> tuple[Floats, Floats]:
         """Each row's sum over units, and the same in each draw."""
         return by_unit.sum(axis=1), by_unit.astype(np.float32) @ self.weights
+
+    def mean(
+        self, sums: Sparse, sizes: Sparse, weight: Floats, prior: Any
+    ) -> tuple[Floats, Floats]:
+        """Each row's ratio of `sums` to `sizes`, and its draws with one more answer, `prior`."""
+        (total, totals), (count, counts) = self.totals(sums), self.totals(sizes)
+        mean, draws = ratio(total, count), (totals + weight * prior) / (counts + weight)
+        return mean, widened(mean, draws, self.stretch(sizes))
 
     def stretch(self, sizes: Sparse) -> Floats:
         """How much to widen the noise of each row of sizes by unit, as Student's t would."""
         with np.errstate(divide="ignore", invalid="ignore"):
             units = sizes.sum(axis=1) ** 2 / (sizes.power(2) @ (1 / self.sample.unit_draws))
         units = np.clip(np.nan_to_num(units, nan=2), 2, 1e9)
-        widen = stdtrit(units - 1, 0.975) / ndtri(0.975) * np.sqrt((units + 1) / (units - 1))
+        widen = student(units - 1) / NORMAL * np.sqrt((units + 1) / (units - 1))
         return np.asarray(widen, dtype=np.float32)
 
     def stranger(self, labels: Ints) -> tuple[Floats, Floats]:

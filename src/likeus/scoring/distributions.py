@@ -161,22 +161,17 @@ class _Batch:
     def moments(self) -> dict[str, Measured]:
         values, guess = self.values, self.guess[..., None]
         (ours, our_draws), (theirs, their_draws) = self.human.mean(values), self.proxy.mean(values)
-        (our_sd, our_sds), (their_sd, their_sds) = self.human.sd(values), self.proxy.sd(values)
+        sd = Measured.sd_ratio(
+            self.proxy.sd(values), self.human.sd(values), _sd(guess, values)[:, 0]
+        )
         guessed = _mean(guess, values)[:, 0]
         apart = np.abs(_mean(self.ours - self.theirs, values)).mean(axis=1)
-        own_mean = Measured.smooth(ours, our_draws, guessed, apart)
         return {
             "mean_gap": Measured.smooth(
                 (theirs - ours) * self.ordered, their_draws - our_draws, guessed - ours, apart
             ),
-            "sd_ratio": Measured.smooth(
-                ratio(their_sd, our_sd) * self.ordered,
-                their_sds / np.maximum(our_sds, our_sd[:, None] / 100 + 1e-12),
-                ratio(_sd(guess, values)[:, 0], our_sd),
-                np.ones(len(values)),
-                bounds=(0, np.inf),
-            ),
-            HUMAN_MEAN: own_mean,
+            "sd_ratio": replace(sd, value=sd.value * self.ordered),
+            HUMAN_MEAN: Measured.smooth(ours, our_draws, guessed, apart),
             PROXY_MEAN: Measured.smooth(theirs, their_draws, guessed, apart),
         }
 

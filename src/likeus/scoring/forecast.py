@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import polars as pl
@@ -39,21 +39,44 @@ class Forecast:
     def empty(cls, rows: int) -> "Forecast":
         return cls(np.full((rows, SWAPPED + 1), np.nan))
 
+    @property
+    def predicted(self) -> Ints:
+        return np.flatnonzero(np.isfinite(self.figures[:, 0]))
+
     def add(self, positions: Ints, probabilities: Floats, answers: Ints) -> None:
         self.figures[positions, :CONFIDENCE] = scores_of(probabilities, answers)
         self.figures[positions, CONFIDENCE] = probabilities.max(axis=1)
         self.outside += int((answers < 0).sum())
 
 
-def expected(
-    rows: pl.DataFrame, options: Options, probabilities: Floats, weights: Floats, conditioned: bool
-) -> Sample:
-    """The answers to be expected from a batch of predictions. A row of NaN is a missing one."""
-    if (missing := np.isnan(probabilities[:, 0])).any():
-        probabilities = np.column_stack([np.nan_to_num(probabilities), missing])
-    first, cell = numbered(rows, [*columns.CELL, "round"])
-    sums = sparse.csr_array((weights, (cell, np.arange(len(cell)))), (len(first), len(cell)))
-    return Sample.exact(rows[first], options, sums @ probabilities, conditioned)
+class Expected:
+    """The answers to be expected in each cell and round of some rows, summed batch by batch."""
+
+    def __init__(self, rows: pl.DataFrame) -> None:
+        self._rows = rows
+        self._sums: dict[Options, tuple[Ints, Floats]] = {}
+
+    @cached_property
+    def _cells(self) -> tuple[Ints, Ints]:
+        return numbered(self._rows, [*columns.CELL, "round"])
+
+    def add(self, positions: Ints, options: Options, chances: Floats, weights: Floats) -> None:
+        """A row of NaN is a missing answer, which is counted in a column beyond the options."""
+        cells, totals = self._sums.get(options, (np.empty(0, np.int64), 0))
+        # Each sum goes on from where it stood, so that batches leave no trace in its last digit.
+        parts, old = np.zeros((len(cells) + len(chances), len(options) + 1)), len(cells)
+        parts[:old], parts[old:, :-1] = totals, chances
+        missing = old + np.flatnonzero(np.isnan(chances[:, 0]))
+        parts[missing], parts[missing, -1] = 0, 1
+        cells, cell = np.unique(np.r_[cells, self._cells[1][positions]], return_inverse=True)
+        summed = sparse.csr_array((np.r_[np.ones(old), weights], (cell, np.arange(len(cell)))))
+        self._sums[options] = cells, summed @ parts
+
+    def samples(self, conditioned: bool) -> list[Sample]:
+        return [
+            Sample.exact(self._rows[self._cells[0][cells]], options, totals, conditioned)
+            for options, (cells, totals) in self._sums.items()
+        ]
 
 
 def from_table(given: Rows, humans: Rows, sample: Sample, among: Bools | None = None) -> Forecast:
@@ -68,8 +91,7 @@ def from_table(given: Rows, humans: Rows, sample: Sample, among: Bools | None = 
         cause = f"no row of predictions is a row of the human table. Rows are matched by {shown}."
         raise given.origin.error(np.flatnonzero(predicted), cause)
     forecast, weights = Forecast.empty(humans.rows.height), humans.weights
-    scales, sums = sample.kinds["scale"].to_numpy(), dict[Options, _Sums]()
-    first, cell = numbered(sample.kinds, [*columns.CELL, "round"])
+    scales, expected = sample.kinds["scale"].to_numpy(), Expected(sample.kinds)
     for part, probs in _batches(given, own):
         kind, rows = sample.kind[theirs[part]], given.rows.select("options")[own[part]]
         rows = rows.with_columns(scale=scales[kind])
@@ -84,30 +106,12 @@ def from_table(given: Rows, humans: Rows, sample: Sample, among: Bools | None = 
                 distinct, which = np.unique(kinds, return_inverse=True)
                 answers = options.find(sample.kinds["label"].gather(distinct))[which]
             forecast.add(positions, chances, answers)
-            sums.setdefault(options, _Sums()).add(cell[kinds], chances, weights[positions])
-    for options, found in sums.items():
-        cells = sample.kinds[first[found.cells]]
-        forecast.expected.append(Sample.exact(cells, options, found.totals, True))
+            expected.add(kinds, options, chances, weights[positions])
     if len(blank):
-        nothing = np.full((len(blank), len(options)), np.nan)
-        cells = sample.kinds[sample.kind[blank]]
-        forecast.expected.append(expected(cells, options, nothing, weights[blank], True))
+        nothing = np.broadcast_to(np.nan, (len(blank), len(options)))
+        expected.add(sample.kind[blank], options, nothing, weights[blank])
+    forecast.expected = expected.samples(conditioned=True)
     return forecast
-
-
-@dataclass(eq=False)
-class _Sums:
-    """The answers to be expected in each cell, over the batches so far."""
-
-    cells: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    totals: Floats = field(default_factory=lambda: np.empty(0))
-
-    def add(self, cells: Ints, chances: Floats, weights: Floats) -> None:
-        # Each sum goes on from where it stood, so that batches leave no trace in its last digit.
-        parts = np.concatenate([self.totals.reshape(-1, chances.shape[1]), chances])
-        weights = np.concatenate([np.ones(len(self.cells)), weights])
-        self.cells, cell = np.unique(np.concatenate([self.cells, cells]), return_inverse=True)
-        self.totals = sparse.csr_array((weights, (cell, np.arange(len(cell))))) @ parts
 
 
 def _batches(given: Rows, positions: Ints) -> Iterator[tuple[slice, pl.Series]]:

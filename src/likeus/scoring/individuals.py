@@ -9,11 +9,12 @@ from scipy import sparse
 
 from likeus.core.arrays import Floats, Ints, groups_of
 from likeus.core.columns import CELL
-from likeus.scoring.bootstrap import Measured, Resampled, absolute_sum, finite, ratio, widened
+from likeus.scoring.bootstrap import Measured, Resampled, absolute_sum, finite, ratio
 from likeus.scoring.forecast import CONFIDENCE, SCORES, SWAPPED, Forecast
 from likeus.scoring.metrics import LEAST_PROBABILITY
 from likeus.scoring.sample import Sparse
 from likeus.stats.clusters import numbered
+from likeus.stats.splitting import assign_folds
 
 BINS = 10
 FLOOR_FOLDS = 20
@@ -52,7 +53,8 @@ class Individuals:
         sample = self.people.sample
         counted = sample.unit_draws[sample.unit] != 1
         # Counts hold many people, so their own rates are left in: the last fold is never taken out.
-        fold = np.where(counted, FLOOR_FOLDS, sample.unit % FLOOR_FOLDS)[sample.who]
+        fold = assign_folds(sample.unit, FLOOR_FOLDS, self.people.seed, "floor")
+        fold = np.where(counted, FLOOR_FOLDS, fold)[sample.who]
         shape = (sample.kinds.height, FLOOR_FOLDS + 1)
         counts = sparse.coo_array((self.weights, (sample.kind, fold)), shape).toarray()
         counts = counts.sum(axis=1, keepdims=True) - counts * (np.arange(shape[1]) < FLOOR_FOLDS)
@@ -71,18 +73,11 @@ class Individuals:
         return scores[sample.kind, fold]
 
     def measure(self, forecast: Forecast) -> dict[str, Measured]:
-        figures = forecast.figures
-        rows = _Rows(self, np.flatnonzero(np.isfinite(figures[:, 0])), self.cell, self.cells.height)
-        found = {
-            name: rows.mean(
-                figures[:, n],
-                self.guess[:, n],
-                self.others[:, n],
-                _BOUNDS[name],
-                name == "accuracy",
-            )
-            for n, name in enumerate(SCORES)
-        }
+        figures, found = forecast.figures, {}
+        rows = _Rows(self, forecast.predicted, self.cell, self.cells.height)
+        for n, name in enumerate(SCORES):
+            beside = self.guess[:, n], self.others[:, n]
+            found[name] = rows.mean(figures[:, n], *beside, _BOUNDS[name], name == "accuracy")
         found["calibration_error"] = self.calibration(forecast, self.cell, self.cells.height)
         if len(swapped := np.flatnonzero(np.isfinite(figures[:, SWAPPED]))):
             gain = figures[:, SWAPPED] - figures[:, 0]
@@ -91,15 +86,14 @@ class Individuals:
 
     def sizes(self, forecast: Forecast, group: Ints, groups: int) -> dict[str, pl.Series]:
         """How many people and answers were predicted in each group of rows."""
-        used, sample = np.flatnonzero(np.isfinite(forecast.figures[:, 0])), self.people.sample
+        used, sample = forecast.predicted, self.people.sample
         shape = (groups, len(sample.heads))
         answers = sparse.csr_array((self.weights[used], (group[used], sample.who[used])), shape)
         return finite({"people": (answers > 0) @ sample.heads, "answers": answers.sum(axis=1)})
 
     def calibration(self, forecast: Forecast, group: Ints, groups: int) -> Measured:
         """The mean gap between the likeliest option's probability and how often it is chosen."""
-        figures = forecast.figures
-        used = np.flatnonzero(np.isfinite(figures[:, 0]))
+        figures, used = forecast.figures, forecast.predicted
         rows = _Rows(self, used, group, groups)
         count, counts = self.people.totals(rows.sizes)
         binned = _Rows(self, used, group * BINS + _bins(figures), groups * BINS)
@@ -107,7 +101,8 @@ class Individuals:
         total, totals = self.people.totals(binned.sums(miss))
         gap = np.nan_to_num(ratio(total.reshape(groups, BINS), count[:, None]))
         draws = totals.reshape(groups, BINS, -1) / np.maximum(counts, 1e-30)[:, None]
-        noise = (draws - gap[..., None].astype(np.float32)) * rows.stretch[:, None, None]
+        stretch = self.people.stretch(rows.sizes)
+        noise = (draws - gap[..., None].astype(np.float32)) * stretch[:, None, None]
         chance = binned.sums(figures[:, CONFIDENCE] * (1 - figures[:, CONFIDENCE])).sum(axis=1)
         error = np.nan_to_num(ratio(np.sqrt(chance.reshape(groups, BINS)), count[:, None]))
         found = absolute_sum(gap, noise, np.ones_like(gap), error, error * np.sqrt(2 / np.pi))
@@ -117,11 +112,10 @@ class Individuals:
     def reliability(self, forecast: Forecast) -> pl.DataFrame:
         """For each tenth of confidence, how often the likeliest option was chosen."""
         figures = forecast.figures
-        rows = _Rows(self, np.flatnonzero(np.isfinite(figures[:, 0])), _bins(figures), BINS)
+        rows = _Rows(self, forecast.predicted, _bins(figures), BINS)
         right = rows.mean(figures[:, 2], figures[:, CONFIDENCE], None, (0, 1), coin=True)
-        low, high = right.limits()
-        table = {"confidence": right.baseline, "accuracy": right.value, "low": low, "high": high}
-        return pl.DataFrame(finite(table | {"answers": rows.sizes.sum(axis=1)})).drop_nulls()
+        table = finite({"confidence": right.baseline}) | right.columns("accuracy")
+        return pl.DataFrame(table | finite({"answers": rows.sizes.sum(axis=1)})).drop_nulls()
 
     def by_history(self, forecast: Forecast, lengths: Ints) -> pl.DataFrame:
         """The log loss saved over other people's rates, by how many earlier answers there were."""
@@ -132,17 +126,11 @@ class Individuals:
         for history, loss in (("own", figures[:, 0]), ("someone else's", figures[:, SWAPPED])):
             rows = _Rows(self, np.flatnonzero(np.isfinite(loss)), band, len(bands))
             gain = rows.mean(self.others[:, 0] - loss, np.zeros(len(loss)))
-            low, high = gain.limits()
-            table = {
-                "gain": gain.value,
-                "low": low,
-                "high": high,
-                "answers": rows.sizes.sum(axis=1),
-            }
+            table = gain.columns("gain") | finite({"answers": rows.sizes.sum(axis=1)})
             edges = pl.DataFrame(
                 {"history": history, "shortest": 2**bands // 2, "longest": 2**bands - 1}
             )
-            parts.append(edges.with_columns(**finite(table)).drop_nulls("gain"))
+            parts.append(edges.with_columns(**table).drop_nulls("gain"))
         return pl.concat(parts)
 
 
@@ -176,10 +164,6 @@ class _Rows:
     def sizes(self) -> Sparse:
         return self.sums(np.ones(len(self.group)))
 
-    @cached_property
-    def stretch(self) -> Floats:
-        return self.of.people.stretch(self.sizes)
-
     def mean(
         self,
         values: Floats,
@@ -190,16 +174,15 @@ class _Rows:
     ) -> Measured:
         """The prior is one more answer that scores as the baseline does, or as a coin does."""
         people, used = self.of.people, self.used
-        count, counts = people.totals(self.sizes)
-        total, totals = people.totals(self.sums(values))
+        count = self.sizes.sum(axis=1)
 
         def plain(figures: Floats) -> Floats:
             sums = np.bincount(self.group[used], (figures * self.of.weights)[used], self.groups)
             return ratio(np.asarray(sums, dtype=np.float64), count)
 
-        mean, guessed = ratio(total, count), plain(baseline)
+        guessed = plain(baseline)
         weight, pick = people.stranger(np.arange(self.groups))
-        prior = weight * (pick < 0.5 if coin else guessed[:, None])
-        draws = widened(mean, (totals + prior) / (counts + weight), self.stretch)
+        prior = pick < 0.5 if coin else guessed[:, None]
+        mean, draws = people.mean(self.sums(values), self.sizes, weight, prior)
         least = np.full(self.groups, np.nan) if floor is None else plain(floor)
         return Measured.smooth(mean, draws, guessed, least, weight=count, bounds=bounds)

@@ -20,6 +20,8 @@ from scipy import special
 from likeus.core.arrays import Bools, Floats, Ints
 from likeus.core.errors import InputError
 from likeus.core.seeding import generator
+from likeus.stats.clusters import codes_of
+from likeus.stats.resampling import student
 
 FORMAT = 1
 LEVEL = 0.95
@@ -87,7 +89,7 @@ class LeftOut:
     @cached_property
     def effect(self) -> EffectError | None:
         """None if too few families have two problems to compare."""
-        family = _codes(self.pairs["family"])
+        family = codes_of(self.pairs["family"])
         if (count := len(np.unique(family))) < FEWEST_FAMILIES:
             return None
         weights = _alike(family)
@@ -109,7 +111,7 @@ class LeftOut:
     @cached_property
     def _ranges(self) -> tuple[str | None, dict[bool, Distance | None]]:
         """The feature that divides the problems, if any, and the range on each side of it."""
-        family, distance = _codes(self.problems["family"]), self.problems["distance"].to_numpy()
+        family, distance = codes_of(self.problems["family"]), self.problems["distance"].to_numpy()
         sides: dict[str | None, Bools] = {None: np.zeros(len(family), dtype=np.bool_)}
         sides |= {name: self.problems[name].to_numpy() for name in FEATURES}
         losses = {name: _loss(family, distance, side) for name, side in sides.items()}
@@ -214,11 +216,7 @@ def _loss(family: Ints, distance: Floats, side: Bools) -> float:
 
 def _deviations(families: int) -> float:
     """How many standard deviations a prediction interval reaches to each side."""
-    return float(special.stdtrit(families - 1, (1 + LEVEL) / 2)) * math.sqrt(1 + 1 / families)
-
-
-def _codes(names: pl.Series) -> Ints:
-    return names.rank("dense").cast(pl.Int64).to_numpy()
+    return student(families - 1, (1 + LEVEL) / 2) * math.sqrt(1 + 1 / families)
 
 
 def _alike(family: Ints) -> Floats:

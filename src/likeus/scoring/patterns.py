@@ -8,15 +8,7 @@ import polars as pl
 
 from likeus.core.arrays import Floats, Ints, groups_of
 from likeus.core.columns import CELL
-from likeus.scoring.bootstrap import (
-    Measured,
-    Side,
-    absolute_sum,
-    finite,
-    heads_in,
-    ratio,
-    widened,
-)
+from likeus.scoring.bootstrap import Measured, Side, absolute_sum, finite, heads_in, ratio, widened
 from likeus.scoring.matching import Matching
 from likeus.scoring.verdicts import UNSURE
 from likeus.stats.clusters import numbered
@@ -37,11 +29,8 @@ def _described(matching: Matching) -> pl.DataFrame:
 
 
 def _with_limits(**figures: Measured) -> dict[str, pl.Series]:
-    found: dict[str, pl.Series] = {}
-    for name, figure in figures.items():
-        low, high = figure.limits()
-        found |= finite({name: figure.value, f"{name}_low": low, f"{name}_high": high})
-    return found
+    parts = (figure.columns(name, f"{name}_") for name, figure in figures.items())
+    return {name: column for part in parts for name, column in part.items()}
 
 
 def effects(
@@ -156,16 +145,12 @@ def _means_at(points: pl.DataFrame, side: Side) -> tuple[Measured, Floats]:
     found = side.links.join(points, ["cell", "round"], "left", maintain_order="left")
     point = found["point"].cast(pl.Int64).fill_null(-1).to_numpy()
     sizes = side.by_unit(point, points.height)
-    count, counts = side.of.totals(sizes)
-    total, totals = side.of.totals(side.by_unit(point, points.height, side["value"]))
+    count, sums = sizes.sum(axis=1), side.by_unit(point, points.height, side["value"])
     weight, pick = side.of.stranger(points["point"].to_numpy())
     rows = side.gather(point, points.height) @ side.of.sample.kinds["n"].to_numpy()
     members = np.nan_to_num(ratio(side.people, side.groups))[points["cell"].to_numpy()]
     weight = weight * (count / rows * members)[:, None]
-    mean = total / count
-    draws = widened(
-        mean, (totals + weight * (pick < 0.5)) / (counts + weight), side.of.stretch(sizes)
-    )
+    mean, draws = side.of.mean(sums, sizes, weight, pick < 0.5)
     bounds = (min(0.0, mean.min()), max(1.0, mean.max()))
     return Measured.smooth(mean, draws, mean, mean, bounds=bounds), count
 
@@ -180,18 +165,9 @@ def spread(
         return {}
     guess = np.array([a.offered @ a.values**2 - (a.offered @ a.values) ** 2 for a in matching.axes])
     guess_sd = np.sqrt(np.bincount(pool, guess, pools) / np.bincount(pool, None, pools))
-    names = ("between_person_sd_ratio", "within_person_sd_ratio")
     return {
-        name: Measured.smooth(
-            ratio(sd, own_sd),
-            sds / np.maximum(own_sds, own_sd[:, None] / 100 + 1e-12),
-            ratio(baseline, own_sd),
-            np.ones(pools),
-            bounds=(0, np.inf),
-        )
-        for name, (own_sd, own_sds), (sd, sds), baseline in zip(
-            names, ours, theirs, (np.zeros(pools), guess_sd), strict=True
-        )
+        "between_person_sd_ratio": Measured.sd_ratio(theirs[0], ours[0], np.zeros(pools)),
+        "within_person_sd_ratio": Measured.sd_ratio(theirs[1], ours[1], guess_sd),
     }
 
 

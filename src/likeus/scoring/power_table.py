@@ -14,6 +14,7 @@ from likeus.scoring.comparisons import UNKNOWN, Evidence, comparisons
 from likeus.scoring.estimate_inputs import QUESTION, Measure
 from likeus.scoring.summary import Cell, Summary
 from likeus.stats.power import Design
+from likeus.stats.resampling import student
 
 WIDER = 1.5
 CAUTION = 0.8
@@ -121,7 +122,7 @@ def _scenarios(evidence: Evidence, goal: Goal, human: bool) -> Iterator[tuple[st
     if (human or evidence.pilot_people) and evidence.freedom >= 1:
         if goal.effect is None:
             shown = evidence.effect
-            doubt = float(special.stdtrit(evidence.freedom, CAUTION)) * shown.error
+            doubt = student(evidence.freedom, CAUTION) * shown.error
             # No more than the stand-ins show, nor than the people did in that direction.
             least = min(shown.value * math.copysign(1, design.effect) - doubt, abs(design.effect))
             yield (

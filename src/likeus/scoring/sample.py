@@ -15,12 +15,11 @@ from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, Origin
 from likeus.core.options import Options, labels_of
 from likeus.core.rulebook import Rulebook
-from likeus.core.seeding import generator
 from likeus.core.task import UnknownTask
 from likeus.stats.clusters import bucketed, connected, numbered
 
 Sparse = Any
-FEWEST_CLUSTERS = 4
+FEWEST_APART = 4
 MOST_WEIGHTED_ROWS = 50_000
 FACTOR = "_factor"
 """A column that scales a row's part in a distribution without making it more people."""
@@ -103,7 +102,7 @@ class Sample:
         weighted = rows["weight"].is_not_null().to_numpy()
         weights, who = given.weights, _small(numbered(rows, ["person"])[1])
         chain = connected(rows, who)
-        unit = bucketed(_loosened(chain, who, kinds, kind, 2)[0], seed)
+        unit = bucketed(_units(chain, who, kinds, kind), seed)
         heads, unit_draws = np.ones(len(unit)), np.ones(unit.max(initial=0) + 1)
         if (count := int(weighted.sum())) > 0:
             own = np.arange(count) if count <= MOST_WEIGHTED_ROWS else kind[weighted]
@@ -186,15 +185,6 @@ class Sample:
     def by_unit(self) -> Sparse:
         return self.counts @ self.to_units
 
-    def resample(self, draws: int, seed: int, name: str) -> Floats:
-        """Units by draws: each unit's weight in each draw of a Bayesian bootstrap, 1 on average."""
-        exact = np.isinf(self.unit_draws)
-        shape = np.where(exact, 1.0, self.unit_draws).astype(np.float32)[:, None]
-        random = generator(seed, "resample", name)
-        weights: Any = random.standard_gamma(shape, (len(shape), draws), np.float32) / shape
-        weights[exact] = 1
-        return np.asarray(weights)
-
 
 def summing(codes: Ints, size: int) -> Sparse:
     """Multiplying by it sums columns that share a code."""
@@ -273,27 +263,17 @@ def _kinds(given: Rows, rulebook: Rulebook) -> tuple[pl.DataFrame, list[Options]
     return kinds, distinct.option_sets, kind
 
 
-def resampled_clusters(
-    rows: pl.DataFrame, who: Ints, kinds: pl.DataFrame, kind: Ints
-) -> tuple[Ints, bool]:
-    """Each person's cluster. A condition with too few of them is resampled person by person."""
-    return _loosened(connected(rows, who), who, kinds, kind, FEWEST_CLUSTERS)
-
-
-def _loosened(
-    cluster: Ints, who: Ints, kinds: pl.DataFrame, kind: Ints, fewest: int
-) -> tuple[Ints, bool]:
+def _units(cluster: Ints, who: Ints, kinds: pl.DataFrame, kind: Ints) -> Ints:
+    """Each person's cluster. A condition that is all one cluster is resampled person by person."""
     if cluster.max(initial=-1) + 1 == len(cluster):
-        return cluster, False
+        return cluster
     arm = _small(numbered(kinds, ["task", "condition"])[1])[kind]
     new = np.concatenate([[True], (who[1:] != who[:-1]) | (arm[1:] != arm[:-1])])
     members = pl.DataFrame({"arm": arm[new], "who": who[new], "cluster": cluster[who[new]]})
-    found = pl.col("cluster").n_unique().over("arm")
-    loosened = members.filter(found < fewest).filter(
-        pl.col("who").n_unique().over("arm") >= 2 * fewest
-    )["who"]
-    if loosened.is_empty():
-        return cluster, False
+    clusters, people = (pl.col(name).n_unique().over("arm") for name in ("cluster", "who"))
+    apart = members.filter(clusters == 1, people >= FEWEST_APART)["who"].to_numpy()
+    if not len(apart):
+        return cluster
     cluster = cluster.copy()
-    cluster[loosened.to_numpy()] = len(cluster) + loosened.to_numpy()
-    return np.unique(cluster, return_inverse=True)[1], True
+    cluster[apart] = len(cluster) + apart
+    return np.unique(cluster, return_inverse=True)[1]

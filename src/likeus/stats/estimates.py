@@ -12,6 +12,7 @@ import numpy as np
 from scipy import special
 
 from likeus.core.arrays import Floats, Ints
+from likeus.stats.resampling import NORMAL, student
 
 FEWEST_UNITS = 8
 """With fewer people, or groups, the weight on predictions cannot be tuned."""
@@ -145,7 +146,7 @@ def _mean(sample: Sample, powered: bool) -> Estimate:
         value = min(max(value, 0.0), 1.0)
         low, high = _wilson(value, error, size, freedom)
     else:
-        low, high = _student(value, 0.0 if _is_flat(y + centre) else error, freedom)
+        low, high = _limits(value, 0.0 if _is_flat(y + centre) else error, freedom)
     return Estimate(value, low, high, influence, error, freedom, weight)
 
 
@@ -169,7 +170,7 @@ def _difference(treated: Estimate, baseline: Estimate, sample: Sample) -> Estima
     # Units in both cells are counted once.
     freedom = min(freedom, max(float(sample.counts[influence != 0].sum()) - 1, 1))
     if not sample.share:
-        low, high = _student(value, error, freedom)
+        low, high = _limits(value, error, freedom)
         return Estimate(value, low, high, influence, error, freedom, weight)
     # Newcombe's interval, which holds where a share is near 0 or 1.
     both = treated.error * baseline.error
@@ -190,21 +191,20 @@ def _welch(*parts: tuple[float, float]) -> float:
     return sum(variance for variance, _ in parts) ** 2 / below if below else parts[0][1]
 
 
-def _student(value: float, error: float, freedom: float) -> tuple[float, float]:
-    margin = float(special.stdtrit(freedom, 0.975)) * error if error else math.nan
+def _limits(value: float, error: float, freedom: float) -> tuple[float, float]:
+    margin = student(freedom) * error if error else math.nan
     return value - margin, value + margin
 
 
 def _wilson(share: float, error: float, units: float, freedom: float) -> tuple[float, float]:
     """Wilson's interval, at the number of independent answers that would give this error."""
     variance = share * (1 - share)
-    z = float(special.ndtri(0.975))
-    size = units
+    z, size = NORMAL, units
     if error > 1e-12 and variance > 1e-12:
         size = variance / error**2
         # A single answer's variance follows from its share. Any other had to be estimated.
         if size > units:
-            size = max(units, size * (z / float(special.stdtrit(freedom, 0.975))) ** 2)
+            size = max(units, size * (z / student(freedom)) ** 2)
     middle = share + z * z / (2 * size)
     margin = z * math.sqrt(variance / size + (z / (2 * size)) ** 2)
     scale = 1 + z * z / size

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from likeus.core.arrays import Floats
+from likeus.stats.resampling import student
 
 LARGEST = 10**9
 FEW_UNITS = 30
@@ -52,7 +53,7 @@ class Design:
         arms = 1 if self.test == "paired t" else 2
         freedom = arms * (size - 1)
         shift = abs(self.effect) / self.spread * math.sqrt(size / arms)
-        return _beyond(special.stdtrit(freedom, 1 - self.alpha / 2), freedom, shift)
+        return _beyond(student(freedom, 1 - self.alpha / 2), freedom, shift)
 
     def _welch(self, size: int) -> float:
         """Given how the two sums of squares divide, the statistic is a scaled noncentral t."""
@@ -63,7 +64,7 @@ class Design:
             share = special.betaincinv(*(each / 2), _QUANTILES)
             found = np.column_stack([share, 1 - share]) * each.sum() / each * variances
         welch = found.sum(axis=1) ** 2 / (found**2 / each).sum(axis=1)
-        bar = special.stdtrit(welch, 1 - self.alpha / 2) * np.sqrt(found.sum(1) / variances.sum())
+        bar = student(welch, 1 - self.alpha / 2) * np.sqrt(found.sum(1) / variances.sum())
         freedom = each.sum() if each.min() < FEW_UNITS else welch[0]
         return _beyond(bar, freedom, abs(self.effect) / math.sqrt(variances.sum()))
 
@@ -80,7 +81,7 @@ class Design:
         return enough
 
 
-def _beyond(bar: Floats, freedom: float, shift: float) -> float:
+def _beyond(bar: float | Floats, freedom: float, shift: float) -> float:
     """The mean chance that a noncentral t lies further from 0 than `bar`."""
     # Far in a tail the noncentral t comes back as NaN, and it is then as good as 0.
     inside, below = np.nan_to_num(special.nctdtr(freedom, shift, [bar, -bar]))

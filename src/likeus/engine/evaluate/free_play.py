@@ -16,11 +16,12 @@ from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import generator, keyed
 from likeus.core.task import Task
 from likeus.engine.design.task import Design
-from likeus.engine.play.match import Match
+from likeus.engine.evaluate.variants import columns_made as columns_made
+from likeus.engine.evaluate.variants import divide
 from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn
 from likeus.files.study import Block, Study
-from likeus.scoring.forecast import expected
+from likeus.scoring.forecast import Expected
 from likeus.scoring.sample import FACTOR, Rows, Sample
 from likeus.stats.clusters import numbered
 
@@ -29,10 +30,6 @@ PEOPLE = 2_000
 ANSWERS = 300_000
 FEWEST_PEOPLE = 200
 MOST_SAMPLED_PEOPLE = 1_000
-MOST_VARIANTS = 300
-MOST_CHANGING_VARIANTS = 8
-"""Variants that follow one another within a game can only be played as games of their own."""
-_TURNS_PROBED = 12
 Arm = tuple[str, str | None]
 
 
@@ -67,7 +64,9 @@ class FreePlay:
         openings, games = [], []
         for part in rows.partition_by("task"):
             if part["_wanted"].any():
-                first, later = self.divide(part)
+                for condition in {c for task, c in self.unplayable if task == part["task"][0]}:
+                    part = part.filter(pl.col("condition").ne_missing(condition))
+                first, later = divide(part, self.rulebook, self.standin.proxy.kind == "uniform")
                 openings.append(first.filter("_wanted").select(rows.columns))
                 games += later
         samples = []
@@ -86,41 +85,7 @@ class FreePlay:
         return Played(samples, covered, drawn)
 
     def divide(self, rows: pl.DataFrame) -> tuple[pl.DataFrame, list[tuple[Task, pl.DataFrame]]]:
-        """One task's first moves that nothing precedes, and its variants that must be played."""
-        label = rows["task"][0]
-        for condition in {condition for task, condition in self.unplayable if task == label}:
-            rows = rows.filter(pl.col("condition").ne_missing(condition))
-        if rows.is_empty():
-            return rows, []
-        task = self.rulebook.variant(rows.row(0, named=True))
-        if type(task).start is Task.start:
-            return rows.clear(), []
-        # A design that was learned from a table lays out its own conditions, roles and items.
-        made = set(columns.CELL) if isinstance(task, Design) else columns_made(task)
-        tags = [name for name in ("condition", "role", "item") if name not in made]
-        block = numbered(rows, [*tags, *task.parameter_columns()])[1]
-        named_items = "item" in tags and rows["item"].null_count() == 0
-        seat = ["_block", "person"] + ["role"] * (not isinstance(task, Design))
-        again = pl.col("weight").is_null() & (pl.len().over(seat) > 1)
-        later = (pl.col("round") > 1).fill_null(False) | (again & (not named_items))
-        if self.standin.proxy.kind == "uniform":
-            later = pl.col("_row") < 0  # Its play is known exactly, in every round.
-        rows = rows.with_columns(_block=block).with_columns(_later=later.any().over("_block"))
-        first = rows.filter(~pl.col("_later"))
-        if first.height and task.replay(first) is None:
-            parts = first.partition_by("condition")
-            first = pl.concat([first.clear(), *(p for p in parts if self._replay(p) is not None)])
-        blocks = rows.filter("_later", pl.col("_wanted").any().over("_block")).partition_by(
-            "_block"
-        )
-        game = pl.struct("person", "episode", *tags)
-        changing = rows.select((pl.col("_block").n_unique().over(game) > 1).all()).item()
-        most = MOST_CHANGING_VARIANTS if changing and rows["round"].count() else MOST_VARIANTS
-        games = [(self._replay(part), part) for part in blocks if len(blocks) <= most]
-        return first, [(game, part) for game, part in games if game is not None]
-
-    def _replay(self, rows: pl.DataFrame) -> Task | None:
-        return self.rulebook.variant(rows.row(0, named=True)).replay(rows)
+        return divide(rows, self.rulebook)
 
     def _open(self, rows: pl.DataFrame) -> list[Sample]:
         """What is answered with no history, by those who saw what these people saw."""
@@ -129,16 +94,16 @@ class FreePlay:
         counts = np.bincount(kind, rows["weight"].fill_null(1.0).to_numpy()).astype(np.float64)
         blank = rows.select(name for name in names if name in rows)[first]
         proxy = self.standin.proxy
-        found: list[Sample] = []
         if proxy.exact and proxy.traits(np.arange(1), keyed(self.seed)) is None:
             decisions = self.standin.read(blank.with_columns(person=pl.lit("")), self.rulebook)
+            expected = Expected(decisions.rows)
             for positions, batch in decisions.situations():
                 chances = proxy.exactly(batch)
                 if chances is None or not proxy.exact:
                     break
-                found.append(expected(batch.rows, batch.options, chances, counts[positions], False))
+                expected.add(positions, batch.options, chances, counts[positions])
             else:
-                return found
+                return expected.samples(conditioned=False)
         return [self._ask(blank, counts)]
 
     def _ask(self, blank: pl.DataFrame, counts: Floats) -> Sample:
@@ -200,18 +165,6 @@ class FreePlay:
     def _counted(self, rows: pl.DataFrame) -> Sample:
         rules = self.standin.rulebook | self.rulebook
         return Sample.of(Rows(rows, Origin(self.standin.name)), rules, self.seed)
-
-
-def columns_made(task: Task) -> set[str]:
-    """The columns that play fills in, found by playing a few turns."""
-    match, made = Match(task, keyed(0)), task.played_columns()
-    for _ in range(_TURNS_PROBED):
-        if not match.finished:
-            turn = match.turn
-            made |= {name for name in turn.columns if turn[name].null_count() < turn.height}
-            match.answer(match.waiting, np.zeros(turn.height, dtype=np.int64))
-            match.advance()
-    return made
 
 
 class _Placed(Proxy):

@@ -12,7 +12,7 @@ from likeus.core.decisions import Decisions
 from likeus.core.progress import track
 from likeus.core.proxy import Proxy
 from likeus.core.seeding import keyed
-from likeus.scoring.forecast import SWAPPED, Forecast, expected
+from likeus.scoring.forecast import SWAPPED, Expected, Forecast
 from likeus.scoring.metrics import scores_of
 from likeus.stats.clusters import numbered
 
@@ -23,7 +23,7 @@ def forecast(
     proxy: Proxy, decisions: Decisions, wanted: Bools, conditioned: Bools, seed: int = 0
 ) -> Forecast:
     """Score the `wanted` rows. The `conditioned` ones also give a distribution of answers."""
-    found = Forecast.empty(len(decisions))
+    found, expected = Forecast.empty(len(decisions)), Expected(decisions.rows)
     donors = None
     for positions, situations in track(decisions.situations(), "Predicting"):
         if not len(kept := np.flatnonzero(wanted[positions])):
@@ -32,10 +32,8 @@ def forecast(
             positions, situations = positions[kept], situations.take(kept)
         probabilities = proxy.attempt(situations)
         if (fed := conditioned[positions]).any():
-            rows, weights = situations.rows.filter(fed), decisions.weights[positions[fed]]
-            found.expected.append(
-                expected(rows, situations.options, probabilities[fed], weights, True)
-            )
+            weights = decisions.weights[positions[fed]]
+            expected.add(positions[fed], situations.options, probabilities[fed], weights)
         if not (answered := ~np.isnan(probabilities[:, 0])).all():
             if not len(kept := np.flatnonzero(answered)):
                 continue
@@ -53,6 +51,7 @@ def forecast(
             places = positions[kept][answered]
             scores = scores_of(swapped[answered], decisions.answers[places])
             found.figures[places, SWAPPED] = scores[:, 0]
+    found.expected = expected.samples(conditioned=True)
     return found
 
 

@@ -359,10 +359,9 @@ class _Run:
                 "where it could not play. For all, give `likeus predict`'s table to --against."
             )
         found.figures = found.figures[self.scored]
-        predicted = np.isfinite(found.figures[:, 0]).any()
         sample = Sample.joined(answers).named(name) if answers else None
         known = worst(pl.concat(marks))
-        return Entry(name, sample, found if predicted else None, marks=known)
+        return Entry(name, sample, found if len(found.predicted) else None, marks=known)
 
 
 _SPLITS = {

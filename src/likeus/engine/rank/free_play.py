@@ -34,13 +34,14 @@ from likeus.engine.rank.ranking import (
     Fit,
     Log,
     corrected,
-    jackknife,
     measures_of,
     next_error,
 )
 from likeus.engine.standin import StandIn, stand_in
 from likeus.engine.workers import spread
 from likeus.files.study import Block, Study, load_attribute
+from likeus.stats.resampling import NORMAL, jackknife
+from likeus.stats.splitting import assign_folds
 
 GROUPS = 20
 MOST_LEFT_OUT = 8
@@ -209,7 +210,8 @@ class PlayedRanking:
                 "error may be larger than the intervals say."
             )
             name, rows = cases[0] if cases else (None, np.ones(len(self.log.groups), np.bool_))
-            parts = (self.log.groups % FEWEST_LEFT_OUT == k for k in range(FEWEST_LEFT_OUT))
+            fold = assign_folds(self.log.groups, FEWEST_LEFT_OUT, self.arena.seed, "left out")
+            parts = (fold == k for k in range(FEWEST_LEFT_OUT))
             trials = [(name, rows & part, ~part) for part in parts if (rows & part).any()]
         played, real, left_out = [], [], set()
         outcomes = spread(lambda trial: self._left_out(*trial, agents), trials)
@@ -302,7 +304,7 @@ def _means(totals: pl.DataFrame) -> pl.DataFrame:
 
     def noise(name: str) -> pl.Expr:
         gaps = pl.col(name) - mean(name) * rounds
-        return (1.96 * gaps.pow(2).sum().sqrt() / rounds.sum()).alias(f"{name}_noise")
+        return (NORMAL * gaps.pow(2).sum().sqrt() / rounds.sum()).alias(f"{name}_noise")
 
     figures = [name for name in totals.columns if name not in ("agent", "rounds")]
     return totals.group_by("agent", maintain_order=True).agg(

@@ -15,10 +15,11 @@ from likeus.core.errors import InputError
 from likeus.core.progress import track
 from likeus.core.proxy import checked_predict
 from likeus.core.seeding import generator
-from likeus.engine.rank.ranking import MEASURES, Estimate, Fit, Log, jackknife, next_error
+from likeus.engine.rank.ranking import MEASURES, Estimate, Fit, Log, next_error
 from likeus.engine.rank.similarity import novelty, styles
 from likeus.engine.standin import StandIn
 from likeus.engine.workers import spread
+from likeus.stats.resampling import NORMAL, jackknife
 
 GROUPS = 5
 STYLES = 4
@@ -204,7 +205,7 @@ def stretch_of(errors: Floats, credited: Floats, weights: Floats) -> tuple[float
     """The ratio of real to predicted effects, and its 95% half-width. Cautious fits understate."""
     evidence = float(weights @ credited**2) + 0.25 / STRETCH_SPREAD**2
     stretch = 1 + float(weights @ (errors * credited)) / evidence
-    return max(stretch, 0.0), 1.96 * float(np.sqrt(0.25 / evidence))
+    return max(stretch, 0.0), NORMAL * float(np.sqrt(0.25 / evidence))
 
 
 def _joined(rows: pl.DataFrame, names: Sequence[str]) -> pl.Series:

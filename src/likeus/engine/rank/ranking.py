@@ -10,11 +10,12 @@ from likeus.core.arrays import Bools, Floats, Ints, numbers_in
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, nearest
 from likeus.core.options import Options
-from likeus.core.seeding import keyed
 from likeus.engine.standin import StandIn
-from likeus.scoring.references import CONTROLS
+from likeus.scoring.references import baselines
 from likeus.stats import estimates as estimating
 from likeus.stats.clusters import connected
+from likeus.stats.resampling import jackknife, student
+from likeus.stats.splitting import assign_folds
 
 MEASURES = ("acceptance", "person_payoff", "agent_payoff")
 _YES = ("accept", "accepted", "yes", "y", "true", "1", "agree", "cooperate", "buy", "click", "go")
@@ -74,9 +75,9 @@ class Log:
         cluster = connected(rows, decisions.who)
         several = bool(cluster.max())
         units = cluster[decisions.who] if several else decisions.who
-        shuffled = keyed(seed, "rank groups", np.arange(units.max() + 1)).argsort()
+        group = assign_folds(units, groups, seed, "rank groups")
         measures = measures_of(rows, accepts).to_numpy()
-        return cls(decisions, accepts, measures, units, (shuffled % groups)[units], several)
+        return cls(decisions, accepts, measures, units, group, several)
 
     @property
     def count(self) -> int:
@@ -85,10 +86,7 @@ class Log:
     @property
     def conditions(self) -> list[str]:
         """The baseline first: in the study's order, or else any control and then the log's."""
-        logged = self.decisions.rows["condition"].drop_nulls().unique(maintain_order=True).to_list()
-        declared = [name for _, name in self.decisions.rulebook.conditions if name in logged]
-        controls = [name for name in logged if name.casefold() in CONTROLS]
-        return list(dict.fromkeys([*declared, *controls, *logged]))
+        return baselines(None, self.decisions.rulebook, self.decisions.rows)
 
     def under(self, condition: str) -> Bools:
         return self.decisions.rows["condition"].eq_missing(condition).to_numpy()
@@ -110,7 +108,8 @@ class Log:
         blind = counted | ~(np.abs(shared).max(axis=0) > 1e-12)
         # An agent that met only some of the groups has fewer degrees of freedom than the log.
         met = max(len(np.unique(self.groups[rows])), 2)
-        lacking = max((_jackknife_factor(met) / _jackknife_factor(self.count)) ** 2 - 1, 0)
+        few, many = (student(n - 1) ** 2 * (1 - 1 / n) for n in (met, self.count))
+        lacking = max(few / many - 1, 0)
         own = np.sqrt(lacking * (shared**2).sum(axis=0))
         own = np.where(blind, np.abs(limits - value).max(axis=0), own)
         return Estimate(
@@ -154,28 +153,12 @@ def accepted_option(option_sets: Sequence[Options], named: str | None) -> str | 
     raise InputError(f"--accept: nobody could answer '{named}'. {nearest(named, labels)}")
 
 
-def student(degrees: int) -> float:
-    from scipy.special import stdtrit
-
-    return float(stdtrit(degrees, 0.975))
-
-
-def jackknife(replicates: Floats) -> Floats:
-    """Estimates that each left out one group of people, as the `shared` errors that they imply."""
-    gaps: Floats = replicates - replicates.mean(axis=0)
-    return gaps * _jackknife_factor(len(replicates))
-
-
-def _jackknife_factor(groups: int) -> float:
-    return student(groups - 1) * float(np.sqrt(1 - 1 / groups))
-
-
 def next_error(errors: Floats) -> Floats:
     """The half-width that holds one more error like these, 95 times in 100."""
     counts = np.isfinite(errors).sum(axis=0)
     with np.errstate(invalid="ignore"):
         typical = np.sqrt(np.nansum(errors**2, axis=0) / counts)
-    return np.asarray(typical * [student(max(count, 1)) for count in counts])
+    return np.asarray(typical * student(np.maximum(counts, 1)))
 
 
 def corrected(values: Floats, simulated: Floats, real: Floats) -> tuple[Floats, Floats]:
