@@ -16,7 +16,7 @@ from likeus.domains.games.rules.game import Game
 from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn
 from likeus.files.study import Study
-from likeus.scoring.metrics import wasserstein
+from likeus.scoring.metrics import total_variation, wasserstein
 
 FEWEST_ANSWERS = 15
 
@@ -43,7 +43,7 @@ class Problem:
         shares = self.predicted if shares is None else shares
         if self.on_a_scale:
             return wasserstein(shares, self.observed, self.options.positions)
-        return float(np.abs(shares - self.observed).sum() / 2)
+        return total_variation(shares, self.observed)
 
     @property
     def uniform(self) -> float:

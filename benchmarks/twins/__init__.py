@@ -23,7 +23,6 @@ from likeus.core.decisions import held_out
 from likeus.core.findings import BenchRequest, Figure, Findings, Section, run_parts
 from likeus.core.progress import track
 from likeus.core.seeding import keyed
-from likeus.engine.measuring import figure
 from likeus.scoring.intervals import codes_of, mean_interval
 
 SETS_WITH_PEOPLE = (
@@ -167,7 +166,7 @@ def _against_best_part(name: str, losses: pl.DataFrame) -> Figure:
     means = {part: mean for part, mean in means.items() if not np.isnan(mean)}
     best = min(means.keys() - {"auto"}, key=means.__getitem__)
     ratio = mean_interval(1 + (losses["auto"] - losses[best]).to_numpy() / means[best])
-    return figure(name, ratio, means).at_most(1.02)
+    return Figure.of(name, ratio, means).at_most(1.02)
 
 
 def speed(request: BenchRequest) -> Section:

@@ -17,10 +17,10 @@ from likeus.core.errors import quietly
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
 from likeus.core.seeding import generator, keyed
-from likeus.engine.measuring import figure, percentiles
 from likeus.engine.play.match import Match
 from likeus.engine.play.room import Room, Seating
 from likeus.engine.standin import StandIn
+from likeus.stats.resampling import percentiles
 
 ROWS_PER_DESIGN = 500
 PAIRS = 100
@@ -93,7 +93,7 @@ def _agreement(rates: pl.DataFrame, seed: int) -> list[Figure]:
     others = (real.sum() - real) / (len(real) - 1)
     errors = pl.DataFrame({"auto": abs(simulated - real), "the others' mean": abs(others - real)})
     return [
-        figure("Free play: correlation of cooperation rates", link).at_least(0.8),
+        Figure.of("Free play: correlation of cooperation rates", link).at_least(0.8),
         first_mean("Free play: mean error of the rate", errors, rates["condition"]),
     ]
 

@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
+from benchmarks import common
 from likeus.core.arrays import Bools, Floats, Ints
 from likeus.core.decisions import Decisions
 from likeus.core.errors import quietly
 from likeus.core.findings import BenchRequest, Figure
 from likeus.core.seeding import keyed
-from likeus.engine import measuring
 from likeus.engine.standin import StandIn
 from likeus.files.tables import read_table
 from likeus.proxies.hybrid.proxy import Auto
@@ -35,7 +35,7 @@ def fitted(rows: pl.DataFrame, request: BenchRequest, proxy: str = "auto") -> St
     """What `likeus fit --prior none` gives; in a quick run, for only a few of the people."""
     if request.quick:
         rows = some_people(rows, QUICK_ROWS, request.seed)
-    return measuring.fitted(proxy, rows, request)
+    return common.fitted(proxy, rows, request)
 
 
 def predictions(standin: StandIn, decisions: Decisions) -> dict[str, list[tuple[Ints, Floats]]]:
@@ -73,7 +73,7 @@ def first_mean(name: str, values: pl.DataFrame, clusters: pl.Series) -> Figure:
     """The mean of the first column, beside the means of the others."""
     found = mean_interval(values.to_series().to_numpy(), clusters)
     others = {column: float(values[column].to_numpy().mean()) for column in values.columns[1:]}
-    return measuring.figure(name, found, others)
+    return Figure.of(name, found, others)
 
 
 def repeating(training: pl.DataFrame, tested: pl.DataFrame) -> Floats:

@@ -15,10 +15,10 @@ from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
 from likeus.core.seeding import generator
 from likeus.domains.games.rules.public_goods import PublicGoods
-from likeus.engine.measuring import figure, share_interval
 from likeus.engine.standin import ProxyLike
 from likeus.scoring.intervals import mean_interval, wasserstein
 from likeus.scoring.trust_effects import simulated_effects
+from likeus.stats.resampling import share_interval
 
 SIZES, PILOTS = (0.0, 0.5, 1.5), (30, 100)
 DRAWS, CANDIDATES = 6, 20
@@ -37,8 +37,8 @@ def known_effects(request: BenchRequest) -> Section:
             ratios.append(1 + (errors - theirs).ravel() / theirs.mean())
             kept = mean_interval(ours[-1] / SIZES[-1])
             figures += [
-                figure(f"Squared error, {name}", mean_interval(ratios[-1]), beside).at_most(1),
-                figure(f"Share kept, {name}", kept).at_least(0.8),
+                Figure.of(f"Squared error, {name}", mean_interval(ratios[-1]), beside).at_most(1),
+                Figure.of(f"Share kept, {name}", kept).at_least(0.8),
             ]
             covered += held.ravel().tolist()
     coverage = share_interval(round(sum(covered)), len(covered))
@@ -49,8 +49,10 @@ def known_effects(request: BenchRequest) -> Section:
         "pilot's difference of means, and the share kept is of the largest effect. Pilots are a "
         "sample stratified by that difference, which the intervals ignore.",
         [
-            figure("Squared error, in the mean", mean_interval(np.concatenate(ratios))).at_most(1),
-            figure("Coverage", coverage, {}, "0.93 to 0.97", 0.93 <= coverage.value <= 0.97),
+            Figure.of("Squared error, in the mean", mean_interval(np.concatenate(ratios))).at_most(
+                1
+            ),
+            Figure.of("Coverage", coverage, {}, "0.93 to 0.97", 0.93 <= coverage.value <= 0.97),
             *figures,
         ],
     )
@@ -106,9 +108,9 @@ def cities(request: BenchRequest) -> Section:
     ours, *rest = np.transpose(found)
     beside = dict(zip(("the pilot alone", "shipped", "uniform"), rest, strict=True))
     means = {name: float(values.mean()) for name, values in beside.items()}
-    figures: list[Figure] = [figure("Fitted on the pilot", mean_interval(ours), means)]
+    figures: list[Figure] = [Figure.of("Fitted on the pilot", mean_interval(ours), means)]
     for name in list(beside)[:2]:
-        figures.append(figure(f"Less {name}", mean_interval(ours - beside[name])).at_most(0))
+        figures.append(Figure.of(f"Less {name}", mean_interval(ours - beside[name])).at_most(0))
     return Section(
         "Three groups from one city",
         "punishment-16-cities: one pilot a city, fitted by default and played freely. Wasserstein "

@@ -10,7 +10,6 @@ from likeus.core.arrays import Floats, Ints
 from likeus.core.decisions import held_out
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
-from likeus.engine.measuring import figure
 from likeus.scoring.intervals import codes_of, mean_interval, scores_of
 
 TABLES = {
@@ -43,7 +42,9 @@ def small_tables(request: BenchRequest) -> Section:
         people = f"{training['person'].n_unique()} + {tested['person'].n_unique()} people"
         figures += [
             first_mean(f"Log loss, {name} ({people})", losses, tested["group"]),
-            figure("  % below the better boosting", mean_interval(saved[better], tested["group"])),
+            Figure.of(
+                "  % below the better boosting", mean_interval(saved[better], tested["group"])
+            ),
         ]
         savings.append([saved[o].mean() for o in (better, *OPPONENTS)])
     return Section(
@@ -62,7 +63,7 @@ def _mean_saving(savings: Floats) -> Figure:
     beside = dict(zip(OPPONENTS, savings[:, 1:].mean(axis=0), strict=True))
     beside["median"] = np.median(savings[:, 0])
     name = "Mean % below the better boosting"
-    return figure(name, mean_interval(savings[:, 0]), beside).at_least(3)
+    return Figure.of(name, mean_interval(savings[:, 0]), beside).at_least(3)
 
 
 def plain_table(name: str) -> pl.DataFrame:

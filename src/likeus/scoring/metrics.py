@@ -54,3 +54,8 @@ def wasserstein(first: Floats, second: Floats, positions: Floats | None = None) 
     order = np.argsort(places)
     gaps = np.cumsum((first / first.sum() - second / second.sum())[order])[:-1]
     return float(np.abs(gaps) @ np.diff(places[order]) / (np.ptp(places) or 1))
+
+
+def total_variation(first: Floats, second: Floats) -> float:
+    """The share of answers that must change to turn one histogram into the other."""
+    return float(np.abs(first / first.sum() - second / second.sum()).sum() / 2)

@@ -12,7 +12,7 @@ import polars as pl
 from likeus.core.findings import Figure
 from likeus.core.seeding import generator
 from likeus.domains.beliefs.rules.questions import DIRECTION, LOWERS, RAISES, STANCE
-from likeus.engine.measuring import figure, percentiles
+from likeus.stats.resampling import percentiles
 
 RANDOM, HUMAN = 0.476867, 0.850242
 """The combined score of the paper's random predictor, and of people against themselves."""
@@ -87,7 +87,7 @@ def figures(rows: pl.DataFrame, beside: dict[str, pl.DataFrame], seed: int = 0) 
             continue
         beside_it = {other: values[place] for other, values in others.items()}
         if len(people) > 1:
-            found.append(figure(name, percentiles(value, resampled[:, place]), beside_it))
+            found.append(Figure.of(name, percentiles(value, resampled[:, place]), beside_it))
         else:
             found.append(Figure(name, value, beside=beside_it))
     return found

@@ -6,12 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from likeus.core.findings import Section
+from likeus.core.findings import Figure, Section
 from likeus.core.progress import track
 from likeus.core.rulebook import Rulebook
 from likeus.engine.evaluate.diagnostics import Cases
 from likeus.engine.evaluate.forecast import forecast
-from likeus.engine.measuring import figure
 from likeus.engine.standin import StandIn
 from likeus.stats.resampling import mean_interval, paired_interval
 
@@ -84,12 +83,12 @@ class Diagnosis:
             beside = {"log loss": loss.value, "population": float(usual.mean())}
             beside["accuracy"] = float(rows["accuracy"].to_numpy().mean())
             label = f"{name}: log loss minus the population's"
-            figures.append(figure(label, gap, beside))
+            figures.append(Figure.of(label, gap, beside))
             points.append({"context": name, "value": gap.value, "low": gap.low, "high": gap.high})
         for name, rows in others:
             loss_here, loss_first = (scored["log_loss"].to_numpy() for scored in (rows, first))
             gap = paired_interval(loss_here, loss_first, people, seed=self.seed)
-            figures.append(figure(f"{name}: log loss minus '{best}'", gap))
+            figures.append(Figure.of(f"{name}: log loss minus '{best}'", gap))
         return Section(title, method, figures, [gap_chart(points)])
 
 
