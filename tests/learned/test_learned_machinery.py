@@ -2,12 +2,9 @@ import lightgbm
 import numpy as np
 import polars as pl
 import pytest
-from scipy.optimize import minimize_scalar
-from scipy.special import expit, logit
 
 from likeus.core.decisions import Decisions
 from likeus.core.options import Options
-from likeus.proxies.hybrid.stacking import design_effect, mixture_weights
 from likeus.proxies.learned import learner, scans
 from likeus.proxies.learned.amounts import KINDS, Amount
 from likeus.proxies.learned.forest import Forest
@@ -15,6 +12,7 @@ from likeus.proxies.learned.forks import forks_of
 from likeus.proxies.learned.hashing import is_prose
 from likeus.proxies.learned.training import _train
 from likeus.proxies.learned.trial import Trial
+from likeus.proxies.stack.weights import design_effect
 
 
 @pytest.mark.parametrize("labels", [["b", "a"], [3, 1, 2], list("zyxwv"), range(300)])
@@ -90,28 +88,6 @@ def test_the_design_effect_is_that_of_the_textbook(shared):
 )
 def test_short_phrases_are_text_if_they_share_words(values, prose):
     assert is_prose(pl.DataFrame({"seen_x": values}), "seen_x") == prose
-
-
-def test_mixture_weights_maximise_the_likelihood():
-    chances = np.random.default_rng(0).beta([[2], [1]], [[2], [1.1]], (2, 4000))
-    best = minimize_scalar(lambda w: -np.log([w, 1 - w] @ chances).sum(), bounds=(0, 1)).x
-    found = mixture_weights(chances, np.full(4000, 50.0), np.ones(2))
-    assert found[0] == pytest.approx(best, abs=0.01)
-
-
-@pytest.mark.parametrize("imagined", [[1.0, 1.0, 0.0], [5.0, 1.0, 0.0]])
-def test_mixture_weights_are_found_where_parts_predict_alike(imagined):
-    random = np.random.default_rng(0)
-    truth = random.beta(0.1, 0.1, 20_000).clip(0.01, 0.99)
-    guesses = expit(logit(truth) + random.normal(0, [[0.5], [0.2], [1]], (3, 20_000)))
-    chances = np.where(random.random(20_000) < truth, guesses, 1 - guesses)
-
-    def cost(w):
-        return -np.log([w, 1 - w, 0] @ chances).sum() - np.log([w, 1 - w]) @ imagined[:2]
-
-    best = minimize_scalar(cost, bounds=(0, 1)).x
-    found = mixture_weights(chances, np.ones(20_000), np.array(imagined))
-    assert found == pytest.approx([best, 1 - best, 0], abs=1e-3)
 
 
 @pytest.mark.parametrize(

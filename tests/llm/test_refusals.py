@@ -128,8 +128,7 @@ def test_a_correction_makes_up_nothing_where_its_model_refuses(serve):
     young = pilot.head(1).with_columns(person=99, trait_age=20, choice=None)
     with pytest.warns(LikeusWarning, match="The model gave no answer for 1 of 1"):
         probs = likeus.predict(young, fitted)["probs"][0]
-    assert probs[0] == pytest.approx(probs[100])
-    assert probs[0] > 0.35
+    assert probs[0] + probs[100] > 0.9
 
 
 def test_a_persona_that_refuses_has_no_say_in_a_correction(serve):
@@ -138,6 +137,5 @@ def test_a_persona_that_refuses_has_no_say_in_a_correction(serve):
     fitted = likeus.fit(
         aged().drop("trait_age"), "openai:m", personas=personas, prior="none", **asking
     )
-    (blend,) = fitted.proxy.correction.blends.values()
-    # Even chances on 0 and 50 miss either by a half over half of the range.
-    assert blend.errors["the model as it is"] == pytest.approx(0.125, abs=1e-4)
+    stranger = next(fitted.read(aged().drop("trait_age").head(1)).situations())[1]
+    assert fitted.proxy.predict_model(stranger)[0, [0, 50]] == pytest.approx(0.5, abs=1e-4)

@@ -93,16 +93,16 @@ def _unfitted(proxy: Any, pilot: Table, inputs: Inputs, request: ProxyRequest) -
         named = stand_in(proxy, request)
         if named.proxy.kind not in PROVIDERS:
             return named
-    # SciPy's solvers are slow to import, and most fits have no use for them.
-    from likeus.proxies.corrected.proxy import Corrected
-    from likeus.proxies.corrected.voices import Live, Recorded
+    # The stack is slow to import, and other commands have no use for it.
+    from likeus.proxies.stack.corrected import Corrected
+    from likeus.proxies.stack.personas import LivePersonas, RecordedPersonas
 
     if not _is_table(proxy):
-        corrected = Corrected.around(Live.of(named.proxy, request.seed), request)
+        corrected = Corrected(request, LivePersonas.of(named.proxy, request.seed))
         return StandIn(f"corrected:{named.name}", corrected, named.rulebook)
     table = inputs.companion(proxy)
     recorded = _recorded(table, pilot, inputs.rulebook)
-    corrected = Corrected.around(Recorded.of(recorded), request)
+    corrected = Corrected(request, RecordedPersonas.of(recorded))
     return StandIn(f"corrected:{table.label}", corrected, recorded.rulebook)
 
 

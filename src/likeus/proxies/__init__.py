@@ -1,7 +1,7 @@
 """The stand-ins that work on any task."""
 
 from likeus.core.registry import Registry
-from likeus.proxies import corrected, hybrid, llm
+from likeus.proxies import llm
 
 _PROXIES = {
     "uniform": ("baselines:Uniform", "Every option equally often"),
@@ -9,12 +9,13 @@ _PROXIES = {
     "fixed": ("baselines:Fixed", "Scripted: always one answer, as in fixed:30 or fixed:50%"),
     "population": ("population.proxy:Population", "A weighted set of minds, fitted to people"),
     "learned": ("learned.proxy:Learned", "Gradient boosting over what people saw and did"),
-    "auto": ("hybrid.proxy:Auto", "The hybrid: stacks the others as far as the data allow"),
+    "auto": ("stack.auto:Auto", "Stacks the others as far as the data allow"),
+    "corrected": ("stack.corrected:Corrected", "auto with an LLM, or its recorded answers"),
 }
 
 
 def register(registry: Registry) -> None:
     for name, (target, summary) in _PROXIES.items():
         registry.proxies.add(name, f"{__name__}.{target}", summary)
-    for package in (llm, hybrid, corrected):
-        package.register(registry)
+    registry.proxy_options |= {"llm", "stack", "simulated"}
+    llm.register(registry)

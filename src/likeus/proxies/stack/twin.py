@@ -26,7 +26,7 @@ def twin_from(request: ProxyRequest) -> Population:
 
 
 @dataclass(frozen=True)
-class Budget:
+class TwinSize:
     models: frozenset[MindModel]
     minds: int | None
     halves: bool

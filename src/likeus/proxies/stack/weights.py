@@ -1,35 +1,29 @@
 """Weights for a mixture of proxies, from the chances that each gave to held-out answers."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from likeus.core.arrays import Bools, Floats, Ints
 from likeus.proxies.learned.trial import Trial
+from likeus.proxies.stack.parts import BASE_RATE, TWIN, UNIFORM
 from likeus.stats.mixture import fit_weights
 
 PSEUDO_ANSWERS = 5.0
 """How many answers the starting weights are worth."""
-STARTING_WEIGHT = {"uniform": 0.1, "base-rate": 0.3, "twin": 3.0}
+STARTING_WEIGHT = {UNIFORM: 0.1, BASE_RATE: 0.3, TWIN: 3.0}
 """Others start at 1. The twin has already learned from the answers that the base rate counts."""
-TRIVIAL = ("uniform", "base-rate")
+TRIVIAL = (UNIFORM, BASE_RATE)
 FEW_PEOPLE = 100
 CAUTION = 15.0
-"""How much firmer the start is where the twin rests on a theory, and the rest on few people."""
+"""How much stronger the prior is where the twin rests on a theory, and the rest on few people."""
 SHORT_HISTORY = 30
 """Caution fades as people give more answers than this, since each then tests the parts well."""
 CLEAR_LEAD = 3.0
 """Caution fades once a part leads the twin by so many standard errors."""
 MOST_QUESTIONS = 20_000
-
-
-def mixture_weights(chances: Floats, counts: Floats, imagined: Floats) -> Floats:
-    """`chances` is parts x answers. A part that is credited with no imagined answers gets none."""
-    used = imagined > 0
-    found, start = np.zeros(len(used)), imagined[used] / imagined.sum()
-    found[used] = fit_weights(np.log(chances[used].T), counts, start, pseudo_counts=imagined[used])
-    return found
 
 
 def design_effect(values: Floats, who: Ints) -> float:
@@ -48,7 +42,7 @@ def clearest_lead(gains: Floats, who: Ints) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Stack:
+class HeldOutChances:
     """Each part's chances for the questions of a trial that all of them were asked."""
 
     trial: Trial
@@ -72,23 +66,23 @@ class Stack:
         questions = np.flatnonzero(among & self.tested)
         questions = questions[:: len(questions) // MOST_QUESTIONS + 1]
         counts = self.trial.decisions.weights[self.trial.rows[questions]]
-        imagined = PSEUDO_ANSWERS * start / start.sum()
+        prior = PSEUDO_ANSWERS * start / start.sum()
         chances, who = self.chances[:, questions], self.trial.unit[self.trial.rows[questions]]
-        weights = mixture_weights(chances, counts, imagined)
+        weights = _most_likely(chances, counts, prior)
         people = len(np.unique(self.trial.unit))
         if people >= FEW_PEOPLE or not len(questions) or not models.any():
             return weights
         # Many answers from a few people say less than their number about who predicts best.
         shares = chances[models] / np.einsum("p,pa->a", weights, chances)
-        firmness = design_effect(shares - shares.mean(axis=0), who)
+        strength = design_effect(shares - shares.mean(axis=0), who)
         if self._has_minds:
-            gains = np.log(chances[models] / chances[self.names.index("twin")])
+            gains = np.log(chances[models] / chances[self.names.index(TWIN)])
             caution = CAUTION * (1 - people / FEW_PEOPLE)
             caution *= min(1.0, SHORT_HISTORY * people / len(self.trial.unit))
-            firmness *= max(1.0, caution / max(1.0, clearest_lead(gains, who) / CLEAR_LEAD) ** 2)
-        return mixture_weights(chances, counts, np.where(models, firmness, 1) * imagined)
+            strength *= max(1.0, caution / max(1.0, clearest_lead(gains, who) / CLEAR_LEAD) ** 2)
+        return _most_likely(chances, counts, np.where(models, strength, 1) * prior)
 
-    @property
+    @cached_property
     def _has_minds(self) -> bool:
         decisions = self.trial.decisions
         return any(decisions.rulebook.task(name).minds for name in decisions.rows["task"].unique())
@@ -104,10 +98,10 @@ class Stack:
         )
         return with_it < without
 
-    def report(self, weights: Floats) -> list[str]:
-        """What each part added, as a table."""
+    def report(self, weights: Floats, among: Bools) -> list[str]:
+        """What each part added, as a table. `among` are the questions behind the weights."""
         trial = self.trial
-        usual, shown = ~trial.asked("new"), trial.asked("next") & self.tested
+        shown = among & trial.asked("next") & self.tested
         together = trial.log_loss(self.mixed(weights), shown)
         width = max(map(len, self.names))
         lines = [
@@ -115,7 +109,15 @@ class Stack:
             f"  {'part':<{width}}  weight   alone  all but it",
         ]
         for name, weight, chances in zip(self.names, weights, self.chances, strict=True):
-            rest = trial.log_loss(self.mixed(self.weights(usual, without=name)), shown)
+            rest = trial.log_loss(self.mixed(self.weights(among, without=name)), shown)
             alone = trial.log_loss(chances, shown)
             lines.append(f"  {name:<{width}}  {weight:6.0%}  {alone:6.3f}  {rest:10.3f}")
         return [*lines, f"  {'together':<{width}}  {1:6.0%}  {together:6.3f}"]
+
+
+def _most_likely(chances: Floats, counts: Floats, prior: Floats) -> Floats:
+    """`chances` is parts x answers. A part with no pseudo-counts in `prior` gets no weight."""
+    used = prior > 0
+    found, start = np.zeros(len(used)), prior[used] / prior.sum()
+    found[used] = fit_weights(np.log(chances[used].T), counts, start, pseudo_counts=prior[used])
+    return found

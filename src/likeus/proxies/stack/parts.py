@@ -14,23 +14,22 @@ from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.roster import Roster
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.proxies.baselines import BaseRate, Uniform
-from likeus.proxies.hybrid.twin import Budget
 from likeus.proxies.learned.priors import attempt, has_met
 from likeus.proxies.learned.trial import Exam, Trial
 from likeus.proxies.population.proxy import Population
+from likeus.proxies.stack.twin import TwinSize
 
-TWIN = "twin"
-LEARNED = "learned"
+UNIFORM, BASE_RATE, TWIN, LEARNED, PRIOR = "uniform", "base-rate", "twin", "learned", "prior"
 LLM_QUESTIONS = 1_000
 """A language model is asked about no more held-out answers than this."""
 
 
 @dataclass(eq=False)
-class Part:
+class StackPart:
     name: str
     proxy: Proxy
     fresh: Callable[[], Proxy] | None = None
-    """Makes an unfitted copy for each fold. Without it the proxy is used as it came."""
+    """Makes an unfitted copy for each fold. Without it the proxy is used without fitting."""
     guides: bool = False
     """Whether its prediction is also a feature for the booster."""
     costly: bool = False
@@ -40,7 +39,7 @@ class Part:
     _by_fold: dict[int, Proxy] = field(default_factory=dict)
     _answers: dict[Exam, Floats] = field(default_factory=dict)
 
-    def sit(self, exam: Exam, trial: Trial) -> Floats:
+    def held_out(self, exam: Exam, trial: Trial) -> Floats:
         """Its predictions for an exam, made without that fold's people."""
         if exam not in self._answers:
             self._answers[exam] = attempt(self._without(exam.fold, trial), exam.situations, True)
@@ -54,7 +53,7 @@ class Part:
         return np.concatenate(
             [
                 np.nan_to_num(
-                    exam.chances(self.sit(exam, trial)), nan=1 / len(exam.situations.options)
+                    exam.chances(self.held_out(exam, trial)), nan=1 / len(exam.situations.options)
                 )
                 for exam in trial.exams
             ]
@@ -94,22 +93,24 @@ class Part:
         return self._by_fold[fold]
 
 
-def choose_parts(request: ProxyRequest, decisions: Decisions) -> list[Part]:
+def choose_parts(request: ProxyRequest, decisions: Decisions) -> list[StackPart]:
     """Every part but the booster."""
-    budget = Budget.of(decisions)
-    twin = budget.twin(request)
-    tested = _untainted(request, twin, decisions)
+    size = TwinSize.of(decisions)
+    twin = size.twin(request)
+    tested = _request_for_folds(request, twin, decisions)
     parts = [
-        Part("uniform", Uniform()),
-        Part("base-rate", BaseRate(False), partial(BaseRate, False)),
-        Part(TWIN, twin, partial(budget.twin, tested, twin), guides=True, halves=budget.halves),
+        StackPart(UNIFORM, Uniform()),
+        StackPart(BASE_RATE, BaseRate(False), partial(BaseRate, False)),
+        StackPart(TWIN, twin, partial(size.twin, tested, twin), guides=True, halves=size.halves),
     ]
     if request.prior is not None and _knows_more_than_minds(request.prior, decisions):
-        prior = StandIn("prior", request.prior, rosters=request.prior_rosters)
-        parts += _as_it_came(prior, decisions)
+        prior = StandIn(PRIOR, request.prior, rosters=request.prior_rosters)
+        parts += _without_fitting(prior, decisions)
     others = replace(request, options={**request.options, "llm": None, "stack": None})
     if llm := request.options.get("llm"):
-        parts += _as_it_came(replace(stand_in(llm, others), name="llm"), decisions, costly=True)
+        parts += _without_fitting(
+            replace(stand_in(llm, others), name="llm"), decisions, costly=True
+        )
     stacked = request.options.get("stack") or ()
     for spec in stacked if isinstance(stacked, list | tuple) else [stacked]:
         parts += _stacked(spec, others, decisions)
@@ -119,8 +120,8 @@ def choose_parts(request: ProxyRequest, decisions: Decisions) -> list[Part]:
     return parts
 
 
-def _untainted(request: ProxyRequest, proxy: Proxy, decisions: Decisions) -> ProxyRequest:
-    """How to make a part for testing.
+def _request_for_folds(request: ProxyRequest, proxy: Proxy, decisions: Decisions) -> ProxyRequest:
+    """How to make a part for cross-validation.
 
     A start that has met these people would be tested on answers that it already knows. Then the
     part earns its weight from scratch, and only its final fit uses that start.
@@ -144,21 +145,23 @@ def _knows_more_than_minds(prior: Proxy, decisions: Decisions) -> bool:
     return False
 
 
-def _stacked(spec: ProxyLike, request: ProxyRequest, decisions: Decisions) -> list[Part]:
+def _stacked(spec: ProxyLike, request: ProxyRequest, decisions: Decisions) -> list[StackPart]:
     given = stand_in(spec, request)
     if given.proxy.calls_model:
-        return _as_it_came(given, decisions, costly=True)
+        return _without_fitting(given, decisions, costly=True)
     if given.fitted or not isinstance(spec, str):
-        return _as_it_came(given, decisions)
-    tested = _untainted(request, given.proxy, decisions)
-    return [Part(given.name, given.proxy, lambda: stand_in(spec, tested).proxy, guides=True)]
+        return _without_fitting(given, decisions)
+    tested = _request_for_folds(request, given.proxy, decisions)
+    return [StackPart(given.name, given.proxy, lambda: stand_in(spec, tested).proxy, guides=True)]
 
 
-def _as_it_came(given: StandIn, decisions: Decisions, costly: bool = False) -> list[Part]:
+def _without_fitting(given: StandIn, decisions: Decisions, costly: bool = False) -> list[StackPart]:
     if given.share_seen(decisions) > 0:
         warn(
             f"'{given.name}' was fitted on some of these people, so it cannot be tested on them "
             "and is not stacked as a part."
         )
         return []
-    return [Part(given.name, given.proxy, guides=not costly, costly=costly, rosters=given.rosters)]
+    return [
+        StackPart(given.name, given.proxy, guides=not costly, costly=costly, rosters=given.rosters)
+    ]

@@ -1,0 +1,1 @@
+"""Proxies mixed as parts, with weights that are found on held-out answers."""
