@@ -3,18 +3,23 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import polars as pl
 import pytest
 
 import likeus
+from likeus.cli.flags import PYTHON_ONLY
 from likeus.cli.main import build_app
+from likeus.core.registry import registry
+from likeus.files.tables import ColumnNames
 
 COMMANDS = [name for name in build_app() if not name.startswith("-")]
 
 
-def test_help_imports_nothing_heavy():
-    code = "import sys; from likeus.cli.main import main; main(['--help']); print(*sys.modules)"
+@pytest.mark.parametrize("arguments", [["--help"], ["simulate", "--help"]])
+def test_help_imports_nothing_heavy(arguments):
+    code = f"import sys; from likeus.cli.main import main; main({arguments}); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert "simulate" in loaded
     assert not {"numpy", "polars", "pydantic", "scipy", "numba"} & set(loaded.split())
@@ -25,7 +30,32 @@ def test_each_command_has_help_and_a_public_function(command, cli):
     status, out, _ = cli(command, "--help")
     assert status == 0
     assert f"likeus {command}" in out
-    assert inspect.isfunction(getattr(likeus, command))
+    function = getattr(likeus, command)
+    assert inspect.isfunction(function)
+    # The flags are read from the source, so they are compared with the function itself.
+    own = inspect.signature(function).parameters
+    flags = inspect.signature(build_app([command])[command].default_command).parameters
+    assert {(command, name) for name in own.keys() - flags.keys() - {"options"}} <= PYTHON_ONLY
+    for name in own.keys() & flags.keys():
+        assert flags[name].default in (own[name].default, None, inspect.Parameter.empty)
+    shared = ColumnNames.__annotations__.keys() | registry().proxy_options
+    assert flags.keys() - own.keys() - {"top"} <= shared
+
+
+def test_flags_reach_the_function_with_their_types(cli, monkeypatch):
+    calls = []
+
+    def rank(logs, *, people=300, **options):
+        calls.append({"logs": logs, "people": people} | options)
+        raise likeus.InputError("enough")
+
+    monkeypatch.setattr("likeus.api.rank.rank", rank)
+    flags = "--agent a --agent b --set n=2 --set s=x --top 3 --json o.json --max-cost 1 --seen p,q"
+    assert cli("rank", "log.csv", *flags.split(), "--reasoning")[0] == 2
+    assert calls == [
+        {"logs": "log.csv", "people": 300, "agent": ["a", "b"], "set": {"n": 2, "s": "x"}}
+        | {"json": Path("o.json"), "max_cost": 1.0, "seen": "p,q", "reasoning": True}
+    ]
 
 
 @pytest.mark.parametrize(

@@ -148,6 +148,23 @@ def test_a_group_that_may_be_the_arm(group):
     assert read(table, group="group")["group"].count() == len(group)
 
 
+@pytest.mark.parametrize("arms", [3, 4, 8])
+@pytest.mark.parametrize("wide", [False, True])
+def test_plan_names_no_size_where_numbered_blocks_may_be_arms(arms, wide):
+    answers = np.random.default_rng(0).normal(50, 10, 20 * arms).round()
+    table = pl.DataFrame(people(answers, group=np.repeat(np.arange(arms) + 1, 20)))
+    flags = {"effect": 5} | ({"choice": "choic*"} if wide else {})
+    with pytest.raises(InputError, match=r"--condition group.*--group group.*--group none"):
+        likeus.plan(table, **flags)
+    # For half an SD, a t-test takes 64 people an arm, and this pilot's SD is near 10.
+    plans = likeus.plan(table, condition="group", **flags).filter(scenario="as given")
+    assert plans.height == arms - 1
+    assert plans["people_per_condition"].is_between(35, 95).all()
+    assert likeus.plan(table, group="group", **flags)["group_size"][0] == 20
+    with pytest.warns(likeus.LikeusWarning, match="taken as groups"):
+        assert read(table)["group"].n_unique() == arms
+
+
 @pytest.mark.parametrize("group", [np.arange(40) // 4, np.arange(40) // 10, ["a"] * 40])
 def test_real_groups_need_no_flag(group):
     assert read(people(RATINGS, group=group))["group"].count() == 40

@@ -20,7 +20,7 @@ from likeus.files import archive
 from likeus.proxies.llm.calls import Reply
 from likeus.proxies.llm.manifest import read_manifest
 from likeus.proxies.llm.model import LanguageModel
-from likeus.proxies.llm.store import Store
+from likeus.proxies.llm.store import ReplyStore
 
 KEY = "sk-invented-0123456789"
 PILOT = pl.DataFrame({"person": range(12), "task": ["dictator"] * 12, "choice": [0, 50, 40] * 4})
@@ -190,7 +190,7 @@ def test_a_file_that_is_no_cache_is_left_alone(serve, tmp_path):
 
 
 def test_the_first_reply_stored_stands(tmp_path):
-    one, other = Store(tmp_path / "c"), Store(tmp_path / "c")
+    one, other = ReplyStore(tmp_path / "c"), ReplyStore(tmp_path / "c")
     one.keep(b"key", Reply("first"))
     assert other.keep(b"key", Reply("second")).text == "first"
 

@@ -9,7 +9,7 @@ from typing import Any, cast
 import polars as pl
 
 from likeus.core.columns import UNNAMED_TASK
-from likeus.core.errors import InputError, nearest, quietly
+from likeus.core.errors import InputError, nearest, quietly, warn
 from likeus.core.proxy import ProxyRequest
 from likeus.core.registry import registry
 from likeus.core.rulebook import Rulebook
@@ -19,7 +19,7 @@ from likeus.core.task import Task
 from likeus.engine.standin import SUFFIX, ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike
 from likeus.files.study import build_study, in_a_file, read_study
-from likeus.files.tables import ColumnNames, Table, TableLike, read_table, understood
+from likeus.files.tables import ColumnNames, Table, TableLike, check_meaning, read_table
 
 
 @dataclass(frozen=True)
@@ -49,15 +49,27 @@ class Inputs:
         return cls(cast(ColumnNames, names), rulebook, passed_on | {"run": uuid.uuid4().hex})
 
     def table(
-        self, source: TableLike, answers_only: bool = False, fitted: Rulebook | None = None
+        self,
+        source: TableLike,
+        answers_only: bool = False,
+        fitted: Rulebook | None = None,
+        sure_of_groups: bool = False,
     ) -> Table:
-        """`fitted` is a proxy's own rulebook, which holds any study that it was fitted with."""
+        """`fitted` is a proxy's own rulebook, which holds any study that it was fitted with.
+
+        A column that may be arms or groups is read as groups, which only widens intervals. A
+        sample size would be wrong, and so `sure_of_groups` stops there.
+        """
         table = self._read(source, answers_only, fitted or Rulebook(), companion=False)
         if self.rulebook.tasks and not table.rows["task"].is_in([*self.rulebook.tasks]).any():
             raise InputError(
                 f"The study describes {', '.join(self.rulebook.tasks)}, and {table.origin.name} "
                 f"has answers to {table.rows['task'][0]}. Pass --task NAME, or leave out --study."
             )
+        if table.group_doubt and sure_of_groups:
+            raise InputError(table.group_doubt)
+        if table.group_doubt:
+            warn(f"{table.group_doubt} It was taken as groups.")
         self._main[:] = [table.rows]
         return table
 
@@ -86,7 +98,7 @@ class Inputs:
         beside = Spellings.of_answers(self._main[0]) if companion and self._main else None
         table = replace(table, rows=rules.respelled(table.rows, beside))
         try:
-            return understood(table, rules, companion)
+            return check_meaning(table, rules, companion)
         except InputError:
             if not answers_only:
                 raise

@@ -1,5 +1,6 @@
 """All that a command tells its user, kept for its JSON and its report."""
 
+import json
 import logging
 import warnings
 from collections.abc import Iterable, Iterator
@@ -8,7 +9,9 @@ from contextvars import ContextVar
 from typing import Any
 
 from likeus.core.errors import LOGGER, LikeusWarning
+from likeus.files.atomic import PathLike, write_text
 
+FORMAT = 1
 _KEPT: ContextVar[dict[str, list[str]]] = ContextVar("messages")
 
 
@@ -53,3 +56,9 @@ def messages(first: Iterable[str] = ()) -> dict[str, list[str]]:
         "warnings": [*dict.fromkeys([*first, *kept["warnings"]])],
         "notes": [*dict.fromkeys(kept["notes"])],
     }
+
+
+def write_results(path: PathLike | None, **content: Any) -> None:
+    """As JSON, with the messages so far."""
+    if path is not None:
+        write_text(path, json.dumps({"format": FORMAT, **content, **messages()}, indent=2) + "\n")

@@ -16,7 +16,7 @@ from likeus.proxies.llm.personas import Personas
 def personas_for(
     standin: StandIn, partners: Iterable[StandIn], options: Mapping[str, Any]
 ) -> Personas | None:
-    """None if none were asked for, or if a language model deals them itself."""
+    """None if none were asked for, or if a language model assigns them itself."""
     source, modifier, proxy = options.get("personas"), options.get("modifier"), standin.proxy
     if (source is None and modifier is None) or proxy.kind in PROVIDERS:
         return None

@@ -30,8 +30,8 @@ def warn_of_guesses(name: str, remarks: Counter[str]) -> None:
 
 
 @dataclass(eq=False)
-class Witness:
-    """Marks each batch of rows, and at the end tells the user what it saw."""
+class TrustMarker:
+    """Marks each batch of rows, and at the end tells the user how far to trust them."""
 
     standins: Mapping[str, StandIn]
     rulebook: Rulebook
@@ -41,11 +41,11 @@ class Witness:
     _first: pl.DataFrame = field(default_factory=pl.DataFrame)
 
     def mark(self, rows: pl.DataFrame) -> pl.DataFrame:
-        dressed, marks = marked(rows, self.standins, self.rulebook, self.personas)
+        with_marks, marks = marked(rows, self.standins, self.rulebook, self.personas)
         for source, own in marks.items():
             self._marks[source].append(own)
         counts = (
-            dressed.select("source", BEYOND_PILOT)
+            with_marks.select("source", BEYOND_PILOT)
             .drop_nulls()
             .group_by(pl.all(), maintain_order=True)
             .len()
@@ -53,8 +53,8 @@ class Witness:
         for source, text, count in counts.iter_rows():
             self._remarks[source][text] += count
         if self._first.is_empty():
-            self._first = dressed
-        return stamped(dressed, *self.standins.values())
+            self._first = with_marks
+        return stamped(with_marks, *self.standins.values())
 
     def tell(self) -> None:
         for source, parts in self._marks.items():

@@ -6,15 +6,14 @@ from likeus.files.tables import check_format, write_table
 
 
 def data(name: str, *, out: PathLike | None = None) -> pl.DataFrame:
-    """Get a published data set as a decisions table.
+    """Get a published data set as a table, with its citation and terms.
 
     Args:
-        name: A name from `likeus.list("data")`, with any part after a colon.
-        out: A file to write the table to.
+        name: A name from `likeus list data`, with any part after a colon.
+        out: The table to write. Without it, the command prints CSV.
     """
     protect_inputs([], [out])
-    if out is not None:
-        check_format(out)
+    check_format(out)
     data_set, part = find_data_set(name)
     rows = data_set.read(part)
     if out is not None:

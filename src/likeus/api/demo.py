@@ -21,7 +21,6 @@ from likeus.report.scorecard import Opening, render_scorecard
 from likeus.scoring.scorecard import Scorecard
 
 PEOPLE = 1_000
-FOLDER = "likeus-demo"
 REPORT = "report.html"
 _INTRO = (
     "Can anything stand in for real people in an experiment? Yours is probably new, so this page "
@@ -35,10 +34,13 @@ _KNOWN = (
 )
 
 
-def demo(out: PathLike = FOLDER) -> Scorecard:
-    """Play the games with 1,000 stand-ins, and write `report.html` in the folder `out`.
+def demo(out: PathLike = "likeus-demo") -> Scorecard:
+    """Play the games with 1,000 stand-ins, and report who is like real people.
 
     It needs no key and no network: the real answers are counts that ship with likeus.
+
+    Args:
+        out: The folder for report.html.
     """
     protect_inputs([], [Path(out, REPORT)])
     shows = demos()

@@ -35,15 +35,15 @@ def describe(
     person, and are no psychological assessment.
 
     Args:
-        table: A file, a data set's name, or a Polars or pandas frame.
+        table: A table of answers, or a data set's name.
         proxy: The population, or a fitted proxy that holds one.
-        out: A table to write.
+        out: The table to write. Without it, the command prints CSV.
         study: A study file that describes the table's tasks.
-        summary: Give the sample's share of each `type` instead, and its means where that is empty.
+        summary: Give the sample's shares of types and its means, in place of each person's rows.
         parameters: Give the parameters of the proxy's minds, in place of the field's traits.
         **options: Column names, such as `person="id"`.
     """
-    return Description.of(table, proxy, out, study, summary, parameters, options).rows
+    return Description.of(table, proxy, out, study, summary, parameters, **options).rows
 
 
 @dataclass(frozen=True)
@@ -61,12 +61,11 @@ class Description:
         study: PathLike | None,
         summary: bool,
         parameters: bool,
-        options: dict[str, Any],
+        **options: Any,
     ) -> "Description":
         protect_inputs([table, proxy, study], [out])
         protect_answers(out, own=("trait", "low", "high"), remedy="")
-        if out is not None:
-            check_format(out)
+        check_format(out)
         inputs = Inputs.of(options, study)
         standin = stand_in(proxy, inputs.request())
         population = population_in(standin.proxy)

@@ -33,11 +33,11 @@ def diagnose(
 ) -> Findings:
     """Test whether a twin uses a person's own context, in four ways.
 
-    Every fifth person is held out. Their answers are predicted from less of their context, from
-    another topic, from demographics alone, and from another person's context.
+    Held-out people's answers are predicted from less of their context, from another topic,
+    from demographics alone, and from another person's context.
 
     Args:
-        table: A file, a data set's name, or a Polars or pandas frame.
+        table: A table of answers, or a data set's name. Every fifth person is held out.
         proxy: The twin. Unless it is a fitted file, it is fitted on the other people.
         ask: The rows to predict, as COLUMN=VALUE. The result says what the default was.
         seed: The same seed gives the same figures.

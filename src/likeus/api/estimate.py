@@ -1,25 +1,23 @@
-from json import dumps
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from likeus.api._inputs import Inputs
-from likeus.api._messages import keeping_messages, messages
+from likeus.api._messages import keeping_messages, write_results
 from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, first_few, quietly, warn
 from likeus.core.options import labels_of
 from likeus.core.respondents import Respondents
 from likeus.engine.pilot.provenance import predicted_by_own_fit
-from likeus.files.atomic import PathLike, protect_inputs, write_text
+from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.tables import Table, TableLike
 from likeus.scoring.estimate_inputs import forecasts, measures
 from likeus.scoring.estimate_table import estimate_all
 from likeus.scoring.references import baselines
 from likeus.scoring.sample import Rows
 
-FORMAT = 1
 METHOD = (
     "Worth is how many more people would have narrowed the interval as much. Intervals assume "
     "that those who answered are a random sample of those predicted."
@@ -36,7 +34,7 @@ def estimate(
     study: PathLike | None = None,
     **options: Any,
 ) -> pl.DataFrame:
-    """Estimate means and treatment effects from few people and many predictions.
+    """Estimate means and effects from few people and many predictions.
 
     The 95% intervals hold however bad the predictions are, provided that the people who answered
     are a random sample of those predicted. Predictions for people whom the proxy was fitted on
@@ -46,7 +44,7 @@ def estimate(
     the interval as much as the predictions did.
 
     Args:
-        humans: The real answers: a file, a data set's name, or a Polars or pandas frame.
+        humans: A table of real answers, or a data set's name.
         predictions: What `predict` gave, or a table of a proxy's answers. It must cover the people
             who answered, under the same identifiers, and further people who did not.
         baseline: The condition that effects are measured from. The default is the study's first,
@@ -68,9 +66,7 @@ def estimate(
     table = pl.concat(tables)
     if len(tables) > 1:
         warn("Each proxy has its own estimates. Picking the narrowest afterwards overstates them.")
-    if json is not None:
-        content = {"format": FORMAT, "estimates": table.to_dicts(), "methods": [METHOD]}
-        write_text(json, dumps(content | messages(), indent=2) + "\n")
+    write_results(json, estimates=table.to_dicts(), methods=[METHOD])
     return table
 
 

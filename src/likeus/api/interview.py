@@ -24,7 +24,7 @@ _WELCOME = (
 
 
 def interview(
-    topic: PathLike,
+    topic: str | PathLike,
     *,
     out: PathLike,
     person: str | None = None,
@@ -34,13 +34,13 @@ def interview(
     ask: Callable[[str], str] = input,
     **options: Any,
 ) -> pl.DataFrame:
-    """Interview one person, add their answers to a table, and return their rows.
+    """Interview one person about their beliefs, in the terminal.
 
-    Each answer is saved beside the table as it is given. The same call resumes after a break.
+    Returns their rows. Each answer is saved beside the table as it is given.
 
     Args:
         topic: healthcare, surveillance, zoning, or a TOML file of your own.
-        out: The decisions table. Rows that are already in it are kept.
+        out: The table to add the answers to. The same command resumes after a break.
         person: An identifier. The default is the next free number. A person who is already in the
             table gets a new episode.
         llm: A language model to read the answers. Without it they never leave this machine.

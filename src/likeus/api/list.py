@@ -7,14 +7,15 @@ from likeus.core.errors import InputError, nearest
 from likeus.core.registry import registry
 from likeus.core.task import Task
 
-Kind = Literal["tasks", "proxies", "data", "benchmarks"]
 
-
-def list(kind: Kind) -> pl.DataFrame:
-    """The names that likeus knows, each with a summary.
+def list(kind: Literal["tasks", "proxies", "data", "benchmarks"]) -> pl.DataFrame:
+    """List the tasks, proxies, data sets or benchmarks, each with a summary.
 
     Tasks also have their parameters, and the human data that the shipped population was fitted on
     or "not validated".
+
+    Args:
+        kind: What to list.
     """
     known = registry()
     shelves = {

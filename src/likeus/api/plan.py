@@ -1,16 +1,15 @@
 import math
-from json import dumps
 from typing import Any
 
 import polars as pl
 
 from likeus.api._inputs import Inputs
-from likeus.api._messages import keeping_messages, messages
+from likeus.api._messages import keeping_messages, write_results
 from likeus.api._outputs import protect_answers
 from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, warn
-from likeus.files.atomic import PathLike, protect_inputs, write_text
+from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.tables import TableLike
 from likeus.scoring.estimate_inputs import QUESTION, measures
 from likeus.scoring.power_table import Goal, plan_all, plan_without_data, without_second_shares
@@ -18,8 +17,6 @@ from likeus.scoring.references import baselines
 from likeus.scoring.summary import summaries_in
 from likeus.scoring.trust import marks_in
 from likeus.scoring.trust_effects import widened
-
-FORMAT = 1
 
 
 @keeping_messages()
@@ -35,15 +32,15 @@ def plan(
     study: PathLike | None = None,
     **options: Any,
 ) -> pl.DataFrame:
-    """How many people a two-sided test needs, from a pilot, a simulation or an effect alone.
+    """Find how many people a study needs.
 
     Returns one row for each comparison and scenario, with a `curve` of power against size.
 
     Args:
-        table: A pilot or a simulation: a file, a data set's name, or a Polars or pandas frame.
+        table: A pilot or a simulation, or a data set's name. Without one, give `effect`.
         effect: The smallest effect of interest, in the answer's units. The default is the table's.
         power: The wanted chance of finding the effect.
-        alpha: The level of the test.
+        alpha: The level of the two-sided test.
         sd: Without a table, the standard deviation of answers. The default is 1.
         baseline: The condition that effects are measured from. The default is the study's first;
             for people's answers with no study, the one named control or else the table's first.
@@ -79,14 +76,12 @@ def plan(
             "Some comparisons have no size: all their answers are the same, or come from one "
             "person or one connected group."
         )
-    if json is not None:
-        content = {"format": FORMAT, "plans": plans.to_dicts(), **messages()}
-        write_text(json, dumps(content, indent=2) + "\n")
+    write_results(json, plans=plans.to_dicts())
     return plans
 
 
 def _from_table(table: TableLike, inputs: Inputs, goal: Goal, baseline: str | None) -> pl.DataFrame:
-    given = inputs.table(table)
+    given = inputs.table(table, sure_of_groups=True)
     answers = Decisions.of(given.rows, inputs.rulebook.learn(given.rows), given.origin)
     answers = answers.filter(answers.answered & (answers.weights > 0))
     if not len(answers):

@@ -18,6 +18,7 @@ from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.tables import TableLike, check_format, write_table
 from likeus.proxies.llm import PROVIDERS
+from likeus.proxies.llm.dry_run import planned_calls
 from likeus.proxies.llm.run import recording
 
 
@@ -32,26 +33,24 @@ def predict(
     dry_run: bool = False,
     **options: Any,
 ) -> pl.DataFrame:
-    """Predict each row from what the person saw and did before it.
+    """Give the probability of each option, for every row of a table.
 
     Returns the input's rows, in order, with two lists added: `options` and `probs`. A language
     model also adds `llm_*` columns, and leaves both lists empty where it gave no answer.
     Where rows go beyond a fitted proxy's pilot, `beyond_pilot` says how, beside `task_validated`.
 
     Args:
-        table: A file, a data set's name, or a Polars or pandas frame.
-        proxy: Who predicts.
-        out: A table to write.
+        table: A table of answers, or a data set's name. A row's choice may be empty.
+        proxy: Who predicts: a name, a language model or a fitted file.
+        out: The table to write. Without it, the command prints CSV.
         study: A study file that describes the table's tasks.
         seed: The same seed gives the same draws from a language model.
         overwrite: Replace `out` even if it may hold people's answers.
-        dry_run: Send and write nothing. Return a language model's prompts instead, each with its
-            calls, tokens and cost.
+        dry_run: Send and write nothing. Give a language model's prompts, calls, tokens and cost.
         **options: Column names, such as `person="id"`, and options for the proxy.
     """
     protect_inputs([table, proxy, study, *model_files(options)], [out])
-    if out is not None:
-        check_format(out)
+    check_format(out)
     if not (overwrite or dry_run):
         protect_answers(out, own=("options", "probs"))
     inputs = Inputs.of(options, study)
@@ -64,8 +63,6 @@ def predict(
         by_model = standin.proxy.kind in PROVIDERS and len(decisions)
         predicted = _by_model(standin, decisions) if by_model else standin.predict(decisions)
     if dry_run:
-        from likeus.proxies.llm.dry_run import planned_calls
-
         return planned_calls(run)
     if (share := standin.share_seen(decisions)) > 0:
         warn(

@@ -1,16 +1,16 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from json import dumps
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from likeus.api._inputs import Inputs
-from likeus.api._messages import keeping_messages, messages
+from likeus.api._messages import keeping_messages, write_results
 from likeus.api._models import account_for, model_files
 from likeus.core import columns
+from likeus.core.arguments import listed
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, first_few, nearest, quietly, warn
 from likeus.core.proxy import ProxyRequest
@@ -19,12 +19,11 @@ from likeus.engine.rank import messages as rank_messages
 from likeus.engine.rank.ranking import MEASURES, Estimate, Fit, Log, accepted_option, ranking
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.engine.workers import using
-from likeus.files.atomic import PathLike, protect_inputs, write_text
+from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.study import load_attribute
 from likeus.files.tables import FORMATS, TableLike, read_frame
 from likeus.proxies.llm.run import recording
 
-FORMAT = 1
 UNNAMED = "current"
 EVERY = "all"
 NAMED_IN_WARNING = 5
@@ -33,7 +32,7 @@ NAMED_IN_WARNING = 5
 @keeping_messages()
 def rank(
     logs: TableLike,
-    agent: TableLike | Sequence[TableLike] = (),
+    agent: TableLike | Sequence[TableLike] | None = None,
     *,
     baseline: str | None = None,
     accept: str | None = None,
@@ -54,25 +53,25 @@ def rank(
     they apply, and their differences from the baseline, with 95% intervals.
 
     Args:
-        logs: People's answers to one task, with the agent that they met in `condition`.
-        agent: Names, FILE.py:FUNCTION or tables of messages. The default is every agent that the
+        logs: A table of answers to one task, with the agent as the condition, or a data set's name.
+        agent: A name, FILE.py:FUNCTION or a table of messages. The default is every agent that the
             task offers, or else those in the log.
         baseline: The agent to compare with. The default is the study's first condition, or else
             one named control, baseline, base or placebo, or else the log's first.
         accept: The answer that counts as acceptance, if it is not plain from the answers.
         proxy: What to fit to the log. The default is `population` for a task that can be played,
             and `learned` for messages.
-        prior: Where that fit starts, as in `fit`.
+        prior: Where that fit starts: "none", or a fitted file.
         people: How many people to simulate against each agent.
         seed: The same seed gives the same ranking.
         set: Values for the task's parameters. The others are the log's.
         json: A JSON file to write.
         study: A study file that describes the log's task.
-        workers: How many of this machine's cores to use.
+        workers: How many of this machine's cores to use. Results are the same with any number.
         cluster: The address of a Dask scheduler to use instead.
         **options: Column names, such as `person="id"`, and options for the proxy.
     """
-    given: list[Any] = list(agent) if isinstance(agent, list | tuple) else [agent]
+    given: list[Any] = listed(agent)
     given = [os.fspath(a) if isinstance(a, os.PathLike) else a for a in given]
     given = [str(a) if isinstance(a, int) else a for a in given]
     baseline = None if baseline is None else str(baseline)
@@ -108,10 +107,9 @@ def rank(
         warn("The log's people all met one another, so they are one sample and give no interval.")
         table = table.with_columns(pl.col("^.*_(low|high)$") * None)
     _warn_of_far(table)
-    if json is not None:
-        content = {"format": FORMAT, "accept": accepts, "baseline": baseline, "best": best(table)}
-        whole = {**content, "agents": table.to_dicts(), **messages()}
-        write_text(json, dumps(whole, indent=2) + "\n")
+    write_results(
+        json, accept=accepts, baseline=baseline, best=best(table), agents=table.to_dicts()
+    )
     account_for(run, [json], command="rank", seed=seed)
     return table
 

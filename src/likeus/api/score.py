@@ -1,11 +1,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from likeus.api._inputs import Inputs
 from likeus.api._messages import keeping_messages, messages
 from likeus.api._models import model_files
+from likeus.core.arguments import listed
 from likeus.core.errors import InputError, quietly, warn
 from likeus.core.rulebook import Rulebook
 from likeus.engine.evaluate.scoring import Method, evaluate
@@ -16,11 +17,18 @@ from likeus.files.datasets import find_data_set, names_data_set
 from likeus.files.study import read_study
 from likeus.files.tables import Table, TableLike, read_table
 from likeus.proxies.llm import is_model, sweep
+from likeus.proxies.llm.dry_run import planned_calls
+from likeus.proxies.llm.manifest import (
+    faults_in,
+    methods_paragraph,
+    read_manifest,
+    records_of,
+    write_manifest,
+)
 from likeus.proxies.llm.run import Run, recording
 from likeus.report.summary import in_words
 from likeus.scoring.sample import Rows
 from likeus.scoring.scorecard import Scorecard
-from likeus.scoring.splits import Holdout
 
 PARAPHRASES = 3
 """An audit measures how far the wording moves a language model's answers."""
@@ -37,7 +45,7 @@ def score(
     margin: float | None = None,
     baseline: str | None = None,
     people: int | None = None,
-    holdout: Holdout | None = None,
+    holdout: Literal["person", "condition", "both", "task", "time"] | None = None,
     folds: int | None = None,
     prior: ProxyLike | None = None,
     seed: int = 0,
@@ -49,35 +57,34 @@ def score(
 ) -> Scorecard:
     """Measure how close stand-ins are to real people.
 
+    A mapping for `against` names the tables. A dry run's scorecard has only `planned_calls`.
+
     Args:
-        humans: A file, a data set's name, or a Polars or pandas frame. Its human rows are the
-            truth, and each other source in it is scored.
-        against: More tables: of simulated answers, of other people's, or of predictions. A
-            mapping gives them names.
-        proxy: Proxies to play and predict with.
+        humans: A table of answers, or a data set's name. Any other source in it is scored.
+        against: A table of simulated answers, of other people's, or of predictions.
+        proxy: A proxy to play and predict with.
         json: A file for the figures.
-        report: An HTML file for the report.
+        report: An HTML file for the report, with plots.
         margin: The largest distance that counts as like people, as a share of the range. The
             default is the 95th percentile of the distance of a sample of 100 people.
         baseline: The condition from which effects are measured. The default is the study's first,
             or else one named control, baseline, base or placebo, or else the table's first.
         people: How many stand-ins play each condition.
-        holdout: Cross-validate the proxies that learn, by person, condition, both, task or time.
+        holdout: Cross-validate the proxies that learn, with this held out.
         folds: How many folds. The default is 5, or one for each condition or task.
         prior: Where proxies start: the shipped population by default, "none", or a fitted proxy.
         seed: The same seed gives the same figures.
         study: A study file that describes the table's tasks.
         workers: How many of this machine's cores share the folds.
         cluster: The address of a Dask scheduler to share them with instead.
-        dry_run: Send and write nothing. The scorecard is empty but for `planned_calls`: a language
-            model's prompts, each with its calls, tokens and cost.
+        dry_run: Send and write nothing. Give a language model's prompts, calls, tokens and cost.
         **options: Column names, such as `person="id"`, and options for the proxies.
     """
-    proxies = sweep(_listed(proxy), options)
+    proxies = sweep(listed(proxy), options)
     if any(map(is_model, proxies)) and options.get("prompt") is None:
         options.setdefault("paraphrases", PARAPHRASES)
     sources = _sources(against)
-    learning = [options.get("simulated"), *_listed(options.get("stack"))]
+    learning = [options.get("simulated"), *listed(options.get("stack"))]
     read = [humans, *sources, *proxies, prior, study, *learning, *model_files(options)]
     protect_inputs(read, [json, report])
     if not proxies and (holdout or folds):
@@ -99,8 +106,6 @@ def score(
         table, tables = _read(inputs, humans, against, bool(proxies), report is not None, fitted)
         card = evaluate(_rows(table), proxies, tables, method, table.label)
     if dry_run:
-        from likeus.proxies.llm.dry_run import planned_calls
-
         return Scorecard(card.scores.clear(), card.pooled.clear(), planned_calls=planned_calls(run))
     card = _with_models(card, run, [humans, *sources])
     for message in card.warnings:
@@ -113,8 +118,6 @@ def score(
     if report is not None and page is not None:
         write_text(report, page)
     for output in filter(None, (json, report)) if run.logs else ():
-        from likeus.proxies.llm.manifest import records_of, write_manifest
-
         write_manifest(output, records_of(run), command="score", seed=seed)
     return card
 
@@ -126,7 +129,7 @@ def _portable(inputs: Inputs) -> Inputs:
         options["simulated"] = read_table(table).given
     options["stack"] = [
         stand_in(spec, inputs.request()) if str(spec).lower().endswith(SUFFIX) else spec
-        for spec in _listed(options.get("stack"))
+        for spec in listed(options.get("stack"))
     ]
     return replace(inputs, proxy_options=options)
 
@@ -136,7 +139,7 @@ def _rows(table: Table) -> Rows:
 
 
 def _sources(against: object) -> list[TableLike]:
-    return [*against.values()] if isinstance(against, Mapping) else _listed(against)
+    return [*against.values()] if isinstance(against, Mapping) else listed(against)
 
 
 def _read(
@@ -162,12 +165,7 @@ def _read(
 
 def _with_models(card: Scorecard, run: Run, sources: Sequence[TableLike]) -> Scorecard:
     """Add how language models were asked: in this run, or in those that wrote the tables."""
-    paths = [source for source in sources if isinstance(source, str | Path)]
-    if not run.logs and not any(Path(f"{path}.manifest.json").is_file() for path in paths):
-        return card
-    from likeus.proxies.llm.manifest import faults_in, methods_paragraph, read_manifest, records_of
-
-    models = (*records_of(run), *(record for path in paths for record in read_manifest(path)))
+    models = (*records_of(run), *(record for s in sources for record in read_manifest(s)))
     told = (f"{record['proxy']}: {methods_paragraph(record)}" for record in models)
     faults = (*card.warnings, *faults_in(models))
     return replace(card, methods=(*card.methods, *told), warnings=faults, models=models)
@@ -179,10 +177,6 @@ def _page(card: Scorecard, label: str, sources: Sequence[TableLike]) -> str:
     named = [source for source in sources if isinstance(source, str) and names_data_set(source)]
     citations = dict.fromkeys(find_data_set(name)[0].citation for name in named)
     return render_scorecard(card, f"Stand-ins against people: {label}", citations=[*citations])
-
-
-def _listed(given: Any) -> list[Any]:
-    return [] if given is None else [*given] if isinstance(given, list | tuple) else [given]
 
 
 def _names(tables: Sequence[Table]) -> list[str]:

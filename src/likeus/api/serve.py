@@ -27,13 +27,15 @@ def serve(
     *,
     port: int = 8000,
     host: str = "127.0.0.1",
-    proxy: PathLike | None = None,
+    proxy: str | PathLike | None = None,
     llm: str | None = None,
     database: PathLike | None = None,
     export: PathLike | None = None,
     **options: Any,
 ) -> pl.DataFrame:
-    """Run a study with people in the seats until Ctrl+C, and return the answers so far.
+    """Run a study on the web, with people in the seats.
+
+    It runs until Ctrl+C, and returns the answers so far.
 
     Args:
         study: A study file.
@@ -50,8 +52,7 @@ def serve(
     kept = path.with_suffix(".sqlite") if database is None else Path(database)
     protect_inputs([study, proxy], [kept])
     protect_inputs([study, proxy, kept], [export])
-    if export is not None:
-        check_format(export)
+    check_format(export)
     named = None if proxy is None else os.fspath(proxy)
     plan = Plan.read(path, named, llm, Inputs.of(options).proxy_options)
     if export is None:

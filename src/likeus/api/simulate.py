@@ -14,7 +14,7 @@ from likeus.api._inputs import Inputs, refuse_parameters
 from likeus.api._models import account_for, model_files
 from likeus.api._outputs import protect_answers
 from likeus.api._personas import personas_for
-from likeus.api._trust import Witness
+from likeus.api._trust import TrustMarker
 from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError
@@ -26,15 +26,20 @@ from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.study import Block, Study, build_study, read_study
 from likeus.files.tables import check_format, write_table
 from likeus.proxies.llm import model_options, sweep
+from likeus.proxies.llm.dry_run import planned_calls
+from likeus.proxies.llm.finetune import write_chats
+from likeus.proxies.llm.manifest import records_of, write_manifest
 from likeus.proxies.llm.personas import Personas
+from likeus.proxies.llm.prompts import templates_of
 from likeus.proxies.llm.run import Run, recording
+from likeus.proxies.llm.settings import Asking
 
 DEFAULT_PEOPLE = 1000
 DEFAULT_MODEL_PEOPLE = 100
 
 
 def simulate(
-    task: PathLike | Task,
+    task: str | PathLike | Task,
     proxy: ProxyLike | None = None,
     *,
     people: int | None = None,
@@ -49,30 +54,34 @@ def simulate(
     cluster: str | None = None,
     **options: Any,
 ) -> pl.DataFrame:
-    """Play a task or a study with stand-ins, and return one row for each answer.
+    """Play a task or a study with stand-ins.
+
+    Returns one row for each answer. `task` may also be a `Task`.
 
     Args:
-        task: A task's name, FILE.py:CLASS, a study file, or a `Task`.
-        proxy: Who plays. The default is the study's proxy, or else `population`.
+        task: A task's name, FILE.py:CLASS or a study file.
+        proxy: Who plays: a name, a language model or a fitted file. The default is the study's
+            proxy, or else `population`.
         people: How many stand-ins. The default is the study's number, or else one for each row
             of a table of `personas`, or else 1,000 (100 of a language model).
         seed: The same seed gives the same rows. The default is the study's, or else 0.
-        out: A table to write.
+        out: The table to write. Without it, the command prints CSV.
         set: Values for the task's parameters.
         chat: A JSON Lines file to write, with each answer as a chat for fine-tuning.
         overwrite: Replace `out` or `chat` even if it may hold people's answers.
-        dry_run: Send and write nothing. Return a language model's prompts instead, each with its
-            calls, tokens and cost.
+        dry_run: Send and write nothing. Give a language model's prompts, calls, tokens and cost.
         stream: Keep the rows out of memory: write `out` a batch at a time, resuming a killed run,
             and return only the number of `rows`.
-        workers: How many of this machine's cores to use.
+        workers: How many of this machine's cores to use. Results are the same with any number.
         cluster: The address of a Dask scheduler to use instead.
         **options: Options for the proxy, such as `base_url`, and `personas` for their traits.
     """
     if stream and out is None:
         raise InputError("To stream the rows, name a table for them with `out`.")
     protect_inputs([task, proxy, *model_files(options)], [out, chat])
-    _check_outputs(out, chat)
+    check_format(out)
+    if chat is not None and Path(chat).suffix.lower() != ".jsonl":
+        raise InputError(f"{chat}: the name of a file of chats must end in .jsonl.")
     if not (overwrite or dry_run):
         protect_answers(out)
         protect_answers(chat, own=("messages",))
@@ -94,7 +103,7 @@ def simulate(
     personas = personas_for(standins[0], partners.values(), options)
     people = _first(people, study.people, _usual_people(standins[0], personas))
     everyone = {s.name: s for s in (*partners.values(), *standins)}
-    witness = Witness(everyone, study.rulebook, personas is not None)
+    marker = TrustMarker(everyone, study.rulebook, personas is not None)
     draw = None if personas is None else partial(personas.draw, seed=seed)
     runs = [Simulation(study, standin, people, seed, partners, draw) for standin in standins]
     # A model's run resumes from its cache, and its manifest must count every call.
@@ -107,20 +116,18 @@ def simulate(
         if out is not None and in_parts and not dry_run:
             given = [options[name] for name in ("personas", "modifier") if name in options]
             identity = _identity([task, *specs, *named, *given], study, people, seed)
-            count = runs[0].stream(out, identity, witness.mark)
-            witness.tell()
+            count = runs[0].stream(out, identity, marker.mark)
+            marker.tell()
             account_for(run, [out], **facts)
             return pl.DataFrame({"rows": [count]})
         parts = [simulation.run() for simulation in runs]
     if dry_run:
-        from likeus.proxies.llm.dry_run import planned_calls
-
         return planned_calls(run)
     if len(parts) > 1:
         parts = [_own_partners(part, s.name) for part, s in zip(parts, standins, strict=True)]
     played = pl.concat(parts, how="diagonal_relaxed")
-    rows = columns.tidy(witness.mark(played))
-    witness.tell()
+    rows = columns.tidy(marker.mark(played))
+    marker.tell()
     if out is not None:
         write_table(rows, out)
     account_for(run, [out], **facts)
@@ -158,13 +165,6 @@ def _check_whole(**numbers: object) -> None:
     for name, number in numbers.items():
         if not isinstance(number, Integral | None):
             raise InputError(f"`{name}` must be a whole number, not {number!r}.")
-
-
-def _check_outputs(out: PathLike | None, chat: PathLike | None) -> None:
-    if out is not None:
-        check_format(out)
-    if chat is not None and Path(chat).suffix.lower() != ".jsonl":
-        raise InputError(f"{chat}: the name of a file of chats must end in .jsonl.")
 
 
 def _usual_people(standin: StandIn, given: Personas | None) -> int:
@@ -231,11 +231,6 @@ def _write_chat(
     options: Mapping[str, Any],
     facts: dict[str, Any],
 ) -> None:
-    from likeus.proxies.llm.finetune import write_chats
-    from likeus.proxies.llm.manifest import records_of, write_manifest
-    from likeus.proxies.llm.prompts import templates_of
-    from likeus.proxies.llm.settings import Asking
-
     templates = templates_of(
         options.get("prompt"), Asking.among({"paraphrases": options.get("paraphrases")}).paraphrases
     )

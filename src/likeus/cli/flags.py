@@ -1,82 +1,105 @@
-"""Flags that several commands share."""
+"""Each command's flags: its public function's parameters, and the groups that it shares."""
 
+import inspect
+import re
 import tomllib
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from likeus.cli.signatures import REQUIRED, Option, class_options, function_options
 from likeus.core.errors import InputError
 
-
-@Parameter(name="*", group="Your own table")
-@dataclass(frozen=True, kw_only=True)
-class TableFlags:
-    person: str | None = None
-    """The column that says who answered, or several, as in session,subject."""
-    choice: str | None = None
-    """The column of the answer. For a wide sheet, a list or pattern: q1,q2 or bid_{round}."""
-    task: str | None = None
-    """The task of every row: its name, FILE.py:CLASS or a Gambit file."""
-    role: str | None = None
-    """The column of the seat in the game."""
-    condition: str | None = None
-    """The column of the treatment."""
-    item: str | None = None
-    """The column of the question."""
-    episode: str | None = None
-    """The column of the game or visit number."""
-    round: str | None = None
-    """The column of the round."""
-    group: str | None = None
-    """The column that says who played together, or several, or none."""
-    weight: str | None = None
-    """The column that says how many answers each row stands for, or none."""
-    within: str | None = None
-    """A column under whose values the same people come back, or row if repeated rows are real."""
-    seen: str | None = None
-    """Columns, separated by commas, of what the person knew. NAME=COLUMN renames one."""
-    outcome: str | None = None
-    """Columns of what they learned afterwards."""
-    trait: str | None = None
-    """Columns of facts about the person."""
-    where: list[str] | None = None
-    """Keep only the rows with COLUMN=VALUE. May be repeated."""
-    recode: list[str] | None = None
-    """Read codes as answers, as in 1=cooperate,0=defect or role:Sender=investor. 99= makes
-    99 no answer, and 99=99 says that it is real."""
-    sheet: str | None = None
-    """The sheet of an xlsx file."""
-    study: Path | None = None
-    """A study file that gives the task's wording, options and parameters."""
+COLUMNS = {"Your own table": ["files.tables.names:ColumnNames"]}
+LEARNING = {"Learned proxies": ["api._options:LearningOptions"]}
+MODELS = {
+    "Personas": ["proxies.llm.settings:PersonaOptions"],
+    "Language models": [
+        "proxies.llm.settings:Asking",
+        "proxies.llm.settings:PromptOptions",
+        "proxies.llm.settings:Access",
+    ],
+}
+COMMANDS = {
+    "bench": MODELS,
+    "data": {},
+    "demo": {},
+    "describe": COLUMNS,
+    "diagnose": COLUMNS | LEARNING | MODELS,
+    "estimate": COLUMNS,
+    "fit": COLUMNS | LEARNING | MODELS,
+    "interview": MODELS,
+    "list": {},
+    "plan": COLUMNS,
+    "predict": COLUMNS | MODELS,
+    "rank": COLUMNS | MODELS,
+    "score": COLUMNS | LEARNING | MODELS,
+    "serve": MODELS,
+    "simulate": MODELS,
+}
+"""What each function takes in `**options`, under a heading for `--help`."""
+PYTHON_ONLY = {("simulate", "stream"), ("interview", "ask")}
+REQUIRED_IN_A_SHELL = {("fit", "out")}
 
 
-def keywords(*flags: Any) -> dict[str, Any]:
-    """The flags that were given, as keyword arguments for the library."""
-    merged = {name: value for group in flags if group for name, value in asdict(group).items()}
-    return {name: value for name, value in merged.items() if value is not None}
+def command(name: str, run: Callable[[str, dict[str, Any]], None]) -> Callable[..., None]:
+    """A function for Cyclopts, which hands `run` the arguments that were given, by name."""
+    summary, public = function_options(f"api.{name}", name)
+    own = [
+        replace(option, default=REQUIRED) if (name, option.name) in REQUIRED_IN_A_SHELL else option
+        for option in (*public, *function_options(f"cli.commands.{name}", "show")[1])
+        if (name, option.name) not in PYTHON_ONLY
+    ]
+    headed = [(option, "Parameters") for option in own]
+    for heading, classes in COMMANDS[name].items():
+        headed += [(o, heading) for place in classes for o in class_options(*place.split(":"))]
+    # An output is always named by its flag.
+    flags = {option.name for option, _ in headed[own[0].name != "out" :]}
+    signature = inspect.Signature([_parameter(*entry, flags) for entry in headed])
+
+    def call(*positional: Any, **named: Any) -> None:
+        given = signature.bind(*positional, **named).arguments
+        for option in own:
+            if option.repeats == "Mapping" and option.name in given:
+                given[option.name] = _assignments(given[option.name], option.name)
+        run(name, given)
+
+    call.__name__, call.__doc__ = name, summary
+    call.__annotations__ = {key: p.annotation for key, p in signature.parameters.items()}
+    call.__signature__ = signature  # type: ignore[attr-defined]
+    return call
 
 
-def assignments(pairs: Sequence[str]) -> dict[str, Any]:
-    """KEY=VALUE pairs. A value is read as TOML where it can be, and is otherwise text."""
+def _parameter(option: Option, heading: str, flags: Collection[str]) -> inspect.Parameter:
+    def spelled(quoted: re.Match[str]) -> str:
+        return f"--{quoted[1].replace('_', '-')}" if quoted[1] in flags else quoted[1]
+
+    text = re.sub(r"`([^`]+)`", spelled, option.help)
+    text += " Write KEY=VALUE." * (option.repeats == "Mapping")
+    text += " May be repeated." * bool(option.repeats)
+    shown = option.default is not None and option.type is not bool
+    named = option.name in flags
+    settings = Parameter(help=text, group=heading if named else "Arguments", show_default=shown)
+    kind = list[option.type] if option.repeats else option.type  # type: ignore[name-defined]
+    return inspect.Parameter(
+        option.name,
+        inspect.Parameter.KEYWORD_ONLY if named else inspect.Parameter.POSITIONAL_ONLY,
+        default=option.default,
+        annotation=Annotated[kind, settings],
+    )
+
+
+def _assignments(pairs: Sequence[str], flag: str) -> dict[str, Any]:
+    """A value is read as TOML where it can be, and is otherwise text."""
     values = {}
     for pair in pairs:
         key, equals, text = pair.partition("=")
         if not equals:
-            raise InputError(f"--set takes KEY=VALUE, as in rounds=10, not '{pair}'.")
+            raise InputError(f"--{flag} takes KEY=VALUE, as in rounds=10, not '{pair}'.")
         try:
             values[key.strip()] = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:
             values[key.strip()] = text
     return values
-
-
-@Parameter(name="*", group="Scale")
-@dataclass(frozen=True, kw_only=True)
-class ScaleFlags:
-    workers: int | None = None
-    """How many of this machine's cores to use. The results are the same with any number."""
-    cluster: str | None = None
-    """The address of a Dask scheduler, whose workers have likeus installed."""

@@ -1,9 +1,7 @@
 """The `likeus` command."""
 
-import importlib
 import logging
 import os
-import pkgutil
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -20,12 +18,14 @@ from cyclopts import (
     UnusedCliTokensError,
 )
 
-from likeus.cli import commands
+from likeus.cli.commands import run
+from likeus.cli.flags import COMMANDS, command
 from likeus.cli.output import tell
 from likeus.core.errors import LOGGER, InputError, LikeusWarning, RunStopped
 
 
-def build_app() -> App:
+def build_app(arguments: Sequence[str] = ()) -> App:
+    """With only the command that `arguments` name, or else with all."""
     app = App(
         name="likeus",
         help="Stand-ins for human participants, measured against real people.",
@@ -34,18 +34,18 @@ def build_app() -> App:
         help_format="plaintext",
         result_action="return_value",
     )
-    for module in pkgutil.iter_modules(commands.__path__):
-        loaded = importlib.import_module(f"{commands.__name__}.{module.name}")
-        app.command(getattr(loaded, module.name))
+    for name in COMMANDS.keys() & arguments[:1] or COMMANDS:
+        app.command(command(name, run))
     return app
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
     with warnings.catch_warnings(), _showing_notes():
         warnings.simplefilter("always", LikeusWarning)
         warnings.showwarning = partial(_show_warning, set())
         try:
-            build_app()(arguments, exit_on_error=False, print_error=False)
+            build_app(arguments)(arguments, exit_on_error=False, print_error=False)
         except CycloptsError as error:
             tell(f"error: {_misuse(error)}")
             return 2
@@ -66,14 +66,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _misuse(error: CycloptsError) -> str:
-    command = " ".join(("likeus", *(error.command_chain or ())))
+    typed = " ".join(("likeus", *(error.command_chain or ())))
     if isinstance(error, MissingArgumentError) and error.argument is not None:
-        return f"{error.argument.name} is needed, with a value. See {command} --help."
+        return f"{error.argument.name} is needed, with a value. See {typed} --help."
     if isinstance(error, UnusedCliTokensError) and error.unused_tokens:
-        return f"'{error.unused_tokens[0]}' is one argument too many. See {command} --help."
+        return f"'{error.unused_tokens[0]}' is one argument too many. See {typed} --help."
     flag = error.token.keyword or error.token.value if isinstance(error, UnknownOptionError) else ""
     if flag.partition("=")[0] in ("--workers", "--cluster"):
-        return f"{command} runs in one process. Only simulate, score and rank have workers."
+        return f"{typed} runs in one process. Only simulate, score and rank have workers."
     return str(error)
 
 

@@ -1,5 +1,6 @@
 """Writing a file so that a failure leaves whatever was there before."""
 
+import hashlib
 import os
 import uuid
 from collections.abc import Iterable, Iterator
@@ -33,6 +34,11 @@ def replacing(path: PathLike) -> Iterator[Path]:
 def write_text(path: PathLike, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def protect_inputs(inputs: Iterable[object], outputs: Iterable[PathLike | None]) -> None:

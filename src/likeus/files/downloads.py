@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 from likeus.core.errors import InputError, warn
 from likeus.core.progress import track
-from likeus.files.atomic import replacing, write_text
+from likeus.files.atomic import replacing, sha256_of, write_text
 from likeus.files.cache import cache_folder
 
 RETRIES = 2
@@ -106,12 +106,16 @@ def _fetch_folder(pinned: Folder, url: str, path: Path) -> None:
 def _fetch_reduced(pinned: ReducedFile, url: str, path: Path) -> None:
     """Its bytes depend on the reducer, so its hash is noted when it is made."""
     note = path.with_name(f"{path.name}.sha256")
-    if path.is_file() and note.is_file() and note.read_text() == f"{pinned.sha256} {_sha256(path)}":
+    if (
+        path.is_file()
+        and note.is_file()
+        and note.read_text() == f"{pinned.sha256} {sha256_of(path)}"
+    ):
         return
     with TemporaryDirectory(prefix="likeus-") as scratch, replacing(path) as reduced:
         _fetch(pinned, {(whole := Path(scratch, "whole")): url}, pinned.sha256)
         reduced.write_bytes(pinned.reduce(whole.read_bytes()))
-    write_text(note, f"{pinned.sha256} {_sha256(path)}")
+    write_text(note, f"{pinned.sha256} {sha256_of(path)}")
 
 
 def _members(pinned: Pinned, path: Path) -> Iterator[Path]:
@@ -123,16 +127,11 @@ def _members(pinned: Pinned, path: Path) -> Iterator[Path]:
 
 def _digest(pinned: Pinned, path: Path) -> str:
     if isinstance(pinned, File):
-        return _sha256(path)
+        return sha256_of(path)
     lines = (
-        f"{_sha256(member)}  {pinned.path}/{member.name}\n" for member in _members(pinned, path)
+        f"{sha256_of(member)}  {pinned.path}/{member.name}\n" for member in _members(pinned, path)
     )
     return hashlib.sha256("".join(lines).encode()).hexdigest()
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _fetch(pinned: Pinned, urls: Mapping[Path, str], sha256: str | None) -> None:

@@ -11,7 +11,7 @@ import polars as pl
 from likeus.core import columns
 from likeus.core.errors import InputError
 from likeus.files.atomic import PathLike, replacing, write_text
-from likeus.files.tables import csv_text, write_table
+from likeus.files.tables.writing import write_batches
 
 FORMAT = 1
 _MARK = "run.json"
@@ -56,21 +56,9 @@ class Parts:
     def join(self) -> int:
         """Write the table that `columns.tidy` would make of all the parts, one part at a time."""
         schema = columns.tidy(
-            pl.concat(map(_witnesses, self._read()), how="diagonal_relaxed")
+            pl.concat(map(_examples, self._read()), how="diagonal_relaxed")
         ).schema
-        tidied = (_conformed(rows, schema) for rows in self._read())
-        suffix = self.out.suffix.lower()
-        with replacing(self.out) as scratch:
-            if suffix == ".parquet":
-                _stream_parquet(tidied, schema, scratch)
-            elif suffix == ".xlsx":
-                write_table(pl.concat(tidied), scratch)
-            else:
-                with scratch.open("w", encoding="utf-8", newline="") as file:
-                    for place, rows in enumerate(tidied):
-                        file.write(
-                            csv_text(rows, not place) if suffix == ".csv" else rows.write_ndjson()
-                        )
+        write_batches((_conformed(rows, schema) for rows in self._read()), schema, self.out)
         paths = map(self._path, range(self.count))
         total = sum(pl.scan_parquet(path).select(pl.len()).collect().item() for path in paths)
         shutil.rmtree(self.folder)
@@ -83,7 +71,7 @@ class Parts:
         return (pl.read_parquet(self._path(number)) for number in range(self.count))
 
 
-def _witnesses(rows: pl.DataFrame) -> pl.DataFrame:
+def _examples(rows: pl.DataFrame) -> pl.DataFrame:
     """A few rows that show which columns are used and what kinds of answer there are."""
     filled = rows.select(pl.all().drop_nulls().first())
     return pl.concat([filled, rows.unique("choice", maintain_order=True)])
@@ -94,9 +82,3 @@ def _conformed(rows: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
         rows = rows.with_columns(pl.col("choice").cast(pl.Float64))
     absent = {name: None for name in schema if name not in rows.columns}
     return rows.with_columns(**absent).select(pl.col(n).cast(kind) for n, kind in schema.items())
-
-
-def _stream_parquet(parts: Iterator[pl.DataFrame], schema: pl.Schema, path: Path) -> None:
-    from polars.io.plugins import register_io_source
-
-    register_io_source(lambda *_: parts, schema=schema).sink_parquet(path)

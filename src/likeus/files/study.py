@@ -21,8 +21,8 @@ from likeus.core.spellings import folded
 from likeus.core.task import Task
 from likeus.files.atomic import PathLike, at_home
 from likeus.files.tables import FORMATS
-from likeus.files.text import decode
-from likeus.files.toml import MAX_BYTES, read_toml
+from likeus.files.text import read_text
+from likeus.files.toml import read_toml
 
 USER_MODULE = "likeus_user_"
 Seats = tuple[str, ...] | dict[str, str]
@@ -136,7 +136,7 @@ def build_study(
 
 
 def _check_entry_keys(content: Mapping[str, Any], where: str) -> None:
-    """Catch the slips that would otherwise be taken for a task's parameters."""
+    """Catch the mistakes that would otherwise be taken for a task's parameters."""
     entries = [e for kind in ("tasks", "conditions") for e in _tables(content.get(kind))]
     for key in (key for entry in entries for key in entry):
         if key in ("people", "seed", "proxy", "assignment"):
@@ -193,12 +193,14 @@ def _task(entry: _Entry, folder: Path, where: str) -> Task:
         if slip := own.slip():
             raise InputError(f"{where}: {slip}")
         return own
-    if Path(entry.name).suffix.lower() in registry().task_files:
-        return _task_in(folder / at_home(entry.name)).with_parameters(values, where)
+    task: Task
+    if (file := folder / at_home(entry.name)).suffix.lower() in registry().task_files:
+        task = registry().task_files[file.suffix.lower()](read_text(file), str(file))
+        return task.with_parameters(values, where)
     if entry.name.endswith(".py"):
         raise InputError(f"{where}: name the class too, as in {entry.name}:MyGame.")
     if entry.name in registry().tasks:
-        task: Task = registry().tasks[entry.name].parse(values, where, _Entry.model_fields)
+        task = registry().tasks[entry.name].parse(values, where, _Entry.model_fields)
         return task
     if values.keys() & {"items", "item", "stimulus", "introduction"}:
         return Questionnaire.parse({**values, "title": entry.name}, where)
@@ -206,17 +208,6 @@ def _task(entry: _Entry, folder: Path, where: str) -> Task:
         f"{where}: there is no such task. {nearest(entry.name, registry().tasks.summaries)} "
         "A questionnaire of your own needs [[tasks.items]]."
     )
-
-
-def _task_in(file: Path) -> Task:
-    try:
-        if file.stat().st_size > MAX_BYTES:
-            raise InputError(f"{file} is over the limit of 10 MiB for a task's file.")
-        text = decode(file.read_bytes(), str(file))
-    except OSError as error:
-        raise InputError(f"Cannot read {file}: {error.strerror}.") from None
-    task: Task = registry().task_files[file.suffix.lower()](text, str(file))
-    return task
 
 
 def load_attribute(reference: str, folder: Path = Path()) -> object:

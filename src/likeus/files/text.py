@@ -1,10 +1,24 @@
 """A file's bytes as text."""
 
+import re
+from pathlib import Path
+
 from likeus.core.errors import InputError, warn
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _LEGACY = ("cp1252", "mac_roman", "cp1251", "cp1253", "cp1255", "cp1256", "cp874")
 _EAST_ASIAN = ("cp932", "gb18030", "cp949", "big5hkscs")
+MAX_BYTES = 10 * 2**20
+
+
+def read_text(path: Path) -> str:
+    """A file that people write by hand, such as a study or a prompt, with plain line ends."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is over the limit of 10 MiB for a file of this kind.")
+        return re.sub(r"\r\n?", "\n", decode(path.read_bytes(), str(path)))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def decode(content: bytes, name: str) -> str:

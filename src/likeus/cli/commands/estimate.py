@@ -1,39 +1,16 @@
 import textwrap
-from pathlib import Path
 from typing import Any
 
-from likeus.cli.flags import TableFlags, keywords
-from likeus.cli.output import show_table, tell
+import polars as pl
+
+from likeus.api.estimate import METHOD
+from likeus.cli.output import show_table
 
 
-def estimate(
-    humans: str,
-    /,
-    *,
-    predictions: str,
-    baseline: str | None = None,
-    json: Path | None = None,
-    columns: TableFlags | None = None,
-) -> None:
-    """Estimate means and effects from few people and many predictions.
-
-    Args:
-        humans: A table of real answers, or a data set's name.
-        predictions: What predict wrote, or a proxy's answers, for these people and further ones.
-        baseline: The condition that effects are measured from. The default is the study's first,
-            or else control, or else the table's first.
-        json: A JSON file to write.
-    """
-    import polars as pl
-
-    from likeus.api.estimate import METHOD, estimate
-
-    table = estimate(humans, predictions, baseline=baseline, json=json, **keywords(columns))
+def show(table: pl.DataFrame) -> None:
     names = [name for name in ("proxy", "task", "role", "item") if table[name].n_unique() > 1]
     show_table(pl.DataFrame([_shown(row, names) for row in table.iter_rows(named=True)]))
     print(f"\n{textwrap.fill(METHOD, 100)}")
-    if json is not None:
-        tell(f"Wrote {json}.")
 
 
 def _shown(row: dict[str, Any], names: list[str]) -> dict[str, str]:

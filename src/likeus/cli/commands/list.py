@@ -1,17 +1,11 @@
 import textwrap
-from typing import Literal
 
-import likeus
+import polars as pl
+
 from likeus.cli.output import show_table
 
 
-def list(kind: Literal["tasks", "proxies", "data", "benchmarks"], /) -> None:
-    """List the tasks, proxies, data sets or benchmarks.
-
-    Args:
-        kind: What to list.
-    """
-    rows = likeus.list(kind)
+def show(rows: pl.DataFrame, kind: str) -> None:
     if kind != "tasks":
         show_table(rows)
         return

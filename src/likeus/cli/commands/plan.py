@@ -1,43 +1,15 @@
-from pathlib import Path
 from typing import Any
 
-from likeus.cli.flags import TableFlags, keywords
-from likeus.cli.output import plain, show_table, tell
+import polars as pl
+
+from likeus.cli.output import plain, show_table
 
 _FROM_PILOT = "The 95% interval is the pilot's own, and the SD is at least the pilot's."
 _INCLUDED = "The 95% interval includes the stand-in's error, or else spans every possible effect."
 _CHANCE_ONLY = "The interval shows only chance in the simulation, and not the stand-in's error."
 
 
-def plan(
-    table: str | None = None,
-    /,
-    *,
-    effect: float | None = None,
-    power: float = 0.8,
-    alpha: float = 0.05,
-    sd: float | None = None,
-    baseline: str | None = None,
-    json: Path | None = None,
-    columns: TableFlags | None = None,
-) -> None:
-    """Find how many people a study needs.
-
-    Args:
-        table: A pilot or a simulation, or a data set's name. Without one, give --effect.
-        effect: The smallest effect of interest, in the answer's units. The default is the table's.
-        power: The wanted chance of finding the effect.
-        alpha: The level of the two-sided test.
-        sd: Without a table, the standard deviation of answers. The default is 1.
-        baseline: The condition that effects are measured from. The default is control or the first.
-        json: A JSON file to write.
-    """
-    import polars as pl
-
-    from likeus.api.plan import plan
-
-    settings: dict[str, Any] = {"effect": effect, "power": power, "alpha": alpha, "sd": sd}
-    plans = plan(table, baseline=baseline, json=json, **settings, **keywords(columns))
+def show(plans: pl.DataFrame) -> None:
     keys = ("source", "task", "role", "item", "option", "condition")
     for part in plans.partition_by(keys):
         first = part.row(0, named=True)
@@ -54,8 +26,6 @@ def plan(
             )
             print(f"Power by people per condition ({first['scenario']}): {', '.join(points)}.")
         print()
-    if json is not None:
-        tell(f"Wrote {json}.")
 
 
 def _heading(row: dict[str, Any]) -> str:

@@ -1,6 +1,6 @@
 """Reading and writing decisions tables: CSV, Parquet, JSON Lines and xlsx, by extension."""
 
-from likeus.files.tables.meaning import understood
+from likeus.files.tables.meaning import check_meaning
 from likeus.files.tables.names import ColumnNames
 from likeus.files.tables.reading import Table, TableLike, read_frame, read_table
 from likeus.files.tables.writing import FORMATS, check_format, csv_text, write_table
@@ -11,9 +11,9 @@ __all__ = [
     "Table",
     "TableLike",
     "check_format",
+    "check_meaning",
     "csv_text",
     "read_frame",
     "read_table",
-    "understood",
     "write_table",
 ]

@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from likeus.core import columns
-from likeus.files.tables.names import session_columns, typed
+from likeus.files.tables.names import quoted, session_columns
 from likeus.files.tables.sheet import SAMPLE, Sheet, is_text
 
-_MOMENT = ("source", "person", *columns.CELL, *columns.TIME)
+MOMENT = ("source", "person", *columns.CELL, *columns.TIME)
+"""The columns that together identify one answer."""
 _CHECKED_ROWS = 500_000
 _WITHIN_INT64 = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32)
 
@@ -21,7 +22,7 @@ def check_duplicates(rows: pl.DataFrame, sheet: Sheet, person: str) -> None:
     if not stated.any():
         return
     # A move that is aimed at others is made once for each of them.
-    named = [*_MOMENT, *["seen_target"] * ("seen_target" in rows.columns)]
+    named = [*MOMENT, *["seen_target"] * ("seen_target" in rows.columns)]
     moments = rows.select(pl.col(varying(rows, named) or "round").to_physical())
     if all_differ(moments if stated.all() else moments.filter(stated)):
         return
@@ -34,7 +35,7 @@ def check_duplicates(rows: pl.DataFrame, sheet: Sheet, person: str) -> None:
     ).to_series()
     others = int((repeated & ~same).sum())
     afresh = "".join(
-        f" If each '{name}' numbers its own people, pass --person {typed(f'{name},{person}')}."
+        f" If each '{name}' numbers its own people, pass --person {quoted(f'{name},{person}')}."
         for name in session_columns(sheet.cells.columns, {})[:1]
     )
     raise sheet.error(
@@ -79,7 +80,7 @@ def _constant(column: pl.Series) -> bool:
 
 
 def remark_on_stray_text(rows: pl.DataFrame, meaning: str, name: str, sheet: Sheet) -> None:
-    """One slip of the keys would turn a scale of numbers into unordered categories."""
+    """One typo would turn a scale of numbers into unordered categories."""
     column = rows[meaning].head(_CHECKED_ROWS)
     if not is_text(column):
         return

@@ -16,7 +16,8 @@ from likeus.files.tables.sheet import HEADER_WITHIN, SAMPLE, SPACES, Sheet, chec
 from likeus.files.text import decode
 
 LARGE_BYTES = 1_000_000
-FORMULA_GUARD = r"^'('*\s*[=+\-@])"
+FORMULA = r"^('*\s*[=+\-@])"
+FORMULA_GUARD = FORMULA.replace("^", "^'")
 """The apostrophe that keeps a spreadsheet from running a cell."""
 _SNIFFED = 20_000
 

@@ -2,10 +2,7 @@
 
 from likeus.core.errors import InputError, warn
 from likeus.files.tables.layouts import no_choice, selected
-from likeus.files.tables.names import (
-    Flags,
-    matches,
-)
+from likeus.files.tables.names import Flags, matches
 from likeus.files.tables.sheet import Sheet
 
 

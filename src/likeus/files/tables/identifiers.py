@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from likeus.core.errors import InputError, note, warn
+from likeus.core.errors import InputError, note
 from likeus.files.tables.cells import Cells
-from likeus.files.tables.layouts import Layout
+from likeus.files.tables.layouts import SheetLayout
 from likeus.files.tables.names import OWN_MARKS, Flags, find, key_of, listing, session_columns
 from likeus.files.tables.sheet import Sheet
 
@@ -36,7 +36,7 @@ def _joined(sheet: Sheet, names: Sequence[str]) -> Sheet:
     return replace(sheet, cells=sheet.cells.with_columns(joint), made=(*sheet.made, name))
 
 
-def with_real_groups(layout: Layout, flags: Flags, companion: bool) -> Layout:
+def with_real_groups(layout: SheetLayout, flags: Flags, companion: bool) -> SheetLayout:
     """Groups that are numbered afresh in each session are told apart by it."""
     sheet, used = layout.sheet, layout.columns
     first_rows = sheet.cells if sheet.opening is None else sheet.opening
@@ -46,7 +46,7 @@ def with_real_groups(layout: Layout, flags: Flags, companion: bool) -> Layout:
     sessions = session_columns(free, flags) if _GROUP.search(key_of(group)) else []
     session = next(iter(_that_part_groups(layout, sessions)), None)
     if not (companion or "group" in flags or used.keys() & {"condition", "seen_group_size"}):
-        _check_not_arms(layout, session)
+        layout = replace(layout, group_doubt=_may_be_arms(layout, session))
     if session is None:
         return layout
     note(
@@ -57,7 +57,7 @@ def with_real_groups(layout: Layout, flags: Flags, companion: bool) -> Layout:
     return replace(layout, sheet=sheet, columns=used | {"group": sheet.made[-1]})
 
 
-def _that_part_groups(layout: Layout, sessions: Iterable[str]) -> Iterable[str]:
+def _that_part_groups(layout: SheetLayout, sessions: Iterable[str]) -> Iterable[str]:
     person, group = layout.columns["person"], layout.columns["group"]
     for session in sessions:
         met = layout.sheet.cells.select(session, group, person).drop_nulls(group).unique()
@@ -68,15 +68,16 @@ def _that_part_groups(layout: Layout, sessions: Iterable[str]) -> Iterable[str]:
             yield session
 
 
-def _check_not_arms(layout: Layout, session: str | None) -> None:
+def _may_be_arms(layout: SheetLayout, session: str | None) -> str | None:
+    """Stop if the groups look like arms. If they could be either, say so."""
     sheet, name = layout.sheet, layout.columns["group"]
     if sheet.cells[name].n_unique() > _MOST_ARMS:
-        return
+        return None
     keys = dict.fromkeys([name, layout.columns["person"], session or name])
     people = sheet.cells.select(*keys).drop_nulls(name).unique(maintain_order=True)
     labels = people[name].cast(pl.String).unique(maintain_order=True).to_list()
     if len(labels) < 2:
-        return
+        return None
     large = _most(people.group_by(*{name, session or name}).len()["len"] >= _SMALLEST_ARM)
     worded = not any(re.search(r"\d", label) for label in labels)
     # People who play together are listed together, and people in an arm as they arrived.
@@ -89,8 +90,8 @@ def _check_not_arms(layout: Layout, session: str | None) -> None:
         large and (worded or scattered or len(labels) == 2)
     ):
         raise InputError(f"{sheet.name}: '{name}' holds only {listing(labels)}. {told}")
-    if large:
-        warn(f"{sheet.name}: '{name}' was taken as {len(labels)} groups who met. {told}")
+    either = f"{sheet.name}: '{name}' may be {len(labels)} arms, or groups who met. {told}"
+    return either if large else None
 
 
 def _most(marks: pl.Series) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -22,10 +22,10 @@ from likeus.files.tables.names import (
     key_of,
     listing,
     matches,
+    quoted,
     session_columns,
     shared_name,
     standard_name,
-    typed,
 )
 from likeus.files.tables.sheet import Sheet, is_text
 
@@ -38,7 +38,7 @@ _LAST_ROWS = 12
 
 
 @dataclass(frozen=True)
-class Layout:
+class SheetLayout:
     sheet: Sheet
     columns: dict[str, str]
     """For each of the contract's names, the sheet's column."""
@@ -46,6 +46,8 @@ class Layout:
     """Values that a flag gave for every row."""
     commas_list: bool = False
     """Whether "1,3" is two ticked boxes, and never a number."""
+    group_doubt: str | None = None
+    """Set if the `group` column may as well hold the arms: it says how to settle that."""
 
     @property
     def displaced(self) -> set[str]:
@@ -53,7 +55,7 @@ class Layout:
         named = {name for name in self.sheet.cells.columns if standard_name(name) == name}
         return named - self.columns.keys()
 
-    def narrowed(self, unmeant: Collection[str] = ()) -> "Layout":
+    def narrowed(self, unmeant: Collection[str] = ()) -> "SheetLayout":
         """Only the columns that have a meaning, under the usual names."""
         in_order = (m for m in (*columns.SCHEMA, *self.columns) if m in self.columns)
         kept = {meaning: self.columns[meaning] for meaning in in_order if meaning not in unmeant}
@@ -61,10 +63,10 @@ class Layout:
             warn(f"{self.sheet.name} has one row a person, so {listing(ignored)} was not used.")
         cells = self.sheet.cells.select(**kept)
         same = {name: name for name in kept}
-        return Layout(self.sheet.holding(cells), same, self.fixed)
+        return replace(self, sheet=self.sheet.holding(cells), columns=same)
 
 
-def long_layout(sheet: Sheet, flags: Flags, aliases: Aliases) -> Layout:
+def long_layout(sheet: Sheet, flags: Flags, aliases: Aliases) -> SheetLayout:
     fixed = _fixed(sheet, flags)
     present = sheet.cells.columns
     if flags.get("person") == [ROW] and not matches(ROW, present):
@@ -79,7 +81,9 @@ def long_layout(sheet: Sheet, flags: Flags, aliases: Aliases) -> Layout:
         sheet, chosen["person"] = numbered(sheet, "person"), "person"
     if "person" not in chosen:
         raise InputError(f"{sheet.name} has no 'person' column. {_person_hint(sheet)}")
-    return Layout(without_stray_rows(sheet, chosen["person"], chosen.get("choice")), chosen, fixed)
+    return SheetLayout(
+        without_stray_rows(sheet, chosen["person"], chosen.get("choice")), chosen, fixed
+    )
 
 
 def check_one_row_each(sheet: Sheet, keys: list[str], flags: Flags) -> None:
@@ -90,7 +94,7 @@ def check_one_row_each(sheet: Sheet, keys: list[str], flags: Flags) -> None:
         raise sheet.error(
             again,
             f"the same '{keys[0]}' is on several rows. Delete any duplicates. If they are other "
-            f"people, pass --person {typed((others or [ROW])[0])}, and if they answered again, "
+            f"people, pass --person {quoted((others or [ROW])[0])}, and if they answered again, "
             f"--within {ROW}.",
         )
 
@@ -134,7 +138,7 @@ def _fixed(sheet: Sheet, flags: Flags) -> dict[str, str]:
         if task.lower() in held:
             raise InputError(
                 f"{sheet.name} holds several tasks, and --task would make them all '{task}'. To "
-                f"read only that one, pass --where task={typed(task)}."
+                f"read only that one, pass --where task={quoted(task)}."
             )
         warn(f"{sheet.name} holds several tasks, and --task makes them all '{task}'.")
     role = flags.get("role", [""])[0]
@@ -248,7 +252,7 @@ def choice_candidates(sheet: Sheet, chosen: Mapping[str, str]) -> list[str]:
 def _person_hint(sheet: Sheet) -> str:
     likely = person_candidates(sheet)
     return (
-        f"Say which column identifies people, as in --person {typed((likely or ['id'])[0])} "
+        f"Say which column identifies people, as in --person {quoted((likely or ['id'])[0])} "
         f"(candidates: {listing(likely or sheet.cells.columns)}), or pass --person {ROW} if each "
         "row is a different person."
     )
@@ -262,8 +266,8 @@ def no_choice(sheet: Sheet, wording: Mapping[str, str], chosen: Mapping[str, str
         shown = [f"{name}: {text[:50]}" if text else name for name, text in wording.items()]
         message = (
             f"{sheet.name} has no 'choice' column. Candidates: {listing(shown)}. "
-            f"Say which holds the answer, as in --choice {typed(names[0])}"
+            f"Say which holds the answer, as in --choice {quoted(names[0])}"
         )
-        several = f", or list several, as in --choice {typed(','.join(names[:2]))}"
+        several = f", or list several, as in --choice {quoted(','.join(names[:2]))}"
         message += f"{several if len(names) > 1 else ''}."
     return InputError(message if "person" in chosen else f"{message} {_person_hint(sheet)}")

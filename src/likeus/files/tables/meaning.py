@@ -12,7 +12,7 @@ from likeus.files.tables.repeats import check_copies, check_numbering
 from likeus.files.tables.weights import check_weights
 
 
-def understood(table: Table, rulebook: Rulebook, companion: bool = False) -> Table:
+def check_meaning(table: Table, rulebook: Rulebook, companion: bool = False) -> Table:
     """Stop where it may not, naming the flags that settle it either way."""
     rows, name, flags = table.rows, table.origin.name, table.flags
     if companion and "probs" in rows:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import TypedDict
 
 from likeus.core import columns
-from likeus.core.errors import InputError, nearest
+from likeus.core.errors import InputError, first_few, nearest
 from likeus.core.spellings import key_of as key_of
 
 SINGLE = ("person", "role", "condition", "item", "episode", "round", "group", "weight")
@@ -26,28 +26,48 @@ _SESSION = re.compile(
 _STANDARD = (*columns.SCHEMA, "options", "probs")
 _LISTS = ("choice", "person", "group", "within", *PREFIXED)
 _COPY = re.compile(r"(.*) \(\d+\)")
+Columns = str | Sequence[str] | None
+"""One name, several with commas between them, or a list."""
 
 
 class ColumnNames(TypedDict, total=False):
     """Which of a user's own columns mean what, and which rows and sheet to read."""
 
-    person: str | Sequence[str] | None
-    choice: str | Sequence[str] | None
+    person: Columns
+    """The column that says who answered, or several, as in session,subject."""
+    choice: Columns
+    """The column of the answer. For a wide sheet, a list or pattern: q1,q2 or bid_{round}."""
     task: str | None
+    """The task of every row: its name, FILE.py:CLASS or a Gambit file."""
     role: str | None
+    """The column of the seat in the game."""
     condition: str | None
+    """The column of the treatment."""
     item: str | None
+    """The column of the question."""
     episode: str | None
+    """The column of the game or visit number."""
     round: str | None
-    group: str | Sequence[str] | None
+    """The column of the round."""
+    group: Columns
+    """The column that says who played together, or several, or none."""
     weight: str | None
-    within: str | Sequence[str] | None
-    seen: str | Sequence[str] | None
-    outcome: str | Sequence[str] | None
-    trait: str | Sequence[str] | None
+    """The column that says how many answers each row stands for, or none."""
+    within: Columns
+    """A column under whose values the same people come back, or row if repeated rows are real."""
+    seen: Columns
+    """Columns, separated by commas, of what the person knew. NAME=COLUMN renames one."""
+    outcome: Columns
+    """Columns of what they learned afterwards."""
+    trait: Columns
+    """Columns of facts about the person."""
     where: str | Sequence[str] | None
+    """Keep only the rows with COLUMN=VALUE."""
     recode: str | Sequence[str] | None
+    """Read codes as answers, as in 1=cooperate,0=defect or role:Sender=investor. 99= makes
+    99 no answer, and 99=99 says that it is real."""
     sheet: str | None
+    """The sheet of an xlsx file."""
 
 
 Flags = dict[str, list[str]]
@@ -157,15 +177,14 @@ def session_columns(present: Iterable[str], flags: Flags) -> list[str]:
     return sorted(found, key=lambda name: "sess" not in key_of(name))
 
 
-def typed(text: str) -> str:
+def quoted(text: str) -> str:
     """As it is typed in a shell."""
     plain = text.replace(".", "").replace(",", "").replace("_", "").isalnum()
     return text if plain else f'"{text}"'
 
 
 def listing(names: Sequence[str]) -> str:
-    more = f" and {len(names) - MOST_LISTED:,} more" if len(names) > MOST_LISTED else ""
-    return ", ".join(f"'{name}'" for name in names[:MOST_LISTED]) + more
+    return first_few((f"'{name}'" for name in names), MOST_LISTED)
 
 
 def expected_in_header(names: ColumnNames) -> set[str]:

@@ -9,13 +9,8 @@ import polars as pl
 
 from likeus.core.errors import InputError, warn
 from likeus.files.tables.exports import filled_columns, only_question, real_rows, some_left
-from likeus.files.tables.layouts import Layout, seats_of, without_total
-from likeus.files.tables.names import (
-    Flags,
-    columns_named,
-    find,
-    matches,
-)
+from likeus.files.tables.layouts import SheetLayout, seats_of, without_total
+from likeus.files.tables.names import Flags, columns_named, find, matches
 from likeus.files.tables.sheet import Sheet, stack
 
 _Block = tuple[str, int]
@@ -61,7 +56,7 @@ def prepared(sheet: Sheet, flags: Flags) -> tuple[Sheet, Flags]:
     return sheet, defaults | flags | {"choice": answers}
 
 
-def finished(layout: Layout) -> Layout:
+def finished(layout: SheetLayout) -> SheetLayout:
     """Where several fields were read, drop each from the rounds in which it was not asked."""
     sheet = layout.sheet
     return replace(layout, sheet=sheet.take((sheet.text("choice") != "").arg_true()))

@@ -7,7 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from likeus.files.tables.exports import filled_columns, only_question, real_rows
-from likeus.files.tables.layouts import Layout, check_one_row_each
+from likeus.files.tables.layouts import SheetLayout, check_one_row_each
 from likeus.files.tables.names import (
     PREFIXED,
     ROW,
@@ -82,7 +82,7 @@ def prepared(sheet: Sheet, flags: Flags) -> tuple[Sheet, Flags]:
     return sheet, flags
 
 
-def finished(layout: Layout) -> Layout:
+def finished(layout: SheetLayout) -> SheetLayout:
     """Qualtrics can write -99 for a question that was shown and not answered."""
     sheet, cells = layout.sheet, layout.sheet.cells
     for name in cells.columns:

@@ -16,12 +16,7 @@ from likeus.files.datasets import find_data_set, names_data_set
 from likeus.files.tables import otree, qualtrics, wide
 from likeus.files.tables.delimited import read_delimited
 from likeus.files.tables.identifiers import with_joint_columns, with_real_groups
-from likeus.files.tables.layouts import (
-    Layout,
-    long_layout,
-    selected,
-    without_stray_rows,
-)
+from likeus.files.tables.layouts import SheetLayout, long_layout, selected, without_stray_rows
 from likeus.files.tables.names import (
     NONE,
     PREFIXED,
@@ -70,6 +65,8 @@ class Table:
     """Those that apply to this table."""
     rules: Rules = field(default_factory=dict)
     """What `--recode` says, whether or not this table is in the user's own codes."""
+    group_doubt: str | None = None
+    """As in the layout."""
 
 
 def read_table(
@@ -98,7 +95,8 @@ def read_table(
     counts = not matches("person", sheet.cells.columns) and "person" not in flags
     named = {m: name for m, name in layout.columns.items() if not (counts and m == "weight")}
     sheet = layout.sheet
-    return Table(*standardise(layout), sheet.origin, label, sheet.read_probs, named, flags, rules)
+    about = (sheet.origin, label, sheet.read_probs, named, flags, rules, layout.group_doubt)
+    return Table(*standardise(layout), *about)
 
 
 def read_frame(source: TableLike, usual: Sequence[str] = ()) -> tuple[pl.DataFrame, Origin]:
@@ -188,7 +186,7 @@ def _needed(names: ColumnNames, companion: bool, first: Sheet) -> list[str] | No
     return list(dict.fromkeys(kept))
 
 
-def _layout(sheet: Sheet, flags: Flags, companion: bool) -> Layout:
+def _layout(sheet: Sheet, flags: Flags, companion: bool) -> SheetLayout:
     flags, aliases = without_aliases(flags, sheet.cells.columns)
     from_otree = otree.recognises(sheet)
     from_qualtrics = not from_otree and qualtrics.recognises(sheet)

@@ -8,7 +8,7 @@ import polars as pl
 
 from likeus.core import columns
 from likeus.core.errors import InputError, warn
-from likeus.files.tables.layouts import Layout
+from likeus.files.tables.layouts import SheetLayout
 from likeus.files.tables.names import key_of, listing, standard_name
 
 Rules = dict[str, dict[str, str | None]]
@@ -16,7 +16,7 @@ Rules = dict[str, dict[str, str | None]]
 ITEM = "item="
 
 
-def recoded(layout: Layout, rules: Rules) -> Layout:
+def recoded(layout: SheetLayout, rules: Rules) -> SheetLayout:
     sheet, used = layout.sheet, layout.columns
     for target, codes in rules.items():
         meaning = "choice" if target.startswith(ITEM) else target
@@ -45,7 +45,7 @@ def recoded(layout: Layout, rules: Rules) -> Layout:
     return replace(layout, sheet=sheet)
 
 
-def rules_of(given: Sequence[str], layout: Layout) -> Rules:
+def rules_of(given: Sequence[str], layout: SheetLayout) -> Rules:
     """Each of `given` is [COLUMN:]OLD=NEW,OLD=NEW, or the same with an item for the column."""
     used = layout.columns
     targets = {key_of(name): meaning for meaning, name in used.items()}

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from likeus.core import columns
 from likeus.core.arrays import Bools
 from likeus.core.errors import InputError, Origin, first_few
-from likeus.files.tables.checks import all_differ, varying
-from likeus.files.tables.names import ROW, Flags, columns_named, session_columns, typed
+from likeus.files.tables.checks import MOMENT, all_differ, varying
+from likeus.files.tables.names import ROW, Flags, columns_named, quoted, session_columns
 
-_MOMENT = ("source", "person", *columns.CELL, *columns.TIME)
 _FEW_PEOPLE = 5
 _SORTED_ROWS = 100_000
 _COPY_BY_CHANCE = 1e-4
@@ -25,7 +23,7 @@ def check_copies(rows: pl.DataFrame, origin: Origin, flags: Flags) -> None:
     timed = rows["round"].count() == rows.height and not rows["weight"].count()
     if timed or ROW in flags.get("within", ()):
         return
-    moments = rows.select(varying(rows, _MOMENT) or "person")
+    moments = rows.select(varying(rows, MOMENT) or "person")
     if all_differ(moments):
         return
     # Where each person's rows are together, only a sorted table holds copies: its start shows them.
@@ -114,7 +112,7 @@ def check_numbering(
     for part, name in parts.items():
         if not varying(rows, [part]) or all_differ(_stretches(rows, "person", part)):
             continue
-        moment = varying(rows, (n for n in _MOMENT if n != "condition")) or ["person"]
+        moment = varying(rows, (n for n in MOMENT if n != "condition")) or ["person"]
         if all_differ(rows.select(moment)):
             continue
         own = rows.filter(pl.col("choice").is_not_null(), pl.col("weight").is_null())
@@ -125,8 +123,8 @@ def check_numbering(
             raise InputError(
                 f"{table}: the same '{person}' ({first_few(some)}) answers under more than one "
                 f"'{name}'. If the numbers start again for other people, pass --person "
-                f"{typed(f'{name},{person}')}. If the same people took part in each, pass --within "
-                f"{typed(name)}."
+                f"{quoted(f'{name},{person}')}. If the same people took part in each, pass "
+                f"--within {quoted(name)}."
             )
 
 
@@ -174,7 +172,7 @@ def _answer_alike(rows: pl.DataFrame, part: str) -> bool:
 
     text = pl.col("choice").cast(pl.String)
     rank = pl.struct(text.cast(pl.Float64, strict=False).alias("n"), text).rank()
-    cell = list(dict.fromkeys([part, *(name for name in _MOMENT if name != "person")]))
+    cell = list(dict.fromkeys([part, *(name for name in MOMENT if name != "person")]))
     means = (
         rows.select(*cell, "person", level=(rank / (pl.len() + 1) - 0.5).over(cell))
         .group_by("source", "person", part)

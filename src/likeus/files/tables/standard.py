@@ -12,7 +12,7 @@ from likeus.core.registry import registry
 from likeus.core.spellings import MOST_CATEGORIES, folded
 from likeus.files.tables.cells import Cells, distinct_values, respelled, without_missing
 from likeus.files.tables.checks import check_duplicates, remark_on_stray_text
-from likeus.files.tables.layouts import Layout
+from likeus.files.tables.layouts import SheetLayout
 from likeus.files.tables.lists import as_json, read_options, read_probs
 from likeus.files.tables.names import session_columns
 from likeus.files.tables.narrow import Values, completed
@@ -23,7 +23,7 @@ _WHOLE = r"^-?\d+(\.0{1,2}|\.0{4,})?$"
 _LABELS = ("source", "task", "role", "condition", "item", "group", "person")
 
 
-def standardise(layout: Layout) -> tuple[pl.DataFrame, pl.DataFrame]:
+def standardise(layout: SheetLayout) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The table under the user's names, and under the usual ones."""
     sheet, cells = layout.sheet, Cells(layout.sheet, layout.commas_list)
     found = _columns(cells, layout.columns)

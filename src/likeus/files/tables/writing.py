@@ -1,6 +1,7 @@
 """Writing tables, so that text stays text in a spreadsheet."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +10,17 @@ import polars as pl
 from likeus.core.errors import InputError
 from likeus.files.atomic import PathLike, replacing
 from likeus.files.tables.cells import distinct_values, respelled
+from likeus.files.tables.delimited import FORMULA
 from likeus.files.tables.lists import BATCH_NUMBERS, as_json
 
 FORMATS = (".csv", ".parquet", ".jsonl", ".xlsx")
 XLSX_ROWS, XLSX_COLUMNS, XLSX_CELL = 1_048_575, 16_384, 32_767
-_FORMULA = r"^('*\s*[=+\-@])"
 _HARMLESS = r"^(?:[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|[=+\-@])$"
 _QUOTED_NUMBER = r'([\[,])"(-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:e[+-]?[0-9]+)?)"'
 
 
-def check_format(path: PathLike) -> None:
-    if Path(path).suffix.lower() not in FORMATS:
+def check_format(path: PathLike | None) -> None:
+    if path is not None and Path(path).suffix.lower() not in FORMATS:
         raise InputError(f"{path}: a table's name must end in {', '.join(FORMATS)}.")
 
 
@@ -35,6 +36,22 @@ def write_table(rows: pl.DataFrame, path: PathLike) -> None:
                 _guarded(_flat(rows)).write_csv(scratch)
             case _:
                 _write_workbook(_flat(rows), scratch, str(path))
+
+
+def write_batches(batches: Iterator[pl.DataFrame], schema: pl.Schema, path: Path) -> None:
+    """One batch in memory at a time, where the format allows."""
+    from polars.io.plugins import register_io_source
+
+    if (suffix := path.suffix.lower()) == ".xlsx":
+        write_table(pl.concat(batches), path)
+        return
+    with replacing(path) as scratch:
+        if suffix == ".parquet":
+            register_io_source(lambda *_: batches, schema=schema).sink_parquet(scratch)
+            return
+        with scratch.open("w", encoding="utf-8", newline="") as file:
+            for place, rows in enumerate(batches):
+                file.write(csv_text(rows, not place) if suffix == ".csv" else rows.write_ndjson())
 
 
 def csv_text(rows: pl.DataFrame, header: bool = True) -> str:
@@ -71,10 +88,10 @@ def _flat(rows: pl.DataFrame) -> pl.DataFrame:
 def _guarded(rows: pl.DataFrame) -> pl.DataFrame:
     """An apostrophe before each text that a spreadsheet would run. Reading takes it off again."""
     for name in rows.select(pl.col(pl.String)).columns:
-        risky = distinct_values(rows[name].filter(rows[name].str.contains(_FORMULA)))
+        risky = distinct_values(rows[name].filter(rows[name].str.contains(FORMULA)))
         risky = risky.filter(~risky.str.contains(_HARMLESS))
         rows = rows.with_columns(respelled(rows[name], risky, "'" + risky))
-    return rows.rename(lambda name: re.sub(_FORMULA, r"'\1", name))
+    return rows.rename(lambda name: re.sub(FORMULA, r"'\1", name))
 
 
 def _write_workbook(rows: pl.DataFrame, scratch: Path, name: str) -> None:

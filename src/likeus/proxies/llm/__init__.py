@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
+from likeus.core.arguments import listed
 from likeus.core.registry import Registry
+from likeus.proxies.llm.settings import Access, Asking, PersonaOptions, PromptOptions
 
 T = TypeVar("T")
 PROVIDERS = {
@@ -11,17 +13,14 @@ PROVIDERS = {
     "anthropic": ("AnthropicProxy", "anthropic:MODEL, through Anthropic's API."),
     "hf": ("LocalProxy", "hf:MODEL, a Hugging Face model or folder that runs on this machine."),
 }
-MODEL_OPTIONS = (
-    *("base_url", "api_key_env", "extra_body", "max_tokens", "reasoning", "cache"),
-    *("concurrency", "timeout", "max_wait", "max_calls", "max_cost", "price", "run"),
-)
-ASKING_OPTIONS = ("method", "samples", "temperature", "retries", "paraphrases", "reasoning")
+MODEL_OPTIONS = Access.model_fields.keys() - {"keep_replies"}
 
 
 def register(registry: Registry) -> None:
     for name, (kind, summary) in PROVIDERS.items():
         registry.proxies.add(name, f"{__name__}.proxy:{kind}", summary)
-    registry.proxy_options.update(MODEL_OPTIONS, ASKING_OPTIONS, ("prompt", "personas", "modifier"))
+    registry.proxy_options.update(MODEL_OPTIONS, Asking.model_fields)
+    registry.proxy_options.update(PromptOptions.__annotations__, PersonaOptions.__annotations__)
 
 
 def is_model(spec: object) -> bool:
@@ -36,9 +35,8 @@ def model_options(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def temperatures(options: Mapping[str, Any]) -> list[str]:
     """The `temperature` option as a list: it may be one number, several, or "0.5,1"."""
-    given = options.get("temperature")
-    listed = given if isinstance(given, list | tuple) else [] if given is None else [given]
-    return [part.strip() for entry in listed for part in str(entry).split(",")]
+    given = listed(options.get("temperature"))
+    return [part.strip() for entry in given for part in str(entry).split(",")]
 
 
 def sweep(specs: Iterable[T], options: Mapping[str, Any]) -> list[T | str]:

@@ -12,11 +12,11 @@ USUAL_TOP = 20
 _FEWEST_TOP = 5
 _A_CAP = re.compile(r"than|between|at most|max|exceed|range|<=", re.I)
 _UNTRUNCATED = {"top_p": 1, "top_k": -1, "min_p": 0}
-_QUIET = {"reasoning_effort": "none", "chat_template_kwargs": {"enable_thinking": False}}
+_NO_THINKING = {"reasoning_effort": "none", "chat_template_kwargs": {"enable_thinking": False}}
 _CONTINUING = {"continue_final_message": True, "add_generation_prompt": False}
 _NOT_WHILE_REASONING = ("temperature", "top_p", "logprobs", "top_logprobs")
 _LEAST_NEEDED_FIRST = (
-    (*_QUIET, *_CONTINUING, "top_k", "min_p"),
+    (*_NO_THINKING, *_CONTINUING, "top_k", "min_p"),
     ("logprobs", "seed"),
     ("top_p",),
     ("temperature",),
@@ -31,8 +31,8 @@ class Dialect:
     limit_name: str = "max_tokens"
     """Tried first because a server that ignores the newer name does so silently."""
     most_top: int = 10_000
-    may_quieten: bool = True
-    quiet: bool = False
+    may_skip_thinking: bool = True
+    skips_thinking: bool = False
     """Ask the model not to think before it answers."""
     room: int = 0
     """Tokens added for a model that thinks whatever it is told."""
@@ -44,8 +44,8 @@ class Dialect:
         wanted: dict[str, Any] = fields | _UNTRUNCATED | {"seed": seed}
         if call.top and "logprobs" not in self.dropped:
             wanted |= {"logprobs": True, "top_logprobs": min(call.top, self.most_top)}
-        if self.quiet:
-            wanted |= _QUIET
+        if self.skips_thinking:
+            wanted |= _NO_THINKING
         if call.messages[-1][0] == "assistant":
             wanted |= _CONTINUING
         return {name: value for name, value in wanted.items() if name not in self.dropped}
@@ -65,8 +65,8 @@ class Dialect:
             return replace(self, most_top=_FEWEST_TOP)
         named = [name for name in named if name != self.limit_name]
         spare = [name for name in named if name not in _NOT_WHILE_REASONING]
-        if named and not spare and self.may_quieten and not self.quiet:
-            return replace(self, quiet=True)
+        if named and not spare and self.may_skip_thinking and not self.skips_thinking:
+            return replace(self, skips_thinking=True)
         if not named and guess:
             groups = ([name for name in group if name in sent] for group in _LEAST_NEEDED_FIRST)
             named = next(filter(None, groups), [])

@@ -6,7 +6,7 @@ import polars as pl
 
 from likeus.proxies.llm.calls import Call
 from likeus.proxies.llm.manifest import counted
-from likeus.proxies.llm.run import Log, Run
+from likeus.proxies.llm.run import ModelLog, Run
 
 PROMPTS_SHOWN = 6
 LIKELY_ANSWER_TOKENS = 5
@@ -60,7 +60,7 @@ def describe(run: Run) -> str:
     return "".join(c for c in text if c.isprintable() or c in "\n\t") + "Dry run: no call was made."
 
 
-def _totals(calls: pl.DataFrame, log: Log) -> list[str]:
+def _totals(calls: pl.DataFrame, log: ModelLog) -> list[str]:
     lines = []
     by_method = calls.partition_by("method", as_dict=True)
     for (method,), part in by_method.items():

@@ -16,7 +16,7 @@ LETTERS = string.ascii_uppercase.replace("I", "")
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class OptionLayout:
     """One order of the options. Letters go by place, so they rotate with it."""
 
     options: Options
@@ -96,7 +96,7 @@ def folded(text: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def layouts(options: Options, letters: bool = True) -> tuple[Layout, ...]:
+def layouts(options: Options, letters: bool = True) -> tuple[OptionLayout, ...]:
     """A scale keeps its order. Other options take turns at coming first."""
     count = len(options)
     # Options that are named by letters already would clash with ours.
@@ -105,6 +105,6 @@ def layouts(options: Options, letters: bool = True) -> tuple[Layout, ...]:
     turns = 1 if options.ordered or options.numeric else min(count, MOST_ROTATIONS)
     shifts = (turn * count // turns for turn in range(turns))
     return tuple(
-        Layout(options, tuple((shift + i) % count for i in range(count)), lettered)
+        OptionLayout(options, tuple((shift + i) % count for i in range(count)), lettered)
         for shift in shifts
     )

@@ -71,7 +71,7 @@ class LocalModel:
         return reply._replace(input_tokens=len(prompt), sent=json.dumps(sent))
 
 
-class Weights:
+class LoadedModel:
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self.model, self.tokenizer = model, tokenizer
         renamed = "cache" in inspect.signature(model.forward).parameters
@@ -180,7 +180,7 @@ class Weights:
 
 
 @lru_cache(maxsize=1)
-def load(name: str, revision: str | None) -> Weights:
+def load(name: str, revision: str | None) -> LoadedModel:
     torch, transformers = (import_extra(module, "local") for module in ("torch", "transformers"))
     transformers.utils.logging.disable_progress_bar()
     # A saved proxy may name any model, so neither the model's code nor a pickle is ever loaded.
@@ -197,4 +197,4 @@ def load(name: str, revision: str | None) -> Weights:
         if cause.startswith("Unrecognized configuration class"):
             cause = "it is not a causal language model, one that continues a text"
         raise InputError(f"cannot load this model ({cause})") from None
-    return Weights(model.to("cuda" if on_gpu else "cpu").eval(), tokenizer)
+    return LoadedModel(model.to("cuda" if on_gpu else "cpu").eval(), tokenizer)

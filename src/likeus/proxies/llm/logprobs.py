@@ -8,19 +8,19 @@ import numpy as np
 
 from likeus.proxies.llm.calls import Call, Messages, Reply
 from likeus.proxies.llm.dialect import USUAL_TOP
-from likeus.proxies.llm.layout import Layout
-from likeus.proxies.llm.token_tree import Estimate, Top, Walk, is_end, lists_along
+from likeus.proxies.llm.layout import OptionLayout
+from likeus.proxies.llm.token_tree import OptionChances, Top, Walk, is_end, lists_along
 
 WIDE_TOP = 200
 TOKENS = 8
 MOST_ROUNDS = 12
 DOUBT_ALLOWED = 0.01
 Ask = Callable[[Sequence[Call]], list[Reply]]
-Prompt = tuple[Messages, Layout]
+Prompt = tuple[Messages, OptionLayout]
 
 
 class Scored(NamedTuple):
-    estimate: Estimate | None
+    estimate: OptionChances | None
     """None if the reply held no log-probabilities for the answer."""
     reply: Reply
 
@@ -33,7 +33,7 @@ def score_locally(prompts: Sequence[Prompt], ask: Ask, temperature: float) -> li
         if reply.scores is not None:
             options = list(layout.spellings.values())
             summed = np.bincount(options, reply.scores, len(layout.options))
-            estimate = Estimate(summed.astype(np.float64))
+            estimate = OptionChances(summed.astype(np.float64))
         found.append(Scored(estimate, reply))
     return found
 
@@ -92,7 +92,7 @@ class ServerScorer:
 class _Tree:
     """What is known of the replies to one prompt."""
 
-    def __init__(self, call: Call, layout: Layout, reply: Reply, temperature: float) -> None:
+    def __init__(self, call: Call, layout: OptionLayout, reply: Reply, temperature: float) -> None:
         self.call, self.layout, self.temperature = call, layout, temperature
         self.lists = lists_along("", reply)
         self.to_the_end = False

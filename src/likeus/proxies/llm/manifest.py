@@ -1,6 +1,5 @@
 """The record that goes with each output: what was asked of which model, when and how."""
 
-import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -10,9 +9,9 @@ from typing import Any
 
 from likeus.core import columns
 from likeus.core.errors import InputError, warn
-from likeus.files.atomic import PathLike, write_text
-from likeus.proxies.llm.run import Log, Run
-from likeus.proxies.llm.servers import Server
+from likeus.files.atomic import PathLike, sha256_of, write_text
+from likeus.proxies.llm.run import ModelLog, Run
+from likeus.proxies.llm.servers import ModelServer
 
 FORMAT = 1
 SUFFIX = ".manifest.json"
@@ -31,7 +30,7 @@ def records_of(run: Run) -> list[Record]:
 def write_manifest(output: PathLike, records: Sequence[Record], **facts: object) -> None:
     """Beside `output`, with its hash, so that it is never taken for that of a later file."""
     content = {"format": FORMAT, "likeus": version("likeus"), "output": Path(output).name}
-    content |= {"sha256": _hash(Path(output)), "written": datetime.now(UTC).date().isoformat()}
+    content |= {"sha256": sha256_of(Path(output)), "written": datetime.now(UTC).date().isoformat()}
     text = json.dumps(content | facts | {"models": records}, indent=2, default=str)
     write_text(f"{output}{SUFFIX}", f"{text}\n")
 
@@ -45,7 +44,7 @@ def read_manifest(output: object) -> list[Record]:
         content = json.loads(path.read_bytes())
         if content["format"] != FORMAT:
             raise InputError("it was written by a newer likeus")
-        if content["sha256"] != _hash(Path(str(output))):
+        if content["sha256"] != sha256_of(Path(str(output))):
             raise InputError("the table has changed since")
         return [record for record in content["models"] if methods_paragraph(record)]
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
@@ -188,18 +187,18 @@ def _plain(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def _record(name: str, log: Log) -> Record:
+def _record(name: str, log: ModelLog) -> Record:
     model, usage, design = log.model, log.usage, dict(log.design)
     backend = model.backend
     examples = list(design.pop("examples", {}).items())[:EXAMPLES]
     # A maker's list price says nothing of what another server charges.
-    priced = getattr(backend, "at_home", True) or model.access.price or model.access.max_cost
+    priced = getattr(backend, "is_provider", True) or model.access.price or model.access.max_cost
     price = model.price if priced and usage.calls else None
     return {
         "proxy": name,
         "model": model.spec,
         "likeus": version("likeus"),
-        "address": backend.public_address if isinstance(backend, Server) else None,
+        "address": backend.public_address if isinstance(backend, ModelServer) else None,
         "served": sorted(usage.served),
         "dates": sorted(usage.dates),
         **design,
@@ -221,8 +220,3 @@ def _record(name: str, log: Log) -> Record:
         "overall": log.tally.overall(),
         "cells": log.tally.cells(),
     }
-
-
-def _hash(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -3,7 +3,6 @@
 import sys
 import threading
 import time
-import uuid
 from dataclasses import dataclass
 from typing import cast
 
@@ -12,7 +11,7 @@ import tenacity
 from likeus.core.errors import RunStopped
 from likeus.proxies.llm.calls import Call, Fault, Reply, Request
 from likeus.proxies.llm.prices import Price
-from likeus.proxies.llm.store import Store
+from likeus.proxies.llm.store import ReplyStore
 from likeus.proxies.llm.usage import Usage
 
 TRIES = 8
@@ -26,7 +25,7 @@ class Halted(Exception):
 
 
 @dataclass(frozen=True)
-class Budget:
+class SpendingLimit:
     """Its ledger is in the cache file, so copies in other processes draw on the same sum."""
 
     max_calls: int | None
@@ -34,18 +33,10 @@ class Budget:
     price: Price | None
     run: str
 
-    @classmethod
-    def of(
-        cls, max_calls: int | None, max_cost: float | None, price: Price | None, run: str | None
-    ) -> "Budget | None":
-        if max_calls is None and max_cost is None:
-            return None
-        return cls(max_calls, max_cost, price, run or uuid.uuid4().hex)
-
     def cost(self, input_tokens: int, output_tokens: int) -> float:
         return self.price.of(input_tokens, output_tokens) if self.price else 0.0
 
-    def stop(self, store: Store) -> RunStopped:
+    def stop(self, store: ReplyStore) -> RunStopped:
         calls, cost = store.spent(self.run)
         if self.max_calls is not None and calls >= self.max_calls:
             return RunStopped(f"the budget of --max-calls {self.max_calls:,} is spent")
@@ -59,7 +50,12 @@ class BatchMeter:
     """Shared by the threads that work through one batch of calls."""
 
     def __init__(
-        self, name: str, store: Store, budget: Budget | None, max_wait: float, usage: Usage
+        self,
+        name: str,
+        store: ReplyStore,
+        budget: SpendingLimit | None,
+        max_wait: float,
+        usage: Usage,
     ) -> None:
         self.name, self.store, self.budget, self.max_wait = name, store, budget, max_wait
         self.usage = usage

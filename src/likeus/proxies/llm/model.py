@@ -3,6 +3,7 @@
 import hashlib
 import queue
 import threading
+import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -16,13 +17,13 @@ from likeus.files.cache import cache_folder
 from likeus.proxies.llm import PROVIDERS
 from likeus.proxies.llm.calls import Call, Messages, Reply
 from likeus.proxies.llm.local import LocalModel
-from likeus.proxies.llm.meter import BatchMeter, Budget, Halted
+from likeus.proxies.llm.meter import BatchMeter, Halted, SpendingLimit
 from likeus.proxies.llm.parsing import without_thinking
 from likeus.proxies.llm.prices import FREE, Price, list_price
-from likeus.proxies.llm.run import Log, current_run
-from likeus.proxies.llm.servers import AnthropicServer, OpenAiServer, Server
+from likeus.proxies.llm.run import ModelLog, current_run
+from likeus.proxies.llm.servers import AnthropicServer, ModelServer, OpenAiServer
 from likeus.proxies.llm.settings import Access
-from likeus.proxies.llm.store import Store
+from likeus.proxies.llm.store import ReplyStore
 from likeus.proxies.llm.usage import Usage
 
 CACHE_FILE = "llm.sqlite"
@@ -54,14 +55,17 @@ class LanguageModel:
                 f"--max-cost needs the price of {spec}. Give the dollars for a million tokens "
                 "in and out, as in --price 0.15,0.60."
             )
-        self._budget = Budget.of(access.max_calls, access.max_cost, price, access.run)
+        self._budget = None
+        if access.max_calls is not None or access.max_cost is not None:
+            run = access.run or uuid.uuid4().hex
+            self._budget = SpendingLimit(access.max_calls, access.max_cost, price, run)
 
     def __getstate__(self) -> dict[str, Any]:
         kept = ("provider", "model", "spec", "access", "cache", "_budget")
         return {name: getattr(self, name) for name in kept}
 
     @cached_property
-    def backend(self) -> Server | LocalModel:
+    def backend(self) -> ModelServer | LocalModel:
         require_main_process()
         if self.provider == "hf":
             return LocalModel(self.model)
@@ -71,7 +75,7 @@ class LanguageModel:
     @property
     def has_own_server(self) -> bool:
         """Whether it is asked at another address than its provider's."""
-        return isinstance(self.backend, Server) and not self.backend.at_home
+        return isinstance(self.backend, ModelServer) and not self.backend.is_provider
 
     def require_own_server(self) -> None:
         """Prompts that were meant for a user's own server must not go to the provider."""
@@ -124,7 +128,7 @@ class LanguageModel:
             missing = [(key, call) for key, call in wanted.items() if key not in replies]
             usage.found(replies, wanted)
             if (run := current_run()) and run.dry:
-                usage.plan(purpose, missing)
+                usage.planned[purpose].update(missing)
                 return [replies.get(key, Reply(finish="planned")) for key in keys]
             if missing:
                 self._fetch(missing, replies, usage)
@@ -139,12 +143,12 @@ class LanguageModel:
         return [replies[key] for key in keys]
 
     @cached_property
-    def _store(self) -> Store:
-        return Store(self.cache)
+    def _store(self) -> ReplyStore:
+        return ReplyStore(self.cache)
 
     @cached_property
-    def _own_log(self) -> Log:
-        return Log(self)
+    def _own_log(self) -> ModelLog:
+        return ModelLog(self)
 
     @cached_property
     def _identity(self) -> bytes:

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field, model_validator
 
+from likeus.core.arguments import listed
 from likeus.core.arrays import Floats, Ints, Keys
 from likeus.core.errors import InputError, nearest
 from likeus.core.seeding import keyed, pick, uniform
@@ -34,7 +35,7 @@ MODIFIERS = {
 MODIFIER = "trait_modifier"
 
 
-class Trait(Settings):
+class TraitDistribution(Settings):
     """`values` with optional `weights`; `mean` and `sd`; or a range from `low` to `high`."""
 
     values: tuple[str | int | float, ...] = ()
@@ -81,7 +82,7 @@ class Trait(Settings):
 class Personas:
     table: pl.DataFrame | None = None
     """`trait_*` columns, one row for each person."""
-    sampled: Mapping[str, Trait] = field(default_factory=dict)
+    sampled: Mapping[str, TraitDistribution] = field(default_factory=dict)
     modifiers: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -93,8 +94,7 @@ class Personas:
     @classmethod
     def of(cls, source: Any = None, modifiers: str | Sequence[str] | None = None) -> "Personas":
         """`source` is a table, a TOML file of traits, or a dict in that file's shape."""
-        listed = [modifiers] if isinstance(modifiers, str) else modifiers or ()
-        names = tuple(name for given in listed for name in _modifiers_in(given))
+        names = tuple(name for given in listed(modifiers) for name in _modifiers_in(given))
         if source is None:
             return cls(modifiers=names)
         where = "The personas"
@@ -123,17 +123,19 @@ class Personas:
         return None if self.sampled else rows * max(1, len(self.modifiers))
 
     def draw(self, people: Ints, keys: Keys, seed: int) -> pl.DataFrame | None:
-        """The first person gets the first row. Once the rows run out they are dealt again."""
+        """The first person gets the first row. Once the rows run out they are reused, shuffled."""
         parts = [
             trait.draw(uniform(keyed(keys, name))).alias(name).to_frame()
             for name, trait in self.sampled.items()
         ]
         if self.table is not None:
             size = self.table.height
-            parts.append(self.table[np.where(people < size, people, _dealt(people, size, seed))])
+            parts.append(
+                self.table[np.where(people < size, people, _shuffled_places(people, size, seed))]
+            )
         if self.modifiers:
-            dealt = _dealt(people, len(self.modifiers), seed + 1)
-            parts.append(pl.Series(MODIFIER, self.modifiers).gather(dealt).to_frame())
+            places = _shuffled_places(people, len(self.modifiers), seed + 1)
+            parts.append(pl.Series(MODIFIER, self.modifiers).gather(places).to_frame())
         return pl.DataFrame([column for part in parts for column in part]) if parts else None
 
     def panel(self, size: int, seed: int) -> pl.DataFrame:
@@ -175,7 +177,7 @@ def _as_text(table: pl.DataFrame) -> list[pl.Expr]:
     ]
 
 
-def _dealt(people: Ints, size: int, seed: int) -> Ints:
+def _shuffled_places(people: Ints, size: int, seed: int) -> Ints:
     """Each run of `size` people gets each place once, shuffled so as not to follow the seats."""
     runs, run_of_person = np.unique(people // size, return_inverse=True)
     shuffled = keyed(seed, "persona", runs[:, None], np.arange(size)).argsort(axis=1)
@@ -198,12 +200,12 @@ def _modifiers_in(given: str) -> list[str]:
     return names
 
 
-def _traits(entries: Mapping[str, Any], where: str) -> dict[str, Trait]:
+def _traits(entries: Mapping[str, Any], where: str) -> dict[str, TraitDistribution]:
     if not entries:
         raise InputError(f"{where} lists no traits.")
     traits = {}
     for name, entry in entries.items():
         if not isinstance(entry, Mapping):
-            entry = {"values": entry if isinstance(entry, list | tuple) else [entry]}
-        traits[_column(name)] = Trait.parse(entry, f"{where}, trait '{name}'")
+            entry = {"values": listed(entry)}
+        traits[_column(name)] = TraitDistribution.parse(entry, f"{where}, trait '{name}'")
     return traits

@@ -11,18 +11,19 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import polars as pl
 
+from likeus.core.arguments import listed
 from likeus.core.arrays import Ints, distinct_rows
 from likeus.core.errors import InputError, nearest
 from likeus.core.options import Options, label_of
 from likeus.core.questionnaire import Questionnaire
 from likeus.core.situations import Situations, Wording
+from likeus.files.text import read_text
 from likeus.proxies.llm.calls import Messages
-from likeus.proxies.llm.layout import Layout, layouts
+from likeus.proxies.llm.layout import OptionLayout, layouts
 from likeus.proxies.llm.personas import MODIFIER, MODIFIERS
 
 Style = Literal["answer", "reasoning", "stated"]
 FIELDS = ("persona", "instructions", "history", "question", "options", "answer_format")
-MAX_TEMPLATE_BYTES = 2**20
 _FIELD = re.compile(r"\{(\w[\w-]*)\}")
 _DIVIDER = re.compile(r"^---[ \t]*$", re.MULTILINE)
 _BODY = "{persona}\n\n{instructions}\n\n{history}\n\n{question}\n{options}\n{answer_format}"
@@ -57,15 +58,7 @@ class Template:
         """From a file, or from text that holds {question} itself."""
         if isinstance(given, str) and "{question}" in given:
             return cls(given).checked("The prompt")
-        path = Path(given)
-        try:
-            if path.stat().st_size > MAX_TEMPLATE_BYTES:
-                raise InputError(f"{path} is over the limit of 1 MiB for a prompt.")
-            return cls(path.read_text(encoding="utf-8-sig")).checked(str(path))
-        except OSError as error:
-            raise InputError(f"Cannot read the prompt {path}: {error.strerror}.") from None
-        except UnicodeDecodeError:
-            raise InputError(f"{path} is not UTF-8. Save it as UTF-8.") from None
+        return cls(read_text(Path(given))).checked(str(given))
 
     def checked(self, where: str) -> "Template":
         for name in self.names:
@@ -91,7 +84,7 @@ class Template:
             for role, text in zip(("system", "user")[-len(texts) :], texts, strict=True)
         ]
 
-    def fill(self, scene: Scene, layout: Layout, style: Style) -> Messages:
+    def fill(self, scene: Scene, layout: OptionLayout, style: Style) -> Messages:
         """Fields are filled in one pass, so braces in a person's text stay as they are."""
         earlier = scene.wording.earlier
         what = "letter" if layout.lettered else "number" if layout.options.numeric else "answer"
@@ -141,11 +134,12 @@ PARAPHRASES = (
 
 def templates_of(given: Any, paraphrases: int) -> tuple[Template, ...]:
     """A user's own prompts, each a paraphrase of the others, or else the built-in ones."""
-    listed = [given] if isinstance(given, str | os.PathLike) else given or ()
-    return tuple(map(Template.of, listed)) or PARAPHRASES[:paraphrases]
+    return tuple(map(Template.of, listed(given))) or PARAPHRASES[:paraphrases]
 
 
-def layouts_in(templates: Sequence[Template], options: Options, style: Style) -> tuple[Layout, ...]:
+def layouts_in(
+    templates: Sequence[Template], options: Options, style: Style
+) -> tuple[OptionLayout, ...]:
     """Options are lettered and rotated only where every prompt lists them."""
     if all("options" in template.names for template in templates):
         return layouts(options, letters=style != "stated")

@@ -17,10 +17,10 @@ from likeus.proxies.llm import temperatures
 from likeus.proxies.llm.model import LanguageModel
 from likeus.proxies.llm.personas import Personas
 from likeus.proxies.llm.prompts import PARAPHRASES, Template, layouts_in, scenes_of, templates_of
-from likeus.proxies.llm.reading import Draw, Reader
-from likeus.proxies.llm.run import Log, current_run
+from likeus.proxies.llm.reading import Elicitor, PromptDraw
+from likeus.proxies.llm.run import ModelLog, current_run
 from likeus.proxies.llm.settings import Asking
-from likeus.proxies.llm.tally import Cell, Reading
+from likeus.proxies.llm.tally import Cell, Elicited
 
 FORMAT = 1
 PANEL = 20
@@ -50,8 +50,8 @@ class LlmProxy(Proxy):
     ) -> None:
         self.model, self.asking, self.templates = model, asking, templates
         self.personas, self.seed, self.name = personas, seed, name or model.spec
-        self.reader = Reader(model, asking, templates)
-        self._own_log = Log(model)
+        self.elicitor = Elicitor(model, asking, templates)
+        self._own_log = ModelLog(model)
 
     @classmethod
     def create(cls, request: ProxyRequest) -> Self:
@@ -80,14 +80,14 @@ class LlmProxy(Proxy):
     @property
     def exact(self) -> bool:
         """So far: only a call can show that a model needs sampling, or gives no answer."""
-        return not (self.reader.only_samples or self.reader.fell_short)
+        return not (self.elicitor.only_samples or self.elicitor.lacked_distribution)
 
     @property
     def calls_model(self) -> bool:
         return True
 
     @property
-    def log(self) -> Log:
+    def log(self) -> ModelLog:
         run = current_run()
         log = run.log(self.name, self.model) if run else self._own_log
         if not log.design:
@@ -123,7 +123,7 @@ class LlmProxy(Proxy):
         """Nothing is tallied, since these rows go on to be predicted or played."""
         if not self.exact or set(self.personas.columns) - set(situations.rows.columns):
             return None
-        batch, count = _Batch(self, situations), len(situations.options)
+        batch, count = _PromptBatch(self, situations), len(situations.options)
         if len(batch.exact) < len(batch.scenes) or not self.exact:
             return None
         chances = [_pooled(batch.exact[scene], count) for scene in range(len(batch.scenes))]
@@ -148,13 +148,13 @@ class LlmProxy(Proxy):
         return mean, notes[answered.argmax(axis=0) * len(situations) + np.arange(len(situations))]
 
     def _read(self, situations: Situations) -> tuple[Floats, pl.DataFrame]:
-        batch = _Batch(self, situations)
+        batch = _PromptBatch(self, situations)
         rotations, samples = len(batch.layouts), self.asking.samples
         # Rotations come round first, so that they are balanced even with few samples.
         variants = [divmod(i, rotations) for i in range(samples)]
         rest = [scene for scene in range(len(batch.scenes)) if scene not in batch.exact]
         draws = [
-            Draw(scene, turn % len(self.templates), rotation, f"{self.seed}/{i}")
+            PromptDraw(scene, turn % len(self.templates), rotation, f"{self.seed}/{i}")
             for scene in rest
             for i, (turn, rotation) in enumerate(variants)
         ]
@@ -210,22 +210,22 @@ class LocalProxy(LlmProxy):
     kind = "hf"
 
 
-class _Batch:
+class _PromptBatch:
     """A batch's distinct scenes, and the distributions that could be had without sampling."""
 
     def __init__(self, proxy: LlmProxy, situations: Situations) -> None:
         self.proxy, self.options, self.log = proxy, situations.options, proxy.log
-        self.layouts = layouts_in(proxy.templates, self.options, proxy.reader.style)
+        self.layouts = layouts_in(proxy.templates, self.options, proxy.elicitor.style)
         self.scenes, self.scene_of_row = scenes_of(situations, proxy.templates)
         cells, self.cell_of_row = distinct_rows(situations.rows, columns.CELL)
         self.cells: list[Cell] = cells.select(columns.CELL).rows()
         self._describe(situations)
-        self.exact = proxy.reader.distributions(
+        self.exact = proxy.elicitor.distributions(
             self.scenes, self.options, self.log.usage, proxy.seed
         )
 
     def _describe(self, situations: Situations) -> None:
-        design, style = self.log.design, self.proxy.reader.style
+        design, style = self.log.design, self.proxy.elicitor.style
         traits = {name for name in situations.rows.columns if name.startswith("trait_")}
         design["personas"]["traits"] = sorted(traits.union(design["personas"]["traits"]))
         examples = design.setdefault("examples", {})
@@ -234,8 +234,8 @@ class _Batch:
                 scene, layout = self.scenes[self.scene_of_row[row]], self.layouts[0]
                 examples[self.cells[code]] = self.proxy.templates[0].fill(scene, layout, style)
 
-    def sample(self, draws: list[Draw]) -> list[Reading]:
-        readings = self.proxy.reader.samples(self.scenes, self.options, draws, self.log.usage)
+    def sample(self, draws: list[PromptDraw]) -> list[Elicited]:
+        readings = self.proxy.elicitor.samples(self.scenes, self.options, draws, self.log.usage)
         self.log.usage.warn(self.proxy.name)
         return readings
 
@@ -248,7 +248,7 @@ class _Batch:
             (self.cells[c], scene, rows) for (c, scene), rows in zip(pairs, counts, strict=True)
         ]
 
-    def tally(self, cell: Cell, readings: list[Reading], answers: int | None = None) -> None:
+    def tally(self, cell: Cell, readings: list[Elicited], answers: int | None = None) -> None:
         self.log.tally.add(cell, self.options, len(self.proxy.templates), readings, answers)
 
 
@@ -260,13 +260,13 @@ class _LlmPlayers(Players):
     def act(self, situations: Situations) -> Answers:
         assert situations.keys is not None
         batch, keys, count = (
-            _Batch(self.proxy, situations),
+            _PromptBatch(self.proxy, situations),
             situations.keys,
             len(situations.options),
         )
         chosen = np.full(len(situations), -1, dtype=np.int64)
         note_of_row = np.empty(len(situations), dtype=np.int64)
-        notes: list[Reading] = []
+        notes: list[Elicited] = []
         known = np.isin(batch.scene_of_row, list(batch.exact))
         for scene, members in groups_of(batch.scene_of_row[known]):
             rows, chances = np.flatnonzero(known)[members], _pooled(batch.exact[scene], count)
@@ -287,14 +287,14 @@ class _LlmPlayers(Players):
             batch.tally(batch.cells[code], [drawn[i] for i in members.tolist()])
         return Answers(chosen, _notes([*notes, *drawn])[note_of_row])
 
-    def _draws(self, batch: _Batch, rows: Ints, keys: Keys) -> list[Draw]:
+    def _draws(self, batch: _PromptBatch, rows: Ints, keys: Keys) -> list[PromptDraw]:
         paraphrases = keyed(keys, "paraphrase") % np.uint64(len(self.proxy.templates))
         rotations = keyed(keys, "rotation") % np.uint64(len(batch.layouts))
         parts = (batch.scene_of_row[rows], paraphrases, rotations, keys.astype(str))
-        return list(map(Draw, *(part.tolist() for part in parts)))
+        return list(map(PromptDraw, *(part.tolist() for part in parts)))
 
 
-def _pooled(readings: list[Reading], count: int) -> Floats:
+def _pooled(readings: list[Elicited], count: int) -> Floats:
     """One distribution from a scene's readings; NaN if none of them is an answer."""
     total, estimated = np.zeros(count), False
     for reading in readings:
@@ -312,7 +312,7 @@ def _pooled(readings: list[Reading], count: int) -> Floats:
     return np.asarray(total / total.sum())
 
 
-def _summary(readings: list[Reading]) -> Reading:
+def _summary(readings: list[Elicited]) -> Elicited:
     """The reading that speaks for a scene: an answer, if it got any."""
     first = next((r for r in readings if r.answer is not None), readings[0])
     if first.status == "planned":
@@ -322,7 +322,7 @@ def _summary(readings: list[Reading]) -> Reading:
     return first._replace(valid=float(np.mean([r.valid or 0.0 for r in readings])))
 
 
-def _notes(readings: list[Reading]) -> pl.DataFrame:
+def _notes(readings: list[Elicited]) -> pl.DataFrame:
     # With log-probabilities the text that the server drew is not the answer that is used.
     said = [r.reply if r.valid is None else None for r in readings]
     values = (

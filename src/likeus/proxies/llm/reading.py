@@ -13,14 +13,14 @@ from likeus.core.arrays import Floats
 from likeus.core.errors import InputError
 from likeus.core.options import Options
 from likeus.proxies.llm.calls import Call, Messages, Reply
-from likeus.proxies.llm.layout import Layout
+from likeus.proxies.llm.layout import OptionLayout
 from likeus.proxies.llm.logprobs import Scored, ServerScorer, score_locally
 from likeus.proxies.llm.model import LanguageModel
 from likeus.proxies.llm.parsing import is_refusal, read_answer, without_thinking
 from likeus.proxies.llm.prompts import Scene, Style, Template, layouts_in
-from likeus.proxies.llm.servers import Server
+from likeus.proxies.llm.servers import ModelServer
 from likeus.proxies.llm.settings import Asking, Method
-from likeus.proxies.llm.tally import MISSING, Reading
+from likeus.proxies.llm.tally import MISSING, Elicited
 from likeus.proxies.llm.usage import Usage
 
 TOKENS = {"answer": 64, "reasoning": 1024, "stated": 1024}
@@ -35,7 +35,7 @@ _OPENS_PROSE = re.compile(r"\s*(?:I|I['\u2019]\w+|Sorry|As|Unfortunately)")
 _OBJECT = re.compile(r"\{[^{}]*\}")
 
 
-class Draw(NamedTuple):
+class PromptDraw(NamedTuple):
     scene: int
     paraphrase: int
     rotation: int
@@ -43,10 +43,10 @@ class Draw(NamedTuple):
     """The same name with the same prompt is the same draw."""
 
 
-class Reader:
+class Elicitor:
     def __init__(self, model: LanguageModel, asking: Asking, templates: Sequence[Template]) -> None:
         self.model, self.asking, self.templates = model, asking, templates
-        self.fell_short = False
+        self.lacked_distribution = False
         """Whether a distribution has yet been sought and not got."""
         self._scorer: ServerScorer | None = None
 
@@ -65,14 +65,14 @@ class Reader:
 
     def distributions(
         self, scenes: Sequence[Scene], options: Options, usage: Usage, seed: int
-    ) -> dict[int, list[Reading]]:
+    ) -> dict[int, list[Elicited]]:
         """A reading for each paraphrase and rotation, of the scenes that need not be sampled."""
         if self.only_samples:
             return {}
         stated = self.asking.method == "stated"
         shown = layouts_in(self.templates, options, self.style)
         draws = [
-            Draw(scene, paraphrase, rotation, str(seed))
+            PromptDraw(scene, paraphrase, rotation, str(seed))
             for scene in range(len(scenes))
             for paraphrase in range(len(self.templates))
             for rotation in range(len(shown))
@@ -84,21 +84,21 @@ class Reader:
         each = len(self.templates) * len(shown)
         found = {scene: readings[scene * each : (scene + 1) * each] for scene in range(len(scenes))}
         auto = self.asking.method == "auto"
-        self.fell_short |= any(
-            reading.status in MISSING or (auto and reading.valid and not self._will_do(reading))
+        self.lacked_distribution |= any(
+            reading.status in MISSING or (auto and reading.valid and not self._is_reliable(reading))
             for reading in readings
         )
         if not auto:
             return found
-        return {scene: some for scene, some in found.items() if all(map(self._will_do, some))}
+        return {scene: some for scene, some in found.items() if all(map(self._is_reliable, some))}
 
     def samples(
-        self, scenes: Sequence[Scene], options: Options, draws: Sequence[Draw], usage: Usage
-    ) -> list[Reading]:
+        self, scenes: Sequence[Scene], options: Options, draws: Sequence[PromptDraw], usage: Usage
+    ) -> list[Elicited]:
         shown = layouts_in(self.templates, options, self.style)
         return self._written(scenes, shown, draws, usage, "sample", _sampled)
 
-    def _will_do(self, reading: Reading) -> bool:
+    def _is_reliable(self, reading: Elicited) -> bool:
         if self.model.provider == "hf":
             return reading.status in ("answered", "planned")
         least = max(LEAST_VALID, min(_share_of_prose(reading.reply), HALF))
@@ -106,16 +106,20 @@ class Reader:
         return enough and reading.guessed <= MOST_GUESSED
 
     def _scored(
-        self, scenes: Sequence[Scene], shown: Sequence[Layout], draws: list[Draw], usage: Usage
-    ) -> list[Reading]:
+        self,
+        scenes: Sequence[Scene],
+        shown: Sequence[OptionLayout],
+        draws: list[PromptDraw],
+        usage: Usage,
+    ) -> list[Elicited]:
         prompts = [
             (self.templates[p].fill(scenes[scene], shown[r], "answer"), shown[r])
             for scene, p, r, _ in draws
         ]
         ask = partial(self.model.ask, usage=usage, purpose="logprobs")
         backend, temperature = self.model.backend, self.asking.temperature
-        if isinstance(backend, Server):
-            self._scorer = self._scorer or ServerScorer(flexible=not backend.at_home)
+        if isinstance(backend, ModelServer):
+            self._scorer = self._scorer or ServerScorer(flexible=not backend.is_provider)
             scored = self._scorer.score(prompts, ask, temperature)
             if self._scorer.lists is False and self.asking.method == "logprobs":
                 raise InputError(
@@ -132,12 +136,12 @@ class Reader:
     def _written(
         self,
         scenes: Sequence[Scene],
-        shown: Sequence[Layout],
-        draws: Sequence[Draw],
+        shown: Sequence[OptionLayout],
+        draws: Sequence[PromptDraw],
         usage: Usage,
         method: Literal["sample", "stated"],
-        read: Callable[[str, Layout, str], int | Floats | None],
-    ) -> list[Reading]:
+        read: Callable[[str, OptionLayout, str], int | Floats | None],
+    ) -> list[Elicited]:
         """Ask, read, and ask again where there was no answer. A retry is a new draw."""
         asking, fixed_limit = self.asking, self.model.access.max_tokens
         limit = fixed_limit or TOKENS[self.style]
@@ -146,7 +150,7 @@ class Reader:
         def messages(scene: int, paraphrase: int, rotation: int) -> Messages:
             return self.templates[paraphrase].fill(scenes[scene], shown[rotation], self.style)
 
-        readings: dict[int, Reading] = {}
+        readings: dict[int, Elicited] = {}
         waiting, roomy = list(range(len(draws))), set()
         for tries in range(1, asking.retries + 2):
             calls = [
@@ -172,16 +176,16 @@ class Reader:
 
 
 def _reading(
-    draw: Draw, method: Method, answer: int | Floats | None, reply: Reply, tries: int = 1
-) -> Reading:
+    draw: PromptDraw, method: Method, answer: int | Floats | None, reply: Reply, tries: int = 1
+) -> Elicited:
     status: str = "answered" if answer is not None else reply.finish
     if status == "stop":
         said = without_thinking(reply.text)
         status = "empty" if not said else "refused" if is_refusal(said) else "unreadable"
-    return Reading(method, draw.paraphrase, draw.rotation, status, answer, reply, tries)
+    return Elicited(method, draw.paraphrase, draw.rotation, status, answer, reply, tries)
 
 
-def _from_scores(draw: Draw, scored: Scored, layout: Layout, question: str) -> Reading:
+def _from_scores(draw: PromptDraw, scored: Scored, layout: OptionLayout, question: str) -> Elicited:
     estimate, reply = scored
     valid = 0.0 if estimate is None else float(estimate.chances.sum())
     misread = 0.0
@@ -198,7 +202,7 @@ def _from_scores(draw: Draw, scored: Scored, layout: Layout, question: str) -> R
     return reading._replace(valid=min(valid, 1.0), guessed=min(estimate.guessed + misread, 1.0))
 
 
-def _false_start(text: str, layout: Layout, question: str) -> int | None:
+def _false_start(text: str, layout: OptionLayout, question: str) -> int | None:
     """The option that a reply starts with but does not choose, as in "60 for me, 40 for you"."""
     if (opening := layout.opening(text)) is None:
         return None
@@ -219,11 +223,11 @@ def _share_of_prose(reply: Reply) -> float:
 
 
 @lru_cache(maxsize=4096)
-def _sampled(text: str, layout: Layout, question: str) -> int | None:
+def _sampled(text: str, layout: OptionLayout, question: str) -> int | None:
     return read_answer(text, layout.readable, question)
 
 
-def _stated(text: str, layout: Layout, question: str) -> Floats | None:
+def _stated(text: str, layout: OptionLayout, question: str) -> Floats | None:
     """Shares of 100 or of 1. An unknown answer or a wrong total makes it all unreadable."""
     objects = _OBJECT.findall(without_thinking(text))
     try:

@@ -6,34 +6,34 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
-from likeus.proxies.llm.tally import Tally
+from likeus.proxies.llm.tally import AnswerTally
 from likeus.proxies.llm.usage import Usage
 
 if TYPE_CHECKING:
     from likeus.proxies.llm.local import LocalModel
     from likeus.proxies.llm.prices import Price
-    from likeus.proxies.llm.servers import Server
+    from likeus.proxies.llm.servers import ModelServer
     from likeus.proxies.llm.settings import Access
 
 
-class Model(Protocol):
+class LoggedModel(Protocol):
     """What a manifest or a dry run says of a language model."""
 
     spec: str
     access: "Access"
 
     @property
-    def backend(self) -> "Server | LocalModel": ...
+    def backend(self) -> "ModelServer | LocalModel": ...
 
     @property
     def price(self) -> "Price | None": ...
 
 
 @dataclass
-class Log:
-    model: Model
+class ModelLog:
+    model: LoggedModel
     usage: Usage = field(default_factory=Usage)
-    tally: Tally = field(default_factory=Tally)
+    tally: AnswerTally = field(default_factory=AnswerTally)
     design: dict[str, Any] = field(default_factory=dict)
     """How a proxy asked the model: its settings, prompts and personas."""
 
@@ -42,11 +42,11 @@ class Log:
 class Run:
     dry: bool = False
     """No call is made. Answers that the cache lacks are made up, only to let play go on."""
-    logs: dict[str, Log] = field(default_factory=dict)
+    logs: dict[str, ModelLog] = field(default_factory=dict)
 
-    def log(self, name: str, model: Model) -> Log:
+    def log(self, name: str, model: LoggedModel) -> ModelLog:
         if name not in self.logs:
-            self.logs[name] = Log(model)
+            self.logs[name] = ModelLog(model)
         return self.logs[name]
 
 

@@ -22,20 +22,20 @@ _OLLAMA = "fp_ollama"
 _OLLAMA_CONTEXT = 4096
 
 
-class Server:
+class ModelServer:
     """The SDK handles addresses, keys and connections. Its own retries are off: `meter` retries."""
 
-    home: ClassVar[str]
+    default_url: ClassVar[str]
     prefix: ClassVar[str]
     """Of the environment variables that the SDK's users know."""
     path: ClassVar[str]
 
     def __init__(self, model: str, access: Access) -> None:
         self.model, self.access = model, access
-        given = access.base_url or os.environ.get(f"{self.prefix}_BASE_URL") or self.home
+        given = access.base_url or os.environ.get(f"{self.prefix}_BASE_URL") or self.default_url
         self.address = given.rstrip("/")
-        self.at_home = urlsplit(self.address).hostname == urlsplit(self.home).hostname
-        self._dialect = Dialect(self._never_sent(), may_quieten=not access.reasoning)
+        self.is_provider = urlsplit(self.address).hostname == urlsplit(self.default_url).hostname
+        self._dialect = Dialect(self._never_sent(), may_skip_thinking=not access.reasoning)
         self.settled = False
 
     @property
@@ -81,8 +81,8 @@ class Server:
         """If the first reply shows thinking, switch it off; failing that, make room for it."""
         if not reply.thought or dialect.room:
             return None
-        if dialect.may_quieten and not dialect.quiet:
-            return replace(dialect, quiet=True)
+        if dialect.may_skip_thinking and not dialect.skips_thinking:
+            return replace(dialect, skips_thinking=True)
         if reply.finish == "cut off" and self.access.max_tokens is None:
             return replace(dialect, room=ROOM_TO_THINK)
         return None
@@ -121,7 +121,7 @@ class Server:
     @cached_property
     def _key(self) -> str:
         key = os.environ.get(self._key_name, "").strip()
-        if not key and (self.at_home or self.access.api_key_env):
+        if not key and (self.is_provider or self.access.api_key_env):
             raise InputError(f"there is no API key; set the environment variable {self._key_name}")
         if not (key.isascii() and key.isprintable()):
             raise InputError(f"{self._key_name} holds characters that no API key has")
@@ -162,11 +162,11 @@ class Server:
         raise NotImplementedError
 
 
-class OpenAiServer(Server):
-    home, prefix, path = "https://api.openai.com/v1", "OPENAI", "/chat/completions"
+class OpenAiServer(ModelServer):
+    default_url, prefix, path = "https://api.openai.com/v1", "OPENAI", "/chat/completions"
 
     def _never_sent(self) -> frozenset[str]:
-        return frozenset({"top_k", "min_p", "chat_template_kwargs"} if self.at_home else ())
+        return frozenset({"top_k", "min_p", "chat_template_kwargs"} if self.is_provider else ())
 
     def _sdk(self) -> tuple[ModuleType, Any, str]:
         import openai
@@ -194,8 +194,8 @@ class OpenAiServer(Server):
         )
 
 
-class AnthropicServer(Server):
-    home, prefix, path = "https://api.anthropic.com", "ANTHROPIC", "/v1/messages"
+class AnthropicServer(ModelServer):
+    default_url, prefix, path = "https://api.anthropic.com", "ANTHROPIC", "/v1/messages"
 
     def _never_sent(self) -> frozenset[str]:
         # This API has no such fields, or truncates nothing unless it is given them.

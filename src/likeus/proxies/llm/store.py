@@ -23,7 +23,7 @@ _TABLES = f"""
 """
 
 
-class Store:
+class ReplyStore:
     """Safe for threads and for processes. Each write is committed before it returns."""
 
     def __init__(self, path: Path) -> None:

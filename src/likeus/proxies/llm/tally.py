@@ -21,7 +21,7 @@ MISSING = ("refused", "cut off", "unreadable", "empty")
 CHANCE_DRAWS = 200
 
 
-class Reading(NamedTuple):
+class Elicited(NamedTuple):
     """What one prompt gave."""
 
     method: Method
@@ -39,7 +39,7 @@ class Reading(NamedTuple):
 
 
 @dataclass
-class _Sums:
+class _AnswerCounts:
     """Answers by paraphrase, rotation and option."""
 
     weights: Floats
@@ -55,10 +55,10 @@ class _CellTally:
     valid: float = 0.0
     guessed: float = 0.0
     unanswered: int = 0
-    sums: dict[Options, _Sums] = field(default_factory=dict)
+    sums: dict[Options, _AnswerCounts] = field(default_factory=dict)
 
 
-class Tally:
+class AnswerTally:
     def __init__(self) -> None:
         self._cells: dict[Cell, _CellTally] = defaultdict(_CellTally)
 
@@ -67,13 +67,13 @@ class Tally:
         cell: Cell,
         options: Options,
         paraphrases: int,
-        readings: list[Reading],
+        readings: list[Elicited],
         answers: float | None = None,
     ) -> None:
         """Readings that together stand for `answers` answers, or for one each."""
         tally = self._cells[cell]
         if options not in tally.sums:
-            tally.sums[options] = _Sums(
+            tally.sums[options] = _AnswerCounts(
                 np.zeros((paraphrases, len(layouts(options)), len(options)))
             )
         sums = tally.sums[options]
@@ -147,7 +147,7 @@ def _mean(measures: list[_Measure]) -> tuple[float, float] | None:
     return float(value), float(by_chance)
 
 
-def _first_place(options: Options, sums: _Sums) -> _Measure:
+def _first_place(options: Options, sums: _AnswerCounts) -> _Measure:
     """How much more often an option is chosen when it is listed first than when it is not."""
     by_rotation = sums.weights.sum(axis=0)
     used = np.flatnonzero(by_rotation.sum(axis=1))
@@ -164,7 +164,7 @@ def _first_place(options: Options, sums: _Sums) -> _Measure:
     return _against_chance(gain, by_rotation[used], sums.sampled)
 
 
-def _paraphrase_change(options: Options, sums: _Sums) -> _Measure:
+def _paraphrase_change(options: Options, sums: _AnswerCounts) -> _Measure:
     """The mean distance between two paraphrases' answers, from 0 to 1.
 
     It is the Wasserstein distance as a share of the range on a scale, and else total variation.

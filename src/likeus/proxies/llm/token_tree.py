@@ -9,7 +9,7 @@ import numpy as np
 
 from likeus.core.arrays import Floats
 from likeus.proxies.llm.calls import Reply
-from likeus.proxies.llm.layout import Layout, folded
+from likeus.proxies.llm.layout import OptionLayout, folded
 
 Top = list[tuple[str, float]]
 CLOSE_ENOUGH = 0.01
@@ -20,7 +20,7 @@ _END = re.compile(r"|<[|\uff5c].*[|\uff5c]>|</s>|<eos>|<end_of_turn>|\n.*", re.D
 _WHOLE_TOKEN = re.compile(r"\d{1,3}")
 
 
-class Estimate(NamedTuple):
+class OptionChances(NamedTuple):
     chances: Floats
     """Of a reply that is each option. Their sum is the share on valid options."""
     guessed: float = 0.0
@@ -65,7 +65,7 @@ class Walk:
     """
 
     def __init__(
-        self, layout: Layout, lists: Mapping[str, Top], temperature: float, to_the_end: bool
+        self, layout: OptionLayout, lists: Mapping[str, Top], temperature: float, to_the_end: bool
     ) -> None:
         self.layout, self.temperature, self.to_the_end = layout, temperature, to_the_end
         self.found = np.zeros(len(layout.options))
@@ -99,7 +99,7 @@ class Walk:
             left -= self.open[start]
         return chosen[:BRANCHES_AT_ONCE]
 
-    def estimate(self) -> Estimate:
+    def estimate(self) -> OptionChances:
         """An option that no list shows is below the last entry, and not impossible."""
         chances, guessed = self.found.copy(), 0.0
         for start, chance in self.open.items():
@@ -116,7 +116,7 @@ class Walk:
                 each = min(chance * min(valid, 1.0) / len(unseen), ceiling)
                 chances[unseen] += each
                 guessed += each * len(unseen)
-        return Estimate(chances, guessed / (chances.sum() or 1.0), not self.to_the_end)
+        return OptionChances(chances, guessed / (chances.sum() or 1.0), not self.to_the_end)
 
     def _is_whole_number(self, start: str) -> bool:
         text, labels = folded(start), self.layout.options.labels

@@ -47,9 +47,6 @@ class Usage:
             self.caveats.update(caveats)
         self.served.discard("")
 
-    def plan(self, purpose: str, calls: Iterable[tuple[bytes, Call]]) -> None:
-        self.planned[purpose].update(calls)
-
     def warn(self, name: str) -> None:
         for caveat in sorted(self.caveats - self._warned):
             warn(f"{name}: {caveat}")
