@@ -87,7 +87,7 @@ def _parameter(option: Option, heading: str, flags: Collection[str]) -> inspect.
         option.name,
         inspect.Parameter.KEYWORD_ONLY if named else inspect.Parameter.POSITIONAL_ONLY,
         default=option.default,
-        annotation=Annotated[kind, settings],
+        annotation=Annotated[kind | None, settings],
     )
 
 

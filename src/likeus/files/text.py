@@ -11,14 +11,14 @@ _EAST_ASIAN = ("cp932", "gb18030", "cp949", "big5hkscs")
 MAX_BYTES = 10 * 2**20
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, what: str = "") -> str:
     """A file that people write by hand, such as a study or a prompt, with plain line ends."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over the limit of 10 MiB for a file of this kind.")
         return re.sub(r"\r\n?", "\n", decode(path.read_bytes(), str(path)))
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        raise InputError(f"Cannot read {what}{path}: {error.strerror}.") from None
 
 
 def decode(content: bytes, name: str) -> str:

@@ -58,7 +58,7 @@ class Template:
         """From a file, or from text that holds {question} itself."""
         if isinstance(given, str) and "{question}" in given:
             return cls(given).checked("The prompt")
-        return cls(read_text(Path(given))).checked(str(given))
+        return cls(read_text(Path(given), "the prompt ")).checked(str(given))
 
     def checked(self, where: str) -> "Template":
         for name in self.names:
