@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from likeus.cli.signatures import REQUIRED, Option, class_options, function_options
+from likeus.cli.signatures import REQUIRED, Option, class_options, function_options, summary
 from likeus.core.errors import InputError
 
 COLUMNS = {"Your own table": ["files.tables.names:ColumnNames"]}
@@ -46,10 +46,10 @@ REQUIRED_IN_A_SHELL = {("fit", "out")}
 
 def command(name: str, run: Callable[[str, dict[str, Any]], None]) -> Callable[..., None]:
     """A function for Cyclopts, which hands `run` the arguments that were given, by name."""
-    summary, public = function_options(f"api.{name}", name)
+    public = function_options(f"api.{name}", name)
     own = [
         replace(option, default=REQUIRED) if (name, option.name) in REQUIRED_IN_A_SHELL else option
-        for option in (*public, *function_options(f"cli.commands.{name}", "show")[1])
+        for option in (*public, *function_options(f"cli.commands.{name}", "show"))
         if (name, option.name) not in PYTHON_ONLY
     ]
     headed = [(option, "Parameters") for option in own]
@@ -66,7 +66,7 @@ def command(name: str, run: Callable[[str, dict[str, Any]], None]) -> Callable[.
                 given[option.name] = _assignments(given[option.name], option.name)
         run(name, given)
 
-    call.__name__, call.__doc__ = name, summary
+    call.__name__, call.__doc__ = name, summary(f"api.{name}", name)
     call.__annotations__ = {key: p.annotation for key, p in signature.parameters.items()}
     call.__signature__ = signature  # type: ignore[attr-defined]
     return call

@@ -21,11 +21,12 @@ from cyclopts import (
 from likeus.cli.commands import run
 from likeus.cli.flags import COMMANDS, command
 from likeus.cli.output import tell
+from likeus.cli.signatures import summary
 from likeus.core.errors import LOGGER, InputError, LikeusWarning, RunStopped
 
 
 def build_app(arguments: Sequence[str] = ()) -> App:
-    """With only the command that `arguments` name, or else with all."""
+    """Only the command that `arguments` name gets its flags, which keeps the start quick."""
     app = App(
         name="likeus",
         help="Stand-ins for human participants, measured against real people.",
@@ -34,8 +35,11 @@ def build_app(arguments: Sequence[str] = ()) -> App:
         help_format="plaintext",
         result_action="return_value",
     )
-    for name in COMMANDS.keys() & arguments[:1] or COMMANDS:
-        app.command(command(name, run))
+    if named := next((word for word in arguments if word in COMMANDS), None):
+        app.command(command(named, run))
+    if named is None or named != arguments[0]:
+        for name in sorted(COMMANDS.keys() - {named}):
+            app.command(App(name=name, help=summary(f"api.{name}", name)))
     return app
 
 

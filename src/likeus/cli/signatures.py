@@ -30,8 +30,12 @@ class Option:
     repeats: Literal["Sequence", "Mapping", None]
 
 
-def function_options(module: str, name: str) -> tuple[str, list[Option]]:
-    """A function's summary line, and the parameters that its `Args` describe."""
+def summary(module: str, name: str) -> str:
+    return (ast.get_docstring(_definitions(module)[name]) or "").partition("\n")[0]
+
+
+def function_options(module: str, name: str) -> list[Option]:
+    """The parameters that a function's `Args` describe."""
     function = _definitions(module)[name]
     assert isinstance(function, ast.FunctionDef)
     docstring = docstring_parser.google.parse(ast.get_docstring(function) or "")
@@ -39,7 +43,7 @@ def function_options(module: str, name: str) -> tuple[str, list[Option]]:
     given = function.args
     defaults = [*[None] * (len(given.args) - len(given.defaults)), *given.defaults]
     parameters = zip([*given.args, *given.kwonlyargs], [*defaults, *given.kw_defaults], strict=True)
-    return docstring.short_description or "", [
+    return [
         _option(parameter.arg, parameter.annotation, default, helps[parameter.arg], REQUIRED)
         for parameter, default in parameters
         if parameter.arg in helps

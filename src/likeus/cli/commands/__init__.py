@@ -19,7 +19,7 @@ def run(name: str, given: dict[str, Any]) -> None:
     from likeus.proxies.llm.run import recording
 
     module = importlib.import_module(f"{__name__}.{name}")
-    for_show = {option.name for option in function_options(f"cli.commands.{name}", "show")[1]}
+    for_show = {option.name for option in function_options(f"cli.commands.{name}", "show")}
     public = getattr(likeus, name)
     arguments = _defaults(public) | _defaults(module.show) | given
     call = getattr(module, "call", public)
