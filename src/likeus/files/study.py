@@ -193,14 +193,13 @@ def _task(entry: _Entry, folder: Path, where: str) -> Task:
         if slip := own.slip():
             raise InputError(f"{where}: {slip}")
         return own
-    task: Task
     if (file := folder / at_home(entry.name)).suffix.lower() in registry().task_files:
-        task = registry().task_files[file.suffix.lower()](read_text(file), str(file))
-        return task.with_parameters(values, where)
+        read: Task = registry().task_files[file.suffix.lower()](read_text(file), str(file))
+        return read.with_parameters(values, where)
     if entry.name.endswith(".py"):
         raise InputError(f"{where}: name the class too, as in {entry.name}:MyGame.")
     if entry.name in registry().tasks:
-        task = registry().tasks[entry.name].parse(values, where, _Entry.model_fields)
+        task: Task = registry().tasks[entry.name].parse(values, where, _Entry.model_fields)
         return task
     if values.keys() & {"items", "item", "stimulus", "introduction"}:
         return Questionnaire.parse({**values, "title": entry.name}, where)

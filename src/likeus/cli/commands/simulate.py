@@ -9,7 +9,8 @@ from likeus.cli.output import deliver, tell
 
 def call(**arguments: Any) -> pl.DataFrame:
     """Rows that go to a file are not printed, so they need not stay in memory."""
-    return simulate(**arguments | {"stream": arguments["out"] is not None})
+    arguments["stream"] = arguments["out"] is not None
+    return simulate(**arguments)
 
 
 def show(rows: pl.DataFrame, out: Path | None, chat: Path | None) -> None:

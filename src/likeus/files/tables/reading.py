@@ -96,7 +96,8 @@ def read_table(
     named = {m: name for m, name in layout.columns.items() if not (counts and m == "weight")}
     sheet = layout.sheet
     about = (sheet.origin, label, sheet.read_probs, named, flags, rules, layout.group_doubt)
-    return Table(*standardise(layout), *about)
+    as_given, rows = standardise(layout)
+    return Table(as_given, rows, *about)
 
 
 def read_frame(source: TableLike, usual: Sequence[str] = ()) -> tuple[pl.DataFrame, Origin]:
