@@ -9,7 +9,7 @@ import polars as pl
 from likeus.core.arrays import Keys
 from likeus.core.options import Options
 from likeus.core.task import State, Task
-from likeus.engine.rl.pools import Holders, Pools, Standing
+from likeus.engine.rl.pools import Holders, Pools, PoolStatus
 from likeus.engine.rl.seats import FRAMES_PER_SECOND, CompiledGame, Kit, Labels, Numbers, kit_of
 from likeus.engine.standin import StandIn
 
@@ -18,7 +18,7 @@ class Episode:
     """It pauses whenever a learner must move."""
 
     state: State
-    standing: Standing
+    status: PoolStatus
 
     def __init__(self, task: Task) -> None:
         self.task = task
@@ -29,15 +29,15 @@ class Episode:
 
     @property
     def offered(self) -> dict[int, Options]:
-        return self.standing.offered
+        return self.status.offered
 
     @property
     def finished(self) -> bool:
-        return not self.standing.offered
+        return not self.status.offered
 
     def collect(self, seat: int | None) -> float:
         """What a seat, or the task's own agent, has earned since it last collected."""
-        return self.standing.earned.pop(seat, 0.0)
+        return self.status.earned.pop(seat, 0.0)
 
     def play(self, labels: Labels) -> None:
         """Answer for the learners' seats. A label that is not on offer is a missing answer."""
@@ -63,14 +63,14 @@ class TableEpisode(Episode):
 
     def among(self, pools: Pools, pool: int) -> "TableEpisode":
         self.pools, self.pool = pools, pool
-        self.state, self.standing = pools.state, pools.standings[pool]
+        self.state, self.status = pools.state, pools.statuses[pool]
         return self
 
     def play(self, labels: Labels) -> None:
         self.pools.play({self.pool: labels})
 
     def question(self, seat: int) -> str:
-        return self.task.question(self.standing.seen[seat])
+        return self.task.question(self.status.seen[seat])
 
     def decisions(self) -> pl.DataFrame:
         return self.pools.decisions(self.pool)
@@ -83,16 +83,16 @@ class CompiledEpisode(Episode):
         super().__init__(task)
         game.restart(key)
         self._game, self._holders, self._key = game, holders, key
-        self.state, self.standing = game.state, Standing(game.offered())
+        self.state, self.status = game.state, PoolStatus(game.offered())
         self._replay: Pools | None = None
         self._unreplayed: list[Labels] = []
         self._observe(self.state)
-        self._run_on()
+        self._play_standins()
 
     def play(self, labels: Labels) -> None:
         self._unreplayed.append(labels)
         self._resolve(labels)
-        self._run_on()
+        self._play_standins()
 
     def question(self, seat: int) -> str:
         return self._game.question(seat)
@@ -103,14 +103,14 @@ class CompiledEpisode(Episode):
             self._replay.play({0: self._unreplayed.pop(0)})
         return self._replay.decisions(0)
 
-    def _run_on(self) -> None:
-        while self.standing.waits_for_no_learner(self._holders):
+    def _play_standins(self) -> None:
+        while self.status.only_standins_move(self._holders):
             self._resolve({})
 
     def _resolve(self, labels: Labels) -> None:
         for seat, reward in enumerate(self._game.advance(labels)):
-            self.standing.earn(seat, reward)
-        self.standing.offered = self._game.offered()
+            self.status.earn(seat, reward)
+        self.status.offered = self._game.offered()
         self._observe(self.state)
 
 
@@ -138,7 +138,7 @@ def film(task: Task, kit: Kit, players: Sequence[StandIn], key: Keys) -> bytes:
     from PIL import Image
 
     states: list[State] = []
-    Pools(task, players, key, watcher=lambda now: states.append(copy.deepcopy(now)))
+    Pools(task, players, key, on_turn=lambda now: states.append(copy.deepcopy(now)))
     frames = [Image.fromarray(each) for each in map(kit.frame, states, [None, *states])]
     gif = io.BytesIO()
     pause = [1000 // FRAMES_PER_SECOND] * (len(frames) - 1) + [1000]

@@ -23,7 +23,7 @@ Holders = Sequence[StandIn | None]
 
 
 @dataclass
-class Standing:
+class PoolStatus:
     """Where one pool has got to, by seat. The seat None is the task's own agent."""
 
     offered: dict[int, Options] = field(default_factory=dict)
@@ -38,7 +38,7 @@ class Standing:
         if isinstance(paid, int | float) and not math.isnan(paid):
             self.earned[seat] = self.earned.get(seat, 0.0) + paid
 
-    def waits_for_no_learner(self, holders: Holders) -> bool:
+    def only_standins_move(self, holders: Holders) -> bool:
         return bool(self.offered) and all(holders[seat] for seat in self.offered)
 
 
@@ -51,11 +51,11 @@ class Pools:
         holders: Holders,
         keys: Keys,
         hosted: bool = False,
-        watcher: Callable[[State], None] | None = None,
+        on_turn: Callable[[State], None] | None = None,
     ) -> None:
-        self.task, self.holders, self._watcher = task, holders, watcher
+        self.task, self.holders, self._on_turn = task, holders, on_turn
         self._host = task if hosted and isinstance(task, Hosting) else None
-        self.state, self.standings = task.start(keys), [Standing() for _ in keys]
+        self.state, self.statuses = task.start(keys), [PoolStatus() for _ in keys]
         people = person_keys(keys[:, None], np.arange(len(holders))).ravel()
         standins = list({id(held): held for held in holders if held}.values())
         places = {id(held): place for place, held in enumerate(standins)}
@@ -69,13 +69,13 @@ class Pools:
         rulebook |= Rulebook.of([task])
         self._room = Room([standin.proxy for standin in standins], people, rulebook, traits)
         self._open(list(range(len(keys))))
-        self._survey()
-        self._run_on()
+        self._refresh()
+        self._play_standins()
 
     def play(self, answers: Mapping[int, Labels]) -> None:
         """Answer for the learners of some pools. A label that is not on offer is missing."""
         self._resolve(answers)
-        self._run_on()
+        self._play_standins()
 
     def decisions(self, pool: int) -> pl.DataFrame:
         who, rows = self._room.journal.rows()
@@ -83,9 +83,9 @@ class Pools:
         rows = rows.with_columns(seat=seats) if len(seats) else rows
         return rows.filter(pools == pool).drop("proxy", strict=False)
 
-    def _run_on(self) -> None:
+    def _play_standins(self) -> None:
         while not self._host and (
-            idle := [p for p in self._pools if self.standings[p].waits_for_no_learner(self.holders)]
+            idle := [p for p in self._pools if self.statuses[p].only_standins_move(self.holders)]
         ):
             self._resolve({pool: {} for pool in idle})
 
@@ -108,19 +108,19 @@ class Pools:
             self._open(pools)
         match, chosen = self._match, {}
         for place, number in enumerate(match.turn["seat"].to_list()):
-            pool, seat = self._whose(number)
+            pool, seat = self._locate(number)
             if self.holders[seat] is None:
-                options, label = self.standings[pool].offered[seat], answers[pool].get(seat)
+                options, label = self.statuses[pool].offered[seat], answers[pool].get(seat)
                 chosen[place] = -1 if label is None else options.index(label)
         if chosen:
             match.answer(np.array(list(chosen)), np.array(list(chosen.values())))
         self._room.act(match, self._seating)
-        self._hear(self._room.advance(match, self._seating))
-        self._keep(match.state)
-        self._survey()
+        self._record(self._room.advance(match, self._seating))
+        self._write_back(match.state)
+        self._refresh()
 
-    def _keep(self, part: State) -> None:
-        if len(self._pools) == len(self.standings):
+    def _write_back(self, part: State) -> None:
+        if len(self._pools) == len(self.statuses):
             self.state.update(part)
             return
         for name, values in part.items():
@@ -128,31 +128,31 @@ class Pools:
             whole = self.state[name].astype(np.result_type(self.state[name], values), copy=False)
             whole[self._pools], self.state[name] = values, whole
 
-    def _hear(self, step: Step) -> None:
+    def _record(self, step: Step) -> None:
         outcomes = [] if step.outcomes is None else step.outcomes.rows(named=True)
         for row in (*step.rows[["seat", "choice"]].rows(named=True), *outcomes):
-            pool, seat = self._whose(row.pop("seat"))
-            standing = self.standings[pool]
-            standing.news.setdefault(seat, {}).update(row)
-            standing.earn(seat, row.get("outcome_payoff"))
-            standing.earn(None, row.get("outcome_agent_payoff"))
+            pool, seat = self._locate(row.pop("seat"))
+            status = self.statuses[pool]
+            status.news.setdefault(seat, {}).update(row)
+            status.earn(seat, row.get("outcome_payoff"))
+            status.earn(None, row.get("outcome_agent_payoff"))
 
-    def _survey(self) -> None:
+    def _refresh(self) -> None:
         match = self._match
         for pool in self._pools:
-            self.standings[pool].offered, self.standings[pool].seen = {}, {}
+            self.statuses[pool].offered, self.statuses[pool].seen = {}, {}
         for place, row in enumerate(match.turn.rows(named=True)):
-            pool, seat = self._whose(row["seat"])
-            self.standings[pool].offered[seat] = match.option_sets[match.option_set[place]]
-            self.standings[pool].seen[seat] = row
+            pool, seat = self._locate(row["seat"])
+            self.statuses[pool].offered[seat] = match.option_sets[match.option_set[place]]
+            self.statuses[pool].seen[seat] = row
         if self._host:
             known = self._host.agent_sees(match.state).rows(named=True)
             for pool, row in zip(self._pools, known, strict=True):
-                self.standings[pool].seen[None] = row
-        if self._watcher:
-            self._watcher(self.state)
+                self.statuses[pool].seen[None] = row
+        if self._on_turn:
+            self._on_turn(self.state)
 
-    def _whose(self, seat: int) -> tuple[int, int]:
+    def _locate(self, seat: int) -> tuple[int, int]:
         """The pool, and the seat within it, of a seat in the open match."""
         place, seat = divmod(seat, len(self.holders))
         return self._pools[place], seat

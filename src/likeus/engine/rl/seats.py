@@ -1,6 +1,6 @@
 """What the reinforcement learning environments share: keys, seats, and what a task may supply."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -22,15 +22,11 @@ Numbers = NDArray[np.float32]
 Frame = NDArray[np.uint8]
 Labels = Mapping[int | None, str]
 """The learners' answers, by seat. The seat None is the task's own agent."""
+Observer = Callable[[State], Numbers]
+"""What each seat of one pool gets to see. It is called once for each turn."""
 FRAMES_PER_SECOND = 4
 AGENT = "agent"
 """The role of a player whom the task keeps inside its own rules, such as an adviser."""
-
-
-class Observer(Protocol):
-    """What each seat of one pool gets to see, as numbers. It is called once for each turn."""
-
-    def __call__(self, state: State) -> Numbers: ...
 
 
 class CompiledGame(Protocol):
@@ -50,7 +46,7 @@ class CompiledGame(Protocol):
 
 
 class Kit(Protocol):
-    """What a task's `kit` supplies in place of the general ways."""
+    """What a task's `kit` supplies in place of play through tables."""
 
     actions: tuple[str, ...]
     observation_size: int

@@ -21,8 +21,8 @@ from likeus.engine.rl.episode import Episode
 from likeus.engine.rl.seats import Hosting, Numbers, kit_of
 
 TRIAL_POOLS = 96
-MOST_TRIAL_TURNS = 60
-MOST_CATEGORIES = 24
+MAX_TRIAL_TURNS = 60
+MAX_CATEGORIES = 24
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -53,8 +53,8 @@ class Interface:
         """What is seen now, the last answer and what came of it. Absent values are 0."""
         if seat is not None and episode.numbers is not None:
             return np.array(episode.numbers[seat])
-        standing = episode.standing
-        return self._encode({**standing.news.get(seat, {}), **standing.seen.get(seat, {})})
+        status = episode.status
+        return self._encode({**status.news.get(seat, {}), **status.seen.get(seat, {})})
 
     def mask(self, episode: Episode, seat: int | None) -> NDArray[np.int8]:
         """1 for each action on offer. Where nothing is asked, any action will do."""
@@ -115,7 +115,7 @@ def _trial(task: Task, seat: int) -> tuple[pl.DataFrame, list[Options]]:
     match = Match(task, keyed("trial", np.arange(TRIAL_POOLS)))
     alike = np.array([role == task.seats[seat] for role in task.seats])
     parts, offered = [], dict[Options, None]()
-    for turn in range(MOST_TRIAL_TURNS):
+    for turn in range(MAX_TRIAL_TURNS):
         if match.finished:
             break
         pools, places = np.divmod(match.turn["seat"].to_numpy(), len(alike))
@@ -142,6 +142,6 @@ def _features(rows: pl.DataFrame) -> tuple[tuple[str, str | None], ...]:
         values: Sequence[Any] = column.drop_nulls().unique().sort().to_list()
         if column.dtype != pl.String or None not in map(number_in, values):
             found += [(column.name, None)] * (bool(values) and not column.dtype.is_nested())
-        elif len(values) <= MOST_CATEGORIES:
+        elif len(values) <= MAX_CATEGORIES:
             found += [(column.name, value) for value in values]
     return tuple(found)

@@ -27,7 +27,7 @@ class TaskVectorEnv(SyncVectorEnv):
         self._source = env.source
         self._seeds = np.array([secrets.randbits(63) for _ in range(games)], dtype=np.uint64)
         self._begun = np.zeros(games, dtype=np.int64)
-        self._dealt: list[dict[int, TableEpisode]] = [{} for _ in range(games)]
+        self._opened: list[dict[int, TableEpisode]] = [{} for _ in range(games)]
 
     def reset(
         self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
@@ -39,7 +39,7 @@ class TaskVectorEnv(SyncVectorEnv):
             raise InputError(f"Give one seed, or one for each of the {count} games.")
         for game, own in enumerate(seeds):
             if chosen[game] and own is not None:
-                self._seeds[game], self._begun[game], self._dealt[game] = own % 2**64, 0, {}
+                self._seeds[game], self._begun[game], self._opened[game] = own % 2**64, 0, {}
         return super().reset(options=options)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
@@ -57,18 +57,18 @@ class TaskVectorEnv(SyncVectorEnv):
 
     def next_episode(self, game: int) -> Episode:
         number = int(self._begun[game])
-        if number not in self._dealt[game]:
-            undealt = np.array([number not in dealt for dealt in self._dealt])
-            games = np.flatnonzero(undealt & (self._begun <= number))
+        if number not in self._opened[game]:
+            unopened = np.array([number not in opened for opened in self._opened])
+            games = np.flatnonzero(unopened & (self._begun <= number))
             keys = episode_keys(self._seeds[games], np.full(len(games), number))
             for other, episode in zip(games, self._source.open_together(keys), strict=True):
-                self._dealt[other][number] = episode
+                self._opened[other][number] = episode
         self._begun[game] += 1
-        return self._dealt[game].pop(number)
+        return self._opened[game].pop(number)
 
 
 class _Member(TaskEnv):
-    """One game, which only reports: the vector environment deals its episodes and plays them."""
+    """One game, which only reports: the vector environment opens its episodes and plays them."""
 
     def __init__(self, env: TaskEnv, vector: TaskVectorEnv, game: int) -> None:
         vars(self).update(vars(env), metadata=copy.copy(env.metadata))

@@ -10,11 +10,10 @@ from likeus.core.arrays import Bools, Floats, Ints, Keys
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError
 from likeus.core.proxy import NeedsData, Proxy, ProxyRequest, checked_predict
-from likeus.core.seeding import generator
 from likeus.core.situations import Situations
 from likeus.domains.staghunt.minds.perception import Singles, View
 from likeus.domains.staghunt.minds.recall import Moments, moments_in, moments_of, numbered
-from likeus.domains.staghunt.proxies.network import BATCH, Network, softmax
+from likeus.domains.staghunt.proxies.network import Network, softmax
 from likeus.domains.staghunt.proxies.policies import Policy, allowed
 from likeus.domains.staghunt.rules.task import GridStagHunt
 from likeus.domains.staghunt.rules.world import MOVES, SHIFTS, STAY, Cells, Ground, Rules
@@ -23,14 +22,12 @@ from likeus.engine.standin import StandIn
 from likeus.files.study import Study
 
 HIDDEN = (32, 32)
-HARES_HEEDED = 3
+NEAREST_HARES = 3
 FEATURES = 41
-STRAYING = 0.2
-"""How often a teacher is led off its path, so that the copy also learns to find its way back."""
-PASSES = 30
-MOST_STEPS = 12_000
-DECAY_ROWS = 2500.0
-"""Single answers are noisy, so for them the weight decay is this over the number of rows."""
+EXPLORATION = 0.2
+"""The share of random moves, so that the copy also sees states that the teacher would avoid."""
+PENALTY_ON_PROBABILITIES, PENALTY_ON_ANSWERS = 0.01, 10.0
+"""On the network's weights. Single answers are noisier than a teacher's probabilities."""
 
 
 @dataclass(frozen=True)
@@ -72,18 +69,17 @@ class Imitation(Policy):
             raise InputError("imitation learns from rows of stag-hunt-grid, and there are none.")
         chosen = np.eye(len(MOVES))[numbered(history.rows["choice"])]
         targets = [chosen[moments.positions] for moments in found]
-        self.learn(Lessons(found, targets), min(DECAY_ROWS / sum(map(len, targets)), 1))
+        self.learn(Lessons(found, targets), PENALTY_ON_ANSWERS)
 
-    def learn(self, lessons: Lessons, decay: float = 0.02) -> Self:
+    def learn(self, lessons: Lessons, penalty: float = PENALTY_ON_PROBABILITIES) -> Self:
         features = np.concatenate(
             [move_features(m.task.rules, m.task.ground, m.view) for m in lessons.moments]
         )
-        legal = np.concatenate([allowed(m.task.ground, m.view) for m in lessons.moments])
-        random, rows = generator(self.seed, "imitation"), len(features)
-        self.network = Network.random((FEATURES, *HIDDEN, 1), random)
-        steps = int(np.clip(PASSES * rows // BATCH, 200, MOST_STEPS))
+        legal = np.concatenate([allowed(m.task.ground, m.view) for m in lessons.moments]) > 0
         targets = np.concatenate(lessons.targets)
-        self.network.learn_to_rank(features, legal, targets, steps, decay, random)
+        # Over that of the likeliest move, a probability does not depend on how many moves tie.
+        rates = targets / targets.max(axis=1, keepdims=True)
+        self.network = Network.fit(features[legal], rates[legal], HIDDEN, penalty, self.seed)
         return self
 
     def chances(self, rules: Rules, ground: Ground, view: View) -> Floats:
@@ -114,7 +110,7 @@ def lessons_from(teacher: StandIn, task: GridStagHunt, games: int, seed: int) ->
 class Tutor(Proxy):
     """Plays as a teacher does, and keeps what it was asked and what it answered."""
 
-    def __init__(self, teacher: Proxy, straying: float = STRAYING) -> None:
+    def __init__(self, teacher: Proxy, straying: float = EXPLORATION) -> None:
         self.teacher, self.straying, self.lessons = teacher, straying, Lessons([], [])
         self.people: list[Ints] = []
         """Who made each move of the lessons."""
@@ -140,7 +136,7 @@ def move_features(rules: Rules, ground: Ground, view: View) -> Singles:
     kinds = (
         (1, rules.hunters, 1),
         (rules.hunters, first_hare, 1),
-        (first_hare, None, HARES_HEEDED),
+        (first_hare, None, NEAREST_HARES),
     )
     pieces = np.hstack([_nearest(ground, here, view.scenes[:, a:b], n) for a, b, n in kinds])
     seen, steps = pieces >= 0, ground.steps[here, pieces]

@@ -1,5 +1,6 @@
-"""A small tanh network in NumPy, so that a saved policy needs neither torch nor a pickle."""
+"""A small tanh network. scikit-learn or torch fits it; it is saved and run as plain arrays."""
 
+import warnings
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self
@@ -7,10 +8,13 @@ from typing import Any, Self
 import numpy as np
 
 from likeus.core.arrays import Floats
+from likeus.core.seeding import generator
 from likeus.domains.staghunt.minds.perception import Singles
 
-BATCH = 128
-LEARNING_RATE = 0.01
+EPOCHS = 30
+MIN_STEPS, MAX_STEPS = 300, 6_000
+LEARNING_RATES = (0.02, 0.005, 0.001)
+"""Each is used for an equal share of the epochs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,42 +23,48 @@ class Network:
     biases: list[Singles]
 
     @classmethod
-    def random(cls, sizes: tuple[int, ...], random: np.random.Generator) -> Self:
-        weights = [random.standard_normal(shape) / np.sqrt(shape[0]) for shape in pairwise(sizes)]
-        biases = [np.zeros(size, dtype=np.float32) for size in sizes[1:]]
-        return cls([layer.astype(np.float32) for layer in weights], biases)
+    def fit(
+        cls, inputs: Singles, rates: Floats, hidden: tuple[int, ...], penalty: float, seed: int
+    ) -> Self:
+        """Poisson regression: the one output is a log rate. `penalty` is a prior's precision."""
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.neural_network import MLPRegressor
+
+        rows = len(inputs)
+        batch = min(rows, int(np.clip(rows // 32, 128, 1024)))
+        steps = np.clip(EPOCHS * rows / batch, MIN_STEPS, MAX_STEPS)
+        epochs = int(np.ceil(steps * batch / rows / len(LEARNING_RATES)))
+        model = MLPRegressor(
+            loss="poisson",
+            hidden_layer_sizes=hidden,
+            activation="tanh",
+            alpha=penalty * batch / rows,  # scikit-learn divides it by the batch, not by the rows.
+            batch_size=batch,
+            beta_2=0.99,
+            max_iter=epochs,
+            n_iter_no_change=MAX_STEPS,
+            warm_start=True,
+            random_state=int(generator(seed, "network").integers(2**32)),
+        )
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            for stage, rate in enumerate(LEARNING_RATES, 1):
+                model.set_params(learning_rate_init=rate).fit(inputs, rates.astype(np.float32))
+                if len(model.loss_curve_) < stage * epochs:
+                    raise KeyboardInterrupt  # scikit-learn swallows it, and keeps half a fit.
+        return cls(model.coefs_, model.intercepts_)
 
     @property
     def sizes(self) -> tuple[int, ...]:
         return (len(self.weights[0]), *map(len, self.biases))
 
     def __call__(self, inputs: Singles) -> Singles:
-        return self._layers(inputs)[-1]
-
-    def learn_to_rank(
-        self,
-        features: Singles,
-        legal: Floats,
-        targets: Floats,
-        steps: int,
-        decay: float,
-        random: np.random.Generator,
-    ) -> None:
-        """Fit one score for each option by cross-entropy, with AdamW and a falling rate."""
-        values = [*self.weights, *self.biases]
-        means, squares = ([np.zeros_like(value) for value in values] for _ in range(2))
-        for step in range(1, steps + 1):
-            rows = random.integers(len(features), size=BATCH)
-            layers = self._layers(features[rows].reshape(-1, features.shape[-1]))
-            error = softmax(layers.pop().reshape(BATCH, -1), legal[rows]) - targets[rows]
-            gradients = self._gradients(layers, (error / BATCH).astype(np.float32).reshape(-1, 1))
-            rate = LEARNING_RATE * min(step / 50, 1 - step / steps)
-            for value, gradient, mean, square in zip(
-                values, gradients, means, squares, strict=True
-            ):
-                mean += 0.1 * (gradient - mean)
-                square += max(0.01, 1 / step) * (gradient**2 - square)
-                value -= rate * (mean / (np.sqrt(square) + 1e-8) + decay * value)
+        for weights, bias in zip(self.weights, self.biases, strict=True):
+            inputs = inputs @ weights
+            inputs += bias
+            if weights is not self.weights[-1]:
+                np.tanh(inputs, out=inputs)
+        return inputs
 
     def state(self) -> dict[str, Any]:
         return {"weights": self.weights, "biases": self.biases}
@@ -68,24 +78,6 @@ class Network:
         if not (fits and all(np.isfinite(a).all() for a in (*network.weights, *network.biases))):
             raise ValueError("its network is not well formed")
         return network
-
-    def _layers(self, inputs: Singles) -> list[Singles]:
-        layers = [inputs]
-        for weights, bias in zip(self.weights, self.biases, strict=True):
-            sums = layers[-1] @ weights
-            sums += bias
-            layers.append(sums if weights is self.weights[-1] else np.tanh(sums, out=sums))
-        return layers
-
-    def _gradients(self, layers: list[Singles], error: Singles) -> list[Singles]:
-        of_weights: list[Singles] = []
-        of_biases: list[Singles] = []
-        for inputs, weights in zip(layers[::-1], self.weights[::-1], strict=True):
-            of_weights.insert(0, inputs.T @ error)
-            of_biases.insert(0, error.sum(axis=0))
-            if inputs is not layers[0]:
-                error = (error @ weights.T) * (1 - inputs**2)
-        return [*of_weights, *of_biases]
 
 
 def softmax(scores: Singles, legal: Floats | float = 1.0) -> Floats:

@@ -15,9 +15,11 @@ from likeus.domains.staghunt.minds.perception import View, look
 from likeus.domains.staghunt.proxies import scripts
 from likeus.domains.staghunt.proxies.policies import Policy, Script, allowed
 from likeus.domains.staghunt.rules import physics
+from likeus.core.task import State
+from likeus.domains.staghunt.rules.pictures import frame
 from likeus.domains.staghunt.rules.task import GridStagHunt
 from likeus.domains.staghunt.rules.world import HARE, STAG
-from likeus.engine.rl.seats import person_keys
+from likeus.engine.rl.seats import Frame, person_keys
 from likeus.proxies.baselines import Uniform
 from likeus.proxies.population.proxy import Population
 
@@ -85,6 +87,17 @@ def tally(task: GridStagHunt, holders: Sequence[Proxy], keys: Keys) -> dict[str,
     return totals
 
 
+def frame_of(task: GridStagHunt, state: State, before: State | None = None) -> Frame:
+    """A picture of the first game."""
+    cells, caught = state["cells"][0].copy(), state["caught"][0] > 0
+    hunters = cells[: len(caught)]
+    if before is not None and not task.rules.respawn:
+        # Who leaves with a catch is shown once more, on the cell where it was made.
+        was = before["cells"][0, : len(caught)]
+        hunters[caught] = task.ground.leads[was, state["moves"][0]][caught]
+    return frame(task, cells, hunters[caught & (hunters >= 0)].tolist())
+
+
 def can_play(proxy: Proxy) -> bool:
     return isinstance(proxy, Population | Policy | Uniform)
 
@@ -126,15 +139,15 @@ class _MindMover(_Mover):
     def __init__(self, hunts: Hunts, seat: int, population: Population) -> None:
         super().__init__(hunts, seat)
         self.mixture = population.mixture(GRID_MINDS)
-        self.stock = self.mixture.minds.astype(np.float32, order="C")
-        self.minds = self.stock[np.zeros_like(hunts.everyone)]
+        self.candidates = self.mixture.minds.astype(np.float32, order="C")
+        self.minds = self.candidates[np.zeros_like(hunts.everyone)]
         goals = hunts.rules.stags + hunts.rules.hares
         self.intents = np.zeros((len(self.keys), goals), dtype=np.float32)
         self.scratch = Cues.blank(1, goals), acting.Scratch.of(goals)
 
     def begin(self, games: Ints, keys: Keys) -> None:
         super().begin(games, keys)
-        self.minds[games] = self.stock[self.mixture.draw(keyed(keys, "mind"))]
+        self.minds[games] = self.candidates[self.mixture.draw(keyed(keys, "mind"))]
 
     def move(self) -> None:
         hunts = self.hunts

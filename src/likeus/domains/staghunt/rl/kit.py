@@ -10,8 +10,8 @@ from likeus.core.proxy import Proxy
 from likeus.core.task import State
 from likeus.domains.staghunt.minds.perception import View, look
 from likeus.domains.staghunt.proxies.imitation import Imitation, lessons_from
-from likeus.domains.staghunt.rl.batch import can_play
-from likeus.domains.staghunt.rl.observation import observation_size, observe
+from likeus.domains.staghunt.rl.batch import can_play, frame_of
+from likeus.domains.staghunt.proxies.observation import observation_size, observe
 from likeus.domains.staghunt.rl.single import SingleHunt
 from likeus.domains.staghunt.rules.task import GridStagHunt
 from likeus.domains.staghunt.rules.world import MOVES
@@ -46,15 +46,7 @@ class GridKit:
         return observations
 
     def frame(self, state: State, before: State | None = None) -> Frame:
-        from likeus.domains.staghunt.rules.pictures import frame
-
-        cells, caught = state["cells"][0].copy(), state["caught"][0] > 0
-        hunters = cells[: len(caught)]
-        if before is not None and not self.task.rules.respawn:
-            # Who leaves with a catch is shown once more, on the cell where it was made.
-            was = before["cells"][0, : len(caught)]
-            hunters[caught] = self.task.ground.leads[was, state["moves"][0]][caught]
-        return frame(self.task, cells, hunters[caught & (hunters >= 0)].tolist())
+        return frame_of(self.task, state, before)
 
     def game(self, holders: Sequence[Proxy | None]) -> SingleHunt | None:
         compiled = all(proxy is None or can_play(proxy) for proxy in holders)

@@ -16,7 +16,7 @@ from likeus.domains.staghunt.minds.perception import Singles
 from likeus.domains.staghunt.proxies.network import Network
 from likeus.domains.staghunt.proxies.training import Trained
 from likeus.domains.staghunt.rl.batch import Hunts
-from likeus.domains.staghunt.rl.observation import observation_size, observe
+from likeus.domains.staghunt.proxies.observation import observation_size, observe
 from likeus.domains.staghunt.rules.task import GridStagHunt
 from likeus.domains.staghunt.rules.world import MOVES, STAG
 from likeus.engine.rl.seats import episode_keys
