@@ -13,17 +13,17 @@ from sklearn.linear_model import LogisticRegression
 from likeus.core.arrays import Bools, Floats, Ints
 from likeus.core.seeding import generator, text_key
 from likeus.domains.beliefs.reading import examples
-from likeus.domains.beliefs.reading.features import OTHER, THING, WORD, Features, tidied
+from likeus.domains.beliefs.reading.features import OTHER, THING, WORD, RemarkFeatures, tidied
 from likeus.domains.beliefs.reading.judge import CLASSES, WEIGHTS
-from likeus.domains.beliefs.reading.network import Network
 from likeus.files import archive
 from likeus.files.atomic import replacing
 from likeus.text.encoders import MEANING, SPELLING
+from likeus.text.entailment import EntailmentModel
 
 Weights = dict[str, Floats]
 FOLDS = 4
 BATCH = 32
-PULL = {MEANING: 0.004, SPELLING: 1.0}
+INVERSE_PENALTY = {MEANING: 0.004, SPELLING: 1.0}
 """The inverse strength of the penalty."""
 SPELLING_COUNTS = {MEANING: 4.0, SPELLING: 1.0}
 
@@ -41,7 +41,7 @@ def fitted(rows: Floats, labels: Ints, frames: list[str], encoder: str, name: st
     scaled = ((rows[:, used] - centre[used]) / scale[used]).astype(np.float32)
 
     def solve(chosen: Bools) -> Floats:
-        model = LogisticRegression(C=PULL[encoder], max_iter=300, tol=1e-3)
+        model = LogisticRegression(C=INVERSE_PENALTY[encoder], max_iter=300, tol=1e-3)
         model.fit(scaled[chosen], labels[chosen])
         weights = np.vstack([model.coef_.T, model.intercept_])
         return weights if weights.shape[1] > 1 else np.hstack([-weights, weights]) / 2
@@ -71,7 +71,7 @@ def tagged(example: examples.Example) -> tuple[str, list[bool]]:
     return tidied(example.text.format(**named)), [word == "THING" for word in words]
 
 
-def parts(features: Features, encoder: str) -> Iterator[tuple[str, Weights]]:
+def parts(features: RemarkFeatures, encoder: str) -> Iterator[tuple[str, Weights]]:
     every = examples.examples()
     remarks = [tidied(one.text.format(x=THING, y=OTHER)) for one in every]
     distinct = sorted(set(remarks))
@@ -89,7 +89,7 @@ def parts(features: Features, encoder: str) -> Iterator[tuple[str, Weights]]:
 
 
 if __name__ == "__main__":
-    kinds = {MEANING: Features(Network()), SPELLING: Features(None)}
+    kinds = {MEANING: RemarkFeatures(EntailmentModel()), SPELLING: RemarkFeatures(None)}
     weights = {encoder: dict(parts(features, encoder)) for encoder, features in kinds.items()}
     with replacing(WEIGHTS) as temporary:
         temporary.write_bytes(archive.pack(weights))

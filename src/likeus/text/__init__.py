@@ -4,6 +4,7 @@
 | --- | --- |
 | A file of a pinned model, or of a user's | `models.Pretrained.file`, `models.hub_file` |
 | Unit vectors for meaning | `encoders.encoder().encode(texts)` |
+| Whether one text implies another | `entailment.EntailmentModel().logits` |
 | TF-IDF rows, for use within one run | `features.tfidf(texts)` |
 | Hashes of a text's stems and pairs, for a model that is saved | `features.stem_keys(text)` |
 | A short vector of its stems | `features.sketch(text)` |

@@ -49,14 +49,11 @@ class _MiniLm(Encoder):
 
     @cached_property
     def _model(self) -> tuple[Any, Any]:
-        runtime, tokenizers = (import_extra(name, "text") for name in ("onnxruntime", "tokenizers"))
-        tokenizer = tokenizers.Tokenizer.from_file(str(SENTENCE_ENCODER.file("tokenizer.json")))
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(MAX_TOKENS)
+        runtime = import_extra("onnxruntime", "text")
         settings = runtime.SessionOptions()
         settings.intra_op_num_threads = 1
         weights = str(SENTENCE_ENCODER.file("onnx/model_quantized.onnx"))
-        return tokenizer, runtime.InferenceSession(weights, settings)
+        return SENTENCE_ENCODER.tokenizer(MAX_TOKENS), runtime.InferenceSession(weights, settings)
 
     def _encode(self, text: str) -> Floats:
         tokenizer, session = self._model

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from likeus.core.errors import RunStopped, import_extra
 from likeus.files.pretrained import hub_file as hub_file
@@ -25,6 +26,14 @@ class Pretrained:
                 f"Hugging Face ({type(error).__name__}). It is needed once; try again with a "
                 "connection."
             ) from error
+
+    def tokenizer(self, max_tokens: int) -> Any:
+        """It cuts a longer text short, and pads none."""
+        tokenizers = import_extra("tokenizers", "text")
+        tokenizer = tokenizers.Tokenizer.from_file(str(self.file("tokenizer.json")))
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(max_tokens)
+        return tokenizer
 
 
 SENTENCE_ENCODER = Pretrained(

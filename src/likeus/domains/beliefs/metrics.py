@@ -10,9 +10,8 @@ import numpy as np
 import polars as pl
 
 from likeus.core.findings import Figure
-from likeus.core.seeding import generator
 from likeus.domains.beliefs.rules.questions import DIRECTION, LOWERS, RAISES, STANCE
-from likeus.stats.resampling import percentiles
+from likeus.stats.resampling import percentiles, resample
 
 RANDOM, HUMAN = 0.476867, 0.850242
 """The combined score of the paper's random predictor, and of people against themselves."""
@@ -77,7 +76,7 @@ def figures(rows: pl.DataFrame, beside: dict[str, pl.DataFrame], seed: int = 0) 
     """The metrics, with intervals that resample people, beside those of other guesses."""
     marked = _marked(rows)
     people = marked.partition_by("participant")
-    draws = generator(seed, "metrics").integers(len(people), size=(DRAWS, len(people)))
+    draws = resample(len(people), DRAWS, seed, "metrics")
     resampled = np.array([astuple(Metrics._of(pl.concat(people[i] for i in d))) for d in draws])
     others = {name: astuple(Metrics.of(other)) for name, other in beside.items()}
     found = []
@@ -85,11 +84,9 @@ def figures(rows: pl.DataFrame, beside: dict[str, pl.DataFrame], seed: int = 0) 
         if np.isnan(value):
             found.append(Figure(name, None))
             continue
-        beside_it = {other: values[place] for other, values in others.items()}
-        if len(people) > 1:
-            found.append(Figure.of(name, percentiles(value, resampled[:, place]), beside_it))
-        else:
-            found.append(Figure(name, value, beside=beside_it))
+        limits = percentiles(value, resampled[:, place] if len(people) > 1 else np.empty(0))
+        rivals = {other: values[place] for other, values in others.items()}
+        found.append(Figure.of(name, limits, rivals))
     return found
 
 

@@ -4,26 +4,28 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 from likeus.domains.beliefs.reading.subject import Subject
-from likeus.domains.beliefs.rules.graph import Reading
+from likeus.domains.beliefs.rules.graph import AnswerCoding
 from likeus.domains.beliefs.rules.transcript import Turn
+from likeus.text import encoders
 
-__all__ = ["Reader", "Subject", "reader_for"]
+__all__ = ["AnswerReader", "Subject", "reader_for"]
 
 
-class Reader(Protocol):
-    def read(self, turns: Sequence[tuple[Turn, Subject]]) -> list[Reading]:
+class AnswerReader(Protocol):
+    def read(self, turns: Sequence[tuple[Turn, Subject]]) -> list[AnswerCoding]:
         """What each answer says. One reading does not depend on the others."""
 
     def changes(self, evidence: str, subject: Subject) -> dict[str, float]:
         """The reasons of which a piece of evidence promises more (up to 1) or less (to -1)."""
 
 
-def reader_for(llm: str | None, options: Mapping[str, Any], encoder: str | None = None) -> Reader:
+def reader_for(
+    llm: str | None, options: Mapping[str, Any], encoder: str | None = None
+) -> AnswerReader:
     if llm:
         from likeus.domains.beliefs.reading.model import ModelReader
 
         return ModelReader(llm, options)
     from likeus.domains.beliefs.reading.local import local_reader
-    from likeus.text import encoders
 
     return local_reader(encoders.encoder(encoder).name)

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from likeus.core.seeding import text_key
-from likeus.domains.beliefs.reading.network import WIDTH, Network, Vectors
+from likeus.text.entailment import WIDTH, EntailmentModel, Vectors
+from likeus.text.features import hashed
 
 THING, OTHER = "X", "Y"
 """They replace reasons, so that a remark is judged by its words and not by what it is about."""
@@ -23,13 +23,13 @@ def tidied(text: str) -> str:
     return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?", "!")) else ".")
 
 
-class Features:
-    def __init__(self, network: Network | None) -> None:
+class RemarkFeatures:
+    def __init__(self, network: EntailmentModel | None) -> None:
         self._network = network
 
     def of_remarks(self, remarks: Sequence[str]) -> Vectors:
         """A row for each."""
-        spelled = np.array([_hashed(_runs(remark)) for remark in remarks])
+        spelled = np.array([hashed(_terms(remark), _BUCKETS) for remark in remarks])
         if self._network is None:
             return spelled
         pairs = [self._network.tokenizer.encode(remark, _HYPOTHESIS) for remark in remarks]
@@ -58,7 +58,7 @@ class Features:
         return found
 
 
-def _runs(remark: str) -> Iterable[str]:
+def _terms(remark: str) -> Iterable[str]:
     written = WORD.findall(remark)
     words = [word.lower() for word in written]
     yield from words
@@ -75,11 +75,5 @@ def _runs(remark: str) -> Iterable[str]:
 
 def _in_context(words: list[str]) -> Vectors:
     around = zip(["^", *words], words, [*words[1:], "$"], strict=False)
-    rows = [_hashed([word, f"{last} <", f"> {following}"]) for last, word, following in around]
+    rows = [hashed([word, f"{last} <", f"> {then}"], _BUCKETS) for last, word, then in around]
     return np.array(rows, dtype=np.float32).reshape(-1, _BUCKETS)
-
-
-def _hashed(keys: Iterable[str]) -> Vectors:
-    row = np.zeros(_BUCKETS, dtype=np.float32)
-    row[[text_key(key) % _BUCKETS for key in keys]] = 1
-    return row

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.special import softmax
 
 from likeus.core.arrays import Floats
-from likeus.domains.beliefs.reading.features import Features, tidied
-from likeus.domains.beliefs.reading.network import Network, Vectors
+from likeus.domains.beliefs.reading.features import RemarkFeatures, tidied
 from likeus.domains.beliefs.rules.graph import RULES
 from likeus.files import archive
 from likeus.text.encoders import MEANING
+from likeus.text.entailment import EntailmentModel, Vectors
 
 WEIGHTS = Path(__file__).with_name("weights.zip")
 CLASSES = {
@@ -25,8 +25,8 @@ CLASSES = {
 
 class Judge:
     def __init__(self, encoder: str) -> None:
-        self._network = Network() if encoder == MEANING else None
-        self._features = Features(self._network)
+        self._network = EntailmentModel() if encoder == MEANING else None
+        self._features = RemarkFeatures(self._network)
         self._parts = archive.unpack(WEIGHTS, "The reader's weights")[encoder]
         self.remark = lru_cache(20_000)(self._remark)
         self.entailed = lru_cache(20_000)(self._entailed)

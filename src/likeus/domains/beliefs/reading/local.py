@@ -1,4 +1,4 @@
-"""Reading English on this machine.
+"""AnswerCoding English on this machine.
 
 A remark's sign is the speaker's attitude times the direction that they speak of: dread of fewer
 parks means that more parks raise their support.
@@ -24,7 +24,15 @@ from likeus.domains.beliefs.reading.mentions import (
     words_of,
 )
 from likeus.domains.beliefs.reading.subject import Subject, is_new_reason
-from likeus.domains.beliefs.rules.graph import PLAIN, STRONG, SUPPORT, UNHEARD, WEAK, Claim, Reading
+from likeus.domains.beliefs.rules.graph import (
+    PLAIN,
+    STRONG,
+    SUPPORT,
+    UNHEARD,
+    WEAK,
+    AnswerCoding,
+    Claim,
+)
 from likeus.domains.beliefs.rules.script import ON_EVIDENCE
 from likeus.domains.beliefs.rules.transcript import Turn
 from likeus.text import encoders
@@ -72,7 +80,7 @@ class LocalReader:
     def __reduce__(self) -> tuple[Any, ...]:
         return local_reader, (self.encoder.name,)
 
-    def read(self, turns: Sequence[tuple[Turn, Subject]]) -> list[Reading]:
+    def read(self, turns: Sequence[tuple[Turn, Subject]]) -> list[AnswerCoding]:
         return [self._read_turn(turn, subject) for turn, subject in turns]
 
     def changes(self, evidence: str, subject: Subject) -> dict[str, float]:
@@ -109,9 +117,9 @@ class LocalReader:
                 if follows > 0.9:
                     yield reason, follows * float(np.tanh(odds / 2))
 
-    def _read_turn(self, turn: Turn, subject: Subject) -> Reading:
+    def _read_turn(self, turn: Turn, subject: Subject) -> AnswerCoding:
         if turn.question and self._asks_about_evidence(turn.question):
-            return Reading(rule=tuple(self.judge.remark(_plain(turn.answer))["rule"].tolist()))
+            return AnswerCoding(rule=tuple(self.judge.remark(_plain(turn.answer))["rule"].tolist()))
         question = turn.question.replace(subject.policy, "") if subject.policy else turn.question
         question = _plain(question)
         named = spelled_out(words_of(question), subject.reasons)
@@ -129,7 +137,7 @@ class LocalReader:
         if len(asked) == 1 and not any(asked[0] in remark.reasons for remark in remarks):
             remarks = self._replies(question, named[0], remarks)
         claims += [claim for remark in remarks for claim in self._claims(remark)]
-        return Reading(tuple(claims))
+        return AnswerCoding(tuple(claims))
 
     def _asks_about_evidence(self, question: str) -> bool:
         asked, ours = self.encoder.encode([question, ON_EVIDENCE])

@@ -15,7 +15,7 @@ from likeus.domains.beliefs.reading.subject import Subject
 from likeus.text.encoders import Encoder
 
 LONGEST_PHRASE = 6
-MOST_PHRASES = 10
+MAX_PHRASES = 10
 STANDS_OUT = 0.3
 """The cosine to a listed reason from which a phrase is likelier to be a mention."""
 ALIKE = 0.36
@@ -68,7 +68,7 @@ def mentions_in(
         if words[start] not in (*_POINTING, *_BINDING) and words[stop - 1] not in _BINDING
     ]
     placed = {(start, stop): odds[start:stop].sum() for start, stop in spans}
-    spans = sorted((s for s in spans if placed[s] > -6), key=lambda s: -placed[s])[:MOST_PHRASES]
+    spans = sorted((s for s in spans if placed[s] > -6), key=lambda s: -placed[s])[:MAX_PHRASES]
     phrases = [" ".join(words[start:stop]) for start, stop in spans]
     scores = _scores(_meanings(phrases, encoder) @ _meanings(reasons, encoder).T - STANDS_OUT)
     merit = np.array([placed[span] for span in spans]) + logsumexp(scores, axis=1)

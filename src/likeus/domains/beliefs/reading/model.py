@@ -1,4 +1,4 @@
-"""Reading with a language model.
+"""AnswerCoding with a language model.
 
 What a participant typed reaches the model only as a JSON string, and only checked fields come
 back: a claim must quote the answer, and a new reason must be made of the answer's own words. The
@@ -12,12 +12,20 @@ from typing import Any
 from likeus.core.errors import InputError, warn
 from likeus.domains.beliefs.reading.mentions import words_of
 from likeus.domains.beliefs.reading.subject import Subject, is_new_reason
-from likeus.domains.beliefs.rules.graph import PLAIN, RULES, STRONG, SUPPORT, WEAK, Claim, Reading
+from likeus.domains.beliefs.rules.graph import (
+    PLAIN,
+    RULES,
+    STRONG,
+    SUPPORT,
+    WEAK,
+    AnswerCoding,
+    Claim,
+)
 from likeus.domains.beliefs.rules.transcript import Turn
 from likeus.proxies.llm.model import LanguageModel
 
 CONFIDENCE = 0.9
-MOST_CLAIMS = 12
+MAX_CLAIMS = 12
 LONGEST_REASON = 5
 FEWEST_TO_STOP = 10
 """An interview is read one answer at a time, and goes on after one that was not."""
@@ -45,7 +53,7 @@ class ModelReader:
     def __init__(self, spec: str, options: Mapping[str, Any]) -> None:
         self.model = LanguageModel(spec, options)
 
-    def read(self, turns: Sequence[tuple[Turn, Subject]]) -> list[Reading]:
+    def read(self, turns: Sequence[tuple[Turn, Subject]]) -> list[AnswerCoding]:
         records = [subject._asdict() | turn._asdict() for turn, subject in turns]
         replies = self._ask(_CODE_ANSWER, records, "claims")
         return [_reading(reply, *given) for reply, given in zip(replies, turns, strict=True)]
@@ -88,13 +96,13 @@ def _object_in(reply: str | None) -> dict[str, Any] | None:
     return found
 
 
-def _reading(reply: dict[str, Any], turn: Turn, subject: Subject) -> Reading:
+def _reading(reply: dict[str, Any], turn: Turn, subject: Subject) -> AnswerCoding:
     listed = reply.get("claims")
-    entries = listed[:MOST_CLAIMS] if isinstance(listed, list) else []
+    entries = listed[:MAX_CLAIMS] if isinstance(listed, list) else []
     claims = (_claim(entry, turn, subject) for entry in entries if isinstance(entry, dict))
     rule = reply.get("rule")
     fits = tuple(0.8 if name == rule else 0.1 for name in RULES) if rule in RULES else None
-    return Reading(tuple(filter(None, claims)), fits)
+    return AnswerCoding(tuple(filter(None, claims)), fits)
 
 
 def _claim(entry: dict[str, Any], turn: Turn, subject: Subject) -> Claim | None:

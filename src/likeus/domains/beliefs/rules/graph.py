@@ -43,7 +43,7 @@ class Claim(NamedTuple):
         return int(np.argmax(self.chances)) - 1
 
 
-class Reading(NamedTuple):
+class AnswerCoding(NamedTuple):
     """What one answer says."""
 
     claims: tuple[Claim, ...] = ()
@@ -87,7 +87,7 @@ class Graph:
     """The chance of each of `RULES`."""
 
     @classmethod
-    def of(cls, readings: Iterable[Reading]) -> "Graph":
+    def of(cls, readings: Iterable[AnswerCoding]) -> "Graph":
         said: dict[tuple[str, str], list[Claim]] = {}
         rules = USUAL_RULES
         for reading in readings:

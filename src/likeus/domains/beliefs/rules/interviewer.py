@@ -11,16 +11,16 @@ from likeus.core.columns import HUMAN
 from likeus.core.errors import InputError
 from likeus.core.options import Options
 from likeus.core.seeding import text_key
-from likeus.domains.beliefs.reading import Reader, Subject
+from likeus.domains.beliefs.reading import AnswerReader, Subject
 from likeus.domains.beliefs.rules import questions, script
-from likeus.domains.beliefs.rules.graph import Claim, Graph, Reading
+from likeus.domains.beliefs.rules.graph import AnswerCoding, Claim, Graph
 from likeus.domains.beliefs.rules.script import Question
 from likeus.domains.beliefs.rules.topic import Topic
 from likeus.domains.beliefs.rules.transcript import Turn, one_line, written
 
 FORMAT = 1
 LONGEST_ANSWER = 4_000
-MOST_NEW_REASONS = 4
+MAX_NEW_REASONS = 4
 WORTH_ASKING = 0.25
 """A question is asked if it is expected to put right at least this many signs."""
 State = Mapping[str, Any]
@@ -31,7 +31,7 @@ class Interviewer:
     """Open questions while they teach it something, then the questionnaire and the what-ifs."""
 
     topic: Topic
-    reader: Reader
+    reader: AnswerReader
     most_questions: int = 20
 
     @cached_property
@@ -130,13 +130,13 @@ class Interviewer:
         gains = {script.follow_up(r): doubt / (1 + probed.count(r)) for r, doubt in doubts.items()}
         vague = [reason for reason in listed if reason not in edges and probed.count(reason) == 1]
         gains |= {script.follow_up(reason): matters for reason in vague}
-        new = [reason for reason in edges if reason not in listed][:MOST_NEW_REASONS]
+        new = [reason for reason in edges if reason not in listed][:MAX_NEW_REASONS]
         gains |= {script.follow_up(r): 1 - edges[r].confidence / 2 for r in new if r not in probed}
-        # Doubts ride along where a question has room, which spares them a question of their own.
-        riders = [r for r in heard if doubts.get(r, 0) > 0.1 and r not in (*probed, *swept)]
-        riders.sort(key=doubts.__getitem__, reverse=True)
-        if few := [*unheard, *riders][: script.SWEPT_AT_ONCE]:
-            gains[script.sweep(few)] = sum(doubts[r] if r in riders else matters for r in few)
+        # Doubtful reasons fill a question that has room, which spares each a question of its own.
+        doubtful = [r for r in heard if doubts.get(r, 0) > 0.1 and r not in (*probed, *swept)]
+        doubtful.sort(key=doubts.__getitem__, reverse=True)
+        if few := [*unheard, *doubtful][: script.SWEPT_AT_ONCE]:
+            gains[script.sweep(few)] = sum(doubts[r] if r in doubtful else matters for r in few)
         if turns[-1]["kind"] == script.OPEN and _has_more_to_say(turns, listed, len(unheard)):
             gains[script.what_else()] = script.SWEPT_AT_ONCE
         return gains
@@ -145,7 +145,7 @@ class Interviewer:
         asked, earlier = state["next"], state["turns"]
         subject = subject_for(asked["text"], self.topic.policy, self.topic.texts, graph_of(earlier))
         turn = Turn(asked["text"], answer)
-        reading = self.reader.read([(turn, subject)])[0] if answer else Reading()
+        reading = self.reader.read([(turn, subject)])[0] if answer else AnswerCoding()
         rule = reading.rule and list(reading.rule)
         heard = {"answer": answer, "claims": [list(claim) for claim in reading.claims]}
         turns = [*earlier, {**asked, **heard, "rule": rule}]
@@ -167,7 +167,8 @@ def subject_for(question: str, policy: str, listed: tuple[str, ...], so_far: Gra
 
 def graph_of(turns: list[dict[str, Any]]) -> Graph:
     return Graph.of(
-        Reading(tuple(Claim(*claim) for claim in turn["claims"]), turn["rule"]) for turn in turns
+        AnswerCoding(tuple(Claim(*claim) for claim in turn["claims"]), turn["rule"])
+        for turn in turns
     )
 
 

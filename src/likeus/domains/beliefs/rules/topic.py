@@ -27,7 +27,7 @@ class Reason(Settings):
     affects: dict[str, Literal[-1, 1]] = Field(default_factory=dict)
 
 
-class Evidence(Settings):
+class EvidenceItem(Settings):
     name: Name
     text: Text
     moves: dict[str, Literal[-1, 1]] = Field(default_factory=dict)
@@ -40,7 +40,7 @@ class Topic(Settings):
     policy: Text
     """It completes "How much do you support ...?"."""
     reasons: tuple[Reason, ...] = Field(min_length=1, max_length=40)
-    evidence: tuple[Evidence, ...] = ()
+    evidence: tuple[EvidenceItem, ...] = ()
 
     @model_validator(mode="after")
     def _check(self) -> Self:

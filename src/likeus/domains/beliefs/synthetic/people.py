@@ -15,7 +15,7 @@ from likeus.domains.beliefs.rules.topic import Topic
 VALUES = 3
 """Traits that a person carries from topic to topic. They tilt which way each reason points."""
 HOLDS_A_REASON, HOLDS_A_LINK = 0.55, 0.5
-SLIPS = 0.1
+ERROR_RATE = 0.1
 """The share of weights that are reported one point off."""
 # For each rule: how far evidence for the person's side is followed, and evidence against it;
 # then the chance that a reason which it touches gains a point of weight.
@@ -68,13 +68,15 @@ class Believer:
 
     def answers(self) -> list[Answer]:
         """Each answer of the questionnaire."""
-        chance = generator(self.key, self.topic.name, "answers")
+        rng = generator(self.key, self.topic.name, "answers")
         labels = {sign: label for label, sign in questions.SIGNS.items()}
         stance, weights = self.stance, self.weights.copy()
 
         def reported() -> list[str]:
-            slips = chance.choice([-1, 0, 1], len(weights), p=[SLIPS / 2, 1 - SLIPS, SLIPS / 2])
-            return list(map(str, np.clip(weights + slips, 1, 5)))
+            errors = rng.choice(
+                [-1, 0, 1], len(weights), p=[ERROR_RATE / 2, 1 - ERROR_RATE, ERROR_RATE / 2]
+            )
+            return list(map(str, np.clip(weights + errors, 1, 5)))
 
         given = [Answer(str(round(stance)))]
         for sign, weight in zip(self.signs.tolist(), reported(), strict=True):
@@ -85,9 +87,9 @@ class Believer:
             pulls = changes * self.signs * (weights - 1) / 4
             follows = welcome if pulls.sum() * (stance - 5.5) > 0 else unwelcome
             before, drawn_to = round(stance), float(stance + 3 * follows * pulls.sum())
-            stance = float(np.clip(drawn_to + chance.normal(0, 0.3), 1, 10))
+            stance = float(np.clip(drawn_to + rng.normal(0, 0.3), 1, 10))
             touched = (changes != 0) & (self.signs != 0)
-            weights = np.minimum(weights + (touched & (chance.random(len(weights)) < gains)), 5)
+            weights = np.minimum(weights + (touched & (rng.random(len(weights)) < gains)), 5)
             moved = round(stance) != before and pulls.any()
             moved_by = int(np.abs(pulls).argmax()) if moved else None
             given.append(Answer(str(round(stance)), moved_by, min(max(round(drawn_to), 1), 10)))

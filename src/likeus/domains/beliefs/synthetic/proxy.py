@@ -18,7 +18,7 @@ from likeus.domains.beliefs.synthetic.people import Believer
 from likeus.domains.beliefs.synthetic.speech import Speaker, retold_by, sitting, usual_wording
 from likeus.proxies.llm.model import LanguageModel
 
-CROWD = 200
+SAMPLE_SIZE = 200
 """How many believers' answers make up a prediction."""
 
 
@@ -41,15 +41,15 @@ class Believers(Proxy):
     def predict(self, situations: Situations) -> Floats:
         """How believers at large answer. They know nothing of any real person."""
         task, options = _task_of(situations), situations.options
-        answers = _crowd(task.topic.model_dump_json())[:, _places(situations, task), None]
+        answers = _sample(task.topic.model_dump_json())[:, _places(situations, task), None]
         counts = 1 + (answers == np.array(options.labels)).sum(axis=0)
         return np.asarray(counts / counts.sum(axis=1, keepdims=True))
 
     def players(self, keys: Keys) -> Players:
-        return _Sitters(self, keys)
+        return _BelieverPlayers(self, keys)
 
 
-class _Sitters(Players):
+class _BelieverPlayers(Players):
     def __init__(self, proxy: Believers, keys: Keys) -> None:
         super().__init__(proxy)
         self._keys, self._retell = keys, proxy.retell
@@ -73,10 +73,12 @@ class _Sitters(Players):
 
 
 @lru_cache(16)
-def _crowd(topic_json: str) -> NDArray[np.str_]:
+def _sample(topic_json: str) -> NDArray[np.str_]:
     """Each believer's answer to each question."""
     topic = Topic.model_validate_json(topic_json)
-    return np.array([[a.choice for a in Believer.of(key, topic).answers()] for key in range(CROWD)])
+    return np.array(
+        [[a.choice for a in Believer.of(key, topic).answers()] for key in range(SAMPLE_SIZE)]
+    )
 
 
 def _task_of(situations: Situations) -> Beliefs:

@@ -54,10 +54,8 @@ class Speaker:
 
     def __init__(self, person: Believer, wording: Wording, retell: Callable[[str], str] = str):
         self.person, self._wording, self._retell = person, wording, retell
-        self._chance = generator(person.key, person.topic.name, "speech")
-        recalled = self._chance.random(len(person.signs)) < [
-            *map(COMES_TO_MIND.get, person.weights)
-        ]
+        self._rng = generator(person.key, person.topic.name, "speech")
+        recalled = self._rng.random(len(person.signs)) < [*map(COMES_TO_MIND.get, person.weights)]
         order = np.argsort(-person.weights, kind="stable")
         self._unsaid = [int(reason) for reason in order if recalled[reason]]
         self._has_begun = False
@@ -90,24 +88,24 @@ class Speaker:
         if not self._has_begun:
             stance = self.person.stance
             lines = [self._line("for" if stance > 6.5 else "against" if stance < 4.5 else "torn")]
-        self._has_begun, count = True, int(self._chance.integers(1, 4))
+        self._has_begun, count = True, int(self._rng.integers(1, 4))
         said, self._unsaid = self._unsaid[:count], self._unsaid[count:]
         lines += [self._line(self._view(reason), reason) for reason in said]
         return lines or [self._line("nothing_else")]
 
     def _when_reminded(self, reasons: list[int]) -> list[str]:
         """A reason is passed over as often as a direct question gets a vague answer."""
-        held = [r for r in reasons if self.person.signs[r] and self._chance.random() >= IS_VAGUE]
+        held = [r for r in reasons if self.person.signs[r] and self._rng.random() >= IS_VAGUE]
         self._unsaid = [reason for reason in self._unsaid if reason not in held]
         return [self._line(self._view(r), r) for r in held] or [self._line("nothing_else")]
 
     def _when_asked(self, reason: int | None) -> str:
-        if reason is None or self._chance.random() < IS_VAGUE:
+        if reason is None or self._rng.random() < IS_VAGUE:
             return self._line("vague", reason or 0)
         if reason in self._unsaid:
             self._unsaid.remove(reason)
         view = self._view(reason)
-        is_short = view in ("raises", "lowers") and self._chance.random() < IS_SHORT
+        is_short = view in ("raises", "lowers") and self._rng.random() < IS_SHORT
         return self._line(f"{view}_short" if is_short else view, reason)
 
     def _view(self, reason: int) -> str:
@@ -118,9 +116,9 @@ class Speaker:
         names = {}
         for slot, place in zip("xy", reasons, strict=False):
             reason = self.person.topic.reasons[place]
-            other = reason.synonyms and self._chance.random() < USES_A_SYNONYM
-            names[slot] = self._chance.choice(reason.synonyms) if other else reason.text
-        return str(self._chance.choice(self._wording[kind])).format(**names)
+            other = reason.synonyms and self._rng.random() < USES_A_SYNONYM
+            names[slot] = self._rng.choice(reason.synonyms) if other else reason.text
+        return str(self._rng.choice(self._wording[kind])).format(**names)
 
 
 def interviewed(speaker: Speaker, interviewer: Interviewer) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from likeus.domains.beliefs.reading import Subject
-from likeus.domains.beliefs.rules.graph import PLAIN, RULES, SUPPORT, Claim, Reading
+from likeus.domains.beliefs.rules.graph import PLAIN, RULES, SUPPORT, AnswerCoding, Claim
 from likeus.domains.beliefs.rules.topic import Topic
 from likeus.domains.beliefs.rules.transcript import Turn
 from likeus.domains.beliefs.synthetic.people import Believer
@@ -34,9 +34,11 @@ class TrueReader:
             for piece in topic.evidence
         }
 
-    def read(self, turns: Sequence[tuple[Turn, Subject]]) -> list[Reading]:
+    def read(self, turns: Sequence[tuple[Turn, Subject]]) -> list[AnswerCoding]:
         told = (json.loads(turn.answer) for turn, _ in turns)
-        return [Reading(tuple(Claim(*c) for c in claims), tuple(rule)) for claims, rule in told]
+        return [
+            AnswerCoding(tuple(Claim(*c) for c in claims), tuple(rule)) for claims, rule in told
+        ]
 
     def changes(self, evidence: str, subject: Subject) -> dict[str, float]:
         return self._changes[evidence]

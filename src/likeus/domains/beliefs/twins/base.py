@@ -16,15 +16,16 @@ from likeus.core.proxy import NeedsData, Proxy, ProxyRequest
 from likeus.core.situations import Situations
 from likeus.domains.beliefs.rules import questions
 from likeus.domains.beliefs.twins.calibration import Calibration, Guesses
+from likeus.text import encoders
 
 FORMAT = 1
 BY_TOPIC, RELEVANCE, ROBUST = "by-topic", "relevance", "robust"
 REMEDIES = (BY_TOPIC, RELEVANCE, ROBUST)
 
 
-class Twin(Proxy):
+class InterviewTwin(Proxy):
     usual_remedies: ClassVar[tuple[str, ...]]
-    most_fitted: ClassVar[int]
+    max_fitted: ClassVar[int]
     """How many rows of each kind of question a fit looks at."""
 
     def __init__(self, request: ProxyRequest) -> None:
@@ -32,6 +33,7 @@ class Twin(Proxy):
         self.remedies = tuple(filter(None, given.split(",")) if isinstance(given, str) else given)
         if unknown := [name for name in self.remedies if name not in REMEDIES]:
             raise InputError(f"There is no remedy '{unknown[0]}'. {nearest(unknown[0], REMEDIES)}")
+        self.encoder = encoders.encoder(request.options.get("encoder"))
         self.calibrations: dict[str, Calibration] = {}
 
     def guess(self, situations: Situations) -> Guesses:
@@ -45,7 +47,7 @@ class Twin(Proxy):
         if not len(own):
             raise self._declined(decisions.rows["task"][0])
         for positions, situations in own.situations():
-            step = -(-len(positions) // self.most_fitted)
+            step = -(-len(positions) // self.max_fitted)
             # The order of a questionnaire repeats, so every n-th row might be one question only.
             kept = np.sort(np.random.default_rng(0).permutation(len(positions))[::step])
             guesses, values = self.guess(situations.take(kept)), values_of(situations.options)
@@ -92,13 +94,15 @@ class Twin(Proxy):
 
     def state(self) -> dict[str, Any]:
         calibrations = {kind: fitted.state() for kind, fitted in self.calibrations.items()}
-        return {"format": FORMAT, "remedies": list(self.remedies), "calibrations": calibrations}
+        settings = {"remedies": list(self.remedies), "encoder": self.encoder.name}
+        return {"format": FORMAT, **settings, "calibrations": calibrations}
 
 
 def saved_request(state: dict[str, Any], request: ProxyRequest) -> ProxyRequest:
     if state["format"] != FORMAT:
         raise InputError("its twin was saved by a newer likeus.")
-    return replace(request, options={**request.options, "remedies": state["remedies"]})
+    saved = {"remedies": state["remedies"], "encoder": str(state["encoder"])}
+    return replace(request, options={**request.options, **saved})
 
 
 def saved_calibrations(state: dict[str, Any]) -> dict[str, Calibration]:

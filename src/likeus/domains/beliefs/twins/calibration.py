@@ -9,8 +9,8 @@ from scipy.special import expit, ndtr
 
 from likeus.core.arrays import Bools, Floats, Ints
 
-START_IS_WORTH = 1.0
-POOLED_IS_WORTH = 8.0
+PRIOR_PRECISION = 1.0
+POOLED_PRECISION = 8.0
 """The precision with which a topic's own settings are held to those of all topics."""
 FLOOR = 0.002
 
@@ -44,12 +44,12 @@ class Calibration:
         return cls(np.array([1.0, 0.0, np.log(0.1 * np.ptp(values)), -1.0]), robust)
 
     def fit(self, guesses: Guesses, values: Floats, answers: Ints, by_topic: bool) -> "Calibration":
-        pooled = self._best(guesses, values, answers, self.pooled, START_IS_WORTH)
+        pooled = self._best(guesses, values, answers, self.pooled, PRIOR_PRECISION)
         own = {}
         for topic in np.unique(guesses.topic) if by_topic else ():
             rows = guesses.topic == topic
             own[str(topic)] = self._best(
-                guesses.take(rows), values, answers[rows], pooled, POOLED_IS_WORTH
+                guesses.take(rows), values, answers[rows], pooled, POOLED_PRECISION
             )
         return Calibration(pooled, self.robust, own)
 
@@ -61,7 +61,7 @@ class Calibration:
         return (1 - FLOOR) * chances + FLOOR / len(values)
 
     def _best(
-        self, guesses: Guesses, values: Floats, answers: Ints, start: Floats, worth: float
+        self, guesses: Guesses, values: Floats, answers: Ints, start: Floats, precision: float
     ) -> Floats:
         from scipy.optimize import minimize
 
@@ -69,7 +69,7 @@ class Calibration:
 
         def loss(settings: Floats) -> float:
             chance = self._mass(guesses, settings[None, :], low, high)
-            penalty = worth / 2 * ((settings - start) ** 2).sum()
+            penalty = precision / 2 * ((settings - start) ** 2).sum()
             return float(penalty - np.log(chance + 1e-12).sum()) / len(answers)
 
         bounds = [(-10, 10), (-20, 20), (-4, 4), (-8, 8)]
@@ -81,7 +81,7 @@ class Calibration:
         anchor = guesses.anchor[:, None]
         centres = (anchor + bias + gain * guesses.shifts)[:, :, None]
         spread = np.exp(log_spread)[:, :, None]
-        below = _student if self.robust else ndtr
+        below = _t2_cdf if self.robust else ndtr
         inside = below((high[:, None] - centres) / spread) - below(
             (low[:, None] - centres) / spread
         )
@@ -110,5 +110,5 @@ def _edges(values: Floats) -> Floats:
     return np.concatenate([[-1e7], (values[1:] + values[:-1]) / 2, [1e7]])
 
 
-def _student(scores: Floats) -> Floats:
+def _t2_cdf(scores: Floats) -> Floats:
     return np.asarray(0.5 + scores / (2 * np.sqrt(2 + scores**2)))

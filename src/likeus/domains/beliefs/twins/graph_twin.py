@@ -11,17 +11,16 @@ from likeus.core.arrays import Floats, spans
 from likeus.core.proxy import ProxyRequest
 from likeus.core.situations import Situations
 from likeus.core.task import Row
-from likeus.domains.beliefs.reading import Reader, Subject, reader_for
+from likeus.domains.beliefs.reading import AnswerReader, Subject, reader_for
 from likeus.domains.beliefs.rules import questions
-from likeus.domains.beliefs.rules.graph import PLAIN, UNHEARD, USUAL_RULES, Graph, Reading
+from likeus.domains.beliefs.rules.graph import PLAIN, UNHEARD, USUAL_RULES, AnswerCoding, Graph
 from likeus.domains.beliefs.rules.interviewer import subject_for
 from likeus.domains.beliefs.rules.questions import DIRECTION, STANCE, WEIGHT
 from likeus.domains.beliefs.rules.transcript import Turn, relevant, turns_of
 from likeus.domains.beliefs.twins import base
 from likeus.domains.beliefs.twins.calibration import Guesses
-from likeus.domains.beliefs.twins.memory import Memory, remembered
+from likeus.domains.beliefs.twins.memory import PastAnswers, with_past_answers
 from likeus.proxies.llm.model import LanguageModel
-from likeus.text import encoders
 
 MIDDLE, POINTS_A_REASON = 5.5, 2.5
 # For each rule: how far a person follows evidence for their side, and evidence against it.
@@ -32,16 +31,15 @@ _CERTAIN = np.array([1.0, 0.0, 0.0])
 Interview = tuple[tuple[Turn, ...], Subject]
 
 
-class GraphTwin(base.Twin):
+class GraphTwin(base.InterviewTwin):
     kind = "graph-twin"
     usual_remedies = (base.BY_TOPIC, base.ROBUST)
-    most_fitted = 6_000
+    max_fitted = 6_000
 
-    def __init__(self, request: ProxyRequest, reader: Reader | None = None) -> None:
+    def __init__(self, request: ProxyRequest, reader: AnswerReader | None = None) -> None:
         """`request.argument` may name a language model to do the reading."""
         super().__init__(request)
         self.llm = request.argument
-        self.encoder = encoders.encoder(request.options.get("encoder"))
         self.reader = reader or reader_for(self.llm, request.options, self.encoder.name)
         self._graphs: dict[Interview, Graph] = {}
         self._changes: dict[tuple[str, Subject], dict[str, float]] = {}
@@ -63,9 +61,9 @@ class GraphTwin(base.Twin):
         anchor, anchored = np.zeros(count), np.zeros(count, dtype=np.bool_)
         shifts, chances = np.zeros((count, 3)), np.zeros((count, 3))
         self._read_ahead(situations)
-        for place, row, mind in remembered(situations, partial(_Mind, self)):
-            before = mind.before(row)
-            anchor[place], shifts[place], chances[place] = mind.guess(row, before)
+        for place, row, respondent in with_past_answers(situations, partial(_Respondent, self)):
+            before = respondent.before(row)
+            anchor[place], shifts[place], chances[place] = respondent.guess(row, before)
             anchored[place] = before is not None
         return Guesses(anchor, anchored, shifts, chances, base.topics_of(situations))
 
@@ -107,7 +105,7 @@ class GraphTwin(base.Twin):
 
     def _read(self, interviews: Iterable[Interview]) -> None:
         """Turn by turn, since a later question may take up a reason from an earlier answer."""
-        unread: dict[Interview, list[Reading]] = {
+        unread: dict[Interview, list[AnswerCoding]] = {
             i: [] for i in interviews if i not in self._graphs
         }
         for number in range(max((len(turns) for turns, _ in unread), default=0)):
@@ -122,20 +120,18 @@ class GraphTwin(base.Twin):
 
     def state(self) -> dict[str, Any]:
         elsewhere = self._model is not None and self._model.has_own_server
-        reader = {"llm": self.llm, "own_server": elsewhere, "encoder": self.encoder.name}
-        return super().state() | reader
+        return super().state() | {"llm": self.llm, "own_server": elsewhere}
 
     @classmethod
     def restore(cls, state: dict[str, Any], request: ProxyRequest) -> Self:
-        options = {**base.saved_request(state, request).options, "encoder": str(state["encoder"])}
-        twin = cls(ProxyRequest(state["llm"], options=options))
+        twin = cls(ProxyRequest(state["llm"], options=base.saved_request(state, request).options))
         if state["own_server"] and twin._model is not None:
             twin._model.require_own_server()
         twin.calibrations = base.saved_calibrations(state)
         return twin
 
 
-class _Mind(Memory):
+class _Respondent(PastAnswers):
     """Answers that a person has given take the place of what their words only suggest."""
 
     def __init__(self, twin: GraphTwin) -> None:

@@ -11,7 +11,7 @@ from likeus.core.task import Row
 from likeus.domains.beliefs.rules import questions
 
 
-class Memory:
+class PastAnswers:
     def __init__(self) -> None:
         self._answers: dict[tuple[object, ...], float] = {}
 
@@ -31,10 +31,12 @@ class Memory:
         return self.last(row, row["seen_asks"], row.get("seen_reason"))
 
 
-M = TypeVar("M", bound=Memory)
+M = TypeVar("M", bound=PastAnswers)
 
 
-def remembered(situations: Situations, fresh: Callable[[], M]) -> Iterator[tuple[int, Row, M]]:
+def with_past_answers(
+    situations: Situations, fresh: Callable[[], M]
+) -> Iterator[tuple[int, Row, M]]:
     """Each situation with a memory of just its own past. Use one before taking the next."""
     past = situations.past
     rows = situations.rows.rows(named=True)

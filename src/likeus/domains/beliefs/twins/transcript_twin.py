@@ -14,21 +14,19 @@ from likeus.domains.beliefs.rules import questions
 from likeus.domains.beliefs.rules.transcript import relevant, turns_of, written
 from likeus.domains.beliefs.twins import base
 from likeus.domains.beliefs.twins.calibration import Guesses
-from likeus.domains.beliefs.twins.memory import Memory, remembered
+from likeus.domains.beliefs.twins.memory import PastAnswers, with_past_answers
 from likeus.engine.standin import proxy_from_json, proxy_to_json, stand_in
 from likeus.proxies.llm import is_model
-from likeus.text import encoders
 
 
-class TranscriptTwin(base.Twin):
+class TranscriptTwin(base.InterviewTwin):
     kind = "transcript-twin"
     usual_remedies = base.REMEDIES
-    most_fitted = 300
+    max_fitted = 300
 
     def __init__(self, request: ProxyRequest, model: Proxy) -> None:
         super().__init__(request)
         self.model = model
-        self.encoder = encoders.encoder(request.options.get("encoder"))
 
     @classmethod
     def create(cls, request: ProxyRequest) -> Self:
@@ -47,7 +45,7 @@ class TranscriptTwin(base.Twin):
     def guess(self, situations: Situations) -> Guesses:
         values = base.values_of(situations.options)
         before = np.full(len(situations), np.nan)
-        for place, row, memory in remembered(situations, Memory):
+        for place, row, memory in with_past_answers(situations, PastAnswers):
             before[place] = memory.before(row)
         anchor = np.where(np.isnan(before), values.mean(), before)
         chances = self.model.attempt(self._focused(situations))
@@ -69,11 +67,10 @@ class TranscriptTwin(base.Twin):
         )
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {"model": proxy_to_json(self.model), "encoder": self.encoder.name}
+        return super().state() | {"model": proxy_to_json(self.model)}
 
     @classmethod
     def restore(cls, state: dict[str, Any], request: ProxyRequest) -> Self:
-        options = {**base.saved_request(state, request).options, "encoder": str(state["encoder"])}
-        twin = cls(replace(request, options=options), proxy_from_json(state["model"], request))
+        twin = cls(base.saved_request(state, request), proxy_from_json(state["model"], request))
         twin.calibrations = base.saved_calibrations(state)
         return twin

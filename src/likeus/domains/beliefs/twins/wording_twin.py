@@ -17,11 +17,11 @@ from likeus.text import encoders
 FORMAT = 1
 STATEMENT = "seen_statement"
 RIDGE = 1.5
-CAUTION = 1.0
+PRIOR_SCALE = 1.0
 FACTORS = 3
 FOCUS = 8.0
 """How sharply earlier answers are weighted by their likeness to the statement that is asked."""
-MOST_FITTED = 12_000
+MAX_FITTED = 12_000
 BATCH = 2_000
 
 
@@ -65,14 +65,14 @@ class WordingTwin(Proxy):
         guessed = dict(zip(self.statements_.texts, left_out, strict=True))
         features, answers = [], []
         for positions, situations in decisions.situations():
-            kept = np.arange(0, len(positions), -(-len(decisions) // MOST_FITTED))
+            kept = np.arange(0, len(positions), -(-len(decisions) // MAX_FITTED))
             asked = situations.take(kept)
             own = np.array([guessed[statement] for statement in asked.rows[STATEMENT].cast(str)])
             features.append(self._features(asked, own))
             answers.append(decisions.answers[positions[kept]])
         chosen = np.concatenate(answers)
         # Answers to one statement share its error, so the prior grows with their number.
-        prior = CAUTION * len(chosen) / len(guessed)
+        prior = PRIOR_SCALE * len(chosen) / len(guessed)
         self.weights_ = _ordinal_fit(np.vstack(features), chosen, len(options), prior)
 
     def predict(self, situations: Situations) -> Floats:

@@ -7,12 +7,12 @@ from likeus.core.errors import InputError
 from likeus.core.proxy import ProxyRequest
 from likeus.domains.staghunt.minds.perception import View
 from likeus.domains.staghunt.proxies.network import Network, softmax
-from likeus.domains.staghunt.proxies.policies import Policy, allowed
 from likeus.domains.staghunt.proxies.observation import observation_size, observe
+from likeus.domains.staghunt.proxies.policies import Policy, allowed
 from likeus.domains.staghunt.rules.world import MOVES, STAY, Ground, Rules
 
 
-class Trained(Policy):
+class TrainedPolicy(Policy):
     """It draws its moves as it did in training, where a blocked move meant standing still."""
 
     kind = "trained"

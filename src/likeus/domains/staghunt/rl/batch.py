@@ -8,6 +8,7 @@ from likeus.core.arrays import Bools, Floats, Ints, Keys
 from likeus.core.errors import InputError
 from likeus.core.proxy import Proxy
 from likeus.core.seeding import keyed, pick, uniform
+from likeus.core.task import State
 from likeus.domains.staghunt.minds import acting
 from likeus.domains.staghunt.minds.cues import Cues
 from likeus.domains.staghunt.minds.model import GRID_MINDS
@@ -15,7 +16,6 @@ from likeus.domains.staghunt.minds.perception import View, look
 from likeus.domains.staghunt.proxies import scripts
 from likeus.domains.staghunt.proxies.policies import Policy, Script, allowed
 from likeus.domains.staghunt.rules import physics
-from likeus.core.task import State
 from likeus.domains.staghunt.rules.pictures import frame
 from likeus.domains.staghunt.rules.task import GridStagHunt
 from likeus.domains.staghunt.rules.world import HARE, STAG

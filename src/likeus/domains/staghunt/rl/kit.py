@@ -10,8 +10,8 @@ from likeus.core.proxy import Proxy
 from likeus.core.task import State
 from likeus.domains.staghunt.minds.perception import View, look
 from likeus.domains.staghunt.proxies.imitation import Imitation, lessons_from
-from likeus.domains.staghunt.rl.batch import can_play, frame_of
 from likeus.domains.staghunt.proxies.observation import observation_size, observe
+from likeus.domains.staghunt.rl.batch import can_play, frame_of
 from likeus.domains.staghunt.rl.single import SingleHunt
 from likeus.domains.staghunt.rules.task import GridStagHunt
 from likeus.domains.staghunt.rules.world import MOVES

@@ -14,9 +14,9 @@ from likeus.core.proxy import Proxy
 from likeus.core.seeding import keyed
 from likeus.domains.staghunt.minds.perception import Singles
 from likeus.domains.staghunt.proxies.network import Network
-from likeus.domains.staghunt.proxies.training import Trained
-from likeus.domains.staghunt.rl.batch import Hunts
 from likeus.domains.staghunt.proxies.observation import observation_size, observe
+from likeus.domains.staghunt.proxies.training import TrainedPolicy
+from likeus.domains.staghunt.rl.batch import Hunts
 from likeus.domains.staghunt.rules.task import GridStagHunt
 from likeus.domains.staghunt.rules.world import MOVES, STAG
 from likeus.engine.rl.seats import episode_keys
@@ -37,7 +37,7 @@ People hunt only with a partner who has shown that it will, so without it a lear
 
 def train(
     task: GridStagHunt, holders: Sequence[Proxy | None], steps: int, seed: int, team: bool
-) -> Trained:
+) -> TrainedPolicy:
     """One network plays every seat that has no holder, so with no holders this is self-play."""
     # The learning rate is read after each rollout, and has fallen to nothing after the last.
     steps = max(steps, 2 * LEARNERS * SETTINGS["n_steps"])
@@ -59,7 +59,7 @@ def train(
         torch.set_num_threads(threads)
     layers = [*policy.mlp_extractor.policy_net[::2], policy.action_net]
     weights = [np.ascontiguousarray(layer.weight.detach().numpy().T) for layer in layers]
-    return Trained(Network(weights, [layer.bias.detach().numpy() for layer in layers]))
+    return TrainedPolicy(Network(weights, [layer.bias.detach().numpy() for layer in layers]))
 
 
 class _Games(VecEnv):  # type: ignore[misc]

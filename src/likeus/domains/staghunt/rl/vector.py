@@ -13,8 +13,8 @@ from likeus.core.arrays import Bools, Floats, Ints
 from likeus.core.errors import InputError
 from likeus.core.proxy import Proxy
 from likeus.domains.staghunt.minds.perception import Singles
-from likeus.domains.staghunt.rl.batch import Hunts, frame_of
 from likeus.domains.staghunt.proxies.observation import observation_size, observe
+from likeus.domains.staghunt.rl.batch import Hunts, frame_of
 from likeus.domains.staghunt.rules.task import GridStagHunt
 from likeus.domains.staghunt.rules.world import MOVES, legal_moves
 from likeus.engine.rl.seats import FRAMES_PER_SECOND, Frame, episode_keys

@@ -37,35 +37,35 @@ def _remarks() -> Iterator[Example]:
             labels = {"attitude": attitude}
             labels |= {"strength": strength} if attitude in ("good", "bad") else {}
             for frame in _listed(frames):
-                chance = generator(0, frame)
+                rng = generator(0, frame)
                 count = FILLS * (4 if attitude == "foreseen" else 1) if "{" in frame else 2
                 for number in range(count):
-                    text, direction = _filled(frame, "csv", chance, attitude)
+                    text, direction = _filled(frame, "csv", rng, attitude)
                     for slot in "gb":
                         if f"{{{slot}}}" in text:
-                            text = text.replace(f"{{{slot}}}", chance.choice(_nouns(slot)))
+                            text = text.replace(f"{{{slot}}}", rng.choice(_nouns(slot)))
                     found = {"direction": direction} if _SLOT.search(frame) else {}
-                    yield Example(frame, _spoken(text, chance) if number else text, labels | found)
+                    yield Example(frame, _spoken(text, rng) if number else text, labels | found)
 
 
 def _whole_remarks() -> Iterator[Example]:
     for kind, frames in _content("phrases")["whole"].items():
         labels = dict(zip(("attitude", "direction"), kind.split("-"), strict=True))
         for frame in _listed(frames):
-            chance = generator(0, frame)
-            yield from (Example(frame, _spoken(frame, chance), labels) for _ in range(4))
+            rng = generator(0, frame)
+            yield from (Example(frame, _spoken(frame, rng), labels) for _ in range(4))
 
 
 def _pairs() -> Iterator[Example]:
     for kind, frames in _content("phrases")["links"].items():
         link = {"link": "yes" if kind == "frames" or "-" in kind else "no"}
         for frame in _listed(frames):
-            chance = generator(0, frame)
+            rng = generator(0, frame)
             for _ in range(3 * FILLS if _SLOT.search(frame) else 2):
-                text, first = _filled(frame, "csv", chance)
-                text, second = _filled(text, "CSV", chance)
+                text, first = _filled(frame, "csv", rng)
+                text, second = _filled(text, "CSV", rng)
                 first, second = kind.split("-") if "-" in kind else (first, second)
-                text = _spoken(text, chance)
+                text = _spoken(text, rng)
                 if kind == "none":
                     yield Example(frame, text, link)
                     continue
@@ -74,10 +74,10 @@ def _pairs() -> Iterator[Example]:
                 yield Example(frame, swapped, {"direction": first if kind == "shared" else second})
     # Two opinions in one sentence are no link.
     felt = [one.text for one in _remarks() if "strength" in one.labels and "{x}" in one.text]
-    chance = generator(0, "opinions")
+    rng = generator(0, "opinions")
     for _ in range(120):
-        one, other = map(str, chance.choice(felt, 2))
-        joint = chance.choice([", and ", ", but ", "; "])
+        one, other = map(str, rng.choice(felt, 2))
+        joint = rng.choice([", and ", ", but ", "; "])
         text = f"{one.rstrip('.')}{joint}{_lowered(other).replace('{x}', '{y}')}"
         yield Example(one, text, {"link": "no"})
 
@@ -90,31 +90,31 @@ def _rules() -> Iterator[Example]:
 
 
 def _filled(
-    frame: str, slots: str, chance: np.random.Generator, attitude: str = ""
+    frame: str, slots: str, rng: np.random.Generator, attitude: str = ""
 ) -> tuple[str, str]:
     """The frame with a change in its slot, and the direction of that change."""
     slot = next((found for found in _SLOT.findall(frame) if found in slots), None)
     if slot is None:
         return frame, "more"
     phrases = _content("phrases")
-    direction = str(chance.choice(["more", "less"]))
-    if attitude == "foreseen" and slot in phrases["same"] and chance.random() < 0.12:
+    direction = str(rng.choice(["more", "less"]))
+    if attitude == "foreseen" and slot in phrases["same"] and rng.random() < 0.12:
         direction = "same"
     unfit = _listed(phrases["loaded"].get(attitude, ""))
     listed = _listed(phrases[direction][slot.lower()])
-    phrase = str(chance.choice([one for one in listed if all(w not in one for w in unfit)]))
-    if slot.lower() == "c" and chance.random() < 0.3:
-        phrase, direction = str(chance.choice(["{x}", "{x}", "{x}", "the {x}"])), "more"
+    phrase = str(rng.choice([one for one in listed if all(w not in one for w in unfit)]))
+    if slot.lower() == "c" and rng.random() < 0.3:
+        phrase, direction = str(rng.choice(["{x}", "{x}", "{x}", "the {x}"])), "more"
     phrase = phrase.replace("{x}", "{y}") if slot.isupper() else phrase
     return frame.replace(f"{{{slot}}}", phrase), direction
 
 
-def _spoken(text: str, chance: np.random.Generator) -> str:
+def _spoken(text: str, rng: np.random.Generator) -> str:
     """Now and then with the words that people put before and after a remark."""
-    if chance.random() < 0.25:
-        text = f"{chance.choice(_nouns('openers'))} {_lowered(text)}"
-    if chance.random() < 0.2 and text.endswith("."):
-        text = f"{text[:-1]}{chance.choice(_nouns('closers'))}."
+    if rng.random() < 0.25:
+        text = f"{rng.choice(_nouns('openers'))} {_lowered(text)}"
+    if rng.random() < 0.2 and text.endswith("."):
+        text = f"{text[:-1]}{rng.choice(_nouns('closers'))}."
     return text
 
 

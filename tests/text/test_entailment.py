@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from likeus.domains.beliefs.reading.network import Network
+from likeus.text.entailment import EntailmentModel
 
 
 def test_layers_run_alone_and_padded_pairs_agree_with_the_whole_model():
     torch = pytest.importorskip("torch")
-    network, premise = Network(), "Rents fell sharply."
+    network, premise = EntailmentModel(), "Rents fell sharply."
     hypotheses = ["Rents rose.", "Rents are lower than they used to be."]
     logits = network.logits(premise, hypotheses)
     assert logits.argmax(axis=1).tolist() == [0, 1]

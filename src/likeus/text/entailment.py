@@ -13,25 +13,18 @@ from likeus.core.errors import import_extra
 from likeus.text.models import ENTAILMENT
 
 WIDTH = 768
-MOST_TOKENS = 160
+MAX_TOKENS = 160
 Vectors = NDArray[np.float32]
 _one_at_a_time = threading.Lock()
 
 
-class Network:
+class EntailmentModel:
     """The files are fetched at once. torch takes seconds to import, so it waits for a text."""
 
     def __init__(self) -> None:
-        for file in ("config.json", "model.safetensors", "tokenizer.json"):
+        for file in ("config.json", "model.safetensors"):
             self._folder = ENTAILMENT.file(file).parent
-
-    @cached_property
-    def tokenizer(self) -> Any:
-        file = self._folder / "tokenizer.json"
-        tokenizer = import_extra("tokenizers", "text").Tokenizer.from_file(str(file))
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(MOST_TOKENS)
-        return tokenizer
+        self.tokenizer = ENTAILMENT.tokenizer(MAX_TOKENS)
 
     def logits(self, premise: str, hypotheses: Sequence[str]) -> Vectors:
         """For each hypothesis: contradiction, entailment and neutral."""
