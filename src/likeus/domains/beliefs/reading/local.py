@@ -1,4 +1,4 @@
-"""AnswerCoding English on this machine.
+"""Reading English on this machine.
 
 A remark's sign is the speaker's attitude times the direction that they speak of: dread of fewer
 parks means that more parks raise their support.

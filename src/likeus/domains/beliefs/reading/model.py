@@ -1,4 +1,4 @@
-"""AnswerCoding with a language model.
+"""Reading with a language model.
 
 What a participant typed reaches the model only as a JSON string, and only checked fields come
 back: a claim must quote the answer, and a new reason must be made of the answer's own words. The

@@ -26,7 +26,7 @@ NEAREST_HARES = 3
 FEATURES = 41
 EXPLORATION = 0.2
 """The share of random moves, so that the copy also sees states that the teacher would avoid."""
-PENALTY_ON_PROBABILITIES, PENALTY_ON_ANSWERS = 0.01, 10.0
+PENALTY_ON_PROBABILITIES, PENALTY_ON_ANSWERS = 0.01, 6.0
 """On the network's weights. Single answers are noisier than a teacher's probabilities."""
 
 

@@ -31,7 +31,7 @@ class Network:
         from sklearn.neural_network import MLPRegressor
 
         rows = len(inputs)
-        batch = min(rows, int(np.clip(rows // 32, 128, 1024)))
+        batch = min(rows, int(np.clip(rows // 64, 128, 1024)))
         steps = np.clip(EPOCHS * rows / batch, MIN_STEPS, MAX_STEPS)
         epochs = int(np.ceil(steps * batch / rows / len(LEARNING_RATES)))
         model = MLPRegressor(
