@@ -50,10 +50,10 @@ def test_known_factors_are_recovered_with_honest_intervals(two_factors, long):
 def test_a_factor_without_loadings_is_given_no_meaning(two_factors, long):
     _, answers, standin = two_factors
     data, proxy = standin.read(long(answers[:5])), standin.proxy
-    probes = proxy._coding.answered(data.rows, data.answers, data.option_set, data.option_sets)
-    known = proxy._model.coefficients(probes)
+    steps = proxy._coding.answered(data.rows, data.answers, data.option_set, data.option_sets)
+    known = proxy._model.coefficients(steps)
     faint = SimpleNamespace(loadings=known.loadings * [1, 1e-9], spread=known.spread)
-    real, empty = factor_meanings(SimpleNamespace(coefficients=lambda _: faint), probes, data)
+    real, empty = factor_meanings(SimpleNamespace(coefficients=lambda _: faint), steps, data)
     assert "'q" in real
     assert empty == "it shows on no item"
 

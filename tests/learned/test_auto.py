@@ -87,7 +87,9 @@ def test_rows_that_a_language_model_refuses_stop_neither_fit_nor_predict():
 
 def test_simulated_people_who_get_no_weight_change_nothing(invented, monkeypatch):
     # Every use of them then ties with leaving them out, which is tried first.
-    monkeypatch.setattr("likeus.proxies.learned.trial.Trial.log_loss", lambda *_: 1.0)
+    monkeypatch.setattr(
+        "likeus.proxies.learned.validation.CrossValidation.log_loss", lambda *_: 1.0
+    )
     pilot, simulated = invented.offers(6, rounds=6), invented.offers(2, seed=2, source="model")
     standin = likeus.fit(pilot, simulated=simulated)
     assert invented.loss(standin, pilot) == invented.loss(likeus.fit(pilot), pilot)

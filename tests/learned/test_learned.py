@@ -9,7 +9,7 @@ import likeus
 from likeus.core.errors import InputError, LikeusWarning
 from likeus.engine.standin import stand_in
 from likeus.files import archive
-from likeus.proxies.learned.layout import Layout
+from likeus.proxies.learned.layout import TableLayout
 
 
 def fit(rows, **options):
@@ -139,7 +139,7 @@ def test_texts_of_one_length_have_no_spread_of_rounding_errors():
         rows = table(70, 1, choice=np.arange(70)[:, None] % 2).with_columns(
             seen_text=pl.Series(texts)
         )
-        assert Layout.of(stand_in("uniform").read(rows)).seen[0].spread == 1
+        assert TableLayout.of(stand_in("uniform").read(rows)).seen[0].spread == 1
 
 
 def test_a_persons_own_words_bear_on_each_item_in_its_own_way(invented):
@@ -181,7 +181,7 @@ def test_simulated_people_count_only_if_they_help(invented):
     larger = invented.offers(25)
     misled = fit(larger, simulated=opposite)
     chosen = misled.proxy.summary()[-1].partition(" (")[0]
-    assert chosen in ("Simulated answers are left out", "Simulated answers are a guide")
+    assert chosen in ("Simulated answers are left out", "Simulated answers are a prior")
     assert invented.loss(misled, tested) < invented.loss(fit(larger), tested) + 0.01
     with pytest.raises(InputError, match="no answers from a proxy"):
         fit(pilot, simulated=tested)
@@ -193,7 +193,7 @@ def test_what_was_learned_from_simulated_people_is_saved(invented, tmp_path):
     # No real row has this column, so nothing may come to depend on it.
     similar = similar.with_columns(seen_hint=pl.col("choice"))
     standin = fit(pilot, simulated=similar, out=tmp_path / "taught.likeus")
-    assert "are a guide" in standin.proxy.summary()[-1]
+    assert "are a prior" in standin.proxy.summary()[-1]
     loss = invented.loss(stand_in(tmp_path / "taught.likeus"), tested)
     assert loss == pytest.approx(invented.loss(standin, tested))
     assert loss < invented.loss(fit(pilot), tested) - 0.02

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import likeus
-from likeus.proxies.population.latent.numbers import Number
+from likeus.proxies.population.latent.spline import NumberSpline
 
 
 def means(rows, standin):
@@ -84,7 +84,7 @@ def test_counts_at_a_few_prices_say_what_lies_between():
 
 def test_no_knot_is_one_persons_value():
     rows = pl.DataFrame({"seen_x": [1.0, 1, 1, 2, 2, 50]})
-    number = Number.learn(rows, "seen_x", np.arange(6), np.ones(6))
+    number = NumberSpline.learn(rows, "seen_x", np.arange(6), np.ones(6))
     assert np.array(number.knots) * number.spread + number.centre == pytest.approx([1, 18], 1e-4)
 
 

@@ -1,4 +1,4 @@
-"""The model of a fork: a ridge logistic regression, and boosted trees on what it leaves."""
+"""The model of a node: a ridge logistic regression, and boosted trees on what it leaves."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import minimize
 from scipy.special import expit
 
 from likeus.core.arrays import Bools, Floats, Ints
@@ -14,22 +15,22 @@ from likeus.proxies.learned.forest import Forest
 
 Matrix = NDArray[np.float32]
 PENALTIES = (10_000.0, 1_000.0, 300.0, 100.0, 30.0, 10.0)
-GUIDE_PENALTY = 3.0
-MOST_LINEAR_ROWS = 50_000
-FEWEST_TREE_ROWS = 300
+STACKED_PENALTY = 3.0
+MAX_LINEAR_ROWS = 50_000
+MIN_TREE_ROWS = 300
 TREE_ROW_BUDGET = 400_000
 """Fewer folds get trees of their own once their training rows would pass this."""
-MOST_ROUNDS = 1_200
+MAX_ROUNDS = 1_200
 ROUNDS_PER_CHECK = 10
 PATIENCE = 3
-LEAST_GAIN = 2e-4
+MIN_GAIN = 2e-4
 """The share of the loss that more trees must save. Counts show smaller gains than answers do."""
-MOST_LOG_ODDS = 9.0
+MAX_LOG_ODDS = 9.0
 
 
 @dataclass(frozen=True, eq=False)
-class Examples:
-    """Forks that people took."""
+class TrainingNodes:
+    """The nodes that people's answers passed through."""
 
     features: Matrix
     base: Floats
@@ -39,12 +40,11 @@ class Examples:
     """-1 for an example that is never held out."""
 
     def loss(self, log_odds: Floats, rows: Bools | Ints) -> float:
-        signed = np.where(self.rightward[rows], -log_odds[rows], log_odds[rows])
-        return float((self.weights[rows] * np.logaddexp(0, signed)).sum())
+        return float((self.weights[rows] * _log_losses(log_odds[rows], self.rightward[rows])).sum())
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class NodeClassifier:
     width: int
     kept: Ints
     """The features that vary and are not copies of others."""
@@ -57,22 +57,25 @@ class Model:
     """The calibration: what the log odds are multiplied by."""
 
     @classmethod
-    def fit(cls, examples: Examples, guides: int, seed: int) -> tuple[Self, Floats]:
-        """The model, and each example's log odds when its fold was held out (or else NaN)."""
+    def fit(cls, examples: TrainingNodes, stacked: int, seed: int) -> tuple[Self, Floats]:
+        """The model, and each example's log odds when its fold was held out (or else NaN).
+
+        The first features, as many as `stacked`, are other proxies' predictions.
+        """
         raw = examples.features
         kept = _informative(raw)
         centre = np.array([np.nanmean(raw[:, c], dtype=np.float64) for c in kept])
         spread = np.array([np.nanstd(raw[:, c], dtype=np.float64) or 1.0 for c in kept])
         features = _standardised(raw, kept, centre, spread)
-        # The penalty pulls towards the mean of the guides, rather than towards ignoring them.
-        trust = (kept < guides) / max(1, (kept < guides).sum())
-        guided = np.append(trust * spread, (trust * centre).sum())
-        rebased = replace(examples, base=examples.base + _linear(features, guided))
-        slopes = guided + _regress(features, rebased, kept < guides)
+        # The penalty pulls towards the mean of the stacked predictions, not towards ignoring them.
+        trust = (kept < stacked) / max(1, (kept < stacked).sum())
+        prior_mean = np.append(trust * spread, (trust * centre).sum())
+        rebased = replace(examples, base=examples.base + _linear(features, prior_mean))
+        slopes = prior_mean + _regress(features, rebased, kept < stacked)
         linear = examples.base[:, None] + np.column_stack([_linear(features, s) for s in slopes])
         held_out = np.where(examples.fold < 0, np.nan, linear[np.arange(len(raw)), examples.fold])
         forest = Forest.parse([])
-        if len(raw) >= FEWEST_TREE_ROWS and len(kept):
+        if len(raw) >= MIN_TREE_ROWS and len(kept):
             forest, held_out, grown = _boost(features, examples, linear, held_out, seed)
             slopes = slopes[:grown]
         tested = ~np.isnan(held_out)
@@ -81,15 +84,14 @@ class Model:
             key=lambda s: examples.loss(s * held_out, tested) + 50 * (s - 1) ** 2,
         )
         model = cls(raw.shape[1], kept, centre, spread, slopes.mean(axis=0), forest, sharpness)
-        return model, np.clip(sharpness * held_out, -MOST_LOG_ODDS, MOST_LOG_ODDS)
+        return model, np.clip(sharpness * held_out, -MAX_LOG_ODDS, MAX_LOG_ODDS)
 
-    def rightward(self, raw: Matrix, base: Floats) -> Floats:
+    def predict(self, raw: Matrix, base: Floats) -> Floats:
+        """The chances of the left and right branches, as two columns."""
         features = _standardised(raw, self.kept, self.centre, self.spread)
         log_odds = base + _linear(features, self.slopes) + self.forest(features)
-        return np.asarray(expit(np.clip(self.sharpness * log_odds, -MOST_LOG_ODDS, MOST_LOG_ODDS)))
-
-    def state(self) -> dict[str, Any]:
-        return {**vars(self), "forest": self.forest.state()}
+        right = expit(np.clip(self.sharpness * log_odds, -MAX_LOG_ODDS, MAX_LOG_ODDS))
+        return np.column_stack([1 - right, right])
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
@@ -124,59 +126,60 @@ def _standardised(raw: Matrix, kept: Ints, centre: Floats, spread: Floats) -> Ma
     return features
 
 
-def _tamed(features: Matrix) -> Matrix:
+def _clipped(features: Matrix) -> Matrix:
     return np.where(np.isnan(features), np.float32(0), np.clip(features, -5, 5))
 
 
 def _linear(features: Matrix, slopes: Floats) -> Floats:
-    return np.asarray(np.einsum("rf,f->r", _tamed(features), slopes[:-1]) + slopes[-1])
+    return np.asarray(np.einsum("rf,f->r", _clipped(features), slopes[:-1]) + slopes[-1])
 
 
-def _regress(features: Matrix, examples: Examples, is_guide: Bools) -> Floats:
+def _regress(features: Matrix, examples: TrainingNodes, is_stacked: Bools) -> Floats:
     """Slopes for each fold, learned without it, at the penalty that the folds favour."""
-    rows = np.unique(np.linspace(0, len(features) - 1, MOST_LINEAR_ROWS).astype(np.int64))
-    design = np.column_stack([_tamed(features[rows]), np.ones(len(rows))])
-    fold, weights = examples.fold[rows], examples.weights[rows]
-    base, rightward = examples.base[rows], examples.rightward[rows]
-    folds = int(examples.fold.max()) + 1
-    taught = weights[:, None] * (fold[:, None] != np.arange(folds))
-
-    def losses(slopes: Floats) -> Floats:
-        log_odds = base[:, None] + design @ slopes.T
-        return np.asarray(np.logaddexp(0, np.where(rightward[:, None], -log_odds, log_odds)))
-
-    def cost(slopes: Floats, ridge: Floats) -> Floats:
-        return np.asarray((taught * losses(slopes)).sum(axis=0) + slopes**2 @ ridge / 2)
-
-    slopes = best = np.zeros((folds, design.shape[1]))
-    least = np.inf
+    rows = np.unique(np.linspace(0, len(features) - 1, MAX_LINEAR_ROWS).astype(np.int64))
+    design = np.column_stack([_clipped(features[rows]), np.ones(len(rows))])
+    in_fold = examples.fold[rows, None] == np.arange(examples.fold.max() + 1)
+    held, weights = examples.weights[rows, None] * in_fold, examples.weights[rows, None] * ~in_fold
+    base, rightward = examples.base[rows, None], examples.rightward[rows, None]
+    best, least = np.zeros((design.shape[1], in_fold.shape[1])), np.inf
     for penalty in PENALTIES:
-        ridge = np.append(np.where(is_guide, GUIDE_PENALTY, penalty), 10.0)
-        current = cost(slopes, ridge)
-        for _ in range(20):
-            chance = expit(base[:, None] + design @ slopes.T)
-            gradient = (taught * (chance - rightward[:, None])).T @ design + ridge * slopes
-            # The folds share one curvature. It sets only the path, and not where each one ends.
-            scaled = design * np.sqrt((taught * chance * (1 - chance)).mean(axis=1))[:, None]
-            step = np.linalg.solve(scaled.T @ scaled + np.diag(ridge), gradient.T).T
-            for _ in range(12):
-                worse = (after := cost(slopes - step, ridge)) > current + 1e-9
-                if not worse.any():
-                    break
-                step[worse] /= 2
-            slopes, gain, current = slopes - step, (current - after).max(), after
-            if gain < 0.02 + 2e-5 * current.max():
-                break
-        loss = ((weights[:, None] - taught) * losses(slopes)).sum()
+        ridge = np.append(np.where(is_stacked, STACKED_PENALTY, penalty), 10.0)
+        slopes = _ridge_logistic(design, base, rightward, weights, ridge, best)
+        loss = (held * _log_losses(base + design @ slopes, rightward)).sum()
         if loss >= least:
             break
         best, least = slopes, loss
     # Rounding hides the last digits, which depend on how many threads did the sums.
-    return best.round(6)
+    return best.T.round(6)
+
+
+def _ridge_logistic(
+    design: Floats, offset: Floats, rightward: Bools, weights: Floats, ridge: Floats, start: Floats
+) -> Floats:
+    """A column of slopes for each column of weights. scikit-learn's own takes no offset."""
+    chance = expit(offset + design @ start)
+    scaled = design * np.sqrt((weights * chance * (1 - chance)).mean(axis=1))[:, None]
+    # Features are nearly collinear, so the search runs where the curvature at the start is 1.
+    whiten = np.linalg.inv(np.linalg.cholesky(scaled.T @ scaled + np.diag(ridge))).T
+
+    def cost(step: Floats) -> tuple[float, Floats]:
+        slopes = start + whiten @ step.reshape(start.shape)
+        log_odds, pulled = offset + design @ slopes, ridge[:, None] * slopes
+        gradient = design.T @ (weights * (expit(log_odds) - rightward)) + pulled
+        loss = (weights * _log_losses(log_odds, rightward)).sum() + (pulled * slopes).sum() / 2
+        return loss, (whiten.T @ gradient).ravel()
+
+    stopping = {"ftol": 1e-5, "gtol": 0.02, "maxiter": 50}
+    found = minimize(cost, np.zeros(start.size), jac=True, method="L-BFGS-B", options=stopping)
+    return np.asarray(start + whiten @ found.x.reshape(start.shape))
+
+
+def _log_losses(log_odds: Floats, rightward: Bools) -> Floats:
+    return np.asarray(np.logaddexp(0, np.where(rightward, -log_odds, log_odds)))
 
 
 def _boost(
-    features: Matrix, examples: Examples, linear: Floats, held_out: Floats, seed: int
+    features: Matrix, examples: TrainingNodes, linear: Floats, held_out: Floats, seed: int
 ) -> tuple[Forest, Floats, int]:
     """Grow trees for the folds side by side, until together they stop getting better."""
     import lightgbm
@@ -216,18 +219,18 @@ def _boost(
             booster.update()
         return float(booster.eval_valid()[0][2])
 
-    def hush() -> None:
+    def silence() -> None:
         # LightGBM keeps a log level for each thread, and sets it when it reads any parameters.
         lightgbm.Dataset(np.eye(2), params=settings).construct()
 
     tested = (examples.fold >= 0) & (examples.fold < folds)
     least, best = examples.loss(held_out, tested), 0
-    with ThreadPoolExecutor(min(folds, os.cpu_count() or 1), initializer=hush) as pool:
-        for rounds in range(ROUNDS_PER_CHECK, MOST_ROUNDS + 1, ROUNDS_PER_CHECK):
+    with ThreadPoolExecutor(min(folds, os.cpu_count() or 1), initializer=silence) as pool:
+        for rounds in range(ROUNDS_PER_CHECK, MAX_ROUNDS + 1, ROUNDS_PER_CHECK):
             loss = sum(
                 mean * size for mean, size in zip(pool.map(grow, boosters), sizes, strict=True)
             )
-            if loss < least * (1 - LEAST_GAIN / examples.weights.mean()):
+            if loss < least * (1 - MIN_GAIN / examples.weights.mean()):
                 least, best = loss, rounds
             elif rounds - best >= PATIENCE * ROUNDS_PER_CHECK:
                 break

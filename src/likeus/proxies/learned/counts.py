@@ -1,6 +1,6 @@
 """Weighted rows: counts of answers to one situation, which outweigh a model's guess about it."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,12 +11,12 @@ from likeus.core import columns
 from likeus.core.arrays import Floats, Keys
 from likeus.core.seeding import keyed
 from likeus.core.situations import Situations
-from likeus.proxies.learned.forks import forks_of
-from likeus.proxies.learned.hashing import label_keys, short
-from likeus.proxies.learned.norms import Lookup
-from likeus.proxies.learned.trial import Trial
+from likeus.proxies.choice_tree import tree_of
+from likeus.proxies.keys import label_keys, short
+from likeus.proxies.learned.target_encoding import Lookup
+from likeus.proxies.learned.validation import CrossValidation
 
-WORTHS = np.geomspace(2, 2_000, 31)
+CONCENTRATIONS = np.geomspace(2, 2_000, 31)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,14 +27,14 @@ class Counts:
     """The columns that make a situation."""
     counts: Lookup
     worth: float
-    """How many answers the model's guess is worth."""
+    """The Dirichlet concentration: how many answers the model's guess is worth."""
 
     @classmethod
-    def fit(cls, trial: Trial, chances: Floats) -> Self:
-        """`chances` are the model's, for the trial's questions."""
-        rows = trial.decisions.rows
+    def fit(cls, cv: CrossValidation, chances: Floats) -> Self:
+        """`chances` are the model's, for the held-out cases."""
+        rows = cv.decisions.rows
         guess = np.full(rows.height, np.nan)
-        guess[trial.rows[trial.asked("next")]] = chances[trial.asked("next")]
+        guess[cv.rows[cv.is_kind("next")]] = chances[cv.is_kind("next")]
         rows = rows.with_columns(guess=pl.Series(guess)).filter(pl.col("weight").is_not_null())
         known = columns.known_before(rows.columns)
         names = tuple(name for name in known if rows[name].null_count() < rows.height)
@@ -54,20 +54,20 @@ class Counts:
             within = gammaln(counts[tested] + prior) - gammaln(prior)
             return float(within.sum() + (gammaln(worth) - gammaln(totals + worth)).sum())
 
-        return cls(names, Lookup(keys, counts), float(max(WORTHS, key=evidence)))
+        return cls(names, Lookup(keys, counts), float(max(CONCENTRATIONS, key=evidence)))
 
     def update(self, situations: Situations, probabilities: Floats) -> Floats:
         """Lean on the counts for people of whom nothing is known yet."""
         if not len(self.counts.keys):
             return probabilities
-        forks = forks_of(situations.options)
+        tree = tree_of(situations.options)
         moment = _moments(situations.rows, self.names)
-        counts = self.counts[keyed(moment[:, None], forks.labels[forks.place])]
+        counts = self.counts[keyed(moment[:, None], tree.labels[tree.place])]
         pooled = self.worth * probabilities + counts * (situations.past.lengths == 0)[:, None]
         return np.asarray(pooled / pooled.sum(axis=1, keepdims=True))
 
     def state(self) -> dict[str, Any]:
-        return {"names": self.names, "counts": self.counts.state(), "worth": self.worth}
+        return asdict(self)
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:

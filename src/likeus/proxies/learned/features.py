@@ -6,33 +6,35 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from likeus.core.arrays import Floats, Ints, Keys, groups_of
 from likeus.core.history import History
 from likeus.core.seeding import keyed
 from likeus.core.situations import Situations
-from likeus.proxies.learned import learner, scans
-from likeus.proxies.learned.forks import Forks, Turns, forks_of
-from likeus.proxies.learned.hashing import label_keys, sketches
-from likeus.proxies.learned.layout import Column, Facts, finite, offered_by_task
-from likeus.proxies.learned.norms import Norms
+from likeus.proxies.choice_tree import ChoiceTree, tree_of
+from likeus.proxies.keys import finite, label_keys
+from likeus.proxies.learned import kernels, person_weights
+from likeus.proxies.learned.boosting import Matrix
+from likeus.proxies.learned.layout import ColumnSpec, Facts, offered_by_task
+from likeus.proxies.learned.nodes import RowNodes
+from likeus.proxies.learned.target_encoding import TargetEncoding
+from likeus.proxies.learned.texts import map_texts
+from likeus.text.features import sketch
 
-Matrix = NDArray[np.float32]
-MOST_SLOPES = 16
-MOST_OUTCOME_NUMBERS = 10
-MOST_REWARDS = 4
+MAX_SLOPES = 16
+MAX_OUTCOME_NUMBERS = 10
+MAX_REWARDS = 4
 ANSWER_BINS = 4
 
 
-class Viewpoint:
-    """Rows, past or present, as the norms see them."""
+class EncodedRows:
+    """Rows, past or present, with what people in general would answer to them."""
 
-    def __init__(self, facts: Facts, norms: Norms) -> None:
-        self.facts, self.layout = facts, norms.layout
-        self.expected = norms.expected(facts)
-        self.loadings = norms.loadings[facts.question]
-        self.seen = facts.matrix(self.layout.seen)[:, :MOST_SLOPES]
+    def __init__(self, facts: Facts, encoding: TargetEncoding) -> None:
+        self.facts, self.layout = facts, encoding.layout
+        self.expected = encoding.expected(facts)
+        self.loadings = encoding.loadings[facts.question]
+        self.seen = facts.matrix(self.layout.seen)[:, :MAX_SLOPES]
 
     @cached_property
     def regressors(self) -> list[list[Floats]]:
@@ -54,7 +56,8 @@ class Viewpoint:
         if self.seen.shape[1]:
             spaces.append(2 * self.seen / np.sqrt(self.seen.shape[1]))
         if texts := [column.name for column in self.layout.seen if column.kind == "text"]:
-            spaces.append(2 * np.mean([sketches(self.facts.rows, name) for name in texts], axis=0))
+            sketches = [map_texts(sketch, self.facts.rows, name) for name in texts]
+            spaces.append(2 * np.mean(sketches, axis=0))
         return [np.ascontiguousarray(space) for space in spaces]
 
     @cached_property
@@ -68,47 +71,47 @@ class Viewpoint:
         return not self.facts.numbers.keys().isdisjoint(("task", "role", "item"))
 
 
-class Record:
+class EncodedHistory:
     """A history, read once."""
 
-    def __init__(self, history: History, norms: Norms) -> None:
-        layout, rows = norms.layout, history.rows
+    def __init__(self, history: History, encoding: TargetEncoding) -> None:
+        layout, rows = encoding.layout, history.rows
         self.history = history
         self.facts = Facts.of(rows, history.rulebook, layout)
-        self.view = Viewpoint(self.facts, norms)
-        codes = self.view.expected.copy()
+        self.encoded = EncodedRows(self.facts, encoding)
+        codes = self.encoded.expected.copy()
         self.entry = np.zeros(len(history), dtype=np.int64)
         """Which of the distinct (options, answer) pairs each row has."""
         labels, positions = [np.zeros(1, dtype=np.uint64)], [np.full(1, np.nan)]
-        said = np.zeros(len(history), dtype=np.uint64)
+        answer = np.zeros(len(history), dtype=np.uint64)
         count = 1
         for code, members in groups_of(np.where(history.answers >= 0, history.option_set, -1)):
             if code < 0:
                 continue
-            forks = forks_of(history.option_sets[code])
-            places = forks.place[history.answers[members]]
-            codes[members] = layout.codes(forks)[places]
-            bins = np.round(forks.positions * ANSWER_BINS).astype(np.uint64)
-            said[members] = (bins if forks.graded else forks.labels)[places]
+            tree = tree_of(history.option_sets[code])
+            places = tree.place[history.answers[members]]
+            codes[members] = layout.codes(tree)[places]
+            bins = np.round(tree.positions * ANSWER_BINS).astype(np.uint64)
+            answer[members] = (bins if tree.graded else tree.labels)[places]
             distinct, which = np.unique(places, return_inverse=True)
             self.entry[members] = count + which
-            labels.append(forks.labels[distinct])
-            positions.append(np.where(forks.options.numeric, forks.positions[distinct], np.nan))
+            labels.append(tree.labels[distinct])
+            positions.append(np.where(tree.options.numeric, tree.positions[distinct], np.nan))
             count += len(distinct)
         self._labels, self._positions = np.concatenate(labels), np.concatenate(positions)
-        self.gaps = (codes - self.view.expected) / norms.noise
+        self.residuals = (codes - self.encoded.expected) / encoding.noise
         numbers = [part for column in layout.after for part in column.numbers(rows)]
-        numbers = numbers[:MOST_OUTCOME_NUMBERS]
+        numbers = numbers[:MAX_OUTCOME_NUMBERS]
         self.outcomes = np.array(numbers).reshape(len(numbers), len(history)).T
         ones = np.ones(len(history))
-        self.brief = np.ascontiguousarray(np.column_stack([ones, self.gaps]))
+        self.brief = np.ascontiguousarray(np.column_stack([ones, self.residuals]))
         self.values = np.ascontiguousarray(np.hstack([self.brief, np.nan_to_num(self.outcomes)]))
-        self.channels = np.ascontiguousarray(self.gaps.T)
-        self.met = keyed(said * np.uint64(0), *(column.keys(rows) for column in layout.after))
-        self.event = keyed(said, self.met)
+        self.channels = np.ascontiguousarray(self.residuals.T)
+        self.outcome = keyed(answer * np.uint64(0), *(column.keys(rows) for column in layout.after))
+        self.event = keyed(answer, self.outcome)
         self.start = np.searchsorted(history.who, history.who)
         self.keys = self.keys_of(self.facts, self.start, np.arange(len(history)))
-        self.streaks = [self._streak(key) for key in (self.entry, self.met)]
+        self.streaks = [self._streak(key) for key in (self.entry, self.outcome)]
 
     def keys_of(self, facts: Facts, start: Ints, stop: Ints) -> dict[str, Keys]:
         """The ways in which an earlier moment can be like this one."""
@@ -126,15 +129,15 @@ class Record:
             "context": facts.context,
             "round": keyed(facts.scale, facts.round.astype(np.int64)),
             "event": keyed(facts.scale, before(self.event, 1)),
-            "events": keyed(facts.scale, before(self.event, 1), before(self.met, 2)),
-            "outcome": keyed(facts.scale, before(self.met, 1)),
+            "events": keyed(facts.scale, before(self.event, 1), before(self.outcome, 2)),
+            "outcome": keyed(facts.scale, before(self.outcome, 1)),
         }
 
-    def places(self, forks: Forks, elastic: bool) -> Ints:
+    def places(self, tree: ChoiceTree, elastic: bool) -> Ints:
         """Where each entry falls among other options; -1 if nowhere."""
-        if elastic and forks.options.numeric:
-            return _nearest(forks, self._positions)
-        return _place_of_label(forks, self._labels)
+        if elastic and tree.options.numeric:
+            return _nearest(tree, self._positions)
+        return _place_of_label(tree, self._labels)
 
     def _streak(self, keys: Ints | Keys) -> Floats:
         rows = np.arange(len(keys))
@@ -143,7 +146,7 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Recollection:
+class Window:
     """A way to look back: at which earlier rows, how fast they fade, and what to take from them."""
 
     key: str
@@ -153,43 +156,43 @@ class Recollection:
     needs: str | None = None
 
 
-RECOLLECTIONS = (
-    Recollection("scale", 1.0, lags=1, outcomes=True),
-    Recollection("scale", 0.7, outcomes=True),
-    Recollection("scale", 0.93),
-    Recollection("visit", 1.0, lags=3, outcomes=True),
-    Recollection("question", 0.8, lags=2, outcomes=True, needs="item"),
-    Recollection("context", 0.98, needs="context"),
-    Recollection("round", 0.7, lags=1, outcomes=True, needs="round"),
-    Recollection("event", 0.9, lags=1),
-    Recollection("events", 0.95, needs="outcomes"),
-    Recollection("outcome", 0.95, needs="outcomes"),
-    Recollection("anything", 1.0, needs="task"),
+WINDOWS = (
+    Window("scale", 1.0, lags=1, outcomes=True),
+    Window("scale", 0.7, outcomes=True),
+    Window("scale", 0.93),
+    Window("visit", 1.0, lags=3, outcomes=True),
+    Window("question", 0.8, lags=2, outcomes=True, needs="item"),
+    Window("context", 0.98, needs="context"),
+    Window("round", 0.7, lags=1, outcomes=True, needs="round"),
+    Window("event", 0.9, lags=1),
+    Window("events", 0.95, needs="outcomes"),
+    Window("outcome", 0.95, needs="outcomes"),
+    Window("anything", 1.0, needs="task"),
 )
 
 
-class Features:
-    """What is known of each situation, sorted by how it bears on a fork between options."""
+class FeatureSet:
+    """What is known of each situation, sorted by how it bears on a node of its options' tree."""
 
     def __init__(
         self,
         situations: Situations,
-        norms: Norms,
-        guides: Sequence[Floats],
+        encoding: TargetEncoding,
+        stacked: Sequence[Floats],
         simulated: bool = False,
     ) -> None:
-        self.forks, self.layout = forks_of(situations.options), norms.layout
+        self.tree, self.layout = tree_of(situations.options), encoding.layout
         self.facts = Facts.of(situations.rows, situations.rulebook, self.layout)
-        self.view = Viewpoint(self.facts, norms)
-        past = situations.past
+        self.encoded = EncodedRows(self.facts, encoding)
+        past, history = situations.past, situations.past.history
         self.start, self.stop = past.start.astype(np.int64), past.stop.astype(np.int64)
-        self.record = past.history.derived(norms, lambda: Record(past.history, norms))
-        self.rates = norms.rates(self.facts, self.forks)
-        self.guides = [guide[:, self.forks.order] for guide in guides]
+        self.past = history.derived(encoding, lambda: EncodedHistory(history, encoding))
+        self.rates = encoding.rates(self.facts, self.tree)
+        self.stacked = [part[:, self.tree.order] for part in stacked]
         self.plain: list[Floats] = [part for parts in self.facts.numbers.values() for part in parts]
         self.plain.append(np.full(len(situations), float(simulated)))
-        self.leanings: list[Floats] = []
-        """Estimates of how the answer will differ from the norm, in the layout's codes."""
+        self.deviations: list[Floats] = []
+        """Estimates of how the answer will differ from the usual one, in the layout's codes."""
         self.tallies: list[Floats] = []
         self.anchors: list[Ints] = []
         """Places that an answer may copy or stay near."""
@@ -200,44 +203,43 @@ class Features:
                 finite(offered, n) if n in offered else absent for n in self.layout.offered
             ]
         self._add_present()
-        for recollection in RECOLLECTIONS:
-            if recollection.needs in self._available:
-                self._add_recollection(recollection)
-        self._add_likeness()
-        self.appeals = self._appeals()
+        for window in WINDOWS:
+            if window.needs in self._available:
+                self._add_window(window)
+        self._add_similarity()
+        self.attractions = self._attractions()
         if self.layout.version > 1:
-            self.appeals += self._own_weights()
+            self.attractions += self._own_weights()
 
-    def at(self, turns: Turns) -> tuple[Matrix, Floats]:
-        """The features of some forks, and the log odds of turning right by the norms alone.
+    def at(self, nodes: RowNodes) -> tuple[Matrix, Floats]:
+        """The features of some nodes, and the log odds of the right branch by the encoding alone.
 
-        The guides come first.
+        The stacked predictions come first.
         """
-        base = turns.log_odds(self.rates)
-        codes = self.layout.codes(self.forks)
-        contrast = np.column_stack([turns.contrast(code) for code in codes.T])
+        base = nodes.log_odds(self.rates)
+        codes = self.layout.codes(self.tree)
+        contrast = np.column_stack([nodes.contrast(code) for code in codes.T])
         typical = np.einsum("rp,pc->rc", self.rates, codes)
-        leanings = [self.view.expected - typical, *self.leanings]
-        parts = [turns.log_odds(guide) - base for guide in self.guides]
-        parts += [base, turns.contrast(self.forks.order.astype(np.float64))]
-        parts += [(leaning[turns.row] * contrast).sum(axis=1) for leaning in leanings]
+        deviations = [self.encoded.expected - typical, *self.deviations]
+        parts = [nodes.log_odds(part) - base for part in self.stacked]
+        parts += [base, nodes.contrast(self.tree.order.astype(np.float64))]
+        parts += [(deviation[nodes.row] * contrast).sum(axis=1) for deviation in deviations]
         for tally in self.tallies:
-            left, right = turns.halves(tally)
+            left, right = nodes.halves(tally)
             parts += [np.log((right + 0.5) / (left + 0.5)), np.log1p(left + right)]
-        even = turns.log_odds(np.ones(len(self.forks.order)))
-        parts += [turns.log_odds(appeal) - even for appeal in self.appeals]
-        parts += [turns.side(places) for places in self.anchors]
+        even = nodes.log_odds(np.ones(len(self.tree.order)))
+        parts += [nodes.log_odds(attraction) - even for attraction in self.attractions]
+        parts += [nodes.side(places) for places in self.anchors]
         if self.layout.wide:
-            positions = np.append(self.forks.positions, np.nan)
-            parts += [turns.beyond(positions[places]) for places in self.anchors]
-            parts += [turns.beyond(typical[:, 0]), turns.beyond(self.view.expected[:, 0])]
-            width = (self.forks.high - self.forks.low)[turns.fork]
-            parts += [self.forks.thresholds[turns.fork], np.log(width), *contrast.T]
-            parts.append(turns.log_odds(self.forks.roundness))
-        matrix = np.empty((len(parts) + len(self.plain), len(turns)), dtype=np.float32)
+            positions = np.append(self.tree.positions, np.nan)
+            parts += [nodes.beyond(positions[places]) for places in self.anchors]
+            parts += [nodes.beyond(typical[:, 0]), nodes.beyond(self.encoded.expected[:, 0])]
+            parts += [nodes.threshold, np.log(nodes.high - nodes.low), *contrast.T]
+            parts.append(nodes.roundness())
+        matrix = np.empty((len(parts) + len(self.plain), len(nodes)), dtype=np.float32)
         for place, part in enumerate(parts):
             matrix[place] = part
-        matrix[len(parts) :] = self._plain[:, turns.row]
+        matrix[len(parts) :] = self._plain[:, nodes.row]
         return matrix.T, base
 
     @cached_property
@@ -253,24 +255,24 @@ class Features:
 
     @cached_property
     def _places(self) -> Ints:
-        return self.record.places(self.forks, self.layout.elastic)
+        return self.past.places(self.tree, self.layout.elastic)
 
     @cached_property
     def _keys(self) -> dict[str, Keys]:
-        return self.record.keys_of(self.facts, self.start, self.stop)
+        return self.past.keys_of(self.facts, self.start, self.stop)
 
     def _add_present(self) -> None:
-        facts, record = self.facts, self.record
+        facts, past = self.facts, self.past
         last = np.where(self.stop > self.start, self.stop - 1, -1)
-        same_visit = np.append(record.facts.visit, np.uint64(0))[last] == facts.visit
-        last_round = _at(record.facts.round, last)
+        same_visit = np.append(past.facts.visit, np.uint64(0))[last] == facts.visit
+        last_round = _at(past.facts.round, last)
         self.plain += [
             1 / np.maximum(facts.round, 1),
             same_visit.astype(np.float64),
             facts.round - np.where(same_visit, last_round, 0),
             np.where(same_visit, np.nan, last_round),
-            facts.episode - _at(record.facts.episode, last),
-            *(np.log(_at(streak, last)) for streak in record.streaks),
+            facts.episode - _at(past.facts.episode, last),
+            *(np.log(_at(streak, last)) for streak in past.streaks),
         ]
         for column in self.layout.seen:
             if column.log_offset:
@@ -284,78 +286,78 @@ class Features:
         for column in self.layout.after:
             if column.points:
                 places = np.full(len(facts), -1)
-                places[same_visit] = self._pointed(record.history.rows[last[same_visit]], column)
+                places[same_visit] = self._pointed(past.history.rows[last[same_visit]], column)
                 self.anchors.append(places)
 
-    def _pointed(self, rows: pl.DataFrame, column: Column) -> Ints:
+    def _pointed(self, rows: pl.DataFrame, column: ColumnSpec) -> Ints:
         """The place that a column's value names."""
-        options = self.forks.options
+        options = self.tree.options
         if column.kind == "number" and options.numeric:
             low, span = options.values.min(), float(np.ptp(options.values)) or 1.0
-            return _nearest(self.forks, (finite(rows, column.name) - low) / span)
-        return _place_of_label(self.forks, label_keys(rows, column.name))
+            return _nearest(self.tree, (finite(rows, column.name) - low) / span)
+        return _place_of_label(self.tree, label_keys(rows, column.name))
 
-    def _add_recollection(self, how: Recollection) -> None:
-        record, count, channels = self.record, len(self.facts), self.layout.channels
-        sums = np.zeros((count, record.values.shape[1] if how.outcomes else 1 + channels))
-        tally = np.zeros((count, len(self.forks.order)))
-        latest = np.full((count, scans.LAGS), -1, dtype=np.int64)
-        values = record.values if how.outcomes else record.brief
-        wanted, keys = self._keys[how.key], record.keys[how.key]
-        scans.matching(
-            self.start, self.stop, wanted, keys, how.decay, values, record.entry, self._places,
+    def _add_window(self, window: Window) -> None:
+        past, count, channels = self.past, len(self.facts), self.layout.channels
+        sums = np.zeros((count, past.values.shape[1] if window.outcomes else 1 + channels))
+        tally = np.zeros((count, len(self.tree.order)))
+        latest = np.full((count, kernels.LAGS), -1, dtype=np.int64)
+        values = past.values if window.outcomes else past.brief
+        wanted, keys = self._keys[window.key], past.keys[window.key]
+        kernels.matching(
+            self.start, self.stop, wanted, keys, window.decay, values, past.entry, self._places,
             sums, tally, latest,
         )  # fmt: skip
         self.tallies.append(tally)
-        self.leanings.append(sums[:, 1 : 1 + channels] / (sums[:, :1] + 1))
+        self.deviations.append(sums[:, 1 : 1 + channels] / (sums[:, :1] + 1))
         total = np.where(sums[:, :1] > 0, sums[:, :1], np.nan)
         self.plain += list((sums[:, 1 + channels :] / total).T)
-        for row in latest.T[: how.lags]:
-            self.anchors.append(self._places[np.append(record.entry, 0)[row]])
-            if how.outcomes:
-                self.plain += list(_at(record.outcomes, row).T)
-            if how.key == "question":
-                self.leanings.append(_at(record.gaps, row))
-                self.plain.append(self.facts.episode - _at(record.facts.episode, row))
+        for row in latest.T[: window.lags]:
+            self.anchors.append(self._places[np.append(past.entry, 0)[row]])
+            if window.outcomes:
+                self.plain += list(_at(past.outcomes, row).T)
+            if window.key == "question":
+                self.deviations.append(_at(past.residuals, row))
+                self.plain.append(self.facts.episode - _at(past.facts.episode, row))
 
-    def _appeals(self) -> list[Floats]:
-        """For each of the first outcomes, how each place would appeal if that were a reward."""
-        record = self.record
-        rewards = np.ascontiguousarray(record.outcomes[:, :MOST_REWARDS].clip(-3, 3))
-        worth = np.zeros((rewards.shape[1], len(self.facts), len(self.forks.order)))
-        if len(worth):
-            scans.reinforced(
-                self.start, self.stop, self._keys["visit"], record.keys["visit"], rewards,
-                record.entry, self._places, worth,
+    def _attractions(self) -> list[Floats]:
+        """For each of the first outcomes, each place's attraction if that were a reward."""
+        past = self.past
+        rewards = np.ascontiguousarray(past.outcomes[:, :MAX_REWARDS].clip(-3, 3))
+        attraction = np.zeros((rewards.shape[1], len(self.facts), len(self.tree.order)))
+        if len(attraction):
+            kernels.reinforced(
+                self.start, self.stop, self._keys["visit"], past.keys["visit"], rewards,
+                past.entry, self._places, attraction,
             )  # fmt: skip
-        return list(np.exp(2 * worth))
+        return list(np.exp(2 * attraction))
 
     def _own_weights(self) -> list[Floats]:
-        """How each place appeals, given this person's weights on habit and reward."""
-        record = self.record
-        sides = (2 * self.forks.positions - 1) * self.forks.graded
-        utilities = learner.utilities(
-            self.start, self.stop, self.view.moments, record.view.moments, record.outcomes,
-            self._places[record.entry], sides,
+        """Each place's attraction, given this person's weights on habit and reward."""
+        past = self.past
+        sides = (2 * self.tree.positions - 1) * self.tree.graded
+        utilities = person_weights.utilities(
+            self.start, self.stop, self.encoded.moments, past.encoded.moments, past.outcomes,
+            self._places[past.entry], sides,
         )  # fmt: skip
         return list(np.exp((utilities - utilities.mean(axis=2, keepdims=True)).clip(-8, 8)))
 
-    def _add_likeness(self) -> None:
-        """The person's gaps from the norm at moments like this one."""
-        record, count = self.record, len(self.facts)
-        for here, there in zip(self.view.spaces, record.view.spaces, strict=True):
-            sums = np.zeros((count, record.brief.shape[1]))
-            scans.nearby(self.start, self.stop, here, there, record.brief, sums)
-            self.leanings.append(sums[:, 1:] / (sums[:, :1] + 0.1))
+    def _add_similarity(self) -> None:
+        """The person's residuals at moments like this one."""
+        past, count = self.past, len(self.facts)
+        for here, there in zip(self.encoded.spaces, past.encoded.spaces, strict=True):
+            sums = np.zeros((count, past.brief.shape[1]))
+            kernels.nearby(self.start, self.stop, here, there, past.brief, sums)
+            self.deviations.append(sums[:, 1:] / (sums[:, :1] + 0.1))
             self.plain.append(np.log(sums[:, 0] + 0.01))
         order = np.lexsort((self.stop, self.start))
-        for now, then in zip(self.view.regressors, record.view.regressors, strict=True):
+        for now, then in zip(self.encoded.regressors, past.encoded.regressors, strict=True):
             estimates = np.zeros((self.layout.channels, count, 2))
-            for here, there, gaps, estimate in zip(
-                now, then, record.channels, estimates, strict=True
+            for here, there, residuals, estimate in zip(
+                now, then, past.channels, estimates, strict=True
             ):
-                scans.regression(order, self.start, self.stop, here, there, gaps, estimate)
-            self.leanings.append(estimates[:, :, 0].T)
+                kernels.regression(order, self.start, self.stop, here, there, residuals, estimate)
+            self.deviations.append(estimates[:, :, 0].T)
             self.plain.append(estimates[0, :, 1])
 
 
@@ -366,12 +368,12 @@ def _at(values: Floats, rows: Ints) -> Floats:
     return found
 
 
-def _nearest(forks: Forks, positions: Floats) -> Ints:
-    between = (forks.positions[1:] + forks.positions[:-1]) / 2
+def _nearest(tree: ChoiceTree, positions: Floats) -> Ints:
+    between = (tree.positions[1:] + tree.positions[:-1]) / 2
     return np.where(np.isnan(positions), -1, np.searchsorted(between, positions))
 
 
-def _place_of_label(forks: Forks, labels: Keys) -> Ints:
-    order = np.argsort(forks.labels)
-    places = order[np.minimum(np.searchsorted(forks.labels[order], labels), len(order) - 1)]
-    return np.where(forks.labels[places] == labels, places, -1)
+def _place_of_label(tree: ChoiceTree, labels: Keys) -> Ints:
+    order = np.argsort(tree.labels)
+    places = order[np.minimum(np.searchsorted(tree.labels[order], labels), len(order) - 1)]
+    return np.where(tree.labels[places] == labels, places, -1)

@@ -5,14 +5,14 @@ not safe on a stranger's file.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from likeus.core.arrays import Floats, Ints
-from likeus.proxies.learned.scans import compiled
+from likeus.proxies.learned.kernels import compiled
 
 _MISSING_GOES_LEFT, _MISSING_IS_NAN = 2, 8
 
@@ -67,9 +67,6 @@ class Forest:
             arrays = (self.roots, self.feature, self.threshold, self.children, self.leaves)
             _descend(np.ascontiguousarray(features), *arrays, totals)
         return totals
-
-    def state(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @classmethod
     def restore(cls, state: dict[str, Any], width: int) -> Self:

@@ -14,21 +14,21 @@ from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import keyed
 from likeus.core.settings import Settings
 from likeus.core.situations import Situations
-from likeus.proxies.learned.amounts import Amount, usual_amounts
-from likeus.proxies.learned.forks import Forks, forks_of
-from likeus.proxies.learned.hashing import is_prose, label_key, label_keys, short, word_counts
+from likeus.proxies.choice_tree import ChoiceTree, tree_of
+from likeus.proxies.keys import finite, label_key, label_keys, short
+from likeus.proxies.learned.texts import TextAmount, is_prose, usual_amounts, word_counts
 
 FEW_VALUES = 6
-MOST_LEVELS = 12
-MOST_CHANNELS = 6
-MOST_CONTEXTS = 24
-MOST_OUTCOMES = 8
-MOST_POINTERS = 6
-FEWEST_PEOPLE = 2
+MAX_LEVELS = 12
+MAX_CHANNELS = 6
+MAX_CONTEXTS = 24
+MAX_OUTCOMES = 8
+MAX_POINTERS = 6
+MIN_PEOPLE = 2
 """A level is kept only if this many people share it, so that none stands for one person."""
 
 
-class Column(Settings):
+class ColumnSpec(Settings):
     name: str
     kind: Literal["number", "category", "text"]
     centre: float = 0
@@ -41,7 +41,7 @@ class Column(Settings):
     """Whether its values look like answers, as a partner's move or an offer does."""
     ends_rounds: bool = False
     """Whether it looks like the number of the last round."""
-    amounts: tuple[Amount, ...] = ()
+    amounts: tuple[TextAmount, ...] = ()
     log_offset: float | None = Field(None, gt=0)
     """Set for an amount that varies widely, whose logarithm is read too: ratios may matter."""
 
@@ -67,10 +67,10 @@ class Column(Settings):
         return (np.nan_to_num(coarse, nan=-0.123) + 0.0).view(np.uint64)
 
 
-class Layout(Settings):
-    before: tuple[Column, ...]
+class TableLayout(Settings):
+    before: tuple[ColumnSpec, ...]
     """What is known before an answer."""
-    after: tuple[Column, ...]
+    after: tuple[ColumnSpec, ...]
     always: tuple[str, ...]
     """The columns that no training row left empty."""
     context: tuple[str, ...]
@@ -98,7 +98,7 @@ class Layout(Settings):
         return cls(
             before=before,
             # Numbers first, so that the levels of one category cannot crowd out a reward.
-            after=tuple(sorted(after, key=lambda column: len(column.levels) > 1))[:MOST_OUTCOMES],
+            after=tuple(sorted(after, key=lambda column: len(column.levels) > 1))[:MAX_OUTCOMES],
             always=tuple(name for name in known if not rows[name].null_count()),
             context=_context(rows, before),
             offered=_offered_names(decisions),
@@ -113,12 +113,12 @@ class Layout(Settings):
         return max(1, len(self.labels))
 
     @property
-    def seen(self) -> list[Column]:
+    def seen(self) -> list[ColumnSpec]:
         return [column for column in self.before if column.name.startswith("seen_")]
 
     @property
-    def pointers(self) -> list[Column]:
-        return [column for column in self.seen if column.points][:MOST_POINTERS]
+    def pointers(self) -> list[ColumnSpec]:
+        return [column for column in self.seen if column.points][:MAX_POINTERS]
 
     def absent_from(self, situations: Situations) -> list[str]:
         """The columns that every training row had, and that these rows lack."""
@@ -138,13 +138,13 @@ class Layout(Settings):
                 new |= (keys != 0) & ~np.isin(short(keys), column.levels)
         return new
 
-    def codes(self, forks: Forks) -> Floats:
+    def codes(self, tree: ChoiceTree) -> Floats:
         """Each place as numbers that can be averaged: its position, or which label it is."""
-        codes = np.zeros((len(forks.order), self.channels))
-        if forks.graded:
-            codes[:, 0] = forks.positions
+        codes = np.zeros((len(tree.order), self.channels))
+        if tree.graded:
+            codes[:, 0] = tree.positions
         elif self.labels:
-            codes[:] = short(forks.labels)[:, None] == np.array(self.labels)
+            codes[:] = short(tree.labels)[:, None] == np.array(self.labels)
         return codes
 
 
@@ -164,7 +164,7 @@ class Facts:
     round: Floats
 
     @classmethod
-    def of(cls, rows: pl.DataFrame, rulebook: Rulebook, layout: Layout) -> Self:
+    def of(cls, rows: pl.DataFrame, rulebook: Rulebook, layout: TableLayout) -> Self:
         rows = with_defaults(rows.select(columns.known_before(rows.columns)), rulebook)
         task, role, condition, item = (label_keys(rows, name) for name in columns.CELL)
         episode, scale = numbers_in(rows, "episode", 1), keyed(task, role)
@@ -184,16 +184,11 @@ class Facts:
     def __len__(self) -> int:
         return self.rows.height
 
-    def matrix(self, chosen: list[Column]) -> Floats:
-        """Some columns side by side, with what is missing at the mean and outliers reined in."""
+    def matrix(self, chosen: list[ColumnSpec]) -> Floats:
+        """Some columns side by side, with what is missing at the mean and outliers clipped."""
         parts = [part for column in chosen for part in self.numbers[column.name]]
         stacked = np.array(parts).reshape(len(parts), len(self)).T
         return np.ascontiguousarray(np.clip(np.nan_to_num(stacked), -4, 4))
-
-
-def finite(rows: pl.DataFrame, name: str) -> Floats:
-    values = numbers_in(rows, name)
-    return np.where(np.abs(values) < 1e100, values, np.nan)
 
 
 def with_defaults(rows: pl.DataFrame, rulebook: Rulebook) -> pl.DataFrame:
@@ -230,7 +225,7 @@ def _offered_names(decisions: Decisions) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for offer in offers for name in offer.columns))
 
 
-def _describe(rows: pl.DataFrame, name: str, decisions: Decisions) -> Column | None:
+def _describe(rows: pl.DataFrame, name: str, decisions: Decisions) -> ColumnSpec | None:
     values = rows[name]
     if values.dtype.is_nested() or values.n_unique() < 2:
         return None
@@ -239,10 +234,12 @@ def _describe(rows: pl.DataFrame, name: str, decisions: Decisions) -> Column | N
         return _describe_number(rows, name, few, decisions)
     prose = name not in columns.CELL and is_prose(rows, name)
     amounts = usual_amounts(rows, name) if prose and name.startswith("seen_") else ()
-    if prose and values.drop_nulls().n_unique() > MOST_LEVELS:
+    if prose and values.drop_nulls().n_unique() > MAX_LEVELS:
         length = np.log1p(word_counts(rows, name))
         spread = length.std() if np.ptp(length) > 0 else 1
-        return Column(name=name, kind="text", centre=length.mean(), spread=spread, amounts=amounts)
+        return ColumnSpec(
+            name=name, kind="text", centre=length.mean(), spread=spread, amounts=amounts
+        )
     keys = label_keys(rows, name)
     tally = (
         pl.DataFrame({"level": short(keys), "who": decisions.who})
@@ -251,16 +248,16 @@ def _describe(rows: pl.DataFrame, name: str, decisions: Decisions) -> Column | N
         .agg(pl.len(), people=pl.col("who").n_unique())
         .sort("len", "level", descending=True)
     )
-    shared = tally.filter(pl.col("people") >= FEWEST_PEOPLE, pl.col("len") >= rows.height / 200)
-    kept = 1 if tally.height == 2 and not prose else MOST_LEVELS
-    if name in columns.CELL and tally.height > MOST_LEVELS:
+    shared = tally.filter(pl.col("people") >= MIN_PEOPLE, pl.col("len") >= rows.height / 200)
+    kept = 1 if tally.height == 2 and not prose else MAX_LEVELS
+    if name in columns.CELL and tally.height > MAX_LEVELS:
         kept = 0
     answers = [label_key(label) for options in decisions.option_sets for label in options.labels]
     points = bool(
         tally.height and np.isin(keys[keys != 0], np.array(answers, np.uint64)).mean() > 0.5
     )
     levels = tuple(shared["level"][:kept])
-    return Column(
+    return ColumnSpec(
         name=name,
         kind="text" if prose else "category",
         levels=levels,
@@ -272,7 +269,7 @@ def _describe(rows: pl.DataFrame, name: str, decisions: Decisions) -> Column | N
 
 def _describe_number(
     rows: pl.DataFrame, name: str, few: bool, decisions: Decisions
-) -> Column | None:
+) -> ColumnSpec | None:
     values = finite(rows, name)
     given = values[~np.isnan(values)]
     if not len(given):
@@ -286,7 +283,7 @@ def _describe_number(
     left = values - numbers_in(rows, "round")
     ends_rounds = name.startswith("seen_") and (left == 0).any() and (left > 0).any()
     is_amount = not few and given.min() >= 0 and given.mean() < 3 * given.std()
-    return Column(
+    return ColumnSpec(
         name=name,
         kind="number",
         centre=given.mean(),
@@ -298,23 +295,23 @@ def _describe_number(
     )
 
 
-def _context(rows: pl.DataFrame, before: tuple[Column, ...]) -> tuple[str, ...]:
+def _context(rows: pl.DataFrame, before: tuple[ColumnSpec, ...]) -> tuple[str, ...]:
     """As many few-valued categories and times as leave a small number of combinations."""
     chosen: list[str] = []
     asks_items = rows["item"].n_unique() > 1
     for column in before:
         category = column.name.startswith("seen_") and column.kind != "number"
         suits = category or (asks_items and column.name in columns.TIME)
-        if suits and column.few and rows.select(*chosen, column.name).n_unique() <= MOST_CONTEXTS:
+        if suits and column.few and rows.select(*chosen, column.name).n_unique() <= MAX_CONTEXTS:
             chosen.append(column.name)
     return tuple(chosen)
 
 
 def _common_labels(decisions: Decisions) -> tuple[int, ...]:
-    unordered = np.array([not forks_of(options).graded for options in decisions.option_sets])
+    unordered = np.array([not tree_of(options).graded for options in decisions.option_sets])
     keys = short(label_keys(decisions.rows, "choice"))[unordered[decisions.option_set]]
     labels, counts = np.unique(keys, return_counts=True)
-    return tuple(labels[np.argsort(-counts, kind="stable")][:MOST_CHANNELS].tolist())
+    return tuple(labels[np.argsort(-counts, kind="stable")][:MAX_CHANNELS].tolist())
 
 
 def _is_elastic(decisions: Decisions) -> bool:

@@ -25,13 +25,16 @@ def has_met(rosters: Sequence[Roster], decisions: Decisions) -> bool:
     return largest_share(rosters, decisions) > 0
 
 
-def attempt(proxy: Proxy, situations: Situations, hushed: bool = False) -> Floats:
+def predict_or_nan(proxy: Proxy, situations: Situations, hushed: bool = False) -> Floats:
     """A proxy's predictions, or NaN where it has no answer or knows nothing of the task."""
     with quietly() if hushed else nullcontext():
         try:
             return proxy.attempt(situations)
         except NeedsData:
             return np.full((len(situations), len(situations.options)), np.nan)
+
+
+attempt = predict_or_nan
 
 
 def simulated_people(request: ProxyRequest, real: Decisions) -> Decisions | None:
@@ -45,7 +48,7 @@ def simulated_people(request: ProxyRequest, real: Decisions) -> Decisions | None
         return None
     origin = None
     if isinstance(source, str) and source == FROM_TASK:
-        rows = _rehearsed(request, real)
+        rows = _from_tasks(request, real)
     else:
         table = read_table(source)
         rows, origin = table.rows, table.origin
@@ -58,8 +61,8 @@ def simulated_people(request: ProxyRequest, real: Decisions) -> Decisions | None
         )
     # What only the simulation recorded would be missing whenever a real person is predicted.
     rules = {name for task in tasks for name in real.rulebook.task(task).parameter_columns()}
-    facts = pl.selectors.starts_with("seen_", "outcome_", "trait_")
-    rows = rows.drop(facts - pl.selectors.by_name(*real.rows.columns, *rules, require_all=False))
+    recorded = pl.selectors.starts_with("seen_", "outcome_", "trait_")
+    rows = rows.drop(recorded - pl.selectors.by_name(*real.rows.columns, *rules, require_all=False))
     simulated = Decisions.of(rows, real.rulebook.learn(rows), origin)
     simulated = simulated.filter(simulated.answered & (rows["source"] != columns.HUMAN).to_numpy())
     if not len(simulated):
@@ -95,7 +98,7 @@ def _on_real_scales(simulated: Decisions) -> Decisions:
     return replace(simulated, answers=answers)
 
 
-def _rehearsed(request: ProxyRequest, real: Decisions) -> pl.DataFrame:
+def _from_tasks(request: ProxyRequest, real: Decisions) -> pl.DataFrame:
     tasks = [real.rulebook.task(name) for name in real.rows["task"].unique().sort()]
     prior = None if has_met(request.prior_rosters, real) else request.prior
     parts: list[pl.DataFrame] = [

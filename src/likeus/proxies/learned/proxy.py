@@ -10,9 +10,9 @@ from likeus.core.roster import Roster
 from likeus.core.situations import Situations
 from likeus.engine.standin import proxy_from_json, proxy_to_json
 from likeus.proxies.learned.counts import Counts
-from likeus.proxies.learned.priors import attempt, has_met, simulated_people
+from likeus.proxies.learned.priors import has_met, predict_or_nan, simulated_people
 from likeus.proxies.learned.training import Booster, train
-from likeus.proxies.learned.trial import Trial
+from likeus.proxies.learned.validation import CrossValidation
 
 FORMAT = 1
 
@@ -40,27 +40,27 @@ class Learned(Proxy):
         return cls(request)
 
     def fit(self, decisions: Decisions) -> None:
-        trial = Trial.of(decisions, self._request.seed)
-        if trial.folds < 2 or not trial.exams:
+        cv = CrossValidation.of(decisions, self._request.seed)
+        if cv.folds < 2 or not cv.batches:
             raise InputError("learned needs at least two answers, and two options to choose from.")
         if has_met(self.has_seen, decisions):
             warn("The prior was fitted on some of these people, so learned does not use it.")
             self._priors = []
         trained = train(
-            trial,
-            lambda exam: [attempt(p, exam.situations, hushed=True) for p in self._priors],
+            cv,
+            lambda batch: [predict_or_nan(p, batch.situations, hushed=True) for p in self._priors],
             simulated_people(self._request, decisions),
         )
-        self._fitted = trained.booster, Counts.fit(trial, trained.chances)
-        loss = trial.log_loss(trained.chances, trial.asked("next"))
+        self._fitted = trained.booster, Counts.fit(cv, trained.chances)
+        loss = cv.log_loss(trained.chances, cv.is_kind("next"))
         self._summary = [f"Log loss in cross-validation: {loss:.3f} nats.", *trained.summary()]
 
     def predict(self, situations: Situations) -> Floats:
         if self._fitted is None:
             raise NeedsData("learned knows nothing until it is fitted. Run `likeus fit` first.")
         booster, counts = self._fitted
-        guides = [attempt(prior, situations) for prior in self._priors]
-        return counts.update(situations, booster.predict(situations, guides))
+        stacked = [predict_or_nan(prior, situations) for prior in self._priors]
+        return counts.update(situations, booster.predict(situations, stacked))
 
     @property
     def calls_model(self) -> bool:

@@ -7,7 +7,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtr, ndtri
 
 from likeus.core.arrays import Floats, Ints, Keys, groups_of
-from likeus.proxies.population.latent.coding import Probes
+from likeus.proxies.population.latent.coding import Steps
 from likeus.proxies.population.latent.model import FAR
 
 OWN_SHAPE_FROM = 15
@@ -29,23 +29,23 @@ class _Layer:
 
 
 class Cuts:
-    def __init__(self, probes: Probes, weights: Floats) -> None:
+    def __init__(self, steps: Steps, weights: Floats) -> None:
         self._weights = weights
         self._layers: list[_Layer] = []
-        self._level = probes.level
-        # Two-way probes all use the first three entries: their intercept says it all.
-        self._offset = np.zeros(len(probes), dtype=np.int64)
+        self._level = steps.level
+        # Two-way steps all use the first three entries: their intercept says it all.
+        self._offset = np.zeros(len(steps), dtype=np.int64)
         keys: list[Keys] = [np.empty(0, dtype=np.uint64)]
         used = 3
-        for size, sized in groups_of(probes.size):
-            for width in range(probes.shapes.shape[1] if size > 2 else 0):
-                members = self._worth_a_shape(probes.shapes[sized, width], sized, width)
+        for size, sized in groups_of(steps.size):
+            for width in range(steps.shapes.shape[1] if size > 2 else 0):
+                members = self._worth_a_shape(steps.shapes[sized, width], sized, width)
                 if not len(members):
                     continue
                 found, first, group = np.unique(
-                    probes.shapes[members, width], return_index=True, return_inverse=True
+                    steps.shapes[members, width], return_index=True, return_inverse=True
                 )
-                tally = group * size + probes.level[members]
+                tally = group * size + steps.level[members]
                 counts = np.zeros((len(found), size))
                 np.add.at(counts.ravel(), tally, weights[members])
                 places = used + np.arange(len(found) * (size + 1)).reshape(-1, size + 1)
@@ -99,8 +99,10 @@ class Cuts:
 def _shares(counts: Floats, expected: Floats, prior: float) -> Floats:
     """Counts shrunk to what was expected: broad departures count for more than single spikes."""
     size, total = counts.shape[1], counts.sum(axis=1, keepdims=True)
-    seen, due = (gaussian_filter1d(values, size / 25, axis=1) for values in (counts, expected))
-    broad = expected * (seen / due + prior)
+    smooth_counts, smooth_expected = (
+        gaussian_filter1d(values, size / 25, axis=1) for values in (counts, expected)
+    )
+    broad = expected * (smooth_counts / smooth_expected + prior)
     broad /= broad.sum(axis=1, keepdims=True)
     rough = min(ROUGH_PRIOR_PER_LEVEL * size * (size > 12), 100.0)
     return np.asarray((counts + rough * broad) / (total + rough) if rough else broad)

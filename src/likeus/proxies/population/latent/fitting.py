@@ -13,9 +13,10 @@ from scipy.sparse import csr_array
 
 from likeus.core.arrays import Floats, Ints, Keys
 from likeus.core.seeding import generator, keyed
-from likeus.proxies.population.latent.coding import NUMBER_TERMS, TERMS, Probes, find
+from likeus.proxies.keys import find
+from likeus.proxies.population.latent.coding import NUMBER_TERMS, TERMS, Steps
 from likeus.proxies.population.latent.cuts import Cuts
-from likeus.proxies.population.latent.model import Model, Term, evidence
+from likeus.proxies.population.latent.model import FactorModel, TermEffects, interval_likelihood
 from likeus.proxies.population.latent.traits import with_traits
 
 WARM_UP = 3
@@ -45,27 +46,27 @@ class _Levels:
     """Whether it shifts everyone alike, whatever their factors."""
 
 
-class Sample:
-    """Training probes, arranged once for fits of any size. Probes in a cell share coefficients."""
+class TrainingSteps:
+    """Training steps, arranged once for fits of any size. Steps in a cell share coefficients."""
 
-    def __init__(self, probes: Probes, who: Ints, weights: Floats) -> None:
-        self.probes, self.weights = probes, weights
+    def __init__(self, steps: Steps, who: Ints, weights: Floats) -> None:
+        self.steps, self.weights = steps, weights
         first, self.who = np.unique(who, return_index=True, return_inverse=True)[1:]
         self.people = len(first)
         self.arm = self._arms()
-        self._scores = np.ascontiguousarray(probes.amounts.T[:: len(NUMBER_TERMS)])
-        self.question = np.unique(probes.question, return_inverse=True)[1]
+        self._scores = np.ascontiguousarray(steps.amounts.T[:: len(NUMBER_TERMS)])
+        self.question = np.unique(steps.question, return_inverse=True)[1]
         self.pair = np.unique(keyed(self.who, self.question), return_inverse=True)[1]
-        # With one question, an own view of it would be a factor by another name.
-        self.repeats = bool(self.question.max() > 0 and self.pair.max() + 1 < 0.98 * len(probes))
+        # With one question, an own effect of it would be a factor by another name.
+        self.repeats = bool(self.question.max() > 0 and self.pair.max() + 1 < 0.98 * len(steps))
         kept = self._terms_worth_fitting()
-        combined = keyed(*(codes for _, _, codes in kept), *self._scores.view(np.uint64))
+        combined = keyed(*(codes for _, _, codes in kept), *self._scores.own(np.uint64))
         self.example, self.cell = np.unique(combined, return_index=True, return_inverse=True)[1:]
-        self.cells, self._examples = len(self.example), probes.take(self.example)
+        self.cells, self._examples = len(self.example), steps.take(self.example)
         self.terms = [self._levels(column, keys) for column, keys, _ in kept]
 
     def _levels(self, column: int, keys: Keys) -> _Levels:
-        cells, kind = self._examples, self.probes.kind(column)
+        cells, kind = self._examples, self.steps.kind(column)
         columns = range(column, column + 1 + (kind == "near knot"))
         sides = [(find(keys, cells.terms[:, c]), cells.amount(c).copy()) for c in columns]
         level, amount = map(np.concatenate, zip(*sides, strict=True))
@@ -79,26 +80,31 @@ class Sample:
 
     def _arms(self) -> Ints:
         """People who met the same conditions are in one arm, unless they are too few."""
-        condition = self.probes.condition
+        condition = self.steps.condition
         _, met = np.unique(keyed(self.who, condition), return_index=True)
         together = np.zeros(self.people, dtype=np.uint64)
         np.add.at(together, self.who[met], keyed(condition[met]))
         _, arm, sizes = np.unique(together, return_inverse=True, return_counts=True)
         return np.unique(np.where(sizes[arm] >= OWN_EFFECT_FROM, arm, -1), return_inverse=True)[1]
 
-    def _in_turn(self) -> list[int]:
-        """Numbers come early, so that they take what their trend can explain."""
-        plain = self.probes.plain_terms
-        return [0, 1, *range(plain, self.probes.terms.shape[1]), *range(2, plain)]
+    def _update_order(self) -> list[int]:
+        """The order of the updates. Of terms that overlap, the earlier takes most.
+
+        Slopes come before questions, so that a trend goes on to new numbers. Knots come after,
+        or they would take what belongs to a question that recurs with the same numbers.
+        """
+        plain = self.steps.plain_terms
+        numbers = range(plain, self.steps.terms.shape[1])
+        slopes = [column for column in numbers if "slope" in self.steps.kind(column)]
+        knots = [column for column in numbers if self.steps.kind(column) == "near knot"]
+        return [0, 1, *slopes, *range(2, plain), *knots]
 
     def _terms_worth_fitting(self) -> list[tuple[int, Keys, Ints]]:
         kept, partitions = [], set()
-        for column in self._in_turn():
-            keys = self.probes.terms[:, column]
+        for column in self._update_order():
+            keys = self.steps.terms[:, column]
             found, first, code = np.unique(keys, return_index=True, return_inverse=True)
-            amount, kind = self.probes.amount(column), self.probes.kind(column)
-            if kind == "far knot":
-                continue
+            amount, kind = self.steps.amount(column), self.steps.kind(column)
             if kind == "slope by item and condition" and (
                 len(self._scores) > FEW_NUMBERS or (amount == amount[first][code]).all()
             ):
@@ -115,7 +121,7 @@ class Sample:
                 kept.append((column, found, find(found, keys)))
         return kept
 
-    def fit(self, factors: int, seed: int, passes: int = PASSES) -> Model:
+    def fit(self, factors: int, seed: int, passes: int = PASSES) -> FactorModel:
         fit = _Fit(self, factors)
         for _ in range(WARM_UP):
             fit.update_sites(1.0)
@@ -126,91 +132,91 @@ class Sample:
             fit.update_sites(DAMPING)
             fit.update_people()
         fit.update_coefficients(learn_priors=False)
-        return with_traits(fit.model(), self.probes, self.who, self.weights)
+        return with_traits(fit.model(), self.steps, self.who, self.weights)
 
 
 class _Fit:
-    """Coefficients are laid out as the intercept, the loadings, then the habit."""
+    """Coefficients are laid out as the intercept, the loadings, then `own_sd`."""
 
-    def __init__(self, sample: Sample, factors: int) -> None:
+    def __init__(self, sample: TrainingSteps, factors: int) -> None:
         self.sample, self.factors = sample, factors
-        width, count = factors + 2, len(sample.probes)
-        self.live = np.arange(width) == 0
+        width, count = factors + 2, len(sample.steps)
+        self.active = np.arange(width) == 0
         self.effects = [np.zeros((len(term.keys), width)) for term in sample.terms]
-        self.doubts = [np.zeros_like(effects) for effects in self.effects]
+        self.variances = [np.zeros_like(effects) for effects in self.effects]
         widest = sorted(term.column for term in sample.terms)[:3]
         self.priors = [np.full(width, 0.3 if t.column in widest else 0.03) for t in sample.terms]
         for term, prior in zip(sample.terms, self.priors, strict=True):
             prior[0] = max(_floor(term.column), 1.0 if term.column < 3 else 0.2)
             prior[1:] *= not term.shared
         self.beta = np.zeros((sample.cells, width))
-        self.doubt = np.zeros(sample.cells)
+        self.beta_variance = np.zeros(sample.cells)
         self.mean = np.zeros((sample.people, factors))
         self.covariance = np.zeros((sample.people, factors, factors))
-        self.view, self.view_variance = np.zeros((2, sample.pair.max() + 1))
+        self.own, self.own_variance = np.zeros((2, sample.pair.max() + 1))
         self.precision, self.pull = np.zeros((2, count))
-        self.cuts = Cuts(sample.probes, sample.weights)
+        self.cuts = Cuts(sample.steps, sample.weights)
         self.cuts.update(np.zeros(count), np.ones(count))
 
     def start_people(self, seed: int) -> None:
         """Begin from the leading directions of what the intercepts leave unexplained."""
         s, k = self.sample, self.factors
-        self.live[1:-1], self.live[-1] = True, s.repeats
-        left = self.pull - self.precision * self.beta[s.cell, 0]
+        self.active[1:-1], self.active[-1] = True, s.repeats
+        residual = self.pull - self.precision * self.beta[s.cell, 0]
         if s.repeats:
-            self.view = np.bincount(s.pair, left) / np.sqrt(np.bincount(s.pair))
-            self.view *= 0.5 / (self.view.std() or 1)
-            self.view_variance += 0.75
+            self.own = np.bincount(s.pair, residual) / np.sqrt(np.bincount(s.pair))
+            self.own *= 0.5 / (self.own.std() or 1)
+            self.own_variance += 0.75
         if not k:
             return
-        by_question = csr_array((left, (s.who, s.question)))
-        by_cell = csr_array((left, (s.who, s.cell)))
-        overall = np.bincount(s.who, left)[:, None] / np.sqrt(s.question.max() + 1)
+        by_question = csr_array((residual, (s.who, s.question)))
+        by_cell = csr_array((residual, (s.who, s.cell)))
+        overall = np.bincount(s.who, residual)[:, None] / np.sqrt(s.question.max() + 1)
         mean = generator(seed, "factors").normal(size=(s.people, k))
         for _ in range(5):
-            spun = sum(part @ (part.T @ mean) for part in (by_question, by_cell, overall))
-            mean = np.linalg.qr(spun + 1e-6 * mean)[0]
+            product = sum(part @ (part.T @ mean) for part in (by_question, by_cell, overall))
+            mean = np.linalg.qr(product + 1e-6 * mean)[0]
         self.mean = (mean * np.sqrt(0.7 * s.people)).clip(-2.5, 2.5)
         self.covariance += 0.3 * np.eye(k)
 
     def update_sites(self, step: float) -> None:
         s = self.sample
         beta = self.beta[s.cell]
-        loadings, habit = beta[:, 1:-1], beta[:, -1]
-        mean = beta[:, 0] + _dot(loadings, self.mean[s.who]) + habit * self.view[s.pair]
-        variance = habit**2 * self.view_variance[s.pair]
+        loadings, own_sd = beta[:, 1:-1], beta[:, -1]
+        mean = beta[:, 0] + _dot(loadings, self.mean[s.who]) + own_sd * self.own[s.pair]
+        variance = own_sd**2 * self.own_variance[s.pair]
         for start in range(0, len(mean) if self.factors else 0, _CHUNK):
             part = slice(start, start + _CHUNK)
-            turned = np.einsum("nij,nj->ni", self.covariance[s.who[part]], loadings[part])
-            variance[part] += _dot(turned, loadings[part])
+            rotated = np.einsum("nij,nj->ni", self.covariance[s.who[part]], loadings[part])
+            variance[part] += _dot(rotated, loadings[part])
         # What the person's other answers say: take this answer's own site back out.
         variance = np.minimum(variance, 0.97 / np.maximum(self.precision, 1e-9))
         rest = 1 - self.precision * variance
         mean, variance = (mean - variance * self.pull) / rest, variance / rest
-        noise = 1 + self.doubt[s.cell]
-        _, slope, curvature = evidence(*self.cuts.bounds(), mean, noise + variance)
+        noise = 1 + self.beta_variance[s.cell]
+        _, slope, curvature = interval_likelihood(*self.cuts.bounds(), mean, noise + variance)
         scale = 1 / (1 - curvature * variance)
         self.precision += step * (curvature * scale - self.precision)
         self.pull += step * ((slope + curvature * mean) * scale - self.pull)
 
     def update_people(self) -> None:
         s, k = self.sample, self.factors
-        intercept, habit = self.beta[s.cell, 0], self.beta[s.cell, -1]
+        intercept, own_sd = self.beta[s.cell, 0], self.beta[s.cell, -1]
         loadings = self.beta[:, 1:-1]
         pull = self.pull - self.precision * intercept
         if k:
             shape = (s.people, s.cells)
             precision = csr_array((self.precision, (s.who, s.cell)), shape) @ _outer(loadings)
             self.covariance = np.linalg.inv(precision.reshape(-1, k, k) + np.eye(k))
-            own = pull - self.precision * habit * self.view[s.pair]
+            own = pull - self.precision * own_sd * self.own[s.pair]
             pulls = csr_array((own, (s.who, s.cell)), shape) @ loadings
             self.mean = np.einsum("nij,nj->ni", self.covariance, pulls)
         if s.repeats:
             pull -= self.precision * _dot(loadings[s.cell], self.mean[s.who])
-            self.view_variance = 1 / (1 + np.bincount(s.pair, self.precision * habit**2))
-            self.view = self.view_variance * np.bincount(s.pair, pull * habit)
-            scale = np.mean(self.view**2 + self.view_variance)
-            self.view, self.view_variance = self.view / np.sqrt(scale), self.view_variance / scale
+            self.own_variance = 1 / (1 + np.bincount(s.pair, self.precision * own_sd**2))
+            self.own = self.own_variance * np.bincount(s.pair, pull * own_sd)
+            scale = np.mean(self.own**2 + self.own_variance)
+            self.own, self.own_variance = (self.own / np.sqrt(scale), self.own_variance / scale)
         if k:
             self._standardise()
 
@@ -227,33 +233,35 @@ class _Fit:
     def update_coefficients(self, learn_priors: bool) -> None:
         s = self.sample
         second, first = self._moments()
-        left = first - np.einsum("nij,nj->ni", second, self.beta)
-        self.doubt[:] = 0
-        squares = {1: second[:, :1, 0].copy(), len(self.live): second.reshape(s.cells, -1)}
-        for term, *learned_so_far in zip(
-            s.terms, self.effects, self.doubts, self.priors, strict=True
+        residual = first - np.einsum("nij,nj->ni", second, self.beta)
+        self.beta_variance[:] = 0
+        squares = {1: second[:, :1, 0].copy(), len(self.active): second.reshape(s.cells, -1)}
+        for term, *estimates in zip(
+            s.terms, self.effects, self.variances, self.priors, strict=True
         ):
-            width = 1 if term.shared else len(self.live)
-            effects, doubts, prior, live = (a[..., :width] for a in (*learned_so_far, self.live))
+            width = 1 if term.shared else len(self.active)
+            effects, variances, prior, active = (a[..., :width] for a in (*estimates, self.active))
             precision = (term.curvature @ squares[width]).reshape(-1, width, width)
             covariance = np.linalg.inv(precision + np.diag(1 / prior))
-            pull = term.gather @ left[:, :width] - effects / prior
+            pull = term.gather @ residual[:, :width] - effects / prior
             change = np.einsum("nij,nj->ni", covariance, pull)
             effects += change
-            doubts[:] = np.einsum("nii->ni", covariance) * live
+            variances[:] = np.einsum("nii->ni", covariance) * active
             for level, amount in term.sides:
-                _move(level, amount, change, second, self.beta, left)
-                self.doubt += np.append(doubts.sum(axis=1), prior @ live)[level] * amount**2
+                _move(level, amount, change, second, self.beta, residual)
+                self.beta_variance += (
+                    np.append(variances.sum(axis=1), prior @ active)[level] * amount**2
+                )
             if learn_priors:
-                determined = (1 - doubts / prior).sum(axis=0)
+                determined = (1 - variances / prior).sum(axis=0)
                 learned = ((effects**2).sum(axis=0) + 0.01) / (determined + 0.5)
-                prior[live] = learned.clip(1e-4, 9)[live]
+                prior[active] = learned.clip(1e-4, 9)[active]
                 prior[0] = max(prior[0], _floor(term.column))
-        variance = 1 + (self.beta[:, 1:] ** 2).sum(axis=1) + self.doubt
+        variance = 1 + (self.beta[:, 1:] ** 2).sum(axis=1) + self.beta_variance
         self.cuts.update(self.beta[s.cell, 0], variance[s.cell])
 
     def _moments(self) -> tuple[Floats, Floats]:
-        """For each cell, the two sides of the regression of its sites on (1, factors, view)."""
+        """Each cell's two sides of the regression of its sites on (1, factors, own effect)."""
         s, k = self.sample, self.factors
         precision, pull = self.precision * s.weights, self.pull * s.weights
 
@@ -267,34 +275,34 @@ class _Fit:
         summed = by_cell(precision, squares.reshape(s.people, -1))
         second[:, :-1, :-1], first[:, :-1] = summed.reshape(-1, k + 1, k + 1), by_cell(pull, person)
         if s.repeats:
-            view = self.view[s.pair]
-            second[:, -1, :-1] = second[:, :-1, -1] = by_cell(precision * view, person)
-            squared = view**2 + self.view_variance[s.pair]
+            own = self.own[s.pair]
+            second[:, -1, :-1] = second[:, :-1, -1] = by_cell(precision * own, person)
+            squared = own**2 + self.own_variance[s.pair]
             second[:, -1, -1] = np.bincount(s.cell, precision * squared)
-            first[:, -1] = np.bincount(s.cell, pull * view)
+            first[:, -1] = np.bincount(s.cell, pull * own)
         return second, first
 
-    def model(self) -> Model:
+    def model(self) -> FactorModel:
         share = np.bincount(self.sample.cell) / len(self.sample.cell)
         rotation = _varimax(self.beta[:, 1:-1] * np.sqrt(share)[:, None])
         terms = []
-        for term, effects, doubts, prior in zip(
-            self.sample.terms, self.effects, self.doubts, self.priors, strict=True
+        for term, effects, variances, prior in zip(
+            self.sample.terms, self.effects, self.variances, self.priors, strict=True
         ):
             table = np.zeros((len(effects) + 1, self.factors + 3))
             table[:-1, :-1] = effects
             table[:, 1:-2] = table[:, 1:-2] @ rotation
-            table[:, -1] = np.append(doubts.sum(axis=1), prior @ self.live)
-            terms.append(Term(term.column, term.keys, table))
-            if self.sample.probes.kind(term.column) == "near knot":
-                terms.append(Term(term.column + 1, term.keys, table))
+            table[:, -1] = np.append(variances.sum(axis=1), prior @ self.active)
+            terms.append(TermEffects(term.column, term.keys, table))
+            if self.sample.steps.kind(term.column) == "near knot":
+                terms.append(TermEffects(term.column + 1, term.keys, table))
         cuts = self.cuts
-        return Model(self.factors, tuple(terms), cuts.keys, cuts.offsets, cuts.values)
+        return FactorModel(self.factors, tuple(terms), cuts.keys, cuts.offsets, cuts.values)
 
 
 @_compiled
 def _move(
-    of_cell: Ints, amounts: Floats, change: Floats, second: Floats, beta: Floats, left: Floats
+    of_cell: Ints, amounts: Floats, change: Floats, second: Floats, beta: Floats, residual: Floats
 ) -> None:
     """Add a change in one term's effects to each cell, and take it from what is left to explain."""
     for cell, level in enumerate(of_cell):
@@ -302,8 +310,8 @@ def _move(
             for j in range(change.shape[1]):
                 step = amounts[cell] * change[level, j]
                 beta[cell, j] += step
-                for i in range(left.shape[1]):
-                    left[cell, i] -= step * second[cell, j, i]
+                for i in range(residual.shape[1]):
+                    residual[cell, i] -= step * second[cell, j, i]
 
 
 def _floor(column: int) -> float:
@@ -322,11 +330,11 @@ def _varimax(loadings: Floats) -> Floats:
     """The rotation that gives each factor its own few questions, strongest factor first."""
     rotation = np.eye(loadings.shape[1])
     for _ in range(50 if len(rotation) > 1 else 0):
-        turned = loadings @ rotation
-        u, _, v = np.linalg.svd(loadings.T @ (turned * (turned**2 - (turned**2).mean(axis=0))))
+        rotated = loadings @ rotation
+        u, _, v = np.linalg.svd(loadings.T @ (rotated * (rotated**2 - (rotated**2).mean(axis=0))))
         rotation, before = u @ v, rotation
         if np.abs(rotation - before).max() < 1e-4:
             break
-    turned = loadings @ rotation
-    signs = np.where((turned**3).sum(axis=0) < 0, -1, 1)
-    return np.asarray((rotation * signs)[:, np.argsort(-(turned**2).sum(axis=0))])
+    rotated = loadings @ rotation
+    signs = np.where((rotated**3).sum(axis=0) < 0, -1, 1)
+    return np.asarray((rotation * signs)[:, np.argsort(-(rotated**2).sum(axis=0))])

@@ -1,8 +1,9 @@
 """The fitted model: an ordered probit whose mean depends on the person's factors.
 
-Behind each answer is `intercept + loadings . factors + habit * own view + noise`, cut into the
-probe's levels. Factors belong to a person, and an own view to a person and a question, so that it
-lasts from one visit to the next. Both are standard normal. The coefficients are sums over terms.
+Behind each answer is `intercept + loadings . factors + own_sd * own effect + noise`, cut into the
+step's levels. Factors belong to a person. An own effect is a random effect of a person and a
+question, so that it lasts from one visit to the next. Both are standard normal. The coefficients
+are sums over terms.
 """
 
 from dataclasses import dataclass
@@ -12,23 +13,24 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from likeus.core.arrays import Bools, Floats, Ints, Keys
-from likeus.proxies.population.latent.coding import Coding, Probes, find
+from likeus.proxies.keys import find
+from likeus.proxies.population.latent.coding import Coding, Steps
 
 FAR = 1e3
 """Stands for infinity at either end of a scale."""
-LEAST_NOISE = 0.2
+MIN_NOISE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
-class Term:
+class TermEffects:
     column: int
     keys: Keys
     effects: Floats
     """A row for each key, and last one for a level that training never saw. The columns are the
-    intercept, the loadings, the habit, and the variance that comes of not knowing these."""
+    intercept, the loadings, `own_sd`, and the variance that comes of not knowing these."""
 
     @classmethod
-    def restore(cls, state: dict[str, Any], columns: int, width: int) -> "Term":
+    def restore(cls, state: dict[str, Any], columns: int, width: int) -> "TermEffects":
         keys = checked(state["keys"], np.uint64, None)
         effects = checked(state["effects"], np.float64, len(keys) + 1, width)
         if state["column"] not in range(columns) or (effects[:, -1] < 0).any():
@@ -40,49 +42,46 @@ class Term:
 class Coefficients:
     intercept: Floats
     loadings: Floats
-    habit: Floats
+    own_sd: Floats
     noise: Floats
     """The variance of the noise."""
 
     @property
     def spread(self) -> Floats:
         """The standard deviation over all people."""
-        return np.asarray(np.sqrt(self.noise + self.habit**2 + (self.loadings**2).sum(axis=1)))
+        return np.asarray(np.sqrt(self.noise + self.own_sd**2 + (self.loadings**2).sum(axis=1)))
 
 
 @dataclass(frozen=True, eq=False)
-class Links:
+class TraitEffects:
     """What traits add to the intercept, and take from the variance."""
 
     slopes: Floats
     """Traits x factors."""
     rest: Floats
     """The square root of the factors' covariance, among people with the same traits."""
-    direct: tuple[Term, ...]
+    direct: tuple[TermEffects, ...]
     """The columns of their effects are the traits, and then the variance that these explain."""
 
-    def applied(self, known: Coefficients, probes: Probes) -> Coefficients:
-        traits, given = np.nan_to_num(probes.traits), ~np.isnan(probes.traits)
+    def applied(self, known: Coefficients, steps: Steps) -> Coefficients:
+        traits, given = np.nan_to_num(steps.traits), ~np.isnan(steps.traits)
         intercept = known.intercept + (known.loadings * (traits @ self.slopes)).sum(axis=1)
         share = share_given(given, (self.slopes**2).sum(axis=1))[:, None]
         loadings = known.loadings + share * (known.loadings @ self.rest - known.loadings)
         noise = known.noise
         for term in self.direct:
-            effects = term.effects[find(term.keys, probes.terms[:, term.column])]
+            effects = term.effects[find(term.keys, steps.terms[:, term.column])]
             intercept = intercept + (effects[:, :-1] * traits).sum(axis=1)
             noise = noise - effects[:, -1] * share_given(given, effects[:, :-1] ** 2)
-        return Coefficients(intercept, loadings, known.habit, np.maximum(noise, LEAST_NOISE))
-
-    def state(self) -> dict[str, Any]:
-        return {**vars(self), "direct": [vars(term) for term in self.direct]}
+        return Coefficients(intercept, loadings, known.own_sd, np.maximum(noise, MIN_NOISE))
 
     @classmethod
-    def restore(cls, state: dict[str, Any], coding: Coding, factors: int) -> "Links":
+    def restore(cls, state: dict[str, Any], coding: Coding, factors: int) -> "TraitEffects":
         count = len(coding.traits)
         return cls(
             checked(state["slopes"], np.float64, count, factors),
             checked(state["rest"], np.float64, factors, factors),
-            tuple(Term.restore(saved, coding.terms, count + 1) for saved in state["direct"]),
+            tuple(TermEffects.restore(saved, coding.terms, count + 1) for saved in state["direct"]),
         )
 
 
@@ -92,64 +91,62 @@ def share_given(given: Bools, importance: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class FactorModel:
     factors: int
-    terms: tuple[Term, ...]
+    terms: tuple[TermEffects, ...]
     shapes: Keys
     offsets: Ints
     cuts: Floats
     """For each of `shapes`, from its offset on: -FAR, the cut points, FAR."""
-    links: Links | None = None
+    links: TraitEffects | None = None
 
-    def coefficients(self, probes: Probes) -> Coefficients:
-        total = np.zeros((len(probes), self.factors + 3))
+    def coefficients(self, steps: Steps) -> Coefficients:
+        total = np.zeros((len(steps), self.factors + 3))
         for term in self.terms:
-            effects = term.effects[find(term.keys, probes.terms[:, term.column])]
-            if term.column >= probes.plain_terms:
-                effects *= probes.amount(term.column)[:, None]
-                effects[:, -1] *= probes.amount(term.column)
+            effects = term.effects[find(term.keys, steps.terms[:, term.column])]
+            if term.column >= steps.plain_terms:
+                effects *= steps.amount(term.column)[:, None]
+                effects[:, -1] *= steps.amount(term.column)
             total += effects
         known = Coefficients(total[:, 0], total[:, 1:-2], total[:, -2], 1 + total[:, -1])
-        return self.links.applied(known, probes) if self.links else known
+        return self.links.applied(known, steps) if self.links else known
 
-    def edges(self, probes: Probes, levels: Ints, spread: Floats) -> Floats:
-        """The cut point below each of `levels` (probes x any number), which may reach `size`."""
-        offset = np.full(len(probes), -1)
-        for keys in probes.shapes.T:
+    def edges(self, steps: Steps, levels: Ints, spread: Floats) -> Floats:
+        """The cut point below each of `levels` (steps x any number), which may reach `size`."""
+        offset = np.full(len(steps), -1)
+        for keys in steps.shapes.T:
             place = find(self.shapes, keys)
             offset[place >= 0] = self.offsets[place[place >= 0]]
         edges = np.empty(levels.shape)
         known = offset >= 0
         edges[known] = self.cuts.take(offset[known, None] + levels[known], mode="clip")
-        even = ndtri(levels[~known] / probes.size[~known, None]) * spread[~known, None]
+        even = ndtri(levels[~known] / steps.size[~known, None]) * spread[~known, None]
         edges[~known] = even.clip(-FAR, FAR)
         return edges
 
-    def chances(self, probes: Probes, mean: Floats, variance: Floats, spread: Floats) -> Floats:
-        """Each level's probability, for probes of one size."""
-        levels = np.broadcast_to(np.arange(probes.size[0] + 1), (len(probes), probes.size[0] + 1))
-        scores = (self.edges(probes, levels, spread) - mean[:, None]) / np.sqrt(variance)[:, None]
+    def chances(self, steps: Steps, mean: Floats, variance: Floats, spread: Floats) -> Floats:
+        """Each level's probability, for steps of one size."""
+        levels = np.broadcast_to(np.arange(steps.size[0] + 1), (len(steps), steps.size[0] + 1))
+        scores = (self.edges(steps, levels, spread) - mean[:, None]) / np.sqrt(variance)[:, None]
         return np.asarray(np.maximum(np.diff(ndtr(scores), axis=1), 0))
 
-    def base_chances(self, probes: Probes, known: Coefficients) -> Floats:
+    def base_chances(self, steps: Steps, known: Coefficients) -> Floats:
         """Each level's probability, for a person of whom nothing is known."""
-        return self.chances(probes, known.intercept, known.spread**2, known.spread)
+        return self.chances(steps, known.intercept, known.spread**2, known.spread)
 
-    def base(self, probes: Probes) -> Floats:
-        """The chance of each probe's answer, for a person of whom nothing is known."""
-        known = self.coefficients(probes)
-        edges = self.edges(probes, probes.level[:, None] + np.arange(2), known.spread)
-        return evidence(edges[:, 0], edges[:, 1], known.intercept, known.spread**2)[0]
-
-    def state(self) -> dict[str, Any]:
-        terms = [vars(term) for term in self.terms]
-        return {**vars(self), "terms": terms, "links": self.links and self.links.state()}
+    def base(self, steps: Steps) -> Floats:
+        """The chance of each step's answer, for a person of whom nothing is known."""
+        known = self.coefficients(steps)
+        edges = self.edges(steps, steps.level[:, None] + np.arange(2), known.spread)
+        return interval_likelihood(edges[:, 0], edges[:, 1], known.intercept, known.spread**2)[0]
 
     @classmethod
-    def restore(cls, state: dict[str, Any], coding: Coding) -> "Model":
+    def restore(cls, state: dict[str, Any], coding: Coding) -> "FactorModel":
         factors, columns = int(state["factors"]), coding.terms
-        terms = [Term.restore(saved, columns, factors + 3) for saved in state["terms"]]
-        links = Links.restore(state["links"], coding, factors) if state.get("links") else None
+        terms = [TermEffects.restore(saved, columns, factors + 3) for saved in state["terms"]]
+        links = (
+            TraitEffects.restore(state["links"], coding, factors) if state.get("links") else None
+        )
         shapes = checked(state["shapes"], np.uint64, None)
         offsets = checked(state["offsets"], np.int64, len(shapes))
         cuts = checked(state["cuts"], np.float64, None)
@@ -173,7 +170,7 @@ def checked(array: Any, dtype: type, *shape: int | None) -> Any:
     return array
 
 
-def evidence(
+def interval_likelihood(
     lower: Floats, upper: Floats, mean: Floats, variance: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """The chance that a normal falls between two edges, and its log's slope and curvature."""

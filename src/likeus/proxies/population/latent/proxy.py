@@ -1,7 +1,7 @@
 """A population of latent people, learned from a table alone."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,33 +14,35 @@ from likeus.core.history import History, Past
 from likeus.core.proxy import Answers, NeedsData, Players, Proxy, ProxyRequest
 from likeus.core.seeding import keyed, pick, uniform
 from likeus.core.situations import Situations
-from likeus.proxies.population.latent.blend import Blend, Trace
-from likeus.proxies.population.latent.coding import Coding, Probes, Trait, Tree, tree_of, value_keys
-from likeus.proxies.population.latent.fitting import Sample
-from likeus.proxies.population.latent.model import Model
-from likeus.proxies.population.latent.numbers import Number
-from likeus.proxies.population.latent.sizing import best_size, compare_sizes, trials_of
-from likeus.proxies.population.latent.twin import Beliefs, follow
-from likeus.proxies.population.latent.types import Types, sortings_for
+from likeus.proxies.choice_tree import ChoiceTree, tree_of
+from likeus.proxies.keys import exact_keys
+from likeus.proxies.population.latent.blend import TypeBlend, TypeEvidence
+from likeus.proxies.population.latent.coding import CodedTrait, Coding, Steps
+from likeus.proxies.population.latent.fitting import TrainingSteps
+from likeus.proxies.population.latent.model import FactorModel
+from likeus.proxies.population.latent.selection import best_size, compare_sizes, held_out_folds
+from likeus.proxies.population.latent.spline import NumberSpline
+from likeus.proxies.population.latent.twin import FactorPosterior, filter_answers
+from likeus.proxies.population.latent.types import Types, partitions_for
 from likeus.proxies.population.latent.words import factor_meanings, in_words
 
-SLIP = 1e-3
+LAPSE = 1e-3
 """The chance of an answer at random, which keeps any one answer from being thought impossible."""
 HISTORY_ROWS_AT_ONCE = 200_000
-PROBES_AT_ONCE = 50_000
-_Followed = tuple[Beliefs, Trace | None]
+STEPS_AT_ONCE = 50_000
+_Filtered = tuple[FactorPosterior, TypeEvidence | None]
 
 
 class Latent(Proxy):
-    """People differ along a few factors, or by type, and keep an own view of each question."""
+    """People differ along a few factors, or by type, and in their own way on each question."""
 
     kind = "latent"
 
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed
         self._coding = Coding({})
-        self._model: Model | None = None
-        self._blend: Blend | None = None
+        self._model: FactorModel | None = None
+        self._blend: TypeBlend | None = None
         self._conditions: dict[str, list[str | None]] = {}
         self._losses: dict[int, float] = {}
         self._meanings: list[str] = []
@@ -66,57 +68,57 @@ class Latent(Proxy):
         met = data.rows.select("task", "condition").unique().sort("task", "condition")
         self._conditions = dict(met.group_by("task", maintain_order=True).agg("condition").rows())
         self._coding = Coding.learn(data.rows, data.who, data.weights)
-        probes = self._coding.answered(data.rows, data.answers, data.option_set, data.option_sets)
+        steps = self._coding.answered(data.rows, data.answers, data.option_set, data.option_sets)
         self._model, self._blend, self._losses, self._meanings = None, None, {}, []
-        if not len(probes):
+        if not len(steps):
             return
-        sample = Sample(probes, data.who[probes.row], data.weights[probes.row])
+        sample = TrainingSteps(steps, data.who[steps.row], data.weights[steps.row])
         if like is not None:
             self._model = sample.fit(min(like.factors, sample.people - 1), self.seed)
             if like._blend and (types := self._types(sample, like._blend.types.sizes)):
                 self._blend = replace(like._blend, types=types)
             return
-        trials = trials_of(sample, self.seed)
-        self._losses, models = compare_sizes(sample, trials, self.seed)
+        folds = held_out_folds(sample, self.seed)
+        self._losses, models = compare_sizes(sample, folds, self.seed)
         self._model = sample.fit(best_size(self._losses), self.seed)
-        self._meanings = factor_meanings(self._model, probes, data)
+        self._meanings = factor_meanings(self._model, steps, data)
         # Types count people, and a weighted row is not one.
-        sortable = trials and (data.weights == 1).all()
-        if sortable and (types := self._types(sample, sortings_for(sample.people))):
-            self._blend = Blend.choose(types, list(zip(trials, models, strict=True)), self.seed)
+        has_people = folds and (data.weights == 1).all()
+        if has_people and (types := self._types(sample, partitions_for(sample.people))):
+            self._blend = TypeBlend.choose(types, list(zip(folds, models, strict=True)), self.seed)
 
-    def _types(self, sample: Sample, sizes: Ints) -> Types | None:
+    def _types(self, sample: TrainingSteps, sizes: Ints) -> Types | None:
         assert self._model is not None
-        base = self._model.base(sample.probes)
-        return Types.fit(sample.probes, sample.who, base, self.seed, sizes)
+        base = self._model.base(sample.steps)
+        return Types.fit(sample.steps, sample.who, base, self.seed, sizes)
 
     def predict(self, situations: Situations) -> Floats:
         self._check(situations)
-        count, tree = len(situations.options), tree_of(situations.options)
+        count, tree = len(situations.options), tree_of(situations.options, ordinal=True)
         probabilities = np.full((len(situations), count), 1 / count)
         if self._model is None or count == 1:
             return probabilities
-        for members, (beliefs, trace), start, stop in self._beliefs(situations.past):
+        for members, (posterior, evidence), start, stop in self._posteriors(situations.past):
             for part in _batches(len(members), tree):
                 asked = self._coding.asked(situations.rows[members[part]], tree)
                 known = self._model.coefficients(asked)
                 row = part[asked.row]
-                mean, variance = beliefs.expect(asked, known, start[row], stop[row])
+                mean, variance = posterior.expect(asked, known, start[row], stop[row])
                 chances = self._model.chances(asked, mean, variance, known.spread)
-                if self._blend and trace:
-                    now = beliefs.latest(start[row], stop[row])
+                if self._blend and evidence:
+                    now = posterior.latest(start[row], stop[row])
                     base = self._model.base_chances(asked, known)
-                    chances = self._blend.twin(asked, trace, now, base, chances)
+                    chances = self._blend.twin(asked, evidence, now, base, chances)
                 probabilities[members[part]] = _of_options(chances, tree)
         return probabilities
 
     def estimates(self, past: Past) -> tuple[Floats, Floats]:
         """The mean and standard deviation of each factor, from each situation's earlier answers."""
         mean, deviation = np.zeros((2, len(past.start), self.factors))
-        for members, (beliefs, _), start, stop in self._beliefs(past) if self.factors else ():
-            now = beliefs.latest(start, stop)
-            mean[members] = beliefs.mean[now]
-            deviation[members] = np.sqrt(np.einsum("nii->ni", beliefs.covariance)[now])
+        for members, (posterior, _), start, stop in self._posteriors(past) if self.factors else ():
+            now = posterior.latest(start, stop)
+            mean[members] = posterior.mean[now]
+            deviation[members] = np.sqrt(np.einsum("nii->ni", posterior.covariance)[now])
         return mean, deviation
 
     def describe(self, decisions: Decisions) -> pl.DataFrame:
@@ -135,7 +137,7 @@ class Latent(Proxy):
     def given_people(self, situations: Situations, keys: Keys, began_in: Keys) -> Floats:
         """The probabilities of the latent person whom each row's key stands for."""
         self._check(situations)
-        count, tree = len(situations.options), tree_of(situations.options)
+        count, tree = len(situations.options), tree_of(situations.options, ordinal=True)
         probabilities = np.full((len(situations), count), 1 / count)
         if self._model is None or count == 1:
             return probabilities
@@ -147,8 +149,8 @@ class Latent(Proxy):
                 base = self._model.base_chances(asked, known)
                 chances = self._blend.play(asked, keys[row], began_in[row], base)
             else:
-                view = _normal(keyed(keys[row], "view", asked.question))
-                mean = known.intercept + (known.loadings * factors[row]).sum(1) + known.habit * view
+                own = _normal(keyed(keys[row], "view", asked.question))
+                mean = known.intercept + (known.loadings * factors[row]).sum(1) + known.own_sd * own
                 chances = self._model.chances(asked, mean, known.noise, known.spread)
             probabilities[part] = _of_options(chances, tree)
         return probabilities
@@ -177,8 +179,8 @@ class Latent(Proxy):
             "seen": self._coding.seen,
             "traits": [[t.column, str(t.level), t.centre, t.spread] for t in self._coding.traits],
             "numbers": [list(number) for number in self._coding.numbers],
-            "model": self._model and self._model.state(),
-            "blend": self._blend and self._blend.state(),
+            "model": self._model and asdict(self._model),
+            "blend": self._blend and asdict(self._blend),
             "conditions": self._conditions,
             "losses": list(self._losses.items()),
             "meanings": self._meanings,
@@ -190,20 +192,22 @@ class Latent(Proxy):
             raise ValueError("its latent population is of a newer format")
         proxy = cls(request.seed)
         seen = {name: sorted(map(float, edges)) for name, edges in state["seen"].items()}
-        traits = tuple(Trait(str(c), int(k), float(m), float(s)) for c, k, m, s in state["traits"])
+        traits = tuple(
+            CodedTrait(str(c), int(k), float(m), float(s)) for c, k, m, s in state["traits"]
+        )
         if not all(0 <= t.level < 2**64 and abs(t.centre) < 1e100 > t.spread > 0 for t in traits):
             raise ValueError("a trait is out of range")
         numbers = tuple(
-            Number(str(c), float(m), float(s), tuple(sorted(map(float, knots))))
+            NumberSpline(str(c), float(m), float(s), tuple(sorted(map(float, knots))))
             for c, m, s, knots in state.get("numbers", ())
         )
         if not all(np.isfinite([n.centre, *n.knots]).all() and n.spread > 0 for n in numbers):
             raise ValueError("a seen number is out of range")
         proxy._coding = Coding(seen, traits, numbers)
         if state["model"] is not None:
-            proxy._model = Model.restore(state["model"], proxy._coding)
+            proxy._model = FactorModel.restore(state["model"], proxy._coding)
         if state.get("blend") is not None:
-            proxy._blend = Blend.restore(state["blend"], len(traits))
+            proxy._blend = TypeBlend.restore(state["blend"], len(traits))
         proxy._conditions = {
             task: [c and str(c) for c in dict.fromkeys(met)]
             for task, met in state["conditions"].items()
@@ -220,13 +224,13 @@ class Latent(Proxy):
         if task not in self._conditions:
             raise NeedsData(f"This proxy has seen no answers to '{task}'. Fit it on a pilot first.")
 
-    def _beliefs(self, past: Past) -> Iterator[tuple[Ints, _Followed, Ints, Ints]]:
-        """Situations in groups, each with the beliefs along its people's rows, and their spans."""
+    def _posteriors(self, past: Past) -> Iterator[tuple[Ints, _Filtered, Ints, Ints]]:
+        """Situations in groups, each with its people's posteriors and their spans of rows."""
         history = past.history
         if len(history) <= HISTORY_ROWS_AT_ONCE:
             everything = np.arange(len(history))
-            beliefs = history.derived(self._model, lambda: self._follow(history, everything))
-            yield np.arange(len(past.start)), beliefs, past.start, past.stop
+            posterior = history.derived(self._model, lambda: self._filter(history, everything))
+            yield np.arange(len(past.start)), posterior, past.start, past.stop
             return
         starts, person = np.unique(past.start, return_inverse=True)
         stops = starts.copy()
@@ -234,21 +238,21 @@ class Latent(Proxy):
         batch = np.cumsum(stops - starts) // HISTORY_ROWS_AT_ONCE
         for number in np.unique(batch):
             members, chosen = np.flatnonzero(batch[person] == number), batch == number
-            beliefs = self._follow(history, spans(starts[chosen], stops[chosen]))
-            yield members, beliefs, past.start[members], past.stop[members]
+            posterior = self._filter(history, spans(starts[chosen], stops[chosen]))
+            yield members, posterior, past.start[members], past.stop[members]
 
-    def _follow(self, history: History, rows: Ints) -> _Followed:
+    def _filter(self, history: History, rows: Ints) -> _Filtered:
         assert self._model is not None
         rows = rows[history.rows["task"].is_in(self.tasks).to_numpy()[rows]]
-        probes: Probes = self._coding.answered(
+        steps: Steps = self._coding.answered(
             history.rows[rows], history.answers[rows], history.option_set[rows], history.option_sets
         )
-        probes = replace(probes, row=rows[probes.row])
-        who = history.who[probes.row]
-        beliefs = follow(self._model, probes, who)
+        steps = replace(steps, row=rows[steps.row])
+        who = history.who[steps.row]
+        posterior = filter_answers(self._model, steps, who)
         if self._blend is None:
-            return beliefs, None
-        return beliefs, self._blend.trace(self._model, probes, who, beliefs.surprise)
+            return posterior, None
+        return posterior, self._blend.evidence(self._model, steps, who, posterior.log_loss)
 
 
 class _LatentPeople(Players):
@@ -265,23 +269,19 @@ class _LatentPeople(Players):
         assert situations.keys is not None
         seats = situations.seats
         new = self._new[seats]
-        self._began_in[seats[new]] = value_keys(situations.rows, "condition")[new]
+        self._began_in[seats[new]] = exact_keys(situations.rows, "condition")[new]
         self._new[seats] = False
         chances = self._latent.given_people(situations, self._keys[seats], self._began_in[seats])
         return Answers(pick(chances, uniform(situations.keys)))
 
 
-def _batches(rows: int, tree: Tree) -> list[Ints]:
-    return np.array_split(np.arange(rows), min(rows, 1 + rows * len(tree.nodes) // PROBES_AT_ONCE))
+def _batches(rows: int, tree: ChoiceTree) -> list[Ints]:
+    return np.array_split(np.arange(rows), min(rows, 1 + rows * len(tree) // STEPS_AT_ONCE))
 
 
-def _of_options(chances: Floats, tree: Tree) -> Floats:
-    """Each option's probability: the product along its path through the tree."""
-    steps = chances.reshape(-1, len(tree.nodes), tree.size)
-    product = np.ones((len(steps), len(tree.node)))
-    for node, level in zip(tree.node.T, tree.level.T, strict=True):
-        product *= np.where(node >= 0, steps[:, node, level], 1)
-    product += SLIP / product.shape[1]
+def _of_options(chances: Floats, tree: ChoiceTree) -> Floats:
+    product = tree.probabilities(chances)
+    product += LAPSE / product.shape[1]
     return np.asarray(product / product.sum(axis=1, keepdims=True))
 
 

@@ -9,48 +9,48 @@ from dataclasses import replace
 import numpy as np
 
 from likeus.core.arrays import Floats, Ints, groups_of
-from likeus.proxies.population.latent.coding import TERMS, Probes
-from likeus.proxies.population.latent.model import Links, Model, Term
-from likeus.proxies.population.latent.twin import follow
+from likeus.proxies.population.latent.coding import TERMS, Steps
+from likeus.proxies.population.latent.model import FactorModel, TermEffects, TraitEffects
+from likeus.proxies.population.latent.twin import filter_answers
 
-MOST_EXPLAINED = 0.8
+MAX_EXPLAINED = 0.8
 """The most that traits may explain of the variance of a factor, or of the noise."""
 DIRECT_TERMS = (TERMS.index("scale"), TERMS.index("question"))
-MOST_GROUPS = 2_000
+MAX_GROUPS = 2_000
 PASSES = 20
 
 
-def with_traits(model: Model, probes: Probes, who: Ints, weights: Floats) -> Model:
+def with_traits(model: FactorModel, steps: Steps, who: Ints, weights: Floats) -> FactorModel:
     """The model with the traits' links to its factors, and then to each question."""
-    if not probes.traits.shape[1]:
+    if not steps.traits.shape[1]:
         return model
-    traits = np.nan_to_num(probes.traits)
+    traits = np.nan_to_num(steps.traits)
     last = np.flatnonzero(np.diff(who, append=-1))
-    beliefs, people = follow(model, probes, who), traits[last]
-    told = 1 - np.einsum("nii->ni", beliefs.covariance[last]).astype(np.float64)
-    slopes = regressions(people, beliefs.mean[last], told.clip(0))
+    posterior, people = filter_answers(model, steps, who), traits[last]
+    reliability = 1 - np.einsum("nii->ni", posterior.covariance[last]).astype(np.float64)
+    slopes = regressions(people, posterior.mean[last], reliability.clip(0))
     explained, axes = np.linalg.eigh((people @ slopes).T @ (people @ slopes) / len(people))
-    capped = explained.clip(1e-12, MOST_EXPLAINED)
+    capped = explained.clip(1e-12, MAX_EXPLAINED)
     slopes = slopes @ axes * np.sqrt(capped / np.maximum(explained, capped)) @ axes.T
-    links = Links(slopes, axes * np.sqrt(1 - capped) @ axes.T, ())
+    links = TraitEffects(slopes, axes * np.sqrt(1 - capped) @ axes.T, ())
     for column in DIRECT_TERMS:
-        keys, group = np.unique(probes.terms[:, column], return_inverse=True)
-        if len(keys) > MOST_GROUPS or any(len(keys) == len(t.keys) for t in links.direct):
+        keys, group = np.unique(steps.terms[:, column], return_inverse=True)
+        if len(keys) > MAX_GROUPS or any(len(keys) == len(t.keys) for t in links.direct):
             continue
-        left = follow(replace(model, links=links), probes, who)
-        pull, weight = weights * left.slope, weights * left.curvature
+        unexplained = filter_answers(replace(model, links=links), steps, who)
+        pull, weight = weights * unexplained.slope, weights * unexplained.curvature
         parts = [(traits[rows], pull[rows], weight[rows]) for _, rows in groups_of(group)]
         found = _shrunk(
             np.array([x.T @ pulls for x, pulls, _ in parts]),
-            np.array([x.T * sure @ x for x, _, sure in parts]),
+            np.array([x.T * precision @ x for x, _, precision in parts]),
         )
         variance = np.array(
             [np.mean((x @ w) ** 2) for (x, *_), w in zip(parts, found, strict=True)]
         )
-        capped = variance.clip(1e-12, MOST_EXPLAINED)
+        capped = variance.clip(1e-12, MAX_EXPLAINED)
         found *= np.sqrt(capped / np.maximum(variance, capped))[:, None]
         effects = np.pad(np.column_stack([found, capped]), ((0, 1), (0, 0)))
-        links = replace(links, direct=(*links.direct, Term(column, keys, effects)))
+        links = replace(links, direct=(*links.direct, TermEffects(column, keys, effects)))
     return replace(model, links=links)
 
 
@@ -58,7 +58,9 @@ def regressions(traits: Floats, pulls: Floats, weights: Floats) -> Floats:
     """Slopes (traits x targets), from the gradient and curvature of each person's likelihood."""
     if not pulls.shape[1] or not traits.shape[1]:
         return np.zeros((traits.shape[1], pulls.shape[1]))
-    return _shrunk(pulls.T @ traits, np.array([traits.T * sure @ traits for sure in weights.T])).T
+    return _shrunk(
+        pulls.T @ traits, np.array([traits.T * precision @ traits for precision in weights.T])
+    ).T
 
 
 def _shrunk(pulls: Floats, precisions: Floats) -> Floats:

@@ -5,29 +5,29 @@ import polars as pl
 
 from likeus.core.arrays import Floats
 from likeus.core.decisions import Decisions
-from likeus.proxies.population.latent.coding import Probes
-from likeus.proxies.population.latent.model import Model
+from likeus.proxies.population.latent.coding import Steps
+from likeus.proxies.population.latent.model import FactorModel
 
 QUESTIONS_NAMED = 3
 CLEAR_LOADING = 0.1
-LEAST_LOADING = 0.01
+MIN_LOADING = 0.01
 _Z95 = 1.959964
 
 
-def factor_meanings(model: Model, probes: Probes, data: Decisions) -> list[str]:
+def factor_meanings(model: FactorModel, steps: Steps, data: Decisions) -> list[str]:
     """For each factor, the items on which a high score shows most."""
-    known = model.coefficients(probes)
+    known = model.coefficients(steps)
     item = pl.coalesce("item", "role", "task")
     names, name = np.unique(data.rows.select(item).to_series().to_numpy(), return_inverse=True)
     ordered = np.array([o.ordered or len(o) == 2 for o in data.option_sets])[data.option_set]
-    name, ordered = name[probes.row], ordered[probes.row]
+    name, ordered = name[steps.row], ordered[steps.row]
     counts = np.maximum(np.bincount(name, minlength=len(names)), 1)
     meanings = []
     for loadings in (known.loadings / known.spread[:, None]).T:
         signed = np.bincount(name, loadings * ordered, len(names)) / counts
         strength = np.bincount(name, np.abs(loadings), len(names)) / counts
         top = np.argsort(-strength * np.minimum(counts / np.median(counts), 1))[:QUESTIONS_NAMED]
-        if strength.max() < LEAST_LOADING:
+        if strength.max() < MIN_LOADING:
             meanings.append("it shows on no item")
             continue
         ways: dict[str, list[str]] = {}

@@ -1,4 +1,4 @@
-"""A seen number as a straight line with bends, so that it is interpolated and its trend goes on."""
+"""A seen number as a linear spline, so that it is interpolated and its trend goes on."""
 
 from typing import NamedTuple
 
@@ -6,15 +6,16 @@ import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Floats, Ints
+from likeus.proxies.keys import finite
 
-MOST_KNOTS = 12
+MAX_KNOTS = 12
 PEOPLE_PER_KNOT = 3
 """No knot is the value of fewer people, since it could single them out."""
-MOST_SCORE = 6.0
+MAX_SCORE = 6.0
 """The trend levels off this many standard deviations from the mean."""
 
 
-class Number(NamedTuple):
+class NumberSpline(NamedTuple):
     column: str
     centre: float
     spread: float
@@ -22,14 +23,14 @@ class Number(NamedTuple):
     """Where the line may bend, in standard scores."""
 
     @classmethod
-    def learn(cls, rows: pl.DataFrame, column: str, who: Ints, weights: Floats) -> "Number":
-        met = pl.DataFrame({"value": numbers_of(rows, column), "who": who, "weight": weights})
+    def learn(cls, rows: pl.DataFrame, column: str, who: Ints, weights: Floats) -> "NumberSpline":
+        met = pl.DataFrame({"value": finite(rows, column), "who": who, "weight": weights})
         met = met.drop_nans("value").unique(["value", "who"], keep="first").sort("value", "who")
         values = met["value"].to_numpy()
         line = cls(column, float(values.mean()), float(values.std() if np.ptp(values) else 1), ())
         knots, which = np.unique(line._scores(values), return_inverse=True)
-        if len(knots) > MOST_KNOTS or np.bincount(which, met["weight"]).min() < PEOPLE_PER_KNOT:
-            count = np.clip(len(values) // PEOPLE_PER_KNOT, 1, MOST_KNOTS)
+        if len(knots) > MAX_KNOTS or np.bincount(which, met["weight"]).min() < PEOPLE_PER_KNOT:
+            count = np.clip(len(values) // PEOPLE_PER_KNOT, 1, MAX_KNOTS)
             means = [part.mean() for part in np.array_split(knots[which], count)]
             knots = np.unique(np.round(means, 6))
         return line._replace(knots=tuple(knots.tolist()))
@@ -39,7 +40,7 @@ class Number(NamedTuple):
 
         The nearer knot comes first. An empty value has a score of 0, and the knot -1.
         """
-        scores = self._scores(numbers_of(rows, self.column))
+        scores = self._scores(finite(rows, self.column))
         empty, scores = np.isnan(scores), np.nan_to_num(scores)
         knots = self.knots if len(self.knots) > 2 else (0.0,)
         place = np.where(empty, -1, np.interp(scores, knots, np.arange(len(knots))))
@@ -48,18 +49,4 @@ class Number(NamedTuple):
         return scores, [(near, 1 - np.abs(gap)), (near + np.sign(gap).astype(int), np.abs(gap))]
 
     def _scores(self, values: Floats) -> Floats:
-        return ((values - self.centre) / self.spread).clip(-MOST_SCORE, MOST_SCORE)
-
-
-def numbers_of(rows: pl.DataFrame, column: str) -> Floats:
-    """NaN wherever the row has no usable number."""
-    if column not in rows.columns or rows[column].dtype.is_nested():
-        return np.full(rows.height, np.nan)
-    numbers = parsed(rows[column])
-    return np.where(np.abs(numbers) < 1e100, numbers, np.nan)
-
-
-def parsed(values: pl.Series) -> Floats:
-    if not values.dtype.is_numeric():
-        values = values.cast(pl.String)
-    return np.asarray(values.cast(pl.Float64, strict=False).to_numpy() + 0.0)
+        return ((values - self.centre) / self.spread).clip(-MAX_SCORE, MAX_SCORE)

@@ -58,19 +58,21 @@ def reinforced(
     outcomes: Floats,
     entry: Ints,
     place_of_entry: Ints,
-    worth: Floats,
+    attraction: Floats,
 ) -> None:
-    """Each place's worth to a learner who moves it part of the way to each outcome that it brings.
+    """Each place's attraction, which moves part of the way to each outcome that it brings.
 
-    Only earlier rows with the wanted key count. `worth` is outcomes x rows x places.
+    Only earlier rows with the wanted key count. `attraction` is outcomes x rows x places.
     """
     for i in range(len(start)):
         for j in range(max(start[i], stop[i] - MEMORY // 10), stop[i]):
             place = place_of_entry[entry[j]]
             if keys[j] == wanted[i] and place >= 0:
-                for v in range(len(worth)):
+                for v in range(len(attraction)):
                     if not np.isnan(outcomes[j, v]):
-                        worth[v, i, place] += LEARNING_RATE * (outcomes[j, v] - worth[v, i, place])
+                        attraction[v, i, place] += LEARNING_RATE * (
+                            outcomes[j, v] - attraction[v, i, place]
+                        )
 
 
 @compiled
@@ -104,7 +106,7 @@ def regression(
     that a history is read once. `estimates` gets the mean and the variance.
     """
     size = here.shape[1]
-    mean, gain, spread = np.zeros(size), np.zeros(size), np.zeros((size, size))
+    mean, gain, covariance = np.zeros(size), np.zeros(size), np.zeros((size, size))
     person, read = -1, 0
     for i in order:
         if start[i] != person:
@@ -112,23 +114,23 @@ def regression(
             for a in range(size):
                 mean[a] = 0.0
                 for b in range(size):
-                    spread[a, b] = 1.0 if a == b else 0.0
+                    covariance[a, b] = 1.0 if a == b else 0.0
         while read < stop[i]:
-            surprise, variance = targets[read], 1.0
+            error, variance = targets[read], 1.0
             for a in range(size):
                 total = 0.0
                 for b in range(size):
-                    total += spread[a, b] * there[read, b]
+                    total += covariance[a, b] * there[read, b]
                 gain[a] = total
-                surprise -= mean[a] * there[read, a]
+                error -= mean[a] * there[read, a]
                 variance += total * there[read, a]
             for a in range(size):
                 share = gain[a] / variance
-                mean[a] += share * surprise
+                mean[a] += share * error
                 for b in range(size):
-                    spread[a, b] -= share * gain[b]
+                    covariance[a, b] -= share * gain[b]
             read += 1
         for a in range(size):
             estimates[i, 0] += mean[a] * here[i, a]
             for b in range(size):
-                estimates[i, 1] += here[i, a] * spread[a, b] * here[i, b]
+                estimates[i, 1] += here[i, a] * covariance[a, b] * here[i, b]

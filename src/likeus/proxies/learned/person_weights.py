@@ -7,7 +7,7 @@ perseveration. Its weights have a normal prior, and are updated by an extended K
 import numpy as np
 
 from likeus.core.arrays import Floats, Ints, Keys
-from likeus.proxies.learned.scans import compiled
+from likeus.proxies.learned.kernels import compiled
 
 PRIOR_VARIANCE = 0.6
 HABIT_DECAY = 0.8
@@ -16,8 +16,8 @@ OWN_TERMS = 2
 """The last answer, and a fading count of answers."""
 TERMS_PER_OUTCOME = 4
 """What an option has brought, learned slowly and quickly; and the same for any option."""
-MOST_OUTCOMES = 3
-MOST_OPTIONS = 12
+MAX_OUTCOMES = 3
+MAX_OPTIONS = 12
 """Longer scales gain little from it, and would be slow."""
 Moments = tuple[Keys, Keys, Floats]
 """For each row: its scale, its visit, and cues that draw the answer to higher `sides`."""
@@ -37,10 +37,10 @@ def utilities(
     First comes each place's utility under a prior mean of 0. Then comes what a unit of each term's
     prior mean would add to it, so that a regression can learn those means from everyone.
     """
-    outcomes = np.ascontiguousarray(outcomes[:, :MOST_OUTCOMES].clip(-3, 3))
+    outcomes = np.ascontiguousarray(outcomes[:, :MAX_OUTCOMES].clip(-3, 3))
     terms = OWN_TERMS + TERMS_PER_OUTCOME * outcomes.shape[1] + now[2].shape[1]
     found = np.zeros((1 + terms, len(start), len(sides)))
-    if len(start) and len(sides) <= MOST_OPTIONS:
+    if len(start) and len(sides) <= MAX_OPTIONS:
         _follow(np.lexsort((stop, start)), start, stop, now, then, outcomes, chosen, sides, found)
     return found
 
@@ -59,33 +59,35 @@ def _follow(
 ) -> None:
     size, places = len(found) - 1, len(sides)
     terms, asked = np.zeros((places, size)), np.zeros((places, size))
-    mean, spread = np.zeros(size), np.zeros((size, size))
+    mean, covariance = np.zeros(size), np.zeros((size, size))
     person, read, scale, visit = -1, 0, now[0][0], now[1][0]
     for i in order:
         if start[i] != person or now[0][i] != scale:
             person, read, scale = start[i], start[i], now[0][i]
             terms.fill(0)
             mean.fill(0)
-            spread.fill(0)
+            covariance.fill(0)
             for a in range(size):
-                spread[a, a] = PRIOR_VARIANCE
+                covariance[a, a] = PRIOR_VARIANCE
         for j in range(read, stop[i]):
             if then[0][j] == scale and chosen[j] >= 0:
-                _meet(terms, terms, then[1][j] == visit, then[2][j], sides)
-                _update(mean, spread, terms, chosen[j])
+                _carry_over(terms, terms, then[1][j] == visit, then[2][j], sides)
+                _update(mean, covariance, terms, chosen[j])
                 _remember(terms, chosen[j], outcomes[j], sides)
                 visit = then[1][j]
         read = stop[i]
-        _meet(terms, asked, now[1][i] == visit, now[2][i], sides)
+        _carry_over(terms, asked, now[1][i] == visit, now[2][i], sides)
         for p in range(places):
             for a in range(size):
                 found[0, i, p] += mean[a] * asked[p, a]
                 for b in range(size):
-                    found[1 + b, i, p] += spread[a, b] * asked[p, a] / PRIOR_VARIANCE
+                    found[1 + b, i, p] += covariance[a, b] * asked[p, a] / PRIOR_VARIANCE
 
 
 @compiled
-def _meet(before: Floats, terms: Floats, same_visit: bool, cues: Floats, sides: Floats) -> None:
+def _carry_over(
+    before: Floats, terms: Floats, same_visit: bool, cues: Floats, sides: Floats
+) -> None:
     """The terms at a new moment. Only the count of answers outlasts a visit."""
     first = terms.shape[1] - len(cues)
     for p in range(len(sides)):
@@ -112,9 +114,9 @@ def _remember(terms: Floats, chosen: int, outcomes: Floats, sides: Floats) -> No
 
 
 @compiled
-def _update(mean: Floats, spread: Floats, terms: Floats, chosen: int) -> None:
+def _update(mean: Floats, covariance: Floats, terms: Floats, chosen: int) -> None:
     places, size = terms.shape
-    chance, usual, gain = np.zeros(places), np.zeros(size), np.zeros(size)
+    chance, expected, gain = np.zeros(places), np.zeros(size), np.zeros(size)
     total = 0.0
     for p in range(places):
         for a in range(size):
@@ -124,18 +126,18 @@ def _update(mean: Floats, spread: Floats, terms: Floats, chosen: int) -> None:
     for p in range(places):
         chance[p] /= total
         for a in range(size):
-            usual[a] += chance[p] * terms[p, a]
+            expected[a] += chance[p] * terms[p, a]
     for p in range(places):
         variance = 0.0
         for a in range(size):
             gain[a] = 0.0
             for b in range(size):
-                gain[a] += spread[a, b] * (terms[p, b] - usual[b])
-            variance += gain[a] * (terms[p, a] - usual[a])
+                gain[a] += covariance[a, b] * (terms[p, b] - expected[b])
+            variance += gain[a] * (terms[p, a] - expected[a])
         share = chance[p] / (1 + chance[p] * variance)
         for a in range(size):
             for b in range(size):
-                spread[a, b] -= share * gain[a] * gain[b]
+                covariance[a, b] -= share * gain[a] * gain[b]
     for a in range(size):
         for b in range(size):
-            mean[a] += spread[a, b] * (terms[chosen, b] - usual[b])
+            mean[a] += covariance[a, b] * (terms[chosen, b] - expected[b])
