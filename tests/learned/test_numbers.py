@@ -94,3 +94,17 @@ def test_a_strong_effect_in_a_small_pilot_is_kept(column):
     table = pl.DataFrame({"person": range(30), column: ["f", "m"] * 15, "choice": given})
     found = means(table.head(2), likeus.fit(table, "population"))
     assert found == pytest.approx(given.reshape(-1, 2).mean(axis=0), abs=2.5)
+
+
+def test_the_numbers_of_recurring_items_do_no_harm_to_a_later_visit(real_data):
+    rows = likeus.data("social-preferences").with_columns(task=pl.lit("plain table"))
+    rows = rows.select(pl.exclude("^trait_.*$"))
+
+    def loss(rows):
+        is_tested, later = pl.col("person").cast(int) % 5 == 0, pl.col("episode") == 2
+        tested, standin = rows.filter(is_tested), likeus.fit(rows.filter(~is_tested), "population")
+        blank = tested.with_columns(choice=pl.when(~later).then("choice"))
+        chance = likeus.predict(blank, standin).filter(later)["probs"].list.first().to_numpy()
+        return -np.log(np.where(tested.filter(later)["choice"] == "X", chance, 1 - chance)).mean()
+
+    assert loss(rows) < loss(rows.drop(pl.selectors.matches("^seen_.*_[xy]$")))

@@ -60,7 +60,7 @@ class TrainingSteps:
         # With one question, an own effect of it would be a factor by another name.
         self.repeats = bool(self.question.max() > 0 and self.pair.max() + 1 < 0.98 * len(steps))
         kept = self._terms_worth_fitting()
-        combined = keyed(*(codes for _, _, codes in kept), *self._scores.own(np.uint64))
+        combined = keyed(*(codes for _, _, codes in kept), *self._scores.view(np.uint64))
         self.example, self.cell = np.unique(combined, return_index=True, return_inverse=True)[1:]
         self.cells, self._examples = len(self.example), steps.take(self.example)
         self.terms = [self._levels(column, keys) for column, keys, _ in kept]
