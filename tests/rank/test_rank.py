@@ -11,7 +11,7 @@ from likeus.core.errors import InputError, LikeusWarning
 from likeus.core.proxy import Proxy
 from likeus.domains.persuasion.minds.simulator import Crowd, Simulator
 from likeus.domains.persuasion.rules.task import Persuasion
-from likeus.engine.rank.messages import stretch_of
+from likeus.engine.rank.messages import calibration_slope
 from likeus.engine.rank.ranking import Estimate, Log, next_error, ranking
 from likeus.engine.rank.similarity import novelty
 from likeus.proxies.llm.manifest import read_manifest
@@ -200,9 +200,11 @@ def test_effects_that_a_model_halves_are_stretched_back():
     random = np.random.default_rng(0)
     real = random.uniform(-0.3, 0.3, 20_000)
     accepted = random.random(len(real)) < 0.5 + real
-    stretch, doubt = stretch_of(accepted - (0.5 + real / 2), real / 2, np.ones(len(real)))
-    assert abs(stretch - 2) < doubt < 0.1
-    assert stretch_of(accepted - 0.5, real * 0, np.ones(len(real)))[0] == 1
+    slope, slope_error = calibration_slope(
+        accepted - (0.5 + real / 2), real / 2, np.ones(len(real))
+    )
+    assert abs(slope - 2) < slope_error < 0.1
+    assert calibration_slope(accepted - 0.5, real * 0, np.ones(len(real)))[0] == 1
 
 
 def test_intervals_end_at_the_payoffs_that_the_log_has():

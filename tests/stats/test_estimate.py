@@ -6,7 +6,11 @@ import pytest
 from scipy import stats
 
 import likeus
-from likeus.stats.estimates import Sample, difference, mean
+from likeus.stats.estimates import CellAnswers, difference, mean
+
+
+def independent(answers, predictions):
+    return CellAnswers(answers, predictions, np.arange(len(answers)), np.ones(len(answers)))
 
 
 def people(seed=0, count=1200, quality=0.9):
@@ -64,7 +68,7 @@ def test_small_pilots_are_covered_and_never_wider(quality):
     for _ in range(1000):
         taste, noise, other = rng.normal(size=(3, 100))
         y = np.where(np.arange(100) < 20, taste + noise / 2, np.nan)
-        sample = Sample.of(y, 2 + quality * taste + np.sqrt(1 - quality**2) * other)
+        sample = independent(y, 2 + quality * taste + np.sqrt(1 - quality**2) * other)
         found = mean(sample)
         covered += found.low < 0 < found.high
         assert found.width <= mean(sample.alone()).width
@@ -93,7 +97,7 @@ def test_within_people_effects_are_paired():
     before = rng.normal(size=15) * 10
     after = before + rng.normal(1, 1, 15)
     nothing = np.full(15, np.nan)
-    found = difference(Sample.of(after, nothing), Sample.of(before, nothing))
+    found = difference(independent(after, nothing), independent(before, nothing))
     expected = stats.ttest_rel(after, before).confidence_interval()
     assert (found.low, found.high) == pytest.approx(tuple(expected))
 

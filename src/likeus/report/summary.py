@@ -19,7 +19,7 @@ _SHORT = {LIKE: "like", UNLIKE: "unlike", UNSURE: "unsure"}
 
 
 @dataclass(frozen=True)
-class Standing:
+class ProxyStanding:
     """One proxy over some cells."""
 
     proxy: str
@@ -30,7 +30,7 @@ class Standing:
     detail: str
 
 
-def standings(card: Scorecard) -> list[tuple[str, list[Standing]]]:
+def standings(card: Scorecard) -> list[tuple[str, list[ProxyStanding]]]:
     """Proxies under headings, closest first, and last those that were fitted on these people.
 
     The cells that every proxy answered stand apart from the rest, since only they rank fairly.
@@ -62,7 +62,7 @@ def in_words(card: Scorecard) -> tuple[str, ...]:
     return tuple(lines)
 
 
-def _standing(mean: Record, cells: pl.DataFrame) -> Standing:
+def _standing(mean: Record, cells: pl.DataFrame) -> ProxyStanding:
     count = {verdict: (cells["verdict"] == verdict).sum() for verdict in (LIKE, UNLIKE, UNSURE)}
     shown = [verdict for verdict in (LIKE, UNLIKE) if count[verdict]] or [UNSURE]
     headline = shown[0].capitalize()
@@ -78,7 +78,9 @@ def _standing(mean: Record, cells: pl.DataFrame) -> Standing:
     clear = len(shown) == 1 and count[shown[0]] > cells.height / 2
     clear &= not (count[LIKE] and (mean["withheld"] or mean["verdict"] == UNLIKE))
     detail = " ".join(_details(mean, cells))
-    return Standing(mean["proxy"], mean["simulated"], headline, Grid.tone(shown[0]) * clear, detail)
+    return ProxyStanding(
+        mean["proxy"], mean["simulated"], headline, Grid.tone(shown[0]) * clear, detail
+    )
 
 
 def _details(mean: Record, cells: pl.DataFrame) -> Iterator[str]:

@@ -23,7 +23,7 @@ CLEAR = 2.0
 
 
 @dataclass(frozen=True, eq=False)
-class Measured:
+class Bootstrapped:
     """One metric for some cells; NaN where it does not apply.
 
     `over` and `under` are cells by draws: how far `value` may lie above the truth. For a smooth
@@ -48,14 +48,14 @@ class Measured:
     @classmethod
     def smooth(
         cls, value: Floats, draws: Floats, baseline: Floats, floor: Floats, **more: Any
-    ) -> "Measured":
+    ) -> "Bootstrapped":
         error = (value[:, None] - draws).astype(np.float32)
         return cls(value, error, error, baseline, floor, **more)  # type: ignore[arg-type]
 
     @classmethod
     def sd_ratio(
         cls, proxy: tuple[Floats, Floats], human: tuple[Floats, Floats], baseline: Floats
-    ) -> "Measured":
+    ) -> "Bootstrapped":
         """Each side is an SD with its draws, and `baseline` is a uniform guess's SD."""
         (sd, draws), (own, own_draws) = proxy, human
         draws = draws / np.maximum(own_draws, own[:, None] / 100 + 1e-12)
@@ -63,16 +63,16 @@ class Measured:
         return cls.smooth(ratio(sd, own), draws, ratio(baseline, own), floor, bounds=(0, np.inf))
 
     @classmethod
-    def stacked(cls, parts: Sequence["Measured"], order: Ints) -> "Measured":
+    def stacked(cls, parts: Sequence["Bootstrapped"], order: Ints) -> "Bootstrapped":
         def stack(name: str) -> Floats:
             return np.concatenate([getattr(part, name) for part in parts])[order]
 
         return replace(parts[0], **{name: stack(name) for name in parts[0]._arrays()})  # type: ignore[arg-type]
 
-    def take(self, cells: Ints) -> "Measured":
+    def take(self, cells: Ints) -> "Bootstrapped":
         return replace(self, **{name: getattr(self, name)[cells] for name in self._arrays()})
 
-    def pooled(self, pool: Ints, pools: int) -> "Measured":
+    def pooled(self, pool: Ints, pools: int) -> "Bootstrapped":
         """The mean over each pool's cells. A pool of fewer than two would only repeat a cell."""
         used = np.flatnonzero(np.isfinite(self.value))
         weight = np.ones(len(used)) if self.weight is None else self.weight[used]
@@ -88,13 +88,13 @@ class Measured:
         means["over"], means["under"] = means["over"] - pull, means["under"] - pull
         return replace(self, **means)
 
-    def minus(self, other: "Measured") -> "Measured":
+    def minus(self, other: "Bootstrapped") -> "Bootstrapped":
         """The paired difference: both were resampled with the same people in each draw."""
         nothing = np.full(len(self.value), np.nan)
         value = np.clip(self.value, *self.bounds) - np.clip(other.value, *other.bounds)
         over, under = self.over - other.under, self.under - other.over
         bounds = (self.bounds[0] - other.bounds[1], self.bounds[1] - other.bounds[0])
-        return Measured(value, over, under, nothing, nothing, weight=self.weight, bounds=bounds)
+        return Bootstrapped(value, over, under, nothing, nothing, weight=self.weight, bounds=bounds)
 
     def limits(self) -> tuple[Floats, Floats]:
         low = self.value - np.maximum(quantile(self.over, 0.975), 0)
@@ -145,7 +145,7 @@ def absolute_sum(
     width: Floats,
     even_error: Floats | None = None,
     even_bias: Floats | None = None,
-) -> Measured:
+) -> Bootstrapped:
     """The sum of `width * |gap|` over parts. `noise` (cells, parts, draws) is truth minus gap.
 
     Where a gap is clear, the error is the noise along its sign. Where it may be nothing, the whole
@@ -174,7 +174,7 @@ def absolute_sum(
     under = np.where((alike.var(axis=1) > shown.var(axis=1))[:, None], alike, shown)
     value, plain = (width * np.abs(gap)).sum(axis=1), summed(width, size)
     nothing = np.full(len(gap), np.nan)
-    return Measured(value, over, under, nothing, plain.mean(axis=1), plain, bounds=(0, 1))
+    return Bootstrapped(value, over, under, nothing, plain.mean(axis=1), plain, bounds=(0, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -201,9 +201,9 @@ class Resampled:
         """Each row's ratio of `sums` to `sizes`, and its draws with one more answer, `prior`."""
         (total, totals), (count, counts) = self.totals(sums), self.totals(sizes)
         mean, draws = ratio(total, count), (totals + weight * prior) / (counts + weight)
-        return mean, widened(mean, draws, self.stretch(sizes))
+        return mean, widened(mean, draws, self.inflation(sizes))
 
-    def stretch(self, sizes: Sparse) -> Floats:
+    def inflation(self, sizes: Sparse) -> Floats:
         """How much to widen the noise of each row of sizes by unit, as Student's t would."""
         with np.errstate(divide="ignore", invalid="ignore"):
             units = sizes.sum(axis=1) ** 2 / (sizes.power(2) @ (1 / self.sample.unit_draws))
@@ -211,7 +211,7 @@ class Resampled:
         widen = student(units - 1) / NORMAL * np.sqrt((units + 1) / (units - 1))
         return np.asarray(widen, dtype=np.float32)
 
-    def stranger(self, labels: Ints) -> tuple[Floats, Floats]:
+    def prior_draws(self, labels: Ints) -> tuple[Floats, Floats]:
         """For each label and draw, one more person's or group's weight, and a draw for its answer.
 
         Without this prior, twenty identical answers would give an interval of no width.
@@ -248,7 +248,7 @@ class Side:
     @cached_property
     def people(self) -> Floats:
         """0 for an exact distribution."""
-        return heads_in(self.by_person, self.of.sample)
+        return people_in(self.by_person, self.of.sample)
 
     @cached_property
     def groups(self) -> Floats:
@@ -264,14 +264,14 @@ class Side:
         return np.asarray(self.by_person.sum(axis=1))
 
     @cached_property
-    def stretch(self) -> Floats:
-        return self.of.stretch(self.by_unit(self["cell"], self.cells))
+    def inflation(self) -> Floats:
+        return self.of.inflation(self.by_unit(self["cell"], self.cells))
 
 
-def heads_in(by_person: Sparse, sample: Sample) -> Floats:
+def people_in(by_person: Sparse, sample: Sample) -> Floats:
     """How many people have an entry in each row."""
     present = (np.ones(by_person.nnz), by_person.indices, by_person.indptr)
-    return np.asarray(sparse.csr_array(present, by_person.shape) @ sample.heads)
+    return np.asarray(sparse.csr_array(present, by_person.shape) @ sample.headcount)
 
 
 def ratio(top: Floats, bottom: Floats) -> Floats:
@@ -280,5 +280,5 @@ def ratio(top: Floats, bottom: Floats) -> Floats:
         return np.where(bottom > 1e-12, top / bottom, np.nan)
 
 
-def widened(value: Floats, draws: Floats, stretch: Floats) -> Floats:
-    return value[:, None] + stretch[:, None] * (draws - value[:, None])
+def widened(value: Floats, draws: Floats, inflation: Floats) -> Floats:
+    return value[:, None] + inflation[:, None] * (draws - value[:, None])

@@ -12,7 +12,7 @@ from likeus.core.arrays import Bools, Floats, Ints
 from likeus.core.columns import CELL, HUMAN, UNNAMED_TASK
 from likeus.core.errors import InputError, first_few
 from likeus.scoring import distributions, doubts, patterns, trust, verdicts
-from likeus.scoring.bootstrap import Measured, Resampled, Side, finite, heads_in
+from likeus.scoring.bootstrap import Bootstrapped, Resampled, Side, finite, people_in
 from likeus.scoring.forecast import SCORES, Forecast
 from likeus.scoring.individuals import Individuals
 from likeus.scoring.matching import Matching, match
@@ -47,7 +47,7 @@ class _Figures:
 
     proxy: str
     cells: pl.DataFrame
-    measured: dict[str, Measured]
+    measured: dict[str, Bootstrapped]
     answers: Floats
 
 
@@ -214,7 +214,7 @@ class Comparison:
             for metric, figures in pooled.items():
                 self._keep("pooled", entry, figures.records(metric, pools))
         self._keep("calibration", entry, people.reliability(forecast))
-        if len(self.humans.who) > len(self.humans.heads) and (lengths := self.history()).any():
+        if len(self.humans.who) > len(self.humans.headcount) and (lengths := self.history()).any():
             self._keep("history", entry, people.by_history(forecast, lengths))
         answers = sizes["answers"].to_numpy()
         self._figures.append(_Figures(entry.name, people.cells, measured, answers))
@@ -250,7 +250,7 @@ def _sizes(human: Side, proxy: Side, pool: Ints | None, pools: int) -> dict[str,
             sample, rows = side.of.sample, side.gather(pool[side["cell"]], pools)
             # A side that has no conditions serves several cells with the same answers.
             by_person = (rows > 0) @ sample.counts
-            people, answers = heads_in(by_person, sample), by_person.sum(axis=1)
+            people, answers = people_in(by_person, sample), by_person.sum(axis=1)
         found[f"{prefix}people"] = np.where(people > 0, people, np.nan)
         found[f"{prefix}answers"] = np.where(people > 0, answers, np.nan)
     return finite(found)

@@ -12,9 +12,9 @@ from likeus.core.columns import CELL
 from likeus.core.decisions import Decisions
 from likeus.scoring.estimate_inputs import QUESTION, Measure, measures
 from likeus.scoring.references import baselines
-from likeus.scoring.summary import MEAN, Cell, Effect, Summary, effect_between
-from likeus.stats.estimates import Sample, difference, mean
-from likeus.stats.power import Design
+from likeus.scoring.summary import MEAN, Cell, EffectEstimate, Summary, effect_between
+from likeus.stats.estimates import CellAnswers, difference, mean
+from likeus.stats.power import TwoArms
 
 UNLIKE_SDS, UNLIKE_GROUPS = 1.5, 1.1
 """Beyond either ratio between two arms, the test is Welch's."""
@@ -23,10 +23,10 @@ MOST_CELLS, MOST_OPTIONS, MOST_PAIRED = 400, 20, 6
 
 
 @dataclass(frozen=True)
-class Evidence:
-    design: Design
+class Contrast:
+    design: TwoArms
     """With the effect as measured, or NaN where there is a single condition."""
-    effect: Effect
+    effect: EffectEstimate
     """As people showed it. In a simulation by a fitted proxy, that is the pilot's."""
     freedom: float = math.inf
     """Of the spread."""
@@ -34,12 +34,12 @@ class Evidence:
     """Set if the pilot behind a simulation gave `effect`, or the spread of a single condition."""
 
 
-UNKNOWN = Effect(*[math.nan] * 5)
+UNKNOWN = EffectEstimate(*[math.nan] * 5)
 
 
 def comparisons(
     measure: Measure, baseline: str | None, alpha: float, pilot: Mapping[Cell, Summary]
-) -> Iterator[tuple[dict[str, Any], Evidence]]:
+) -> Iterator[tuple[dict[str, Any], Contrast]]:
     base = measure.baseline(baseline)
     if baseline is not None and base is None:
         return
@@ -48,10 +48,10 @@ def comparisons(
         against = measure.samples[base] if others else None
         named = {**measure.question, "option": measure.option}
         named |= {"condition": condition, "baseline": base if others else None}
-        evidence = _weigh(measure.samples[condition], against, measure.single, alpha)
+        contrast = _contrast(measure.samples[condition], against, measure.single, alpha)
         names = [condition, base] if others else [condition]
         arms = {name: pilot.get(_cell(measure, name), Summary()) for name in names}
-        yield named, _no_surer(evidence, arms, measure.option or MEAN)
+        yield named, _limited_by_pilot(contrast, arms, measure.option or MEAN)
 
 
 def summarise(answers: Decisions) -> dict[Cell, Summary]:
@@ -95,9 +95,9 @@ def _added(
     (people, units), level = _sizes(sample, ~np.isnan(sample.answers)), mean(sample)
     minus = dict(own.minus)
     for other in others:
-        effect = _weigh(sample, measure.samples[other], measure.single, 0.05).effect
+        effect = _contrast(sample, measure.samples[other], measure.single, 0.05).effect
         if np.isfinite(effect).all():
-            minus[other] = minus.get(other, {}) | {option: Effect(*map(_rounded, effect))}
+            minus[other] = minus.get(other, {}) | {option: EffectEstimate(*map(_rounded, effect))}
     known = level.width >= 0
     margin = min(level.width / 2 / (1 if sample.share else span or 1), 1) if known else 1
     return Summary(
@@ -109,7 +109,9 @@ def _added(
     )
 
 
-def _weigh(treated: Sample, baseline: Sample | None, single: bool, alpha: float) -> Evidence:
+def _contrast(
+    treated: CellAnswers, baseline: CellAnswers | None, single: bool, alpha: float
+) -> Contrast:
     arms = [treated] if baseline is None else [treated, baseline]
     present = [~np.isnan(arm.answers) for arm in arms]
     both = np.all(present, axis=0)
@@ -124,7 +126,7 @@ def _weigh(treated: Sample, baseline: Sample | None, single: bool, alpha: float)
     sds = np.array([m.error for m in means]) * np.sqrt(units)
     sds[sds < 1e-9 * abs(means[0].value)] = 0
     sizes = people / units
-    design = Design(
+    design = TwoArms(
         "paired t" if paired else "two-sample t",
         math.nan,
         (float(sds[0]), float(sds[-1])),
@@ -133,21 +135,21 @@ def _weigh(treated: Sample, baseline: Sample | None, single: bool, alpha: float)
     )
     if treated.share and single and not paired and (people == units).all():
         design = replace(design, test="two proportions", rate=means[-1].value)
-    evidence = Evidence(_with_test(design), UNKNOWN, float(units.sum() - len(units)))
+    contrast = Contrast(_with_test(design), UNKNOWN, float(units.sum() - len(units)))
     if baseline is None:
-        return evidence
+        return contrast
     gap = means[0] if paired else difference(treated, baseline)
-    effect = Effect(gap.value, gap.low, gap.high, gap.error, evidence.freedom)
-    return replace(evidence, design=replace(evidence.design, effect=gap.value), effect=effect)
+    effect = EffectEstimate(gap.value, gap.low, gap.high, gap.error, contrast.freedom)
+    return replace(contrast, design=replace(contrast.design, effect=gap.value), effect=effect)
 
 
-def _no_surer(evidence: Evidence, arms: Mapping[Any, Summary], option: str) -> Evidence:
+def _limited_by_pilot(contrast: Contrast, arms: Mapping[Any, Summary], option: str) -> Contrast:
     """More stand-ins say nothing more about people, so the interval is the pilot's own."""
-    design, sides = evidence.design, [*arms.values()]
+    design, sides = contrast.design, [*arms.values()]
     first, last = sides[0], sides[-1]
     effect = effect_between((*arms,), first, last, option) if len(arms) == 2 else UNKNOWN
     if effect is None or not all(side.people for side in sides):
-        return evidence
+        return contrast
     errors = (
         [effect.error] * 2
         if design.test == "paired t"
@@ -164,7 +166,7 @@ def _no_surer(evidence: Evidence, arms: Mapping[Any, Summary], option: str) -> E
     if len(arms) == 2:
         low, high = min(effect.low, design.effect - reach), max(effect.high, design.effect + reach)
         effect = effect._replace(low=low, high=high)
-    return Evidence(
+    return Contrast(
         _with_test(replace(design, sds=(a, b))),
         effect,
         effect.freedom if len(arms) == 2 else first.units - 1,
@@ -172,13 +174,13 @@ def _no_surer(evidence: Evidence, arms: Mapping[Any, Summary], option: str) -> E
     )
 
 
-def _with_test(design: Design) -> Design:
+def _with_test(design: TwoArms) -> TwoArms:
     sds, sizes = sorted(design.sds), sorted(design.group_sizes)
     unlike = sds[1] > UNLIKE_SDS * sds[0] or sizes[1] > UNLIKE_GROUPS * sizes[0]
     return replace(design, test="Welch t") if unlike and design.test == "two-sample t" else design
 
 
-def _sizes(sample: Sample, there: np.typing.NDArray[np.bool_]) -> tuple[float, float]:
+def _sizes(sample: CellAnswers, there: np.typing.NDArray[np.bool_]) -> tuple[float, float]:
     """How many people, and how many independent units."""
     units = sample.units[there]
     return float(sample.counts[units].sum()), float(sample.counts[np.unique(units)].sum())

@@ -8,7 +8,7 @@ import polars as pl
 from likeus.core.arrays import Floats, Ints, groups_of
 from likeus.core.columns import CELL
 from likeus.core.seeding import generator
-from likeus.scoring.bootstrap import Measured, Side, absolute_sum, quantile, ratio, widened
+from likeus.scoring.bootstrap import Bootstrapped, Side, absolute_sum, quantile, ratio, widened
 from likeus.scoring.matching import Matching
 from likeus.scoring.sample import Sample, Sparse
 
@@ -25,27 +25,29 @@ class _Shares:
 
     plain: Floats
     draws: Floats
-    stretch: Floats
+    inflation: Floats
     people: Floats
     size: Floats
     """How many independent answers the sample is worth; infinite if it is exact."""
 
     @property
     def noise(self) -> Floats:
-        return (self.draws - self.plain.astype(np.float32)[..., None]) * self.stretch[:, None, None]
+        return (self.draws - self.plain.astype(np.float32)[..., None]) * self.inflation[
+            :, None, None
+        ]
 
     def mean(self, values: Floats) -> tuple[Floats, Floats]:
         mean = (self.plain * values).sum(axis=1)
-        return mean, widened(mean, _mean(self.draws, values), self.stretch)
+        return mean, widened(mean, _mean(self.draws, values), self.inflation)
 
     def sd(self, values: Floats) -> tuple[Floats, Floats]:
         sd = _sd(self.plain[..., None], values)[:, 0]
-        return sd, np.maximum(widened(sd, _sd(self.draws, values), self.stretch), 0)
+        return sd, np.maximum(widened(sd, _sd(self.draws, values), self.inflation), 0)
 
 
 def compare(
     matching: Matching, human: Side, proxy: Side, margin: float | None
-) -> dict[str, Measured]:
+) -> dict[str, Bootstrapped]:
     """Each metric for every cell, and both sides' means."""
     slots = int(matching.starts[-1])
     tallies = [s.by_unit(matching.starts[s["cell"]] + s["place"], slots) for s in (human, proxy)]
@@ -53,11 +55,11 @@ def compare(
     for size, alike in groups_of(np.diff(matching.starts)):
         batches = min(len(alike), -(-len(alike) * size * human.of.draws // BATCH_NUMBERS))
         for cells in np.array_split(alike, batches):
-            batch = _Batch.of(matching, cells, (human, proxy), tallies)
+            batch = _Histograms.of(matching, cells, (human, proxy), tallies)
             parts.append(batch.distances(margin) | batch.moments() | batch.coverage())
             order.append(cells)
     back = np.argsort(np.concatenate(order))
-    found = {name: Measured.stacked([part[name] for part in parts], back) for name in parts[0]}
+    found = {name: Bootstrapped.stacked([part[name] for part in parts], back) for name in parts[0]}
     # People's answers lie from 0 to 1. A proxy's may lie beyond them.
     low = min(0.0, *(axis.values.min() for axis in matching.axes))
     high = max(1.0, *(axis.values.max() for axis in matching.axes))
@@ -66,7 +68,7 @@ def compare(
 
 
 @dataclass(frozen=True, eq=False)
-class _Batch:
+class _Histograms:
     """Cells with equally many options. Arrays are (cells, options), and then by draws."""
 
     human: _Shares
@@ -85,7 +87,7 @@ class _Batch:
     @classmethod
     def of(
         cls, matching: Matching, cells: Ints, sides: tuple[Side, Side], tallies: list[Sparse]
-    ) -> "_Batch":
+    ) -> "_Histograms":
         axes = [matching.axes[cell] for cell in cells]
         guess = np.array([axis.offered for axis in axes])
         homes = matching.cells["home"].to_numpy()[cells]
@@ -120,7 +122,7 @@ class _Batch:
             people(proxy.people, "theirs"),
         )
 
-    def distances(self, margin: float | None) -> dict[str, Measured]:
+    def distances(self, margin: float | None) -> dict[str, Bootstrapped]:
         noise = self.proxy.noise - self.human.noise
         steps = np.diff(self.positions, append=self.positions[:, -1:])
         moved = self._distance(noise, steps, cumulative=True)
@@ -134,7 +136,7 @@ class _Batch:
         moved = replace(moved, value=moved.value * self.ordered)
         return dict(zip(DISTANCES, (moved, overlap), strict=True))
 
-    def _distance(self, noise: Floats, width: Floats, cumulative: bool) -> Measured:
+    def _distance(self, noise: Floats, width: Floats, cumulative: bool) -> Bootstrapped:
         def parts(shares: Floats) -> Floats:
             return np.cumsum(shares, axis=1) if cumulative else shares
 
@@ -158,24 +160,24 @@ class _Batch:
             margin=quantile(between(self.hundred, np.zeros_like(plain)), 0.95),
         )
 
-    def moments(self) -> dict[str, Measured]:
+    def moments(self) -> dict[str, Bootstrapped]:
         values, guess = self.values, self.guess[..., None]
         (ours, our_draws), (theirs, their_draws) = self.human.mean(values), self.proxy.mean(values)
-        sd = Measured.sd_ratio(
+        sd = Bootstrapped.sd_ratio(
             self.proxy.sd(values), self.human.sd(values), _sd(guess, values)[:, 0]
         )
         guessed = _mean(guess, values)[:, 0]
         apart = np.abs(_mean(self.ours - self.theirs, values)).mean(axis=1)
         return {
-            "mean_gap": Measured.smooth(
+            "mean_gap": Bootstrapped.smooth(
                 (theirs - ours) * self.ordered, their_draws - our_draws, guessed - ours, apart
             ),
             "sd_ratio": replace(sd, value=sd.value * self.ordered),
-            HUMAN_MEAN: Measured.smooth(ours, our_draws, guessed, apart),
-            PROXY_MEAN: Measured.smooth(theirs, their_draws, guessed, apart),
+            HUMAN_MEAN: Bootstrapped.smooth(ours, our_draws, guessed, apart),
+            PROXY_MEAN: Bootstrapped.smooth(theirs, their_draws, guessed, apart),
         }
 
-    def coverage(self) -> dict[str, Measured]:
+    def coverage(self) -> dict[str, Bootstrapped]:
         people = self.human.plain
         below = np.cumsum(people, axis=1)
         tails = ((below - people < TAIL - 1e-9) | (below > 1 - TAIL + 1e-9)).astype(np.float64)
@@ -184,14 +186,14 @@ class _Batch:
         never = (self.proxy.plain < 1e-9).astype(np.float64)
         missed, missed_draws = self.human.mean(never)
         return {
-            "tail_share": Measured.smooth(
+            "tail_share": Bootstrapped.smooth(
                 in_tails * has_tails,
                 tail_draws,
                 (self.guess * tails).sum(axis=1),
                 (people * tails).sum(axis=1),
                 bounds=(0, 1),
             ),
-            "unused_options": Measured.smooth(
+            "unused_options": Bootstrapped.smooth(
                 missed,
                 missed_draws,
                 np.zeros(len(people)),
@@ -209,13 +211,13 @@ def _shares(side: Side, tally: Sparse, cells: Ints, homes: Ints, guess: Floats) 
     spread = (draws / np.maximum(draws.sum(axis=1, keepdims=True), 1e-30)).var(axis=2).sum(axis=1)
     worth = np.nan_to_num(ratio((plain * (1 - plain)).sum(axis=1), spread) - 1, nan=0)
     size = np.where(answers > people + 1e-6, np.clip(worth, people, answers), people)
-    weight, pick = side.of.stranger(homes)
+    weight, pick = side.of.prior_draws(homes)
     place = (np.cumsum(guess, axis=1)[:, :-1, None] <= pick[:, None, :]).sum(axis=1)
     # A whole group, since the next one may be unlike all that were seen.
     mass = np.nan_to_num(ratio(total, side.groups[cells]))[:, None] * weight
     draws[np.arange(len(cells))[:, None], place, np.arange(draws.shape[2])] += mass
     draws /= draws.sum(axis=1, keepdims=True)
-    return _Shares(plain, draws, side.stretch[cells], people, np.where(people > 0, size, np.inf))
+    return _Shares(plain, draws, side.inflation[cells], people, np.where(people > 0, size, np.inf))
 
 
 def _mean(shares: Floats, values: Floats) -> Floats:

@@ -7,14 +7,17 @@ import polars as pl
 
 from likeus.core import columns
 from likeus.core.arrays import Bools, Floats
-from likeus.scoring.bootstrap import Measured, Side
+from likeus.scoring.bootstrap import Bootstrapped, Side
 from likeus.scoring.distributions import DISTANCES
 from likeus.scoring.sample import Sample
 from likeus.scoring.verdicts import FEWEST_GROUPS
 
 
 def by_distance(
-    sides: tuple[Side, Side], means: Sequence[Measured], fitted: Bools | None, blanks: pl.DataFrame
+    sides: tuple[Side, Side],
+    means: Sequence[Bootstrapped],
+    fitted: Bools | None,
+    blanks: pl.DataFrame,
 ) -> dict[str, Floats]:
     """Cells by `verdicts.DOUBTS`. `fitted` marks human rows, and `blanks` is from `unanswered`."""
     human, proxy = sides

@@ -14,7 +14,7 @@ from likeus.core.options import Options, number_in
 from likeus.core.rulebook import Rulebook
 from likeus.scoring.references import counted_of
 from likeus.scoring.splits import clusters
-from likeus.stats.estimates import Sample
+from likeus.stats.estimates import CellAnswers
 
 QUESTION = ("task", "role", "item")
 NEARLY_EVERYONE = 0.9
@@ -26,7 +26,7 @@ class Measure:
 
     question: dict[str, str | None]
     option: str | None
-    samples: dict[str | None, Sample]
+    samples: dict[str | None, CellAnswers]
     """All list the same people, in the same order."""
     single: bool
     """Nobody answered twice in one condition."""
@@ -164,7 +164,7 @@ def _measures(
         ys, fs = _means(y, slot[: len(given)], shape), _means(f, slot[len(given) :], shape)
         share = not numeric or labels.keys() <= {"0", "1"}
         samples = {
-            name: Sample(ys[place], fs[place], unit, counts, share)
+            name: CellAnswers(ys[place], fs[place], unit, counts, share)
             for place, name in enumerate(conditions)
         }
         yield Measure(question, option, samples, single)

@@ -10,7 +10,14 @@ import polars as pl
 
 from likeus.core.errors import first_few, warn
 from likeus.scoring.estimate_inputs import Measure
-from likeus.stats.estimates import FEWEST_UNITS, Estimate, Sample, difference, mean, mismatched
+from likeus.stats.estimates import (
+    FEWEST_UNITS,
+    CellAnswers,
+    MeanEstimate,
+    difference,
+    mean,
+    mismatched,
+)
 
 SCHEMA = {
     **dict.fromkeys(("proxy", "task", "role", "item", "option"), pl.String),
@@ -78,7 +85,7 @@ def estimate_all(measures: Iterable[Measure], proxy: str, baseline: str | None) 
     return table
 
 
-def _why_unused(sample: Sample) -> str | None:
+def _why_unused(sample: CellAnswers) -> str | None:
     known, answered = ~np.isnan(sample.predictions), ~np.isnan(sample.answers)
     if not (known & answered).any():
         return "no match"
@@ -91,14 +98,14 @@ def _why_unused(sample: Sample) -> str | None:
     return "unlike" if mismatched(sample) else None
 
 
-def _on_another_scale(sample: Sample) -> bool:
+def _on_another_scale(sample: CellAnswers) -> bool:
     answers, predicted = (side[~np.isnan(side)] for side in (sample.answers, sample.predictions))
     if len(answers) < FEWEST_UNITS or not len(predicted) or not np.ptp(answers):
         return False
     return not answers.min() <= predicted.mean() <= answers.max()
 
 
-def _figures(powered: Estimate, alone: Estimate, *samples: Sample) -> dict[str, Any]:
+def _figures(powered: MeanEstimate, alone: MeanEstimate, *samples: CellAnswers) -> dict[str, Any]:
     answered = np.any([~np.isnan(sample.answers) for sample in samples], axis=0)
     known = np.any([~np.isnan(sample.predictions) for sample in samples], axis=0)
     people = float(samples[0].counts[samples[0].units[answered]].sum())

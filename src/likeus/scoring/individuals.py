@@ -9,7 +9,7 @@ from scipy import sparse
 
 from likeus.core.arrays import Floats, Ints, groups_of
 from likeus.core.columns import CELL
-from likeus.scoring.bootstrap import Measured, Resampled, absolute_sum, finite, ratio
+from likeus.scoring.bootstrap import Bootstrapped, Resampled, absolute_sum, finite, ratio
 from likeus.scoring.forecast import CONFIDENCE, SCORES, SWAPPED, Forecast
 from likeus.scoring.metrics import LEAST_PROBABILITY
 from likeus.scoring.sample import Sparse
@@ -72,7 +72,7 @@ class Individuals:
             scores[kinds, :, 2] = top[cell, answer] / top.sum(axis=1)[cell]
         return scores[sample.kind, fold]
 
-    def measure(self, forecast: Forecast) -> dict[str, Measured]:
+    def measure(self, forecast: Forecast) -> dict[str, Bootstrapped]:
         figures, found = forecast.figures, {}
         rows = _Rows(self, forecast.predicted, self.cell, self.cells.height)
         for n, name in enumerate(SCORES):
@@ -87,11 +87,11 @@ class Individuals:
     def sizes(self, forecast: Forecast, group: Ints, groups: int) -> dict[str, pl.Series]:
         """How many people and answers were predicted in each group of rows."""
         used, sample = forecast.predicted, self.people.sample
-        shape = (groups, len(sample.heads))
+        shape = (groups, len(sample.headcount))
         answers = sparse.csr_array((self.weights[used], (group[used], sample.who[used])), shape)
-        return finite({"people": (answers > 0) @ sample.heads, "answers": answers.sum(axis=1)})
+        return finite({"people": (answers > 0) @ sample.headcount, "answers": answers.sum(axis=1)})
 
-    def calibration(self, forecast: Forecast, group: Ints, groups: int) -> Measured:
+    def calibration(self, forecast: Forecast, group: Ints, groups: int) -> Bootstrapped:
         """The mean gap between the likeliest option's probability and how often it is chosen."""
         figures, used = forecast.figures, forecast.predicted
         rows = _Rows(self, used, group, groups)
@@ -101,8 +101,8 @@ class Individuals:
         total, totals = self.people.totals(binned.sums(miss))
         gap = np.nan_to_num(ratio(total.reshape(groups, BINS), count[:, None]))
         draws = totals.reshape(groups, BINS, -1) / np.maximum(counts, 1e-30)[:, None]
-        stretch = self.people.stretch(rows.sizes)
-        noise = (draws - gap[..., None].astype(np.float32)) * stretch[:, None, None]
+        inflation = self.people.inflation(rows.sizes)
+        noise = (draws - gap[..., None].astype(np.float32)) * inflation[:, None, None]
         chance = binned.sums(figures[:, CONFIDENCE] * (1 - figures[:, CONFIDENCE])).sum(axis=1)
         error = np.nan_to_num(ratio(np.sqrt(chance.reshape(groups, BINS)), count[:, None]))
         found = absolute_sum(gap, noise, np.ones_like(gap), error, error * np.sqrt(2 / np.pi))
@@ -171,7 +171,7 @@ class _Rows:
         floor: Floats | None = None,
         bounds: tuple[float, float] = (-np.inf, np.inf),
         coin: bool = False,
-    ) -> Measured:
+    ) -> Bootstrapped:
         """The prior is one more answer that scores as the baseline does, or as a coin does."""
         people, used = self.of.people, self.used
         count = self.sizes.sum(axis=1)
@@ -181,8 +181,8 @@ class _Rows:
             return ratio(np.asarray(sums, dtype=np.float64), count)
 
         guessed = plain(baseline)
-        weight, pick = people.stranger(np.arange(self.groups))
+        weight, pick = people.prior_draws(np.arange(self.groups))
         prior = pick < 0.5 if coin else guessed[:, None]
         mean, draws = people.mean(self.sums(values), self.sizes, weight, prior)
         least = np.full(self.groups, np.nan) if floor is None else plain(floor)
-        return Measured.smooth(mean, draws, guessed, least, weight=count, bounds=bounds)
+        return Bootstrapped.smooth(mean, draws, guessed, least, weight=count, bounds=bounds)

@@ -8,7 +8,15 @@ import polars as pl
 
 from likeus.core.arrays import Floats, Ints, groups_of
 from likeus.core.columns import CELL
-from likeus.scoring.bootstrap import Measured, Side, absolute_sum, finite, heads_in, ratio, widened
+from likeus.scoring.bootstrap import (
+    Bootstrapped,
+    Side,
+    absolute_sum,
+    finite,
+    people_in,
+    ratio,
+    widened,
+)
 from likeus.scoring.matching import Matching
 from likeus.scoring.verdicts import UNSURE
 from likeus.stats.clusters import numbered
@@ -18,7 +26,7 @@ MOST_CURVE_POINTS = 10_000
 FEWEST_TO_CORRELATE = 5
 
 
-def means(matching: Matching, human: Measured, proxy: Measured) -> pl.DataFrame:
+def means(matching: Matching, human: Bootstrapped, proxy: Bootstrapped) -> pl.DataFrame:
     figures = finite({"guess": human.baseline}) | _with_limits(human=human, mean=proxy)
     return _described(matching).with_columns(**figures)
 
@@ -28,14 +36,14 @@ def _described(matching: Matching) -> pl.DataFrame:
     return matching.cells.select(*CELL, "conditioned", measure=measures)
 
 
-def _with_limits(**figures: Measured) -> dict[str, pl.Series]:
+def _with_limits(**figures: Bootstrapped) -> dict[str, pl.Series]:
     parts = (figure.columns(name, f"{name}_") for name, figure in figures.items())
     return {name: column for part in parts for name, column in part.items()}
 
 
 def effects(
-    matching: Matching, human: Measured, proxy: Measured, baselines: Sequence[str]
-) -> tuple[Measured, pl.DataFrame]:
+    matching: Matching, human: Bootstrapped, proxy: Bootstrapped, baselines: Sequence[str]
+) -> tuple[Bootstrapped, pl.DataFrame]:
     """Each condition's mean minus the baseline's: the proxy's error, and both sides' effects.
 
     A question's baseline is the first of `baselines` that it has.
@@ -82,7 +90,7 @@ def _reading() -> pl.Expr:
     )
 
 
-def correlation(human: Measured, proxy: Measured, pool: Ints, pools: int) -> Measured:
+def correlation(human: Bootstrapped, proxy: Bootstrapped, pool: Ints, pools: int) -> Bootstrapped:
     """Whether the cells of a pool have high and low means in the same places on both sides."""
     value, draws = np.full(pools, np.nan), np.full((pools, human.over.shape[1]), np.nan)
     floor = value.copy()
@@ -97,7 +105,7 @@ def correlation(human: Measured, proxy: Measured, pool: Ints, pools: int) -> Mea
             floor[code] = np.median(_pearson(again, ours))
     # Resampling adds noise to means that are noisy already, which only lowers a correlation.
     draws += (value - np.median(draws, axis=1))[:, None]
-    return Measured.smooth(value, draws, np.zeros(pools), floor, bounds=(-1, 1))
+    return Bootstrapped.smooth(value, draws, np.zeros(pools), floor, bounds=(-1, 1))
 
 
 def _pearson(first: Floats, second: Floats) -> Floats:
@@ -106,7 +114,9 @@ def _pearson(first: Floats, second: Floats) -> Floats:
     return ratio((first * second).sum(axis=0), scale)
 
 
-def curves(matching: Matching, human: Side, proxy: Side) -> tuple[Measured, pl.DataFrame] | None:
+def curves(
+    matching: Matching, human: Side, proxy: Side
+) -> tuple[Bootstrapped, pl.DataFrame] | None:
     """The mean gap between the two sides' means by round, and those means."""
     key = ["cell", "round"]
     points = (
@@ -141,23 +151,23 @@ def curves(matching: Matching, human: Side, proxy: Side) -> tuple[Measured, pl.D
     return gap, _described(matching)[cell].with_columns(points["round"], **figures)
 
 
-def _means_at(points: pl.DataFrame, side: Side) -> tuple[Measured, Floats]:
+def _means_at(points: pl.DataFrame, side: Side) -> tuple[Bootstrapped, Floats]:
     found = side.links.join(points, ["cell", "round"], "left", maintain_order="left")
     point = found["point"].cast(pl.Int64).fill_null(-1).to_numpy()
     sizes = side.by_unit(point, points.height)
     count, sums = sizes.sum(axis=1), side.by_unit(point, points.height, side["value"])
-    weight, pick = side.of.stranger(points["point"].to_numpy())
+    weight, pick = side.of.prior_draws(points["point"].to_numpy())
     rows = side.gather(point, points.height) @ side.of.sample.kinds["n"].to_numpy()
     members = np.nan_to_num(ratio(side.people, side.groups))[points["cell"].to_numpy()]
     weight = weight * (count / rows * members)[:, None]
     mean, draws = side.of.mean(sums, sizes, weight, pick < 0.5)
     bounds = (min(0.0, mean.min()), max(1.0, mean.max()))
-    return Measured.smooth(mean, draws, mean, mean, bounds=bounds), count
+    return Bootstrapped.smooth(mean, draws, mean, mean, bounds=bounds), count
 
 
 def spread(
     matching: Matching, human: Side, proxy: Side, pool: Ints, pools: int
-) -> dict[str, Measured]:
+) -> dict[str, Bootstrapped]:
     """The proxy's SD between people, and within a person, as ratios to people's."""
     if not (proxy.people > 0).any() or (ours := _variances(human, pool, pools)) is None:
         return {}
@@ -166,15 +176,15 @@ def spread(
     guess = np.array([a.offered @ a.values**2 - (a.offered @ a.values) ** 2 for a in matching.axes])
     guess_sd = np.sqrt(np.bincount(pool, guess, pools) / np.bincount(pool, None, pools))
     return {
-        "between_person_sd_ratio": Measured.sd_ratio(theirs[0], ours[0], np.zeros(pools)),
-        "within_person_sd_ratio": Measured.sd_ratio(theirs[1], ours[1], guess_sd),
+        "between_person_sd_ratio": Bootstrapped.sd_ratio(theirs[0], ours[0], np.zeros(pools)),
+        "within_person_sd_ratio": Bootstrapped.sd_ratio(theirs[1], ours[1], guess_sd),
     }
 
 
 def _variances(side: Side, pool: Ints, pools: int) -> list[tuple[Floats, Floats]] | None:
     """A one-way analysis of variance by person, on answers less their cell's mean."""
     sample, cell = side.of.sample, side["cell"]
-    alone = (sample.heads == 1) & (sample.unit_draws[sample.unit] == 1)
+    alone = (sample.headcount == 1) & (sample.unit_draws[sample.unit] == 1)
     same = pools == side.cells and (pool == np.arange(pools)).all()
     answers = side.by_person if same else side.gather(pool[cell], pools) @ sample.counts
     repeated = alone[answers.indices] & (answers.data > 1)
@@ -203,12 +213,12 @@ def _variances(side: Side, pool: Ints, pools: int) -> list[tuple[Floats, Floats]
         return square - mean**2 - within * inverse, within
 
     used.eliminate_zeros()
-    enough = np.where(heads_in(used, sample) >= 2, 1.0, np.nan)
-    stretch = side.of.stretch(by_unit[0])
+    enough = np.where(people_in(used, sample) >= 2, 1.0, np.nan)
+    inflation = side.of.inflation(by_unit[0])
     return [
         (
             np.sqrt(np.maximum(plain, 0)) * enough,
-            np.sqrt(np.maximum(widened(plain, draws, stretch), 0)),
+            np.sqrt(np.maximum(widened(plain, draws, inflation), 0)),
         )
         for plain, draws in zip(
             both(*(t[0] for t in totals)), both(*(t[1] for t in totals)), strict=True

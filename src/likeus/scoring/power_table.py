@@ -10,10 +10,10 @@ from scipy import special
 
 from likeus.core import columns
 from likeus.core.errors import InputError, warn
-from likeus.scoring.comparisons import UNKNOWN, Evidence, comparisons
+from likeus.scoring.comparisons import UNKNOWN, Contrast, comparisons
 from likeus.scoring.estimate_inputs import QUESTION, Measure
 from likeus.scoring.summary import Cell, Summary
-from likeus.stats.power import Design
+from likeus.stats.power import TwoArms
 from likeus.stats.resampling import student
 
 WIDER = 1.5
@@ -52,8 +52,8 @@ class Goal:
 
 
 def plan_without_data(goal: Goal, spread: float) -> pl.DataFrame:
-    design = Design("two-sample t", math.nan, (spread, spread), alpha=goal.alpha)
-    return _table(_records(Evidence(design, UNKNOWN), goal, human=False))
+    design = TwoArms("two-sample t", math.nan, (spread, spread), alpha=goal.alpha)
+    return _table(_records(Contrast(design, UNKNOWN), goal, human=False))
 
 
 def plan_all(
@@ -68,14 +68,14 @@ def plan_all(
     unsure = False
     impossible: dict[str, InputError] = {}
     for measure in measures:
-        for named, evidence in comparisons(measure, baseline, goal.alpha, pilot):
+        for named, contrast in comparisons(measure, baseline, goal.alpha, pilot):
             named["source"] = source
             try:
-                records += [named | record for record in _records(evidence, goal, human)]
+                records += [named | record for record in _records(contrast, goal, human)]
             except InputError as error:
                 impossible[measure.describe()] = error
             unsure |= (
-                human and goal.effect is None and evidence.effect.low < 0 < evidence.effect.high
+                human and goal.effect is None and contrast.effect.low < 0 < contrast.effect.high
             )
     if impossible and not records:
         raise next(iter(impossible.values()))
@@ -110,8 +110,8 @@ def without_second_shares(plans: pl.DataFrame) -> pl.DataFrame:
     return plans.filter(~second.over("source", *QUESTION).fill_null(False))
 
 
-def _scenarios(evidence: Evidence, goal: Goal, human: bool) -> Iterator[tuple[str, Design]]:
-    design = evidence.design
+def _scenarios(contrast: Contrast, goal: Goal, human: bool) -> Iterator[tuple[str, TwoArms]]:
+    design = contrast.design
     if goal.effect is None and math.isnan(design.effect):
         for name, size in CONVENTIONS.items():
             yield name, replace(design, test="two-sample t", effect=size * design.spread)
@@ -119,10 +119,10 @@ def _scenarios(evidence: Evidence, goal: Goal, human: bool) -> Iterator[tuple[st
     if goal.effect is not None:
         design = replace(design, effect=_possible(goal.effect, design))
     yield "as measured" if goal.effect is None else "as given", design
-    if (human or evidence.pilot_people) and evidence.freedom >= 1:
+    if (human or contrast.pilot_people) and contrast.freedom >= 1:
         if goal.effect is None:
-            shown = evidence.effect
-            doubt = student(evidence.freedom, CAUTION) * shown.error
+            shown = contrast.effect
+            doubt = student(contrast.freedom, CAUTION) * shown.error
             # No more than the stand-ins show, nor than the people did in that direction.
             least = min(shown.value * math.copysign(1, design.effect) - doubt, abs(design.effect))
             yield (
@@ -130,7 +130,7 @@ def _scenarios(evidence: Evidence, goal: Goal, human: bool) -> Iterator[tuple[st
                 replace(design, effect=math.copysign(max(least, 0), design.effect) + 0.0),
             )
         elif design.test != "two proportions":
-            factor = math.sqrt(evidence.freedom / special.chdtri(evidence.freedom, CAUTION))
+            factor = math.sqrt(contrast.freedom / special.chdtri(contrast.freedom, CAUTION))
             yield "cautious", design.wider(factor)
     if not human:
         wider = design.wider(WIDER)
@@ -142,7 +142,7 @@ def _scenarios(evidence: Evidence, goal: Goal, human: bool) -> Iterator[tuple[st
         yield "half the effect, wider spread", replace(wider, effect=design.effect / 2)
 
 
-def _possible(effect: float, design: Design) -> float:
+def _possible(effect: float, design: TwoArms) -> float:
     """An effect on a share, turned round if it would leave the range from 0 to 1."""
     if design.test != "two proportions":
         return effect
@@ -155,8 +155,8 @@ def _possible(effect: float, design: Design) -> float:
     )
 
 
-def _records(evidence: Evidence, goal: Goal, human: bool) -> Iterator[dict[str, Any]]:
-    for scenario, design in _scenarios(evidence, goal, human):
+def _records(contrast: Contrast, goal: Goal, human: bool) -> Iterator[dict[str, Any]]:
+    for scenario, design in _scenarios(contrast, goal, human):
         size, people = design.size(goal.power), design.people
         record = {
             "test": design.test,
@@ -165,12 +165,12 @@ def _records(evidence: Evidence, goal: Goal, human: bool) -> Iterator[dict[str, 
             "effect": design.effect,
             "sd": design.spread,
             "group_size": sum(design.group_sizes) / 2,
-            "pilot_people": evidence.pilot_people,
+            "pilot_people": contrast.pilot_people,
             "power": goal.power,
             "alpha": goal.alpha,
         }
         if scenario == "as measured":
-            record |= {"low": evidence.effect.low, "high": evidence.effect.high}
+            record |= {"low": contrast.effect.low, "high": contrast.effect.high}
         if design.test == "Welch t":
             record |= {"sds": [*design.sds], "group_sizes": [*design.group_sizes]}
         if size is not None:

@@ -81,7 +81,7 @@ class Sample:
     scales: list[Options]
     counts: Sparse
     """Kinds by people. A weighted row, or a whole exact distribution, is one column."""
-    heads: Floats
+    headcount: Floats
     """How many people each column stands for; 0 for an exact distribution."""
     unit: Ints
     """The column's unit of resampling: its person, connected group, or bucket of them."""
@@ -103,18 +103,20 @@ class Sample:
         weights, who = given.weights, _small(numbered(rows, ["person"])[1])
         chain = connected(rows, who)
         unit = bucketed(_units(chain, who, kinds, kind), seed)
-        heads, unit_draws = np.ones(len(unit)), np.ones(unit.max(initial=0) + 1)
+        headcount, unit_draws = np.ones(len(unit)), np.ones(unit.max(initial=0) + 1)
         if (count := int(weighted.sum())) > 0:
             own = np.arange(count) if count <= MOST_WEIGHTED_ROWS else kind[weighted]
             sizes = np.bincount(own, weights[weighted])
-            who[weighted] = len(heads) + own
+            who[weighted] = len(headcount) + own
             unit = np.concatenate([unit, len(unit_draws) + np.arange(len(sizes))])
             chain = np.concatenate([chain, chain.max() + 1 + np.arange(len(sizes))])
-            heads = np.concatenate([heads, sizes])
+            headcount = np.concatenate([headcount, sizes])
             unit_draws = np.concatenate([unit_draws, np.maximum(sizes, 1e-3)])
-        counts = sparse.csr_array((weights, (kind, who)), (kinds.height, len(heads)))
+        counts = sparse.csr_array((weights, (kind, who)), (kinds.height, len(headcount)))
         kinds = kinds.with_columns(n=pl.Series(counts.sum(axis=1))).select(_KINDS)
-        return cls(kinds, scales, counts, heads, unit, unit_draws, chain, kind, who, given.origin)
+        return cls(
+            kinds, scales, counts, headcount, unit, unit_draws, chain, kind, who, given.origin
+        )
 
     @classmethod
     def exact(
@@ -153,7 +155,7 @@ class Sample:
             pl.concat(kinds),
             list(scales),
             sparse.block_diag([part.counts for part in parts], format="csr"),
-            np.concatenate([part.heads for part in parts]),
+            np.concatenate([part.headcount for part in parts]),
             np.concatenate([part.unit + n for part, n in zip(parts, before, strict=False)]),
             np.concatenate([part.unit_draws for part in parts]),
             np.concatenate([part.chain + n for part, n in zip(parts, chains, strict=False)]),

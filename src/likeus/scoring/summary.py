@@ -14,20 +14,20 @@ MEAN = "mean"
 """Stands in the place of an option where answers are numbers."""
 
 
-class Effect(NamedTuple):
+class EffectEstimate(NamedTuple):
     value: float
     low: float
     high: float
     error: float
     freedom: float
 
-    def reversed(self) -> "Effect":
-        return Effect(-self.value, -self.high, -self.low, self.error, self.freedom)
+    def reversed(self) -> "EffectEstimate":
+        return EffectEstimate(-self.value, -self.high, -self.low, self.error, self.freedom)
 
-    def plus(self, other: "Effect") -> "Effect":
+    def plus(self, other: "EffectEstimate") -> "EffectEstimate":
         """Errors add in full, which holds however the two are correlated."""
         sums = (mine + theirs for mine, theirs in zip(self[:4], other[:4], strict=True))
-        return Effect._make([*sums, min(self.freedom, other.freedom)])
+        return EffectEstimate._make([*sums, min(self.freedom, other.freedom)])
 
 
 class Summary(Settings):
@@ -39,7 +39,7 @@ class Summary(Settings):
     """Half the 95% interval of the cell's mean, as a share of the range."""
     error: dict[str, float] = Field(default_factory=dict)
     """The standard error of the mean, or of each option's share."""
-    minus: dict[str, dict[str, Effect]] = Field(default_factory=dict)
+    minus: dict[str, dict[str, EffectEstimate]] = Field(default_factory=dict)
     """The effect against each of some other conditions, on the mean or on each option's share."""
     subset: bool = False
     """The stand-ins were given traits, or met just one of the cell's several variants."""
@@ -66,7 +66,7 @@ def summaries_in(rows: pl.DataFrame) -> dict[Cell, Summary]:
 
 def effect_between(
     names: tuple[str, str], treated: Summary, baseline: Summary, option: str
-) -> Effect | None:
+) -> EffectEstimate | None:
     """The pilot's effect of the first condition against the second; None if it has none."""
     if not (treated.people and baseline.people):
         return None

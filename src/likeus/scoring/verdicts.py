@@ -13,7 +13,7 @@ LIKE, UNLIKE, UNSURE = "like people", "unlike people", "too little data to tell"
 FITTED, MISSING, FEW_GROUPS = "same people", "missing answers", "too few groups"
 FEWEST_GROUPS = 5
 DOUBTS = ("fitted", "mostly_missing", "few_groups", "hidden")
-"""The columns of `Measured.doubts`. The first three are 1 or 0 in a cell, and shares in a pool.
+"""The columns of `Bootstrapped.doubts`. The first three are 1 or 0 in a cell, and shares in a pool.
 The last is how far the missing answers, whatever they were, could move the distance."""
 WHY = {
     FITTED: "the proxy rests on these same people's answers, which flatters every figure. Score "

@@ -20,7 +20,7 @@ MISMATCH_CHANCE = 5e-4
 
 
 @dataclass(frozen=True)
-class Sample:
+class CellAnswers:
     """The people of one cell. NaN marks a person with no answer, or with no prediction."""
 
     answers: Floats
@@ -32,17 +32,12 @@ class Sample:
     share: bool = False
     """The answers are shares, between 0 and 1."""
 
-    @classmethod
-    def of(cls, answers: Floats, predictions: Floats, share: bool = False) -> "Sample":
-        """Independent people."""
-        return cls(answers, predictions, np.arange(len(answers)), np.ones(len(answers)), share)
-
-    def alone(self) -> "Sample":
+    def alone(self) -> "CellAnswers":
         return replace(self, predictions=np.full(len(self.answers), np.nan))
 
 
 @dataclass(frozen=True)
-class Estimate:
+class MeanEstimate:
     value: float
     low: float
     high: float
@@ -59,7 +54,7 @@ class Estimate:
         return self.high - self.low
 
 
-def mean(sample: Sample) -> Estimate:
+def mean(sample: CellAnswers) -> MeanEstimate:
     """The mean over people, with a 95% interval that is never wider than theirs alone."""
     alone = _mean(sample, powered=False)
     if not _can_be_powered(sample) or mismatched(sample):
@@ -67,17 +62,17 @@ def mean(sample: Sample) -> Estimate:
     return _narrower(_mean(sample, powered=True), alone)
 
 
-def difference(treated: Sample, baseline: Sample) -> Estimate:
+def difference(treated: CellAnswers, baseline: CellAnswers) -> MeanEstimate:
     """The difference of two means. The samples list the same people, in either cell or both."""
     if not treated.share and (np.isnan(treated.answers) == np.isnan(baseline.answers)).all():
         # What predicts a person's level need not predict their change, so it is tuned on that.
         changes = treated.answers - baseline.answers, treated.predictions - baseline.predictions
-        return mean(Sample(*changes, treated.units, treated.counts))
+        return mean(CellAnswers(*changes, treated.units, treated.counts))
     alone = _difference(mean(treated.alone()), mean(baseline.alone()), treated)
     return _narrower(_difference(mean(treated), mean(baseline), treated), alone)
 
 
-def mismatched(sample: Sample) -> bool:
+def mismatched(sample: CellAnswers) -> bool:
     """Whether predictions for those who answered are plainly unlike those for the others."""
     known, answered = ~np.isnan(sample.predictions), ~np.isnan(sample.answers)
     inside = np.sort(sample.predictions[known & answered])
@@ -99,7 +94,7 @@ def _is_flat(values: Floats) -> bool:
     return bool(np.ptp(values) <= 1e-9 * np.abs(values).max())
 
 
-def _can_be_powered(sample: Sample) -> bool:
+def _can_be_powered(sample: CellAnswers) -> bool:
     known, answered = ~np.isnan(sample.predictions), ~np.isnan(sample.answers)
     return (
         len(np.unique(sample.units[known & answered])) >= FEWEST_UNITS
@@ -108,11 +103,11 @@ def _can_be_powered(sample: Sample) -> bool:
     )
 
 
-def _narrower(powered: Estimate, alone: Estimate) -> Estimate:
+def _narrower(powered: MeanEstimate, alone: MeanEstimate) -> MeanEstimate:
     return powered if powered.error < alone.error and powered.width < alone.width else alone
 
 
-def _mean(sample: Sample, powered: bool) -> Estimate:
+def _mean(sample: CellAnswers, powered: bool) -> MeanEstimate:
     answered = ~np.isnan(sample.answers)
     units, unit_of = np.unique(sample.units[answered], return_inverse=True)
     counts = sample.counts[units]
@@ -130,7 +125,7 @@ def _mean(sample: Sample, powered: bool) -> Estimate:
     size = float(counts.sum())
     influence = np.zeros(len(sample.counts))
     if size < 2:
-        return Estimate(centre + shift, math.nan, math.nan, influence, math.nan, math.nan)
+        return MeanEstimate(centre + shift, math.nan, math.nan, influence, math.nan, math.nan)
     without = _tuned(total[:, None] - sums, len(others))[0]
     influence[units] = (without @ counts / size - without) * math.sqrt((size - 1) / size)
     freedom = size - 1
@@ -147,7 +142,7 @@ def _mean(sample: Sample, powered: bool) -> Estimate:
         low, high = _wilson(value, error, size, freedom)
     else:
         low, high = _limits(value, 0.0 if _is_flat(y + centre) else error, freedom)
-    return Estimate(value, low, high, influence, error, freedom, weight)
+    return MeanEstimate(value, low, high, influence, error, freedom, weight)
 
 
 def _tuned(sums: Floats, others: int) -> tuple[Floats, Floats]:
@@ -159,19 +154,19 @@ def _tuned(sums: Floats, others: int) -> tuple[Floats, Floats]:
     return (y - weight * f) / n, weight
 
 
-def _difference(treated: Estimate, baseline: Estimate, sample: Sample) -> Estimate:
+def _difference(treated: MeanEstimate, baseline: MeanEstimate, sample: CellAnswers) -> MeanEstimate:
     value = treated.value - baseline.value
     influence = treated.influence - baseline.influence
     weight = (treated.weight + baseline.weight) / 2
     if math.isnan(treated.error + baseline.error):
-        return Estimate(value, math.nan, math.nan, influence, math.nan, math.nan, weight)
+        return MeanEstimate(value, math.nan, math.nan, influence, math.nan, math.nan, weight)
     error = math.sqrt(influence**2 @ sample.counts)
     freedom = _welch((treated.error**2, treated.freedom), (baseline.error**2, baseline.freedom))
     # Units in both cells are counted once.
     freedom = min(freedom, max(float(sample.counts[influence != 0].sum()) - 1, 1))
     if not sample.share:
         low, high = _limits(value, error, freedom)
-        return Estimate(value, low, high, influence, error, freedom, weight)
+        return MeanEstimate(value, low, high, influence, error, freedom, weight)
     # Newcombe's interval, which holds where a share is near 0 or 1.
     both = treated.error * baseline.error
     alike = float(treated.influence * baseline.influence @ sample.counts) / both if both else 0.0
@@ -182,7 +177,7 @@ def _difference(treated: Estimate, baseline: Estimate, sample: Sample) -> Estima
             (treated.high - treated.value, baseline.value - baseline.low),
         )
     )
-    return Estimate(value, value - down, value + up, influence, error, freedom, weight)
+    return MeanEstimate(value, value - down, value + up, influence, error, freedom, weight)
 
 
 def _welch(*parts: tuple[float, float]) -> float:

@@ -17,7 +17,7 @@ _QUANTILES = (np.arange(100) + 0.5) / 100
 
 
 @dataclass(frozen=True)
-class Design:
+class TwoArms:
     """Two arms with equally many people. Sizes count the units of the arm with larger groups."""
 
     test: Literal["two-sample t", "Welch t", "paired t", "two proportions"]
@@ -33,7 +33,7 @@ class Design:
     def spread(self) -> float:
         return math.hypot(*self.sds) / math.sqrt(2)
 
-    def wider(self, factor: float) -> "Design":
+    def wider(self, factor: float) -> "TwoArms":
         return replace(self, sds=(self.sds[0] * factor, self.sds[1] * factor))
 
     def people(self, size: int) -> int:

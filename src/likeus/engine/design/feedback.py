@@ -30,8 +30,8 @@ def echoes(rows: pl.DataFrame, seen: list[str], outcomes: list[str]) -> dict[str
 def reactive(rows: pl.DataFrame, seen: list[str]) -> list[str]:
     """The `seen_*` columns that go with the person's earlier answers, by rules that are unknown.
 
-    Among people at the same step of a design, a value that was dealt at random does not. One that
-    stays the same for a person was dealt before any answer. `rows` also needs `position`.
+    Among people at the same step of a design, a value assigned at random does not. One that stays
+    the same for a person was set before any answer. `rows` also needs `position`.
     """
     step = ["role", "condition", "item", *columns.TIME]
     own = pl.col("position") - pl.col("position").mean().over(step)

@@ -22,7 +22,7 @@ from likeus.stats.clusters import numbered
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class FoldJob:
     """All that one fold needs. It holds no open resource, so it can go to another process."""
 
     proxy: ProxyLike
@@ -44,51 +44,51 @@ class Trial:
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class FoldResult:
     answers: list[Sample]
     forecast: Forecast
-    """For the trial's `test` rows."""
+    """For the job's `test` rows."""
     pictured: list[pl.DataFrame]
     marks: pl.DataFrame
     """How far it could be trusted on the tested cells, given what it was fitted on."""
 
 
-def run_trial(trial: Trial) -> Outcome:
-    standin = _fresh(trial)
-    rows = trial.humans.rows
+def run_fold(job: FoldJob) -> FoldResult:
+    standin = _fresh(job)
+    rows = job.humans.rows
     person = numbered(rows, ["person"])[1]
     # The tested people's other rows are their history.
-    tested = _mask(person[trial.test], person.max() + 1)[person]
-    context, wanted = trial.humans.filter(tested), _mask(trial.test, rows.height)[tested]
-    if trial.train is not None:
-        training = trial.humans.filter(_mask(trial.train, rows.height))
-        standin = standin.fit(standin.read(training.rows, trial.rulebook, training.origin))
-    decisions = standin.read(context.rows, trial.rulebook, context.origin)
-    names = {name for block in trial.seated.values() for name in block.players if name}
+    tested = _mask(person[job.test], person.max() + 1)[person]
+    context, wanted = job.humans.filter(tested), _mask(job.test, rows.height)[tested]
+    if job.train is not None:
+        training = job.humans.filter(_mask(job.train, rows.height))
+        standin = standin.fit(standin.read(training.rows, job.rulebook, training.origin))
+    decisions = standin.read(context.rows, job.rulebook, context.origin)
+    names = {name for block in job.seated.values() for name in block.players if name}
     play = FreePlay(
         standin,
         decisions.rulebook,
-        trial.seed,
-        trial.people,
-        trial.share,
-        trial.seated,
-        {name: stand_in(name, trial.request) for name in sorted(names)},
-        trial.unplayable,
+        job.seed,
+        job.people,
+        job.share,
+        job.seated,
+        {name: stand_in(name, job.request) for name in sorted(names)},
+        job.unplayable,
         costly=standin.proxy.calls_model,
     )
-    played = play.run(decisions.rows, wanted) if trial.plays else Played([], wanted, [])
+    played = play.run(decisions.rows, wanted) if job.plays else Played([], wanted, [])
     fed = wanted & ~played.covered
     # Each sampled prediction costs many calls, so only those that nothing can replace are made.
-    asked = wanted if standin.proxy.exact and trial.predicts else fed
-    found = forecast(standin.proxy, decisions, asked, fed, trial.seed)
+    asked = wanted if standin.proxy.exact and job.predicts else fed
+    found = forecast(standin.proxy, decisions, asked, fed, job.seed)
     kept = replace(found, figures=found.figures[wanted], expected=[])
     marks = marks_of(standin, decisions.rows.filter(wanted), decisions.rulebook)
-    return Outcome([*played.answers, *found.expected], kept, played.pictured, marks)
+    return FoldResult([*played.answers, *found.expected], kept, played.pictured, marks)
 
 
-def _fresh(trial: Trial) -> StandIn:
-    shared = trial.train is None or isinstance(trial.proxy, str | os.PathLike)
-    return stand_in(trial.proxy if shared else copy.deepcopy(trial.proxy), trial.request)
+def _fresh(job: FoldJob) -> StandIn:
+    shared = job.train is None or isinstance(job.proxy, str | os.PathLike)
+    return stand_in(job.proxy if shared else copy.deepcopy(job.proxy), job.request)
 
 
 def _mask(positions: Ints, size: int) -> Bools:

@@ -139,7 +139,7 @@ class FreePlay:
         each = rows.height / rows["person"].n_unique() if first["weight"] is None else 1
         each = max(each, rows["round"].n_unique())
         people = self._count(float(humans) / arms, each, games * arms) * arms
-        standin = replace(self.standin, proxy=_Placed(self.standin.proxy, rows, task))
+        standin = replace(self.standin, proxy=_WithRealTraits(self.standin.proxy, rows, task))
         study = Study(((block,),), self.rulebook | Rulebook.of([task] * isinstance(task, Design)))
         played = Simulation(study, standin, people, self.seed, self.partners).run()
         played = played.filter(~pl.col("person").str.starts_with("script-"), source=standin.name)
@@ -167,7 +167,7 @@ class FreePlay:
         return Sample.of(Rows(rows, Origin(self.standin.name)), rules, self.seed)
 
 
-class _Placed(Proxy):
+class _WithRealTraits(Proxy):
     """A proxy whose people have real people's traits, and see what all of them saw."""
 
     def __init__(self, inner: Proxy, rows: pl.DataFrame, task: Task) -> None:

@@ -36,7 +36,7 @@ class Eligible:
 
 
 @dataclass(frozen=True, eq=False)
-class People:
+class Eligibility:
     humans: Rows
     rulebook: Rulebook
 

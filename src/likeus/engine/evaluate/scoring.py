@@ -18,12 +18,12 @@ from likeus.core.roster import Roster
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import keyed
 from likeus.core.task import UnknownTask
-from likeus.engine.evaluate.folds import Outcome, Trial, run_trial
+from likeus.engine.evaluate.folds import FoldJob, FoldResult, run_fold
 from likeus.engine.evaluate.lengths import unstated_lengths
 from likeus.engine.evaluate.people import (
     IS_HUMAN,
+    Eligibility,
     Eligible,
-    People,
     accompanied,
     same_answers,
     scripted,
@@ -44,7 +44,7 @@ from likeus.scoring.scorecard import Pictures, Scorecard
 from likeus.scoring.trust import marks_in, worst
 
 Answers = pl.DataFrame | Decisions | Rows
-Mapper = Callable[[Callable[[Trial], Outcome], list[Trial]], Iterable[Outcome]]
+Mapper = Callable[[Callable[[FoldJob], FoldResult], list[FoldJob]], Iterable[FoldResult]]
 _LEARNERS = ("learned", "auto")
 
 
@@ -156,8 +156,8 @@ class _Run:
         return cls(method, humans, scored, stated, rules, accompanied(given, humans), comparison)
 
     @cached_property
-    def people(self) -> People:
-        return People(self.humans, self.rules)
+    def people(self) -> Eligibility:
+        return Eligibility(self.humans, self.rules)
 
     def _eligible(
         self, name: str, rosters: Iterable[Sequence[Roster]], among: Bools | None = None
@@ -277,21 +277,21 @@ class _Run:
         # A worker may lack the user's own file, and gets its code only with an object.
         sent = standin if isinstance(spec, str) and ".py:" in spec else spec
         folds = self._folds(sent, holdout, fitted, self.method.folds) if tasks else []
-        trials = [self._trial(standin, np.flatnonzero(self.scored & ~fitted)), *folds]
+        jobs = [self._job(standin, np.flatnonzero(self.scored & ~fitted)), *folds]
         if tasks and holdout == "person":
             # The folds' play, pooled, would rest on the very people that it is compared with.
             exact, half = standin.proxy.exact, self._folds(sent, holdout, fitted, 2)[0]
-            trials = [trials[0], replace(half, share=1.0, predicts=not exact)]
-            trials += [replace(fold, plays=False) for fold in folds if exact]
+            jobs = [jobs[0], replace(half, share=1.0, predicts=not exact)]
+            jobs += [replace(fold, plays=False) for fold in folds if exact]
         if holdout == "time":
             eligible = replace(eligible, fitted=eligible.fitted | fitted)
-        trials = [replace(t, test=t.test[eligible.among[t.test]]) for t in trials]
-        trials = [trial for trial in trials if len(trial.test)]
+        jobs = [replace(t, test=t.test[eligible.among[t.test]]) for t in jobs]
+        jobs = [job for job in jobs if len(job.test)]
         played = np.zeros_like(fitted)
-        for trial in trials:
-            played[trial.test] |= trial.plays
+        for job in jobs:
+            played[job.test] |= job.plays
         eligible = replace(eligible, among=played)
-        entry = self._limited(self._entry(name, trials, standin), eligible)
+        entry = self._limited(self._entry(name, jobs, standin), eligible)
         if not tasks:
             self.methods.append(f"{name}: scored as it is, with no fitting on this table.")
             return entry
@@ -311,13 +311,13 @@ class _Run:
 
     def _folds(
         self, spec: ProxyLike, holdout: splits.Holdout, used: Bools, count: int | None
-    ) -> list[Trial]:
+    ) -> list[FoldJob]:
         humans, positions = self.humans.filter(used), np.flatnonzero(used)
         decisions = Decisions.of(humans.rows, self.rules, humans.origin)
         folds = splits.folds(decisions, holdout, count, self.method.seed)
         return [
             replace(
-                self._trial(spec, positions[fold.test]),
+                self._job(spec, positions[fold.test]),
                 train=positions[fold.train],
                 seed=int(keyed(self.method.seed, "fold", place)[0] >> np.uint64(1)),
                 share=1.0 if holdout in ("condition", "task") else _share(holdout, len(folds)),
@@ -325,11 +325,11 @@ class _Run:
             for place, fold in enumerate(folds)
         ]
 
-    def _trial(self, proxy: ProxyLike, test: Ints) -> Trial:
+    def _job(self, proxy: ProxyLike, test: Ints) -> FoldJob:
         method = self.method
         blocks = [block for arm in (method.study.arms if method.study else ()) for block in arm]
         seated = {(b.task.label, b.condition): b for b in blocks if any(b.players)}
-        return Trial(
+        return FoldJob(
             proxy,
             method.request,
             self.humans,
@@ -341,17 +341,17 @@ class _Run:
             unplayable=self.accompanied - seated.keys(),
         )
 
-    def _entry(self, name: str, trials: list[Trial], standin: StandIn) -> Entry:
-        outcomes = self.method.mapper(run_trial, trials)
+    def _entry(self, name: str, jobs: list[FoldJob], standin: StandIn) -> Entry:
+        outcomes = self.method.mapper(run_fold, jobs)
         found, answers, marks = Forecast.empty(self.humans.rows.height), [], []
-        done = track(outcomes, f"Scoring {name}", len(trials))
-        for trial, outcome in zip(trials, done, strict=True):
-            if trial.predicts:
-                found.figures[trial.test] = outcome.forecast.figures
+        done = track(outcomes, f"Scoring {name}", len(jobs))
+        for job, outcome in zip(jobs, done, strict=True):
+            if job.predicts:
+                found.figures[job.test] = outcome.forecast.figures
                 found.outside += outcome.forecast.outside
             answers += outcome.answers
             marks.append(outcome.marks)
-            apart = pl.format("{}-{}", pl.lit(trial.seed), "person")
+            apart = pl.format("{}-{}", pl.lit(job.seed), "person")
             self.pictured += [rows.with_columns(person=apart) for rows in outcome.pictured]
         if not standin.proxy.exact:
             self.methods.append(

@@ -11,6 +11,7 @@ from likeus.core.decisions import Decisions
 from likeus.core.extent import variants_in
 from likeus.core.seeding import text_key
 from likeus.core.task import Row, Task
+from likeus.engine.evaluate.lengths import with_lengths as with_lengths
 from likeus.engine.pilot.coverage import Coverage
 from likeus.engine.pilot.traits import Traits
 from likeus.scoring.summary import Cell, Summary
@@ -81,24 +82,6 @@ class Pilot:
             {tuple(cell): Summary.parse(own, where) for cell, own, _ in state["cells"]},
             {tuple(cell): frozenset(hashes) for cell, _, hashes in state["cells"]},
         )
-
-
-def with_lengths(decisions: Decisions) -> pl.DataFrame:
-    """The rows, with the last round that was played as the length of a game that states none."""
-    rows = decisions.rows
-    later = rows.filter(pl.col("round") > 1).unique("task")
-    games = map(decisions.rulebook.variant, later.iter_rows(named=True))
-    unstated = [
-        game.label
-        for game in games
-        if getattr(game, "rounds", None) == 1 and not getattr(game, "continuation", 0)
-    ]
-    if not unstated:
-        return rows
-    last = pl.when(pl.col("task").is_in(unstated)).then(
-        pl.col("round").max().over("task", "condition")
-    )
-    return rows.with_columns(seen_rounds=pl.coalesce("^seen_rounds$", last))
 
 
 def _cell(row: Row) -> Cell:

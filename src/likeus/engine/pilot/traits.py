@@ -24,7 +24,7 @@ LEAST_EIGENVALUE = 0.02
 SWEEPS = 10
 
 
-class Margin(Settings):
+class Marginal(Settings):
     """One trait's values and how common each is."""
 
     name: str
@@ -68,7 +68,7 @@ class Margin(Settings):
 
 @dataclass(frozen=True, eq=False)
 class Traits:
-    margins: tuple[Margin, ...]
+    margins: tuple[Marginal, ...]
     correlation: Floats
     """Between the latents of all the margins, in order."""
 
@@ -127,7 +127,7 @@ class Traits:
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> "Traits":
-        margins = tuple(Margin.parse(entry, "a trait") for entry in state["margins"])
+        margins = tuple(Marginal.parse(entry, "a trait") for entry in state["margins"])
         if not all(
             m.name.startswith("trait_") and len(m.values) == len(m.shares) and min(m.shares) > 0
             for m in margins
@@ -139,7 +139,7 @@ class Traits:
         return cls(margins, correlation)
 
 
-def _margin(own: pl.Series, shared: pl.Series, weights: Floats) -> Margin | None:
+def _margin(own: pl.Series, shared: pl.Series, weights: Floats) -> Marginal | None:
     """None for free text and identifiers, and for a text that tells nobody apart."""
     counts = pl.DataFrame({"value": shared, "weight": weights}).drop_nulls().group_by("value").sum()
     stated, kept = weights[own.is_not_null().to_numpy()].sum(), counts["weight"].sum()
@@ -147,7 +147,7 @@ def _margin(own: pl.Series, shared: pl.Series, weights: Floats) -> Margin | None
     if 2 * kept <= stated or (is_text and counts.height < 2):
         return None
     counts = counts.sort([-pl.col("weight"), "value"] if is_text else "value")
-    return Margin(
+    return Marginal(
         name=own.name,
         values=tuple(counts["value"]),
         shares=tuple(counts["weight"] / kept),

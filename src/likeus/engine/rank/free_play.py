@@ -199,7 +199,7 @@ class PlayedRanking:
 
     def _tests(self, agents: Sequence[str], conduct: list[str]) -> "_Tests":
         cases = [(name, self.log.under(name)) for name in self.largest_first]
-        cases = [(name, rows) for name, rows in cases if self._staged(name, rows, agents)]
+        cases = [(name, rows) for name, rows in cases if self._replayable(name, rows, agents)]
         trials: list[tuple[str | None, Bools, Bools]] = [
             (name, rows, ~rows) for name, rows in cases[:MOST_LEFT_OUT]
         ]
@@ -234,14 +234,14 @@ class PlayedRanking:
         self, name: str | None, rows: Bools, training: Bools, agents: Sequence[str]
     ) -> tuple[str | None, pl.DataFrame] | None:
         """The agent of these rows, and how people fitted on `training` fare with it."""
-        if (staged := self._staged(name, rows, agents)) is None:
+        if (replayable := self._replayable(name, rows, agents)) is None:
             return None
-        (task, agent), people = staged, self.fit(self.log.decisions.filter(training))
+        (task, agent), people = replayable, self.fit(self.log.decisions.filter(training))
         if agent is not None:
             return agent, _means(self.arena.play(task, people, [agent]))
         return None, _means(self.arena.totals(task, people, None).with_columns(agent=pl.lit("")))
 
-    def _staged(
+    def _replayable(
         self, name: str | None, rows: Bools, agents: Sequence[str]
     ) -> tuple[Task, str | None] | None:
         """How to play a condition of the log again: its task, and its agent if it had one."""

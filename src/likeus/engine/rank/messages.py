@@ -27,7 +27,7 @@ MOST_BOTS_LEFT_OUT = 4
 MOST_PAIRS = 20_000
 LEAST_REACH = 0.15
 SHUFFLES = 4
-STRETCH_SPREAD = 0.5
+SLOPE_PRIOR_SD = 0.5
 """How far from 1 the ratio of real to predicted effects may be, before the log is seen."""
 Messages = pl.DataFrame | Callable[[dict[str, Any]], object]
 """What an agent sends: a table of messages, or a function from a logged moment to a text."""
@@ -67,22 +67,26 @@ class MessageRanking:
             return found
         changed = [name for name in self.seen if any(name in t.columns for _, t in new.values())]
         effects, unseen, credited = self._by_group(new, changed)
-        stretch, doubt = stretch_of(log.measures[:, 0] - unseen, credited, self.decisions.weights)
+        slope, slope_error = calibration_slope(
+            log.measures[:, 0] - unseen, credited, self.decisions.weights
+        )
         rates = log.means_without_each_group(setting)[:, 0]
         texts = _joined(self.decisions.rows, changed)
         style = styles(texts, STYLES, self.seed)
         calibration = self._miscalibration(unseen, style)
         error, usual, reach = self._left_out(texts, style)
         for name, (places, sent) in new.items():
-            strange = novelty(_joined(self.decisions.rows[places].update(sent), changed), texts)
+            distance = novelty(_joined(self.decisions.rows[places].update(sent), changed), texts)
             # Beyond every test, the log says nothing, and the interval opens towards 0 to 1.
-            own = np.hypot(calibration, error * strange / usual) + max(strange - reach, 0) / 2
-            own = np.hypot(own, doubt * np.mean(effects[name]))
+            own = np.hypot(calibration, error * distance / usual) + max(distance - reach, 0) / 2
+            own = np.hypot(own, slope_error * np.mean(effects[name]))
             figures = np.full((log.count, len(MEASURES)), np.nan)
-            figures[:, 0] = (rates + stretch * np.array(effects[name])).clip(0, 1)
+            figures[:, 0] = (rates + slope * np.array(effects[name])).clip(0, 1)
             value, shared = figures.mean(axis=0), jackknife(figures)
             found.append(
-                Estimate(name, "conditioned", value, value * 0 + own, shared, None, strange / reach)
+                Estimate(
+                    name, "conditioned", value, value * 0 + own, shared, None, distance / reach
+                )
             )
         return found
 
@@ -201,11 +205,11 @@ class MessageRanking:
         return float(next_error(np.array(errors))[0]), usual, max(*novelties, LEAST_REACH)
 
 
-def stretch_of(errors: Floats, credited: Floats, weights: Floats) -> tuple[float, float]:
+def calibration_slope(errors: Floats, credited: Floats, weights: Floats) -> tuple[float, float]:
     """The ratio of real to predicted effects, and its 95% half-width. Cautious fits understate."""
-    evidence = float(weights @ credited**2) + 0.25 / STRETCH_SPREAD**2
-    stretch = 1 + float(weights @ (errors * credited)) / evidence
-    return max(stretch, 0.0), NORMAL * float(np.sqrt(0.25 / evidence))
+    evidence = float(weights @ credited**2) + 0.25 / SLOPE_PRIOR_SD**2
+    slope = 1 + float(weights @ (errors * credited)) / evidence
+    return max(slope, 0.0), NORMAL * float(np.sqrt(0.25 / evidence))
 
 
 def _joined(rows: pl.DataFrame, names: Sequence[str]) -> pl.Series:

@@ -12,8 +12,8 @@ from likeus.core.errors import InputError, nearest
 from likeus.core.options import Options
 from likeus.engine.standin import StandIn
 from likeus.scoring.references import baselines
-from likeus.stats import estimates as estimating
 from likeus.stats.clusters import connected
+from likeus.stats.estimates import CellAnswers, mean
 from likeus.stats.resampling import jackknife, student
 from likeus.stats.splitting import assign_folds
 
@@ -125,8 +125,8 @@ class Log:
         for place, answers in enumerate(np.where(rows, self.measures.T, np.nan)):
             if not np.isnan(answers).all():
                 share = MEASURES[place] == "acceptance"
-                sample = estimating.Sample(answers, answers * np.nan, units, counts, share)
-                found = estimating.mean(sample)
+                sample = CellAnswers(answers, answers * np.nan, units, counts, share)
+                found = mean(sample)
                 limits[:, place] = found.low, found.high
         return limits
 
