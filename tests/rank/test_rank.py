@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import polars as pl
@@ -8,12 +9,15 @@ import likeus
 from benchmarks.scripted_server import ScriptedServer
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, LikeusWarning
-from likeus.core.proxy import Proxy
+from likeus.core.proxy import Proxy, ProxyRequest
+from likeus.domains.games.rules.matrix import PrisonersDilemma
 from likeus.domains.persuasion.minds.simulator import Crowd, Simulator
 from likeus.domains.persuasion.rules.task import Persuasion
+from likeus.engine.rank.free_play import Arena
 from likeus.engine.rank.messages import calibration_slope
 from likeus.engine.rank.ranking import Estimate, Log, next_error, ranking
 from likeus.engine.rank.similarity import novelty
+from likeus.engine.standin import stand_in
 from likeus.proxies.llm.manifest import read_manifest
 from likeus.proxies.population.proxy import Population
 from likeus.stats.resampling import jackknife
@@ -135,6 +139,24 @@ def test_partners_in_the_prisoners_dilemma_earn_what_the_rules_say(folder):
         likeus.rank(log.drop("source"))
 
 
+def test_chance_in_the_agents_payoff_shows_person_by_person():
+    arena, task = Arena("cooperate", 40, 0, ProxyRequest()), PrisonersDilemma()
+    totals = arena.play(task, stand_in("uniform"), ["fixed:defect"])
+    # A defector gets 5 from whoever cooperates, and 1 from the others.
+    assert set(totals.select("acceptance", "agent_payoff").rows()) == {(1, 5), (0, 1)}
+
+
+def test_a_model_that_misses_left_out_conditions_widely_says_so():
+    played = likeus.simulate("prisoners-dilemma", "uniform", people=24).drop("source")
+    arm = (pl.col("person").cast(pl.Int64) - 1) // 6
+    choice = pl.when(arm < 2).then(pl.lit("cooperate")).otherwise(pl.lit("defect"))
+    log = played.with_columns(condition=arm.cast(pl.String), choice=choice)
+    with pytest.warns(LikeusWarning) as caught:
+        table = likeus.rank(log, ["grim"], proxy="uniform", people=400)
+    assert any(re.search("On 4 left-out .* by (4[7-9]|5[0-3]) ", str(w.message)) for w in caught)
+    assert table.select("acceptance_low", "acceptance_high").row(0) == (0, 1)
+
+
 def test_experts_that_nobody_met_are_ranked_close_to_the_truth(monkeypatch):
     monkeypatch.delenv("LIKEUS_DATA", raising=False)
     task = Persuasion(expert=[3, 23, 17, 5], games=3, target=9)
@@ -185,10 +207,6 @@ def test_teammates_are_ranked_from_a_log_with_one_scripted_partner(cli, folder):
 
 
 def test_the_fast_tally_equals_play_by_the_engine():
-    from likeus.core.proxy import ProxyRequest
-    from likeus.engine.rank.free_play import Arena
-    from likeus.engine.standin import stand_in
-
     task, people = Persuasion(reviews="generated", games=2), stand_in("population")
     arena = Arena("go", 8, 3, ProxyRequest())
     plain = arena.totals(task, people, "r500")
@@ -196,7 +214,7 @@ def test_the_fast_tally_equals_play_by_the_engine():
     np.testing.assert_allclose(fast.to_numpy(), plain.to_numpy(), atol=1e-9)
 
 
-def test_effects_that_a_model_halves_are_stretched_back():
+def test_effects_that_a_model_halves_are_scaled_back():
     random = np.random.default_rng(0)
     real = random.uniform(-0.3, 0.3, 20_000)
     accepted = random.random(len(real)) < 0.5 + real

@@ -48,6 +48,8 @@ MOST_LEFT_OUT = 8
 FEWEST_LEFT_OUT = 3
 FEWEST_TO_CORRECT = 5
 LEAST_REACH = 0.1
+UNINFORMATIVE = 0.5
+"""A rate's interval that reaches so far to each side can be all of 0 to 1."""
 _SEAT = "the agent"
 
 
@@ -93,7 +95,11 @@ class Arena:
         figures = measures_of(rows, self.accepts).fill_nan(None)
         partner = measures_of(theirs, self.accepts).fill_nan(None).mean()
         if partners:
-            figures = figures.with_columns(agent_payoff=partner["person_payoff"][0])
+            # Group by group, so that chance in the agent's payoff counts as it does in people's.
+            paid = measures_of(theirs, None).fill_nan(None).with_columns(theirs["group"])
+            paid = paid.group_by("group").agg(agent_payoff=pl.mean("person_payoff"))
+            paid = rows.select("group").join(paid, "group", "left", maintain_order="left")
+            figures = figures.with_columns(paid["agent_payoff"])
         if hasattr(task, "conduct"):
             figures = figures.hstack(task.conduct(rows))
         else:
@@ -169,6 +175,13 @@ class PlayedRanking:
         distances = _distances(means.select(conduct).to_numpy(), tests.conduct)
         raw = means.select(MEASURES).to_numpy()
         values, model = self._with_error(raw, tests)
+        if model[0, 0] > UNINFORMATIVE:
+            miss = np.abs(tests.simulated - tests.real)[:, 0].mean()
+            warn(
+                f"On {len(tests.real)} left-out parts of the log the model missed acceptance by "
+                f"{100 * miss:.0f} points on average, so this log cannot say how people would "
+                "answer a new agent. More --people will not help; a log of more agents would."
+            )
         model *= np.maximum(np.nan_to_num(distances), 1)[:, None]
         own = np.hypot(model, means.select(f"{name}_noise" for name in MEASURES).to_numpy())
         everything = np.ones(len(self.log.decisions), dtype=np.bool_)
