@@ -77,9 +77,7 @@ class Imitation(Policy):
         )
         legal = np.concatenate([allowed(m.task.ground, m.view) for m in lessons.moments]) > 0
         targets = np.concatenate(lessons.targets)
-        # Over that of the likeliest move, a probability does not depend on how many moves tie.
-        rates = targets / targets.max(axis=1, keepdims=True)
-        self.network = Network.fit(features[legal], rates[legal], HIDDEN, penalty, self.seed)
+        self.network = Network.fit(features, legal, targets, HIDDEN, penalty, self.seed)
         return self
 
     def chances(self, rules: Rules, ground: Ground, view: View) -> Floats:

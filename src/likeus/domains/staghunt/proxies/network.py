@@ -7,13 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from likeus.core.arrays import Floats
+from likeus.core.arrays import Bools, Floats
 from likeus.core.seeding import generator
 from likeus.domains.staghunt.minds.perception import Singles
 
 EPOCHS = 30
 MIN_STEPS, MAX_STEPS = 300, 6_000
-LEARNING_RATES = (0.02, 0.005, 0.001)
+LEARNING_RATES = (0.02, 0.015, 0.01, 0.005, 0.002, 0.0005)
 """Each is used for an equal share of the epochs."""
 
 
@@ -24,13 +24,24 @@ class Network:
 
     @classmethod
     def fit(
-        cls, inputs: Singles, rates: Floats, hidden: tuple[int, ...], penalty: float, seed: int
+        cls,
+        features: Singles,
+        legal: Bools,
+        targets: Floats,
+        hidden: tuple[int, ...],
+        penalty: float,
+        seed: int,
     ) -> Self:
-        """Poisson regression: the one output is a log rate. `penalty` is a prior's precision."""
+        """One score for each row and option, such that their softmax matches the targets.
+
+        scikit-learn has no conditional logit, so it is fitted as a Poisson regression in which each
+        row has its own total (Baker 1994). `penalty` is the precision of a prior on the weights.
+        """
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.neural_network import MLPRegressor
 
-        rows = len(inputs)
+        inputs, row = features[legal], np.nonzero(legal)[0]
+        rows, totals = len(inputs), 1 / targets.max(axis=1)
         batch = min(rows, int(np.clip(rows // 64, 128, 1024)))
         steps = np.clip(EPOCHS * rows / batch, MIN_STEPS, MAX_STEPS)
         epochs = int(np.ceil(steps * batch / rows / len(LEARNING_RATES)))
@@ -49,9 +60,11 @@ class Network:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
             for stage, rate in enumerate(LEARNING_RATES, 1):
-                model.set_params(learning_rate_init=rate).fit(inputs, rates.astype(np.float32))
+                rates = (targets[legal] * totals[row]).astype(np.float32)
+                model.set_params(learning_rate_init=rate).fit(inputs, rates)
                 if len(model.loss_curve_) < stage * epochs:
                     raise KeyboardInterrupt  # scikit-learn swallows it, and keeps half a fit.
+                totals = np.bincount(row, model.predict(inputs), len(legal))
         return cls(model.coefs_, model.intercepts_)
 
     @property
