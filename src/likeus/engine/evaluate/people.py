@@ -72,7 +72,7 @@ class Eligibility:
 def same_answers(first: pl.DataFrame, second: pl.DataFrame) -> bool:
     return first.height == second.height and all(
         first[name].cast(pl.String).equals(second[name].cast(pl.String))
-        for name in ("person", "choice")
+        for name in ("person", "choice", "weight")
     )
 
 
