@@ -13,8 +13,8 @@ import torch
 from games.studies import Batch, Study
 from scipy.special import ndtri
 
-from likeus.domains.games.minds.blocks import Block
-from likeus.domains.games.minds.choice import PARAMETERS, Weights, chances
+from likeus.domains.games.minds.blocks import CueBlock
+from likeus.domains.games.minds.choice import PARAMETERS, CueWeights, chances
 from likeus.domains.games.minds.model import GameMinds, shifted_by
 from likeus.minds.fitter import SIZE
 from likeus.minds.mixture import MOST_SCORE, Mixture
@@ -49,7 +49,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class _Part:
-    block: Block
+    block: CueBlock
     cells: torch.Tensor
     sequences: torch.Tensor
 
@@ -95,7 +95,7 @@ def _parts(batch: Batch, left_out: tuple[str, ...]) -> tuple[list[_Part], torch.
     for answers in batch.answers:
         kept = np.array([tags.isdisjoint(left_out) for tags in answers.tags])
         if kept.any():
-            arrays = {f.name: getattr(answers.block, f.name) for f in fields(Block)}
+            arrays = {f.name: getattr(answers.block, f.name) for f in fields(CueBlock)}
             tensors = {k: torch.tensor(v) for k, v in arrays.items() if isinstance(v, np.ndarray)}
             rows = (torch.tensor(values[kept]) for values in (answers.cells, answers.sequences))
             parts.append(_Part(replace(answers.block, **tensors), *rows))
@@ -185,7 +185,7 @@ def _wasserstein(chances: torch.Tensor, part: _Part, counts: torch.Tensor) -> to
     return (chances * seen.sum(1, keepdim=True) - seen).cumsum(1).abs().sum() / (options - 1)
 
 
-def _weights(scores: torch.Tensor) -> Weights:
+def _weights(scores: torch.Tensor) -> CueWeights:
     raw = MEANS + SPREADS * scores
     values = torch.where(LOG, raw.clamp(max=12).exp(), torch.where(LOGIT, raw.sigmoid(), raw))
-    return Weights.of(torch, values)
+    return CueWeights.of(torch, values)

@@ -69,7 +69,7 @@ def _record(problem: Problem, hierarchy: Problem) -> dict[str, Any]:
     return {
         "task": game.label,
         "role": problem.row["role"],
-        "item": game.rehearsal.spot_of(problem.row).item,
+        "item": game.random_play.point_of(problem.row).item,
         "ordered": problem.on_a_scale,
         "repeated": game.rounds != 1 or game.continuation > 0,
     } | {name: round(value, 3) for name, value in figures.items()}

@@ -11,8 +11,8 @@ from likeus.core.arrays import Floats, Ints
 from likeus.core.decisions import Decisions, held_out
 from likeus.core.seeding import generator
 from likeus.domains.games.data.lotteries import LARGE_LOTTERIES, large_lotteries
-from likeus.domains.games.minds.blocks import Block, blocks
-from likeus.domains.games.minds.reading import Reading
+from likeus.domains.games.minds.blocks import CueBlock, blocks
+from likeus.domains.games.minds.experience import RecordedExperience
 from likeus.files.tables import read_table
 
 FAMILIES = {
@@ -131,7 +131,7 @@ STUDIES = (
 class Answers:
     """The rows of a batch that fall in one block."""
 
-    block: Block
+    block: CueBlock
     cells: Ints
     sequences: Ints
     tags: list[frozenset[str]]
@@ -183,35 +183,39 @@ def prepared(study: Study) -> list[tuple[Study, list[Batch]]]:
     if study.window == 1 or not rows.filter("kept").select((~_AIMED).any()).item():
         rows = rows.filter("kept")
     decisions = Decisions.of(rows.drop("kept"))
-    reading, order = Reading.of(decisions.past.history), decisions.order
-    assert len(reading.who) == len(order) == rows.height
+    experience, order = RecordedExperience.of(decisions.past.history), decisions.order
+    assert len(experience.who) == len(order) == rows.height
     rows, weights = rows[order], decisions.weights[order]
     parts = [(study, pl.col("kept"))]
     if study.openings:
         first = replace(study, weight=study.openings, window=1, batches=-(-study.batches // 25))
         parts.append((first, pl.col("kept") & OPENING))
-    return [(part, _batches(part, reading, rows, weights, keep)) for part, keep in parts]
+    return [(part, _batches(part, experience, rows, weights, keep)) for part, keep in parts]
 
 
 def _batches(
-    study: Study, reading: Reading, rows: pl.DataFrame, weights: Floats, keep: pl.Expr
+    study: Study, experience: RecordedExperience, rows: pl.DataFrame, weights: Floats, keep: pl.Expr
 ) -> list[Batch]:
     random = generator(study.data_set, "batches")
     kept = np.flatnonzero(rows.select(keep).to_series().to_numpy())
-    rows, weights, who = rows[kept], weights[kept], reading.who[kept]
+    rows, weights, who = rows[kept], weights[kept], experience.who[kept]
     if rows["weight"].is_not_null().any():
         # Counts and rates say little about how many stand behind them, so problems count alike.
-        _, problem = np.unique(reading.placed.node[kept], return_inverse=True)
+        _, problem = np.unique(experience.placed.infoset[kept], return_inverse=True)
         weights = weights / np.bincount(problem, weights)[problem]
     step = np.arange(len(who)) - np.searchsorted(who, who)
     sequence = np.cumsum(step % study.window == 0) - 1
     firsts = np.flatnonzero(np.diff(sequence, prepend=-1))
-    contexts, context_of = reading.lived(kept)
-    # Without a past, sequences that begin at one node go together, and share its work.
-    alike = contexts.node[context_of[firsts]] if contexts.lessons.max() < 0 else sequence[firsts]
+    contexts, context_of = experience.contexts_at(kept)
+    # Without a past, sequences that begin at one infoset go together, and share its work.
+    alike = (
+        contexts.infoset[context_of[firsts]]
+        if contexts.observations.max() < 0
+        else sequence[firsts]
+    )
     _, alike = np.unique(alike, return_inverse=True)
     lot = (random.permutation(alike.max() + 1)[alike] % study.batches)[sequence]
-    tags, answers = _tags(study, rows), reading.answers[kept]
+    tags, answers = _tags(study, rows), experience.answers[kept]
     batches = []
     for number in range(study.batches):
         members = np.flatnonzero(lot == number)
@@ -224,7 +228,7 @@ def _batches(
             counts, members, local = np.bincount(same, counts), members[starts], local[starts]
             sequences = np.arange(len(members))
         parts = []
-        for block in blocks(reading, contexts.take(used), 10**9):
+        for block in blocks(experience, contexts.take(used), 10**9):
             place = np.full(len(used), -1)
             place[block.members] = np.arange(len(block.members))
             here = np.flatnonzero(place[local] >= 0)

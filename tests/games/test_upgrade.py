@@ -10,11 +10,11 @@ import pytest
 import likeus
 from likeus.core.errors import InputError, LikeusWarning
 from likeus.domains.games.minds.blocks import blocks
-from likeus.domains.games.minds.choice import Weights, chances
+from likeus.domains.games.minds.choice import CueWeights, chances
+from likeus.domains.games.minds.experience import RecordedExperience
 from likeus.domains.games.minds.model import GAME_MINDS
-from likeus.domains.games.minds.reading import Reading
 from likeus.domains.games.minds.upgrade import convert, fitting
-from likeus.domains.games.minds.upgrade.release import Probes, table
+from likeus.domains.games.minds.upgrade.release import ReleaseProbes, table
 from likeus.domains.games.minds.upgrade.tape import Taped, backward
 from likeus.engine.standin import StandIn
 from likeus.files import archive
@@ -105,7 +105,7 @@ def test_damaged_old_minds_are_refused(tmp_path):
 
 @pytest.mark.parametrize("game", table()["games"])
 def test_todays_rules_read_every_probe(game):
-    probes = Probes.of(game)
+    probes = ReleaseProbes.of(game)
     assert np.array_equal(probes.decisions.order, np.arange(len(probes.bins)))
     assert probes.usual.any()
     assert (probes.held_out & (probes.decisions.past.lengths == 0)).any()
@@ -113,13 +113,13 @@ def test_todays_rules_read_every_probe(game):
 
 def test_the_tape_gives_the_gradient_of_todays_formula():
     mixture, random = Population().mixture(GAME_MINDS), np.random.default_rng(0)
-    reading = Reading.of(Probes.of("11-20-request").decisions.past.history)
-    block = list(blocks(reading, reading.lived(np.arange(6))[0], 10**6))[-1]
+    experience = RecordedExperience.of(ReleaseProbes.of("11-20-request").decisions.past.history)
+    block = list(blocks(experience, experience.contexts_at(np.arange(6))[0], 10**6))[-1]
     block = replace(block, utility=block.utility.astype(float))
     assert block.hindsight is not None
 
     def formula(minds):
-        return chances(np, block, Weights.of(np, minds))
+        return chances(np, block, CueWeights.of(np, minds))
 
     minds = Taped(mixture.minds[:4])
     result = formula(minds)

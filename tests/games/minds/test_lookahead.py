@@ -10,7 +10,7 @@ from likeus.core.decisions import Decisions
 from likeus.core.registry import registry
 from likeus.core.rulebook import Rulebook
 from likeus.domains.games.minds.lookahead import RANDOM
-from likeus.domains.games.minds.placing import Nodes
+from likeus.domains.games.minds.placing import InfoSetIndex
 from likeus.files.study import load_attribute
 
 Volunteer = load_attribute(f"{Path(__file__).parents[3] / 'examples' / 'volunteer.py'}:Volunteer")
@@ -20,10 +20,10 @@ def expected(game, **row):
     """The player's payoff and the others', for each option."""
     rows = pl.DataFrame([{"person": "p", "task": game.label} | row])
     decisions = Decisions.of(rows, Rulebook.of([game]))
-    nodes = Nodes(decisions.rulebook)
-    nodes.place(decisions.rows, decisions.option_set, decisions.option_sets)
-    ((look, node),) = nodes.listed
-    seen = look.prospects(node, RANDOM, RANDOM)
+    infosets = InfoSetIndex(decisions.rulebook)
+    infosets.place(decisions.rows, decisions.option_set, decisions.option_sets)
+    ((look, infoset),) = infosets.listed
+    seen = look.prospects(infoset, RANDOM, RANDOM)
     return seen.mean(seen.own), seen.mean(seen.other)
 
 

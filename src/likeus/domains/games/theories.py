@@ -17,9 +17,9 @@ from likeus.core.proxy import NeedsData, Proxy, ProxyRequest
 from likeus.core.seeding import generator
 from likeus.core.situations import Situations
 from likeus.domains.games.minds.lookahead import RANDOM, Belief, Lookahead
-from likeus.domains.games.minds.placing import Nodes
+from likeus.domains.games.minds.placing import InfoSetIndex
 from likeus.domains.games.minds.prospects import softmax
-from likeus.domains.games.minds.views import Node
+from likeus.domains.games.minds.views import InfoSet
 
 LEVELS = 4
 MOST_FITTED = 150
@@ -55,39 +55,41 @@ class _Theory(Proxy):
         raise NotImplementedError
 
     def predict(self, situations: Situations) -> Floats:
-        nodes, count = Nodes(situations.rulebook), len(situations)
-        placed = nodes.place(situations.rows, np.zeros(count, dtype=np.int64), [situations.options])
-        if (placed.node < 0).any():
+        infosets, count = InfoSetIndex(situations.rulebook), len(situations)
+        placed = infosets.place(
+            situations.rows, np.zeros(count, dtype=np.int64), [situations.options]
+        )
+        if (placed.infoset < 0).any():
             raise NeedsData(f"{self.kind} plays games, and '{situations.task.label}' is not one.")
         policies = [
-            look.keep((self.kind, self.values), lambda: self.belief(look)).policy(look, node)  # noqa: B023
-            for look, node in nodes.listed
+            look.cached((self.kind, self.values), lambda: self.belief(look)).policy(look, infoset)  # noqa: B023
+            for look, infoset in infosets.listed
         ]
-        return np.array(policies)[placed.node]
+        return np.array(policies)[placed.infoset]
 
     def fit(self, decisions: Decisions) -> None:
         """By maximum likelihood, with every problem counting alike."""
         from scipy.optimize import minimize
 
-        nodes = Nodes(decisions.rulebook)
-        placed = nodes.place(decisions.rows, decisions.option_set, decisions.option_sets)
-        if (placed.node < 0).any():
+        infosets = InfoSetIndex(decisions.rulebook)
+        placed = infosets.place(decisions.rows, decisions.option_set, decisions.option_sets)
+        if (placed.infoset < 0).any():
             raise NeedsData(f"{self.kind} can be fitted to games only.")
         problems = []
-        for number, rows in groups_of(placed.node):
-            look, node = nodes.listed[number]
+        for number, rows in groups_of(placed.infoset):
+            look, infoset = infosets.listed[number]
             counts = np.bincount(
-                decisions.answers[rows], decisions.weights[rows], len(node.options)
+                decisions.answers[rows], decisions.weights[rows], len(infoset.options)
             )
-            problems.append((look.form, node, counts / (counts.sum() or 1)))
+            problems.append((look.form, infoset, counts / (counts.sum() or 1)))
         some = np.sort(generator(self.seed, self.kind).permutation(len(problems))[:MOST_FITTED])
 
         def loss(values: Floats) -> float:
             trial, total = type(self)(values.tolist()), 0.0
             looks = {problems[i][0]: Lookahead(problems[i][0]) for i in some}
             beliefs = {form: trial.belief(look) for form, look in looks.items()}
-            for form, node, shares in (problems[i] for i in some):
-                total -= shares @ np.log(beliefs[form].policy(looks[form], node) + 1e-9)
+            for form, infoset, shares in (problems[i] for i in some):
+                total -= shares @ np.log(beliefs[form].policy(looks[form], infoset) + 1e-9)
             return total / len(some)
 
         options: dict[str, Any] = {"xatol": 0.02, "fatol": 1e-4, "maxfev": 40 * len(self.values)}
@@ -137,12 +139,12 @@ class _UpTo(Belief):
     def __init__(self, below: Belief, precision: float, share: float) -> None:
         self.below, self.precision, self.share = below, precision, share
 
-    def policy(self, look: Lookahead, node: Node) -> Floats:
+    def policy(self, look: Lookahead, infoset: InfoSet) -> Floats:
         def blend() -> Floats:
-            reply = softmax(self.precision * _payoffs(look, node, self.below))
-            return self.share * reply + (1 - self.share) * self.below.policy(look, node)
+            reply = softmax(self.precision * _payoffs(look, infoset, self.below))
+            return self.share * reply + (1 - self.share) * self.below.policy(look, infoset)
 
-        return look.keep((self, node), blend)
+        return look.cached((self, infoset), blend)
 
 
 class Equilibrium(_Theory):
@@ -155,18 +157,22 @@ class Equilibrium(_Theory):
 
     def belief(self, look: Lookahead) -> Belief:
         """From random play, by small extragradient steps, which do not circle a mixed one."""
-        nodes = [node for spot in look.form.spots for node in look.landmarks(spot)]
+        infosets = [
+            infoset
+            for point in look.form.points
+            for infoset in look.infosets.representatives(point)
+        ]
         (precision,) = self.values
-        odds = {node: np.zeros(len(node.options)) for node in nodes}
+        odds = {infoset: np.zeros(len(infoset.options)) for infoset in infosets}
         rate, gap = 1 / (1 + precision / 2), 0.0
         for _ in range(min(MOST_STEPS, round(40 / rate))):
             replies = _Logit(odds, precision).replies(look)
-            gap = max(np.abs(softmax(replies[n]) - softmax(odds[n])).sum() / 2 for n in nodes)
+            gap = max(np.abs(softmax(replies[n]) - softmax(odds[n])).sum() / 2 for n in infosets)
             if gap < SETTLED:
                 break
-            ahead = {n: odds[n] + rate * (replies[n] - odds[n]) for n in nodes}
+            ahead = {n: odds[n] + rate * (replies[n] - odds[n]) for n in infosets}
             replies = _Logit(ahead, precision).replies(look)
-            odds = {n: odds[n] + rate * (replies[n] - odds[n]) for n in nodes}
+            odds = {n: odds[n] + rate * (replies[n] - odds[n]) for n in infosets}
         if gap > UNSETTLED:
             raise InputError(
                 f"No logit equilibrium of '{look.game.label}' was found at precision "
@@ -178,27 +184,27 @@ class Equilibrium(_Theory):
 class _Logit(Belief):
     aims = True
 
-    def __init__(self, odds: dict[Node, Floats], precision: float) -> None:
+    def __init__(self, odds: dict[InfoSet, Floats], precision: float) -> None:
         self.odds, self.precision = odds, precision
 
-    def policy(self, look: Lookahead, node: Node) -> Floats:
-        known = self.odds.get(node)
-        return softmax(self.precision * _payoffs(look, node, self) if known is None else known)
+    def policy(self, look: Lookahead, infoset: InfoSet) -> Floats:
+        known = self.odds.get(infoset)
+        return softmax(self.precision * _payoffs(look, infoset, self) if known is None else known)
 
-    def replies(self, look: Lookahead) -> dict[Node, Floats]:
-        replies = {node: self.precision * _payoffs(look, node, self) for node in self.odds}
+    def replies(self, look: Lookahead) -> dict[InfoSet, Floats]:
+        replies = {infoset: self.precision * _payoffs(look, infoset, self) for infoset in self.odds}
         look.forget(self)
         return replies
 
 
-def _payoffs(look: Lookahead, node: Node, belief: Belief) -> Floats:
+def _payoffs(look: Lookahead, infoset: InfoSet, belief: Belief) -> Floats:
     def expected(belief: Belief) -> Floats:
-        seen = look.prospects(node, belief, belief)
+        seen = look.prospects(infoset, belief, belief)
         return seen.mean(seen.own)
 
-    stakes = look.keep(
-        ("stakes", node), lambda: look.prospects(node, look.anything, look.anything).stakes
+    stakes = look.cached(
+        ("stakes", infoset), lambda: look.prospects(infoset, look.any_play, look.any_play).stakes
     )
-    if look.needs_no_belief(node):
-        return look.keep(("payoffs", node), lambda: expected(RANDOM)) / stakes
+    if look.infosets.needs_no_belief(infoset):
+        return look.cached(("payoffs", infoset), lambda: expected(RANDOM)) / stakes
     return expected(belief) / stakes

@@ -7,23 +7,24 @@ follows Wright and Leyton-Brown (2019). Nothing here is fitted.
 import numpy as np
 
 from likeus.core.arrays import Floats
-from likeus.domains.games.minds.lookahead import LANES, RANDOM, Belief, Lookahead
+from likeus.domains.games.minds.infosets import CASES
+from likeus.domains.games.minds.lookahead import RANDOM, Belief, Lookahead
 from likeus.domains.games.minds.prospects import best_of, softmax
-from likeus.domains.games.minds.views import Node
+from likeus.domains.games.minds.views import InfoSet
 
 
 class Salient(Belief):
     """Goes for the best case, the safest option, or what is best for both."""
 
-    def policy(self, look: Lookahead, node: Node) -> Floats:
-        seen = look.prospects(node, look.anything, RANDOM)
+    def policy(self, look: Lookahead, infoset: InfoSet) -> Floats:
+        seen = look.prospects(infoset, look.any_play, RANDOM)
         marks = (
             seen.highest(seen.own),
             seen.lowest(seen.own),
             seen.highest(seen.lesser),
             seen.highest(seen.own + seen.other),
         )
-        policy = 0.5 * super().policy(look, node)
+        policy = 0.5 * super().policy(look, infoset)
         for best in map(best_of, marks):
             policy += best / best.sum()
         return np.asarray(policy / policy.sum())
@@ -35,8 +36,8 @@ class Selfish(Belief):
     def __init__(self, below: Belief) -> None:
         self.below = below
 
-    def policy(self, look: Lookahead, node: Node) -> Floats:
-        seen = look.prospects(node, self.below, self)
+    def policy(self, look: Lookahead, infoset: InfoSet) -> Floats:
+        seen = look.prospects(infoset, self.below, self)
         return _reply(seen.mean(seen.own), seen.stakes)
 
 
@@ -45,15 +46,15 @@ class Social(Belief):
 
     aims = True
 
-    def policy(self, look: Lookahead, node: Node) -> Floats:
-        return look.keep((self, node), lambda: self._policy(look, node))
+    def policy(self, look: Lookahead, infoset: InfoSet) -> Floats:
+        return look.cached((self, infoset), lambda: self._policy(look, infoset))
 
-    def _policy(self, look: Lookahead, node: Node) -> Floats:
-        seen = look.prospects(node, SALIENT, self)
-        care = 0.2 * kindness(look, node)
+    def _policy(self, look: Lookahead, infoset: InfoSet) -> Floats:
+        seen = look.prospects(infoset, SALIENT, self)
+        care = 0.2 * kindness(look, infoset)
         utility = seen.mean(seen.own + care * seen.other - 0.6 * seen.behind - 0.45 * seen.ahead)
         policy = _reply(utility, seen.stakes)
-        if node.spot.stage.aimed:
+        if infoset.point.stage.aimed:
             # About one of the others acts on a person, however many there are.
             policy /= look.form.players - 1
             policy[0] += 1 - policy.sum()
@@ -65,9 +66,9 @@ class Replying(Belief):
 
     aims = True
 
-    def policy(self, look: Lookahead, node: Node) -> Floats:
-        social = SOCIAL.policy(look, node)
-        return social if node.spot.stage.aimed else 0.75 * social + 0.25 / len(social)
+    def policy(self, look: Lookahead, infoset: InfoSet) -> Floats:
+        social = SOCIAL.policy(look, infoset)
+        return social if infoset.point.stage.aimed else 0.75 * social + 0.25 / len(social)
 
 
 SALIENT, SOCIAL, REPLYING = Salient(), Social(), Replying()
@@ -76,30 +77,32 @@ LEVEL_2 = Selfish(LEVEL_1)
 BELIEFS = (RANDOM, SALIENT, LEVEL_1, LEVEL_2, SOCIAL)
 
 
-def kindness(look: Lookahead, node: Node) -> float:
+def kindness(look: Lookahead, infoset: InfoSet) -> float:
     """How the others' latest move compares, for this player, with a random one: -1 to 1."""
-    return look.keep(("kindness", node), lambda: _kindness(look, node))
+    return look.cached(("kindness", infoset), lambda: _kindness(look, infoset))
 
 
-def _kindness(look: Lookahead, node: Node) -> float:
-    spot, form = node.spot, look.form
-    for stage in reversed([stage for stage in form.moving if stage.index < spot.stage.index]):
-        theirs = stage.players == spot.target if spot.stage.aimed else stage.players != spot.player
-        if theirs.any() and not stage.aimed and node.view:
+def _kindness(look: Lookahead, infoset: InfoSet) -> float:
+    point, form = infoset.point, look.form
+    for stage in reversed([stage for stage in form.moving if stage.index < point.stage.index]):
+        theirs = (
+            stage.players == point.target if point.stage.aimed else stage.players != point.player
+        )
+        if theirs.any() and not stage.aimed and infoset.view:
             break
     else:
         return look.game.favour
-    count = LANES // 6 if spot.stage.aimed else LANES
-    actual = look.pasts(node, look.anything, count).evenly(count)
+    count = CASES // 6 if point.stage.aimed else CASES
+    actual = look.infosets.paths(infoset, count).evenly(count)
     instead = actual.take(np.arange(count))
     instead.rounds[:, stage.first + np.flatnonzero(theirs)] = np.nan
     for later in form.stages[stage.index + 1 :]:
         instead.rounds[:, later.columns] = np.nan
     ends = (
-        look.finish(rounds, start.index, spot, (RANDOM, RANDOM), 0).rounds
-        for rounds, start in ((actual, spot.stage), (instead, stage))
+        look.finish(rounds, start.index, point, RANDOM, RANDOM).rounds
+        for rounds, start in ((actual, point.stage), (instead, stage))
     )
-    got, otherwise = (form.payoffs(rounds)[:, spot.player] for rounds in ends)
+    got, otherwise = (form.payoffs(rounds)[:, point.player] for rounds in ends)
     return float((got - otherwise).mean() / (np.abs(got - otherwise).mean() + 1e-12))
 
 

@@ -7,15 +7,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from likeus.domains.games.minds.blocks import Block
+from likeus.domains.games.minds.blocks import CueBlock
 from likeus.domains.games.minds.cues import (
-    APPEALS,
-    FEELINGS,
-    FOCI,
-    HABITS,
-    HUNCHES,
-    INSTINCTS,
-    MOTIVES,
+    BIASES,
+    HISTORY_BIASES,
+    HISTORY_UTILITIES,
+    INITIAL_BIASES,
+    INITIAL_UTILITIES,
+    OUTCOME_UTILITIES,
+    PRECISIONS,
 )
 from likeus.domains.games.minds.mechanisms import TERMS
 
@@ -28,21 +28,21 @@ by context, option and mind."""
 
 
 @dataclass(frozen=True)
-class Weights:
+class CueWeights:
     """By mind and cue."""
 
     utility: Array
-    hunches: Array
-    instincts: Array
-    focus: Array
-    feelings: Array
+    initial_bias: Array
+    bias: Array
+    precision: Array
+    history_utility: Array
     hindsight: Array
-    habits: Array
+    history_bias: Array
     learning: Array
     lapse: Array
 
     @classmethod
-    def of(cls, xp: Any, minds: Array) -> "Weights":
+    def of(cls, xp: Any, minds: Array) -> "CueWeights":
         def named(name: str) -> Array:
             return minds[:, _PLACE[name], None]
 
@@ -52,23 +52,28 @@ class Weights:
         def join(*parts: Array) -> Array:
             return xp.concatenate(parts, axis=1)
 
-        def times_motives(shares: Array) -> Array:
-            return (shares[:, :, None] * motives[:, None, :]).reshape(len(minds), -1)
+        def times_utilities(shares: Array) -> Array:
+            return (shares[:, :, None] * utilities[:, None, :]).reshape(len(minds), -1)
 
         depth, one = named("depth"), xp.ones_like(named("depth"))
-        motives = join(one, of(MOTIVES))
+        utilities = join(one, of(OUTCOME_UTILITIES))
         beliefs = join(one, named("empathy"), depth, depth**2 / 2, named("faith"))
         return cls(
-            join(times_motives(beliefs / beliefs.sum(axis=1, keepdims=True)), of(APPEALS)),
-            of(HUNCHES),
-            of(INSTINCTS),
-            join(xp.log(named("precision")), of(FOCI)),
-            of(FEELINGS),
-            times_motives(join(named("recency"), 1 - named("recency"))),
-            of(HABITS),
+            join(
+                times_utilities(beliefs / beliefs.sum(axis=1, keepdims=True)), of(INITIAL_UTILITIES)
+            ),
+            of(INITIAL_BIASES),
+            of(BIASES),
+            join(xp.log(named("precision")), of(PRECISIONS)),
+            of(HISTORY_UTILITIES),
+            times_utilities(join(named("recency"), 1 - named("recency"))),
+            of(HISTORY_BIASES),
             named("learning"),
             named("lapse"),
         )
+
+
+Weights = CueWeights
 
 
 def for_all(cues: Array, rows: Array | None, weights: Array) -> Array:
@@ -77,18 +82,18 @@ def for_all(cues: Array, rows: Array | None, weights: Array) -> Array:
     return sums if rows is None else sums[rows]
 
 
-def chances(xp: Any, block: Block, weights: Weights, dot: Dot = for_all) -> Array:
+def chances(xp: Any, block: CueBlock, weights: CueWeights, dot: Dot = for_all) -> Array:
     """By context, option and mind."""
-    utility = dot(block.utility, block.node, weights.utility)
-    odds = dot(block.hunches, block.node, weights.hunches)
+    utility = dot(block.utility, block.infoset, weights.utility)
+    odds = dot(block.initial_bias, block.infoset, weights.initial_bias)
     if block.hindsight is not None:
         fresh = 1 / (1 + dot(block.evidence, None, weights.learning))
         hindsight = dot(block.hindsight, None, weights.hindsight)
         utility = hindsight + fresh * (utility - hindsight)
-        odds = fresh * odds + dot(block.habits, None, weights.habits)
-    odds = odds + dot(block.instincts, block.node, weights.instincts)
-    precision = xp.exp(dot(block.focus, block.node, weights.focus))
-    odds = odds + precision * (utility + dot(block.feelings, None, weights.feelings))
+        odds = fresh * odds + dot(block.history_bias, None, weights.history_bias)
+    odds = odds + dot(block.bias, block.infoset, weights.bias)
+    precision = xp.exp(dot(block.precision, block.infoset, weights.precision))
+    odds = odds + precision * (utility + dot(block.history_utility, None, weights.history_utility))
     raised = xp.exp(xp.clip(odds - xp.amax(odds, axis=1, keepdims=True), -40, None))
     lapse = dot(xp.ones_like(block.evidence), None, weights.lapse)
     return raised * ((1 - lapse) / raised.sum(axis=1, keepdims=True)) + lapse / raised.shape[1]

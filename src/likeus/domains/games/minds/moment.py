@@ -9,7 +9,7 @@ from likeus.core.arrays import Floats
 from likeus.domains.games.minds.beliefs import BELIEFS, REPLYING, kindness
 from likeus.domains.games.minds.lookahead import RANDOM, Lookahead
 from likeus.domains.games.minds.prospects import Prospects, spaced
-from likeus.domains.games.minds.views import Node
+from likeus.domains.games.minds.views import InfoSet
 from likeus.domains.games.rules.stages import Chance
 
 MOST_RIVALS = 8
@@ -18,35 +18,35 @@ MOST_RIVALS = 8
 class Moment:
     """Arrays have a value for each option."""
 
-    def __init__(self, look: Lookahead, node: Node) -> None:
-        self._look, self._node = look, node
-        self.game, self.options, self.move = look.game, node.options, node.spot.stage.move
-        wide = look.prospects(node, look.anything, look.anything)
-        outlooks = [look.prospects(node, belief, belief) for belief in BELIEFS]
+    def __init__(self, look: Lookahead, infoset: InfoSet) -> None:
+        self._look, self._infoset = look, infoset
+        self.game, self.options, self.move = look.game, infoset.options, infoset.point.stage.move
+        wide = look.prospects(infoset, look.any_play, look.any_play)
+        prospects = [look.prospects(infoset, belief, belief) for belief in BELIEFS]
         self.stakes = wide.stakes
-        scaled = {seen: seen.in_units_of(self.stakes) for seen in dict.fromkeys([wide, *outlooks])}
+        scaled = {seen: seen.in_units_of(self.stakes) for seen in dict.fromkeys([wide, *prospects])}
         self.possible = scaled[wide]
         """All that may happen."""
-        self.outlooks = [scaled[seen] for seen in outlooks]
+        self.prospects = [scaled[seen] for seen in prospects]
         """What happens under each of `BELIEFS`."""
-        self.seen = [value for value in node.view if value is not None]
-        self.private = look.private_value(node)
-        self.kindness = kindness(look, node)
+        self.seen = [value for value in infoset.view if value is not None]
+        self.private = look.infosets.private_value(infoset)
+        self.kindness = kindness(look, infoset)
         self.alone = float(not wide.others.size)
-        self.aimed = float(node.spot.stage.aimed)
-        self.decisive = float(look.decisive(node) and not self.alone and not self.aimed)
+        self.aimed = float(infoset.point.stage.aimed)
+        self.decisive = float(look.infosets.decisive(infoset) and not self.alone and not self.aimed)
         """Others are paid, and the player alone decides how."""
-        self.strategic = float(not look.decisive(node) and not self.alone)
+        self.strategic = float(not look.infosets.decisive(infoset) and not self.alone)
         self.others = look.form.players + self.game.bystanders - 1
-        later = look.form.stages[node.spot.stage.index + 1 :]
+        later = look.form.stages[infoset.point.stage.index + 1 :]
         self.exposed = float(any(stage.aimed for stage in later))
         rules = (stage.rule for stage in look.form.stages)
         self.ambiguous = float(any(isinstance(r, Chance) and not r.known for r in rules))
 
     def expect(self, value: Callable[[Prospects], Floats]) -> Floats:
         """On average over the beliefs."""
-        each = {seen: seen.mean(value(seen)) for seen in dict.fromkeys(self.outlooks)}
-        return np.asarray(sum(each[seen] for seen in self.outlooks) / len(self.outlooks))
+        each = {seen: seen.mean(value(seen)) for seen in dict.fromkeys(self.prospects)}
+        return np.asarray(sum(each[seen] for seen in self.prospects) / len(self.prospects))
 
     @cached_property
     def own(self) -> Floats:
@@ -92,18 +92,18 @@ class Moment:
     def symmetric(self) -> float:
         """1 where the others are in the player's own position."""
         own, other = (np.sort(paid) for paid in (self.possible.own, self.possible.other))
-        alike = len(self._node.spot.slots) > 1 or np.allclose(own, other, rtol=0, atol=1e-9)
+        alike = len(self._infoset.point.slots) > 1 or np.allclose(own, other, rtol=0, atol=1e-9)
         return self.strategic * alike
 
     @cached_property
     def dilemma(self) -> float:
         """From 0 to 1: one option pays most whatever equals do, and gives up mutual gain."""
-        seen = self.outlooks[0]
+        seen = self.prospects[0]
         tempting = int(seen.mean(seen.own)[seen.grid].argmax())
         loss = self.mutual.max() - self.mutual[seen.grid[tempting]]
         if not self.symmetric or loss < 1e-9:
             return 0.0
-        own = self.by_case(self._look.lanes(self._node, RANDOM)[0].own)
+        own = self.by_case(self._look.cases(self._infoset, RANDOM)[0].own)
         dominant = (own[tempting] >= own.max(axis=0) - 1e-9).mean()
         return float(np.clip(5 * dominant - 4, 0, 1) * np.tanh(12 * loss))
 
@@ -121,7 +121,7 @@ class Moment:
     @cached_property
     def cases(self) -> Prospects:
         """Every option that was tried, in the same cases. `by_case` lays its values out."""
-        return self._look.lanes(self._node, REPLYING)[0].in_units_of(self.stakes)
+        return self._look.cases(self._infoset, REPLYING)[0].in_units_of(self.stakes)
 
     @cached_property
     def dominated(self) -> Floats:

@@ -1,4 +1,4 @@
-"""Where rows stand in their games: at which node, and when."""
+"""Where rows stand in their games: at which infoset, and when."""
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, fields
@@ -10,8 +10,8 @@ from likeus.core.arrays import Bools, Floats, Ints, distinct_rows, groups_of, nu
 from likeus.core.options import Options
 from likeus.core.rulebook import Rulebook
 from likeus.domains.games.minds.lookahead import Lookahead, look_at
-from likeus.domains.games.minds.views import Node
-from likeus.domains.games.rules.form import Spot
+from likeus.domains.games.minds.views import InfoSet
+from likeus.domains.games.rules.form import DecisionPoint
 from likeus.domains.games.rules.game import Game
 
 NONE = -1
@@ -19,11 +19,11 @@ NONE = -1
 
 @dataclass(frozen=True)
 class Placed:
-    """Where and when rows stand. A row that is not from a game has the node -1."""
+    """Where and when rows stand. A row that is not from a game has the infoset -1."""
 
-    node: Ints
-    track: Ints
-    """Rows on one track learn from one another: the same move of the same variant."""
+    infoset: Ints
+    point: Ints
+    """Rows on one point learn from one another: the same move of the same variant."""
     meeting: Ints
     """Equal for rounds with the same partners, and -1 among strangers."""
     time: Ints
@@ -35,22 +35,22 @@ class Placed:
         return Placed(*(getattr(self, field.name)[positions] for field in fields(self)))
 
 
-class Nodes:
-    """Numbers the nodes that rows stand at."""
+class InfoSetIndex:
+    """Numbers the infosets that rows stand at."""
 
     def __init__(self, rulebook: Rulebook) -> None:
         self.rulebook = rulebook
-        self.listed: list[tuple[Lookahead, Node]] = []
-        self._numbers: dict[Node, int] = {}
-        self._tracks: dict[Spot, int] = {}
+        self.listed: list[tuple[Lookahead, InfoSet]] = []
+        self._numbers: dict[InfoSet, int] = {}
+        self._points: dict[DecisionPoint, int] = {}
         self._looks: dict[Hashable, Lookahead] = {}
 
     def place(self, rows: pl.DataFrame, option_set: Ints, option_sets: list[Options]) -> Placed:
-        node, track, time = np.full((3, rows.height), NONE)
+        infoset, point, time = np.full((3, rows.height), NONE)
         rounds, horizon = numbers_in(rows, "round", 1), np.zeros(rows.height)
         meeting = codes_of(rows, ["condition", "episode"])
         for look, members in self._variants(rows):
-            node[members], track[members] = self._number(
+            infoset[members], point[members] = self._number(
                 look, rows_at(rows, members), option_set[members], option_sets
             )
             horizon[members] = look.game.rounds_ahead(rounds[members])
@@ -58,7 +58,7 @@ class Nodes:
                 time[members] = meeting[members] + rounds[members].astype(np.int64).clip(0)
             if look.game.matching == "stranger":
                 meeting[members] = NONE
-        return Placed(node, track, meeting, time, rounds, horizon)
+        return Placed(infoset, point, meeting, time, rounds, horizon)
 
     def _variants(self, rows: pl.DataFrame) -> Iterator[tuple[Lookahead, Ints]]:
         tasks, task_of_row = kinds_of(rows[["task"]])
@@ -83,16 +83,18 @@ class Nodes:
     def _number(
         self, look: Lookahead, rows: pl.DataFrame, option_set: Ints, option_sets: list[Options]
     ) -> tuple[Ints, Ints]:
-        names = [name for name in ("role", "item", *look.seen_columns) if name in rows.columns]
+        names = [
+            name for name in ("role", "item", *look.infosets.seen_columns) if name in rows.columns
+        ]
         keys = rows[names].hstack([pl.Series("options", option_set)])
         kinds, kind_of_row = kinds_of(keys)
         found = np.empty((kinds.height, 2), dtype=np.int64)
         for kind, row in enumerate(kinds.iter_rows(named=True)):
-            node = look.node(row, option_sets[row["options"]])
-            number = self._numbers.setdefault(node, len(self.listed))
-            self.listed += [(look, node)] * (number == len(self.listed))
-            track = self._tracks.setdefault(node.spot, len(self._tracks))
-            found[kind] = number, NONE if node.spot.stage.aimed else track
+            infoset = look.infosets.of_row(row, option_sets[row["options"]])
+            number = self._numbers.setdefault(infoset, len(self.listed))
+            self.listed += [(look, infoset)] * (number == len(self.listed))
+            point = self._points.setdefault(infoset.point, len(self._points))
+            found[kind] = number, NONE if infoset.point.stage.aimed else point
         return found[kind_of_row, 0], found[kind_of_row, 1]
 
 

@@ -1,22 +1,26 @@
 """What each option may lead to."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from likeus.core.arrays import Floats, Ints
+from likeus.core.options import Options
+
+MOST_TRIED = 201
+"""Of more numbers than this, evenly spaced ones are tried."""
 
 
 @dataclass(frozen=True, eq=False)
 class Prospects:
-    """Imagined endings. Methods turn a value for each ending into one for each option."""
+    """The endings of playouts. Methods turn a value for each ending into one for each option."""
 
     own: Floats
     others: Floats
     """A column for each other person, or for the target of an aimed move. None if alone."""
     delay: Floats
-    """Days until payment."""
+    """Days until payment, or one number for all endings."""
     weights: Floats
     """Chances, which sum to 1 for each option that was tried."""
     tried: Ints
@@ -91,6 +95,14 @@ def best_of(values: Floats) -> Floats:
 def softmax(values: Floats) -> Floats:
     raised = np.exp(np.maximum(values - values.max(), -30))
     return np.asarray(raised / raised.sum())
+
+
+@lru_cache(maxsize=1024)
+def grid_of(options: Options) -> Ints:
+    """The options that are tried."""
+    if len(options) > MOST_TRIED and options.numeric and (np.diff(options.values) > 0).all():
+        return spaced(len(options), MOST_TRIED)
+    return np.arange(len(options))
 
 
 def spaced(count: int, places: int) -> Ints:

@@ -1,4 +1,4 @@
-"""What people make of earlier rounds at one node, for the mechanisms that use them."""
+"""What people make of earlier rounds at one infoset, for the mechanisms that use them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +13,7 @@ HALF_FUTURE = 4.0
 
 
 @dataclass(frozen=True, eq=False)
-class Gist:
+class MomentSummary:
     """What is kept of a moment. Arrays have a value for each option."""
 
     options: Options
@@ -32,7 +32,7 @@ class Gist:
 
 
 @dataclass(frozen=True, eq=False)
-class Recall(Gist):
+class Recall(MomentSummary):
     """A row for each person. Their rounds run from the latest back, and a mask says which exist.
 
     They are those with the present partners, or else first rounds with earlier ones.
@@ -45,7 +45,7 @@ class Recall(Gist):
     """Near 1 where many rounds were played and none is on record."""
     known: Floats
     answers: Ints
-    """-1 where the round was at another node."""
+    """-1 where the round was at another infoset."""
     treatment: Floats
     """How good the others' moves were for the person, from -1 to 1."""
     earned: Floats

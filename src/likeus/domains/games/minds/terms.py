@@ -2,71 +2,68 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from likeus.core.arrays import Floats
 from likeus.core.minds import Parameter
-
-if TYPE_CHECKING:
-    from likeus.domains.games.minds.moment import Moment
-    from likeus.domains.games.minds.prospects import Prospects
-    from likeus.domains.games.minds.recall import Recall
+from likeus.domains.games.minds.moment import Moment
+from likeus.domains.games.minds.prospects import Prospects
+from likeus.domains.games.minds.recall import Recall
 
 
 @dataclass(frozen=True)
-class Term:
-    """A plain term has no cue: `choice` knows it by name."""
+class Coefficient:
+    """A plain coefficient has no cue: `choice` knows it by name."""
 
     parameter: Parameter
 
 
 @dataclass(frozen=True)
-class Motive(Term):
-    """Utility in each imagined ending. It is weighed by beliefs, and counts in hindsight too."""
+class OutcomeUtility(Coefficient):
+    """Utility in each ending of a round. It is weighed by beliefs, and counts in hindsight too."""
 
-    cue: Callable[["Prospects"], Floats]
+    cue: Callable[[Prospects], Floats]
 
 
 @dataclass(frozen=True)
-class Appeal(Term):
+class InitialUtility(Coefficient):
     """Utility of each option at first sight, which fades with experience."""
 
-    cue: Callable[["Moment"], Floats]
+    cue: Callable[[Moment], Floats]
 
 
 @dataclass(frozen=True)
-class Hunch(Term):
+class InitialBias(Coefficient):
     """A pull on the log odds of each option at first sight, which fades with experience."""
 
-    cue: Callable[["Moment"], Floats]
+    cue: Callable[[Moment], Floats]
 
 
 @dataclass(frozen=True)
-class Instinct(Term):
+class Bias(Coefficient):
     """A lasting pull on the log odds of each option."""
 
-    cue: Callable[["Moment"], Floats]
+    cue: Callable[[Moment], Floats]
 
 
 @dataclass(frozen=True)
-class Focus(Term):
+class Precision(Coefficient):
     """A change in the log of precision."""
 
-    cue: Callable[["Moment"], float]
+    cue: Callable[[Moment], float]
 
 
 @dataclass(frozen=True)
-class Feeling(Term):
+class HistoryUtility(Coefficient):
     """Utility of each option, given the rounds behind and ahead."""
 
-    cue: Callable[["Recall"], Floats]
+    cue: Callable[[Recall], Floats]
 
 
 @dataclass(frozen=True)
-class Habit(Term):
+class HistoryBias(Coefficient):
     """A pull on the log odds of each option, from earlier rounds."""
 
-    cue: Callable[["Recall"], Floats]
+    cue: Callable[[Recall], Floats]
 
 
 def trait(name: str, mean: float, spread: float, low: str, high: str) -> Parameter:

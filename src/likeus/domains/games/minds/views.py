@@ -1,7 +1,6 @@
-"""What a player sees, as numbers, and which pasts agree with it."""
+"""What a player sees, as numbers."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,23 +8,27 @@ import numpy as np
 from likeus.core.arrays import Bools, Floats, Ints
 from likeus.core.options import Options, number_in
 from likeus.core.seeding import text_key
-from likeus.domains.games.minds.imagining import Imagined
-from likeus.domains.games.rules.form import Spot
+from likeus.domains.games.rules import showing
+from likeus.domains.games.rules.form import DecisionPoint, Form
+from likeus.domains.games.rules.random_play import random_play
 from likeus.domains.games.rules.showing import Shown
 from likeus.domains.games.rules.stages import Labels
 
 TEXT = 2.0**44
 """Text is a hash above this, so any two texts are far apart."""
-ENOUGH_MATCHES = 16
 
 
 @dataclass(frozen=True)
-class Node:
-    """A moment of choice as a player can tell it from others: an information set."""
+class InfoSet:
+    """An information set: a moment of choice, as far as its player can tell it from others."""
 
-    spot: Spot
+    point: DecisionPoint
     view: tuple[float | None, ...]
     options: Options
+
+    @classmethod
+    def of(cls, point: DecisionPoint, view: list[float], options: Options) -> "InfoSet":
+        return cls(point, tuple(None if np.isnan(value) else value for value in view), options)
 
 
 def number_for(value: Any) -> float:
@@ -51,74 +54,37 @@ def spreads(values: Floats) -> Floats:
     return np.where(spread > 0, spread, 1.0)
 
 
-def distances(these: Floats, those: Floats, units: Floats, telling: Bools | None = None) -> Floats:
+def distances(
+    these: Floats, those: Floats, units: Floats, informative: Bools | None = None
+) -> Floats:
     """From each of `these` to each of `those`.
 
-    An empty value in `these` is unknown and does not count, except in the `telling` columns,
+    An empty value in `these` is unknown and does not count, except in the `informative` columns,
     where it says that something did not happen.
     """
     total = np.zeros((len(these), those.shape[-2]))
     for column, unit in enumerate(units):
         gaps = np.abs(these[:, column, None] - those[..., column]) / unit
         total += np.where(gaps < 10, gaps, 10) * ~np.isnan(these[:, column, None])
-        if telling is not None and telling[column]:
+        if informative is not None and informative[column]:
             total += 10 * (np.isnan(these[:, column, None]) & ~np.isnan(those[..., column]))
     return total
 
 
-@dataclass(frozen=True, eq=False)
-class Pasts:
-    """Imagined ways of reaching a spot, and what its mover sees after each."""
+def seen_names(form: Form, point: DecisionPoint) -> list[str]:
+    """The columns of a view."""
+    return random_play(form).shown(point)[point.stage.aimed :] if point.stage.index else []
 
-    imagined: Imagined
-    views: Floats
 
-    @cached_property
-    def units(self) -> Floats:
-        return spreads(self.views)
+def views_in(form: Form, rounds: Floats, point: DecisionPoint, slots: Ints) -> Floats:
+    """By round, slot and column of the view."""
+    views = np.empty((len(rounds), len(slots), len(names := seen_names(form, point))))
+    shown = showing.seen(form, rounds, point.stage, slots) if names else {}
+    for column, name in enumerate(names):
+        views[:, :, column] = numbers_for(shown[name]) if name in shown else np.nan
+    return views
 
-    @cached_property
-    def copies(self) -> dict[int, int]:
-        """The slot that a column of the view merely repeats, where there is one."""
-        found = {}
-        for column, seen in enumerate(self.views.T):
-            same = (self.imagined.rounds == seen[:, None]).all(axis=0)
-            if same.any() and np.ptp(seen) > 0:
-                found[column] = int(same.argmax())
-        return found
 
-    def gaps(self, these: Floats, those: Floats) -> Floats:
-        telling = np.asarray(np.isnan(self.views).any(axis=0))
-        return distances(these, those, self.units, telling)
-
-    def closest(self, view: Floats, ignored: list[int]) -> tuple["Pasts", bool]:
-        """The pasts that give this view in all other columns, or else the few nearest."""
-        views, view = self.views.copy(), view.copy()
-        views[:, ignored], view[ignored] = 0, 0
-        gaps = self.gaps(view[None], views)[0]
-        found = bool(gaps.min() < 1e-9)
-        kept = gaps <= (1e-9 if found else np.sort(gaps)[:ENOUGH_MATCHES].max())
-        return (self if kept.all() else Pasts(self.imagined.take(kept), self.views[kept])), found
-
-    def agreeing(self, view: Floats, copies: dict[int, int], most: int) -> Imagined:
-        """The pasts that give this view, or else the nearest with the view written into them."""
-        gaps = self.gaps(view[None], self.views)[0]
-        kept: Ints = np.flatnonzero(gaps < 1e-9)
-        if len(kept) < (1 if self.imagined.exact else min(most, ENOUGH_MATCHES)):
-            kept = np.sort(np.argsort(gaps, kind="stable")[:most])
-        pasts = self.imagined.take(kept)
-        for column, slot in copies.items():
-            if not np.isnan(view[column]):
-                pasts.rounds[:, slot] = view[column]
-        return pasts.evenly(most) if len(pasts) > most else pasts
-
-    def landmarks(self, distinct: Ints, most: int) -> Ints:
-        """At most so many of the distinct views, each as far as can be from those before it."""
-        if len(distinct) <= most:
-            return distinct
-        views = self.views[distinct]
-        chosen, nearest = [int(np.nansum(views / self.units, axis=1).argmin())], np.inf
-        for _ in range(most - 1):
-            nearest = np.minimum(nearest, self.gaps(views[chosen[-1:]], views)[0])
-            chosen.append(int(np.argmax(nearest)))
-        return distinct[chosen]
+def options_in(form: Form, one_round: Floats, point: DecisionPoint) -> Options:
+    due = np.arange(len(point.slots))[None] == 0
+    return showing.offered(form, one_round, point, due)[0][0]

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +16,9 @@ from likeus.core.arrays import Bools, Floats, Ints
 from likeus.core.errors import InputError, nearest
 from likeus.core.options import Options
 from likeus.core.task import Row
-from likeus.domains.games.rules.mistakes import MOST_SLOTS, check_declaration, mistake
+from likeus.domains.games.rules.declaration import Declaration, mistake
+from likeus.domains.games.rules.mistakes import MOST_SLOTS, check_declaration
 from likeus.domains.games.rules.stages import Chance, Move, Stages
-
-if TYPE_CHECKING:
-    from likeus.domains.games.rules.game import Game
 
 NOBODY = -1
 
@@ -78,7 +76,7 @@ class Stage:
 
 
 @dataclass(frozen=True, eq=False)
-class Spot:
+class DecisionPoint:
     """The slots of a move that are alike: of one role and, if aimed, at one role."""
 
     stage: Stage
@@ -102,7 +100,7 @@ class Spot:
 class Form:
     """Moves take the first `moves` slots of a row, and chance the rest."""
 
-    def __init__(self, game: "Game", declared: Stages) -> None:
+    def __init__(self, game: Declaration, declared: Stages) -> None:
         self.game, self.roles = game, tuple(game.roles)
         self.players = len(self.roles)
         check_declaration(game, declared)
@@ -118,7 +116,8 @@ class Form:
             raise self.mistake(
                 f"a round has {self.width:,} moves and draws, and the limit is {MOST_SLOTS:,}."
             )
-        self.spots, self.reader = list(self._spots()), Rounds
+        self.points, self.reader = list(self._points()), Rounds
+        self.spots = self.points
         first = self.stages[0]
         self.listed = first if isinstance(first.rule, Chance) and first.rule.listed else None
 
@@ -130,6 +129,15 @@ class Form:
 
     def play(self, rounds: Floats, before: Stage | None = None) -> "Rounds":
         return self.reader(self, rounds, before)
+
+    def handed(self, rounds: Floats) -> "Rounds | Floats":
+        """Rounds as the game's own methods take them."""
+        return self.play(rounds).choices() if self.game.short else self.play(rounds)
+
+    def delays(self, rounds: Floats) -> Floats:
+        """The days until each group is paid, or one zero for all."""
+        days = self.game.delays(self.handed(rounds))
+        return np.zeros(1) if days is None else np.asarray(days, dtype=np.float64)
 
     def due(self, rounds: Floats, stage: Stage) -> Bools:
         """Which slots of a stage are to be filled."""
@@ -163,7 +171,7 @@ class Form:
 
     def payoffs(self, rounds: Floats) -> Floats:
         """A column for each player, and then for each bystander."""
-        paid = np.asarray(self.game.payoffs(self.game.handed(self.play(rounds))), dtype=np.float64)
+        paid = np.asarray(self.game.payoffs(self.handed(rounds)), dtype=np.float64)
         shape = (len(rounds), self.players + self.game.bystanders)
         if paid.ndim == 1 and shape[1] == 1:
             paid = paid[:, None]
@@ -180,10 +188,10 @@ class Form:
             )
         return paid
 
-    def spots_of(self, row: Row) -> list[Spot]:
-        """The spots that a row's role and item may mean."""
+    def points_of(self, row: Row) -> list[DecisionPoint]:
+        """The decision points that a row's role and item may mean."""
         roles = list(dict.fromkeys(self.roles))
-        found = self.spots
+        found = self.points
         if roles != [None]:
             if row.get("role") not in roles:
                 listed = " or ".join(map(str, roles))
@@ -191,12 +199,12 @@ class Form:
                     f"the role in '{self.game.label}' must be {listed}, "
                     f"not '{row.get('role') or ''}'."
                 )
-            if not (found := [spot for spot in found if spot.role == row["role"]]):
+            if not (found := [point for point in found if point.role == row["role"]]):
                 raise InputError(f"the role '{row['role']}' has no move in '{self.game.label}'.")
-        items = [spot.item for spot in found if spot.item is not None]
-        if len({spot.stage for spot in found}) == 1 or not items:
+        items = [point.item for point in found if point.item is not None]
+        if len({point.stage for point in found}) == 1 or not items:
             return found
-        if named := [spot for spot in found if spot.item == row.get("item")]:
+        if named := [point for point in found if point.item == row.get("item")]:
             return named
         if row.get("item") is None:
             return found
@@ -231,7 +239,7 @@ class Form:
                 raise self.mistake(f"'{stage}' is for the role '{who}', which nobody has. {hint}")
         return np.flatnonzero([role in wanted or i in wanted for i, role in enumerate(self.roles)])
 
-    def _spots(self) -> Iterator[Spot]:
+    def _points(self) -> Iterator[DecisionPoint]:
         roles: set[str | None] = set()
         for stage in self.moving:
             alike: dict[tuple[str | None, str | None], list[int]] = {}
@@ -242,7 +250,7 @@ class Form:
             for (role, _), slots in alike.items():
                 again = stage.aimed or (role in roles and not self.game.short)
                 item = stage.move.item or (stage.name if again else None)
-                yield Spot(stage, np.array(slots), role, item)
+                yield DecisionPoint(stage, np.array(slots), role, item)
             roles.update(role for role, _ in alike)
 
 
@@ -273,10 +281,18 @@ class Rounds(Mapping[str, Floats]):
 
     def by_player(self, stage: Stage) -> Floats:
         if len(stage.players) == self.form.players:
-            return self.slots[:, stage.columns].copy()
+            return self.slots[:, stage.columns].copy("K")
         values = np.full((len(self.slots), self.form.players), np.nan)
         values[:, stage.players] = self.slots[:, stage.columns]
         return values
+
+    def choices(self) -> Floats:
+        """In the short form: each player's one move, as (groups, players)."""
+        first, *later = self.form.moving
+        choices = self.by_player(first)
+        for stage in later:
+            choices = np.where(np.isnan(choices), self.by_player(stage), choices)
+        return choices
 
     def _stage(self, name: object) -> Stage:
         form = self.form

@@ -14,7 +14,7 @@ from likeus.domains.games.rules.stages import Chance
 
 
 @dataclass(frozen=True)
-class Asked:
+class DueMoves:
     """The moves that are due in the pools which stand at one turn."""
 
     stage: Stage
@@ -65,7 +65,7 @@ class Machine:
         self._open(state, np.arange(len(keys)))
         return state
 
-    def asked(self, state: State, pools: Ints | None = None) -> Iterator[Asked]:
+    def asked(self, state: State, pools: Ints | None = None) -> Iterator[DueMoves]:
         if pools is None:
             pools = np.flatnonzero(state["episode"] <= self.game.episodes)
         for turn, members in groups_of(state["move"][pools]):
@@ -74,7 +74,7 @@ class Machine:
             due = np.zeros((len(rounds), len(slots)), dtype=np.bool_)
             if whole.any():
                 due[whole] = self.form.due(rounds[whole], stage)[:, slots]
-            yield Asked(stage, slots, pools[members], rounds, due)
+            yield DueMoves(stage, slots, pools[members], rounds, due)
 
     def advance(self, state: State, seats: Ints, values: Floats) -> Ended:
         """Record the seats' moves, NaN for a missing one, and go on to the next that are due."""

@@ -4,14 +4,11 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from likeus.core.errors import InputError
 from likeus.core.options import Options
+from likeus.domains.games.rules.declaration import Declaration, mistake
 from likeus.domains.games.rules.stages import Chance, Move, Stages
-
-if TYPE_CHECKING:
-    from likeus.domains.games.rules.game import Game
 
 MOST_PLAYERS, MOST_STAGES, MOST_SLOTS = 100, 64, 2_000
 STAGE_IS_GONE = (
@@ -28,12 +25,8 @@ _RESERVED = ("payoff", "role", "target")
 _PACKAGE = Path(__file__).parents[3]
 
 
-def mistake(game: "Game", what: str) -> InputError:
-    return InputError(f"In the game '{game.label}', {what}")
-
-
 @contextmanager
-def naming_failures(game: "Game") -> Iterator[None]:
+def naming_failures(game: Declaration) -> Iterator[None]:
     """An exception in a game's own code becomes one message, with the line that raised it."""
     try:
         yield
@@ -48,7 +41,7 @@ def naming_failures(game: "Game") -> Iterator[None]:
         raise mistake(game, f"{frame.name} failed at `{frame.line}` with {cause}") from error
 
 
-def check_class(game: "Game") -> None:
+def check_class(game: Declaration) -> None:
     for method, advice in _GONE.items():
         if callable(getattr(type(game), method, None)):
             raise mistake(game, advice)
@@ -60,7 +53,7 @@ def check_class(game: "Game") -> None:
         raise mistake(game, '`roles` must list a name for each player, as in ("buyer", "seller").')
 
 
-def check_declaration(game: "Game", declared: Stages) -> None:
+def check_declaration(game: Declaration, declared: Stages) -> None:
     if not (
         isinstance(declared, list | tuple)
         and all(isinstance(rule, Move | Chance) for rule in declared)

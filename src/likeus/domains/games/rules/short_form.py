@@ -2,19 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from likeus.core.arrays import Floats, Ints
 from likeus.core.options import Options
 from likeus.core.seeding import generator
+from likeus.domains.games.rules.declaration import Declaration, mistake
 from likeus.domains.games.rules.form import Form, Rounds
-from likeus.domains.games.rules.mistakes import MOST_STAGES, mistake
+from likeus.domains.games.rules.mistakes import MOST_STAGES
 from likeus.domains.games.rules.stages import Move, Play
-
-if TYPE_CHECKING:
-    from likeus.domains.games.rules.game import Game
 
 TRIALS = 256
 
@@ -23,7 +21,7 @@ TRIALS = 256
 class _ByRow:
     """A game's `options(row)`, as the function that a `Move` takes."""
 
-    game: "Game"
+    game: Declaration
     arguments: tuple[str, ...]
 
     def __call__(self, role: str | None, **seen: Any) -> Options:
@@ -34,16 +32,6 @@ class _ByRow:
                 self.game, "options must return Options.of([...]) or Options.span(low, high)."
             )
         return options
-
-
-def choices_in(play: Play) -> Floats:
-    """Each player's one move, as (groups, players)."""
-    assert isinstance(play, Rounds)
-    first, *later = play.form.moving
-    choices = play.by_player(first)
-    for stage in later:
-        choices = np.where(np.isnan(choices), play.by_player(stage), choices)
-    return choices
 
 
 def play_of(form: Form, choices: Floats) -> Rounds:
@@ -60,11 +48,11 @@ def slots_of(form: Form, choices: Floats, turns_done: Ints) -> Floats:
     return slots
 
 
-def at_once(game: "Game") -> list[Move]:
+def at_once(game: Declaration) -> list[Move]:
     return [Move("choice", _ByRow(game, ("role",)))]
 
 
-def in_turns(game: "Game") -> list[Move]:
+def in_turns(game: Declaration) -> list[Move]:
     """Random play shows who can move when."""
     random, stages = generator("short form"), list[Move]()
     choices = np.full((TRIALS, len(game.roles)), np.nan)
@@ -95,6 +83,6 @@ def _at(turn: int, method: Callable[[Ints, Floats], Any]) -> Callable[[Play], An
         assert isinstance(play, Rounds)
         before = play.slots.copy()
         before[:, play.form.stages[turn].first :] = np.nan
-        return method(np.full(len(before), turn), choices_in(play.form.play(before)))
+        return method(np.full(len(before), turn), play.form.play(before).choices())
 
     return call

@@ -10,8 +10,7 @@ from likeus.core.arrays import Bools, Floats, Ints
 from likeus.core.errors import nearest
 from likeus.core.options import Options, label_of
 from likeus.core.seeding import keyed
-from likeus.domains.games.rules.form import NOBODY, Form, Rounds, Spot, Stage
-from likeus.domains.games.rules.short_form import choices_in
+from likeus.domains.games.rules.form import NOBODY, DecisionPoint, Form, Rounds, Stage
 from likeus.domains.games.rules.stages import Chance, Labels, Told
 
 Shown = Floats | Labels
@@ -31,14 +30,16 @@ def seen(form: Form, rounds: Floats, stage: Stage, slots: Ints) -> dict[str, Sho
     return _for_players(form, told, len(rounds), players, targets)
 
 
-def offered(form: Form, rounds: Floats, spot: Spot, due: Bools) -> tuple[list[Options], Ints]:
-    """The distinct options of a spot's slots where they are due, and which each slot has."""
-    stage, which = spot.stage, np.zeros(due.shape, dtype=np.int64)
+def offered(
+    form: Form, rounds: Floats, point: DecisionPoint, due: Bools
+) -> tuple[list[Options], Ints]:
+    """The distinct options of a point's slots where they are due, and which each slot has."""
+    stage, which = point.stage, np.zeros(due.shape, dtype=np.int64)
     if not stage.cues:
-        return [stage.options(spot.role, {})], which
+        return [stage.options(point.role, {})], which
     if not (reached := due.any(axis=1)).any():
         return [], which
-    shown = seen(form, rounds[reached], stage, spot.slots)
+    shown = seen(form, rounds[reached], stage, point.slots)
     if unseen := [name for name in stage.cues if name not in shown]:
         raise form.mistake(
             f"the options of '{stage.name}' take '{unseen[0]}', which its mover does not see. "
@@ -48,13 +49,13 @@ def offered(form: Form, rounds: Floats, spot: Spot, due: Bools) -> tuple[list[Op
     firsts, which[due] = distinct(np.column_stack([numbers_of(cue) for cue in cues]))
     listed = zip(*(column("", picked(cue, firsts)).to_list() for cue in cues), strict=True)
     return [
-        stage.options(spot.role, dict(zip(stage.cues, row, strict=True))) for row in listed
+        stage.options(point.role, dict(zip(stage.cues, row, strict=True))) for row in listed
     ], which
 
 
 def learned(form: Form, rounds: Floats, players: Ints) -> dict[str, Shown]:
     """What players are told besides their payoffs."""
-    told = form.game.disclose(form.game.handed(form.play(rounds)))
+    told = form.game.disclose(form.handed(rounds))
     return _for_players(form, told, len(rounds), players, np.full(len(players), NOBODY))
 
 
@@ -70,7 +71,7 @@ def moves_of_others(play: Rounds) -> Told:
         return told
     if plain and not moves[0].aimed:
         if form.players > 2:
-            values = choices_in(play) if form.game.short else play.by_player(moves[0])
+            values = play.choices() if form.game.short else play.by_player(moves[0])
             return told | {"others_mean": _mean_of_others(values)}
         return told | {"other_choice": _spelled(play, moves, [1, 0])}
     for stage in moves:
@@ -160,13 +161,13 @@ def _spelled(play: Rounds, stages: list[Stage], whose: Any) -> Shown:
     form, labels = play.form, dict[str, int]()
     values = np.full((len(play.slots), form.players), np.nan)
     numbers = np.ones(values.shape, dtype=np.bool_)
-    for spot in (spot for spot in form.spots if spot.stage in stages):
-        moves = play.slots[:, spot.stage.first + spot.slots]
-        players = spot.stage.players[spot.slots]
+    for point in (point for point in form.points if point.stage in stages):
+        moves = play.slots[:, point.stage.first + point.slots]
+        players = point.stage.players[point.slots]
         made = ~np.isnan(moves)
-        sets, which = offered(form, play.slots, spot, made)
-        if len(sets) == 1 and len(form.spots) == 1 and not sets[0].numeric:
-            return Labels(play.by_player(spot.stage)[:, whose], sets[0])
+        sets, which = offered(form, play.slots, point, made)
+        if len(sets) == 1 and len(form.points) == 1 and not sets[0].numeric:
+            return Labels(play.by_player(point.stage)[:, whose], sets[0])
         for code, options in enumerate(sets):
             if not options.numeric:
                 places = np.array([labels.setdefault(text, len(labels)) for text in options.labels])

@@ -8,7 +8,7 @@ from likeus.core.options import labels_of
 from likeus.core.task import State
 from likeus.domains.games.rules import showing
 from likeus.domains.games.rules.form import Form
-from likeus.domains.games.rules.machine import Asked, Ended, Machine
+from likeus.domains.games.rules.machine import DueMoves, Ended, Machine
 from likeus.domains.games.rules.stages import Labels
 
 
@@ -55,7 +55,7 @@ def outcome_rows(form: Form, ended: Ended) -> pl.DataFrame:
     return pl.DataFrame([*columns, seats])
 
 
-def _rows(form: Form, state: State, seating: Ints, asked: Asked) -> pl.DataFrame:
+def _rows(form: Form, state: State, seating: Ints, asked: DueMoves) -> pl.DataFrame:
     game, stage = form.game, asked.stage
     rounds, places = np.nonzero(asked.due)
     among, groups = np.divmod(rounds, seating.shape[1])
@@ -68,7 +68,7 @@ def _rows(form: Form, state: State, seating: Ints, asked: Asked) -> pl.DataFrame
         pl.Series("round", state["round"][pools]),
         pl.Series("role", form.roles, dtype=pl.String)[stage.players[slots]],
     ]
-    items = {s: spot.item for spot in form.spots if spot.stage is stage for s in spot.slots}
+    items = {s: point.item for point in form.points if point.stage is stage for s in point.slots}
     if any(items.values()):
         rows.append(pl.Series("item", [items[s] for s in sorted(items)], dtype=pl.String)[slots])
     elif form.listed and len(form.moving) == 1:

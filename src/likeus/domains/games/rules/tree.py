@@ -13,7 +13,7 @@ from likeus.core.options import Options
 from likeus.domains.games.rules.cells import Names, decoded
 from likeus.domains.games.rules.game import Game
 from likeus.domains.games.rules.stages import Chance, Labels, Move, Play, Stages, Told, places_of
-from likeus.domains.games.rules.tree_nodes import Node, Nodes, read_nodes
+from likeus.domains.games.rules.tree_nodes import TreeNode, TreeNodes, read_nodes
 from likeus.domains.games.rules.wording import either
 
 _ENTRY = {
@@ -108,7 +108,7 @@ class Tree(Game):
 class _Walk:
     """The tree in arrays, with a row for each node."""
 
-    def __init__(self, tree: Nodes, names: list[str]) -> None:
+    def __init__(self, tree: TreeNodes, names: list[str]) -> None:
         self.nodes, self.turns, self.names = tree.nodes, tree.turns, names
         moving = {node.player for node in self.nodes}
         self.movers = tuple(name for name in names if name in moving)
@@ -148,11 +148,11 @@ def _name(turn: int) -> str:
     return f"turn-{turn + 1}"
 
 
-def _step(node: Node, place: int) -> str:
+def _step(node: TreeNode, place: int) -> str:
     return f"{node.player or 'chance'} chose {node.moves[place]}"
 
 
-def _condition(ending: Node) -> str:
+def _condition(ending: TreeNode) -> str:
     steps = (
         f"{node.player or 'chance'} chooses {node.moves[place]}"
         + (f" ({100 * node.odds[place]:.4g}%)" if node.odds else "")
@@ -161,7 +161,7 @@ def _condition(ending: Node) -> str:
     return either(list(steps), "and")
 
 
-def _known(nodes: list[Node]) -> str:
+def _known(nodes: list[TreeNode]) -> str:
     """What all paths to an information set share, or each path if that would say too little."""
     paths = [[_step(*step) for step in node.path] for node in nodes]
     if len({len(path) for path in paths}) == 1:

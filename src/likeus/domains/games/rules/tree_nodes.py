@@ -27,9 +27,9 @@ class _Written(Settings):
 
 
 @dataclass(eq=False)
-class Node:
+class TreeNode:
     name: str
-    path: tuple[tuple["Node", int], ...]
+    path: tuple[tuple["TreeNode", int], ...]
     """The nodes that lead here, each with the place of the move made there."""
     player: str | None = None
     moves: tuple[str, ...] = ()
@@ -41,26 +41,26 @@ class Node:
 
 
 @dataclass(frozen=True)
-class Nodes:
-    nodes: list[Node]
+class TreeNodes:
+    nodes: list[TreeNode]
     """The root is first, and endings are among them."""
     turns: list[list[int]]
     """In the order of play: each information set, and the chance nodes that can share one draw."""
 
 
 @lru_cache(maxsize=64)
-def read_nodes(text: str, player_names: str) -> Nodes:
+def read_nodes(text: str, player_names: str) -> TreeNodes:
     given, players = json.loads(text), json.loads(player_names)
     written = {name: _Written.parse(node, f"the node '{name}'") for name, node in given.items()}
     if sum(len(node.moves) - 1 for node in written.values()) >= MOST_ENDINGS:
         raise InputError(f"the tree has more than {MOST_ENDINGS:,} endings, which is the limit.")
-    nodes, reached = [Node(next(iter(written)), ())], {next(iter(written))}
+    nodes, reached = [TreeNode(next(iter(written)), ())], {next(iter(written))}
     for node in nodes:
         if node.payoffs:
             continue
         _fill(node, written[node.name], players)
         for place, target in enumerate(written[node.name].moves.values()):
-            child = Node(target if isinstance(target, str) else "", (*node.path, (node, place)))
+            child = TreeNode(target if isinstance(target, str) else "", (*node.path, (node, place)))
             where = f"the move '{node.moves[place]}' of '{node.name}'"
             if not isinstance(target, str):
                 child.payoffs = _payoffs(target, players, where)
@@ -75,10 +75,10 @@ def read_nodes(text: str, player_names: str) -> Nodes:
         raise InputError(f"no move leads to '{stray[0]}'. Play starts at the first node listed.")
     if any(node.payoffs and not any(above.player for above, _ in node.path) for node in nodes):
         raise InputError(NO_MOVE)
-    return Nodes(nodes, _turns(nodes))
+    return TreeNodes(nodes, _turns(nodes))
 
 
-def _fill(node: Node, written: _Written, players: list[str]) -> None:
+def _fill(node: TreeNode, written: _Written, players: list[str]) -> None:
     where = f"the node '{node.name}'"
     if len(node.path) >= MOST_STAGES:
         raise InputError(f"the tree is more than {MOST_STAGES} moves deep, which is the limit.")
@@ -118,8 +118,8 @@ def _payoffs(given: object, players: list[str], where: str) -> tuple[float, ...]
     return payoffs
 
 
-def _turns(nodes: list[Node]) -> list[list[int]]:
-    def key(node: Node) -> tuple[bool, str]:
+def _turns(nodes: list[TreeNode]) -> list[list[int]]:
+    def key(node: TreeNode) -> tuple[bool, str]:
         return (True, node.information) if node.player else (False, node.name)
 
     sets: dict[tuple[bool, str], list[int]] = {}

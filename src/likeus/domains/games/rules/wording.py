@@ -3,14 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from string import Formatter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from likeus.core.options import label_of, number_in
 from likeus.core.task import Row
-
-if TYPE_CHECKING:
-    from likeus.domains.games.rules.form import Spot
-    from likeus.domains.games.rules.game import Game
+from likeus.domains.games.rules.declaration import Declaration
+from likeus.domains.games.rules.form import DecisionPoint
 
 _PHRASES = {
     "own_": "Your {}",
@@ -45,17 +43,17 @@ def question(asked: str, row: Row, shown: Iterable[str]) -> str:
     return " ".join([*facts, _filled(asked, row)])
 
 
-def recap(game: "Game", row: Row, spot: "Spot", shown: Iterable[str]) -> str:
+def recap(game: Declaration, row: Row, point: DecisionPoint, shown: Iterable[str]) -> str:
     def sentence(column: str) -> str:
         if column in game.news:
             return game.news[column].format(_Value(row[column]))
         return _fact(column.partition("_")[2], row[column])
 
-    if spot.stage.move.recap is not None:
-        move = [_filled(spot.stage.move.recap, row, choice=label_of(row["choice"]))]
+    if point.stage.move.recap is not None:
+        move = [_filled(point.stage.move.recap, row, choice=label_of(row["choice"]))]
     else:
         seen = [column for name in shown if row.get(column := f"seen_{name}") is not None]
-        which = f" ({spot.item})" if spot.item else ""
+        which = f" ({point.item})" if point.item else ""
         move = [*map(sentence, seen), f"You chose {label_of(row['choice'])}{which}."]
     told = [column for column in row if column.startswith("outcome_") and row[column] is not None]
     told.sort(key=lambda name: (_ORDER.get(name, 0), name))
@@ -67,14 +65,14 @@ def either(labels: Sequence[str], word: str = "or") -> str:
     return f" {word} ".join(filter(None, [", ".join(labels[:-1]), labels[-1]]))
 
 
-def when(game: "Game", row: Row) -> str:
+def when(game: Declaration, row: Row) -> str:
     if game.rounds == 1 and not game.continuation and row.get("episode") is None:
         return ""
     episode = "" if row.get("episode") is None else f"Game {row['episode']}, "
     return f"{episode}round {row.get('round') or 1}. ".capitalize()
 
 
-def repetition(game: "Game") -> str:
+def repetition(game: Declaration) -> str:
     if game.rounds == 1 and not game.continuation:
         return "The game has one round."
     length = f"The game has {game.rounds} rounds."

@@ -1,4 +1,4 @@
-"""People's choices at the nodes of their games, and how well candidates explain them."""
+"""People's choices at the information sets of their games, and how well candidates explain them."""
 
 from collections.abc import Callable
 
@@ -9,8 +9,8 @@ from likeus.core.decisions import Decisions
 from likeus.core.seeding import keyed
 from likeus.core.traits import LEAST_SEPARATION
 from likeus.domains.games.minds.lookahead import Lookahead
-from likeus.domains.games.minds.placing import Nodes
-from likeus.domains.games.minds.views import Node
+from likeus.domains.games.minds.placing import InfoSetIndex
+from likeus.domains.games.minds.views import InfoSet
 
 LAPSE = 0.02
 """The least chance of a random answer, so that one slip rules nothing out."""
@@ -27,15 +27,15 @@ class Choices:
     def __init__(self, decisions: Decisions) -> None:
         order = decisions.order[decisions.answers[decisions.order] >= 0]
         self.rows, self.who = decisions.rows[order], decisions.who[order]
-        self.answers, nodes = decisions.answers[order], Nodes(decisions.rulebook)
-        self.placed = nodes.place(self.rows, decisions.option_set[order], decisions.option_sets)
-        self.nodes = nodes.listed
+        self.answers, infosets = decisions.answers[order], InfoSetIndex(decisions.rulebook)
+        self.placed = infosets.place(self.rows, decisions.option_set[order], decisions.option_sets)
+        self.infosets = infosets.listed
 
-    def at(self, suits: Callable[[Lookahead, Node], bool], among: Bools | bool = True) -> Ints:
-        """The rows whose nodes suit a model."""
-        rows = np.flatnonzero(among & (self.placed.node >= 0))
-        numbers, which = np.unique(self.placed.node[rows], return_inverse=True)
-        return rows[np.array([suits(*self.nodes[n]) for n in numbers], dtype=np.bool_)[which]]
+    def at(self, suits: Callable[[Lookahead, InfoSet], bool], among: Bools | bool = True) -> Ints:
+        """The rows whose infosets suit a model."""
+        rows = np.flatnonzero(among & (self.placed.infoset >= 0))
+        numbers, which = np.unique(self.placed.infoset[rows], return_inverse=True)
+        return rows[np.array([suits(*self.infosets[n]) for n in numbers], dtype=np.bool_)[which]]
 
     def weigh(
         self, rows: Ints, situation: Ints, model: Model, careful: Bools
@@ -70,13 +70,13 @@ def best_options(utility: Floats) -> Floats:
     return np.asarray(best / best.sum(axis=-1, keepdims=True))
 
 
-def on_scale(node: Node) -> bool:
-    return node.options.numeric and len(node.options) > 2
+def on_scale(infoset: InfoSet) -> bool:
+    return infoset.options.numeric and len(infoset.options) > 2
 
 
-def near(best: Floats, node: Node, misses: Floats) -> Floats:
+def near(best: Floats, infoset: InfoSet, misses: Floats) -> Floats:
     """Weights that fall with the distance from the best options, with a new axis for `misses`."""
-    places = node.options.positions
+    places = infoset.options.positions
     low = np.where(best > 0, places, np.inf).min(axis=-1, keepdims=True)
     high = np.where(best > 0, places, -np.inf).max(axis=-1, keepdims=True)
     gaps = np.abs(places - places.clip(low, high))

@@ -11,9 +11,10 @@ from likeus.core.arrays import Floats, Ints, groups_of
 from likeus.core.errors import warn
 from likeus.core.traits import Evidence, Trait, separation
 from likeus.domains.games.minds.beliefs import REPLYING
-from likeus.domains.games.minds.lookahead import LANES, RANDOM, Lookahead
+from likeus.domains.games.minds.infosets import CASES
+from likeus.domains.games.minds.lookahead import RANDOM, Lookahead
 from likeus.domains.games.minds.moment import Moment
-from likeus.domains.games.minds.views import Node, number_for, numbers_for
+from likeus.domains.games.minds.views import InfoSet, number_for, numbers_for
 from likeus.domains.games.rules import showing
 from likeus.domains.games.rules.stages import places_of
 from likeus.domains.games.traits.choices import LAPSE, Choices, lapsing
@@ -43,7 +44,7 @@ EXPECTED = np.r_[0.2:0.95:0.1, 0.5, 1, 1, 1, 1]
 
 
 def cooperation(choices: Choices) -> Evidence | None:
-    rows = choices.at(lambda look, node: _giving(look, node) is not None)
+    rows = choices.at(lambda look, infoset: _giving(look, infoset) is not None)
     if not len(rows):
         return None
     others, seen_first = _others(choices, rows)
@@ -55,14 +56,14 @@ def cooperation(choices: Choices) -> Evidence | None:
             )
         return None
     # In repeated play few people meet enough generosity to show a hump.
-    sizes = (len(choices.nodes[n][1].options) for n in np.unique(choices.placed.node[rows]))
+    sizes = (len(choices.infosets[n][1].options) for n in np.unique(choices.placed.infoset[rows]))
     humps = seen_first and max(sizes) > 2
     schedules = np.array([each for each in SCHEDULES if humps or each[0] != HUMP])
     step = np.nan_to_num(np.round(others.clip(0, 1) * STEPS), nan=STEPS + 1).astype(np.int64)
 
     def model(code: int) -> tuple[Floats, Floats]:
         number, at = divmod(code, STEPS + 2)
-        giving = _giving(*choices.nodes[number])
+        giving = _giving(*choices.infosets[number])
         assert giving is not None
         if at > STEPS:
             return np.mean([_chances(schedules, giving, x) for x in EXPECTED], axis=0), np.zeros(1)
@@ -72,7 +73,7 @@ def cooperation(choices: Choices) -> Evidence | None:
         apart = separation(np.array([nothing, everything]), alike).max(keepdims=True)
         return _chances(schedules, giving, at / STEPS), apart
 
-    situation = choices.placed.node[rows] * (STEPS + 2) + step
+    situation = choices.placed.infoset[rows] * (STEPS + 2) + step
     who, pattern, logs, shown = choices.weigh(rows, situation, model, np.ones(1, dtype=np.bool_))
     kind, low, _, high, _ = schedules.repeat(len(LAPSES), axis=0).T
     type_of, slope = kind.astype(np.int64), (high - low).round(2)
@@ -98,58 +99,64 @@ def _chances(schedules: Floats, giving: Floats, others: float) -> Floats:
     return lapsing(each, np.array(LAPSES)[:, None]).reshape(-1, len(giving))
 
 
-def _giving(look: Lookahead, node: Node) -> Floats | None:
-    """How cooperative each option is, from 0 to 1, if the node is a dilemma among equals."""
+def _giving(look: Lookahead, infoset: InfoSet) -> Floats | None:
+    """How cooperative each option is, from 0 to 1, if the infoset is a dilemma among equals."""
 
     def work_out() -> Floats | None:
-        options, spot = node.options, node.spot
-        if spot.stage.aimed or look.form.players == 1 or not (options.ordered or len(options) == 2):
+        options, point = infoset.options, infoset.point
+        if (
+            point.stage.aimed
+            or look.form.players == 1
+            or not (options.ordered or len(options) == 2)
+        ):
             return None
-        if len(spot.stage.players) == 1 and not len(_led_by(look, node)):
+        if len(point.stage.players) == 1 and not len(_led_by(look, infoset)):
             return None
-        seen = look.lanes(node, RANDOM)[0]
+        seen = look.cases(infoset, RANDOM)[0]
         own, other = (x.reshape(len(seen.grid), -1) for x in (seen.own, seen.other))
         way = 1 if other[-1].mean() > other[0].mean() else -1
         cost, gain = -way * (own[-1] - own[0]), way * (other[-1] - other[0])
         if (cost < -1e-9).any() or cost.mean() <= 0 or (gain <= 0).any():
             return None
         efficient = gain.mean() * (look.form.players - 1) > cost.mean()
-        if not (efficient or Moment(look, node).dilemma):
+        if not (efficient or Moment(look, infoset).dilemma):
             return None
         return np.asarray(options.positions if way > 0 else 1 - options.positions)
 
-    return look.keep(("giving", node), work_out)
+    return look.cached(("giving", infoset), work_out)
 
 
-def _led_by(look: Lookahead, node: Node) -> Ints:
+def _led_by(look: Lookahead, infoset: InfoSet) -> Ints:
     """The slots of earlier moves that others made among the same options, if they can be seen."""
-    spots = (
-        spot
-        for spot in look.form.spots
-        if spot.stage.index < node.spot.stage.index and spot.player != node.spot.player
-        if not spot.stage.aimed
-        and len(look.landmarks(node.spot)) > 1
-        and look.landmarks(spot)[0].options.labels == node.options.labels
+    points = (
+        point
+        for point in look.form.points
+        if point.stage.index < infoset.point.stage.index and point.player != infoset.point.player
+        if not point.stage.aimed
+        and len(look.infosets.representatives(infoset.point)) > 1
+        and look.infosets.representatives(point)[0].options.labels == infoset.options.labels
     )
-    return np.array([spot.stage.first + slot for spot in spots for slot in spot.slots], np.int64)
+    return np.array(
+        [point.stage.first + slot for point in points for slot in point.slots], np.int64
+    )
 
 
 def _others(choices: Choices, rows: Ints) -> tuple[Floats, bool]:
     """What the others give, for each row, and whether it was ever seen before choosing."""
-    table, number = choices.rows[rows], choices.placed.node[rows]
+    table, number = choices.rows[rows], choices.placed.infoset[rows]
     own, before, after = np.full((3, len(rows)), np.nan)
     told = np.zeros(len(rows), dtype=np.bool_)
     for code, alike in groups_of(number):
-        look, node = choices.nodes[code]
-        giving = _giving(look, node)
+        look, infoset = choices.infosets[code]
+        giving = _giving(look, infoset)
         assert giving is not None
         own[alike] = giving[choices.answers[rows[alike]]]
-        if len(slots := _led_by(look, node)):
-            pasts = look.pasts(node, look.anything, LANES)
-            given = giving[places_of(pasts.rounds[:, slots], node.options)].mean(axis=1)
-            before[alike] = np.average(given, weights=pasts.weights)
+        if len(slots := _led_by(look, infoset)):
+            paths = look.infosets.paths(infoset, CASES)
+            given = giving[places_of(paths.rounds[:, slots], infoset.options)].mean(axis=1)
+            before[alike] = np.average(given, weights=paths.weights)
             continue
-        for name, (base, per_unit, per_own) in _news_of_others(look, node, giving).items():
+        for name, (base, per_unit, per_own) in _news_of_others(look, infoset, giving).items():
             told[alike] = True
             for known, column in ((before, f"seen_{name}"), (after, f"outcome_{name}")):
                 found = base + per_unit * _numbers(table[alike], column) + per_own * own[alike]
@@ -167,14 +174,14 @@ def _others(choices: Choices, rows: Ints) -> tuple[Floats, bool]:
     return np.where(np.isnan(before), last["after"].to_numpy(), before), not np.isnan(before).all()
 
 
-def _news_of_others(look: Lookahead, node: Node, giving: Floats) -> dict[str, Floats]:
+def _news_of_others(look: Lookahead, infoset: InfoSet, giving: Floats) -> dict[str, Floats]:
     """The outcomes that tell what the others gave, each with the line that gives it."""
-    spot = node.spot
-    paid, rounds = look.lanes(node, REPLYING)
-    given = giving[places_of(rounds[:, spot.stage.columns], node.options)]
-    own = given[:, spot.slots[0]]
+    point = infoset.point
+    paid, rounds = look.cases(infoset, REPLYING)
+    given = giving[places_of(rounds[:, point.stage.columns], infoset.options)]
+    own = given[:, point.slots[0]]
     others = (given.sum(axis=1) - own) / max(given.shape[1] - 1, 1)
-    news = showing.learned(look.form, rounds, np.array([spot.player]))
+    news = showing.learned(look.form, rounds, np.array([point.player]))
     outcomes, lines = {name: numbers_for(shown)[:, 0] for name, shown in news.items()}, {}
     for name, told in (outcomes | {"payoff": paid.own}).items():
         if np.isnan(told).any() or not np.ptp(told):

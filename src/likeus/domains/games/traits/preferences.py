@@ -13,7 +13,7 @@ from likeus.core.arrays import Floats, Ints
 from likeus.core.traits import Evidence, Trait, separation
 from likeus.domains.games.minds.lookahead import RANDOM, Lookahead
 from likeus.domains.games.minds.prospects import Prospects
-from likeus.domains.games.minds.views import Node
+from likeus.domains.games.minds.views import InfoSet
 from likeus.domains.games.rules.stages import Chance
 from likeus.domains.games.traits.choices import Choices, best_options, lapsing, near, on_scale
 
@@ -71,7 +71,7 @@ Utility = Callable[[Prospects], Floats]
 
 def inequity(choices: Choices) -> Evidence | None:
     # With rounds to come, a choice may be meant to teach the partner.
-    players = np.array([look.form.players for look, _ in choices.nodes])[choices.placed.node]
+    players = np.array([look.form.players for look, _ in choices.infosets])[choices.placed.infoset]
     rows = choices.at(divides, (choices.placed.horizon == 0) | (players == 1))
     return _evidence(choices, rows, (ALPHA, BETA), _fehr_schmidt)
 
@@ -80,15 +80,15 @@ def risk(choices: Choices) -> Evidence | None:
     return _evidence(choices, choices.at(_gambles), (CRRA, LAMBDA), _prospect_value)
 
 
-def divides(look: Lookahead, node: Node) -> bool:
+def divides(look: Lookahead, infoset: InfoSet) -> bool:
     """Whether others are paid, and the best option is so whatever they do."""
-    if node.spot.stage.aimed or look.form.players + look.game.bystanders == 1:
+    if infoset.point.stage.aimed or look.form.players + look.game.bystanders == 1:
         return False
-    if look.needs_no_belief(node):
+    if look.infosets.needs_no_belief(infoset):
         return True
-    if node.spot.stage is not look.form.moving[-1]:
+    if infoset.point.stage is not look.form.moving[-1]:
         return False
-    seen = look.lanes(node, RANDOM)[0]
+    seen = look.cases(infoset, RANDOM)[0]
     for alpha, beta in ((0, 0), (0.5, 0.25), (4.5, 0), (0, 0.98), (4.5, 0.98)):
         cases = (seen.own - alpha * seen.behind - beta * seen.ahead).reshape(len(seen.grid), -1)
         if not (cases >= cases.max(axis=0) - 1e-9).all(axis=1).any():
@@ -96,13 +96,17 @@ def divides(look: Lookahead, node: Node) -> bool:
     return True
 
 
-def _gambles(look: Lookahead, node: Node) -> bool:
+def _gambles(look: Lookahead, infoset: InfoSet) -> bool:
     """Whether a lone player's last move is among known chances, paid at once, with some gain."""
     rules = (stage.rule for stage in look.form.stages)
     unknown = any(isinstance(rule, Chance) and not rule.known for rule in rules)
-    if unknown or look.form.players + look.game.bystanders > 1 or not look.decisive(node):
+    if (
+        unknown
+        or look.form.players + look.game.bystanders > 1
+        or not look.infosets.decisive(infoset)
+    ):
         return False
-    seen = look.prospects(node, RANDOM, RANDOM)
+    seen = look.prospects(infoset, RANDOM, RANDOM)
     return bool(seen.own.max() > 0 and not seen.delay.any())
 
 
@@ -132,20 +136,22 @@ def _evidence(
     first, second = scales
 
     def model(number: int) -> tuple[Floats, Floats]:
-        look, node = choices.nodes[number]
-        worth = utility(look.prospects(node, RANDOM, RANDOM))
+        look, infoset = choices.infosets[number]
+        worth = utility(look.prospects(infoset, RANDOM, RANDOM))
         best = best_options(worth[:, second.origin]), best_options(worth[first.origin])
         apart = [separation(b, b[s.origin]).max() for b, s in zip(best, scales, strict=True)]
-        if on_scale(node):
-            weights = near(best_options(worth), node, MISSES)
+        if on_scale(infoset):
+            weights = near(best_options(worth), infoset, MISSES)
         else:
             gaps = (worth - worth.max(axis=2, keepdims=True))[:, :, None] * PRECISIONS[:, None]
             weights = np.exp(np.maximum(gaps, -40))
-        return lapsing(weights).reshape(-1, len(node.options)), np.array(apart)
+        return lapsing(weights).reshape(-1, len(infoset.options)), np.array(apart)
 
     if not len(rows):
         return None
-    who, pattern, logs, shown = choices.weigh(rows, choices.placed.node[rows], model, MISSES < 0.05)
+    who, pattern, logs, shown = choices.weigh(
+        rows, choices.placed.infoset[rows], model, MISSES < 0.05
+    )
     grid = logs.reshape(len(logs), len(first.grid), len(second.grid), -1)
     grid[~shown[:, 0]] = grid[~shown[:, 0]][:, [first.origin]]
     grid[~shown[:, 1]] = grid[~shown[:, 1]][:, :, [second.origin]]

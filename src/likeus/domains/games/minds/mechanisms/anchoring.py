@@ -5,7 +5,7 @@ import numpy as np
 
 from likeus.core.arrays import Floats
 from likeus.domains.games.minds.moment import Moment
-from likeus.domains.games.minds.terms import Instinct, trait
+from likeus.domains.games.minds.terms import Bias, trait
 
 
 def _repeats(moment: Moment) -> Floats:
@@ -28,15 +28,13 @@ def _default(moment: Moment) -> Floats:
 
 
 TERMS = (
-    Instinct(
-        trait("anchoring", 0.2, 0.4, "free of anchors", "one to repeat a number seen"), _repeats
-    ),
+    Bias(trait("anchoring", 0.2, 0.4, "free of anchors", "one to repeat a number seen"), _repeats),
     # No data set here has private values, so this is set by hand, to make bids follow them.
-    Instinct(
+    Bias(
         trait("valuation", 0.6, 0.2, "loose about their own value", "tied to their own value"),
         _near_own_value,
     ),
-    Instinct(
+    Bias(
         trait("status_quo", 0.3, 0.6, "one to leave a default", "one to keep a default"), _default
     ),
 )

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from likeus.domains.games.minds.terms import Appeal, trait
+from likeus.domains.games.minds.terms import InitialUtility, trait
 
 TERMS = (
-    Appeal(
+    InitialUtility(
         trait("rivalry", 0.2, 0.2, "indifferent to coming first", "keen to come first"),
         lambda m: m.contest * m.expect(lambda p: (p.ahead > p.behind + 1e-9).astype(np.float64)),
     ),
-    Appeal(
+    InitialUtility(
         trait("ruthlessness", 0.2, 0.2, "gentle with rivals", "hard on rivals"),
         lambda m: m.contest * (m.ahead - m.other),
     ),

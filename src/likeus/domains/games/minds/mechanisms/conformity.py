@@ -7,7 +7,7 @@ import numpy as np
 
 from likeus.core.arrays import Floats
 from likeus.domains.games.minds.recall import Recall
-from likeus.domains.games.minds.terms import Feeling, Habit, trait
+from likeus.domains.games.minds.terms import HistoryBias, HistoryUtility, trait
 
 
 def _worn(recall: Recall) -> Floats:
@@ -16,25 +16,25 @@ def _worn(recall: Recall) -> Floats:
 
 
 TERMS = (
-    Habit(
+    HistoryBias(
         trait("conformity", 0.3, 0.8, "contrary", "one to follow the others"),
         lambda r: -r.standing_out * r.unlike * r.cooperative,
     ),
-    Habit(
+    HistoryBias(
         trait("imitation", 0.1, 0.6, "one to differ from rivals", "one to copy rivals"),
         lambda r: -r.standing_out * r.unlike * (1 - r.cooperative),
     ),
     # No laboratory data here has many rounds without punishment, so this is set by hand, to give
     # about the decay that Ledyard (1995) reports.
-    Habit(
+    HistoryBias(
         trait("wariness", 9, 4.5, "willing to give more than others", "loath to give more"),
         lambda r: -r.standing_out * (1 - r.exposed) * _worn(r) * np.maximum(r.lead, 0),
     ),
-    Habit(
+    HistoryBias(
         trait("shame", 0.5, 0.8, "unafraid to lag behind", "afraid to lag behind"),
         lambda r: r.standing_out * r.exposed * np.minimum(r.lead, 0),
     ),
-    Feeling(
+    HistoryUtility(
         trait("deterrence", 0.1, 0.3, "defiant under threat", "compliant under threat"),
         lambda r: r.exposed * r.experienced * r.other,
     ),

@@ -7,7 +7,7 @@ around them (Busemeyer and Townsend 1993).
 import numpy as np
 
 from likeus.domains.games.minds.moment import Moment
-from likeus.domains.games.minds.terms import Focus, Term, share, strength, trait
+from likeus.domains.games.minds.terms import Coefficient, Precision, share, strength, trait
 
 
 def _contrast(moment: Moment) -> float:
@@ -21,25 +21,25 @@ def _doubt(moment: Moment) -> float:
 
 
 TERMS = (
-    Term(strength("precision", 2, 1, "noisy", "consistent")),
-    Term(share("lapse", -3.5, 1.2, "attentive", "prone to random answers")),
-    Focus(
+    Coefficient(strength("precision", 2, 1, "noisy", "consistent")),
+    Coefficient(share("lapse", -3.5, 1.2, "attentive", "prone to random answers")),
+    Precision(
         trait("adaptation", 0.5, 0.25, "careless of small stakes", "as careful with small stakes"),
         lambda m: -_contrast(m),
     ),
-    Focus(
+    Precision(
         trait("perplexity", 0.2, 0.3, "clear-headed under risk", "muddled by risk"),
         lambda m: -_doubt(m),
     ),
-    Focus(
+    Precision(
         trait("thoroughness", 0.4, 0.3, "lost among many options", "thorough with many options"),
         lambda m: float(np.log(m.standing_out)),
     ),
-    Focus(
+    Precision(
         trait("proportion", 0.1, 0.2, "exact about large sums", "loose about large sums"),
         lambda m: -float(np.log(max(m.possible.top, 1))),
     ),
-    Focus(
+    Precision(
         trait("impulse", 1, 0.5, "calculating in sanctions", "impulsive in sanctions"),
         lambda m: -m.aimed,
     ),

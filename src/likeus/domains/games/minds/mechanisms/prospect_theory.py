@@ -9,13 +9,13 @@ import numpy as np
 from likeus.core.arrays import Floats
 from likeus.domains.games.minds.moment import Moment
 from likeus.domains.games.minds.prospects import Prospects
-from likeus.domains.games.minds.terms import Appeal, Instinct, Motive, strength, trait
+from likeus.domains.games.minds.terms import Bias, InitialUtility, OutcomeUtility, strength, trait
 
 CURVATURE, WEIGHTING, LOSSES = 0.88, 0.65, 2.25
 
 
 def _bent(amounts: Floats, top: float) -> Floats:
-    return np.asarray(top * (amounts / top) ** 0.7 - amounts)
+    return np.asarray(top * (amounts / top) ** 0.7 - amounts) if amounts.any() else amounts
 
 
 def _weighted(seen: Prospects, amounts: Floats) -> Floats:
@@ -67,34 +67,34 @@ def _sure(moment: Moment) -> Floats:
 
 
 TERMS = (
-    Motive(
+    OutcomeUtility(
         trait("satiation", 0.5, 0.7, "risk-seeking", "risk-averse"),
         lambda p: _bent(np.maximum(p.own, 0), p.top),
     ),
-    Motive(
+    OutcomeUtility(
         trait("numbness", 0.5, 0.7, "wary of large losses", "one to gamble to avoid a loss"),
         lambda p: -_bent(np.maximum(-p.own, 0), p.top),
     ),
-    Motive(
+    OutcomeUtility(
         strength("loss_aversion", -1.2, 1, "calm about losses", "loss-averse"),
         lambda p: np.minimum(p.own, 0),
     ),
-    Appeal(
+    InitialUtility(
         trait("hope", 0.5, 0.5, "true to the odds of a gain", "taken with long shots"),
         lambda m: _overweighted(m, 1),
     ),
-    Appeal(
+    InitialUtility(
         trait("dread", 0.5, 0.5, "true to the odds of a loss", "afraid of rare losses"),
         lambda m: -_overweighted(m, -1),
     ),
-    Appeal(
+    InitialUtility(
         trait("caution", 0, 0.3, "fond of a gamble", "shy of a gamble"),
         lambda m: -m.alone * _risk(m),
     ),
-    Appeal(
+    InitialUtility(
         trait("ambiguity_aversion", 0.1, 0.2, "easy with unknown odds", "shy of unknown odds"),
         lambda m: -m.ambiguous * _risk(m),
     ),
-    Instinct(trait("certainty", 0.2, 0.5, "cool to a sure thing", "drawn to a sure thing"), _sure),
-    Instinct(trait("gravity", 2, 1.5, "cool about large sums", "awed by large sums"), _gravity),
+    Bias(trait("certainty", 0.2, 0.5, "cool to a sure thing", "drawn to a sure thing"), _sure),
+    Bias(trait("gravity", 2, 1.5, "cool about large sums", "awed by large sums"), _gravity),
 )

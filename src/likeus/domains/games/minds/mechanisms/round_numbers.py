@@ -7,7 +7,7 @@ import numpy as np
 from likeus.core.arrays import Floats
 from likeus.core.options import Options
 from likeus.domains.games.minds.moment import Moment
-from likeus.domains.games.minds.terms import Instinct, trait
+from likeus.domains.games.minds.terms import Bias, trait
 
 ROUND, HALF_ROUND, NOTHING, ALL, MIDDLE, CENTRAL, BESIDE = range(7)
 
@@ -39,8 +39,8 @@ def _pull(moment: Moment, which: int) -> Floats:
     return np.asarray(pull)
 
 
-def _mark(which: int, name: str, mean: float, spread: float, low: str, high: str) -> Instinct:
-    return Instinct(trait(name, mean, spread, low, high), lambda m: _pull(m, which))
+def _mark(which: int, name: str, mean: float, spread: float, low: str, high: str) -> Bias:
+    return Bias(trait(name, mean, spread, low, high), lambda m: _pull(m, which))
 
 
 TERMS = (

@@ -7,7 +7,7 @@ import numpy as np
 
 from likeus.core.arrays import Floats
 from likeus.domains.games.minds.moment import Moment
-from likeus.domains.games.minds.terms import Instinct, trait
+from likeus.domains.games.minds.terms import Bias, trait
 
 
 def _effect(moment: Moment) -> Floats:
@@ -31,25 +31,25 @@ def _lead(moment: Moment) -> float:
 
 
 TERMS = (
-    Instinct(trait("severity", -2, 1.5, "loath to punish", "ready to punish"), _harm),
-    Instinct(trait("bounty", -1, 1.5, "loath to reward", "ready to reward"), _help),
-    Instinct(
+    Bias(trait("severity", -2, 1.5, "loath to punish", "ready to punish"), _harm),
+    Bias(trait("bounty", -1, 1.5, "loath to reward", "ready to reward"), _help),
+    Bias(
         trait("retribution", 2, 1.5, "lenient to free riders", "hard on free riders"),
         lambda m: max(_lead(m), 0) * (_harm(m) - _help(m)),
     ),
-    Instinct(
+    Bias(
         trait("spite", 0, 1, "kind to do-gooders", "hard on do-gooders"),
         lambda m: max(-_lead(m), 0) * (_harm(m) - _help(m)),
     ),
-    Instinct(
+    Bias(
         trait("desert", 0.5, 1, "blind to desert", "one to give people their due"),
         lambda m: m.kindness * (_help(m) - _harm(m)),
     ),
-    Instinct(
+    Bias(
         trait("restraint", 1, 1, "heavy-handed", "light-handed"),
         lambda m: -m.standing_out * np.sqrt(np.abs(_effect(m))),
     ),
-    Instinct(
+    Bias(
         trait("diffusion", 0.5, 0.5, "one to act in any crowd", "one to leave it to others"),
         lambda m: -np.log(max(m.others, 1)) * (_harm(m) + _help(m)),
     ),

@@ -8,7 +8,14 @@ import numpy as np
 from likeus.core.arrays import Floats
 from likeus.domains.games.minds.moment import Moment
 from likeus.domains.games.minds.prospects import best_of
-from likeus.domains.games.minds.terms import Appeal, Focus, Habit, Hunch, Instinct, trait
+from likeus.domains.games.minds.terms import (
+    Bias,
+    HistoryBias,
+    InitialBias,
+    InitialUtility,
+    Precision,
+    trait,
+)
 
 
 def _level(moment: Moment) -> Floats:
@@ -24,32 +31,32 @@ def _towards(mutual: Floats) -> Floats:
 
 
 TERMS = (
-    Appeal(
+    InitialUtility(
         trait("team_spirit", 0.2, 0.5, "a loner", "a team player"),
         lambda m: m.strategic * m.mutual,
     ),
-    Appeal(
+    InitialUtility(
         trait("efficiency", 0, 0.3, "heedless of the total", "keen on the total"),
         lambda m: m.strategic * m.joint,
     ),
-    Appeal(
+    InitialUtility(
         trait("symmetry", 0, 0.3, "cool to all doing alike", "one to ask what if all did so"),
         _level,
     ),
-    Hunch(
+    InitialBias(
         trait("solidarity", 0.2, 0.5, "cool to what suits all", "drawn to what suits all"),
         lambda m: (1 - m.alone - m.aimed - m.contest) * m.standing_out * best_of(m.mutual),
     ),
-    Instinct(
+    Bias(
         trait("duty", 0.5, 1, "a free rider", "one to do their part"),
         lambda m: m.dilemma * m.standing_out * _towards(m.mutual),
     ),
     # Talk raises cooperation (Sally 1995), once there is a round to talk about.
-    Habit(
+    HistoryBias(
         trait("sociability", 0.5, 0.7, "unmoved by talk", "won over by talk"),
         lambda r: r.talk * r.standing_out * r.experienced * _towards(r.mutual),
     ),
-    Focus(
+    Precision(
         trait("ambivalence", 0.5, 0.5, "decided in a dilemma", "torn in a dilemma"),
         lambda m: -m.dilemma,
     ),

@@ -11,7 +11,7 @@ from likeus.core.arrays import Floats
 from likeus.core.errors import InputError, note, warn
 from likeus.core.minds import MindModel
 from likeus.domains.games.minds.upgrade.fitting import Fit
-from likeus.domains.games.minds.upgrade.release import TABLE, Probes, table
+from likeus.domains.games.minds.upgrade.release import TABLE, ReleaseProbes, table
 from likeus.engine.workers import serial_sums
 from likeus.files import archive
 from likeus.files.cache import cache_folder
@@ -52,7 +52,7 @@ def convert(old: Mixture) -> dict[str, Any]:
     # A game of the user's own has no probes, and all the others are the best guide to it.
     games = games if 0 < len(games) == len(old.tasks) else list(table()["games"])
     fit, targets = Fit(Population().mixture(old.model), old.scores, old.weights), []
-    for probes in map(Probes.of, games):
+    for probes in map(ReleaseProbes.of, games):
         each = probes.chances(old.scores)
         posteriors = probes.posteriors(each[probes.answered_bins()], old.weights)
         fit.add(probes, each, posteriors)
@@ -75,7 +75,7 @@ def _checked(model: MindModel, saved: dict[str, Any]) -> Mixture:
     return Mixture(model, scores, weights, frozenset(map(str, saved.get("tasks", ()))))
 
 
-def _distances(new: Mixture, probes: Probes, old: Floats) -> dict[str, list[float]]:
+def _distances(new: Mixture, probes: ReleaseProbes, old: Floats) -> dict[str, list[float]]:
     """At first moves: in the usual variants, and in others that the fit did not see."""
     first = (probes.decisions.past.lengths == 0) & (probes.bins > 1)
     wanted, gaps = first & (probes.usual | probes.held_out), np.zeros(len(first))

@@ -12,12 +12,12 @@ import numpy as np
 
 from likeus.core.arrays import Bools, Floats, Ints, groups_of
 from likeus.core.seeding import generator
-from likeus.domains.games.minds.blocks import Block, blocks
-from likeus.domains.games.minds.choice import Weights, chances
+from likeus.domains.games.minds.blocks import CueBlock, blocks
+from likeus.domains.games.minds.choice import CueWeights, chances
 from likeus.domains.games.minds.cues import Singles
+from likeus.domains.games.minds.experience import RecordedExperience
 from likeus.domains.games.minds.model import GameMinds, shifted_by
-from likeus.domains.games.minds.reading import Reading
-from likeus.domains.games.minds.upgrade.release import Probes
+from likeus.domains.games.minds.upgrade.release import ReleaseProbes
 from likeus.domains.games.minds.upgrade.tape import Taped, backward
 from likeus.minds.mixture import MOST_SCORE, Mixture
 
@@ -39,10 +39,10 @@ WEIGHT_STEPS, WEIGHT_RATE, WEIGHT_HOMING = 150, 0.1, 0.004
 
 
 @dataclass(frozen=True, eq=False)
-class _Batch:
-    """Probes that share a move, options and bins. Arrays are by probe, bin and old mind."""
+class _ProbeBatch:
+    """ReleaseProbes that share a move, options and bins. Arrays are by probe, bin and old mind."""
 
-    block: Block
+    block: CueBlock
     context: Ints
     binning: Singles
     old: Singles
@@ -54,21 +54,21 @@ class _Batch:
 
 
 def _batches(
-    probes: Probes, old: Singles, posteriors: Singles, weights: Floats
-) -> Iterator[_Batch]:
+    probes: ReleaseProbes, old: Singles, posteriors: Singles, weights: Floats
+) -> Iterator[_ProbeBatch]:
     fitted = np.flatnonzero(~probes.held_out & (probes.bins > 1))
-    reading = Reading.of(probes.decisions.past.history)
-    contexts, context_of = reading.lived(fitted)
+    experience = RecordedExperience.of(probes.decisions.past.history)
+    contexts, context_of = experience.contexts_at(fitted)
     lengths = np.bincount(probes.decisions.who)[probes.decisions.who]
     worth = np.where(probes.usual, USUAL, 1) / np.sqrt(lengths)
     worth[probes.usual & (lengths == 1)] = max(USUAL, USUAL_FIRST_SHARE * worth.sum())
     worth /= worth[fitted].sum()
-    for block in blocks(reading, contexts, 10**9):
+    for block in blocks(experience, contexts, 10**9):
         inside = np.flatnonzero(np.isin(context_of, block.members))
         order = np.argsort(block.members)
         for count, alike in groups_of(probes.bins[fitted[inside]]):
             rows = fitted[inside[alike]]
-            yield _Batch(
+            yield _ProbeBatch(
                 block,
                 order[block.members[order].searchsorted(context_of[inside[alike]])],
                 probes.binning(rows[0]),
@@ -91,9 +91,9 @@ class Fit:
         self._centre = (start.weights @ start.scores).astype(np.float32)
         kin = start.scores[start.at_quantiles(self._random.random(len(scores)))]
         self._kin = (kin - self._centre).astype(np.float32)
-        self._batches: list[_Batch] = []
+        self._batches: list[_ProbeBatch] = []
 
-    def add(self, probes: Probes, old: Singles, posteriors: Singles) -> None:
+    def add(self, probes: ReleaseProbes, old: Singles, posteriors: Singles) -> None:
         self._batches += _batches(probes, old, posteriors, np.maximum(self._old.weights, 1e-12))
 
     def run(self) -> Mixture:
@@ -131,7 +131,7 @@ class Fit:
         gaps, worths = [], []
         for batch in (batch for batch in self._batches if batch.first.any()):
             minds = self._model.values(scores + shifts[batch.block.move]).astype(np.float32)
-            new = chances(np, batch.block, Weights.of(np, minds))[batch.context[batch.first]]
+            new = chances(np, batch.block, CueWeights.of(np, minds))[batch.context[batch.first]]
             target = (batch.old[batch.first] @ old).astype(np.float32)[:, :, None]
             gap = (batch.binning @ new - target).cumsum(axis=1)[:, :-1]
             gaps.append(gap.reshape(-1, len(old)))
@@ -149,9 +149,9 @@ class Fit:
             weights /= weights.sum()
         return weights
 
-    def _some_batches(self) -> list[tuple[_Batch, float]]:
+    def _some_batches(self) -> list[tuple[_ProbeBatch, float]]:
         """Each with the chance that it had, which is greater if it counts for much or is small."""
-        cost = np.array([batch.block.feelings[..., 0].size + 200 for batch in self._batches])
+        cost = np.array([batch.block.history_utility[..., 0].size + 200 for batch in self._batches])
         worth = np.array([batch.worth.sum() for batch in self._batches]) / np.sqrt(cost)
         chance = np.ones(len(worth))
         for _ in range(10 * (len(worth) > BATCHES_IN_A_STEP)):
@@ -184,12 +184,12 @@ class Fit:
         scores = self._scores(taped, some)[None] + taped["shifts"][:, None]
         scores = scores.reshape(-1, scores.shape[2])
         values, nudged = (self._model.values(scores.value + step) for step in (0, 0.01))
-        weights = Weights.of(np, Taped(values, (scores, lambda g: g * (nudged - values) / 0.01)))
+        weights = CueWeights.of(np, Taped(values, (scores, lambda g: g * (nudged - values) / 0.01)))
         # Each batch is taken back only as far as its move's weights, and the rest is done once.
         whole = [getattr(weights, field.name) for field in fields(weights)]
         parts = [[Taped(own) for own in np.split(part.value, len(moves))] for part in whole]
         for batch, chance in self._some_batches():
-            own = Weights(*(part[moves.index(batch.block.move)] for part in parts))
+            own = CueWeights(*(part[moves.index(batch.block.move)] for part in parts))
             new = chances(np, batch.block, own)[batch.context]
             backward([(new, _slope(batch, new.value, some) / chance)])
         backward([(part, _stacked(own)) for part, own in zip(whole, parts, strict=True)])
@@ -200,7 +200,7 @@ def _stacked(parts: list[Taped]) -> Singles:
     return np.concatenate([0 * p.value if p.gradient is None else p.gradient for p in parts])
 
 
-def _slope(batch: _Batch, new: Singles, some: Ints) -> Singles:
+def _slope(batch: _ProbeBatch, new: Singles, some: Ints) -> Singles:
     """Of each mind's cross-entropy, and of the Wasserstein distance between the populations."""
     old, pull, new = batch.old[:, :, some], batch.pull[:, :, some], batch.binning @ new
     pull = pull / pull.sum(axis=2, keepdims=True)

@@ -22,7 +22,7 @@ def table() -> dict[str, Any]:
 
 
 @dataclass(frozen=True, eq=False)
-class Probes:
+class ReleaseProbes:
     """Situations in one game, person by person and in order of time."""
 
     game: str
@@ -35,7 +35,7 @@ class Probes:
     """Each one's options are gathered into so many evenly spaced bins."""
 
     @classmethod
-    def of(cls, game: str) -> "Probes":
+    def of(cls, game: str) -> "ReleaseProbes":
         saved = table()["games"][game]
         decisions = Decisions.of(pl.DataFrame(saved["rows"]))
         return cls(game, decisions, saved["usual"], saved["held_out"], saved["bins"].astype(int))

@@ -1,0 +1,219 @@
+"""Which earlier rounds bear on a moment: from a table's history, or from play as it goes."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+import polars as pl
+from numba import njit
+
+from likeus.core.arrays import Bools, Floats, Ints, rows_at, spans
+from likeus.core.history import History
+from likeus.core.rulebook import Rulebook
+from likeus.core.situations import Situations
+from likeus.domains.games.minds.placing import NONE, InfoSetIndex, Placed, codes_of, kinds_of
+from likeus.domains.games.minds.views import number_for
+
+REMEMBERED = 8
+POINT, MEETING, TIME, OPENING, OBSERVATION = range(5)
+_ROUND = ["task", "condition", "episode", "round"]
+_MULTIPLIERS = np.random.default_rng(0).integers(2**62, size=REMEMBERED + 4) * 2 + 1
+
+
+@dataclass(frozen=True)
+class Contexts:
+    """All that a prediction depends on besides the mind. Alike rows share one."""
+
+    infoset: Ints
+    horizon: Floats
+    skipped: Floats
+    partners: Bools
+    observations: Ints
+    """Latest first, and -1 where there is none."""
+
+    @property
+    def node(self) -> Ints:
+        return self.infoset
+
+    def __len__(self) -> int:
+        return len(self.infoset)
+
+    def take(self, positions: Ints) -> "Contexts":
+        return Contexts(*(getattr(self, field.name)[positions] for field in fields(self)))
+
+
+class Experience:
+    """Observations: an information set, the answer given there, and what that round brought."""
+
+    def __init__(self, rulebook: Rulebook) -> None:
+        self.infosets = self.nodes = InfoSetIndex(rulebook)
+        self.observation_infosets = self.observation_answers = np.zeros(0, dtype=np.int64)
+        self._told: list[dict[str, object]] = []
+        self._numbers: dict[str, int] = {}
+
+    def told(self, name: str, observations: Ints) -> Floats:
+        """One outcome of some observations, as numbers."""
+        return np.array(
+            [number_for(self._told[observation].get(name)) for observation in observations.tolist()]
+        )
+
+    def _read(self, history: History) -> tuple[Ints, Placed, Ints]:
+        """The rows that are from games, where they stand, and the log that they leave."""
+        rows = np.flatnonzero(history.answers >= 0)
+        placed = self.infosets.place(
+            rows_at(history.rows, rows), history.option_set[rows], history.option_sets
+        )
+        if (placed.infoset == NONE).any():
+            rows, placed = rows[placed.infoset != NONE], placed.take(placed.infoset != NONE)
+        sources = rows
+        if (placed.time != NONE).any():
+            # What a round brought is told on the person's last row of it.
+            stamps = codes_of(history.rows, _ROUND) + history.who
+            ends = np.flatnonzero(np.diff(stamps, append=NONE))
+            sources = np.where(placed.time == NONE, rows, ends[ends.searchsorted(rows)])
+        observations, used = np.full(len(rows), NONE), np.flatnonzero(placed.point != NONE)
+        keys = pl.DataFrame(
+            {"infoset": placed.infoset[used], "answer": history.answers[rows[used]]}
+        )
+        told = history.rows.select(pl.col("^outcome_.*$"))
+        observations[used] = self._observe(
+            keys.hstack(rows_at(told, sources[used])) if told.width else keys
+        )
+        opening = (placed.round <= 1) | (placed.meeting == NONE)
+        log = np.column_stack([placed.point, placed.meeting, placed.time, opening, observations])
+        return rows, placed, log
+
+    def _observe(self, keys: pl.DataFrame) -> Ints:
+        kinds, kind_of_row = kinds_of(keys)
+        numbers, new = np.empty(kinds.height, dtype=np.int64), []
+        for kind, observation in enumerate(kinds.iter_rows(named=True)):
+            numbers[kind] = self._numbers.setdefault(repr(observation), len(self._told))
+            if numbers[kind] == len(self._told):
+                self._told.append(observation)
+                new.append(kind)
+        self.observation_infosets = np.append(
+            self.observation_infosets, kinds["infoset"].to_numpy()[new]
+        )
+        self.observation_answers = np.append(
+            self.observation_answers, kinds["answer"].to_numpy()[new]
+        )
+        return numbers[kind_of_row]
+
+    def _contexts(
+        self, asked: Placed, log: Ints, starts: Ints, stops: Ints
+    ) -> tuple[Contexts, Ints]:
+        """The distinct contexts of moments that follow a range of the log, and each one's."""
+        observations, partners = _recall(log, starts, stops, asked.point, asked.meeting, asked.time)
+        # Every round has the first move, so only there does a lack of observations show a gap.
+        first = np.array(
+            [infoset.point.stage is look.form.moving[0] for look, infoset in self.infosets.listed]
+        )
+        gap = first[asked.infoset] * (observations[:, 0] == NONE) * (asked.point != NONE)
+        skipped = gap * (1 - 1 / np.maximum(asked.round, 1))
+        horizon = asked.horizon * (asked.point != NONE)
+        every = Contexts(asked.infoset, horizon, skipped, partners, observations)
+        numbers = (asked.infoset, np.round(horizon * 2**20), np.round(skipped * 2**20), partners)
+        keys = observations @ _MULTIPLIERS[:REMEMBERED]
+        for values, multiplier in zip(numbers, _MULTIPLIERS[REMEMBERED:], strict=True):
+            keys += values.astype(np.int64) * multiplier
+        _, firsts, context_of_row = np.unique(keys, return_index=True, return_inverse=True)
+        return every.take(firsts), context_of_row
+
+    def place(self, situations: Situations) -> Placed:
+        same = np.zeros(len(situations), dtype=np.int64)
+        return self.infosets.place(situations.rows, same, [situations.options])
+
+
+class RecordedExperience(Experience):
+    """The game rows of a whole history."""
+
+    def __init__(self, history: History) -> None:
+        super().__init__(history.rulebook)
+        self.rows, self.placed, self._log = self._read(history)
+        self.who, self.answers = history.who[self.rows], history.answers[self.rows]
+
+    @classmethod
+    def of(cls, history: History) -> "RecordedExperience":
+        return history.derived(__name__, lambda: cls(history))
+
+    def before(self, places: Ints) -> Ints:
+        """How many of its rows come before each place in the history."""
+        return self.rows.searchsorted(places)
+
+    def contexts(self, asked: Placed, starts: Ints, stops: Ints) -> tuple[Contexts, Ints]:
+        return self._contexts(asked, self._log, starts, stops)
+
+    def contexts_at(self, rows: Ints) -> tuple[Contexts, Ints]:
+        """The contexts in which some of its own rows were answered."""
+        return self.contexts(self.placed.take(rows), self.who.searchsorted(self.who[rows]), rows)
+
+    lived = contexts_at
+
+
+class LiveExperience(Experience):
+    """People in play, who take in only what is new since they were last asked."""
+
+    def __init__(self, rulebook: Rulebook, people: int) -> None:
+        super().__init__(rulebook)
+        self._rows_read, self._lengths = np.zeros((2, people), dtype=np.int64)
+        self._logs = np.zeros((people, 0, 5), dtype=np.int64)
+
+    def contexts(self, situations: Situations, seats: Ints) -> tuple[Contexts, Ints]:
+        asked = self.place(situations)
+        # Aimed moves are many and take no account of the past, so it is not even gathered.
+        if (asked.point != NONE).any():
+            self._catch_up(situations, seats, asked)
+        starts = seats * self._logs.shape[1]
+        log = self._logs.reshape(-1, 5)
+        return self._contexts(asked, log, starts, starts + self._lengths[seats])
+
+    def _catch_up(self, situations: Situations, seats: Ints, asked: Placed) -> None:
+        past, history = situations.past, situations.past.history
+        starts, stops = past.start + self._rows_read[seats], past.stop
+        new, owners = spans(starts, stops), np.repeat(np.arange(len(seats)), stops - starts)
+        if (asked.time != NONE).any():
+            # The round in progress has yet to bring anything, so it is left for later.
+            now = codes_of(situations.rows, _ROUND) * (asked.time != NONE)
+            over = codes_of(rows_at(history.rows, new), _ROUND) != now[owners]
+            stops = starts.copy()
+            np.maximum.at(stops, owners[over], new[over] + 1)
+            new, owners = new[new < stops[owners]], owners[new < stops[owners]]
+        self._rows_read[seats] = stops - past.start
+        if not len(new):
+            return
+        parts = history.answers[new], history.option_set[new], history.option_sets
+        rows, _, log = self._read(
+            History(rows_at(history.rows, new), owners, *parts, history.rulebook)
+        )
+        owners, log = owners[rows][log[:, POINT] != NONE], log[log[:, POINT] != NONE]
+        places = self._lengths[seats[owners]] + np.arange(len(owners)) - owners.searchsorted(owners)
+        if (lacking := int(places.max(initial=-1)) + 1 - self._logs.shape[1]) > 0:
+            more = max(lacking, self._logs.shape[1] // 2)
+            self._logs = np.pad(self._logs, ((0, 0), (0, more), (0, 0)))
+        self._logs[seats[owners], places] = log
+        self._lengths[seats] += np.bincount(owners, minlength=len(seats))
+
+
+@njit(cache=True)
+def _recall(
+    log: Ints, starts: Ints, stops: Ints, point: Ints, meeting: Ints, time: Ints
+) -> tuple[Ints, Bools]:
+    """The latest rounds with the present partners or, failing those, first rounds with others."""
+    observations = np.full((len(starts), REMEMBERED), NONE)
+    partners = np.zeros(len(starts), dtype=np.bool_)
+    for i in range(len(starts)):
+        count = 0
+        for row in range(stops[i] - 1, starts[i] - 1, -1):
+            if point[i] == NONE or count == REMEMBERED:
+                break
+            if log[row, POINT] != point[i] or (time[i] != NONE and log[row, TIME] == time[i]):
+                continue
+            same = meeting[i] != NONE and log[row, MEETING] == meeting[i]
+            if same and (partners[i] or not count):
+                partners[i] = True
+            elif partners[i]:
+                break
+            elif not log[row, OPENING]:
+                continue
+            observations[i, count] = log[row, OBSERVATION]
+            count += 1
+    return observations, partners
