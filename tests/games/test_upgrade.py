@@ -1,24 +1,18 @@
 """Files that release d9cd1d7 wrote, beside its predictions (scripts/release_fixtures.py)."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+from autograd.test_util import check_grads
 
 import likeus
 from likeus.core.errors import InputError, LikeusWarning
-from likeus.domains.games.minds.blocks import blocks
-from likeus.domains.games.minds.choice import CueWeights, chances
-from likeus.domains.games.minds.experience import RecordedExperience
-from likeus.domains.games.minds.model import GAME_MINDS
 from likeus.domains.games.minds.upgrade import convert, fitting
 from likeus.domains.games.minds.upgrade.release import ReleaseProbes, table
-from likeus.domains.games.minds.upgrade.tape import Taped, backward
 from likeus.engine.standin import StandIn
 from likeus.files import archive
-from likeus.proxies.population.proxy import Population
 
 RELEASE = Path(__file__).with_name("release")
 
@@ -111,19 +105,8 @@ def test_todays_rules_read_every_probe(game):
     assert (probes.held_out & (probes.decisions.past.lengths == 0)).any()
 
 
-def test_the_tape_gives_the_gradient_of_todays_formula():
-    mixture, random = Population().mixture(GAME_MINDS), np.random.default_rng(0)
-    experience = RecordedExperience.of(ReleaseProbes.of("11-20-request").decisions.past.history)
-    block = list(blocks(experience, experience.contexts_at(np.arange(6))[0], 10**6))[-1]
-    block = replace(block, utility=block.utility.astype(float))
-    assert block.hindsight is not None
-
-    def formula(minds):
-        return chances(np, block, CueWeights.of(np, minds))
-
-    minds = Taped(mixture.minds[:4])
-    result = formula(minds)
-    seed, nudge = random.normal(size=result.shape), 1e-6 * random.normal(size=minds.shape)
-    backward([(result, seed)])
-    change = (seed * (formula(minds.value + nudge) - formula(minds.value - nudge))).sum() / 2
-    assert (minds.gradient * nudge).sum() == pytest.approx(change, rel=1e-3)
+def test_the_product_of_cues_and_weights_has_the_right_gradient():
+    random = np.random.default_rng(0)
+    cues, weights = random.normal(size=(3, 4, 5)), random.normal(size=(6, 5))
+    for rows in (None, np.array([2, 0, 2, 2])):
+        check_grads(fitting._weighed, 3, modes=["rev"], order=1)(slice(2, 4), cues, rows, weights)

@@ -37,7 +37,7 @@ class CueBlock:
     initial_bias: Singles
     bias: Singles
     precision: Singles
-    """These four are by infoset, option and term. The rest are by context, option and term."""
+    """These four are by information set, option and term, and the rest by context likewise."""
     history_utility: Singles
     hindsight: Singles | None
     history_bias: Singles | None
@@ -68,6 +68,11 @@ def blocks(experience: Experience, contexts: Contexts, most_cells: int) -> Itera
         size = max(most_cells // options, 1)
         for start in range(0, len(members), size):
             yield _block(experience, contexts, members[start : start + size], move)
+
+
+def shifted_by(move: str) -> tuple[str, str]:
+    """A move takes the shift of its game, and its own."""
+    return move.partition("/")[0], move
 
 
 def _block(experience: Experience, contexts: Contexts, members: Ints, move: str) -> CueBlock:
@@ -104,7 +109,7 @@ def _block(experience: Experience, contexts: Contexts, members: Ints, move: str)
 def _recall(
     experience: Experience, contexts: Contexts, summary: MomentSummary
 ) -> tuple[Recall, Singles]:
-    """For contexts at one infoset: what they recall, and each utility in hindsight."""
+    """For contexts at one information set: what they recall, and each utility in hindsight."""
     known, count = contexts.observations >= 0, len(summary.options)
     answers, treatment = np.full(known.shape, -1), np.zeros(known.shape)
     earned, unlike = np.zeros((len(known), 1)), np.zeros((len(known), count))

@@ -1,4 +1,4 @@
-"""Every term's cue at one infoset, worked out once for all minds."""
+"""Every term's cue at one information set, worked out once for all minds."""
 
 from dataclasses import dataclass
 from typing import Any

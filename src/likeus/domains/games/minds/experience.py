@@ -15,6 +15,7 @@ from likeus.domains.games.minds.views import number_for
 
 REMEMBERED = 8
 POINT, MEETING, TIME, OPENING, OBSERVATION = range(5)
+"""The columns of a log, which has a line for each of a person's answers in games."""
 _ROUND = ["task", "condition", "episode", "round"]
 _MULTIPLIERS = np.random.default_rng(0).integers(2**62, size=REMEMBERED + 4) * 2 + 1
 
@@ -57,7 +58,7 @@ class Experience:
         )
 
     def _read(self, history: History) -> tuple[Ints, Placed, Ints]:
-        """The rows that are from games, where they stand, and the log that they leave."""
+        """The rows that are from games, where they stand, and their lines of the log."""
         rows = np.flatnonzero(history.answers >= 0)
         placed = self.infosets.place(
             rows_at(history.rows, rows), history.option_set[rows], history.option_sets

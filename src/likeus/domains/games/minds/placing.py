@@ -1,4 +1,4 @@
-"""Where rows stand in their games: at which infoset, and when."""
+"""Where rows stand in their games: at which information set, and when."""
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, fields
@@ -19,11 +19,11 @@ NONE = -1
 
 @dataclass(frozen=True)
 class Placed:
-    """Where and when rows stand. A row that is not from a game has the infoset -1."""
+    """Where and when rows stand. A row that is not from a game has the `infoset` -1."""
 
     infoset: Ints
     point: Ints
-    """Rows on one point learn from one another: the same move of the same variant."""
+    """The decision point of a variant. Rows at the same one learn from one another."""
     meeting: Ints
     """Equal for rounds with the same partners, and -1 among strangers."""
     time: Ints
@@ -36,7 +36,7 @@ class Placed:
 
 
 class InfoSetIndex:
-    """Numbers the infosets that rows stand at."""
+    """Numbers the information sets that rows stand at."""
 
     def __init__(self, rulebook: Rulebook) -> None:
         self.rulebook = rulebook

@@ -1,4 +1,4 @@
-"""What people make of earlier rounds at one infoset, for the mechanisms that use them."""
+"""What people make of earlier rounds at one information set, for the mechanisms that use them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -45,7 +45,7 @@ class Recall(MomentSummary):
     """Near 1 where many rounds were played and none is on record."""
     known: Floats
     answers: Ints
-    """-1 where the round was at another infoset."""
+    """-1 where the round was at another information set."""
     treatment: Floats
     """How good the others' moves were for the person, from -1 to 1."""
     earned: Floats

@@ -3,8 +3,10 @@
 import json
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import BeforeValidator
 
+from likeus.core.arrays import Floats
 from likeus.core.options import label_of
 
 
@@ -14,6 +16,15 @@ def decoded(given: object) -> Any:
         return json.loads(given) if isinstance(given, str) else given
     except (ValueError, RecursionError):
         return None
+
+
+def table_of(given: object) -> Floats | None:
+    """None unless it is rows of finite numbers, all of one length."""
+    try:
+        cells = np.array(decoded(given), dtype=np.float64)
+    except (TypeError, ValueError):
+        return None
+    return cells if cells.ndim == 2 and cells.size and np.isfinite(cells).all() else None
 
 
 def _names(given: object) -> str:

@@ -9,6 +9,7 @@ from pydantic import Field
 from likeus.core.arrays import Floats
 from likeus.core.options import Options
 from likeus.domains.games.rules.game import Game
+from likeus.domains.games.rules.showing import others_chose
 from likeus.domains.games.rules.stages import Chance, Labels, Move, Play, Stages, Told
 
 
@@ -42,12 +43,8 @@ class Contest(Game):
         return np.asarray(self.stakes - self._bids(play) + self.prize * self._won(play))
 
     def disclose(self, play: Play) -> Told:
-        bids = self._bids(play)
-        others = (bids.sum(axis=1, keepdims=True) - bids) / (self.group_size - 1)
-        return {
-            "others_mean" if self.group_size > 2 else "other_choice": others,
-            "result": Labels(self._won(play), Options(("lost", "won"))),
-        }
+        result = Labels(self._won(play), Options(("lost", "won")))
+        return {**others_chose(self._bids(play)), "result": result}
 
     def rules(self, role: str | None) -> str:
         rules = (

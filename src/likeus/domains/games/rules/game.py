@@ -165,6 +165,14 @@ class Game(Declaration):
                 raise mistake(self, "`rules` must return text.")
 
 
+class Alone(Game):
+    """A game with one player."""
+
+    @property
+    def roles(self) -> Sequence[None]:
+        return (None,)
+
+
 class _Variant:
     """A game as a key. Kept outside the game, a form's functions never travel to a worker."""
 

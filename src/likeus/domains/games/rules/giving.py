@@ -1,6 +1,5 @@
 """Games in which one player alone decides what two people get."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -9,22 +8,15 @@ from pydantic import Field
 from likeus.core.arrays import Floats
 from likeus.core.options import Options
 from likeus.core.task import Row
-from likeus.domains.games.rules.game import Game
+from likeus.domains.games.rules.game import Alone
 from likeus.domains.games.rules.stages import Move, Play, Stages
 
 
-class _Decider(Game):
-    bystanders = 1
-
-    @property
-    def roles(self) -> Sequence[None]:
-        return (None,)
-
-
-class Dictator(_Decider):
+class Dictator(Alone):
     """One player divides a sum, and may be allowed to take from the other instead (List 2007)."""
 
     name = "dictator"
+    bystanders = 1
     stakes: int = Field(100, ge=1, le=10_000)
     take: int = Field(0, ge=0, le=10_000)
     """The most that may be taken. A negative answer takes."""
@@ -54,10 +46,11 @@ class Dictator(_Decider):
         return rules
 
 
-class Allocation(_Decider):
+class Allocation(Alone):
     """A choice between two ways to pay oneself and a partner, who may have just been kind."""
 
     name = "allocation"
+    bystanders = 1
     self_x: float = 100
     other_x: float = 20
     self_y: float = 80

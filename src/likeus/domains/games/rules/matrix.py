@@ -13,7 +13,7 @@ from pydantic import Field, model_validator
 from likeus.core.arrays import Floats, Ints
 from likeus.core.options import Options
 from likeus.core.task import Row
-from likeus.domains.games.rules.cells import Names
+from likeus.domains.games.rules.cells import Names, table_of
 from likeus.domains.games.rules.game import Game
 from likeus.domains.games.rules.stages import Chance, Move, Play, Stages, Told, places_of
 from likeus.domains.games.rules.wording import either
@@ -216,11 +216,7 @@ def _table(row: str, column: str) -> Floats:
 
 
 def _cells(player: str, given: Any) -> Floats:
-    try:
-        cells = np.array(json.loads(given) if isinstance(given, str) else given, dtype=np.float64)
-    except (TypeError, ValueError):
-        cells = np.empty(0)
-    if cells.ndim != 2 or not cells.size or not np.isfinite(cells).all():
+    if (cells := table_of(given)) is None:
         raise ValueError(f"'{player}' must look like [[3, 0], [5, 1]], with rows of equal length")
     if max(cells.shape) > MOST_MOVES:
         raise ValueError(f"a player has {max(cells.shape):,} moves, and the limit is {MOST_MOVES}")

@@ -8,6 +8,7 @@ from pydantic import Field
 from likeus.core.arrays import Floats
 from likeus.core.options import Options
 from likeus.domains.games.rules.game import Game
+from likeus.domains.games.rules.showing import others_chose
 from likeus.domains.games.rules.stages import Move, Play, Stages, Told
 
 
@@ -56,9 +57,7 @@ class PublicGoods(Game):
         return np.asarray(paid)
 
     def disclose(self, play: Play) -> Told:
-        given = play["contribution"]
-        others = (given.sum(axis=1, keepdims=True) - given) / (self.group_size - 1)
-        told = {"others_mean" if self.group_size > 2 else "other_choice": others}
+        told = others_chose(play["contribution"])
         if self.punishment:
             told["punishment_received"] = self.punishment * play["punish"].sum(axis=1)
         if self.reward:

@@ -1,7 +1,6 @@
 """Choices under risk and over time, made alone."""
 
 import json
-from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -13,17 +12,12 @@ from likeus.core.errors import InputError
 from likeus.core.options import Options
 from likeus.core.situations import Situations
 from likeus.core.task import Row
-from likeus.domains.games.rules.game import Game
+from likeus.domains.games.rules.cells import table_of
+from likeus.domains.games.rules.game import Alone, Game
 from likeus.domains.games.rules.lottery_features import lottery_features
 from likeus.domains.games.rules.stages import Chance, Labels, Move, Play, Stages, Told
 
 TENTHS = Options.span(0.1, 1, 0.1)
-
-
-class Alone(Game):
-    @property
-    def roles(self) -> Sequence[None]:
-        return (None,)
 
 
 class BombRisk(Alone):
@@ -59,11 +53,7 @@ class BombRisk(Alone):
 
 
 def _as_json(gamble: object) -> str:
-    try:
-        pairs = np.array(json.loads(gamble) if isinstance(gamble, str) else gamble, dtype=float)
-    except (TypeError, ValueError):
-        pairs = np.empty(0)
-    if pairs.ndim != 2 or pairs.shape[1] != 2 or not np.isfinite(pairs).all():
+    if (pairs := table_of(gamble)) is None or pairs.shape[1] != 2:
         raise ValueError("A lottery lists [probability, payoff] pairs, as in [[0.5, 0], [0.5, 9]]")
     if (pairs[:, 0] < 0).any() or abs(pairs[:, 0].sum() - 1) > 1e-3:
         raise ValueError("A lottery's probabilities must sum to 1")

@@ -72,7 +72,7 @@ def moves_of_others(play: Rounds) -> Told:
     if plain and not moves[0].aimed:
         if form.players > 2:
             values = play.choices() if form.game.short else play.by_player(moves[0])
-            return told | {"others_mean": _mean_of_others(values)}
+            return told | others_chose(values)
         return told | {"other_choice": _spelled(play, moves, [1, 0])}
     for stage in moves:
         account = dict(_account(play, stage, aiming=False))
@@ -145,6 +145,11 @@ def _account(play: Rounds, stage: Stage, aiming: bool) -> Iterator[tuple[str, An
         yield f"others_mean_{name}", _mean_of_others(values)
     if aiming and form.players > 2:
         yield f"target_{name}", picked(own, np.s_[:, None, :])
+
+
+def others_chose(moves: Floats) -> dict[str, Floats]:
+    """The news of a move that all players make in numbers."""
+    return {"others_mean" if moves.shape[1] > 2 else "other_choice": _mean_of_others(moves)}
 
 
 def _mean_of_others(values: Floats) -> Floats:

@@ -32,7 +32,7 @@ class Choices:
         self.infosets = infosets.listed
 
     def at(self, suits: Callable[[Lookahead, InfoSet], bool], among: Bools | bool = True) -> Ints:
-        """The rows whose infosets suit a model."""
+        """The rows whose information sets suit a model."""
         rows = np.flatnonzero(among & (self.placed.infoset >= 0))
         numbers, which = np.unique(self.placed.infoset[rows], return_inverse=True)
         return rows[np.array([suits(*self.infosets[n]) for n in numbers], dtype=np.bool_)[which]]

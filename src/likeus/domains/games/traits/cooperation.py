@@ -100,7 +100,7 @@ def _chances(schedules: Floats, giving: Floats, others: float) -> Floats:
 
 
 def _giving(look: Lookahead, infoset: InfoSet) -> Floats | None:
-    """How cooperative each option is, from 0 to 1, if the infoset is a dilemma among equals."""
+    """How cooperative each option is, from 0 to 1, if the choice is a dilemma among equals."""
 
     def work_out() -> Floats | None:
         options, point = infoset.options, infoset.point

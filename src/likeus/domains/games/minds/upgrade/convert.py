@@ -10,7 +10,7 @@ import numpy as np
 from likeus.core.arrays import Floats
 from likeus.core.errors import InputError, note, warn
 from likeus.core.minds import MindModel
-from likeus.domains.games.minds.upgrade.fitting import Fit
+from likeus.domains.games.minds.upgrade.fitting import Distillation
 from likeus.domains.games.minds.upgrade.release import TABLE, ReleaseProbes, table
 from likeus.engine.workers import serial_sums
 from likeus.files import archive
@@ -51,7 +51,8 @@ def convert(old: Mixture) -> dict[str, Any]:
     games = [game for game in table()["games"] if game in old.tasks]
     # A game of the user's own has no probes, and all the others are the best guide to it.
     games = games if 0 < len(games) == len(old.tasks) else list(table()["games"])
-    fit, targets = Fit(Population().mixture(old.model), old.scores, old.weights), []
+    fit = Distillation(Population().mixture(old.model), old.scores, old.weights)
+    targets = []
     for probes in map(ReleaseProbes.of, games):
         each = probes.chances(old.scores)
         posteriors = probes.posteriors(each[probes.answered_bins()], old.weights)

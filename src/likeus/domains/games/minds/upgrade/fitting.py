@@ -4,21 +4,25 @@ One small network maps old scores to new ones. It is fitted together with the sh
 moves, on a few minds at a time. Then the minds' weights close what gap is left at first moves.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
+import autograd.numpy as anp
 import numpy as np
+from autograd import grad
+from autograd.extend import defvjp, primitive
+from autograd.tracer import getval
 
 from likeus.core.arrays import Bools, Floats, Ints, groups_of
 from likeus.core.seeding import generator
-from likeus.domains.games.minds.blocks import CueBlock, blocks
-from likeus.domains.games.minds.choice import CueWeights, chances
+from likeus.domains.games.minds.blocks import CueBlock, blocks, shifted_by
+from likeus.domains.games.minds.choice import Array, CueWeights, chances, for_all
 from likeus.domains.games.minds.cues import Singles
 from likeus.domains.games.minds.experience import RecordedExperience
-from likeus.domains.games.minds.model import GameMinds, shifted_by
 from likeus.domains.games.minds.upgrade.release import ReleaseProbes
-from likeus.domains.games.minds.upgrade.tape import Taped, backward
 from likeus.minds.mixture import MOST_SCORE, Mixture
 
 STEPS, MINDS_IN_A_STEP, BATCHES_IN_A_STEP = 500, 32, 32
@@ -26,31 +30,65 @@ LAST_STEPS = 40
 """These take four times as many minds."""
 HIDDEN = 48
 RATE, RATES = 0.008, {"base": 0.04, "kept": 0.04, "shifts": 0.04, "direct": 0.012, "out": 0.012}
-HOMING = 0.02
-"""How fast everything drifts back to where it began."""
+DECAY = 0.02
+"""Weight decay, towards where each parameter began."""
 USUAL, USUAL_FIRST_SHARE = 6.0, 0.1
 """A usual probe counts for so many others, and a first move for at least this much of its game."""
 TOGETHER = 2.0
 """What the distance between whole populations counts for, beside that between single minds."""
 SMOOTH = 0.02
 """Gaps smaller than this count by their square."""
-MOST_PULL = 4.0
-WEIGHT_STEPS, WEIGHT_RATE, WEIGHT_HOMING = 150, 0.1, 0.004
+MOST_POSTERIOR_RATIO = 4.0
+WEIGHT_STEPS, WEIGHT_RATE, WEIGHT_DECAY = 150, 0.1, 0.004
+_XP = SimpleNamespace(
+    # A softmax's largest value only keeps it in range, so it needs no gradient.
+    **vars(anp) | {"amax": lambda values, **axes: np.amax(getval(values), **axes)}
+)
 
 
 @dataclass(frozen=True, eq=False)
 class _ProbeBatch:
-    """ReleaseProbes that share a move, options and bins. Arrays are by probe, bin and old mind."""
+    """Probes that share a move, options and bins. Arrays are by probe, bin and old mind."""
 
     block: CueBlock
     context: Ints
     binning: Singles
     old: Singles
-    pull: Singles
+    ratio: Singles
     """How much likelier each mind is after the probe's past than before it."""
     worth: Singles
     first: Bools
     """The probes that have no past."""
+
+    def slope(self, new: Singles, some: Ints) -> Singles:
+        """Of each mind's cross-entropy, and of the Wasserstein distance between the populations."""
+        old, ratio = self.old[:, :, some], self.ratio[:, :, some]
+        of_context = (np.arange(len(new))[:, None] == self.context).astype(new.dtype)
+        new = self.binning @ new[self.context]
+        shares = ratio / ratio.sum(axis=2, keepdims=True)
+        gap = ((new - old) * shares).sum(axis=2, keepdims=True).cumsum(axis=1)
+        apart = np.tanh(gap / SMOOTH)[:, ::-1].cumsum(axis=1)[:, ::-1] / (gap.shape[1] - 1)
+        alone = -(old + 1e-3) / (new + 1e-3) / np.float32(np.log2(gap.shape[1]))
+        slopes = self.binning.T @ (self.worth * shares * (TOGETHER * apart + alone))
+        return np.tensordot(of_context, slopes, 1)
+
+
+@primitive
+def _weighed(minds: slice, cues: Singles, rows: Ints | None, weights: Array) -> Array:
+    """`for_all` on some minds, as one operation, since autograd spends long on each."""
+    return for_all(cues, rows, weights[minds])
+
+
+def _weighed_vjp(_: Array, minds: slice, cues: Singles, rows: Ints | None, weights: Array) -> Any:
+    def back(gradient: Array) -> Array:
+        whole, own = np.zeros_like(weights), cues if rows is None else cues[rows]
+        whole[minds] = gradient.reshape(-1, gradient.shape[2]).T @ own.reshape(-1, own.shape[2])
+        return whole
+
+    return back
+
+
+defvjp(_weighed, _weighed_vjp, argnums=[3])
 
 
 def _batches(
@@ -63,34 +101,35 @@ def _batches(
     worth = np.where(probes.usual, USUAL, 1) / np.sqrt(lengths)
     worth[probes.usual & (lengths == 1)] = max(USUAL, USUAL_FIRST_SHARE * worth.sum())
     worth /= worth[fitted].sum()
+    ratio = np.minimum(posteriors / weights, MOST_POSTERIOR_RATIO).astype(np.float32) + 1e-3
     for block in blocks(experience, contexts, 10**9):
         inside = np.flatnonzero(np.isin(context_of, block.members))
         order = np.argsort(block.members)
-        for count, alike in groups_of(probes.bins[fitted[inside]]):
+        for bins, alike in groups_of(probes.bins[fitted[inside]]):
             rows = fitted[inside[alike]]
             yield _ProbeBatch(
                 block,
                 order[block.members[order].searchsorted(context_of[inside[alike]])],
                 probes.binning(rows[0]),
-                old[probes.starts[rows, None] + np.arange(count)],
-                np.minimum(posteriors[rows, None] / weights, MOST_PULL).astype(np.float32) + 1e-3,
+                old[probes.starts[rows, None] + np.arange(bins)],
+                ratio[rows, None],
                 worth[rows, None, None].astype(np.float32),
                 probes.decisions.past.lengths[rows] == 0,
             )
 
 
-class Fit:
+class Distillation:
     """`add` each game's probes, and then `run`. Everything begins as it is in `start`."""
 
     def __init__(self, start: Mixture, scores: Floats, weights: Floats) -> None:
-        assert isinstance(start.model, GameMinds)
         self._model, self._random = start.model, generator("upgrade")
+        self._shifts: dict[str, Floats] = start.model.state()["shifts"]
         self._old = Mixture(start.model, scores, weights)
         centred = scores - weights @ scores
         self._inputs = (centred / np.sqrt(weights @ centred**2 + 0.1)).astype(np.float32)
         self._centre = (start.weights @ start.scores).astype(np.float32)
-        kin = start.scores[start.at_quantiles(self._random.random(len(scores)))]
-        self._kin = (kin - self._centre).astype(np.float32)
+        drawn = start.scores[start.at_quantiles(self._random.random(len(scores)))]
+        self._deviations = (drawn - self._centre).astype(np.float32)
         self._batches: list[_ProbeBatch] = []
 
     def add(self, probes: ReleaseProbes, old: Singles, posteriors: Singles) -> None:
@@ -100,32 +139,33 @@ class Fit:
         moves = list(dict.fromkeys(batch.block.move for batch in self._batches))
         origin = self._first_guess(moves)
         now = dict(origin)
+        # AdamW. The Adam in autograd has neither a schedule nor weight decay.
         mean, square = ({name: 0 * part for name, part in now.items()} for _ in range(2))
         for step in range(1, STEPS + 1):
             size = MINDS_IN_A_STEP * (4 if step > STEPS - LAST_STEPS else 1)
             some = self._old.at_quantiles((np.arange(size) + self._random.random()) / size)
             pace = min(step / 10, 1, 1.6 * (1 - step / (STEPS + 1)))
-            for name, gradient in self._gradients(now, moves, some).items():
+            for name, gradient in grad(self._loss)(now, moves, some).items():
                 mean[name] += 0.15 * (gradient - mean[name])
                 square[name] += max(0.02, 1 / step) * (gradient**2 - square[name])
                 adam = mean[name] / (np.sqrt(square[name]) + 1e-5)
-                change = adam + HOMING * (now[name] - origin[name])
+                change = adam + DECAY * (now[name] - origin[name])
                 now[name] = now[name] - pace * RATES.get(name, RATE) * change
         whole = dict(zip(moves, now["shifts"].astype(float), strict=True))
-        shifts = self._model.shifts | {
-            move: shift - self._shift(move) + self._model.shifts.get(move, 0)
+        shifts = self._shifts | {
+            move: shift - self._shift(move) + self._shifts.get(move, 0)
             for move, shift in whole.items()
         }
         scores = self._scores(now, slice(None)).astype(float)
-        model = replace(self._model, shifts=shifts, pools={})
-        return Mixture(model, scores, self._reweighed(scores, whole))
+        model = self._model.restore({"shifts": shifts})
+        return Mixture(model, scores, self._reweighted(scores, whole))
 
     def _shift(self, move: str) -> Floats:
         """All that the starting population adds at a move."""
-        shifts, none = self._model.shifts, np.zeros(len(self._centre))
-        return np.asarray(sum(shifts.get(name, none) for name in shifted_by(move)))
+        none = np.zeros(len(self._centre))
+        return np.asarray(sum(self._shifts.get(name, none) for name in shifted_by(move)))
 
-    def _reweighed(self, scores: Floats, shifts: dict[str, Floats]) -> Floats:
+    def _reweighted(self, scores: Floats, shifts: dict[str, Floats]) -> Floats:
         """The weights that bring first moves closest, without going far from the old ones."""
         old = weights = self._old.weights
         gaps, worths = [], []
@@ -137,10 +177,11 @@ class Fit:
             gaps.append(gap.reshape(-1, len(old)))
             worths.append(batch.worth[batch.first].repeat(gap.shape[1]) / gap.shape[1])
         each, worth = np.concatenate(gaps), np.concatenate(worths)
+        # Exponentiated gradient, with momentum.
         tilt, mean, square = np.zeros(len(old)), np.zeros(len(old)), 0.0
         for step in range(1, WEIGHT_STEPS + 1):
             apart = np.tanh(each @ weights.astype(np.float32) / SMOOTH)
-            slope = (worth * apart) @ each + WEIGHT_HOMING * tilt
+            slope = (worth * apart) @ each + WEIGHT_DECAY * tilt
             slope -= weights @ slope
             mean += 0.2 * (slope - mean)
             square += max(0.05, 1 / step) * (weights @ slope**2 - square)
@@ -160,7 +201,7 @@ class Fit:
         drawn = np.flatnonzero(self._random.random(len(chance)) < chance)
         return [(self._batches[i], float(chance[i])) for i in drawn]
 
-    def _first_guess(self, moves: Sequence[str]) -> dict[str, Any]:
+    def _first_guess(self, moves: list[str]) -> dict[str, Any]:
         old, new, normal = self._inputs.shape[1], len(self._centre), self._random.standard_normal
         parts = {
             "base": self._centre,
@@ -174,37 +215,23 @@ class Fit:
         }
         return {name: part.astype(np.float32) for name, part in parts.items()}
 
-    def _scores(self, now: dict[str, Any], some: Ints | slice) -> Any:
+    def _scores(self, now: dict[str, Array], some: Ints | slice) -> Array:
         given = self._inputs[some]
-        own = given @ now["direct"] + np.tanh(given @ now["in"] + now["bias"]) @ now["out"]
-        return np.clip(now["base"] + now["kept"] * self._kin[some] + own, -MOST_SCORE, MOST_SCORE)
+        own = given @ now["direct"] + anp.tanh(given @ now["in"] + now["bias"]) @ now["out"]
+        scores = now["base"] + now["kept"] * self._deviations[some] + own
+        return anp.clip(scores, -MOST_SCORE, MOST_SCORE)
 
-    def _gradients(self, now: dict[str, Any], moves: list[str], some: Ints) -> dict[str, Singles]:
-        taped = {name: Taped(part) for name, part in now.items()}
-        scores = self._scores(taped, some)[None] + taped["shifts"][:, None]
-        scores = scores.reshape(-1, scores.shape[2])
-        values, nudged = (self._model.values(scores.value + step) for step in (0, 0.01))
-        weights = CueWeights.of(np, Taped(values, (scores, lambda g: g * (nudged - values) / 0.01)))
-        # Each batch is taken back only as far as its move's weights, and the rest is done once.
-        whole = [getattr(weights, field.name) for field in fields(weights)]
-        parts = [[Taped(own) for own in np.split(part.value, len(moves))] for part in whole]
+    def _loss(self, now: dict[str, Array], moves: list[str], some: Ints) -> Array:
+        """The loss's tangent, which has the same gradient."""
+        scores = (self._scores(now, some) + now["shifts"][:, None]).reshape(-1, len(self._centre))
+        # The model's links are plain NumPy, so their tangents stand in for them.
+        at = getval(scores)
+        values, nudged = self._model.values(at), self._model.values(at + 0.01)
+        whole = CueWeights.of(anp, values + (nudged - values) / 0.01 * (scores - at))
+        total = 0
         for batch, chance in self._some_batches():
-            own = CueWeights(*(part[moves.index(batch.block.move)] for part in parts))
-            new = chances(np, batch.block, own)[batch.context]
-            backward([(new, _slope(batch, new.value, some) / chance)])
-        backward([(part, _stacked(own)) for part, own in zip(whole, parts, strict=True)])
-        return {name: _stacked([part]) for name, part in taped.items()}
-
-
-def _stacked(parts: list[Taped]) -> Singles:
-    return np.concatenate([0 * p.value if p.gradient is None else p.gradient for p in parts])
-
-
-def _slope(batch: _ProbeBatch, new: Singles, some: Ints) -> Singles:
-    """Of each mind's cross-entropy, and of the Wasserstein distance between the populations."""
-    old, pull, new = batch.old[:, :, some], batch.pull[:, :, some], batch.binning @ new
-    pull = pull / pull.sum(axis=2, keepdims=True)
-    gap = ((new - old) * pull).sum(axis=2, keepdims=True).cumsum(axis=1)
-    apart = np.tanh(gap / SMOOTH)[:, ::-1].cumsum(axis=1)[:, ::-1] / (gap.shape[1] - 1)
-    alone = -(old + 1e-3) / (new + 1e-3) / np.float32(np.log2(gap.shape[1]))
-    return np.asarray(batch.binning.T @ (batch.worth * pull * (TOGETHER * apart + alone)))
+            first = moves.index(batch.block.move) * len(some)
+            dot = partial(_weighed, slice(first, first + len(some)))
+            new = chances(_XP, batch.block, whole, dot)
+            total += anp.sum(new * (batch.slope(getval(new), some) / chance))
+        return total
