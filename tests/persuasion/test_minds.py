@@ -16,6 +16,7 @@ from likeus.domains.persuasion.minds.reading import read_cues, tone_of
 from likeus.domains.persuasion.minds.simulator import Crowd, Simulator
 from likeus.domains.persuasion.rules.task import Persuasion
 from likeus.engine.standin import StandIn
+from likeus.minds.mixture import Mixture
 from likeus.proxies.population.proxy import Population
 
 TASK = Persuasion(reviews="generated", expert=["43", "any"], games=3)
@@ -102,12 +103,13 @@ def test_likelihood_and_twin_agree_with_the_minds_own_chances(rows):
     )
     decisions = Decisions.of(rows)
     ((_, situations),) = decisions.situations()
-    minds = Population().mixture(READERS).minds[:3]
+    mixture = Mixture(READERS, Population().mixture(READERS).scores[:3], np.ones(3) / 3)
+    minds = mixture.minds
     goes = np.array([READERS.act(situations, minds, np.full(2, j))[:, 1] for j in range(3)])
-    scores = READERS.likelihood(decisions.past.history, np.array([0]))(minds)
+    scores = mixture.likelihood(decisions.past.history, np.array([0]))
     np.testing.assert_allclose(scores[0], np.log(goes).sum(axis=1), rtol=1e-4)
     weights = 0.99 * goes[:, 0] / goes[:, 0].sum() + 0.01 / 3
-    twin = READERS.predict(situations, minds, np.ones(3))[:, 1]
+    twin = mixture.predict(situations)[:, 1]
     np.testing.assert_allclose(twin, [goes[:, 0].mean(), weights @ goes[:, 1]], rtol=1e-6)
 
 

@@ -88,9 +88,9 @@ def test_a_fit_of_every_parameter_predicts_new_people():
     truth, decisions = unlike(Mixture.before_data(MODEL, 2000), 1600)
     population = population_of(start)
     population.fit(decisions.filter(decisions.who < 800))
-    likelihood = MODEL.likelihood(decisions.past.history, np.arange(800, 1600))
+    history, new = decisions.past.history, np.arange(800, 1600)
     before, after, best = (
-        logsumexp(likelihood(mixture.minds), b=mixture.weights, axis=1).mean()
+        logsumexp(mixture.likelihood(history, new), b=mixture.weights, axis=1).mean()
         for mixture in (start, population.mixtures["games"], truth)
     )
     assert after - before > 0.4 * (best - before) > 0
@@ -108,11 +108,11 @@ def test_the_twin_is_bayes_rule_over_single_minds():
     twin = np.empty(len(decisions))
     for positions, situations in decisions.situations():
         given = np.arange(len(positions)), decisions.answers[positions]
-        twin[positions] = MODEL.predict(situations, mixture.minds, mixture.weights)[given]
+        twin[positions] = mixture.predict(situations)[given]
         for mind in range(12):
             own = MODEL.act(situations, mixture.minds, np.full(len(positions), mind))
             by_mind[positions, mind] = own[given]
-    likelihood = MODEL.likelihood(decisions.past.history, np.arange(6))(mixture.minds)
+    likelihood = mixture.likelihood(decisions.past.history, np.arange(6))
     for person in range(6):
         belief, rows = mixture.weights.copy(), np.flatnonzero(decisions.who == person)
         for row in rows:

@@ -17,14 +17,14 @@ def mind(**values):
     return np.array([[(dict.fromkeys(NAMES, 0.0) | values)[name] for name in NAMES]])
 
 
-def chances(decisions, minds, weights=None):
-    """The probability of each row's own answer, under one mind or a twin."""
+def chances(decisions, minds):
+    """The probability of each row's own answer, under one mind or a mixture's twin."""
     found = np.empty(len(decisions))
     for rows, situations in decisions.situations():
-        if weights is None:
-            predicted = GRID_MINDS.act(situations, minds, np.zeros_like(rows))
+        if isinstance(minds, Mixture):
+            predicted = minds.predict(situations)
         else:
-            predicted = GRID_MINDS.predict(situations, minds, weights)
+            predicted = GRID_MINDS.act(situations, minds, np.zeros_like(rows))
         found[rows] = predicted[np.arange(len(rows)), decisions.answers[rows]]
     return found
 
@@ -55,18 +55,19 @@ def test_two_moves_worked_by_hand(game):
 
 
 def test_the_likelihood_is_that_of_each_minds_own_moves(games):
-    decisions, minds = Decisions.of(games), Mixture.before_data(GRID_MINDS, 211).minds
-    likelihood = GRID_MINDS.likelihood(decisions.past.history, np.arange(6))(minds)
-    for one in (0, 210):
-        stepwise = np.bincount(decisions.who, np.log(chances(decisions, minds[one : one + 1])))
+    decisions, mixture = Decisions.of(games), Mixture.before_data(GRID_MINDS, 261)
+    likelihood = mixture.likelihood(decisions.past.history, np.arange(6))
+    for one in (0, 260):
+        stepwise = np.bincount(decisions.who, np.log(chances(decisions, mixture.minds[[one]])))
         assert likelihood[:, one] == pytest.approx(stepwise, abs=2e-3)
 
 
 def test_the_twin_follows_bayes_rule(games):
-    decisions, minds = Decisions.of(games), Mixture.before_data(GRID_MINDS, 300).minds
+    decisions, scores = Decisions.of(games), Mixture.before_data(GRID_MINDS, 300).scores
     weights = np.arange(1, 301) / np.arange(1, 301).sum()
-    likelihood = GRID_MINDS.likelihood(decisions.past.history, np.arange(6))(minds)
-    stepwise = np.bincount(decisions.who, np.log(chances(decisions, minds, weights)))
+    mixture = Mixture(GRID_MINDS, scores, weights)
+    likelihood = mixture.likelihood(decisions.past.history, np.arange(6))
+    stepwise = np.bincount(decisions.who, np.log(chances(decisions, mixture)))
     assert stepwise == pytest.approx(np.log(np.exp(likelihood.astype(float)) @ weights), abs=2e-3)
 
 

@@ -1,9 +1,9 @@
 """Cognitive models: what a domain supplies so that `population` can fit and play it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,10 +13,8 @@ from likeus.core.arrays import Floats, Ints
 from likeus.core.history import History
 from likeus.core.situations import Situations
 
-LogLikelihood = Callable[[Floats], NDArray[np.float32]]
-"""From minds (minds x parameters) to each person's log-likelihood (people x minds)."""
-Actor = Callable[[Situations, Ints], Floats]
-"""From situations in play, and the mind of each, to that mind's probabilities."""
+Act = Callable[[Situations, Floats, Ints], Floats]
+"""From situations, minds and the mind of each situation, to that mind's probabilities."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +41,6 @@ class Shift:
 
 
 _STRAY = 1e-3
-Shifts = Callable[[pl.DataFrame], tuple[list[Shift], Ints]]
-"""From rows to their distinct shifts, and which one each row has."""
 
 
 @dataclass(frozen=True)
@@ -72,10 +68,39 @@ class Parameter:
         return (values - self.mean) / self.spread
 
 
+class Chances(NamedTuple):
+    """What every mind would do at some of the moments that it was asked about."""
+
+    places: Ints
+    """Which moments, by their place among those asked about."""
+    entries: Ints
+    """Each one's entry in the table. Alike moments may share one."""
+    table: NDArray[np.float32]
+    """By entry, option and mind."""
+    answers: Ints | None = None
+    """For rows of a history, the option chosen; None if the table holds that option alone."""
+
+
+class Steps:
+    """A set of minds that go through a history, with whatever state they carry."""
+
+    def observe(self, rows: Ints) -> Iterable[Chances]:
+        """At some rows of the history, leaving out those of other models' tasks.
+
+        If minds carry a state, a person's rows come in order, over one call or several.
+        """
+        raise NotImplementedError
+
+    def foresee(self, places: Ints) -> Iterable[Chances]:
+        """At some of the situations. Each one's past is empty, or ends in the latest `observe`."""
+        raise NotImplementedError
+
+
 class MindModel:
     """A family of minds. A mind is a row of parameter values, in the order of `parameters`.
 
-    It reads the rows of every task whose `minds` is this model, and passes over the others.
+    It gives the chances of the options at a moment: under every mind (`read`), or under one
+    (`act`). From those, `likeus.minds` makes the likelihood, the twin and play.
     """
 
     name: ClassVar[str]
@@ -86,31 +111,38 @@ class MindModel:
     """A JSON file of problems, each predicted by a population fitted without its family."""
     quick: ClassVar[bool] = False
     """Whether a few thousand minds cost little beside a booster, so that `auto` keeps them all."""
+    drift: ClassVar[float] = 0.0
+    """A twin's chance, after each answer, that the person has become another mind."""
+    can_shift: ClassVar[bool] = False
+    """Whether a pilot's conditions and traits shift its minds, which must then carry no state."""
+    cells_at_once: ClassVar[int] = 2**18
+    """Moments times minds in one call to its `Steps`. By default, few enough to stay in cache."""
 
-    def likelihood(self, history: History, people: Ints) -> LogLikelihood:
-        """Prepare to score the whole histories of `people` (values of `history.who`)."""
+    def read(self, history: History, situations: Situations | None) -> Callable[[Floats], Steps]:
+        """Work out all that does not depend on a mind. The result takes any set of minds."""
         raise NotImplementedError
 
     def predict(self, situations: Situations, minds: Floats, weights: Floats) -> Floats:
-        """The twin: each mind's prediction, weighted by how well it explains the person's past."""
         raise NotImplementedError
 
     def act(self, situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
         """The probabilities of one given mind for each situation."""
         raise NotImplementedError
 
-    def actor(self, minds: Floats, people: int) -> Actor:
-        """`act` for so many people, who keep their minds and whose pasts only grow."""
-        return lambda situations, mind_of_row: self.act(situations, minds, mind_of_row)
+    def actor(self, people: int) -> Act:
+        """`act` for so many people in play, whose pasts only grow."""
+        return self.act
+
+    def priors(
+        self, rows: pl.DataFrame, minds: Floats, weights: Floats
+    ) -> Iterable[tuple[Floats, Ints]]:
+        """The minds' weights before any answer, each with the rows that start from them."""
+        return [(weights, np.arange(rows.height))]
 
     def notes(
         self, situations: Situations, minds: Floats, mind_of_row: Ints, chosen: Ints
     ) -> pl.DataFrame | None:
         """What minds say in play beside their answers, for `Task.hear`."""
-        return None
-
-    def shifted(self, shifts: Shifts) -> "MindModel | None":
-        """The model in which a row's minds are shifted; None if it cannot be done."""
         return None
 
     def pool_shifts(self) -> dict[str, Floats]:

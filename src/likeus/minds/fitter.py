@@ -39,7 +39,7 @@ MOST_ROWS = 60_000
 
 
 @dataclass(frozen=True)
-class _People:
+class _Histories:
     """One representative for each distinct history."""
 
     who: Ints
@@ -47,7 +47,7 @@ class _People:
     rows: Ints
 
     @classmethod
-    def of(cls, decisions: Decisions) -> "_People":
+    def of(cls, decisions: Decisions) -> "_Histories":
         history = decisions.past.history
         who, starts, rows = np.unique(history.who, return_index=True, return_counts=True)
         lived = (
@@ -65,7 +65,7 @@ class _People:
         )
         return cls(*(alike[name].to_numpy() for name in ("who", "counts", "rows")))
 
-    def sample(self, most_rows: int, random: np.random.Generator) -> "_People":
+    def sample(self, most_rows: int, random: np.random.Generator) -> "_Histories":
         """About `most_rows` rows of people, reweighted so as to stand for them all."""
         if self.rows.sum() <= most_rows:
             return self
@@ -76,15 +76,15 @@ class _People:
             worth = worth * most_rows / (chance @ self.rows)
             chance = np.minimum(worth, 1)
         kept = random.random(len(chance)) < chance
-        return _People(self.who[kept], (self.counts / chance)[kept], self.rows[kept])
+        return _Histories(self.who[kept], (self.counts / chance)[kept], self.rows[kept])
 
 
 # The search would blow a last digit up into another set of minds.
 @serial_sums()
 def fit_mixture(start: Mixture, decisions: Decisions, seed: int, effort: float = 1) -> Mixture:
     """Fit to decisions that the model can read. `effort` scales the generations and the rows."""
-    model, history, given = start.shifted, decisions.past.history, start
-    people = _People.of(decisions)
+    history, given = decisions.past.history, start
+    people = _Histories.of(decisions)
     random = generator(seed, "population")
     tasks = start.tasks | set(decisions.rows["task"].unique())
     mixture, anchored = (
@@ -94,14 +94,14 @@ def fit_mixture(start: Mixture, decisions: Decisions, seed: int, effort: float =
     generations = round(_generations(people) * effort)
     for mutation in track(np.geomspace(*MUTATION, generations), "Fitting minds"):
         some = people.sample(round(ROWS_PER_GENERATION * effort), random)
-        likelihood = model.likelihood(history, some.who)(mixture.minds)
+        likelihood = replace(mixture, effects=given.effects).likelihood(history, some.who)
         weights = fit_weights(
             likelihood, some.counts, mixture.weights, _steps(EM_STEPS, people), anchored
         )
-        fitted = Mixture(model, mixture.scores, weights)
+        fitted = replace(mixture, weights=weights)
         mixture, anchored = _breed(fitted, start, mutation, people.counts.sum(), random)
     some = people.sample(round(MOST_ROWS * effort), random)
-    likelihood = model.likelihood(history, some.who)(mixture.minds)
+    likelihood = replace(mixture, effects=given.effects).likelihood(history, some.who)
     steps = _steps(FINAL_EM_STEPS, people)
     weights = fit_weights(likelihood, some.counts, mixture.weights, steps, anchored)
     return replace(given, scores=mixture.scores, weights=weights, tasks=tasks)
@@ -122,14 +122,14 @@ def _opened_up(start: Mixture) -> tuple[Mixture, Floats]:
     return Mixture(start.model, scores, people / people.sum()), people
 
 
-def _generations(people: _People) -> float:
+def _generations(people: _Histories) -> float:
     count = people.counts.sum()
     if count < FEWEST_PEOPLE and people.counts @ people.rows < FEWEST_ROWS:
         return 0
     return float(np.clip(3 * np.log2(count / PRIOR_PEOPLE), 4, MOST_GENERATIONS))
 
 
-def _steps(most: int, people: _People) -> int:
+def _steps(most: int, people: _Histories) -> int:
     """Long or rare histories pin people to a few minds, which many steps would learn by heart."""
     usual = np.quantile(people.rows, 0.5, weights=people.counts, method="inverted_cdf")
     shared = max(float(people.counts.mean()), PILOT_EM_STEPS / float(usual))

@@ -1,15 +1,20 @@
 """A weighted set of minds from one model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from likeus.core.arrays import Floats, Ints, Keys
-from likeus.core.minds import Actor, MindModel
+from likeus.core.history import History
+from likeus.core.minds import MindModel
 from likeus.core.seeding import generator, keyed, uniform
-from likeus.minds.effects.effect import Effect, shifts_of
+from likeus.core.situations import Situations
+from likeus.minds import shifts
+from likeus.minds.effects.effect import Effect
 
 MOST_SCORE = 6.0
 MOST_MINDS = 100_000
@@ -38,18 +43,34 @@ class Mixture:
     def minds(self) -> Floats:
         return self.model.values(self.scores)
 
-    @cached_property
-    def shifted(self) -> MindModel:
-        """The model, with the effects."""
-        shifted = self.model.shifted(partial(shifts_of, self.effects)) if self.effects else None
-        return shifted or self.model
-
     @property
     def can_shift(self) -> bool:
-        return self.model.shifted(partial(shifts_of, ())) is not None
+        return self.model.can_shift
 
-    def actor(self, people: int) -> Actor:
-        return self.shifted.actor(self.minds, people)
+    def likelihood(self, history: History, people: Ints) -> NDArray[np.float32]:
+        """By person (values of `history.who`) and mind, the log-likelihood of all their answers."""
+        from likeus.minds.inference import log_likelihood
+
+        steps = shifts.read(self.model, self.effects, history, None)(self.minds)
+        return log_likelihood(self.model, steps, len(self.minds), history, people)
+
+    def predict(self, situations: Situations) -> Floats:
+        """The twin: each mind's prediction, weighted by how well it explains the person's past."""
+        from likeus.minds.inference import twins
+
+        steps_of = shifts.read(self.model, self.effects, situations.past.history, situations)
+        result = np.empty((len(situations), len(situations.options)))
+        for prior, places in self.model.priors(situations.rows, self.minds, self.weights):
+            steps, prior = steps_of(self.minds[prior > 0]), prior[prior > 0] / prior.sum()
+            twins(self.model, steps, prior, situations.past, places, result)
+        # Where no mind would take any option that is offered, all are as likely.
+        result += result.sum(axis=1, keepdims=True) == 0
+        return np.asarray(result / result.sum(axis=1, keepdims=True))
+
+    def actor(self, people: int) -> Callable[[Situations, Ints], Floats]:
+        """From situations in play and the mind of each, to that mind's probabilities."""
+        act = shifts.in_play(self.model, self.effects, people)
+        return lambda situations, mind_of_row: act(situations, self.minds, mind_of_row)
 
     def draw(self, keys: Keys) -> Ints:
         """The mind of the person with each key."""
@@ -87,4 +108,6 @@ class Mixture:
         ):
             raise ValueError("its minds or their weights are out of range")
         effects = tuple(Effect.restore(e, scores.shape[1]) for e in state.get("effects", ()))
+        if effects and not model.can_shift:
+            raise ValueError(f"the minds of '{model.name}' cannot be shifted")
         return cls(model, scores, weights, frozenset(map(str, state.get("tasks", ()))), effects)

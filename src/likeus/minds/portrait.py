@@ -1,5 +1,7 @@
 """What a person's answers say of them, in numbers and in words."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -69,7 +71,7 @@ def portraits(mixture: Mixture, decisions: Decisions) -> pl.DataFrame:
     parts = []
     for people in np.array_split(everyone, -(-len(everyone) // PEOPLE_AT_ONCE)):
         shares = posterior(
-            mixture.model.likelihood(history, people)(mixture.minds), mixture.weights
+            replace(mixture, effects=()).likelihood(history, people), mixture.weights
         )
         own = decisions.filter(np.isin(decisions.who, people) & decisions.answered)
         apart, leaning = _one_at_a_time(mixture, own, shares.argmax(axis=1))

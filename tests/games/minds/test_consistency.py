@@ -78,14 +78,12 @@ def test_a_prediction_sees_neither_its_own_row_nor_later_ones(name):
 def test_the_chances_in_play_are_those_from_the_table(name, monkeypatch):
     remembering, gaps = type(GAME_MINDS).actor, []
 
-    def both(model, minds, people):
-        in_play, rereading = (
-            actor(model, minds, people) for actor in (remembering, MindModel.actor)
-        )
+    def both(model, people):
+        in_play, rereading = (actor(model, people) for actor in (remembering, MindModel.actor))
 
-        def act(situations, mind_of_row):
-            chances = in_play(situations, mind_of_row)
-            gaps.append(np.abs(chances - rereading(situations, mind_of_row)).max())
+        def act(situations, minds, mind_of_row):
+            chances = in_play(situations, minds, mind_of_row)
+            gaps.append(np.abs(chances - rereading(situations, minds, mind_of_row)).max())
             return chances
 
         return act
@@ -111,5 +109,5 @@ def test_the_likelihood_is_the_product_of_a_minds_chances(name):
             chances = GAME_MINDS.act(situations, MIXTURE.minds, np.full(len(positions), mind))
             given = chances[np.arange(len(positions)), decisions.answers[positions]]
             np.add.at(logs[:, mind], decisions.who[positions], np.log(given))
-    found = GAME_MINDS.likelihood(decisions.past.history, np.arange(6))(MIXTURE.minds[:2])
+    found = MIXTURE.likelihood(decisions.past.history, np.arange(6))[:, :2]
     np.testing.assert_allclose(found, logs, rtol=1e-4, atol=1e-4)

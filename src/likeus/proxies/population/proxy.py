@@ -1,16 +1,17 @@
 """The default stand-in: a weighted set of minds."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from typing import Any, Self
 
 import polars as pl
 
-from likeus.core.arrays import Floats, Keys
+from likeus.core.arrays import Floats, Ints, Keys
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, nearest
 from likeus.core.extent import Background, Extent, extents_from_json, extents_to_json
-from likeus.core.minds import Actor, MindModel
+from likeus.core.minds import MindModel
 from likeus.core.proxy import Answers, NeedsData, Players, Proxy, ProxyRequest
 from likeus.core.registry import registry
 from likeus.core.roster import Roster
@@ -87,8 +88,7 @@ class Population(Proxy):
     def predict(self, situations: Situations) -> Floats:
         if (model := situations.task.minds) is None:
             return self.latent_for(situations.task.label).predict(situations)
-        mixture = self.mixture(model)
-        return mixture.shifted.predict(situations, mixture.minds, mixture.weights)
+        return self.mixture(model).predict(situations)
 
     def players(self, keys: Keys) -> Players:
         return _MindPlayers(self, keys)
@@ -188,7 +188,7 @@ class _MindPlayers(Players):
     def __init__(self, population: Population, keys: Keys) -> None:
         super().__init__(population)
         self._population, self._keys = population, keys
-        self._actors: dict[MindModel, Actor] = {}
+        self._actors: dict[MindModel, Callable[[Situations, Ints], Floats]] = {}
         self._latent = population.latent.players(keys) if population.latent else None
 
     def act(self, situations: Situations) -> Answers:

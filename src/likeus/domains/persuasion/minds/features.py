@@ -11,6 +11,7 @@ import polars as pl
 from scipy.special import expit, logit
 
 from likeus.core.arrays import Bools, Floats, Ints, numbers_in
+from likeus.core.compiled import kernel
 from likeus.core.history import History
 from likeus.core.situations import Situations
 from likeus.domains.persuasion.minds import kernels
@@ -131,10 +132,20 @@ class _Habits:
             "slope": ((gap * tone, curve * tone**2), 1, 0.02),
         }
         afresh = {"leaning here": then["practice"] == 0}
-        sums = {
-            name: kernels.fading_sums(
-                np.column_stack(pair), then.kinds[name], kinds, afresh.get(name, first), fading
-            )
-            for name, (pair, kinds, fading) in rates.items()
-        }
+        sums = {}
+        for name, (pair, kinds, fading) in rates.items():
+            sums[name], restarts = np.zeros((len(lately), kinds, 2)), afresh.get(name, first)
+            _fading_sums(np.column_stack(pair), then.kinds[name], restarts, fading, sums[name])
         return cls(lately, sums)
+
+
+@kernel
+def _fading_sums(values: Floats, kind: Ints, afresh: Bools, fading: float, sums: Floats) -> None:
+    """Running sums of two columns for each kind of row, below a blank row."""
+    for i in range(len(values)):
+        for k in range(sums.shape[1]):
+            for part in range(2):
+                total = 0.0 if afresh[i] else sums[i, k, part]
+                if k == kind[i]:
+                    total = (1 - fading) * total + values[i, part]
+                sums[i + 1, k, part] = total

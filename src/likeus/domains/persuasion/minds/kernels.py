@@ -5,13 +5,42 @@ They share a file because Numba's cache notices changes to one file only. `minds
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from collections import namedtuple
+from typing import Any
 
 import numpy as np
-from numba import njit
+from numpy.typing import NDArray
 
 from likeus.core.arrays import Bools, Floats, Ints, Keys
+from likeus.core.compiled import fast_inlined, fast_kernel, inlined, kernel, key_and, mix, unit
+from likeus.core.minds import Parameter
+
+PARAMETERS = (
+    Parameter("sharpness", 1, 0.5, "log", ("skims", "weighs the text")),
+    Parameter("leaning", 0, 0.5, "identity", ("stays", "goes")),
+    Parameter("adaptation", 0.3, 0.3, "identity", ("fixed standard", "adapts to the expert")),
+    Parameter("lesson", 0, 1.5, "identity", ("ignores errors", "corrects errors")),
+    Parameter("guessing", -3.5, 1, "logit", ("careful", "guesses")),
+    Parameter("practice", -5, 1.5, "log", ("steady", "improves")),
+    Parameter("wariness", -4, 1.2, "logit", ("forgiving", "wary once misled")),
+    Parameter("memory", 0.5, 0.7, "log", ("forgets", "remembers")),
+    Parameter("clicks_lost", -0.5, 1.5, "logit", ("keeps trying", "clicks through lost games")),
+    Parameter("clicks_setback", -2, 1.5, "logit", ("plays on", "gives up after a slip")),
+    Parameter("click_side", 0, 1, "logit", ("clicks stay", "clicks go")),
+    Parameter("habit", 1.2, 1.5, "logit", ("alternates clicks", "repeats clicks")),
+    Parameter("quits_lost", -1.5, 2, "logit", ("finishes games", "quits lost games")),
+    Parameter("quits_setback", -1.5, 2, "logit", ("bears a slip", "restarts after a slip")),
+    Parameter("sunk_cost", -1, 1, "log", ("drops points", "holds on to points")),
+    Parameter("lingering", -1, 1, "logit", ("quits at once or never", "quits later")),
+    Parameter("scepticism", 1, 1, "logit", ("takes reviews as given", "discounts a liar")),
+    Parameter("patience", 2, 1, "log", ("tires at once", "tires slowly")),
+    Parameter("boredom", -3, 1.5, "logit", ("keeps reading", "stops reading")),
+    Parameter("momentum", 1, 1.2, "logit", ("soon reads again", "keeps clicking")),
+    Parameter("spillover", -1.5, 1.5, "logit", ("starts games afresh", "clicks on into them")),
+)
+_NAMES = [parameter.name for parameter in PARAMETERS]
+P: Any = namedtuple("P", _NAMES)(*range(len(_NAMES)))
+"""Each parameter's row in `minds`."""
 
 Memory = tuple[float, float, float, float, float, float, float, float]
 """In this game: the last choice (1 go, -1 stay, 0 none), whether it was wrong, and the run of
@@ -30,59 +59,48 @@ FRESH: Memory = (0.0, 0.0, NEVER_MISLED, 0.0, 0.0, 0.0, 0.85, 0.0)
 GAME_MEMORY = 3
 """How many entries of a memory start afresh with each game."""
 FADING = 0.1
-DRIFT = 0.01
-"""A twin's chance, each round, that the person has become another mind of the population."""
 TOTALS = ("rounds", "acceptance", "person_payoff", "tone_if_good", "tone_if_bad")
 RECORD = ("met", "episode", "round", "points", "expert_points", "review", "good", "way")
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-
-def _inlined(function: F) -> F:
-    jit = njit(inline="always", fastmath=True, error_model="numpy")
-    return cast(F, jit(function))
-
-
-def _compiled(function: F) -> F:
-    jit = njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
-    return cast(F, jit(function))
-
-
-@_inlined
+@fast_inlined
 def decide(minds: Floats, j: int, moment: Moment, memory: Memory) -> Ways:
-    """What mind j may do. The parameters are those of `minds.py`."""
+    """One step of mind j."""
     tone, spare, points = moment
     last, erred, truthful, practice, usual, lesson, credit, hurried = memory
     lost = 1.0 if spare < 0 else 0.0
     setback = erred if spare == 0 else 0.0
     doubt = 1.0 - credit * credit * credit
 
-    heeded = minds[0, j] * (1.0 - minds[16, j] * doubt)
-    appeal = heeded * (tone - minds[2, j] * usual + minds[1, j]) + minds[3, j] * lesson
+    heeded = minds[P.sharpness, j] * (1.0 - minds[P.scepticism, j] * doubt)
+    appeal = heeded * (tone - minds[P.adaptation, j] * usual + minds[P.leaning, j])
+    appeal += minds[P.lesson, j] * lesson
     # These two lines are close to the logistic curve.
     appeal *= 1.0 + appeal * appeal / 24.0
     reads = 0.5 + 0.5 * appeal / math.sqrt(4.0 + appeal * appeal)
-    trusts = reads * (1.0 - minds[6, j] * (truthful < minds[7, j]))
-    tries = trusts + minds[4, j] / (1.0 + minds[5, j] * practice) * (0.5 - trusts)
+    trusts = reads * (1.0 - minds[P.wariness, j] * (truthful < minds[P.memory, j]))
+    guesses = minds[P.guessing, j] / (1.0 + minds[P.practice, j] * practice)
+    tries = trusts + guesses * (0.5 - trusts)
 
-    habit = (2.0 * minds[11, j] - 1.0) * last
-    clicks = minds[10, j] * (1.0 - abs(habit)) + max(habit, 0.0)
-    restart = setback / (1.0 + minds[14, j] * points * points)
+    habit = (2.0 * minds[P.habit, j] - 1.0) * last
+    clicks = minds[P.click_side, j] * (1.0 - abs(habit)) + max(habit, 0.0)
+    restart = setback / (1.0 + minds[P.sunk_cost, j] * points * points)
     strain = ((practice + 1.0) * doubt) ** 2
-    patience = minds[17, j] * minds[17, j]
-    gives_up = (lost * minds[8, j] + restart * minds[9, j]) * strain / (strain + patience)
-    bored = minds[18, j] * strain / (strain + 64.0 * patience)
-    keeps_on = hurried * minds[19, j] * (1.0 if last else minds[20, j])
+    patience = minds[P.patience, j] * minds[P.patience, j]
+    gives_up = lost * minds[P.clicks_lost, j] + restart * minds[P.clicks_setback, j]
+    gives_up *= strain / (strain + patience)
+    bored = minds[P.boredom, j] * strain / (strain + 64.0 * patience)
+    keeps_on = hurried * minds[P.momentum, j] * (1.0 if last else minds[P.spillover, j])
     hurries = 1.0 - 0.995 * (1.0 - gives_up) * (1.0 - bored) * (1.0 - keeps_on)
 
     just_lost = erred if spare == -1 else 0.0
-    quits = minds[12, j] * (just_lost + (lost - just_lost) * minds[15, j]) + minds[13, j] * restart
-    quits = 0.002 + 0.996 * quits
+    quits = minds[P.quits_lost, j] * (just_lost + (lost - just_lost) * minds[P.lingering, j])
+    quits = 0.002 + 0.996 * (quits + minds[P.quits_setback, j] * restart)
     fast, slow = (1.0 - quits) * hurries, (1.0 - quits) * (1.0 - hurries)
     return fast * clicks, slow * tries, quits, fast * (1.0 - clicks), slow * (1.0 - tries)
 
 
-@_inlined
+@inlined
 def way_taken(ways: Ways, went: int, draw: float) -> int:
     """The place in `WAYS` that led to a choice, from a uniform draw."""
     if went:
@@ -91,7 +109,7 @@ def way_taken(ways: Ways, went: int, draw: float) -> int:
     return 2 + int(draw >= ways[2]) + int(draw >= ways[2] + ways[3])
 
 
-@_inlined
+@inlined
 def remember(memory: Memory, tone: float, went: float, good: float, hurried: float) -> Memory:
     """The memory after a round. `good` is -1 if the person never found out."""
     _, _, truthful, practice, usual, lesson, credit, _ = memory
@@ -103,34 +121,23 @@ def remember(memory: Memory, tone: float, went: float, good: float, hurried: flo
     return 2.0 * went - 1.0, abs(error), truthful, practice + 1.0, usual, lesson, credit, hurried
 
 
-@_inlined
+@inlined
 def _next_game(memory: Memory) -> Memory:
     return FRESH[0], FRESH[1], FRESH[2], memory[3], memory[4], memory[5], memory[6], memory[7]
 
 
-@_inlined
+@inlined
 def _unpack(states: Floats, i: int) -> tuple[Moment, Memory]:
     """A state is a moment followed by a memory."""
     s = states[i]
     return (s[0], s[1], s[2]), (s[3], s[4], s[5], s[6], s[7], s[8], s[9], s[10])
 
 
-@_inlined
-def _weigh(weights: Floats, minds: Floats, states: Floats, taken: Floats, i: int) -> None:
-    """Multiply each mind's weight by its chance of the ways that row i may have taken."""
-    moment, memory = _unpack(states, i)
-    a, b, c, d, e = taken[i, 0], taken[i, 1], taken[i, 2], taken[i, 3], taken[i, 4]
-    for j in range(len(weights)):
-        ways = decide(minds, j, moment, memory)
-        weights[j] *= a * ways[0] + b * ways[1] + c * ways[2] + d * ways[3] + e * ways[4] + 1e-9
-
-
-@_compiled
+@kernel
 def memories_after(
-    tone: Floats, went: Floats, good: Floats, hurried: Floats, continues: Ints
-) -> Floats:
+    tone: Floats, went: Floats, good: Floats, hurried: Floats, continues: Ints, after: Floats
+) -> None:
     """`continues` is 2 within a game, 1 for a new game with the same expert, and otherwise 0."""
-    after = np.empty((len(tone), len(FRESH)))
     memory = FRESH
     for i in range(len(tone)):
         if continues[i] < 2:
@@ -138,125 +145,54 @@ def memories_after(
         memory = remember(memory, tone[i], went[i], good[i], hurried[i])
         for k in range(len(FRESH)):
             after[i, k] = memory[k]
-    return after
 
 
-@_compiled
-def fading_sums(values: Floats, kind: Ints, kinds: int, afresh: Bools, fading: float) -> Floats:
-    """Running sums of two columns for each kind of row, below a blank row."""
-    sums = np.zeros((len(values) + 1, kinds, 2))
-    for i in range(len(values)):
-        for k in range(kinds):
-            for part in range(2):
-                total = 0.0 if afresh[i] else sums[i, k, part]
-                if k == kind[i]:
-                    total = (1 - fading) * total + values[i, part]
-                sums[i + 1, k, part] = total
-    return sums
+@fast_kernel
+def every_mind(
+    minds: Floats, states: Floats, events: Floats, option: int, table: NDArray[np.float32]
+) -> None:
+    """Fill in one option of the table with every mind's chance of each row's event.
+
+    An event is a set of `WAYS`, as noughts and ones.
+    """
+    for i in range(len(states)):
+        moment, memory = _unpack(states, i)
+        a, b, c, d, e = events[i, 0], events[i, 1], events[i, 2], events[i, 3], events[i, 4]
+        chance = table[i, option]
+        for j in range(len(chance)):
+            ways = decide(minds, j, moment, memory)
+            chance[j] = a * ways[0] + b * ways[1] + c * ways[2] + d * ways[3] + e * ways[4] + 1e-9
 
 
-@_compiled
-def chances(minds: Floats, mind_of_row: Ints, states: Floats) -> Floats:
-    """Each row's `WAYS`."""
-    result = np.empty((len(states), len(WAYS)))
+@kernel
+def one_mind(minds: Floats, mind_of_row: Ints, states: Floats, chances: Floats) -> None:
+    """Each row's chances of the `WAYS`."""
     for i in range(len(states)):
         moment, memory = _unpack(states, i)
         ways = decide(minds, mind_of_row[i], moment, memory)
         for k in range(len(WAYS)):
-            result[i, k] = ways[k]
-    return result
+            chances[i, k] = ways[k]
 
 
-@_compiled
-def ways_taken(ways: Floats, went: Ints, draws: Floats) -> Ints:
-    result = np.empty(len(ways), dtype=np.int64)
+@kernel
+def ways_taken(ways: Floats, went: Ints, draws: Floats, taken: Ints) -> None:
     for i, w in enumerate(ways):
-        result[i] = way_taken((w[0], w[1], w[2], w[3], w[4]), went[i], draws[i])
-    return result
+        taken[i] = way_taken((w[0], w[1], w[2], w[3], w[4]), went[i], draws[i])
 
 
-@_compiled
-def log_likelihoods(
-    minds: Floats, states: Floats, taken: Floats, start: Ints, stop: Ints
-) -> Floats:
-    result = np.zeros((len(start), minds.shape[1]))
-    product = np.empty(minds.shape[1])
-    for person in range(len(start)):
-        # One logarithm serves 32 rows, whose product cannot underflow.
-        for first in range(start[person], stop[person], 32):
-            product[:] = 1.0
-            for i in range(first, min(first + 32, stop[person])):
-                _weigh(product, minds, states, taken, i)
-            for j in range(len(product)):
-                result[person, j] += math.log(product[j])
-    return result
-
-
-@_compiled
-def twins(
-    minds: Floats,
-    prior: Floats,
-    past: tuple[Floats, Floats],
-    now: Floats,
-    start: Ints,
-    stop: Ints,
-    order: Ints,
-) -> Floats:
-    """The chance of going in each state of `now`, visited in `order` of start and then stop."""
-    states, taken = past
-    result, weights = np.empty(len(now)), prior.copy()
-    began, read = -1, -1
-    for k in order:
-        if start[k] != began:
-            began = read = start[k]
-            weights[:] = prior
-        for i in range(read, stop[k]):
-            _weigh(weights, minds, states, taken, i)
-            kept = (1.0 - DRIFT) / weights.sum()
-            for j in range(len(weights)):
-                weights[j] = kept * weights[j] + DRIFT * prior[j]
-        read = stop[k]
-        moment, memory = _unpack(now, k)
-        total = 0.0
-        for j in range(len(weights)):
-            ways = decide(minds, j, moment, memory)
-            total += weights[j] * (ways[0] + ways[1])
-        result[k] = total
-    return result
-
-
-@_inlined
-def _mix(key: Any) -> Any:
-    key = key + np.uint64(0x9E3779B97F4A7C15)
-    key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    key = (key ^ (key >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return key ^ (key >> np.uint64(31))
-
-
-@_inlined
-def _then(key: Any, part: Any) -> Any:
-    """`keyed(*parts, part)`, from `keyed(*parts)`."""
-    return _mix(key ^ _mix(np.uint64(part)))
-
-
-@_inlined
-def _uniform(key: Any) -> Any:
-    return np.int64(key >> np.uint64(11)) * 2.0**-53
-
-
-@_inlined
+@inlined
 def _unvisited(now: Any, visits: Ints, game: int) -> Any:
     """A hotel that this game has not used. `visits` holds the last game that used each."""
-    head, attempt = _mix(_mix(now)), 0
+    head, attempt = mix(mix(now)), 0
     while True:
-        hotel = np.int64(_then(head, attempt) % np.uint64(len(visits)))
+        hotel = np.int64(key_and(head, attempt) % np.uint64(len(visits)))
         if visits[hotel] != game:
             visits[hotel] = game
             return hotel
         attempt += 1
 
 
-@_compiled
+@kernel
 def play(
     people: tuple[Keys, Keys, Ints, Ints],
     minds: Floats,
@@ -264,38 +200,39 @@ def play(
     hotels: tuple[Bools, Ints, Floats],
     limits: tuple[int, int],
     way_key: Any,
+    visits: Ints,
     record: Ints,
-) -> Floats:
-    """Whole careers, draw for draw as the engine plays them. Gives each person's `TOTALS`.
+    totals: Floats,
+) -> None:
+    """Whole careers, draw for draw as the engine plays them. Adds up each person's `TOTALS`.
 
-    `record` takes a row of `RECORD` for each round, unless it is empty.
+    `visits` starts at -1 for each hotel. `record`, unless empty, takes each round's `RECORD`.
     """
     pool_keys, person_keys, mind_of, rules = people
     actions, targets = experts
     is_good, picks, tones = hotels
     games, rounds = limits
-    totals = np.zeros((len(pool_keys), len(TOTALS)))
-    visits, all_games, written = np.full(len(is_good), -1), 0, 0
+    all_games = written = 0
     for p in range(len(pool_keys)):
-        pool, person = _mix(_mix(pool_keys[p])), _mix(_mix(person_keys[p]))
+        pool, person = mix(mix(pool_keys[p])), mix(mix(person_keys[p]))
         episode = step = 0
         for met in range(rules.shape[1]):
             rule, memory = rules[p, met], FRESH
             for _ in range(games):
-                game, memory = _then(pool, episode), _next_game(memory)
+                game, memory = key_and(pool, episode), _next_game(memory)
                 points = expert_points = went = 0
                 was_good = 1
                 for played in range(rounds):
-                    hotel = _unvisited(_then(game, played), visits, all_games)
+                    hotel = _unvisited(key_and(game, played), visits, all_games)
                     good = int(is_good[hotel])
                     code = good + 2 * was_good + 4 * went + 8 * (points > expert_points)
                     review = picks[hotel, actions[rule, code]]
                     spare = rounds - played + points - targets[rule]
                     moment = (tones[review], float(spare), float(points))
                     ways = decide(minds, mind_of[p], moment, memory)
-                    key = _then(person, step)
-                    went = int(_uniform(key) >= 1.0 - (ways[0] + ways[1]))
-                    way = way_taken(ways, went, _uniform(_then(_mix(_mix(key)), way_key)))
+                    key = key_and(person, step)
+                    went = int(unit(key) >= 1.0 - (ways[0] + ways[1]))
+                    way = way_taken(ways, went, unit(key_and(mix(mix(key)), way_key)))
                     left, hurried = int(way == QUITS), 1.0 if way in CLICKS else 0.0
                     if len(record):
                         row = (met, episode, played, points, expert_points, review, good, way)
@@ -315,4 +252,3 @@ def play(
                     break
         totals[p, 0] = step
         written += step
-    return totals

@@ -5,16 +5,16 @@ The paper's heuristics are corners of this family: all `guessing` is its random 
 leads to careful reading and not to an oracle, since a mind sees only what a person saw.
 """
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from likeus.core.arrays import Floats, Ints, numbers_in
 from likeus.core.history import History
-from likeus.core.minds import LogLikelihood, MindModel, Parameter
+from likeus.core.minds import Chances, MindModel, Steps
 from likeus.core.seeding import keyed, uniform
 from likeus.core.situations import Situations
 from likeus.domains.persuasion.data.decisions import HURRIED_SECONDS
@@ -37,63 +37,23 @@ STATE = (
 )
 _USUAL_CLICKING = 0.6
 """In a lost game, where the table has no times."""
+_GOING = 1.0 * (np.arange(len(kernels.WAYS)) < kernels.QUITS)
 
 
 class Readers(MindModel):
     name = "persuasion"
     shipped = Path(__file__).with_name("population.likeus")
     quick = True
-    parameters = (
-        Parameter("sharpness", 1, 0.5, "log", ("skims", "weighs the text")),
-        Parameter("leaning", 0, 0.5, "identity", ("stays", "goes")),
-        Parameter("adaptation", 0.3, 0.3, "identity", ("fixed standard", "adapts to the expert")),
-        Parameter("lesson", 0, 1.5, "identity", ("ignores errors", "corrects errors")),
-        Parameter("guessing", -3.5, 1, "logit", ("careful", "guesses")),
-        Parameter("practice", -5, 1.5, "log", ("steady", "improves")),
-        Parameter("wariness", -4, 1.2, "logit", ("forgiving", "wary once misled")),
-        Parameter("memory", 0.5, 0.7, "log", ("forgets", "remembers")),
-        Parameter("clicks_lost", -0.5, 1.5, "logit", ("keeps trying", "clicks through lost games")),
-        Parameter("clicks_setback", -2, 1.5, "logit", ("plays on", "gives up after a slip")),
-        Parameter("click_side", 0, 1, "logit", ("clicks stay", "clicks go")),
-        Parameter("habit", 1.2, 1.5, "logit", ("alternates clicks", "repeats clicks")),
-        Parameter("quits_lost", -1.5, 2, "logit", ("finishes games", "quits lost games")),
-        Parameter("quits_setback", -1.5, 2, "logit", ("bears a slip", "restarts after a slip")),
-        Parameter("sunk_cost", -1, 1, "log", ("drops points", "holds on to points")),
-        Parameter("lingering", -1, 1, "logit", ("quits at once or never", "quits later")),
-        Parameter("scepticism", 1, 1, "logit", ("takes reviews as given", "discounts a liar")),
-        Parameter("patience", 2, 1, "log", ("tires at once", "tires slowly")),
-        Parameter("boredom", -3, 1.5, "logit", ("keeps reading", "stops reading")),
-        Parameter("momentum", 1, 1.2, "logit", ("soon reads again", "keeps clicking")),
-        Parameter("spillover", -1.5, 1.5, "logit", ("starts games afresh", "clicks on into them")),
-    )
+    drift = 0.01
+    parameters = kernels.PARAMETERS
 
-    def likelihood(self, history: History, people: Ints) -> LogLikelihood:
-        seen = Seen.of(history)
-        start, stop = (np.searchsorted(seen.who, people, side) for side in ("left", "right"))
-
-        def of_minds(minds: Floats) -> NDArray[np.float32]:
-            scores = kernels.log_likelihoods(by_parameter(minds), *seen.arrays, start, stop)
-            return np.asarray(scores, dtype=np.float32)
-
-        return of_minds
-
-    def predict(self, situations: Situations, minds: Floats, weights: Floats) -> Floats:
-        past = situations.past
-        seen = Seen.of(past.history)
-        start, stop = seen.before[past.start], seen.before[past.stop]
-        goes = kernels.twins(
-            by_parameter(minds),
-            np.asarray(weights, dtype=np.float64) / weights.sum(),
-            seen.arrays,
-            states_of(situations),
-            start,
-            stop,
-            np.lexsort((stop, start)),
-        )
-        return _by_option(situations, goes)
+    def read(self, history: History, situations: Situations | None) -> Callable[[Floats], Steps]:
+        asked = None if situations is None else (states_of(situations), _go_in(situations))
+        return lambda minds: _ReaderSteps(by_parameter(minds), Seen.of(history), asked)
 
     def act(self, situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
-        return _by_option(situations, _chances(situations, minds, mind_of_row)[:, :2].sum(axis=1))
+        goes = _chances(situations, minds, mind_of_row) @ _GOING
+        return np.where(np.arange(2) == _go_in(situations), goes[:, None], 1 - goes[:, None])
 
     def notes(
         self, situations: Situations, minds: Floats, mind_of_row: Ints, chosen: Ints
@@ -101,11 +61,39 @@ class Readers(MindModel):
         """Who left the game, and who clicked without reading."""
         assert situations.keys is not None
         ways = _chances(situations, minds, mind_of_row)
-        went = np.array(chosen == situations.options.index("go"), dtype=np.int64)
-        return notes_of(kernels.ways_taken(ways, went, uniform(keyed(situations.keys, "way"))))
+        went = np.array(chosen == _go_in(situations), dtype=np.int64)
+        taken = np.empty_like(went)
+        kernels.ways_taken(ways, went, uniform(keyed(situations.keys, "way")), taken)
+        return notes_of(taken)
 
 
 READERS = Readers()
+
+
+@dataclass(frozen=True, eq=False)
+class _ReaderSteps(Steps):
+    """What is remembered does not depend on the mind, so it is part of each moment's state."""
+
+    minds: Floats
+    seen: "Seen"
+    asked: tuple[Floats, int] | None
+    """The situations' states, and the place of "go" among their options."""
+
+    def observe(self, rows: Ints) -> Iterator[Chances]:
+        before = self.seen.before
+        ours = np.flatnonzero(before[rows + 1] > before[rows])
+        states, taken = (array[before[rows[ours]]] for array in self.seen.arrays)
+        table = np.empty((len(ours), 1, self.minds.shape[1]), dtype=np.float32)
+        kernels.every_mind(self.minds, states, taken, 0, table)
+        yield Chances(ours, np.arange(len(ours)), table)
+
+    def foresee(self, places: Ints) -> Iterator[Chances]:
+        assert self.asked is not None
+        states, go = self.asked
+        table = np.empty((len(places), 2, self.minds.shape[1]), dtype=np.float32)
+        kernels.every_mind(self.minds, states[places], np.tile(_GOING, (len(table), 1)), go, table)
+        np.subtract(1, table[:, go], out=table[:, 1 - go])
+        yield Chances(np.arange(len(table)), np.arange(len(table)), table)
 
 
 def notes_of(ways: Ints) -> pl.DataFrame:
@@ -168,8 +156,8 @@ class Seen:
         guess = _USUAL_CLICKING * (numbers_in(rows, "seen_spare", 1) < 0)
         hurried = np.where(np.isnan(hurried), guess, hurried) * (1 - left)
         tone = tone_of(read_cues(rows))
-        after = kernels.memories_after(tone, went, good, hurried, continues)
-        after = np.vstack([kernels.FRESH, after])
+        after = np.tile(kernels.FRESH, (rows.height + 1, 1))
+        kernels.memories_after(tone, went, good, hurried, continues, after[1:])
         states = _states(rows, after[:-1], continues, tone)
         before = np.append(0, np.cumsum(ours))
         return cls(rows, who, before, places, after, (states, taken), hurried)
@@ -191,10 +179,11 @@ def _states(
 
 
 def _chances(situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
+    chances = np.empty((len(situations), len(kernels.WAYS)))
     mind_of_row = np.array(mind_of_row, dtype=np.int64)
-    return np.asarray(kernels.chances(by_parameter(minds), mind_of_row, states_of(situations)))
+    kernels.one_mind(by_parameter(minds), mind_of_row, states_of(situations), chances)
+    return chances
 
 
-def _by_option(situations: Situations, goes: Floats) -> Floats:
-    both = np.column_stack([1 - goes, goes])
-    return both if situations.options.labels[0] == "stay" else both[:, ::-1]
+def _go_in(situations: Situations) -> int:
+    return int(situations.options.labels[0] == "stay")

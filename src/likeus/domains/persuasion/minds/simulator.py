@@ -102,15 +102,17 @@ class Simulator:
         return tone_of(read_cues(self.task.hotels.seen))
 
     def _play(self, crowd: Crowd, person: Ints, rules: Ints, record: Ints | None = None) -> Floats:
-        hotels = self.task.hotels
-        totals: Floats = kernels.play(
+        hotels, totals = self.task.hotels, np.zeros((len(person), len(kernels.TOTALS)))
+        kernels.play(
             (crowd.pool_keys[person], crowd.person_keys[person], person, rules),
             by_parameter(crowd.minds),
             (space().actions, self.task.targets),
             (self.task.good, hotels.picks, self.tones),
             (self.task.games, self.task.rounds),
             np.uint64(text_key("way")),
+            np.full(len(hotels), -1),
             np.empty((0, len(kernels.RECORD)), dtype=np.int64) if record is None else record,
+            totals,
         )
         return totals
 

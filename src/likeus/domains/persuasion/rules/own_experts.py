@@ -27,7 +27,7 @@ _KNOWN = (*columns.CELL, *columns.TIME)
 
 
 @dataclass(frozen=True)
-class View:
+class ExpertView:
     """What an expert knows when it must send a review."""
 
     reviews: tuple[str, ...]
@@ -42,7 +42,7 @@ class View:
     """Whether the hotel was good, in each earlier round of this game."""
 
     @classmethod
-    def of(cls, state: State, pool: int, hotels: Hotels, good: Bools) -> "View":
+    def of(cls, state: State, pool: int, hotels: Hotels, good: Bools) -> "ExpertView":
         played = int(state["round"][pool])
         visited = state["hotels"][pool]
         reviews = hotels.members[visited[played]]
@@ -58,7 +58,7 @@ class View:
         )
 
 
-Expert = Callable[[Sequence[View], Keys], list[int | str]]
+Expert = Callable[[Sequence[ExpertView], Keys], list[int | str]]
 """Gives, for each view, the place of a review or a text of its own."""
 
 
@@ -72,7 +72,7 @@ def own_expert(name: str, options: Mapping[str, Any]) -> Expert:
     return lambda views, _: [_checked(function(view), view, name) for view in views]
 
 
-def _checked(sent: object, view: View, name: str) -> int | str:
+def _checked(sent: object, view: ExpertView, name: str) -> int | str:
     if isinstance(sent, str):
         return sent
     if isinstance(sent, Integral) and 0 <= int(sent) < len(view.reviews):
@@ -98,7 +98,7 @@ class _ExpertsChoice(Task):
         return str(row["seen_view"])
 
 
-def _ask(proxy: Proxy, name: str, views: Sequence[View], keys: Keys) -> list[int | str]:
+def _ask(proxy: Proxy, name: str, views: Sequence[ExpertView], keys: Keys) -> list[int | str]:
     task = _ExpertsChoice()
     rulebook = Rulebook.of([task])
     chosen = np.empty(len(views), dtype=np.int64)
@@ -116,7 +116,7 @@ def _ask(proxy: Proxy, name: str, views: Sequence[View], keys: Keys) -> list[int
     return list(chosen.tolist())
 
 
-def _worded(view: View) -> str:
+def _worded(view: ExpertView) -> str:
     lines = [
         f"Round {number}: the traveller {'went to' if went else 'avoided'} a "
         f"{'good' if good else 'bad'} hotel."

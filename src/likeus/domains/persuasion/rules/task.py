@@ -27,7 +27,7 @@ from likeus.domains.persuasion.rules.experts import (
     space,
 )
 from likeus.domains.persuasion.rules.hotels import Hotels, load_hotels, study_is_here
-from likeus.domains.persuasion.rules.own_experts import Expert, View, own_expert
+from likeus.domains.persuasion.rules.own_experts import Expert, ExpertView, own_expert
 
 OPTIONS = Options(
     ("stay", "go"), aliases=(("false", "stay"), ("true", "go"), ("0", "stay"), ("1", "go"))
@@ -140,7 +140,7 @@ class Persuasion(Task):
             "leaving": np.zeros(len(keys), dtype=np.bool_),
             "written": np.full(len(keys), ""),
         }
-        self._deal(state, np.arange(len(keys)))
+        self._next_hotel(state, np.arange(len(keys)))
         return state
 
     def turn(self, state: State) -> pl.DataFrame:
@@ -193,7 +193,7 @@ class Persuasion(Task):
         state["game"][moving_on] = 0
         for name in ("round", "points", "expert_points"):
             state[name][over] = 0
-        self._deal(state, seats[state["met"][seats] < len(self.expert)])
+        self._next_hotel(state, seats[state["met"][seats] < len(self.expert)])
         told = {"good": good, "payoff": scored, "agent_payoff": went, "quit": left}
         outcomes = pl.DataFrame({f"outcome_{name}": values for name, values in told.items()})
         answered = pl.lit(pl.Series(answers >= 0))
@@ -291,7 +291,7 @@ class Persuasion(Task):
         names = (name for name in self.expert if _is_own(name) and name != HOSTED)
         return {name: own_expert(name, self._expert_options) for name in names}
 
-    def _deal(self, state: State, pools: Ints) -> None:
+    def _next_hotel(self, state: State, pools: Ints) -> None:
         """Draw each pool's next hotel, and let its expert choose the review."""
         played, met = state["round"][pools], state["met"][pools]
         now = keyed(state["key"][pools], state["episode"][pools], played)
@@ -324,7 +324,7 @@ class Persuasion(Task):
         return hotel
 
     def _consult(self, state: State, name: str, pools: Ints, keys: Keys) -> None:
-        views = [View.of(state, pool, self.hotels, self.good) for pool in pools]
+        views = [ExpertView.of(state, pool, self.hotels, self.good) for pool in pools]
         written = state["written"].tolist()
         sent = self._own_experts[name](views, keyed(keys, "expert"))
         for pool, choice in zip(pools, sent, strict=True):

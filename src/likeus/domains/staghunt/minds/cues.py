@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from likeus.core.arrays import Bools
+from likeus.core.compiled import inlined, kernel
 from likeus.core.minds import Parameter
 from likeus.domains.staghunt.minds.perception import (
     PARTNER_HUNTS,
@@ -15,7 +16,7 @@ from likeus.domains.staghunt.minds.perception import (
     View,
     partner_in,
 )
-from likeus.domains.staghunt.rules.physics import Small, inlined, kernel, pieces_in, sure
+from likeus.domains.staghunt.rules.physics import Small, pieces_in, sure
 from likeus.domains.staghunt.rules.world import LEFT, MOVES, STAY, Ground, Rules
 
 GOAL_WEIGHTS = (
@@ -60,7 +61,7 @@ USUAL_ROUNDS = 60
 _LOGS = np.log(np.maximum(np.arange(401), 1)).astype(np.float32)
 
 
-class Cues(NamedTuple):
+class GridCues(NamedTuple):
     """One row for each moment. The goals are the stags and then the hares."""
 
     status: Small
@@ -87,9 +88,12 @@ class Cues(NamedTuple):
         )
 
 
+Cues = GridCues
+
+
 @inlined
 def _weigh_stag(
-    rules: Rules, ground: Ground, view: View, row: int, goal: int, cues: Cues, slot: int
+    rules: Rules, ground: Ground, view: View, row: int, goal: int, cues: GridCues, slot: int
 ) -> None:
     cell = sure(view.scenes[row, rules.hunters + goal])
     partner = partner_in(rules, ground, view.scenes, row)
@@ -114,7 +118,7 @@ def _weigh_stag(
 
 @inlined
 def _weigh_hare(
-    rules: Rules, ground: Ground, view: View, row: int, goal: int, cues: Cues, slot: int
+    rules: Rules, ground: Ground, view: View, row: int, goal: int, cues: GridCues, slot: int
 ) -> None:
     cell, was = sure(view.scenes[row, rules.hunters + goal]), view.before[row, rules.hunters + goal]
     mine = sure(ground.steps[sure(view.scenes[row, 0]), cell])
@@ -136,7 +140,7 @@ def _weigh_hare(
 
 @inlined
 def _chart_course(
-    rules: Rules, ground: Ground, view: View, row: int, goal: int, cues: Cues, slot: int
+    rules: Rules, ground: Ground, view: View, row: int, goal: int, cues: GridCues, slot: int
 ) -> None:
     here, cell = sure(view.scenes[row, 0]), sure(view.scenes[row, rules.hunters + goal])
     is_hare, partner = goal >= rules.stags, partner_in(rules, ground, view.scenes, row)
@@ -161,7 +165,7 @@ def _chart_course(
 
 
 @inlined
-def sense(rules: Rules, ground: Ground, view: View, row: int, cues: Cues, slot: int) -> None:
+def sense(rules: Rules, ground: Ground, view: View, row: int, cues: GridCues, slot: int) -> None:
     """Write the cues of one row of a view."""
     last, any_goal = view.moves[row, 0], False
     for move in range(len(MOVES)):
@@ -189,7 +193,7 @@ def sense(rules: Rules, ground: Ground, view: View, row: int, cues: Cues, slot: 
 
 @kernel
 def sense_all(
-    rules: Rules, ground: Ground, view: View, slots: NDArray[np.int64], cues: Cues
+    rules: Rules, ground: Ground, view: View, slots: NDArray[np.int64], cues: GridCues
 ) -> None:
     for row in range(len(slots)):
         sense(rules, ground, view, row, cues, slots[row])

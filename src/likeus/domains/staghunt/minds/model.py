@@ -1,115 +1,118 @@
 """Minds for the grid: noisy planners that read their partner's goal from its moves."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+import polars as pl
 
 from likeus.core.arrays import Floats, Ints, distinct_rows, groups_of
-from likeus.core.history import History
-from likeus.core.minds import LogLikelihood, MindModel
+from likeus.core.history import History, Past
+from likeus.core.minds import Chances, MindModel, Steps
 from likeus.core.situations import Situations
-from likeus.domains.staghunt.minds import acting, thinking
-from likeus.domains.staghunt.minds.cues import FOCUS, RISK, Cues, sense_all
-from likeus.domains.staghunt.minds.perception import Singles
-from likeus.domains.staghunt.minds.recall import as_offered, moments_of, numbered
+from likeus.domains.staghunt.minds import choice
+from likeus.domains.staghunt.minds.cues import FOCUS, RISK, GridCues, sense_all
+from likeus.domains.staghunt.minds.recall import as_offered, moments_of, numbered, offered_in
 from likeus.domains.staghunt.rules.task import GridStagHunt
 from likeus.domains.staghunt.rules.world import MOVES, PREY
 
 PERSONA = "trait_modifier"
 ATTITUDES = ("risk-averse", "risk-neutral", "risk-seeking")
 """Personas that minds heed. Each picks its third of the population, by appetite for the stag."""
-BLOCK = 208
-"""Minds that think at once: few enough to stay in cache, and no power of two, which would clash."""
+BLOCK = 256
+"""Minds that take a step at once."""
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _SensedRows:
     """The cues of a history's rows and then of some situations."""
 
-    cues: Cues
+    cues: GridCues
     moves: Ints
     """The numbered answer of each history row; -1 where it says nothing of these minds."""
+    who: Ints
 
     @classmethod
-    def of(cls, history: History, situations: Situations | None = None) -> "_Reading":
+    def of(cls, history: History, situations: Situations | None = None) -> "_SensedRows":
         found = list(moments_of(history, situations))
         goals = max((m.task.rules.stags + m.task.rules.hares for m in found), default=1)
-        cues = Cues.blank(len(history) + (len(situations) if situations else 0), goals)
+        cues = GridCues.blank(len(history) + (len(situations) if situations else 0), goals)
         for moments in found:
             task = moments.task
             sense_all(task.rules, task.ground, moments.view, moments.positions, cues)
             if not isinstance(task, GridStagHunt):
                 _ask_for_the_goal(cues, moments.positions, task.stags)
         moves = numbered(history.rows["choice"])
-        return cls(cues, np.where(cues.legal[np.arange(len(moves)), moves], moves, -1))
-
-    def workspace(self, minds: int) -> thinking.Workspace:
-        return thinking.Workspace.of(self.cues.status.shape[1], minds)
+        return cls(cues, np.where(cues.legal[np.arange(len(moves)), moves], moves, -1), history.who)
 
 
 class GridMinds(MindModel):
     name = "staghunt"
-    parameters = thinking.PARAMETERS
+    parameters = choice.PARAMETERS
     shipped = Path(__file__).with_name("population.likeus")
 
-    def likelihood(self, history: History, people: Ints) -> LogLikelihood:
-        reading = history.derived(self.name, lambda: _Reading.of(history))
-        ends = [np.searchsorted(history.who, people, side=side) for side in ("left", "right")]
-        spans = np.column_stack(ends)
-
-        def of_minds(minds: Floats) -> NDArray[np.float32]:
-            parts = []
-            for first in range(0, len(minds), BLOCK):
-                block = _across(minds[first : first + BLOCK])
-                count = block.shape[1]
-                parts.append(np.empty((len(people), count), dtype=np.float32))
-                scratch = reading.workspace(count), np.empty(count)
-                thinking.explain(reading.cues, reading.moves, spans, block, *scratch, parts[-1])
-            return np.hstack(parts)
-
-        return of_minds
-
-    def predict(self, situations: Situations, minds: Floats, weights: Floats) -> Floats:
-        reading, asked = _Reading.of(situations.past.history, situations), _asked(situations)
-        chances = np.empty((len(situations), len(MOVES)))
-        kinds, kind_of_row = distinct_rows(situations.rows, [PERSONA])
-        for kind, rows in groups_of(kind_of_row):
-            rows = rows[np.lexsort((asked[rows, 1], asked[rows, 0]))]
-            attitude = kinds.row(kind, named=True).get(PERSONA)
-            share = weights * _holds(attitude, minds, weights)
-            chances[rows] = _twin(reading, asked[rows], minds[share > 0], share[share > 0])
-        return as_offered(chances, situations)
+    def read(self, history: History, situations: Situations | None) -> Callable[[Floats], Steps]:
+        if situations is None:
+            sensed = history.derived(self.name, lambda: _SensedRows.of(history))
+            return partial(_GridSteps, sensed, None)
+        asked = situations.past, np.array(offered_in(situations))
+        return partial(_GridSteps, _SensedRows.of(history, situations), asked)
 
     def act(self, situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
-        reading = _Reading.of(situations.past.history, situations)
-        chances = np.empty((len(situations), len(MOVES)))
-        own, goals = minds[mind_of_row].astype(np.float32, order="C"), reading.cues.status.shape[1]
-        scratch = np.empty(goals, dtype=np.float32), acting.Scratch.of(goals)
-        acting.decide(reading.cues, reading.moves, _asked(situations), own, *scratch, chances)
+        past = situations.past
+        sensed = _SensedRows.of(past.history, situations)
+        asked = np.column_stack(
+            [past.start, past.stop, len(sensed.who) + np.arange(len(past.stop))]
+        )
+        own, chances = choice.in_blocks(minds, 1)[mind_of_row], np.empty((len(asked), len(MOVES)))
+        intent = np.empty((sensed.cues.status.shape[1], 1), dtype=np.float32)
+        choice.act(sensed.cues, sensed.moves, asked, own, intent, choice.workspace(1), chances)
         return as_offered(chances, situations)
 
-
-def _across(minds: Floats) -> Singles:
-    return np.ascontiguousarray(minds.T, dtype=np.float32)
-
-
-def _asked(situations: Situations) -> Ints:
-    past = situations.past
-    return np.column_stack([past.start, past.stop, len(past.history) + np.arange(len(situations))])
+    def priors(
+        self, rows: pl.DataFrame, minds: Floats, weights: Floats
+    ) -> Iterator[tuple[Floats, Ints]]:
+        kinds, kind_of_row = distinct_rows(rows, [PERSONA])
+        for kind, places in groups_of(kind_of_row):
+            yield weights * _holds(kinds.row(kind, named=True).get(PERSONA), minds, weights), places
 
 
-def _twin(reading: _Reading, asked: Ints, minds: Floats, weights: Floats) -> Floats:
-    firsts = range(0, len(minds), BLOCK)
-    chances = np.zeros((len(firsts), len(asked), len(MOVES)))
-    scales = np.empty((len(firsts), len(asked)))
-    for place, first in enumerate(firsts):
-        block, share = _across(minds[first : first + BLOCK]), weights[first : first + BLOCK]
-        scratch = reading.workspace(len(share)), np.empty(len(share))
-        results = chances[place], scales[place]
-        thinking.foresee(reading.cues, reading.moves, asked, block, share, *scratch, *results)
-    return np.asarray(np.einsum("brm,br->rm", chances, np.exp(scales - scales.max(axis=0))))
+class _GridSteps(Steps):
+    """Each mind carries its intent from one move to the next."""
+
+    def __init__(self, sensed: _SensedRows, asked: tuple[Past, Ints] | None, minds: Floats) -> None:
+        self._sensed, self._asked, self._count = sensed, asked, len(minds)
+        self._blocks, self._work = choice.in_blocks(minds, BLOCK), choice.workspace(BLOCK)
+        self._rows = np.array([-2])
+        """The rows just observed, after the last one of the call before."""
+        goals = sensed.cues.status.shape[1]
+        self._intents = np.empty((len(self._blocks), 1, goals, BLOCK), dtype=np.float32)
+        """By block, what each of those rows left."""
+
+    def observe(self, rows: Ints) -> Iterator[Chances]:
+        sensed, carried = self._sensed, self._intents[:, len(self._rows) - 1]
+        self._rows = np.append(self._rows[-1], rows)
+        if self._intents.shape[1] < len(self._rows):
+            self._intents = np.repeat(carried[:, None], len(self._rows), axis=1)
+        self._intents[:, 0] = carried
+        follows = (np.diff(self._rows) == 1) & (sensed.who[rows] == sensed.who[rows - 1])
+        moves, table = sensed.moves[rows], np.empty((len(rows), 1, self._count), dtype=np.float32)
+        state = self._blocks, self._intents, self._work
+        choice.observe(sensed.cues, rows, moves, follows, *state, table)
+        ours = np.flatnonzero(moves >= 0)
+        yield Chances(ours, ours, table)
+
+    def foresee(self, places: Ints) -> Iterator[Chances]:
+        assert self._asked is not None
+        past, offered = self._asked
+        starts, stops = past.start[places], past.stop[places]
+        after = np.where(stops > starts, self._rows.searchsorted(stops - 1), -1)
+        table = np.empty((len(places), len(offered), self._count), dtype=np.float32)
+        rows, state = len(self._sensed.who) + places, (self._blocks, self._intents, self._work)
+        choice.foresee(self._sensed.cues, rows, offered, after, *state, table)
+        yield Chances(np.arange(len(places)), np.arange(len(places)), table)
 
 
 def _holds(attitude: object, minds: Floats, weights: Floats) -> Floats:
@@ -122,7 +125,7 @@ def _holds(attitude: object, minds: Floats, weights: Floats) -> Floats:
     return np.asarray((inside / np.maximum(np.diff(edges), 1e-300))[np.argsort(order)])
 
 
-def _ask_for_the_goal(cues: Cues, rows: Ints, stags: int) -> None:
+def _ask_for_the_goal(cues: GridCues, rows: Ints, stags: int) -> None:
     """Recast "stag or hare?" as a choice of two moves, each of which serves one kind of goal."""
     cues.course[rows], cues.habit[rows] = 0, 0
     cues.legal[rows] = np.arange(len(MOVES)) < len(PREY)

@@ -10,16 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from likeus.core.arrays import Bools, Ints
-from likeus.domains.staghunt.rules.physics import (
-    Small,
-    as_pair,
-    inlined,
-    is_pair,
-    kernel,
-    nearest,
-    pieces_in,
-    sure,
-)
+from likeus.core.compiled import inlined, kernel
+from likeus.domains.staghunt.rules.physics import Small, as_pair, is_pair, nearest, pieces_in, sure
 from likeus.domains.staghunt.rules.world import NOWHERE, STAG, STAY, Cells, Ground, Rules
 
 Singles = NDArray[np.float32]

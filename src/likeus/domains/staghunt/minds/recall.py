@@ -79,13 +79,18 @@ def moments_in(situations: Situations, who: str) -> Iterator[Moments]:
             yield Moments(moments.task, positions, moments.view.take(asked))
 
 
-def as_offered(probabilities: Floats, situations: Situations) -> Floats:
-    """Probabilities of numbered answers as those of the situations' options."""
+def offered_in(situations: Situations) -> list[int]:
+    """The numbers of the situations' options."""
     assert isinstance(situations.task, Hunt)
     labels = labels_of(situations.task)
     if unknown := set(situations.options.labels) - set(labels):
         raise InputError(f"'{min(unknown)}' is not among the options {', '.join(labels)}.")
-    offered = probabilities[:, [labels.index(label) for label in situations.options.labels]]
+    return [labels.index(label) for label in situations.options.labels]
+
+
+def as_offered(probabilities: Floats, situations: Situations) -> Floats:
+    """Probabilities of numbered answers as those of the situations' options."""
+    offered = probabilities[:, offered_in(situations)]
     offered = offered.astype(np.float64) + (offered.sum(axis=1, keepdims=True) == 0)
     return np.asarray(offered / offered.sum(axis=1, keepdims=True))
 

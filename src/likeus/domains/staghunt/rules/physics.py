@@ -3,14 +3,11 @@
 Each game draws from its own stream, which starts afresh from the game's key at every round.
 """
 
-from collections.abc import Callable
-from typing import Protocol, TypeVar
-
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from likeus.core.arrays import Floats, Ints, Keys
+from likeus.core.compiled import inlined, kernel, key_at, mix, unit
 from likeus.domains.staghunt.rules.world import (
     HARE,
     NOTHING,
@@ -22,40 +19,8 @@ from likeus.domains.staghunt.rules.world import (
     Rules,
 )
 
+__all__ = ["inlined", "kernel", "key_at", "unit"]
 Small = NDArray[np.int8]
-T = TypeVar("T")
-
-
-class _Compiler(Protocol):
-    def __call__(self, function: Callable[..., T]) -> Callable[..., T]: ...
-
-
-# Reference counts on every table would cost more than the game itself, and nothing here allocates.
-_PLAIN = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-kernel: _Compiler = njit(cache=True, nogil=True, **_PLAIN)
-# These two are for compiled callers only, and are cached as part of them.
-routine: _Compiler = njit(no_cpython_wrapper=True, **_PLAIN)
-inlined: _Compiler = njit(no_cpython_wrapper=True, forceinline=True, **_PLAIN)
-
-
-@inlined
-def mix(key: np.uint64) -> np.uint64:
-    """`core.seeding`'s hash, for one key."""
-    key = key + np.uint64(0x9E3779B97F4A7C15)
-    key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    key = (key ^ (key >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return key ^ (key >> np.uint64(31))
-
-
-@inlined
-def key_at(key: np.uint64, step: int) -> np.uint64:
-    """The same as `keyed(key, step)`."""
-    return mix(mix(mix(key)) ^ mix(np.uint64(step)))
-
-
-@inlined
-def unit(key: np.uint64) -> float:
-    return np.int64(key >> np.uint64(11)) * 2.0**-53
 
 
 @inlined

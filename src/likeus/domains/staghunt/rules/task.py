@@ -21,6 +21,8 @@ from likeus.domains.staghunt.rules.icons import ICONS
 from likeus.domains.staghunt.rules.world import (
     COLOURS,
     HARE,
+    MOST_HARES,
+    MOST_STAGS,
     MOVES,
     NOWHERE,
     PRESETS,
@@ -53,8 +55,8 @@ class Hunt(Task):
 
     size: int = Field(5, ge=3, le=20)
     hunters: int = Field(2, ge=2, le=len(COLOURS))
-    stags: int = Field(1, ge=1, le=4)
-    hares: int | None = Field(None, ge=1, le=12)
+    stags: int = Field(1, ge=1, le=MOST_STAGS)
+    hares: int | None = Field(None, ge=1, le=MOST_HARES)
     stag_reward: float = Field(5, gt=0, le=1e6)
     """What a stag pays each of its hunters."""
     hare_reward: float = Field(1, gt=0, le=1e6)

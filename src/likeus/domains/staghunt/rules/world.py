@@ -14,6 +14,7 @@ UP, DOWN, LEFT, RIGHT, STAY = range(5)
 SHIFTS = ((-1, 0), (1, 0), (0, -1), (0, 1), (0, 0))
 COLOURS = ("blue", "purple", "green", "orange")
 PREY = ("stag", "hare")
+MOST_STAGS, MOST_HARES = 4, 12
 NOWHERE = -1
 """The cell of a piece that has left the field, is out of sight or is yet to be placed."""
 NOTHING, HARE, STAG = range(3)

@@ -1,0 +1,84 @@
+"""Minds as a row's condition, traits and seen values shift them, for any model."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
+
+import numpy as np
+
+from likeus.core.arrays import Floats, Ints, groups_of
+from likeus.core.history import History
+from likeus.core.minds import Act, Chances, MindModel, Shift, Steps
+from likeus.core.situations import Situations
+from likeus.minds.effects.effect import Effect, shifts_of
+
+_Shifts = tuple[list[Shift], Ints]
+"""The distinct shifts of some rows, and which one each row has."""
+
+
+def read(
+    model: MindModel, effects: tuple[Effect, ...], history: History, situations: Situations | None
+) -> Callable[[Floats], Steps]:
+    """`model.read`, with the effects."""
+    steps_of = model.read(history, situations)
+    if not effects:
+        return steps_of
+    none: _Shifts = [], np.zeros(0, dtype=np.int64)
+    past = history.derived(effects, lambda: shifts_of(effects, history.rows)) if history else none
+    now = shifts_of(effects, situations.rows) if situations else none
+    return partial(_ShiftedSteps, model, steps_of, past, now)
+
+
+def in_play(model: MindModel, effects: tuple[Effect, ...], people: int) -> Act:
+    """`model.actor`, with the effects."""
+    act = model.actor(people)
+
+    def shifted(situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
+        shifts, shift_of = shifts_of(effects, situations.rows)
+        if not any(shift.scores.any() for shift in shifts):
+            return act(situations, minds, mind_of_row)
+        pairs, own = np.unique(mind_of_row * len(shifts) + shift_of, return_inverse=True)
+        added = np.array([shift.scores for shift in shifts])[pairs % len(shifts)]
+        moved = model.values(model.scores(minds[pairs // len(shifts)]) + added)
+        result = act(situations, moved, own)
+        for shift, alike in groups_of(shift_of):
+            result[alike] = shifts[shift].slid(result[alike])
+        return result
+
+    return shifted if effects else act
+
+
+class _ShiftedSteps(Steps):
+    """One set of minds for each shift."""
+
+    def __init__(
+        self,
+        model: MindModel,
+        steps_of: Callable[[Floats], Steps],
+        past: _Shifts,
+        now: _Shifts,
+        minds: Floats,
+    ) -> None:
+        scores = model.scores(minds)
+
+        @cache
+        def under(added: tuple[float, ...]) -> Steps:
+            return steps_of(model.values(scores + added) if any(added) else minds)
+
+        self._under, self._past, self._now = under, past, now
+
+    def observe(self, rows: Ints) -> Iterator[Chances]:
+        return self._by_shift(self._past, rows, lambda steps: steps.observe)
+
+    def foresee(self, places: Ints) -> Iterator[Chances]:
+        return self._by_shift(self._now, places, lambda steps: steps.foresee)
+
+    def _by_shift(
+        self,
+        shifts: _Shifts,
+        moments: Ints,
+        method: Callable[[Steps], Callable[[Ints], Iterable[Chances]]],
+    ) -> Iterator[Chances]:
+        for number, alike in groups_of(shifts[1][moments]):
+            shift = shifts[0][number]
+            for part in method(self._under(tuple(shift.scores)))(moments[alike]):
+                yield part._replace(places=alike[part.places], table=shift.slid(part.table))
