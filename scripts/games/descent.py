@@ -13,9 +13,9 @@ import torch
 from games.studies import Batch, Study
 from scipy.special import ndtri
 
-from likeus.domains.games.minds.blocks import CueBlock
+from likeus.domains.games.minds.blocks import CueBlock, shifted_by
 from likeus.domains.games.minds.choice import PARAMETERS, CueWeights, chances
-from likeus.domains.games.minds.model import GameMinds, shifted_by
+from likeus.domains.games.minds.model import GameMinds
 from likeus.minds.fitter import SIZE
 from likeus.minds.mixture import MOST_SCORE, Mixture
 

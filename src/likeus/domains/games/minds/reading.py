@@ -5,5 +5,7 @@ from likeus.domains.games.minds.experience import (
     RecordedExperience,
 )
 
-Memory, Reading, Diary = Experience, RecordedExperience, LiveExperience
+Memory = Experience
+Reading = RecordedExperience
+Diary = LiveExperience
 __all__ = ["Contexts", "Diary", "Memory", "Reading"]

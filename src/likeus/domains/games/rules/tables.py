@@ -29,6 +29,7 @@ def values_of(form: Form, turn: pl.DataFrame, answers: Ints) -> Floats:
     kinds, kind_of_row = distinct_rows(turn, deciding)
     for kind, members in groups_of(kind_of_row):
         options = form.game.options(kinds.row(kind, named=True))
+        assert options is not None
         values[members] = np.append(options.values, np.nan)[answers[members]]
     return values
 
