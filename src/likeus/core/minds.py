@@ -115,7 +115,7 @@ class MindModel:
     """A twin's chance, after each answer, that the person has become another mind."""
     can_shift: ClassVar[bool] = False
     """Whether a pilot's conditions and traits shift its minds, which must then carry no state."""
-    cells_at_once: ClassVar[int] = 2**18
+    cells_at_once: ClassVar[int] = 2**17
     """Moments times minds in one call to its `Steps`. By default, few enough to stay in cache."""
 
     def read(self, history: History, situations: Situations | None) -> Callable[[Floats], Steps]:

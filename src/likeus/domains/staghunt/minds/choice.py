@@ -54,22 +54,25 @@ Record = Any
 
 def in_blocks(minds: Floats, size: int) -> Records:
     """One record for each `size` minds, with `_FIELDS`. The last mind fills up the last block."""
-    filled = minds[np.minimum(np.arange(-(-len(minds) // size) * size), len(minds) - 1)]
-    values = filled.reshape(-1, size, len(PARAMETERS)).swapaxes(1, 2).astype(np.float32, order="C")
-    kind = _record({name: len(field) for name, field in _FIELDS.items()}, size)
-    return values.reshape(-1).view(kind)
+    count = -(-len(minds) // size)
+    filled = minds[np.minimum(np.arange(count * size), len(minds) - 1)]
+    blocks = _records(count, {name: len(field) for name, field in _FIELDS.items()}, size)
+    blocks.view(np.float32)[:] = filled.reshape(count, size, -1).swapaxes(1, 2).ravel()
+    return blocks
 
 
 def workspace(size: int) -> Records:
     """One record of scratch arrays. `odds` is by goal and then move, laid flat."""
     goals = MOST_STAGS + MOST_HARES
     by_goal = dict.fromkeys(("appeal", "aim", "scale", "lapse"), goals) | {"odds": goals * N_MOVES}
-    return np.zeros(1, _record(by_goal | {"habit": N_MOVES, "chance": N_MOVES, "sums": 2}, size))
+    return _records(1, by_goal | {"habit": N_MOVES, "chance": N_MOVES, "sums": 2}, size)
 
 
-def _record(lengths: dict[str, int], size: int) -> np.dtype[np.void]:
-    fields = [(name, np.float32, (length, size)) for name, length in lengths.items()]
-    return np.dtype(fields, align=True)
+def _records(count: int, lengths: dict[str, int], size: int) -> Records:
+    """Zeros that start on a cache line, or half of all vector loads could span two."""
+    kind = np.dtype([(name, np.float32, (n, size)) for name, n in lengths.items()], align=True)
+    room = np.zeros(count * kind.itemsize + 64, dtype=np.uint8)
+    return room[-room.ctypes.data % 64 :][: count * kind.itemsize].view(kind)
 
 
 @fast_inlined
