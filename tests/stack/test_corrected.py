@@ -9,7 +9,7 @@ from likeus.core.decisions import Decisions
 from likeus.core.options import Options
 from likeus.core.proxy import ProxyRequest
 from likeus.engine.standin import stand_in
-from likeus.proxies.learned.trial import Trial
+from likeus.proxies.learned.validation import CrossValidation
 from likeus.proxies.stack import calibration
 from likeus.proxies.stack.calibration import cross_validate, widen
 from likeus.proxies.stack.corrected import Corrected
@@ -49,7 +49,7 @@ def items(seed, people, source="human", noise=1.0):
 def cross_validated(pilot, recorded):
     pilot = Decisions.of(pilot)
     source = RecordedPersonas.of(Decisions.of(recorded, pilot.rulebook))
-    return cross_validate(source, Trial.of(pilot, 0))
+    return cross_validate(source, CrossValidation.of(pilot, 0))
 
 
 def test_widening_is_a_normal_kernel_that_keeps_the_total():

@@ -34,9 +34,6 @@ def predict_or_nan(proxy: Proxy, situations: Situations, hushed: bool = False) -
             return np.full((len(situations), len(situations.options)), np.nan)
 
 
-attempt = predict_or_nan
-
-
 def simulated_people(request: ProxyRequest, real: Decisions) -> Decisions | None:
     """The rows that the option `simulated` names: a table, or those that the task makes up.
 

@@ -45,14 +45,6 @@ class Booster:
     def layout(self) -> TableLayout:
         return self.encoding.layout
 
-    @property
-    def norms(self) -> TargetEncoding:
-        return self.encoding
-
-    @property
-    def tutor(self) -> "Booster | None":
-        return self.pretrained
-
     def predict(self, situations: Situations, stacked: Sequence[Floats] = ()) -> Floats:
         if len(situations.options) == 1 or not len(situations):
             return np.ones((len(situations), len(situations.options)))

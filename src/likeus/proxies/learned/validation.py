@@ -88,12 +88,6 @@ class CrossValidation:
         is_kind = np.array([batch.kind == kind for batch in self.batches], dtype=np.bool_)
         return np.repeat(is_kind, [len(batch.rows) for batch in self.batches])
 
-    asked = is_kind
-
-    @property
-    def exams(self) -> list[ValidationBatch]:
-        return self.batches
-
     def log_loss(self, chances: Floats, among: Bools) -> float:
         """The mean over some cases, leaving out those whose chance is NaN."""
         among = among & ~np.isnan(chances)

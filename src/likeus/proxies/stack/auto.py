@@ -18,11 +18,11 @@ from likeus.core.task import Task
 from likeus.engine.standin import proxy_from_json, proxy_to_json
 from likeus.minds.effects.effect import Effect, tilted
 from likeus.minds.effects.fitting import tilts_for
+from likeus.proxies.keys import find, label_keys, short
 from likeus.proxies.learned.counts import Counts
-from likeus.proxies.learned.hashing import find, label_keys, short
-from likeus.proxies.learned.priors import attempt, simulated_people
+from likeus.proxies.learned.priors import predict_or_nan, simulated_people
 from likeus.proxies.learned.training import Booster, train
-from likeus.proxies.learned.trial import Trial
+from likeus.proxies.learned.validation import CrossValidation
 from likeus.proxies.population.proxy import Population
 from likeus.proxies.stack.parts import LEARNED, PRIOR, TWIN, UNIFORM, choose_parts
 from likeus.proxies.stack.twin import twin_from
@@ -77,10 +77,10 @@ class Auto(Proxy):
         return bool(np.isin(short(_cells(pl.DataFrame({"task": [task]}))[0]), self._met)[0])
 
     def fit(self, decisions: Decisions) -> None:
-        self._fit_parts(decisions, Trial.of(decisions, self._request.seed))
+        self._fit_parts(decisions, CrossValidation.of(decisions, self._request.seed))
         self._keep_effects(decisions)
 
-    def _fit_parts(self, decisions: Decisions, trial: Trial) -> dict[str, Floats]:
+    def _fit_parts(self, decisions: Decisions, cv: CrossValidation) -> dict[str, Floats]:
         """Fit and weight the parts. Returns the chance that each gave to the held-out answers."""
         parts = choose_parts(self._request, decisions)
         self._has_seen = tuple(roster for part in parts for roster in part.rosters)
@@ -88,31 +88,29 @@ class Auto(Proxy):
         for part in parts:
             if part.fresh is not None:
                 part.proxy.fit(decisions)
-        testable = trial.folds > 1 and bool(trial.exams)
-        chances = {
-            p.name: p.chances(trial) if testable else np.ones(len(trial.rows)) for p in parts
-        }
+        testable = cv.folds > 1 and bool(cv.batches)
+        chances = {p.name: p.chances(cv) if testable else np.ones(len(cv.rows)) for p in parts}
         guides = [part for part in parts if part.guides]
         self._booster, notes = None, []
-        enough = len(trial.decisions) >= FEWEST_ANSWERS_TO_BOOST
+        enough = len(cv.decisions) >= FEWEST_ANSWERS_TO_BOOST
         if testable and (enough or simulated is not None):
-            trained = train(trial, lambda e: [p.held_out(e, trial) for p in guides], simulated)
+            trained = train(cv, lambda e: [p.held_out(e, cv) for p in guides], simulated)
             notes = trained.summary()
-            if enough or trained.booster.tutor is not None:
+            if enough or trained.booster.pretrained is not None:
                 self._booster, chances[LEARNED] = trained.booster, trained.chances
         for part in parts:
-            if part.costly and not HeldOutChances.of(trial, chances).gains_from(part.name):
+            if part.costly and not HeldOutChances.of(cv, chances).gains_from(part.name):
                 notes.append(f"'{part.name}' added nothing, so it is left out and never called.")
                 del chances[part.name]
-        held_out = HeldOutChances.of(trial, chances)
-        new = trial.asked("new")
+        held_out = HeldOutChances.of(cv, chances)
+        new = cv.is_kind("new")
         usual = unusual = held_out.weights(~new)
         if (new & held_out.tested).sum() >= FEWEST_NEW_QUESTIONS:
             unusual = held_out.weights(new, near=usual)
         self._parts = {part.name: part.proxy for part in parts if part.name in chances}
         self._guides, self._weights = [part.name for part in guides], np.array([usual, unusual])
         self._met = np.unique(short(np.concatenate(_cells(decisions.rows))))
-        self._counts = Counts.fit(trial, held_out.mixed(usual))
+        self._counts = Counts.fit(cv, held_out.mixed(usual))
         self._tilts = self._played_by_minds = ()
         report = held_out.report(usual, ~new) if testable else []
         self._summary = [*report, *notes, *self.population.summary()]
@@ -141,7 +139,7 @@ class Auto(Proxy):
 
     def predict_parts(self, situations: Situations) -> dict[str, Floats]:
         """What each part predicts on its own; NaN where it knows nothing of the task."""
-        predicted = {name: attempt(part, situations) for name, part in self._parts.items()}
+        predicted = {name: predict_or_nan(part, situations) for name, part in self._parts.items()}
         if self._booster is not None:
             guides = [predicted[name] for name in self._guides]
             predicted[LEARNED] = self._booster.predict(situations, guides)
@@ -161,7 +159,7 @@ class Auto(Proxy):
         task, item, condition = (find(self._met, keys) >= 0 for keys in _cells(situations.rows))
         met = item & condition
         if self._booster is not None:
-            met &= ~self._booster.norms.layout.has_new_text(situations.rows)
+            met &= ~self._booster.layout.has_new_text(situations.rows)
         if task.all():
             return np.asarray(self._weights[np.where(met, 0, 1)])
         # The weights say nothing of a task that training lacked, so one part answers alone.

@@ -12,7 +12,7 @@ from likeus.core.arrays import Bools, Floats, Ints, groups_of
 from likeus.core.errors import InputError, warn
 from likeus.core.options import Options
 from likeus.core.seeding import generator
-from likeus.proxies.learned.trial import Trial
+from likeus.proxies.learned.validation import CrossValidation
 from likeus.proxies.stack.parts import BASE_RATE
 from likeus.proxies.stack.personas import LivePersonas, PersonaAnswers, PersonaSource
 from likeus.proxies.stack.weights import HeldOutChances
@@ -51,56 +51,56 @@ def widen(probabilities: Floats, options: Options, width: float) -> Floats:
     return np.asarray(probabilities[:, used] @ (kernel / kernel.sum(axis=1, keepdims=True)))
 
 
-def cross_validate(source: PersonaSource, trial: Trial) -> tuple[Floats, Floats]:
+def cross_validate(source: PersonaSource, cv: CrossValidation) -> tuple[Floats, Floats]:
     """The personas' weights, and each variant's chance for each row without that row's fold.
 
     The model is asked about each row once. Chances are NaN where it has no answer.
     """
-    pilot = trial.decisions
+    pilot = cv.decisions
     asked = [
         (rows[given.positions], situations.options, given)
         for rows, situations in pilot.situations()
         for given in source.answers(situations)
     ]
-    _check_coverage(trial, asked, "readable" if isinstance(source, LivePersonas) else "recorded")
-    weights = _persona_weights(trial, asked, source.size)
+    _check_coverage(cv, asked, "readable" if isinstance(source, LivePersonas) else "recorded")
+    weights = _persona_weights(cv, asked, source.size)
     chances = np.full((len(VARIANTS), len(pilot)), np.nan)
     for rows, options, given in asked:
         mixed = given.mixed(np.ones_like(weights)), given.mixed(weights)
         for variant, (reweighted, width) in enumerate(VARIANTS):
             by_fold = widen(mixed[reweighted], options, width)
-            chances[variant, rows] = by_fold[trial.fold[rows], pilot.answers[rows]]
+            chances[variant, rows] = by_fold[cv.fold[rows], pilot.answers[rows]]
     return weights[-1], chances
 
 
 def calibrate(
-    task: str, trial: Trial, others: dict[str, Floats], by_variant: Floats
+    task: str, cv: CrossValidation, others: dict[str, Floats], by_variant: Floats
 ) -> tuple[TaskCalibration, list[str]]:
     """With its report. The model is used if its held-out gain exceeds its standard error."""
-    pilot, rows = trial.decisions, trial.rows
+    pilot, rows = cv.decisions, cv.rows
     stacks = [
-        HeldOutChances.of(trial, others | {MODEL: np.where(np.isnan(own), others[BASE_RATE], own)})
+        HeldOutChances.of(cv, others | {MODEL: np.where(np.isnan(own), others[BASE_RATE], own)})
         for own in by_variant[:, rows]
     ]
-    asked = trial.asked("next") & (pilot.rows["task"] == task).to_numpy()[rows]
+    asked = cv.is_kind("next") & (pilot.rows["task"] == task).to_numpy()[rows]
 
     def best(among: Bools) -> tuple[int, Floats]:
         weights = [stack.weights(among) for stack in stacks]
-        losses = [trial.log_loss(s.mixed(w), among) for s, w in zip(stacks, weights, strict=True)]
+        losses = [cv.log_loss(s.mixed(w), among) for s, w in zip(stacks, weights, strict=True)]
         # Rounded so that a tie goes to the simpler variant.
         variant = int(np.argmin(np.round(losses, 9)))
         return variant, weights[variant]
 
     # The variant and the weights are themselves chosen without the people that judge them.
     gains = np.zeros(len(rows))
-    for fold in np.unique(trial.fold[rows[asked]]):
-        tested = trial.fold[rows] == fold
+    for fold in np.unique(cv.fold[rows[asked]]):
+        tested = cv.fold[rows] == fold
         variant, weights = best(asked & ~tested)
         control = stacks[0].mixed(stacks[0].weights(asked & ~tested, without=MODEL))
         gains[tested] = np.log(stacks[variant].mixed(weights) / control)[tested]
     # Where the base rate stood in for the model, a gain is not the model's.
     gains = np.where(np.isnan(by_variant[0, rows]), np.minimum(gains, 0), gains)
-    gain, error, reach = _mean(gains[asked], pilot.weights[rows[asked]], trial.unit[rows[asked]])
+    gain, error, reach = _mean(gains[asked], pilot.weights[rows[asked]], cv.unit[rows[asked]])
     used = gain > error
     variant, weights = best(asked) if used else (0, stacks[0].weights(asked, without=MODEL))
     reweighted, width = VARIANTS[variant]
@@ -130,12 +130,12 @@ def _mean(values: Floats, weights: Floats, units: Ints) -> tuple[float, float, f
     return mean, error, student(count - 1) * error
 
 
-def _persona_weights(trial: Trial, asked: list[_Asked], personas: int) -> Floats:
+def _persona_weights(cv: CrossValidation, asked: list[_Asked], personas: int) -> Floats:
     """A row of weights without each fold, and a last row from everyone."""
-    weights = np.full((trial.folds + 1, personas), 1 / personas)
+    weights = np.full((cv.folds + 1, personas), 1 / personas)
     if personas == 1:
         return weights
-    pilot = trial.decisions
+    pilot = cv.decisions
     # Every person counts once, however many answers they gave.
     shares = pilot.weights / np.bincount(pilot.who)[pilot.who]
     # Personas compete only with those that a chain of shared questions connects them to.
@@ -144,7 +144,7 @@ def _persona_weights(trial: Trial, asked: list[_Asked], personas: int) -> Floats
     group = connected_components(graph, directed=False)[1]
     for code, members in groups_of(group[[given.personas[0] for _, _, given in asked]]):
         rivals = np.flatnonzero(group == code)
-        likelihood, counts = _likelihoods(trial, [asked[m] for m in members], rivals, shares)
+        likelihood, counts = _likelihoods(cv, [asked[m] for m in members], rivals, shares)
         present = likelihood > 0
         for fold, count in enumerate(counts.T):
             own = np.full(len(rivals), 1 / len(rivals))
@@ -158,16 +158,16 @@ def _persona_weights(trial: Trial, asked: list[_Asked], personas: int) -> Floats
 
 
 def _likelihoods(
-    trial: Trial, asked: list[_Asked], personas: Ints, shares: Floats
+    cv: CrossValidation, asked: list[_Asked], personas: Ints, shares: Floats
 ) -> tuple[Floats, Floats]:
     """For each distinct answer: each persona's chance of it, and its count without each fold."""
-    random = generator(trial.seed, "personas")
+    random = generator(cv.seed, "personas")
     scale = MOST_LIKELIHOODS / len(personas) / sum(shares[rows].sum() for rows, _, _ in asked)
     likelihoods, counts = [], []
     for rows, options, given in asked:
-        answers, which = np.unique(trial.decisions.answers[rows], return_inverse=True)
-        by_fold = np.zeros((len(answers), trial.folds + 1))
-        np.add.at(by_fold, (which, trial.fold[rows]), shares[rows])
+        answers, which = np.unique(cv.decisions.answers[rows], return_inverse=True)
+        by_fold = np.zeros((len(answers), cv.folds + 1))
+        np.add.at(by_fold, (which, cv.fold[rows]), shares[rows])
         total = by_fold.sum(axis=1, keepdims=True)
         chance = np.minimum(total * scale, 1)
         kept = random.random(len(answers)) < chance[:, 0]
@@ -179,8 +179,8 @@ def _likelihoods(
     return np.vstack(likelihoods), np.vstack(counts)
 
 
-def _check_coverage(trial: Trial, asked: list[_Asked], kind: str) -> None:
-    pilot = trial.decisions
+def _check_coverage(cv: CrossValidation, asked: list[_Asked], kind: str) -> None:
+    pilot = cv.decisions
     lacking = np.setdiff1d(np.arange(len(pilot)), np.concatenate([[], *(a[0] for a in asked)]))
     if not len(lacking):
         return

@@ -17,7 +17,7 @@ from likeus.core.situations import Situations
 from likeus.core.task import Task
 from likeus.engine.standin import stand_in
 from likeus.proxies.baselines import BaseRate
-from likeus.proxies.learned.trial import Trial
+from likeus.proxies.learned.validation import CrossValidation
 from likeus.proxies.stack import release
 from likeus.proxies.stack.auto import Auto
 from likeus.proxies.stack.calibration import (
@@ -74,11 +74,11 @@ class Corrected(Auto):
                 f"A correction needs a pilot of at least {FEWEST_PEOPLE} people; "
                 f"this one has {count:g}."
             )
-        trial = Trial.of(decisions, self._request.seed)
-        self.persona_weights, by_variant = cross_validate(self.source, trial)
-        others = self._fit_parts(decisions, trial)
+        cv = CrossValidation.of(decisions, self._request.seed)
+        self.persona_weights, by_variant = cross_validate(self.source, cv)
+        others = self._fit_parts(decisions, cv)
         tasks = people.group_by("task").sum().sort("count", "task", descending=True)["task"]
-        found = [calibrate(task, trial, others, by_variant) for task in tasks]
+        found = [calibrate(task, cv, others, by_variant) for task in tasks]
         self.tasks, self._released_state = [task for task, _ in found], None
         report = [line for _, lines in found for line in lines]
         if any(task.weights[-1] for task in self.tasks):

@@ -14,8 +14,8 @@ from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.roster import Roster
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.proxies.baselines import BaseRate, Uniform
-from likeus.proxies.learned.priors import attempt, has_met
-from likeus.proxies.learned.trial import Exam, Trial
+from likeus.proxies.learned.priors import has_met, predict_or_nan
+from likeus.proxies.learned.validation import CrossValidation, ValidationBatch
 from likeus.proxies.population.proxy import Population
 from likeus.proxies.stack.twin import TwinSize
 
@@ -37,59 +37,61 @@ class StackPart:
     """Whether two copies, each fitted on about half the people, serve for all the folds."""
     rosters: tuple[Roster, ...] = ()
     _by_fold: dict[int, Proxy] = field(default_factory=dict)
-    _answers: dict[Exam, Floats] = field(default_factory=dict)
+    _answers: dict[ValidationBatch, Floats] = field(default_factory=dict)
 
-    def held_out(self, exam: Exam, trial: Trial) -> Floats:
-        """Its predictions for an exam, made without that fold's people."""
-        if exam not in self._answers:
-            self._answers[exam] = attempt(self._without(exam.fold, trial), exam.situations, True)
-        return self._answers[exam]
+    def held_out(self, batch: ValidationBatch, cv: CrossValidation) -> Floats:
+        """Its predictions for a batch, made without that fold's people."""
+        if batch not in self._answers:
+            self._answers[batch] = predict_or_nan(
+                self._without(batch.fold, cv), batch.situations, True
+            )
+        return self._answers[batch]
 
-    def chances(self, trial: Trial) -> Floats:
+    def chances(self, cv: CrossValidation) -> Floats:
         """The chance that it gives to each held-out answer; NaN where it was not asked."""
         if self.costly:
-            return self._sampled_chances(trial)
+            return self._sampled_chances(cv)
         # Where a part has nothing to say it is scored as a blind guess.
         return np.concatenate(
             [
                 np.nan_to_num(
-                    exam.chances(self.held_out(exam, trial)), nan=1 / len(exam.situations.options)
+                    batch.chances(self.held_out(batch, cv)), nan=1 / len(batch.situations.options)
                 )
-                for exam in trial.exams
+                for batch in cv.batches
             ]
         )
 
-    def _sampled_chances(self, trial: Trial) -> Floats:
-        chances = np.full(len(trial.rows), np.nan)
-        wanted = np.flatnonzero(trial.asked("next"))
+    def _sampled_chances(self, cv: CrossValidation) -> Floats:
+        chances = np.full(len(cv.rows), np.nan)
+        wanted = np.flatnonzero(cv.is_kind("next"))
         wanted = wanted[:: -(-len(wanted) // LLM_QUESTIONS)]
         first = 0
-        for exam in trial.exams:
-            asked = wanted[(wanted >= first) & (wanted < first + len(exam.rows))]
+        for batch in cv.batches:
+            asked = wanted[(wanted >= first) & (wanted < first + len(batch.rows))]
             if len(asked):
-                predicted = attempt(self.proxy, exam.situations.take(asked - first))
-                chances[asked] = predicted[np.arange(len(asked)), exam.answers[asked - first]]
-            first += len(exam.rows)
+                predicted = predict_or_nan(self.proxy, batch.situations.take(asked - first))
+                chances[asked] = predicted[np.arange(len(asked)), batch.answers[asked - first]]
+            first += len(batch.rows)
         if missing := int(np.isnan(chances[wanted]).sum()):
             warn(
                 f"'{self.name}' gave no answer for {missing:,} of {len(wanted):,} rows, so it is "
                 "judged on the others."
             )
         # What it is told of a row does not depend on whether training met that condition.
-        by_row = np.full(len(trial.decisions), np.nan)
-        by_row[trial.rows[wanted]] = chances[wanted]
-        return np.where(trial.asked("new"), by_row[trial.rows], chances)
+        by_row = np.full(len(cv.decisions), np.nan)
+        by_row[cv.rows[wanted]] = chances[wanted]
+        return np.where(cv.is_kind("new"), by_row[cv.rows], chances)
 
-    def _without(self, fold: int, trial: Trial) -> Proxy:
+    def _without(self, fold: int, cv: CrossValidation) -> Proxy:
         if self.fresh is None:
             return self.proxy
-        tested = trial.fold == fold
+        tested = cv.fold == fold
         if self.halves:
-            fold, tested = fold % 2, trial.fold % 2 == fold % 2
+            fold, tested = fold % 2, cv.fold % 2 == fold % 2
         if fold not in self._by_fold:
             self._by_fold[fold] = self.fresh()
             with quietly():
-                self._by_fold[fold].fit(trial.decisions.filter(~tested))
+                self._by_fold[fold].fit(cv.decisions.filter(~tested))
         return self._by_fold[fold]
 
 
@@ -139,7 +141,7 @@ def _knows_more_than_minds(prior: Proxy, decisions: Decisions) -> bool:
             if prior.was_fitted_on(situations.task.label):
                 return True
         elif not (isinstance(prior, Population) and situations.task.minds) and not (
-            np.isnan(attempt(prior, situations, hushed=True)).any()
+            np.isnan(predict_or_nan(prior, situations, hushed=True)).any()
         ):
             return True
     return False

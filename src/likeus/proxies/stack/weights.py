@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from likeus.core.arrays import Bools, Floats, Ints
-from likeus.proxies.learned.trial import Trial
+from likeus.proxies.learned.validation import CrossValidation
 from likeus.proxies.stack.parts import BASE_RATE, TWIN, UNIFORM
 from likeus.stats.mixture import fit_weights
 
@@ -43,17 +43,17 @@ def clearest_lead(gains: Floats, who: Ints) -> float:
 
 @dataclass(frozen=True, eq=False)
 class HeldOutChances:
-    """Each part's chances for the questions of a trial that all of them were asked."""
+    """Each part's chances for the held-out cases that all of them were asked."""
 
-    trial: Trial
+    cv: CrossValidation
     names: list[str]
     chances: Floats
     tested: Bools
 
     @classmethod
-    def of(cls, trial: Trial, chances: dict[str, Floats]) -> Self:
+    def of(cls, cv: CrossValidation, chances: dict[str, Floats]) -> Self:
         table = np.maximum(np.array(list(chances.values())), 1e-12)
-        return cls(trial, list(chances), table, ~np.isnan(table).any(axis=0))
+        return cls(cv, list(chances), table, ~np.isnan(table).any(axis=0))
 
     def weights(
         self, among: Bools, without: str | None = None, near: Floats | None = None
@@ -65,11 +65,11 @@ class HeldOutChances:
             start[models] = start[models].sum() * near[models] / near[models].sum()
         questions = np.flatnonzero(among & self.tested)
         questions = questions[:: len(questions) // MOST_QUESTIONS + 1]
-        counts = self.trial.decisions.weights[self.trial.rows[questions]]
+        counts = self.cv.decisions.weights[self.cv.rows[questions]]
         prior = PSEUDO_ANSWERS * start / start.sum()
-        chances, who = self.chances[:, questions], self.trial.unit[self.trial.rows[questions]]
+        chances, who = self.chances[:, questions], self.cv.unit[self.cv.rows[questions]]
         weights = _most_likely(chances, counts, prior)
-        people = len(np.unique(self.trial.unit))
+        people = len(np.unique(self.cv.unit))
         if people >= FEW_PEOPLE or not len(questions) or not models.any():
             return weights
         # Many answers from a few people say less than their number about who predicts best.
@@ -78,39 +78,39 @@ class HeldOutChances:
         if self._has_minds:
             gains = np.log(chances[models] / chances[self.names.index(TWIN)])
             caution = CAUTION * (1 - people / FEW_PEOPLE)
-            caution *= min(1.0, SHORT_HISTORY * people / len(self.trial.unit))
+            caution *= min(1.0, SHORT_HISTORY * people / len(self.cv.unit))
             strength *= max(1.0, caution / max(1.0, clearest_lead(gains, who) / CLEAR_LEAD) ** 2)
         return _most_likely(chances, counts, np.where(models, strength, 1) * prior)
 
     @cached_property
     def _has_minds(self) -> bool:
-        decisions = self.trial.decisions
+        decisions = self.cv.decisions
         return any(decisions.rulebook.task(name).minds for name in decisions.rows["task"].unique())
 
     def mixed(self, weights: Floats) -> Floats:
         return np.asarray(np.einsum("p,pa->a", weights, self.chances))
 
     def gains_from(self, name: str) -> bool:
-        usual = ~self.trial.asked("new")
+        usual = ~self.cv.is_kind("new")
         with_it, without = (
-            self.trial.log_loss(self.mixed(self.weights(usual, left_out)), self.tested)
+            self.cv.log_loss(self.mixed(self.weights(usual, left_out)), self.tested)
             for left_out in (None, name)
         )
         return with_it < without
 
     def report(self, weights: Floats, among: Bools) -> list[str]:
         """What each part added, as a table. `among` are the questions behind the weights."""
-        trial = self.trial
-        shown = among & trial.asked("next") & self.tested
-        together = trial.log_loss(self.mixed(weights), shown)
+        cv = self.cv
+        shown = among & cv.is_kind("next") & self.tested
+        together = cv.log_loss(self.mixed(weights), shown)
         width = max(map(len, self.names))
         lines = [
             "Log loss of the next answer in cross-validation, in nats (lower is better):",
             f"  {'part':<{width}}  weight   alone  all but it",
         ]
         for name, weight, chances in zip(self.names, weights, self.chances, strict=True):
-            rest = trial.log_loss(self.mixed(self.weights(among, without=name)), shown)
-            alone = trial.log_loss(chances, shown)
+            rest = cv.log_loss(self.mixed(self.weights(among, without=name)), shown)
+            alone = cv.log_loss(chances, shown)
             lines.append(f"  {name:<{width}}  {weight:6.0%}  {alone:6.3f}  {rest:10.3f}")
         return [*lines, f"  {'together':<{width}}  {1:6.0%}  {together:6.3f}"]
 
