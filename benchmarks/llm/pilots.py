@@ -18,10 +18,11 @@ from likeus.core.seeding import generator
 from likeus.core.situations import Situations
 from likeus.engine.standin import StandIn, stand_in
 from likeus.files.tables import read_table
-from likeus.proxies.corrected.blend import MODEL
-from likeus.proxies.corrected.proxy import Corrected
-from likeus.proxies.corrected.voices import Recorded
+from likeus.proxies.learned.validation import CrossValidation
 from likeus.proxies.population.proxy import Population
+from likeus.proxies.stack.calibration import cross_validate
+from likeus.proxies.stack.corrected import Corrected
+from likeus.proxies.stack.personas import RecordedPersonas
 from likeus.scoring.metrics import wasserstein
 from likeus.stats.resampling import NORMAL, mean_interval
 
@@ -50,8 +51,8 @@ class Role:
     def distance(self, first: Floats, second: Floats) -> float:
         return 100 * wasserstein(first, second, self.stranger.options.positions)
 
-    def plain(self, voices: Recorded) -> Floats:
-        return np.asarray(next(voices.blocks(self.stranger)).probabilities.mean(axis=0))
+    def plain(self, recorded: RecordedPersonas) -> Floats:
+        return np.asarray(next(recorded.answers(self.stranger)).probabilities.mean(axis=0))
 
 
 def roles_of(people: Decisions) -> Iterator[Role]:
@@ -74,7 +75,7 @@ def prior_without(game: str, request: BenchRequest) -> StandIn:
 def pilots(request: BenchRequest) -> Section:
     draws = request.draws(DRAWS)
     names = request.proxies or ("auto", "population", CORRECTED)
-    gpt = Recorded.of(answers_of("gpt-4o"))
+    gpt = RecordedPersonas.of(answers_of("gpt-4o"))
     priors: dict[str, StandIn] = {}
     found: dict[tuple[int, str], list[float]] = defaultdict(list)
     roles = list(roles_of(answers_of(columns.HUMAN)))
@@ -90,7 +91,7 @@ def pilots(request: BenchRequest) -> Section:
                 guesses = {"the prior alone": unpiloted, **_plain_blends(role, pilot, gpt)}
                 for name in names:
                     made = name == CORRECTED
-                    proxy = Corrected(gpt, prior.proxy) if made else stand_in(name, start).proxy
+                    proxy = Corrected(start, gpt) if made else stand_in(name, start).proxy
                     proxy.fit(pilot)
                     guesses[name] = proxy.predict(role.stranger)[0]
                 others = role.counts() - role.counts(pilot)
@@ -116,7 +117,7 @@ def pilots(request: BenchRequest) -> Section:
     )
 
 
-def _plain_blends(role: Role, pilot: Decisions, gpt: Recorded) -> dict[str, Floats]:
+def _plain_blends(role: Role, pilot: Decisions, gpt: RecordedPersonas) -> dict[str, Floats]:
     counts = role.counts(pilot)
     return {
         "the pilot alone": counts,
@@ -127,20 +128,20 @@ def _plain_blends(role: Role, pilot: Decisions, gpt: Recorded) -> dict[str, Floa
 
 def personas(request: BenchRequest) -> Section:
     training = answers_of(columns.HUMAN, "moblab-joint:training")
-    voices = Recorded.of(answers_of("gpt-4o-personas", "moblab-joint:personas"))
-    gpt = Recorded.of(answers_of("gpt-4o"))
-    corrected = Corrected(voices, seed=request.seed)
-    corrected.fit(training.take(np.arange(0, len(training), 100)) if request.quick else training)
+    recorded = RecordedPersonas.of(answers_of("gpt-4o-personas", "moblab-joint:personas"))
+    gpt = RecordedPersonas.of(answers_of("gpt-4o"))
+    pilot = training.take(np.arange(0, len(training), 100)) if request.quick else training
+    weights = cross_validate(recorded, CrossValidation.of(pilot, request.seed))[0]
     trained = {(r.task, r.stranger.rows["role"][0]): r.counts() for r in roles_of(training)}
     random = generator(request.seed, "personas")
     found, resampled = defaultdict(list), []
     for role in roles_of(answers_of(columns.HUMAN, "moblab-joint:held-out")):
-        people, block = role.counts(), next(voices.blocks(role.stranger))
-        reweighted = block.mixed(corrected.correction.personas[None, :])[0]
+        people, given = role.counts(), next(recorded.answers(role.stranger))
+        reweighted = given.mixed(weights)
         guesses = {
             "reweighted": reweighted,
             "plain GPT-4o": role.plain(gpt),
-            "the personas with equal weights": role.plain(voices),
+            "the personas with equal weights": role.plain(recorded),
             "a uniform guess": np.ones(len(people)),
             "the training people's own histogram": trained[
                 role.task, role.stranger.rows["role"][0]
@@ -154,7 +155,6 @@ def personas(request: BenchRequest) -> Section:
     value = means.pop("reweighted")
     reach = NORMAL * float(np.mean(resampled, axis=0).std())
     distance = Figure("Reweighted personas", value, value - reach, value + reach, beside=means)
-    weight = max(blend.weights[MODEL] for blend in corrected.correction.blends.values())
     return Section(
         "GPT-4o's personas, reweighted",
         "Wasserstein distance to held-out people in percent of the range, averaged over the seven "
@@ -163,6 +163,5 @@ def personas(request: BenchRequest) -> Section:
         "each possible answer. The interval resamples held-out people.",
         [
             distance.at_most(PERSONA_TARGET),
-            Figure("Their largest weight in any game's blend with these people (%)", 100 * weight),
         ],
     )

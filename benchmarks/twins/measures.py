@@ -11,7 +11,7 @@ from likeus.core.findings import BenchRequest, Figure
 from likeus.core.seeding import keyed
 from likeus.engine.standin import StandIn
 from likeus.files.tables import read_table
-from likeus.proxies.hybrid.proxy import Auto
+from likeus.proxies.stack.auto import Auto
 from likeus.scoring.intervals import codes_of, mean_interval, scores_of
 
 QUICK_ROWS = 500

@@ -32,7 +32,7 @@ def personas_for(
         )
     personas = Personas.of(source, modifier)
     # A corrected model keeps the personas that it was fitted with.
-    kept = getattr(getattr(proxy, "voices", None), "personas", [{}])[0]
+    kept = getattr(getattr(proxy, "source", None), "personas", [{}])[0]
     if fixed := sorted(kept.keys() & set(personas.columns)):
         raise InputError(
             f"{standin.name} was fitted with personas of its own, which set {fixed[0]}. Leave "

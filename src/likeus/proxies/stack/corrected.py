@@ -57,10 +57,6 @@ class Corrected(Auto):
         model = stand_in(request.argument, request).proxy
         return cls(request, LivePersonas.of(model, request.seed))
 
-    @property
-    def voices(self) -> PersonaSource | None:
-        return self.source if self.tasks else None
-
     def was_fitted_on(self, task: str) -> bool:
         return any(own.task == task for own in self.tasks) or super().was_fitted_on(task)
 

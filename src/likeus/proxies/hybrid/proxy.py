@@ -1,3 +1,0 @@
-from likeus.proxies.stack.auto import Auto
-
-__all__ = ["Auto"]
