@@ -19,7 +19,7 @@ from likeus.core.task import Task
 from likeus.engine.standin import SUFFIX, ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike
 from likeus.files.study import build_study, in_a_file, read_study
-from likeus.files.tables import ColumnNames, Table, TableLike, check_meaning, read_table
+from likeus.files.tables import ColumnNames, LoadedTable, TableLike, check_meaning, read_table
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Inputs:
         answers_only: bool = False,
         fitted: Rulebook | None = None,
         sure_of_groups: bool = False,
-    ) -> Table:
+    ) -> LoadedTable:
         """`fitted` is a proxy's own rulebook, which holds any study that it was fitted with.
 
         A column that may be arms or groups is read as groups, which only widens intervals. A
@@ -82,13 +82,13 @@ class Inputs:
                 scales = stand_in(cast(ProxyLike, proxy), self.request()).rulebook.scales | scales
         return Rulebook(scales=scales)
 
-    def companion(self, source: TableLike, answers_only: bool = False) -> Table:
+    def companion(self, source: TableLike, answers_only: bool = False) -> LoadedTable:
         """A table that is compared with the main one, and so takes its spellings."""
         return self._read(source, answers_only, Rulebook(), companion=True)
 
     def _read(
         self, source: TableLike, answers_only: bool, fitted: Rulebook, companion: bool
-    ) -> Table:
+    ) -> LoadedTable:
         table = read_table(source, self.names, companion=companion, answers_only=answers_only)
         for marks, refusal in () if companion else registry().evaluation_only.items():
             if marks <= set(table.given.columns):
@@ -127,7 +127,7 @@ def refuse_parameters(tasks: Iterable[Task], options: Mapping[str, Any]) -> None
         )
 
 
-def _named(table: Table, tasks: list[str]) -> Table:
+def _named(table: LoadedTable, tasks: list[str]) -> LoadedTable:
     """A table that names no task is about the study's."""
     if not tasks or UNNAMED_TASK in tasks or not table.rows["task"].is_in([UNNAMED_TASK]).all():
         return table

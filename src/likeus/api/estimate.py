@@ -12,7 +12,7 @@ from likeus.core.options import labels_of
 from likeus.core.respondents import Respondents
 from likeus.engine.pilot.provenance import predicted_by_own_fit
 from likeus.files.atomic import PathLike, protect_inputs
-from likeus.files.tables import Table, TableLike
+from likeus.files.tables import LoadedTable, TableLike
 from likeus.scoring.estimate_inputs import forecasts, measures
 from likeus.scoring.estimate_table import estimate_all
 from likeus.scoring.references import baselines
@@ -96,7 +96,7 @@ def _estimates(answers: Decisions, given: Rows, proxy: str, baseline: str | None
     return pl.concat([estimate_all(sound, proxy, baseline), alone])
 
 
-def _proxies(table: Table) -> dict[str, Rows]:
+def _proxies(table: LoadedTable) -> dict[str, Rows]:
     """Each proxy's rows. Human rows count as predictions only where there are no others."""
     rows, whole = table.rows, Rows(table.rows, table.origin)
     if "probs" not in rows.columns and rows["choice"].null_count() == rows.height:

@@ -19,8 +19,9 @@ from likeus.engine.evaluate.lengths import unstated_lengths
 from likeus.engine.standin import SUFFIX, ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.datasets import names_data_set
-from likeus.files.tables import FORMATS, Table, TableLike
+from likeus.files.tables import FORMATS, LoadedTable, TableLike
 from likeus.proxies.llm import PROVIDERS
+from likeus.proxies.llm.dry_run import planned_calls
 from likeus.proxies.llm.run import recording
 from likeus.scoring.sample import Rows
 
@@ -44,17 +45,16 @@ def fit(
     dry_run: bool = False,
     **options: Any,
 ) -> StandIn | pl.DataFrame:
-    """Fit a proxy to the human rows of a table.
+    """Fit a proxy to real people's answers.
 
     Args:
-        table: A file, a data set's name, or a Polars or pandas frame.
+        table: A table of answers, or a data set's name.
         proxy: What to fit. A language model, or a table of its recorded answers, is corrected.
         prior: Where to start: the shipped population by default, "none", or a fitted proxy.
         out: A `.likeus` file to write.
         seed: The same seed gives the same fit.
         study: A study file that describes the table's tasks.
-        dry_run: Send and write nothing. Return a language model's prompts instead, each with its
-            calls, tokens and cost.
+        dry_run: Send and write nothing. Give a language model's prompts, calls, tokens and cost.
         **options: Column names, such as `person="id"`, and options for the proxy.
     """
     others = [options.get("simulated"), options.get("llm"), *(options.get("stack") or ())]
@@ -72,8 +72,6 @@ def fit(
     with recording(dry_run) as run:
         fitted = unfitted.fit(decisions)
     if dry_run:
-        from likeus.proxies.llm.dry_run import planned_calls
-
         return planned_calls(run)
     if out is not None:
         fitted.save(out)
@@ -88,7 +86,7 @@ def _refuse_unused(kind: str, options: Mapping[str, Any]) -> None:
             raise InputError(f"--{name} is for {' and '.join(kinds)}, and {kind} would ignore it.")
 
 
-def _unfitted(proxy: Any, pilot: Table, inputs: Inputs, request: ProxyRequest) -> StandIn:
+def _unfitted(proxy: Any, pilot: LoadedTable, inputs: Inputs, request: ProxyRequest) -> StandIn:
     if not _is_table(proxy):
         named = stand_in(proxy, request)
         if named.proxy.kind not in PROVIDERS:
@@ -115,7 +113,7 @@ def _is_table(proxy: Any) -> bool:
     return not isinstance(proxy, Proxy | StandIn)
 
 
-def _recorded(table: Table, pilot: Table, rulebook: Rulebook) -> Decisions:
+def _recorded(table: LoadedTable, pilot: LoadedTable, rulebook: Rulebook) -> Decisions:
     """A model's answers, on scales that also hold the pilot's."""
     if "probs" in table.rows.columns:
         raise InputError(

@@ -15,7 +15,7 @@ from likeus.engine.workers import using
 from likeus.files.atomic import PathLike, protect_inputs, write_text
 from likeus.files.datasets import find_data_set, names_data_set
 from likeus.files.study import read_study
-from likeus.files.tables import Table, TableLike, read_table
+from likeus.files.tables import LoadedTable, TableLike, read_table
 from likeus.proxies.llm import is_model, sweep
 from likeus.proxies.llm.dry_run import planned_calls
 from likeus.proxies.llm.manifest import (
@@ -134,7 +134,7 @@ def _portable(inputs: Inputs) -> Inputs:
     return replace(inputs, proxy_options=options)
 
 
-def _rows(table: Table) -> Rows:
+def _rows(table: LoadedTable) -> Rows:
     return Rows(table.rows, table.origin, table.read_probs)
 
 
@@ -149,7 +149,7 @@ def _read(
     whole: bool,
     reported: bool,
     fitted: Rulebook,
-) -> tuple[Table, dict[str, Rows]]:
+) -> tuple[LoadedTable, dict[str, Rows]]:
     table = inputs.table(humans, not whole, fitted)
     # A task's own plots may draw on any column.
     pictured = reported and any(
@@ -179,7 +179,7 @@ def _page(card: Scorecard, label: str, sources: Sequence[TableLike]) -> str:
     return render_scorecard(card, f"Stand-ins against people: {label}", citations=[*citations])
 
 
-def _names(tables: Sequence[Table]) -> list[str]:
+def _names(tables: Sequence[LoadedTable]) -> list[str]:
     labels = [table.label for table in tables]
     return [
         label if labels.count(label) == 1 else f"{label} {labels[: place + 1].count(label)}"

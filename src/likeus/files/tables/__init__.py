@@ -2,13 +2,13 @@
 
 from likeus.files.tables.meaning import check_meaning
 from likeus.files.tables.names import ColumnNames
-from likeus.files.tables.reading import Table, TableLike, read_frame, read_table
+from likeus.files.tables.reading import LoadedTable, TableLike, read_frame, read_table
 from likeus.files.tables.writing import FORMATS, check_format, csv_text, write_table
 
 __all__ = [
     "FORMATS",
     "ColumnNames",
-    "Table",
+    "LoadedTable",
     "TableLike",
     "check_format",
     "check_meaning",

@@ -7,12 +7,12 @@ import polars as pl
 from likeus.core.rulebook import Rulebook
 from likeus.files.tables.codes import without_codes
 from likeus.files.tables.names import OWN_MARKS
-from likeus.files.tables.reading import Table
+from likeus.files.tables.reading import LoadedTable
 from likeus.files.tables.repeats import check_copies, check_numbering
 from likeus.files.tables.weights import check_weights
 
 
-def check_meaning(table: Table, rulebook: Rulebook, companion: bool = False) -> Table:
+def check_meaning(table: LoadedTable, rulebook: Rulebook, companion: bool = False) -> LoadedTable:
     """Stop where it may not, naming the flags that settle it either way."""
     rows, name, flags = table.rows, table.origin.name, table.flags
     if companion and "probs" in rows:

@@ -48,7 +48,7 @@ _UNSCORED = ("outcome_", "trait_")
 
 
 @dataclass(frozen=True)
-class Table:
+class LoadedTable:
     given: pl.DataFrame
     """The rows under the user's own column names. A wide sheet or an export has the usual names,
     and only the columns that were asked for."""
@@ -75,7 +75,7 @@ def read_table(
     *,
     companion: bool = False,
     answers_only: bool = False,
-) -> Table:
+) -> LoadedTable:
     """Read and check a decisions table.
 
     A `companion` is compared with the table that `names` describes, and may have the usual names
@@ -97,7 +97,7 @@ def read_table(
     sheet = layout.sheet
     about = (sheet.origin, label, sheet.read_probs, named, flags, rules, layout.group_doubt)
     as_given, rows = standardise(layout)
-    return Table(as_given, rows, *about)
+    return LoadedTable(as_given, rows, *about)
 
 
 def read_frame(source: TableLike, usual: Sequence[str] = ()) -> tuple[pl.DataFrame, Origin]:
