@@ -20,7 +20,7 @@ from likeus.core.extent import extents_of
 from likeus.core.proxy import Proxy
 from likeus.core.roster import Roster
 from likeus.domains.games.minds.model import GAME_MINDS
-from likeus.domains.games.theories import Equilibrium, Hierarchy
+from likeus.domains.games.proxies.theories import Equilibrium, Hierarchy
 from likeus.engine.standin import StandIn
 from likeus.engine.workers import serial_sums
 from likeus.minds.mixture import Mixture

@@ -10,7 +10,7 @@ import polars as pl
 
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.options import Options
-from likeus.domains.games.data.moblab_chatgpt import MOBLAB_CHATGPT
+from likeus.core.registry import registry
 from likeus.proxies.llm.parsing import read_answer
 from likeus.stats.resampling import share_interval
 
@@ -71,14 +71,15 @@ def _unread(name: str, rows: pl.DataFrame) -> Figure:
 
 
 def _readings() -> Iterator[dict[str, Any]]:
-    for file in MOBLAB_CHATGPT.files:
+    recorded = registry().data["moblab-chatgpt"]
+    for file in recorded.files:
         record = file.path.removeprefix("records/")
         if record == file.path:
             continue
         game = next((name for name in (*_HIGHEST, *_ANSWERING) if record.startswith(name)), "")
         cards = Options(("Push", "Pull"))
         options = cards if game == "PD" else Options.span(0, _HIGHEST.get(game, 100))
-        content = json.loads(MOBLAB_CHATGPT.path(file.path).read_bytes())
+        content = json.loads(recorded.path(file.path).read_bytes())
         parts = content[0].values() if isinstance(content, list) else [content]
         conversations = (messages for part in parts for messages in part["messages"])
         for number, messages in enumerate(conversations):

@@ -82,7 +82,7 @@ class Rulebook:
             found["role"] += task.seats
             found["item"] += [item.name for item in getattr(task, "items", ())]
             if hasattr(task, "form"):
-                found["item"] += [spot.item for spot in task.form.spots]
+                found["item"] += [point.item for point in task.form.points]
             found |= {column: [] for column in (*task.parameter_columns(), *task.cue_columns())}
         return Spellings.of(found)
 

@@ -43,16 +43,22 @@ def register(registry: Registry) -> None:
         reader = f"{__name__}.rules.gambit:read_{suffix}"
         registry.task_files.add(f".{suffix}", reader, f"A Gambit game in {form} form")
     registry.proxies.add(
-        "tit-for-tat", f"{__name__}.scripted:TitForTat", "Scripted: repeats the partner's last move"
+        "tit-for-tat",
+        f"{__name__}.proxies.scripted:TitForTat",
+        "Scripted: repeats the partner's last move",
     )
     registry.proxies.add(
-        "grim", f"{__name__}.scripted:Grim", "Scripted: cooperates until the partner defects"
+        "grim",
+        f"{__name__}.proxies.scripted:Grim",
+        "Scripted: cooperates until the partner defects",
     )
     registry.proxies.add(
-        "hierarchy", f"{__name__}.theories:Hierarchy", "Games: a quantal cognitive hierarchy"
+        "hierarchy",
+        f"{__name__}.proxies.theories:Hierarchy",
+        "Games: a quantal cognitive hierarchy",
     )
     registry.proxies.add(
-        "equilibrium", f"{__name__}.theories:Equilibrium", "Games: the logit equilibrium"
+        "equilibrium", f"{__name__}.proxies.theories:Equilibrium", "Games: the logit equilibrium"
     )
     registry.minds.add("games", f"{__name__}.minds.model:GAME_MINDS", "Minds for economic games")
     registry.traits.add("games", f"{__name__}.traits:measure", "Types and preferences in games")

@@ -8,7 +8,6 @@ from typing import Any
 import polars as pl
 
 from likeus.core.columns import HUMAN
-from likeus.core.registry import registry
 from likeus.core.rulebook import Rulebook
 from likeus.domains.games.data._shared import COOPERATE, DEFECT, csv, stacked
 from likeus.files.datasets import DataSet
@@ -133,6 +132,3 @@ def _outcomes(task: str, move: Any, told: str) -> _Row:
     if found := re.search(r"other player played .(\w+). card\. You earned \$(\d+)", told):
         return {"outcome_other_choice": _CARDS[found[1]], "outcome_payoff": float(found[2])}
     return {}
-
-
-MOBLAB_CHATGPT = registry().data["moblab-chatgpt"]

@@ -117,7 +117,6 @@ class Form:
                 f"a round has {self.width:,} moves and draws, and the limit is {MOST_SLOTS:,}."
             )
         self.points, self.reader = list(self._points()), Rounds
-        self.spots = self.points
         first = self.stages[0]
         self.listed = first if isinstance(first.rule, Chance) and first.rule.listed else None
 

@@ -1,0 +1,1 @@
+"""Proxies that only games have: fixed strategies, and the textbook theories."""
