@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from likeus.core.errors import RunStopped, import_extra
-from likeus.files.pretrained import hub_file as hub_file
 
 
 @dataclass(frozen=True)
@@ -43,3 +42,13 @@ ENTAILMENT = Pretrained(
     "cross-encoder/nli-MiniLM2-L6-H768", "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d", 330
 )
 """The interview reader's shipped weights were fitted to this revision."""
+
+
+def hub_file(model: str, file: str, revision: str | None) -> Path:
+    """With no revision, the one that is cached or else the latest. Its commit names the folder."""
+    import huggingface_hub as hub
+
+    cached = hub.try_to_load_from_cache(model, file, revision=revision)
+    if isinstance(cached, str) and Path(cached).is_file():
+        return Path(cached)
+    return Path(hub.hf_hub_download(model, file, revision=revision))

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from likeus.core.errors import InputError, import_extra
-from likeus.files.pretrained import hub_file
 from likeus.proxies.llm.calls import Call, Messages, Meter, Reply
 from likeus.proxies.llm.faults import printable
+from likeus.text.models import hub_file
 
 BATCH_BYTES = 2**28
 """Of the prompt's cache, which is copied for each reply that is scored."""

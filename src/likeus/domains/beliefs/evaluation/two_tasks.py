@@ -19,8 +19,8 @@ from likeus.domains.beliefs.rules import questions
 from likeus.domains.beliefs.rules.questions import DIRECTION, NEITHER, STANCE, WEIGHT
 from likeus.engine.evaluate.forecast import forecast
 from likeus.engine.standin import StandIn
-from likeus.proxies import text
 from likeus.scoring.metrics import row_scores
+from likeus.text import encoders
 
 SITTING = ("person", "episode", "seen_topic")
 _QUESTION = (*SITTING, "seen_asks", "seen_reason")
@@ -77,7 +77,7 @@ def sections(
     ]
     if stepped.height:
         figures = update_figures(stepped, everyone)
-        figures.append(path_figure(stepped, local_reader(text.encoder().name)))
+        figures.append(path_figure(stepped, local_reader(encoders.encoder().name)))
         method = "Each update is predicted from the interview and all answers before its evidence."
         found.append(Section(f"{title}, evidence by evidence", method, figures))
     return found
