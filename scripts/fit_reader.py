@@ -12,9 +12,9 @@ from sklearn.linear_model import LogisticRegression
 
 from likeus.core.arrays import Bools, Floats, Ints
 from likeus.core.seeding import generator, text_key
-from likeus.domains.beliefs.reading import examples
-from likeus.domains.beliefs.reading.features import OTHER, THING, WORD, RemarkFeatures, tidied
-from likeus.domains.beliefs.reading.judge import CLASSES, WEIGHTS
+from likeus.domains.beliefs.rules.reading import examples
+from likeus.domains.beliefs.rules.reading.features import OTHER, THING, WORD, RemarkFeatures, tidied
+from likeus.domains.beliefs.rules.reading.judge import CLASSES, WEIGHTS
 from likeus.files import archive
 from likeus.files.atomic import replacing
 from likeus.text.encoders import MEANING, SPELLING

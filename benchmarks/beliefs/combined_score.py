@@ -1,7 +1,7 @@
 """HugAgent's combined score, on rows whose score is known."""
 
 from likeus.core.findings import BenchRequest, Figure, Section
-from likeus.domains.beliefs import metrics
+from likeus.domains.beliefs.evaluation import metrics
 
 _CHECKS = {
     "the published majority row": ((0.63638795, 0.56074922, 1.725926, 0.15337464), 0.7636),

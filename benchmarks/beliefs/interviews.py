@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.beliefs import held_out
 from benchmarks.beliefs.synthetic import usual_topics
 from likeus.core.arrays import Floats
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.seeding import keyed
-from likeus.domains.beliefs.reading import reader_for
+from likeus.domains.beliefs.minds.synthetic import speech
+from likeus.domains.beliefs.minds.synthetic.people import Believer
 from likeus.domains.beliefs.rules import script
 from likeus.domains.beliefs.rules.interviewer import Interviewer, graph_of
+from likeus.domains.beliefs.rules.reading import reader_for
 from likeus.domains.beliefs.rules.script import Question
 from likeus.domains.beliefs.rules.topic import Topic
-from likeus.domains.beliefs.synthetic import speech
-from likeus.domains.beliefs.synthetic.people import Believer
 from likeus.stats.resampling import percentiles, resample
 
 _SCRIPTS = {"a script": 1, "a script that also names three at once": script.SWEPT_AT_ONCE}
@@ -42,7 +43,7 @@ class _Scripted(Interviewer):
 
 def against_a_script(request: BenchRequest) -> list[Section]:
     return [
-        _compared("held-out", speech.held_out_topics(), speech.held_out_wording(), request),
+        _compared("held-out", held_out.topics(), held_out.wording(), request),
         _compared("usual", usual_topics(), speech.usual_wording(), request),
     ]
 

@@ -10,9 +10,9 @@ from likeus.core.arrays import Floats
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.domains.beliefs.evaluation import two_tasks
 from likeus.domains.beliefs.evaluation.scores import mean_figure, numbers
-from likeus.domains.beliefs.twins.base import REMEDIES
-from likeus.domains.beliefs.twins.calibration import Calibration, Guesses
-from likeus.domains.beliefs.twins.wording_twin import WordingTwin
+from likeus.domains.beliefs.minds.twins.base import REMEDIES
+from likeus.domains.beliefs.minds.twins.calibration import Calibration, Guesses
+from likeus.domains.beliefs.minds.twins.wording_twin import WordingTwin
 from likeus.engine.evaluate.forecast import forecast
 from likeus.scoring.metrics import scores_of
 

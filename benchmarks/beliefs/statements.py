@@ -7,8 +7,8 @@ import polars as pl
 
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.domains.beliefs.data.polis import POLIS
-from likeus.domains.beliefs.reading import Subject, reader_for
 from likeus.domains.beliefs.rules.graph import Graph
+from likeus.domains.beliefs.rules.reading import Subject, reader_for
 from likeus.domains.beliefs.rules.transcript import Turn
 from likeus.stats.resampling import share_interval
 

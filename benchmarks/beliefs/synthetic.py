@@ -8,6 +8,8 @@ from difflib import SequenceMatcher
 import numpy as np
 import polars as pl
 
+from benchmarks.beliefs import held_out
+from benchmarks.beliefs.truth import TrueReader, confession
 from benchmarks.common import fitted
 from likeus.core.arrays import Floats
 from likeus.core.findings import BenchRequest, Figure, Section
@@ -16,16 +18,15 @@ from likeus.core.seeding import keyed
 from likeus.domains.beliefs.evaluation import two_tasks
 from likeus.domains.beliefs.evaluation.scores import mean_figure, medians, numbers
 from likeus.domains.beliefs.evaluation.two_tasks import ASKS
-from likeus.domains.beliefs.reading import reader_for
-from likeus.domains.beliefs.reading.examples import examples
-from likeus.domains.beliefs.reading.mentions import words_of
+from likeus.domains.beliefs.minds.synthetic import speech
+from likeus.domains.beliefs.minds.synthetic.people import Believer
+from likeus.domains.beliefs.minds.twins.graph_twin import GraphTwin
 from likeus.domains.beliefs.rules.interviewer import Interviewer
 from likeus.domains.beliefs.rules.questions import DIRECTION, NEITHER, SIGNS, STANCE
+from likeus.domains.beliefs.rules.reading import reader_for
+from likeus.domains.beliefs.rules.reading.examples import examples
+from likeus.domains.beliefs.rules.reading.mentions import words_of
 from likeus.domains.beliefs.rules.topic import BUILT_IN, Topic, read_topic
-from likeus.domains.beliefs.synthetic import speech
-from likeus.domains.beliefs.synthetic.people import Believer
-from likeus.domains.beliefs.synthetic.truth import TrueReader, confession
-from likeus.domains.beliefs.twins.graph_twin import GraphTwin
 from likeus.engine.standin import StandIn
 from likeus.stats.resampling import mean_interval
 
@@ -79,7 +80,7 @@ def unfamiliar(wording: speech.Wording) -> speech.Wording:
 def graph_twin(request: BenchRequest) -> list[Section]:
     count, seed = 2 if request.quick else 60, request.seed
     each = 1 if request.quick else None
-    topics, wording = speech.held_out_topics()[:each], speech.held_out_wording()
+    topics, wording = held_out.topics()[:each], held_out.wording()
     training = made_up("training", count, seed, usual_topics()[:each])
     test = made_up("test", count, seed, topics, wording)
     twin = fitted("graph-twin", training, request)

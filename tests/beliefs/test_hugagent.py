@@ -7,8 +7,8 @@ import pytest
 
 import likeus
 from benchmarks.scripted_server import ScriptedServer
-from likeus.domains.beliefs import metrics
 from likeus.domains.beliefs.data import hugagent
+from likeus.domains.beliefs.evaluation import metrics
 
 SHOPS = {
     "question_number": "2",

@@ -10,9 +10,9 @@ from polars.testing import assert_frame_equal
 import likeus
 from benchmarks.scripted_server import ScriptedServer
 from likeus.core.errors import RunStopped
-from likeus.domains.beliefs.reading import Subject
-from likeus.domains.beliefs.reading.local import local_reader
 from likeus.domains.beliefs.rules.graph import Graph
+from likeus.domains.beliefs.rules.reading import Subject
+from likeus.domains.beliefs.rules.reading.local import local_reader
 from likeus.domains.beliefs.rules.task import Beliefs
 from likeus.domains.beliefs.rules.transcript import Turn, turns_of
 from likeus.text import encoders

@@ -7,10 +7,10 @@ from scipy import stats
 
 import likeus
 from benchmarks.scripted_server import ScriptedServer
+from likeus.domains.beliefs.minds.twins.calibration import Calibration, Guesses
 from likeus.domains.beliefs.rules.questions import questionnaire
 from likeus.domains.beliefs.rules.topic import read_topic
 from likeus.domains.beliefs.rules.transcript import Turn, turns_of, written
-from likeus.domains.beliefs.twins.calibration import Calibration, Guesses
 
 SCALE = np.arange(1.0, 11.0)
 

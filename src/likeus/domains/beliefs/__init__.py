@@ -30,7 +30,7 @@ def register(registry: Registry) -> None:
         "A stance on a policy and its reasons, before and after new evidence",
     )
     for name, (target, summary) in _PROXIES.items():
-        registry.proxies.add(name, f"{__name__}.{target}", summary)
+        registry.proxies.add(name, f"{__name__}.minds.{target}", summary)
     registry.proxy_options.add("remedies")
     registry.benchmarks.add(
         "beliefs",

@@ -7,8 +7,8 @@ import polars as pl
 from likeus.core.errors import InputError, warn
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.proxy import NeedsData
-from likeus.domains.beliefs import metrics
 from likeus.domains.beliefs.data import hugagent
+from likeus.domains.beliefs.evaluation import metrics
 from likeus.domains.beliefs.evaluation.scores import mean_figure
 from likeus.domains.beliefs.rules import questions
 from likeus.engine.evaluate.forecast import forecast

@@ -5,7 +5,7 @@ import polars as pl
 
 from likeus.core.arrays import Floats
 from likeus.core.findings import Figure
-from likeus.domains.beliefs.metrics import MEDIAN
+from likeus.domains.beliefs.evaluation.metrics import MEDIAN
 from likeus.stats.resampling import Clusters, mean_interval
 
 

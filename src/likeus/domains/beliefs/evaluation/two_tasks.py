@@ -5,7 +5,7 @@ import polars as pl
 
 from likeus.core import columns
 from likeus.core.findings import Figure, Section
-from likeus.domains.beliefs import metrics
+from likeus.domains.beliefs.evaluation import metrics
 from likeus.domains.beliefs.evaluation.scores import (
     change_figures,
     mean_figure,
@@ -13,10 +13,10 @@ from likeus.domains.beliefs.evaluation.scores import (
     numbers,
     sides,
 )
-from likeus.domains.beliefs.reading import Subject
-from likeus.domains.beliefs.reading.local import LocalReader, local_reader
 from likeus.domains.beliefs.rules import questions
 from likeus.domains.beliefs.rules.questions import DIRECTION, NEITHER, STANCE, WEIGHT
+from likeus.domains.beliefs.rules.reading import Subject
+from likeus.domains.beliefs.rules.reading.local import LocalReader, local_reader
 from likeus.engine.evaluate.forecast import forecast
 from likeus.engine.standin import StandIn
 from likeus.scoring.metrics import row_scores

@@ -11,9 +11,9 @@ from likeus.core.columns import HUMAN
 from likeus.core.errors import InputError
 from likeus.core.options import Options
 from likeus.core.seeding import text_key
-from likeus.domains.beliefs.reading import AnswerReader, Subject
 from likeus.domains.beliefs.rules import questions, script
 from likeus.domains.beliefs.rules.graph import AnswerCoding, Claim, Graph
+from likeus.domains.beliefs.rules.reading import AnswerReader, Subject
 from likeus.domains.beliefs.rules.script import Question
 from likeus.domains.beliefs.rules.topic import Topic
 from likeus.domains.beliefs.rules.transcript import Turn, one_line, written

@@ -73,8 +73,8 @@ class Beliefs(Task):
 
     def converse(self, seed: int = 0, options: Mapping[str, Any] | None = None) -> "Interviewer":
         """The interview, which draws nothing at random. `options["llm"]` may name its reader."""
-        from likeus.domains.beliefs.reading import reader_for
         from likeus.domains.beliefs.rules.interviewer import Interviewer
+        from likeus.domains.beliefs.rules.reading import reader_for
 
         options = options or {}
         return Interviewer(self.topic, reader_for(options.get("llm"), options), self.most_questions)

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import softmax
 
 from likeus.core.arrays import Floats
-from likeus.domains.beliefs.reading.features import RemarkFeatures, tidied
 from likeus.domains.beliefs.rules.graph import RULES
+from likeus.domains.beliefs.rules.reading.features import RemarkFeatures, tidied
 from likeus.files import archive
 from likeus.text.encoders import MEANING
 from likeus.text.entailment import EntailmentModel, Vectors

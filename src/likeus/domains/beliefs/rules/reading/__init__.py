@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
-from likeus.domains.beliefs.reading.subject import Subject
 from likeus.domains.beliefs.rules.graph import AnswerCoding
+from likeus.domains.beliefs.rules.reading.subject import Subject
 from likeus.domains.beliefs.rules.transcript import Turn
 from likeus.text import encoders
 
@@ -23,9 +23,9 @@ def reader_for(
     llm: str | None, options: Mapping[str, Any], encoder: str | None = None
 ) -> AnswerReader:
     if llm:
-        from likeus.domains.beliefs.reading.model import ModelReader
+        from likeus.domains.beliefs.rules.reading.model import ModelReader
 
         return ModelReader(llm, options)
-    from likeus.domains.beliefs.reading.local import local_reader
+    from likeus.domains.beliefs.rules.reading.local import local_reader
 
     return local_reader(encoders.encoder(encoder).name)

@@ -10,11 +10,11 @@ from likeus.core.arrays import Floats
 from likeus.core.errors import InputError
 from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.situations import Situations
+from likeus.domains.beliefs.minds.twins import base
+from likeus.domains.beliefs.minds.twins.calibration import Guesses
+from likeus.domains.beliefs.minds.twins.memory import PastAnswers, with_past_answers
 from likeus.domains.beliefs.rules import questions
 from likeus.domains.beliefs.rules.transcript import relevant, turns_of, written
-from likeus.domains.beliefs.twins import base
-from likeus.domains.beliefs.twins.calibration import Guesses
-from likeus.domains.beliefs.twins.memory import PastAnswers, with_past_answers
 from likeus.engine.standin import proxy_from_json, proxy_to_json, stand_in
 from likeus.proxies.llm import is_model
 

@@ -10,8 +10,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from likeus.core.errors import InputError, warn
-from likeus.domains.beliefs.reading.mentions import words_of
-from likeus.domains.beliefs.reading.subject import Subject, is_new_reason
 from likeus.domains.beliefs.rules.graph import (
     PLAIN,
     RULES,
@@ -21,6 +19,8 @@ from likeus.domains.beliefs.rules.graph import (
     AnswerCoding,
     Claim,
 )
+from likeus.domains.beliefs.rules.reading.mentions import words_of
+from likeus.domains.beliefs.rules.reading.subject import Subject, is_new_reason
 from likeus.domains.beliefs.rules.transcript import Turn
 from likeus.proxies.llm.model import LanguageModel
 

@@ -9,14 +9,12 @@ import numpy as np
 import polars as pl
 
 from likeus.core.seeding import generator
+from likeus.domains.beliefs.minds.synthetic.people import Believer
 from likeus.domains.beliefs.rules import questions, script
 from likeus.domains.beliefs.rules.interviewer import Interviewer, transcript_of
-from likeus.domains.beliefs.rules.topic import Topic, read_topic
-from likeus.domains.beliefs.synthetic.people import Believer
 from likeus.files.toml import read_toml
 from likeus.proxies.llm.model import LanguageModel
 
-HELD_OUT = Path(__file__).with_name("held_out")
 Wording = Mapping[str, Sequence[str]]
 COMES_TO_MIND = {1: 0.0, 2: 0.5, 3: 0.75, 4: 0.75, 5: 0.95}
 """By weight: the chance that a reason is ever brought up unprompted."""
@@ -29,16 +27,6 @@ _RETELL = (
 
 def usual_wording() -> Wording:
     return read_toml(Path(__file__).with_name("wording.toml"))
-
-
-def held_out_wording() -> Wording:
-    return read_toml(HELD_OUT / "wording.toml")
-
-
-def held_out_topics() -> list[Topic]:
-    return [
-        read_topic(HELD_OUT / f"{name}.toml") for name in ("school-week", "reactor", "festival")
-    ]
 
 
 def retold_by(model: LanguageModel) -> Callable[[str], str]:

@@ -11,15 +11,15 @@ from likeus.core.arrays import Floats, spans
 from likeus.core.proxy import ProxyRequest
 from likeus.core.situations import Situations
 from likeus.core.task import Row
-from likeus.domains.beliefs.reading import AnswerReader, Subject, reader_for
+from likeus.domains.beliefs.minds.twins import base
+from likeus.domains.beliefs.minds.twins.calibration import Guesses
+from likeus.domains.beliefs.minds.twins.memory import PastAnswers, with_past_answers
 from likeus.domains.beliefs.rules import questions
 from likeus.domains.beliefs.rules.graph import PLAIN, UNHEARD, USUAL_RULES, AnswerCoding, Graph
 from likeus.domains.beliefs.rules.interviewer import subject_for
 from likeus.domains.beliefs.rules.questions import DIRECTION, STANCE, WEIGHT
+from likeus.domains.beliefs.rules.reading import AnswerReader, Subject, reader_for
 from likeus.domains.beliefs.rules.transcript import Turn, relevant, turns_of
-from likeus.domains.beliefs.twins import base
-from likeus.domains.beliefs.twins.calibration import Guesses
-from likeus.domains.beliefs.twins.memory import PastAnswers, with_past_answers
 from likeus.proxies.llm.model import LanguageModel
 
 MIDDLE, POINTS_A_REASON = 5.5, 2.5

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from likeus.domains.beliefs.reading import Subject
+from likeus.domains.beliefs.minds.synthetic.people import Believer
 from likeus.domains.beliefs.rules.graph import PLAIN, RULES, SUPPORT, AnswerCoding, Claim
+from likeus.domains.beliefs.rules.reading import Subject
 from likeus.domains.beliefs.rules.topic import Topic
 from likeus.domains.beliefs.rules.transcript import Turn
-from likeus.domains.beliefs.synthetic.people import Believer
 
 
 def confession(person: Believer) -> str:

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from likeus.core.arrays import Floats
-from likeus.domains.beliefs.reading.examples import things
-from likeus.domains.beliefs.reading.features import WORD
-from likeus.domains.beliefs.reading.judge import Judge
-from likeus.domains.beliefs.reading.subject import Subject
+from likeus.domains.beliefs.rules.reading.examples import things
+from likeus.domains.beliefs.rules.reading.features import WORD
+from likeus.domains.beliefs.rules.reading.judge import Judge
+from likeus.domains.beliefs.rules.reading.subject import Subject
 from likeus.text.encoders import Encoder
 
 LONGEST_PHRASE = 6

@@ -12,10 +12,10 @@ from likeus.core.arrays import Floats, Ints, Keys
 from likeus.core.errors import warn
 from likeus.core.proxy import Answers, NeedsData, Players, Proxy, ProxyRequest
 from likeus.core.situations import Situations
+from likeus.domains.beliefs.minds.synthetic.people import Believer
+from likeus.domains.beliefs.minds.synthetic.speech import Speaker, retold_by, sitting, usual_wording
 from likeus.domains.beliefs.rules.task import Beliefs
 from likeus.domains.beliefs.rules.topic import Topic
-from likeus.domains.beliefs.synthetic.people import Believer
-from likeus.domains.beliefs.synthetic.speech import Speaker, retold_by, sitting, usual_wording
 from likeus.proxies.llm.model import LanguageModel
 
 SAMPLE_SIZE = 200

@@ -14,16 +14,6 @@ from typing import Any
 import numpy as np
 
 from likeus.core.arrays import Floats
-from likeus.domains.beliefs.reading.features import OTHER, THING, WORD
-from likeus.domains.beliefs.reading.judge import Judge
-from likeus.domains.beliefs.reading.mentions import (
-    Mention,
-    Words,
-    mentions_in,
-    spelled_out,
-    words_of,
-)
-from likeus.domains.beliefs.reading.subject import Subject, is_new_reason
 from likeus.domains.beliefs.rules.graph import (
     PLAIN,
     STRONG,
@@ -33,6 +23,16 @@ from likeus.domains.beliefs.rules.graph import (
     AnswerCoding,
     Claim,
 )
+from likeus.domains.beliefs.rules.reading.features import OTHER, THING, WORD
+from likeus.domains.beliefs.rules.reading.judge import Judge
+from likeus.domains.beliefs.rules.reading.mentions import (
+    Mention,
+    Words,
+    mentions_in,
+    spelled_out,
+    words_of,
+)
+from likeus.domains.beliefs.rules.reading.subject import Subject, is_new_reason
 from likeus.domains.beliefs.rules.script import ON_EVIDENCE
 from likeus.domains.beliefs.rules.transcript import Turn
 from likeus.text import encoders

@@ -14,8 +14,8 @@ from likeus.core.errors import InputError, nearest
 from likeus.core.options import Options
 from likeus.core.proxy import NeedsData, Proxy, ProxyRequest
 from likeus.core.situations import Situations
+from likeus.domains.beliefs.minds.twins.calibration import Calibration, Guesses
 from likeus.domains.beliefs.rules import questions
-from likeus.domains.beliefs.twins.calibration import Calibration, Guesses
 from likeus.text import encoders
 
 FORMAT = 1
