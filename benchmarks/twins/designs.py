@@ -16,11 +16,11 @@ from benchmarks.twins.measures import (
 from likeus.core.errors import quietly
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
-from likeus.core.seeding import generator, keyed
+from likeus.core.seeding import keyed
 from likeus.engine.play.match import Match
 from likeus.engine.play.room import Room, Seating
 from likeus.engine.standin import StandIn
-from likeus.stats.resampling import percentiles
+from likeus.stats.resampling import percentiles, resample
 
 ROWS_PER_DESIGN = 500
 PAIRS = 100
@@ -87,7 +87,7 @@ def _free_play(standin: StandIn, design: pl.DataFrame, pairs: int, seed: int) ->
 
 def _agreement(rates: pl.DataFrame, seed: int) -> list[Figure]:
     real, simulated = rates["people"].to_numpy(), rates["simulated"].to_numpy()
-    draws = generator(seed, "designs").integers(len(real), size=(2_000, len(real)))
+    draws = resample(len(real), 2_000, seed, "designs")
     resampled = [np.corrcoef(real[d], simulated[d])[0, 1] for d in draws if np.ptp(simulated[d])]
     link = percentiles(np.corrcoef(real, simulated)[0, 1], np.array(resampled))
     others = (real.sum() - real) / (len(real) - 1)

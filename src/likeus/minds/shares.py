@@ -13,6 +13,7 @@ from likeus.core.decisions import Decisions
 from likeus.core.traits import Evidence, Trait
 from likeus.scoring.clusters import connected
 from likeus.stats.mixture import fit_weights, posterior
+from likeus.stats.resampling import student
 
 STEPS = 120
 LEAST_GROUPS = 5
@@ -92,13 +93,11 @@ class _Sample:
 
     def _cutoff(self, values: Floats) -> float:
         """Half the usual chi-square, and more as far as people in a group are alike."""
-        from scipy.special import stdtrit
-
         people, groups = len(self.pattern), self.groups.max() + 1
-        square = stdtrit(max(people - 1, 1), 0.975) ** 2
+        square = student(max(people - 1, 1)) ** 2
         gaps = (posterior(self.logs, self.best) @ values)[self.pattern]
         gaps -= gaps.mean()
         if groups >= LEAST_GROUPS and gaps @ gaps > 1e-6:
             sums = np.bincount(self.groups, gaps)
-            square = max(square, stdtrit(groups - 1, 0.975) ** 2 * (sums @ sums) / (gaps @ gaps))
+            square = max(square, student(groups - 1) ** 2 * (sums @ sums) / (gaps @ gaps))
         return float(square / 2)
