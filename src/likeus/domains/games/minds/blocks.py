@@ -45,9 +45,6 @@ class CueBlock:
     """The moves of others that are remembered. A round with many of them teaches more."""
 
 
-Block = CueBlock
-
-
 def blocks(experience: Experience, contexts: Contexts, most_cells: int) -> Iterator[CueBlock]:
     """No block has many more than `most_cells` options in all."""
     kinds: dict[tuple[str, int], int] = {}

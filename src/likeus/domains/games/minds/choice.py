@@ -73,9 +73,6 @@ class CueWeights:
         )
 
 
-Weights = CueWeights
-
-
 def for_all(cues: Array, rows: Array | None, weights: Array) -> Array:
     """Every mind in every context."""
     sums = (cues.reshape(-1, cues.shape[2]) @ weights.T).reshape(*cues.shape[:2], -1)

@@ -31,10 +31,6 @@ class Contexts:
     observations: Ints
     """Latest first, and -1 where there is none."""
 
-    @property
-    def node(self) -> Ints:
-        return self.infoset
-
     def __len__(self) -> int:
         return len(self.infoset)
 
@@ -46,7 +42,7 @@ class Experience:
     """Observations: an information set, the answer given there, and what that round brought."""
 
     def __init__(self, rulebook: Rulebook) -> None:
-        self.infosets = self.nodes = InfoSetIndex(rulebook)
+        self.infosets = InfoSetIndex(rulebook)
         self.observation_infosets = self.observation_answers = np.zeros(0, dtype=np.int64)
         self._told: list[dict[str, object]] = []
         self._numbers: dict[str, int] = {}
@@ -146,8 +142,6 @@ class RecordedExperience(Experience):
     def contexts_at(self, rows: Ints) -> tuple[Contexts, Ints]:
         """The contexts in which some of its own rows were answered."""
         return self.contexts(self.placed.take(rows), self.who.searchsorted(self.who[rows]), rows)
-
-    lived = contexts_at
 
 
 class LiveExperience(Experience):

@@ -13,10 +13,15 @@ from likeus.core.arrays import Floats, Ints, spans
 from likeus.core.history import History
 from likeus.core.minds import Act, Chances, MindModel, Steps
 from likeus.core.situations import Situations
-from likeus.domains.games.minds.blocks import Block, blocks
-from likeus.domains.games.minds.choice import PARAMETERS, Weights, chances
+from likeus.domains.games.minds.blocks import CueBlock, blocks, shifted_by
+from likeus.domains.games.minds.choice import PARAMETERS, CueWeights, chances
 from likeus.domains.games.minds.cues import Singles
-from likeus.domains.games.minds.reading import Contexts, Diary, Memory, Reading
+from likeus.domains.games.minds.experience import (
+    Contexts,
+    Experience,
+    LiveExperience,
+    RecordedExperience,
+)
 from likeus.minds.mixture import Mixture
 
 CELLS_AT_ONCE = 500_000
@@ -38,29 +43,29 @@ class GameMinds(MindModel):
     """Likewise for the people of a data set who differed from the rest."""
 
     def read(self, history: History, situations: Situations | None) -> Callable[[Floats], Steps]:
-        reading = Reading.of(history)
-        asked = None if situations is None else _PlacedSituations(reading, situations)
-        return lambda minds: _GameSteps(_WeightsByMove(self, minds), reading, asked)
+        experience = RecordedExperience.of(history)
+        asked = None if situations is None else _PlacedSituations(experience, situations)
+        return lambda minds: _GameSteps(_WeightsByMove(self, minds), experience, asked)
 
     def predict(self, situations: Situations, minds: Floats, weights: Floats) -> Floats:
         return Mixture(self, self.scores(minds), weights).predict(situations)
 
     def act(self, situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
-        reading = Reading.of(situations.past.history)
-        contexts = _PlacedSituations(reading, situations).contexts(np.arange(len(situations)))
-        return _act(_WeightsByMove(self, minds), reading, *contexts, mind_of_row)
+        experience = RecordedExperience.of(situations.past.history)
+        contexts = _PlacedSituations(experience, situations).contexts(np.arange(len(situations)))
+        return _act(_WeightsByMove(self, minds), experience, *contexts, mind_of_row)
 
     def actor(self, people: int) -> Act:
-        diary: Diary | None = None
+        live: LiveExperience | None = None
         weights: _WeightsByMove | None = None
 
         def act(situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
-            nonlocal diary, weights
+            nonlocal live, weights
             assert situations.seats is not None
-            diary = diary or Diary(situations.rulebook, people)
+            live = live or LiveExperience(situations.rulebook, people)
             if weights is None or weights.minds is not minds:
                 weights = _WeightsByMove(self, minds)
-            return _act(weights, diary, *diary.contexts(situations, situations.seats), mind_of_row)
+            return _act(weights, live, *live.contexts(situations, situations.seats), mind_of_row)
 
         return act
 
@@ -90,15 +95,15 @@ class _WeightsByMove:
 
     def __init__(self, model: GameMinds, minds: Floats) -> None:
         self._model, self.minds = model, minds
-        self._found: dict[tuple[str, ...], Weights] = {}
+        self._found: dict[tuple[str, ...], CueWeights] = {}
 
-    def __getitem__(self, move: str) -> Weights:
+    def __getitem__(self, move: str) -> CueWeights:
         shifts = self._model.shifts
         if (names := tuple(name for name in shifted_by(move) if name in shifts)) not in self._found:
             minds = self.minds
             if np.any(total := sum(shifts[name] for name in names)):
                 minds = self._model.values(self._scores + total)
-            self._found[names] = Weights.of(np, minds.astype(np.float32))
+            self._found[names] = CueWeights.of(np, minds.astype(np.float32))
         return self._found[names]
 
     @cached_property
@@ -107,28 +112,31 @@ class _WeightsByMove:
 
 
 class _PlacedSituations:
-    """Situations, each with the range of the reading's rows that comes before it."""
+    """Situations, each with the range of the games' rows that comes before it."""
 
-    def __init__(self, reading: Reading, situations: Situations) -> None:
-        self._reading, self._placed = reading, reading.place(situations)
-        self._ends = reading.before(situations.past.start), reading.before(situations.past.stop)
+    def __init__(self, experience: RecordedExperience, situations: Situations) -> None:
+        self._experience, self._placed = experience, experience.place(situations)
+        self._ends = (
+            experience.before(situations.past.start),
+            experience.before(situations.past.stop),
+        )
 
     def contexts(self, places: Ints) -> tuple[Contexts, Ints]:
         starts, stops = self._ends
-        return self._reading.contexts(self._placed.take(places), starts[places], stops[places])
+        return self._experience.contexts(self._placed.take(places), starts[places], stops[places])
 
 
 @dataclass(frozen=True, eq=False)
 class _GameSteps(Steps):
     weights: _WeightsByMove
-    reading: Reading
+    experience: RecordedExperience
     asked: _PlacedSituations | None
 
     def observe(self, rows: Ints) -> Iterator[Chances]:
-        own = self.reading.before(rows)
-        ours = np.flatnonzero(self.reading.before(rows + 1) > own)
-        for places, entries, table, _ in self._chances(*self.reading.lived(own[ours])):
-            yield Chances(ours[places], entries, table, self.reading.answers[own[ours[places]]])
+        own = self.experience.before(rows)
+        ours = np.flatnonzero(self.experience.before(rows + 1) > own)
+        for places, entries, table, _ in self._chances(*self.experience.contexts_at(own[ours])):
+            yield Chances(ours[places], entries, table, self.experience.answers[own[ours[places]]])
 
     def foresee(self, places: Ints) -> Iterator[Chances]:
         assert self.asked is not None
@@ -136,26 +144,25 @@ class _GameSteps(Steps):
 
     def _chances(self, contexts: Contexts, context_of: Ints) -> Iterator[Chances]:
         cells = max(CELLS_AT_ONCE // len(self.weights.minds), 1)
-        for block, places, entries in _with_rows(self.reading, contexts, context_of, cells):
+        for block, places, entries in _with_rows(self.experience, contexts, context_of, cells):
             yield Chances(places, entries, chances(np, block, self.weights[block.move]))
 
 
 def _act(
-    weights: _WeightsByMove, memory: Memory, contexts: Contexts, context_of: Ints, mind_of_row: Ints
+    weights: _WeightsByMove,
+    experience: Experience,
+    contexts: Contexts,
+    context_of: Ints,
+    mind_of_row: Ints,
 ) -> Floats:
-    options = len(memory.nodes.listed[contexts.node[0]][1].options)
+    options = len(experience.infosets.listed[contexts.infoset[0]][1].options)
     result, size = np.empty((len(context_of), options)), max(CELLS_AT_ONCE // options, 1)
-    for block, rows, local in _with_rows(memory, contexts, context_of, CELLS_AT_ONCE // 10):
+    for block, rows, local in _with_rows(experience, contexts, context_of, CELLS_AT_ONCE // 10):
         for start in range(0, len(rows), size):
             some, own = rows[start : start + size], local[start : start + size]
             dot = partial(_own_mind, own, mind_of_row[some])
             result[some] = chances(np, block, weights[block.move], dot)[..., 0]
     return np.asarray(result / result.sum(axis=1, keepdims=True))
-
-
-def shifted_by(move: str) -> tuple[str, str]:
-    """A move takes the shift of its game, and its own."""
-    return move.partition("/")[0], move
 
 
 def _own_mind(
@@ -167,11 +174,11 @@ def _own_mind(
 
 
 def _with_rows(
-    memory: Memory, contexts: Contexts, context_of: Ints, cells: int
-) -> Iterator[tuple[Block, Ints, Ints]]:
+    experience: Experience, contexts: Contexts, context_of: Ints, cells: int
+) -> Iterator[tuple[CueBlock, Ints, Ints]]:
     order = np.argsort(context_of, kind="stable")
     edges = np.searchsorted(context_of[order], np.arange(len(contexts) + 1))
-    for block in blocks(memory, contexts, cells):
+    for block in blocks(experience, contexts, cells):
         starts, stops = edges[block.members], edges[block.members + 1]
         yield block, order[spans(starts, stops)], np.repeat(np.arange(len(starts)), stops - starts)
 
