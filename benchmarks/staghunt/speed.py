@@ -15,6 +15,7 @@ from likeus.core.seeding import generator
 from likeus.core.task import Task
 from likeus.domains.staghunt.data.crowd import CROWD
 from likeus.domains.staghunt.proxies.policies import Script
+from likeus.domains.staghunt.rl.kit import GridKit
 from likeus.engine.standin import StandIn
 from likeus.proxies.population.proxy import Population
 
@@ -96,7 +97,9 @@ def _single(task: Task, teammate: Proxy, actions: list[int]) -> Run:
 def _batched(teammate: Proxy, actions: np.ndarray) -> Run:
     from gymnasium.vector import AutoresetMode
 
-    env = CROWD.kit.vector_env([None, teammate], actions.shape[1], AutoresetMode.SAME_STEP, None)
+    env = GridKit(CROWD).vector_env(
+        [None, teammate], actions.shape[1], AutoresetMode.SAME_STEP, None
+    )
     return _stepping(env, actions)
 
 

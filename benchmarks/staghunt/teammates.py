@@ -18,6 +18,7 @@ from likeus.domains.staghunt.data.crowd import CROWD
 from likeus.domains.staghunt.proxies.imitation import Imitation
 from likeus.domains.staghunt.proxies.policies import Planner, Script
 from likeus.domains.staghunt.rl.batch import tally
+from likeus.domains.staghunt.rl.kit import GridKit
 from likeus.engine.rl.episode import film
 from likeus.engine.standin import StandIn
 from likeus.proxies.population.proxy import Population
@@ -47,7 +48,8 @@ def trained(request: BenchRequest) -> Section:
         partners = {_HELD_OUT: copy, "closest": Script("closest"), "planner": Planner()}
         partners["random"] = Script("random")
         agents = {
-            name: CROWD.kit.train([by, None], steps, seed, True) for name, by in trainers.items()
+            name: GridKit(CROWD).train([by, None], steps, seed, True)
+            for name, by in trainers.items()
         }
         agents |= {name: Script(name) for name in ("closest", "follow_stag")}
         keys = keyed(seed, "teammates", np.arange(games))
@@ -79,7 +81,7 @@ def trained(request: BenchRequest) -> Section:
     pair = [StandIn("imitation", copy), StandIn("agent", agents[_WITH_POPULATION])]
     caption = f"A simulated game: an imitation of people (blue) and an agent {_WITH_POPULATION}."
     return Section(
-        title, method, figures, images=[(caption, film(CROWD, CROWD.kit, pair, keys[:1]))]
+        title, method, figures, images=[(caption, film(CROWD, GridKit(CROWD), pair, keys[:1]))]
     )
 
 

@@ -7,6 +7,7 @@ import likeus
 from benchmarks.scripted_server import ScriptedServer
 from likeus import rl
 from likeus.core.errors import RunStopped
+from likeus.domains.staghunt.rules.task import GridStagHunt
 
 gymnasium = pytest.importorskip("gymnasium")
 pytest.importorskip("pettingzoo")
@@ -160,3 +161,12 @@ def test_games_of_uneven_length_go_together_as_they_do_alone(task, role, values,
 def test_bad_arguments_are_explained(call, cause):
     with pytest.raises(likeus.InputError, match=cause):
         call()
+
+
+def test_a_renamed_subclass_of_the_grid_keeps_its_observations():
+    class Mine(GridStagHunt):
+        name = "mine"
+
+    mine, grid = (rl.gym_env(task, "uniform") for task in (Mine(), GridStagHunt()))
+    assert mine.observation_space == grid.observation_space
+    assert "rgb_array" in mine.metadata["render_modes"]

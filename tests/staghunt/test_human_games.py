@@ -10,9 +10,9 @@ from likeus.core.errors import LikeusWarning
 from likeus.core.seeding import keyed
 from likeus.domains.staghunt.data.crowd import CROWD, STAG_HUNT_GRID, moves_only, read_log
 from likeus.domains.staghunt.minds.model import GRID_MINDS
-from likeus.domains.staghunt.proxies.scripts import AT_RANDOM, intend
 from likeus.domains.staghunt.rules.physics import advance
-from likeus.domains.staghunt.rules.task import SCRIPTS
+from likeus.domains.staghunt.rules.scripts import AT_RANDOM, intend
+from likeus.domains.staghunt.rules.world import SCRIPTS
 from likeus.engine.standin import StandIn
 
 

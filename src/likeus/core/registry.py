@@ -58,6 +58,8 @@ class Registry:
     """By model of minds, functions from `Decisions` to `Evidence` on the field's own traits."""
     norms: Shelf = field(default_factory=lambda: Shelf("set of norms"))
     """Functions that give shipped counts of human answers, for "training" or "held-out" people."""
+    kits: Shelf = field(default_factory=lambda: Shelf("kit"))
+    """By task, the `Kit` class with its compiled environments and pictures, for `likeus.rl`."""
     interview_task: str = ""
     """The task that `likeus interview` runs."""
     evaluation_only: dict[frozenset[str], str] = field(default_factory=dict)

@@ -37,5 +37,6 @@ def register(registry: Registry) -> None:
     registry.minds.add(
         "staghunt", f"{__name__}.minds.model:GRID_MINDS", "Minds for the grid Stag Hunt"
     )
+    registry.kits.add("stag-hunt-grid", f"{__name__}.rl.kit:GridKit", "The grid, compiled")
     for name, (target, summary) in _PROXIES.items():
         registry.proxies.add(name, f"{__name__}.proxies.{target}", summary)

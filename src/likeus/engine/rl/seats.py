@@ -11,6 +11,7 @@ from likeus.core.arrays import Ints, Keys
 from likeus.core.errors import InputError, nearest
 from likeus.core.options import Options
 from likeus.core.proxy import Proxy
+from likeus.core.registry import registry
 from likeus.core.seeding import keyed
 from likeus.core.task import State, Task
 from likeus.engine.standin import StandIn
@@ -46,7 +47,7 @@ class CompiledGame(Protocol):
 
 
 class Kit(Protocol):
-    """What a task's `kit` supplies in place of play through tables."""
+    """What a domain may register for a task, in place of play through tables."""
 
     actions: tuple[str, ...]
     observation_size: int
@@ -90,8 +91,9 @@ class Hosting(Protocol):
 
 
 def kit_of(task: Task) -> Kit | None:
-    kit: Kit | None = getattr(task, "kit", None)
-    return kit
+    """The kit that is registered for a task, or for one that it extends."""
+    kits, names = registry().kits, (getattr(kind, "name", "") for kind in type(task).__mro__)
+    return next((kits[name](task) for name in names if name in kits), None)
 
 
 def episode_keys(seeds: Keys, episodes: Ints) -> Keys:

@@ -10,7 +10,12 @@ from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.domains.staghunt.evaluation.common import bounded_mean, proxies
 from likeus.domains.staghunt.evaluation.walks import MOST_MOVES, SCRIPTED
 from likeus.domains.staghunt.paths import walk
-from likeus.domains.staghunt.proxies.imitation import Imitation, Lessons, Tutor, lessons_from
+from likeus.domains.staghunt.proxies.imitation import (
+    Demonstrations,
+    Demonstrator,
+    Imitation,
+    demonstrate,
+)
 from likeus.domains.staghunt.proxies.policies import allowed
 from likeus.domains.staghunt.rules.question import StagOrHare
 from likeus.domains.staghunt.rules.task import GridStagHunt
@@ -41,8 +46,8 @@ def imitation(request: BenchRequest) -> list[Section]:
 
 def _from_games(teacher: StandIn, request: BenchRequest) -> _Copying:
     task, games = GridStagHunt(), 100 if request.quick else GAMES
-    taught = lessons_from(teacher, task, games, request.seed)
-    tested = lessons_from(teacher, task, games // 4, request.seed + 1)
+    taught = demonstrate(teacher, task, games, request.seed)
+    tested = demonstrate(teacher, task, games // 4, request.seed + 1)
     fields = _fields(tested, task)
     unseen = ~np.isin(fields, _fields(taught, task))
     method = (
@@ -55,11 +60,22 @@ def _from_games(teacher: StandIn, request: BenchRequest) -> _Copying:
 
 def _from_walks(teacher: StandIn, request: BenchRequest) -> _Copying:
     """These are the walks of the part `paths`, so a model's replies are paid for once."""
-    tutor, starts = Tutor(teacher.proxy, straying=0), StagOrHare().cells
-    walk(StandIn(teacher.name, tutor, teacher.rulebook), SCRIPTED, starts, MOST_MOVES, request.seed)
-    layouts = np.concatenate(tutor.people)
+    demonstrator, starts = Demonstrator(teacher.proxy, exploration=0), StagOrHare().cells
+    walk(
+        StandIn(teacher.name, demonstrator, teacher.rulebook),
+        SCRIPTED,
+        starts,
+        MOST_MOVES,
+        request.seed,
+    )
+    layouts = np.concatenate(demonstrator.people)
     folds = [layouts % FOLDS == fold for fold in range(FOLDS)]
-    parts = [_chances(tutor.lessons.take(~f), tutor.lessons.take(f), request.seed) for f in folds]
+    parts = [
+        _chances(
+            demonstrator.demonstrations.take(~f), demonstrator.demonstrations.take(f), request.seed
+        )
+        for f in folds
+    ]
     method = (
         f"The model walks once from each of {len(starts)} layouts, which makes {len(layouts)} "
         f"moves. Each of {FOLDS} copies learns from all but a share of the layouts, and is "
@@ -68,9 +84,9 @@ def _from_walks(teacher: StandIn, request: BenchRequest) -> _Copying:
     return _Copying(method, np.hstack(parts), np.concatenate([layouts[fold] for fold in folds]))
 
 
-def _chances(taught: Lessons, tested: Lessons, seed: int) -> Floats:
-    pupil = Imitation(seed).learn(taught)
-    copied = [pupil.chances(m.task.rules, m.task.ground, m.view) for m in tested.moments]
+def _chances(taught: Demonstrations, tested: Demonstrations, seed: int) -> Floats:
+    student = Imitation(seed).learn(taught)
+    copied = [student.chances(m.task.rules, m.task.ground, m.view) for m in tested.moments]
     legal = np.concatenate([allowed(m.task.ground, m.view) for m in tested.moments])
     offered = np.concatenate([allowed(m.task.ground, m.view) for m in taught.moments])
     # Each move's share of the teacher's answers, over the share that chance would give it.
@@ -105,8 +121,8 @@ def _compared(teacher: str, copying: _Copying, seed: int) -> Section:
     return Section(f"Imitation of {teacher}", copying.method, figures)
 
 
-def _fields(lessons: Lessons, task: GridStagHunt) -> Ints:
+def _fields(demonstrations: Demonstrations, task: GridStagHunt) -> Ints:
     """A number for each arrangement of the pieces, with the hunters in its lowest 20 bits."""
-    scenes: Cells = np.concatenate([moments.view.scenes for moments in lessons.moments])
+    scenes: Cells = np.concatenate([moments.view.scenes for moments in demonstrations.moments])
     scenes[:, task.hunters + task.stags :].sort(axis=1)
     return np.asarray((scenes.astype(np.int64) + 1) @ (1 << 10 * np.arange(scenes.shape[1])))

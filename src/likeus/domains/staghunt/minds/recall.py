@@ -13,7 +13,8 @@ from likeus.core.options import Options
 from likeus.core.rulebook import Rulebook
 from likeus.core.situations import Situations
 from likeus.domains.staghunt.minds.perception import View, recollect
-from likeus.domains.staghunt.rules.task import GridStagHunt, Hunt
+from likeus.domains.staghunt.rules.hunt import Hunt
+from likeus.domains.staghunt.rules.task import GridStagHunt
 from likeus.domains.staghunt.rules.world import COLOURS, MOVES, PREY, STAG
 
 _VARIANT = ("task", "condition", *GridStagHunt.parameter_columns())

@@ -31,16 +31,16 @@ PENALTY_ON_PROBABILITIES, PENALTY_ON_ANSWERS = 0.01, 6.0
 
 
 @dataclass(frozen=True)
-class Lessons:
+class Demonstrations:
     """Moments, and what the teacher would do in each."""
 
     moments: list[Moments]
     targets: list[Floats]
 
-    def take(self, kept: Bools) -> "Lessons":
+    def take(self, kept: Bools) -> "Demonstrations":
         """`kept` runs through all the moments."""
         edges = np.cumsum([len(targets) for targets in self.targets])[:-1]
-        some = Lessons([], [])
+        some = Demonstrations([], [])
         for moments, targets, keep in zip(
             self.moments, self.targets, np.split(kept, edges), strict=True
         ):
@@ -69,14 +69,16 @@ class Imitation(Policy):
             raise InputError("imitation learns from rows of stag-hunt-grid, and there are none.")
         chosen = np.eye(len(MOVES))[numbered(history.rows["choice"])]
         targets = [chosen[moments.positions] for moments in found]
-        self.learn(Lessons(found, targets), PENALTY_ON_ANSWERS)
+        self.learn(Demonstrations(found, targets), PENALTY_ON_ANSWERS)
 
-    def learn(self, lessons: Lessons, penalty: float = PENALTY_ON_PROBABILITIES) -> Self:
+    def learn(
+        self, demonstrations: Demonstrations, penalty: float = PENALTY_ON_PROBABILITIES
+    ) -> Self:
         features = np.concatenate(
-            [move_features(m.task.rules, m.task.ground, m.view) for m in lessons.moments]
+            [move_features(m.task.rules, m.task.ground, m.view) for m in demonstrations.moments]
         )
-        legal = np.concatenate([allowed(m.task.ground, m.view) for m in lessons.moments]) > 0
-        targets = np.concatenate(lessons.targets)
+        legal = np.concatenate([allowed(m.task.ground, m.view) for m in demonstrations.moments]) > 0
+        targets = np.concatenate(demonstrations.targets)
         self.network = Network.fit(features, legal, targets, HIDDEN, penalty, self.seed)
         return self
 
@@ -97,21 +99,27 @@ class Imitation(Policy):
         return cls(request.seed, network)
 
 
-def lessons_from(teacher: StandIn, task: GridStagHunt, games: int, seed: int) -> Lessons:
+def demonstrate(teacher: StandIn, task: GridStagHunt, games: int, seed: int) -> Demonstrations:
     """Let a teacher play every seat. It is asked once for each move, for its probabilities."""
-    tutor = Tutor(teacher.proxy)
+    demonstrator = Demonstrator(teacher.proxy)
     people = games * len(task.seats)
-    Simulation(Study.of(task), StandIn(teacher.name, tutor, teacher.rulebook), people, seed).run()
-    return tutor.lessons
+    Simulation(
+        Study.of(task), StandIn(teacher.name, demonstrator, teacher.rulebook), people, seed
+    ).run()
+    return demonstrator.demonstrations
 
 
-class Tutor(Proxy):
+class Demonstrator(Proxy):
     """Plays as a teacher does, and keeps what it was asked and what it answered."""
 
-    def __init__(self, teacher: Proxy, straying: float = EXPLORATION) -> None:
-        self.teacher, self.straying, self.lessons = teacher, straying, Lessons([], [])
+    def __init__(self, teacher: Proxy, exploration: float = EXPLORATION) -> None:
+        self.teacher, self.exploration, self.demonstrations = (
+            teacher,
+            exploration,
+            Demonstrations([], []),
+        )
         self.people: list[Ints] = []
-        """Who made each move of the lessons."""
+        """Who made each move of the demonstrations."""
 
     def traits(self, people: Ints, keys: Keys) -> pl.DataFrame | None:
         return self.teacher.traits(people, keys)
@@ -122,10 +130,10 @@ class Tutor(Proxy):
         targets = np.zeros((len(situations), len(MOVES)))
         targets[:, [MOVES.index(label) for label in situations.options.labels]] = taught
         for moments in moments_in(situations, "imitation"):
-            self.lessons.moments.append(moments)
-            self.lessons.targets.append(targets[moments.positions])
+            self.demonstrations.moments.append(moments)
+            self.demonstrations.targets.append(targets[moments.positions])
             self.people.append(situations.seats[moments.positions])
-        return np.asarray((1 - self.straying) * taught + self.straying / taught.shape[1])
+        return np.asarray((1 - self.exploration) * taught + self.exploration / taught.shape[1])
 
 
 def move_features(rules: Rules, ground: Ground, view: View) -> Singles:

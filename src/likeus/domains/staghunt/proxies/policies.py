@@ -11,9 +11,10 @@ from likeus.core.situations import Situations
 from likeus.domains.staghunt.minds.perception import View
 from likeus.domains.staghunt.minds.recall import as_offered, moments_in
 from likeus.domains.staghunt.proxies import planner
-from likeus.domains.staghunt.proxies.scripts import AT_RANDOM, intend
-from likeus.domains.staghunt.rules.task import SCRIPTS, GridStagHunt, Hunt
-from likeus.domains.staghunt.rules.world import MOVES, STAY, Ground, Rules
+from likeus.domains.staghunt.rules.hunt import Hunt
+from likeus.domains.staghunt.rules.scripts import AT_RANDOM, intend
+from likeus.domains.staghunt.rules.task import GridStagHunt
+from likeus.domains.staghunt.rules.world import MOVES, SCRIPTS, STAY, Ground, Rules
 
 
 class Policy(Proxy):

@@ -13,9 +13,8 @@ from likeus.domains.staghunt.minds import acting
 from likeus.domains.staghunt.minds.cues import Cues
 from likeus.domains.staghunt.minds.model import GRID_MINDS
 from likeus.domains.staghunt.minds.perception import View, look
-from likeus.domains.staghunt.proxies import scripts
 from likeus.domains.staghunt.proxies.policies import Policy, Script, allowed
-from likeus.domains.staghunt.rules import physics
+from likeus.domains.staghunt.rules import physics, scripts
 from likeus.domains.staghunt.rules.pictures import frame
 from likeus.domains.staghunt.rules.task import GridStagHunt
 from likeus.domains.staghunt.rules.world import HARE, STAG

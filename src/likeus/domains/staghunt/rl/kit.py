@@ -9,7 +9,7 @@ from likeus.core.errors import import_extra
 from likeus.core.proxy import Proxy
 from likeus.core.task import State
 from likeus.domains.staghunt.minds.perception import View, look
-from likeus.domains.staghunt.proxies.imitation import Imitation, lessons_from
+from likeus.domains.staghunt.proxies.imitation import Imitation, demonstrate
 from likeus.domains.staghunt.proxies.observation import observation_size, observe
 from likeus.domains.staghunt.rl.batch import can_play, frame_of
 from likeus.domains.staghunt.rl.single import SingleHunt
@@ -66,7 +66,7 @@ class GridKit:
         return HuntVectorEnv(self.task, holders, games, autoreset, render_mode)
 
     def distil(self, teacher: StandIn, games: int, seed: int) -> Proxy:
-        return Imitation(seed).learn(lessons_from(teacher, self.task, games, seed))
+        return Imitation(seed).learn(demonstrate(teacher, self.task, games, seed))
 
     def train(self, holders: Sequence[Proxy | None], steps: int, seed: int, team: bool) -> Proxy:
         import_extra("stable_baselines3", "train")

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Bools, Floats
-from likeus.domains.staghunt.rules.task import Hunt
+from likeus.domains.staghunt.rules.hunt import Hunt
 from likeus.domains.staghunt.rules.world import Cells
 from likeus.engine.rl.seats import Frame
 

@@ -11,8 +11,8 @@ from likeus.core.errors import InputError
 from likeus.core.options import Options
 from likeus.core.task import Row, State
 from likeus.domains.staghunt.rules import wording
+from likeus.domains.staghunt.rules.hunt import Hunt
 from likeus.domains.staghunt.rules.scenes import as_columns
-from likeus.domains.staghunt.rules.task import Hunt
 from likeus.domains.staghunt.rules.world import COLOURS, PREY, Cells
 
 LAYOUTS = (

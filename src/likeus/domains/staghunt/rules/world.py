@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ from likeus.core.errors import InputError
 MOVES = ("up", "down", "left", "right", "stay")
 UP, DOWN, LEFT, RIGHT, STAY = range(5)
 SHIFTS = ((-1, 0), (1, 0), (0, -1), (0, 1), (0, 0))
+Partner = Literal["follow_stag", "closest", "random", "nearer_prey"]
+SCRIPTS: tuple[str, ...] = get_args(Partner)
 COLOURS = ("blue", "purple", "green", "orange")
 PREY = ("stag", "hare")
 MOST_STAGS, MOST_HARES = 4, 12

@@ -7,8 +7,7 @@ the nearest stag or hare by straight-line distance, and move at random once they
 
 from likeus.core.arrays import Ints, Keys
 from likeus.domains.staghunt.rules.physics import Small, any_move, inlined, kernel, key_at, unit
-from likeus.domains.staghunt.rules.task import SCRIPTS
-from likeus.domains.staghunt.rules.world import Cells, Ground, Rules
+from likeus.domains.staghunt.rules.world import SCRIPTS, Cells, Ground, Rules
 
 AT_RANDOM = -1
 _FOLLOW_STAG, _CLOSEST, _NEARER_PREY = map(SCRIPTS.index, ("follow_stag", "closest", "nearer_prey"))
