@@ -27,8 +27,8 @@ from likeus.domains.games.evaluation.proxy_table import (
 from likeus.engine.evaluate.scoring import Method, evaluate
 from likeus.files.tables import read_table
 from likeus.proxies.population.proxy import Population
-from likeus.scoring.bootstrap import LIKE, UNLIKE
 from likeus.scoring.metrics import wasserstein
+from likeus.scoring.verdicts import LIKE, UNLIKE
 from likeus.stats.resampling import share_interval
 
 PUBLISHED_GPT_4O = dict(zip(ROLES, (25.6, 11.3, 34.0, 28.2, 20.0, 25.5, 16.6), strict=True))

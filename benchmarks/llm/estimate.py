@@ -9,8 +9,8 @@ from likeus.core.errors import Origin, quietly
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
 from likeus.core.seeding import generator
-from likeus.scoring.estimate_inputs import forecasts, measures
-from likeus.scoring.estimate_table import estimate_all
+from likeus.scoring.effects.estimates import estimate_all
+from likeus.scoring.effects.measures import forecasts, measures
 from likeus.stats.resampling import share_interval
 
 STUDIES, AT_ONCE = 1_000, 20

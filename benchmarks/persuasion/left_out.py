@@ -11,7 +11,7 @@ from likeus.core.progress import track
 from likeus.core.proxy import ProxyRequest
 from likeus.domains.persuasion.rules.experts import STUDY, space
 from likeus.engine.rank.free_play import GROUPS, Arena, PlayedRanking
-from likeus.engine.rank.ranking import Log
+from likeus.engine.rank.ranking import AgentLog
 from likeus.engine.standin import StandIn, stand_in
 from likeus.stats.resampling import mean_interval
 
@@ -33,11 +33,11 @@ def experts(rows: pl.DataFrame, request: BenchRequest) -> Section:
             fits[met] = unfitted if request.quick and fits else unfitted.fit(decisions)
         return fits[met]
 
-    whole = Log.of(Decisions.of(rows), "go", GROUPS, request.seed)
+    whole = AgentLog.of(Decisions.of(rows), "go", GROUPS, request.seed)
     arena = Arena("go", people, request.seed, asked)
     estimates = []
     for name in track(names, "Leaving experts out"):
-        log = Log.of(whole.decisions.filter(~whole.under(name)), "go", GROUPS, request.seed)
+        log = AgentLog.of(whole.decisions.filter(~whole.under(name)), "go", GROUPS, request.seed)
         estimates += PlayedRanking(log, fit, arena, {}).estimates([name])
     real = np.array([whole.mean(whole.under(name)) for name in names])
     low, high = np.array([estimate.bounds() for estimate in estimates]).swapaxes(0, 1)

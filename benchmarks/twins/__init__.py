@@ -23,7 +23,8 @@ from likeus.core.decisions import held_out
 from likeus.core.findings import BenchRequest, Figure, Findings, Section, run_parts
 from likeus.core.progress import track
 from likeus.core.seeding import keyed
-from likeus.scoring.intervals import codes_of, mean_interval
+from likeus.stats.clusters import codes_of
+from likeus.stats.resampling import mean_interval
 
 SETS_WITH_PEOPLE = (
     "repeated-pd:DF2011",

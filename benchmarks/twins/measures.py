@@ -12,7 +12,9 @@ from likeus.core.seeding import keyed
 from likeus.engine.standin import StandIn
 from likeus.files.tables import read_table
 from likeus.proxies.stack.auto import Auto
-from likeus.scoring.intervals import codes_of, mean_interval, scores_of
+from likeus.scoring.metrics import scores_of
+from likeus.stats.clusters import codes_of
+from likeus.stats.resampling import mean_interval
 
 QUICK_ROWS = 500
 

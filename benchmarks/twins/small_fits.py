@@ -16,9 +16,9 @@ from likeus.core.progress import track
 from likeus.core.seeding import generator
 from likeus.domains.games.rules.public_goods import PublicGoods
 from likeus.engine.standin import ProxyLike
-from likeus.scoring.intervals import mean_interval, wasserstein
-from likeus.scoring.trust_effects import simulated_effects
-from likeus.stats.resampling import share_interval
+from likeus.scoring.effects.simulated import simulated_effects
+from likeus.scoring.metrics import wasserstein
+from likeus.stats.resampling import mean_interval, share_interval
 
 SIZES, PILOTS = (0.0, 0.5, 1.5), (30, 100)
 DRAWS, CANDIDATES = 6, 20

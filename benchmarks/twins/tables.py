@@ -10,7 +10,9 @@ from likeus.core.arrays import Floats, Ints
 from likeus.core.decisions import held_out
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
-from likeus.scoring.intervals import codes_of, mean_interval, scores_of
+from likeus.scoring.metrics import scores_of
+from likeus.stats.clusters import codes_of
+from likeus.stats.resampling import mean_interval
 
 TABLES = {
     "repeated-pd:FRD2012": pl.lit(True),

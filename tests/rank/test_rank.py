@@ -15,7 +15,7 @@ from likeus.domains.persuasion.minds.simulator import Crowd, Simulator
 from likeus.domains.persuasion.rules.task import Persuasion
 from likeus.engine.rank.free_play import Arena
 from likeus.engine.rank.messages import calibration_slope
-from likeus.engine.rank.ranking import Estimate, Log, next_error, ranking
+from likeus.engine.rank.ranking import AgentLog, Estimate, next_error, ranking
 from likeus.engine.rank.similarity import novelty
 from likeus.engine.standin import stand_in
 from likeus.proxies.llm.manifest import read_manifest
@@ -227,7 +227,7 @@ def test_effects_that_a_model_halves_are_scaled_back():
 
 def test_intervals_end_at_the_payoffs_that_the_log_has():
     rows = pl.DataFrame({"person": [1, 2], "choice": ["yes", "no"], "outcome_payoff": [0, 5]})
-    log = Log.of(Decisions.of(rows), "yes", 2, 0)
+    log = AgentLog.of(Decisions.of(rows), "yes", 2, 0)
     vague = Estimate("a", "simulated", np.array([0.5, 1, 7]), np.full(3, 9.0), np.zeros((2, 3)))
     found = ranking([vague], None, log).row(0, named=True)
     assert (found["acceptance_low"], found["acceptance_high"]) == (0, 1)

@@ -9,7 +9,7 @@ import likeus
 from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn, own_study, stand_in
 from likeus.files.study import read_study
-from likeus.scoring.trust_effects import simulated_effects
+from likeus.scoring.effects.simulated import simulated_effects
 
 
 def shop(people=30, names=("usual", "sale"), seed=0):

@@ -71,7 +71,7 @@ class TrustMarker:
         if marks["condition"].drop_nulls().n_unique() < 2 or not known:
             return
         # SciPy is slow to import, and most simulations have no use for it.
-        from likeus.scoring.trust_effects import simulated_effects
+        from likeus.scoring.effects.simulated import simulated_effects
 
         rows = self._first.filter(
             pl.col("choice").is_not_null(), source=source, task=marks["task"][0]

@@ -12,7 +12,7 @@ from likeus.core.findings import Findings
 from likeus.core.options import label_of
 from likeus.core.proxy import ProxyRequest
 from likeus.engine.evaluate.diagnostic_figures import Diagnosis
-from likeus.engine.evaluate.diagnostics import Cases, usual_targets
+from likeus.engine.evaluate.diagnostics import TwinCases, usual_targets
 from likeus.engine.evaluate.forecast import forecast
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs
@@ -65,7 +65,7 @@ def diagnose(
         )
     training, test = decisions.filter(~tested), decisions.filter(tested)
     asked, reorder, words = _chosen(decisions, ask) if ask else usual_targets(decisions)
-    cases = Cases.of(test, asked.filter(tested), reorder)
+    cases = TwinCases.of(test, asked.filter(tested), reorder)
     alike = decisions.filter(~tested & asked.to_numpy())
     population = _best_base_rate([alike, training], cases, request)
     notes = [
@@ -90,7 +90,7 @@ def diagnose(
     return findings
 
 
-def _best_base_rate(counted: list[Decisions], cases: Cases, request: ProxyRequest) -> StandIn:
+def _best_base_rate(counted: list[Decisions], cases: TwinCases, request: ProxyRequest) -> StandIn:
     """Answers at other visits weaken a baseline, and so do too few. A twin faces the better one."""
 
     def loss(rates: StandIn) -> float:

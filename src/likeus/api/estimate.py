@@ -13,10 +13,10 @@ from likeus.core.respondents import Respondents
 from likeus.engine.pilot.provenance import predicted_by_own_fit
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.tables import LoadedTable, TableLike
-from likeus.scoring.estimate_inputs import forecasts, measures
-from likeus.scoring.estimate_table import estimate_all
+from likeus.scoring.answers.sample import Rows
+from likeus.scoring.effects.estimates import estimate_all
+from likeus.scoring.effects.measures import forecasts, measures
 from likeus.scoring.references import baselines
-from likeus.scoring.sample import Rows
 
 METHOD = (
     "Worth is how many more people would have narrowed the interval as much. Intervals assume "

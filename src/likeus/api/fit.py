@@ -15,7 +15,7 @@ from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.registry import registry
 from likeus.core.roster import Roster
 from likeus.core.rulebook import Rulebook
-from likeus.engine.evaluate.lengths import unstated_lengths
+from likeus.engine.pilot.lengths import unstated_lengths
 from likeus.engine.standin import SUFFIX, ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.datasets import names_data_set
@@ -23,7 +23,7 @@ from likeus.files.tables import FORMATS, LoadedTable, TableLike
 from likeus.proxies.llm import PROVIDERS
 from likeus.proxies.llm.dry_run import planned_calls
 from likeus.proxies.llm.run import recording
-from likeus.scoring.sample import Rows
+from likeus.scoring.answers.sample import Rows
 
 
 @overload

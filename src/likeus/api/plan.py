@@ -11,12 +11,12 @@ from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, warn
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.tables import TableLike
-from likeus.scoring.estimate_inputs import QUESTION, measures
-from likeus.scoring.power_table import Goal, plan_all, plan_without_data, without_second_shares
+from likeus.scoring.effects.measures import QUESTION, measures
+from likeus.scoring.effects.plans import Goal, plan_all, plan_without_data, without_second_shares
+from likeus.scoring.effects.simulated import widened
+from likeus.scoring.effects.summary import summaries_in
 from likeus.scoring.references import baselines
-from likeus.scoring.summary import summaries_in
 from likeus.scoring.trust import marks_in
-from likeus.scoring.trust_effects import widened
 
 
 @keeping_messages()

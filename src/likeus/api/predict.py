@@ -11,7 +11,7 @@ from likeus.api._trust import warn_of_guesses
 from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.errors import warn
-from likeus.engine.evaluate.lengths import unstated_lengths
+from likeus.engine.pilot.lengths import unstated_lengths
 from likeus.engine.pilot.marks import predicted_marks
 from likeus.engine.pilot.provenance import stamped
 from likeus.engine.standin import ProxyLike, StandIn, stand_in

@@ -16,7 +16,7 @@ from likeus.core.errors import InputError, first_few, nearest, quietly, warn
 from likeus.core.proxy import ProxyRequest
 from likeus.engine.rank import free_play as rank_play
 from likeus.engine.rank import messages as rank_messages
-from likeus.engine.rank.ranking import MEASURES, Estimate, Fit, Log, accepted_option, ranking
+from likeus.engine.rank.ranking import MEASURES, AgentLog, Estimate, Fit, accepted_option, ranking
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.engine.workers import using
 from likeus.files.atomic import PathLike, protect_inputs
@@ -87,7 +87,7 @@ def rank(
     with using(workers, cluster), recording() as run:
         if rank_play.can_play(task) and not any(map(_is_table, [*given, baseline or ""])):
             fit = _fitter(proxy or ("population" if task.minds else "auto"), request, decisions)
-            log = Log.of(decisions, accepts, rank_play.GROUPS, seed)
+            log = AgentLog.of(decisions, accepts, rank_play.GROUPS, seed)
             arena = rank_play.Arena(accepts, people, seed, request)
             played = rank_play.PlayedRanking(log, fit, arena, set or {})
             estimates, baseline = _by_play(played, given, baseline)
@@ -98,7 +98,7 @@ def rank(
                 answers = ", ".join(decisions.rows["choice"].unique().sort().head(8))
                 raise InputError(f"Say with --accept which answer is acceptance: {answers}.")
             rows = decisions.rows.with_columns(pl.col("condition").fill_null(UNNAMED))
-            log = Log.of(replace(decisions, rows=rows), accepts, rank_messages.GROUPS, seed)
+            log = AgentLog.of(replace(decisions, rows=rows), accepts, rank_messages.GROUPS, seed)
             agents, baseline = _senders(log, given, baseline, inputs.names.get("condition"))
             fit = _fitter(proxy or "learned", request, decisions)
             estimates = rank_messages.MessageRanking(log, fit, seed).estimates(agents, baseline)
@@ -169,7 +169,7 @@ def _by_play(
 
 
 def _senders(
-    log: Log, given: list[Any], baseline: str | None, condition: str | None
+    log: AgentLog, given: list[Any], baseline: str | None, condition: str | None
 ) -> tuple[dict[str, rank_messages.Messages | None], str]:
     """Every agent in the log, then the new ones; and the name of the baseline."""
     logged = log.conditions

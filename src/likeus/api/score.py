@@ -27,7 +27,7 @@ from likeus.proxies.llm.manifest import (
 )
 from likeus.proxies.llm.run import Run, recording
 from likeus.report.summary import in_words
-from likeus.scoring.sample import Rows
+from likeus.scoring.answers.sample import Rows
 from likeus.scoring.scorecard import Scorecard
 
 PARAPHRASES = 3

@@ -23,9 +23,10 @@ from likeus.core.roster import Roster, largest_share
 from likeus.core.rulebook import Rulebook
 from likeus.core.scales import Scales
 from likeus.core.task import Task, UnknownTask
-from likeus.engine.design.plan import Plan
+from likeus.engine.design.paths import DesignPaths
 from likeus.engine.design.task import Design
-from likeus.engine.pilot.record import Pilot, with_lengths
+from likeus.engine.pilot.lengths import with_lengths
+from likeus.engine.pilot.record import Pilot
 from likeus.files import archive
 from likeus.files.atomic import PathLike, at_home
 from likeus.files.study import Block, Study, in_a_file, load_attribute
@@ -269,7 +270,7 @@ def _rules_from_json(content: Mapping[str, Any]) -> Rulebook:
         for entry in content["questionnaires"]
     ]
     tasks: dict[str, Task] = {
-        title: Design(title=title, plan=Plan.restore(plan), scales=scales)
+        title: Design(title=title, plan=DesignPaths.restore(plan), scales=scales)
         for title, plan in content.get("designs", {}).items()
     }
     tasks |= {task.label: task for condition, task in surveys if condition is None}

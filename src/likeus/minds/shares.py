@@ -11,7 +11,7 @@ import polars as pl
 from likeus.core.arrays import Floats, Ints
 from likeus.core.decisions import Decisions
 from likeus.core.traits import Evidence, Trait
-from likeus.scoring.clusters import connected
+from likeus.stats.clusters import connected
 from likeus.stats.mixture import fit_weights, posterior
 from likeus.stats.resampling import student
 

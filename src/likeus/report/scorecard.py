@@ -14,9 +14,9 @@ from likeus.report.charts import GUESS, PEOPLE, Charts
 from likeus.report.findings import side_by_side
 from likeus.report.page import Page, Plot
 from likeus.report.tables import Grid, interval, number, where
-from likeus.scoring.distributions import MARGIN_PEOPLE, histograms
-from likeus.scoring.matching import match
-from likeus.scoring.sample import Rows, Sample, learned_rules
+from likeus.scoring.answers.matching import match
+from likeus.scoring.answers.sample import Rows, Sample, learned_rules
+from likeus.scoring.figures.distributions import MARGIN_PEOPLE, histograms
 from likeus.scoring.scorecard import Scorecard, deciding
 from likeus.scoring.trust import marks_in, statements
 from likeus.scoring.verdicts import FITTED

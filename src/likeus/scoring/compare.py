@@ -11,12 +11,13 @@ import polars as pl
 from likeus.core.arrays import Bools, Floats, Ints
 from likeus.core.columns import CELL, HUMAN, UNNAMED_TASK
 from likeus.core.errors import InputError, first_few
-from likeus.scoring import distributions, doubts, patterns, trust, verdicts
-from likeus.scoring.bootstrap import Bootstrapped, Resampled, Side, finite, people_in
-from likeus.scoring.forecast import SCORES, Forecast
-from likeus.scoring.individuals import Individuals
-from likeus.scoring.matching import Matching, match
-from likeus.scoring.sample import Sample
+from likeus.scoring import trust, verdicts
+from likeus.scoring.answers.forecast import SCORES, Forecast
+from likeus.scoring.answers.matching import Matching, match
+from likeus.scoring.answers.sample import Sample
+from likeus.scoring.figures import distributions, doubts, patterns
+from likeus.scoring.figures.bootstrap import Bootstrapped, Resampled, Side, finite, people_in
+from likeus.scoring.figures.individuals import Individuals
 from likeus.scoring.scorecard import RECORD, Scorecard
 from likeus.stats.clusters import numbered
 

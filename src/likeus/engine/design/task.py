@@ -17,7 +17,7 @@ from likeus.core.rulebook import Rulebook
 from likeus.core.scales import Scales
 from likeus.core.seeding import keyed, text_key, uniform
 from likeus.core.task import Row, State, UnknownTask
-from likeus.engine.design.plan import OUTCOME_KEYS, Plan
+from likeus.engine.design.paths import OUTCOME_KEYS, DesignPaths
 from likeus.files import archive
 
 
@@ -27,11 +27,11 @@ class Design(UnknownTask):
     name = "learned design"
     unrecorded = ("title", "plan", "scales")  # type: ignore[assignment]
 
-    plan: InstanceOf[Plan]
+    plan: InstanceOf[DesignPaths]
     scales: InstanceOf[Scales]
 
     @field_serializer("plan", "scales")
-    def _digest(self, value: Plan | Scales) -> str:
+    def _digest(self, value: DesignPaths | Scales) -> str:
         """What stands for them where a task is dumped, to tell one run from another."""
         if isinstance(value, Scales):
             return str(text_key(str(value.to_json())))
@@ -44,7 +44,7 @@ class Design(UnknownTask):
     @classmethod
     def learn(cls, decisions: Decisions, private: bool = True) -> Self:
         """From the rows of one task. With `private`, fit to be handed to a stranger."""
-        plan = Plan.learn(decisions, private)
+        plan = DesignPaths.learn(decisions, private)
         return cls(title=decisions.rows["task"][0], plan=plan, scales=decisions.rulebook.scales)
 
     def caveats(self) -> Iterator[str]:

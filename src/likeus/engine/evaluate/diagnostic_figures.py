@@ -9,7 +9,7 @@ import polars as pl
 from likeus.core.findings import Figure, Section
 from likeus.core.progress import track
 from likeus.core.rulebook import Rulebook
-from likeus.engine.evaluate.diagnostics import Cases
+from likeus.engine.evaluate.diagnostics import TwinCases
 from likeus.engine.evaluate.forecast import forecast
 from likeus.engine.standin import StandIn
 from likeus.stats.resampling import mean_interval, paired_interval
@@ -25,13 +25,13 @@ class Diagnosis:
     rulebook: Rulebook
     seed: int = 0
 
-    def sections(self, cases: Cases) -> list[Section]:
+    def sections(self, cases: TwinCases) -> list[Section]:
         whole, bare = self._scores(cases), cases.shortened(0)
         nothing = self._scores(bare)
         parts = (self._length, self._topic, self._demographics, self._swap)
         return [part(cases, whole, nothing) for part in track(parts, "Diagnosing")]
 
-    def _length(self, cases: Cases, whole: pl.DataFrame, nothing: pl.DataFrame) -> Section:
+    def _length(self, cases: TwinCases, whole: pl.DataFrame, nothing: pl.DataFrame) -> Section:
         shorter = {f"{s:.0%} of it": self._scores(cases.shortened(s)) for s in (0.5, 0.25)}
         return self._section(
             "Length of context",
@@ -40,7 +40,7 @@ class Diagnosis:
             {"all of it": whole, **shorter, "none of it": nothing},
         )
 
-    def _topic(self, cases: Cases, whole: pl.DataFrame, nothing: pl.DataFrame) -> Section:
+    def _topic(self, cases: TwinCases, whole: pl.DataFrame, nothing: pl.DataFrame) -> Section:
         title = "Context from another topic"
         if (split := cases.by_topic()) is None:
             return _unmeasured(title, "nobody has context on two topics (seen_topic, task or item)")
@@ -48,7 +48,9 @@ class Diagnosis:
         method = "The twin sees the same person, on the topic that is asked or only on others."
         return self._section(title, method, {"own topic": own, "other topics": other})
 
-    def _demographics(self, cases: Cases, whole: pl.DataFrame, nothing: pl.DataFrame) -> Section:
+    def _demographics(
+        self, cases: TwinCases, whole: pl.DataFrame, nothing: pl.DataFrame
+    ) -> Section:
         title = "Demographics against the person's own words and answers"
         if not cases.demographics:
             return _unmeasured(title, "the table has no trait_* column other than an interview")
@@ -56,7 +58,7 @@ class Diagnosis:
         arms = {"both": whole, "own words and answers only": own, "demographics only": nothing}
         return self._section(title, f"Demographics are {', '.join(cases.demographics)}.", arms)
 
-    def _swap(self, cases: Cases, whole: pl.DataFrame, nothing: pl.DataFrame) -> Section:
+    def _swap(self, cases: TwinCases, whole: pl.DataFrame, nothing: pl.DataFrame) -> Section:
         title = "Another person's context"
         if (swapped := cases.swapped()) is None:
             return _unmeasured(title, "no two held-out people share a topic and a condition")
@@ -68,7 +70,7 @@ class Diagnosis:
         )
         return self._section(title, method, {_OWN: own, "swapped context": other})
 
-    def _scores(self, cases: Cases) -> pl.DataFrame:
+    def _scores(self, cases: TwinCases) -> pl.DataFrame:
         rows = forecast(self.twin, cases.context, cases.targets, self.rulebook)
         usual = forecast(self.population, cases.context.clear(), cases.targets, self.rulebook)
         return rows.with_columns(population=usual["log_loss"]).sort("place")

@@ -15,7 +15,7 @@ _BETWEEN_TURNS = "\n\n"
 
 
 @dataclass(frozen=True)
-class Cases:
+class TwinCases:
     """Each case is one person on one topic. Its `person` is the case's own name.
 
     `real_person` says whom it belongs to, and `topic` what each row is about.

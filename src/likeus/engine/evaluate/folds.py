@@ -16,8 +16,8 @@ from likeus.engine.evaluate.predicting import forecast
 from likeus.engine.pilot.marks import marks_of
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.files.study import Block
-from likeus.scoring.forecast import Forecast
-from likeus.scoring.sample import Rows, Sample
+from likeus.scoring.answers.forecast import Forecast
+from likeus.scoring.answers.sample import Rows, Sample
 from likeus.stats.clusters import numbered
 
 

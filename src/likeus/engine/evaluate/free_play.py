@@ -16,13 +16,12 @@ from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import generator, keyed
 from likeus.core.task import Task
 from likeus.engine.design.task import Design
-from likeus.engine.evaluate.variants import columns_made as columns_made
-from likeus.engine.evaluate.variants import divide
+from likeus.engine.evaluate.variants import columns_made, divide
 from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn
 from likeus.files.study import Block, Study
-from likeus.scoring.forecast import Expected
-from likeus.scoring.sample import FACTOR, Rows, Sample
+from likeus.scoring.answers.forecast import Expected
+from likeus.scoring.answers.sample import FACTOR, Rows, Sample
 from likeus.stats.clusters import numbered
 
 PEOPLE = 2_000
@@ -83,9 +82,6 @@ class FreePlay:
             part for part in played if hasattr(self.rulebook.task(part["task"][0]), "pictures")
         ]
         return Played(samples, covered, drawn)
-
-    def divide(self, rows: pl.DataFrame) -> tuple[pl.DataFrame, list[tuple[Task, pl.DataFrame]]]:
-        return divide(rows, self.rulebook)
 
     def _open(self, rows: pl.DataFrame) -> list[Sample]:
         """What is answered with no history, by those who saw what these people saw."""

@@ -15,7 +15,7 @@ from likeus.core.respondents import Respondents
 from likeus.core.roster import Roster, overlap
 from likeus.core.rulebook import Rulebook
 from likeus.engine.pilot.provenance import respondents
-from likeus.scoring.sample import Rows, distinct_answers
+from likeus.scoring.answers.sample import Rows, distinct_answers
 
 IS_HUMAN = pl.col("source") == columns.HUMAN
 FEWEST_LEFT = 20

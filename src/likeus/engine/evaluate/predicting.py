@@ -12,7 +12,7 @@ from likeus.core.decisions import Decisions
 from likeus.core.progress import track
 from likeus.core.proxy import Proxy
 from likeus.core.seeding import keyed
-from likeus.scoring.forecast import SWAPPED, Expected, Forecast
+from likeus.scoring.answers.forecast import SWAPPED, Expected, Forecast
 from likeus.scoring.metrics import scores_of
 from likeus.stats.clusters import numbered
 

@@ -19,7 +19,6 @@ from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import keyed
 from likeus.core.task import UnknownTask
 from likeus.engine.evaluate.folds import FoldJob, FoldResult, run_fold
-from likeus.engine.evaluate.lengths import unstated_lengths
 from likeus.engine.evaluate.people import (
     IS_HUMAN,
     Eligibility,
@@ -30,16 +29,17 @@ from likeus.engine.evaluate.people import (
     without_predictions,
 )
 from likeus.engine.evaluate.predicting import history_lengths
+from likeus.engine.pilot.lengths import unstated_lengths
 from likeus.engine.pilot.provenance import rosters_in, rosters_of
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.engine.workers import spread
 from likeus.files.study import Study
 from likeus.scoring import splits
+from likeus.scoring.answers.forecast import Forecast, from_table
+from likeus.scoring.answers.sample import Rows, Sample, learned_rules, with_lists
 from likeus.scoring.compare import Comparison, Entry
-from likeus.scoring.doubts import unanswered
-from likeus.scoring.forecast import Forecast, from_table
+from likeus.scoring.figures.doubts import unanswered
 from likeus.scoring.references import baselines
-from likeus.scoring.sample import Rows, Sample, learned_rules, with_lists
 from likeus.scoring.scorecard import Pictures, Scorecard
 from likeus.scoring.trust import marks_in, worst
 

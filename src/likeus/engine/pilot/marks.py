@@ -15,7 +15,7 @@ from likeus.core.rulebook import Rulebook
 from likeus.core.task import Row, Task, UnknownTask
 from likeus.engine.pilot.coverage import remark, shown
 from likeus.engine.standin import StandIn
-from likeus.scoring.summary import Summary
+from likeus.scoring.effects.summary import Summary
 from likeus.scoring.trust import SCHEMA, worst
 
 DIGITS = 3

@@ -23,7 +23,7 @@ from likeus.core.roster import MOST_BYTES, Roster, overlap
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import keyed, text_key, uniform
 from likeus.engine.standin import StandIn, stand_in
-from likeus.scoring.sample import Rows, distinct_answers
+from likeus.scoring.answers.sample import Rows, distinct_answers
 
 SHIPPED = "shipped"
 """Stands for the rosters of the shipped populations, which every installation has."""

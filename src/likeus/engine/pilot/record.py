@@ -11,10 +11,10 @@ from likeus.core.decisions import Decisions
 from likeus.core.extent import variants_in
 from likeus.core.seeding import text_key
 from likeus.core.task import Row, Task
-from likeus.engine.evaluate.lengths import with_lengths as with_lengths
 from likeus.engine.pilot.coverage import Coverage
+from likeus.engine.pilot.lengths import with_lengths
 from likeus.engine.pilot.traits import Traits
-from likeus.scoring.summary import Cell, Summary
+from likeus.scoring.effects.summary import Cell, Summary
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Pilot:
     def learn(cls, decisions: Decisions) -> "Pilot":
         """From the rows that people answered."""
         # SciPy is slow to import, and opening a saved proxy has no use for it.
-        from likeus.scoring.comparisons import summarise
+        from likeus.scoring.effects.contrasts import summarise
 
         decisions = decisions.filter(decisions.weights > 0)
         tasks = {

@@ -30,9 +30,9 @@ from likeus.core.task import Row, Task
 from likeus.engine.play.simulation import Simulation
 from likeus.engine.rank.ranking import (
     MEASURES,
+    AgentLog,
     Estimate,
     Fit,
-    Log,
     corrected,
     measures_of,
     next_error,
@@ -139,7 +139,7 @@ class _Function(Proxy):
 
 @dataclass(frozen=True, eq=False)
 class PlayedRanking:
-    log: Log
+    log: AgentLog
     fit: Fit
     arena: Arena
     settings: Mapping[str, Any]

@@ -15,7 +15,7 @@ from likeus.core.errors import InputError
 from likeus.core.progress import track
 from likeus.core.proxy import checked_predict
 from likeus.core.seeding import generator
-from likeus.engine.rank.ranking import MEASURES, Estimate, Fit, Log, next_error
+from likeus.engine.rank.ranking import MEASURES, AgentLog, Estimate, Fit, next_error
 from likeus.engine.rank.similarity import novelty, styles
 from likeus.engine.standin import StandIn
 from likeus.engine.workers import spread
@@ -35,7 +35,7 @@ Messages = pl.DataFrame | Callable[[dict[str, Any]], object]
 
 @dataclass(frozen=True, eq=False)
 class MessageRanking:
-    log: Log
+    log: AgentLog
     fit: Fit
     seed: int
 

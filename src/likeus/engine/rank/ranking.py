@@ -55,7 +55,7 @@ class Estimate:
 
 
 @dataclass(frozen=True, eq=False)
-class Log:
+class AgentLog:
     """People's answers to one task, with each row's `MEASURES` and its group of people."""
 
     decisions: Decisions
@@ -68,7 +68,7 @@ class Log:
     """False if everyone met. `units` are then people, which gives estimates but no intervals."""
 
     @classmethod
-    def of(cls, decisions: Decisions, accepts: str | None, groups: int, seed: int) -> "Log":
+    def of(cls, decisions: Decisions, accepts: str | None, groups: int, seed: int) -> "AgentLog":
         rows = decisions.rows
         if decisions.who.max() < 1:
             raise InputError("Ranking needs the answers of at least two people.")
@@ -172,7 +172,7 @@ def corrected(values: Floats, simulated: Floats, real: Floats) -> tuple[Floats, 
     return real.mean() + slope * (values - centre), reach
 
 
-def _ranges(values: Floats, log: Log | None) -> tuple[Floats, Floats]:
+def _ranges(values: Floats, log: AgentLog | None) -> tuple[Floats, Floats]:
     """What each measure can be. An estimate beyond the log's payoffs shows that others exist."""
     least, most = np.array([[0, -np.inf, -np.inf], [1, np.inf, np.inf]])
     if log is None:
@@ -185,7 +185,9 @@ def _ranges(values: Floats, log: Log | None) -> tuple[Floats, Floats]:
     return least, most
 
 
-def ranking(estimates: Sequence[Estimate], baseline: str | None, log: Log | None) -> pl.DataFrame:
+def ranking(
+    estimates: Sequence[Estimate], baseline: str | None, log: AgentLog | None
+) -> pl.DataFrame:
     """One row for each agent, best first by the first measure that applies.
 
     Intervals end at the least and greatest payoffs in `log`, if it is of the same game.

@@ -17,7 +17,7 @@ from likeus.core.seeding import generator, keyed, pick, uniform
 from likeus.core.situations import Situations
 from likeus.core.task import Task, UnknownTask
 from likeus.engine.design.task import Design
-from likeus.engine.evaluate.free_play import FreePlay, columns_made
+from likeus.engine.evaluate.variants import columns_made, divide
 from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn
 from likeus.files.study import Block, Study
@@ -132,7 +132,7 @@ def _divide(rows: pl.DataFrame, rules: Rulebook) -> tuple[pl.DataFrame, list[Gam
     task = rules.variant(rows.row(0, named=True))
     if not isinstance(task, UnknownTask) and task.minds is not None:
         made = columns_made(task) - set(task.parameter_columns())
-        return *FreePlay(StandIn("", Proxy()), rules).divide(rows), made
+        return *divide(rows, rules), made
     made = {name for name in rows.columns if not name.startswith(("condition", "trait_"))}
     if rows["who"].is_unique().all():
         return rows, [], made

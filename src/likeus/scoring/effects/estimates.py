@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from likeus.core.errors import first_few, warn
-from likeus.scoring.estimate_inputs import Measure
+from likeus.scoring.effects.measures import Measure
 from likeus.stats.estimates import (
     FEWEST_UNITS,
     CellAnswers,

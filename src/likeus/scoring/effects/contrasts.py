@@ -10,9 +10,9 @@ import polars as pl
 
 from likeus.core.columns import CELL
 from likeus.core.decisions import Decisions
-from likeus.scoring.estimate_inputs import QUESTION, Measure, measures
+from likeus.scoring.effects.measures import QUESTION, Measure, measures
+from likeus.scoring.effects.summary import MEAN, Cell, EffectEstimate, Summary, effect_between
 from likeus.scoring.references import baselines
-from likeus.scoring.summary import MEAN, Cell, EffectEstimate, Summary, effect_between
 from likeus.stats.estimates import CellAnswers, difference, mean
 from likeus.stats.power import TwoArms
 

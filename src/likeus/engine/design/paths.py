@@ -28,7 +28,7 @@ _TYPES: dict[str, pl.DataType] = {
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class DesignPaths:
     steps: pl.DataFrame
     """The paths end to end: role, condition, item, episode, round, `options` and `seen_*`."""
     starts: Ints
@@ -41,7 +41,7 @@ class Plan:
     reactive: list[str]
 
     @classmethod
-    def learn(cls, decisions: Decisions, private: bool = True) -> "Plan":
+    def learn(cls, decisions: Decisions, private: bool = True) -> "DesignPaths":
         """From the rows of one task. With `private`, fit to be handed to a stranger."""
         rows = _working_rows(decisions)
         seen = [name for name in rows.columns if name.startswith("seen_")]
@@ -60,7 +60,7 @@ class Plan:
         paths = _paths(rows, described)
         return cls(*paths, _outcomes(rows, told), echoes, reactive)
 
-    def arms(self, order: Sequence[str] = ()) -> list["Plan"]:
+    def arms(self, order: Sequence[str] = ()) -> list["DesignPaths"]:
         """One plan for each set of conditions that a person may meet, those of `order` first.
 
         Where everyone meets them all, there is one for each condition that comes first.
@@ -81,7 +81,7 @@ class Plan:
         return {name: value for name, value in vars(self).items() if name != "starts"} | frames
 
     @classmethod
-    def restore(cls, state: dict[str, Any]) -> "Plan":
+    def restore(cls, state: dict[str, Any]) -> "DesignPaths":
         steps, outcomes = _unpacked(state["steps"]), _unpacked(state["outcomes"])
         lengths = np.asarray(state["lengths"], dtype=np.int64)
         shares = np.asarray(state["shares"], dtype=np.float64)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from likeus.core.options import Options
-from likeus.scoring.axes import span_of
-from likeus.scoring.sample import Sample
+from likeus.scoring.answers.axes import span_of
+from likeus.scoring.answers.sample import Sample
 
 ENOUGH_ANSWERS = 10
 """Fewer say little about where people's scale ends, so a proxy must lie much further out."""

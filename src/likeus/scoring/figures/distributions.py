@@ -8,9 +8,16 @@ import polars as pl
 from likeus.core.arrays import Floats, Ints, groups_of
 from likeus.core.columns import CELL
 from likeus.core.seeding import generator
-from likeus.scoring.bootstrap import Bootstrapped, Side, absolute_sum, quantile, ratio, widened
-from likeus.scoring.matching import Matching
-from likeus.scoring.sample import Sample, Sparse
+from likeus.scoring.answers.matching import Matching
+from likeus.scoring.answers.sample import Sample, Sparse
+from likeus.scoring.figures.bootstrap import (
+    Bootstrapped,
+    Side,
+    absolute_sum,
+    quantile,
+    ratio,
+    widened,
+)
 
 MARGIN_PEOPLE = 100
 TAIL = 0.1

@@ -12,9 +12,7 @@ from scipy import sparse
 
 from likeus.core.arrays import Floats, Ints, Keys
 from likeus.core.seeding import keyed, uniform
-from likeus.scoring.sample import Sample, Sparse, summing
-from likeus.scoring.verdicts import LIKE as LIKE
-from likeus.scoring.verdicts import UNLIKE as UNLIKE
+from likeus.scoring.answers.sample import Sample, Sparse, summing
 from likeus.scoring.verdicts import judged
 from likeus.stats.resampling import NORMAL, bootstrap_weights, student
 

@@ -10,9 +10,9 @@ from scipy import special
 
 from likeus.core import columns
 from likeus.core.errors import InputError, warn
-from likeus.scoring.comparisons import UNKNOWN, Contrast, comparisons
-from likeus.scoring.estimate_inputs import QUESTION, Measure
-from likeus.scoring.summary import Cell, Summary
+from likeus.scoring.effects.contrasts import UNKNOWN, Contrast, comparisons
+from likeus.scoring.effects.measures import QUESTION, Measure
+from likeus.scoring.effects.summary import Cell, Summary
 from likeus.stats.power import TwoArms
 from likeus.stats.resampling import student
 

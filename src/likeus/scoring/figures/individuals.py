@@ -9,10 +9,10 @@ from scipy import sparse
 
 from likeus.core.arrays import Floats, Ints, groups_of
 from likeus.core.columns import CELL
-from likeus.scoring.bootstrap import Bootstrapped, Resampled, absolute_sum, finite, ratio
-from likeus.scoring.forecast import CONFIDENCE, SCORES, SWAPPED, Forecast
+from likeus.scoring.answers.forecast import CONFIDENCE, SCORES, SWAPPED, Forecast
+from likeus.scoring.answers.sample import Sparse
+from likeus.scoring.figures.bootstrap import Bootstrapped, Resampled, absolute_sum, finite, ratio
 from likeus.scoring.metrics import LEAST_PROBABILITY
-from likeus.scoring.sample import Sparse
 from likeus.stats.clusters import numbered
 from likeus.stats.splitting import assign_folds
 

@@ -12,8 +12,8 @@ from likeus.core import columns
 from likeus.core.arrays import Bools, Floats, Ints, Keys, groups_of, rows_at
 from likeus.core.options import Options, label_of
 from likeus.core.scales import GRID_POINTS
+from likeus.scoring.answers.sample import Rows, Sample, with_lists
 from likeus.scoring.metrics import scores_of
-from likeus.scoring.sample import Rows, Sample, with_lists
 from likeus.stats.clusters import numbered
 
 SCORES = ("log_loss", "brier", "accuracy")

@@ -9,9 +9,9 @@ import polars as pl
 from likeus.core.arrays import Ints
 from likeus.core.columns import CELL
 from likeus.core.options import Options
-from likeus.scoring.axes import Axis, span_of
-from likeus.scoring.sample import Sample
-from likeus.scoring.units import check_scales
+from likeus.scoring.answers.axes import Axis, span_of
+from likeus.scoring.answers.sample import Sample
+from likeus.scoring.answers.scales import check_scales
 
 NEARLY_ALL = 0.95
 """Rounds or options that only one side has are left alone below this: games vary in length."""

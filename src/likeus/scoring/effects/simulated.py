@@ -9,9 +9,9 @@ from likeus.core.columns import CELL, complete
 from likeus.core.decisions import Decisions
 from likeus.core.options import positions_of
 from likeus.core.rulebook import Rulebook
-from likeus.scoring.estimate_inputs import measures
-from likeus.scoring.power_table import effects_in
-from likeus.scoring.summary import Cell, Summary, summaries_in
+from likeus.scoring.effects.measures import measures
+from likeus.scoring.effects.plans import effects_in
+from likeus.scoring.effects.summary import Cell, Summary, summaries_in
 from likeus.scoring.trust import effect_error, effect_errors, marks_in, statement, with_error
 
 

@@ -8,7 +8,8 @@ import polars as pl
 
 from likeus.core.arrays import Floats, Ints, groups_of
 from likeus.core.columns import CELL
-from likeus.scoring.bootstrap import (
+from likeus.scoring.answers.matching import Matching
+from likeus.scoring.figures.bootstrap import (
     Bootstrapped,
     Side,
     absolute_sum,
@@ -17,7 +18,6 @@ from likeus.scoring.bootstrap import (
     ratio,
     widened,
 )
-from likeus.scoring.matching import Matching
 from likeus.scoring.verdicts import UNSURE
 from likeus.stats.clusters import numbered
 

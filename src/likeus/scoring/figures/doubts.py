@@ -7,9 +7,9 @@ import polars as pl
 
 from likeus.core import columns
 from likeus.core.arrays import Bools, Floats
-from likeus.scoring.bootstrap import Bootstrapped, Side
-from likeus.scoring.distributions import DISTANCES
-from likeus.scoring.sample import Sample
+from likeus.scoring.answers.sample import Sample
+from likeus.scoring.figures.bootstrap import Bootstrapped, Side
+from likeus.scoring.figures.distributions import DISTANCES
 from likeus.scoring.verdicts import FEWEST_GROUPS
 
 

@@ -1,0 +1,1 @@
+"""Each side's answers as counts, and which of them are compared."""

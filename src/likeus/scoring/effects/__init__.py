@@ -1,0 +1,1 @@
+"""Means, effects between conditions and sample sizes, in the answers' own units."""
