@@ -33,6 +33,8 @@ FEWEST_ANSWERS_TO_BOOST = 120
 FEWEST_NEW_QUESTIONS = 200
 MOST_ROWS_FOR_MINDS = 10_000
 """From fewer, a booster's free play drifts, and loses effects that shifted minds keep."""
+MOST_LOSS_OF_MINDS = 1.5
+"""Over the best part's. Beyond it, people follow a rule that no mind has."""
 
 
 class Auto(Proxy):
@@ -77,8 +79,8 @@ class Auto(Proxy):
         return bool(np.isin(short(_cells(pl.DataFrame({"task": [task]}))[0]), self._met)[0])
 
     def fit(self, decisions: Decisions) -> None:
-        self._fit_parts(decisions, CrossValidation.of(decisions, self._request.seed))
-        self._keep_effects(decisions)
+        chances = self._fit_parts(decisions, CrossValidation.of(decisions, self._request.seed))
+        self._keep_effects(decisions, chances)
 
     def _fit_parts(self, decisions: Decisions, cv: CrossValidation) -> dict[str, Floats]:
         """Fit and weight the parts. Returns the chance that each gave to the held-out answers."""
@@ -116,7 +118,7 @@ class Auto(Proxy):
         self._summary = [*report, *notes, *self.population.summary()]
         return chances
 
-    def _keep_effects(self, decisions: Decisions) -> None:
+    def _keep_effects(self, decisions: Decisions, chances: dict[str, Floats]) -> None:
         """Mixing dilutes a clear effect, and no part shrinks an unclear one."""
         names = decisions.rows["task"].unique(maintain_order=True)
         plain = [name for name in names if decisions.rulebook.task(name).minds is None]
@@ -125,7 +127,10 @@ class Auto(Proxy):
             self._tilts = tilts_for(self.predict, rows, self._request.seed)
         if len(decisions) <= MOST_ROWS_FOR_MINDS and self._parts.keys() <= {*TRIVIAL, TWIN}:
             effects = (e for mixture in self.population.mixtures.values() for e in mixture.effects)
-            self._played_by_minds = tuple(sorted({str(effect.move["task"]) for effect in effects}))
+            losses = {name: -np.nansum(np.log(own + 1e-12)) for name, own in chances.items()}
+            apt = losses[TWIN] <= MOST_LOSS_OF_MINDS * min(losses.values())
+            tasks = {str(effect.move["task"]) for effect in effects if apt or effect.covariates}
+            self._played_by_minds = tuple(sorted(tasks))
 
     def players(self, keys: Keys) -> Players:
         return _AutoPlayers(self, keys, self._played_by_minds)

@@ -81,7 +81,7 @@ class Corrected(Auto):
             self._summary = report
         else:
             self.tasks, self._summary = [], [*self._summary, *report]
-            self._keep_effects(decisions)
+            self._keep_effects(decisions, others)
 
     def predict(self, situations: Situations) -> Floats:
         if not self._parts:
