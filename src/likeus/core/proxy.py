@@ -85,11 +85,11 @@ class Proxy:
         """One row of probabilities for each situation, one column for each option."""
         raise NotImplementedError
 
-    def attempt(self, situations: Situations) -> Floats:
+    def predict_or_nan(self, situations: Situations) -> Floats:
         """As `predict`, with a row of NaN where there is no answer, as when a model refuses."""
         return checked_predict(self, situations)
 
-    def exactly(self, situations: Situations) -> Floats | None:
+    def predict_exact(self, situations: Situations) -> Floats | None:
         """As `predict`; or None, and nothing is drawn, if some row would have to be sampled."""
         return checked_predict(self, situations) if self.exact else None
 

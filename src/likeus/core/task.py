@@ -107,7 +107,7 @@ class Task(Settings):
         """A copy whose own language model has a command's server, cache and budget; else itself."""
         return self
 
-    def slip(self) -> str | None:
+    def validation_error(self) -> str | None:
         """A mistake in a user's own subclass that would otherwise surface deep in a run."""
         if type(self).label is Task.label and not hasattr(self, "name"):
             return 'it needs a name for the task column, such as name = "my-game".'

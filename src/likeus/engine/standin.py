@@ -36,7 +36,7 @@ FORMAT = 2
 """Format 1 did not record what a proxy was fitted on."""
 SUFFIX = ".likeus"
 MAX_ARMS = 100
-"""With more sets of conditions than this, people draw theirs rather than being dealt evenly."""
+"""With more sets of conditions than this, people draw theirs and arms may be uneven."""
 
 
 @dataclass(frozen=True)

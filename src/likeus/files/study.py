@@ -190,8 +190,8 @@ def _task(entry: _Entry, folder: Path, where: str) -> Task:
                 f"{where}: this is not a subclass of likeus.games.Game or likeus.Task."
             )
         own = kind.parse(values, where, _Entry.model_fields)
-        if slip := own.slip():
-            raise InputError(f"{where}: {slip}")
+        if mistake := own.validation_error():
+            raise InputError(f"{where}: {mistake}")
         return own
     if (file := folder / at_home(entry.name)).suffix.lower() in registry().task_files:
         read: Task = registry().task_files[file.suffix.lower()](read_text(file), str(file))

@@ -15,7 +15,7 @@ from likeus.lab.plan import Part, Plan
 from likeus.lab.presence import Presence, Signal
 from likeus.lab.prompts import checked_choice
 from likeus.lab.refusal import Refusal
-from likeus.lab.seating import Seating
+from likeus.lab.seating import Matchmaker
 from likeus.lab.store import Row, Store
 
 IDENTIFIERS = ("PROLIFIC_PID", "id")
@@ -28,7 +28,7 @@ class Lab:
     def __init__(self, plan: Plan, store: Store) -> None:
         self.plan, self.store, self.settings, self.name = plan, store, plan.settings, store.name
         self.presence, self.work = Presence(), Signal()
-        self.seating = Seating(plan, store, self.presence, self.work)
+        self.seating = Matchmaker(plan, store, self.presence, self.work)
         self.closing = False
         self.problems: dict[str, str] = {}
         """What is failing now, by the work that it holds up."""

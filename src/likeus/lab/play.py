@@ -23,7 +23,7 @@ Facts = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Move:
+class SeatMove:
     id: int
     facts: Facts
     choice: str | None = None
@@ -33,12 +33,12 @@ class Move:
 
 
 @dataclass(frozen=True)
-class Game:
+class ReadyGame:
     """A game in which every seat has answered, or which has yet to begin and has no state."""
 
     id: int
     state: bytes | None
-    latest: dict[int, Move]
+    latest: dict[int, SeatMove]
     """Each seat's latest move."""
     people: frozenset[int]
     """The seats that people hold, which need wording."""
@@ -66,7 +66,7 @@ class Asked:
     """The seat's earlier answers, whoever gave them, and last the row to answer."""
 
 
-def advance(plan: Plan, part: Part, games: Sequence[Game]) -> list[Progress]:
+def advance(plan: Plan, part: Part, games: Sequence[ReadyGame]) -> list[Progress]:
     """The games must all have begun, or all have yet to."""
     if part.conversation is not None:
         return [_converse(part.conversation, game) for game in games]
@@ -139,7 +139,7 @@ def conversation_state(state: bytes) -> Any:
     return archive.unpack(state, "A saved conversation")["conversation"]
 
 
-def _answered(part: Part, games: Sequence[Game]) -> Match:
+def _answered(part: Part, games: Sequence[ReadyGame]) -> Match:
     states = [archive.unpack(game.state or b"", "A saved game") for game in games]
     if hasattr(part.task, "upgraded"):
         states = [part.task.upgraded(state) for state in states]
@@ -157,7 +157,7 @@ def _answered(part: Part, games: Sequence[Game]) -> Match:
     return match
 
 
-def _converse(conversation: Conversation, game: Game) -> Progress:
+def _converse(conversation: Conversation, game: ReadyGame) -> Progress:
     if game.state is None:
         state = conversation.begin()
     else:

@@ -15,7 +15,7 @@ from typing import Any
 from likeus.lab import play
 from likeus.lab.lab import Lab
 from likeus.lab.plan import Part
-from likeus.lab.play import Asked, Facts, Game, Move, Progress
+from likeus.lab.play import Asked, Facts, Progress, ReadyGame, SeatMove
 from likeus.lab.store import Row
 
 TICK_SECONDS = 0.25
@@ -152,10 +152,10 @@ class Scheduler:
             _log.warning("warning: %s is held up, and will be tried again. %s", name, message)
         self.lab.problems[name] = message
 
-    def _game(self, game: Row) -> Game:
+    def _game(self, game: Row) -> ReadyGame:
         seats = self.store.seats.with_latest_moves(game["id"])
         latest = {
-            seat["seat"]: Move(
+            seat["seat"]: SeatMove(
                 seat["id"],
                 json.loads(seat["facts"]),
                 seat["choice"],
@@ -166,7 +166,7 @@ class Scheduler:
             if seat["id"] is not None
         }
         people = frozenset(seat["seat"] for seat in seats if seat["human"])
-        return Game(game["id"], game["state"], latest, people)
+        return ReadyGame(game["id"], game["state"], latest, people)
 
     def _asked(self, move: Row) -> Asked:
         earlier = self.store.moves.of_seat(move["game"], move["seat"])
@@ -178,7 +178,7 @@ class Scheduler:
         source = self.lab.plan.programs[holder].name
         self.store.moves.save_answer(asked.move, choice, _json(notes), source=source)
 
-    def _save(self, game: Game, progress: Progress) -> None:
+    def _save(self, game: ReadyGame, progress: Progress) -> None:
         store = self.store
         found, played = store.games.unfinished(game.id), game.latest.values()
         if found is None or store.moves.open_in(game.id) != {m.id for m in played if m.open}:

@@ -12,7 +12,7 @@ from likeus.lab.presence import Presence, Signal
 from likeus.lab.store import Row, Store
 
 
-class Seating:
+class Matchmaker:
     def __init__(self, plan: Plan, store: Store, presence: Presence, work: Signal) -> None:
         self.plan, self.store, self.settings = plan, store, plan.settings
         self.presence, self.work = presence, work

@@ -30,7 +30,9 @@ def forecast(
     blank = columns.complete(targets).with_columns(choice=pl.lit(None, pl.String))
     rows = pl.concat([columns.complete(context), blank], how="diagonal_relaxed")
     decisions = standin.read(rows, rulebook)
-    predict = standin.proxy.attempt if may_refuse else partial(checked_predict, standin.proxy)
+    predict = (
+        standin.proxy.predict_or_nan if may_refuse else partial(checked_predict, standin.proxy)
+    )
     parts, order = [], []
     choices = targets["choice"].cast(pl.String)
     for positions, situations in decisions.situations():

@@ -94,7 +94,7 @@ class FreePlay:
             decisions = self.standin.read(blank.with_columns(person=pl.lit("")), self.rulebook)
             expected = Expected(decisions.rows)
             for positions, batch in decisions.situations():
-                chances = proxy.exactly(batch)
+                chances = proxy.predict_exact(batch)
                 if chances is None or not proxy.exact:
                     break
                 expected.add(positions, batch.options, chances, counts[positions])

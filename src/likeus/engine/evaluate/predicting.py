@@ -30,7 +30,7 @@ def forecast(
             continue
         if len(kept) < len(positions):
             positions, situations = positions[kept], situations.take(kept)
-        probabilities = proxy.attempt(situations)
+        probabilities = proxy.predict_or_nan(situations)
         if (fed := conditioned[positions]).any():
             weights = decisions.weights[positions[fed]]
             expected.add(positions[fed], situations.options, probabilities[fed], weights)
@@ -46,7 +46,7 @@ def forecast(
         donors = swap_donors(decisions, wanted, seed) if donors is None else donors
         if len(kept := np.flatnonzero(donors[positions] >= 0)):
             recall = partial(decisions.past.take, donors[positions[kept]])
-            swapped = proxy.attempt(replace(situations.take(kept), recall=recall))
+            swapped = proxy.predict_or_nan(replace(situations.take(kept), recall=recall))
             answered = ~np.isnan(swapped[:, 0])
             places = positions[kept][answered]
             scores = scores_of(swapped[answered], decisions.answers[places])

@@ -263,7 +263,7 @@ class _Run:
     def _declines(self, standin: StandIn, task: str) -> bool:
         first = standin.read(self.humans.rows.filter(task=task).head(1), self.rules)
         try:
-            standin.proxy.attempt(next(first.situations())[1])
+            standin.proxy.predict_or_nan(next(first.situations())[1])
         except NeedsData:
             return True
         return False

@@ -25,7 +25,7 @@ BATCH_PEOPLE = 20_000
 
 @dataclass(frozen=True)
 class Simulation:
-    """People are dealt to the arms one layer at a time, and within an arm to pools in order.
+    """People are assigned to the arms one layer at a time, and within an arm to pools in order.
 
     A batch is a range of layers that no pool crosses, so batches can run in any order or place.
     A last pool that is short of people is filled with extras, whose rows are dropped.
@@ -80,37 +80,37 @@ class Simulation:
         blocks = self.study.arms[arm]
         sizes = [len(self._people_seats(block)) for block in blocks]
         count = max(-(-len(layers) // size) * size for size in sizes)
-        cast = _Cast(self._deal(arm, layers.start + np.arange(count)))
+        present = _Participants(self._assign(arm, layers.start + np.arange(count)))
         names = [None, *self.partners]
         seatings: list[tuple[Ints, Ints]] = []
         for block, size in zip(blocks, sizes, strict=True):
             pools = -(-len(layers) // size)
-            who = cast.seat(pools, len(block.task.seats), self._people_seats(block))
+            who = present.seat(pools, len(block.task.seats), self._people_seats(block))
             in_pool = [names.index(name) for name in block.players] or [0] * who.shape[1]
             seatings.append((who, np.tile(in_pool, pools)))
         standins = [self.proxy, *self.partners.values()]
-        keys = keyed(self.seed, cast.numbers, cast.scripted)
-        people = cast.numbers, keyed(keys, "traits")
+        keys = keyed(self.seed, present.numbers, present.scripted)
+        people = present.numbers, keyed(keys, "traits")
         traits = self.proxy.traits(*people, self.personas(*people) if self.personas else None)
         rulebook = self.proxy.rulebook | self.study.rulebook
         room = Room([standin.proxy for standin in standins], keys, rulebook, traits)
         pool_of_row: list[Ints] = []
         before = earlier_episodes(blocks)
         for place, (block, (who, holders)) in enumerate(zip(blocks, seatings, strict=True)):
-            leaders = cast.numbers[who].min(axis=1)
+            leaders = present.numbers[who].min(axis=1)
             match = Match(block.task, keyed(self.seed, "pool", place, leaders))
             room.play(match, Seating(who.ravel(), holders, block.condition, before[place]))
             seats = room.journal.rows()[1]["seat"].to_numpy()[sum(map(len, pool_of_row)) :]
             pool_of_row.append(leaders[seats // who.shape[1]])
         who_of_row, rows = room.journal.rows()
         rows = rows.with_columns(
-            number=cast.numbers[who_of_row],
-            scripted=cast.scripted[who_of_row],
+            number=present.numbers[who_of_row],
+            scripted=present.scripted[who_of_row],
             pool=np.concatenate(pool_of_row),
         )
         return _named(rows, [standin.name for standin in standins])
 
-    def _deal(self, arm: int, layers: Ints) -> Ints:
+    def _assign(self, arm: int, layers: Ints) -> Ints:
         """The person whom each layer gives to an arm. Every full layer gives one to each."""
         arms = len(self.study.arms)
         shuffled = keyed(self.seed, "arm", layers[:, None], np.arange(arms)).argsort(axis=1)
@@ -124,7 +124,7 @@ class Simulation:
         return [seat for seat, held in enumerate(holders) if not held.proxy.scripted] or everyone
 
 
-class _Cast:
+class _Participants:
     """Everyone in one arm's room: its people first, then a scripted player for each such seat."""
 
     def __init__(self, people: Ints) -> None:

@@ -29,7 +29,7 @@ def predict_or_nan(proxy: Proxy, situations: Situations, hushed: bool = False) -
     """A proxy's predictions, or NaN where it has no answer or knows nothing of the task."""
     with quietly() if hushed else nullcontext():
         try:
-            return proxy.attempt(situations)
+            return proxy.predict_or_nan(situations)
         except NeedsData:
             return np.full((len(situations), len(situations.options)), np.nan)
 

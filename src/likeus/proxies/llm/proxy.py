@@ -107,7 +107,7 @@ class LlmProxy(Proxy):
 
     def predict(self, situations: Situations) -> Floats:
         """No chances are made up for a row that got no answer. `attempt` can leave it out."""
-        chances = self.attempt(situations)
+        chances = self.predict_or_nan(situations)
         if missing := int(np.isnan(chances[:, 0]).sum()):
             raise InputError(
                 f"{self.name} gave no readable answer for {missing:,} of {len(situations):,} rows "
@@ -116,10 +116,10 @@ class LlmProxy(Proxy):
             )
         return chances
 
-    def attempt(self, situations: Situations) -> Floats:
+    def predict_or_nan(self, situations: Situations) -> Floats:
         return self.read(situations)[0]
 
-    def exactly(self, situations: Situations) -> Floats | None:
+    def predict_exact(self, situations: Situations) -> Floats | None:
         """Nothing is tallied, since these rows go on to be predicted or played."""
         if not self.exact or set(self.personas.columns) - set(situations.rows.columns):
             return None

@@ -103,7 +103,7 @@ class LivePersonas:
     def _ask(self, situations: Situations, persona: int) -> Floats:
         traits = {name: pl.lit(value) for name, value in self.personas[persona].items()}
         rows = situations.rows.with_columns(**traits)
-        return self.model.attempt(replace(situations, rows=rows))
+        return self.model.predict_or_nan(replace(situations, rows=rows))
 
     def state(self) -> dict[str, Any]:
         return {"model": proxy_to_json(self.model), "personas": self.personas}

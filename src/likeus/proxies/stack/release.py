@@ -26,7 +26,7 @@ class SmoothedPilot(Proxy):
         names = KEY[: 3 if cell["condition"] is None else 4]
         return tuple(cell[name] for name in names) in self.counts
 
-    def attempt(self, situations: Situations) -> Floats:
+    def predict_or_nan(self, situations: Situations) -> Floats:
         options = situations.options
         rates = np.full((len(situations), len(options)), np.nan)
         for key, rows in self.counts.keys_of(situations.rows):

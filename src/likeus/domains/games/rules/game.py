@@ -95,14 +95,14 @@ class Game(Declaration):
         mixing = len(roles) > 1 and (self.matching == "stranger" or self.episodes > 1)
         return roles * (self.groups or (GROUPS_WHEN_MIXING if mixing else 1))
 
-    def slip(self) -> str | None:
+    def validation_error(self) -> str | None:
         try:
-            if (slip := super().slip()) is None:
+            if (mistake := super().validation_error()) is None:
                 validate(self.form)
                 self._check_wording()
         except InputError as error:
             return str(error)
-        return slip
+        return mistake
 
     def replay(self, rows: pl.DataFrame) -> Self | None:
         if "seen_partner" in rows.columns and rows["seen_partner"].is_not_null().any():

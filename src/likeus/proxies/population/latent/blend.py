@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from likeus.core.arrays import Floats, Ints, Keys
 from likeus.core.seeding import keyed, pick, uniform
-from likeus.proxies.population.latent.coding import Steps
+from likeus.proxies.population.latent.coding import NodeRows
 from likeus.proxies.population.latent.model import FactorModel, checked
 from likeus.proxies.population.latent.selection import MIN_GAIN, HeldOutFold
 from likeus.proxies.population.latent.twin import filter_answers
@@ -71,14 +71,14 @@ class TypeBlend:
         return cls(types, sortings, SHARES[losses.argmin()], played, saving)
 
     def evidence(
-        self, model: FactorModel, steps: Steps, who: Ints, log_loss: Floats
+        self, model: FactorModel, steps: NodeRows, who: Ints, log_loss: Floats
     ) -> TypeEvidence:
         chances, total = _by_partition(self.types, model, steps, who)
         lead = _running(np.log(chances @ self.sortings) + log_loss, who)
         return TypeEvidence(np.vstack([total, np.zeros(total.shape[1])]), np.append(lead, 0))
 
     def twin(
-        self, asked: Steps, evidence: TypeEvidence, now: Ints, base: Floats, plain: Floats
+        self, asked: NodeRows, evidence: TypeEvidence, now: Ints, base: Floats, plain: Floats
     ) -> Floats:
         """The factors' probabilities, `plain`, blended with the types' as of steps `now`."""
         weights = self.types.posterior(asked.condition, asked.traits, evidence.log_likelihood[now])
@@ -86,7 +86,7 @@ class TypeBlend:
         trust = expit(logit(self.share) + TEMPERING * evidence.lead[now])[:, None]
         return np.asarray(trust * typed + (1 - trust) * plain)
 
-    def play(self, asked: Steps, keys: Keys, began_in: Keys, base: Floats) -> Floats:
+    def play(self, asked: NodeRows, keys: Keys, began_in: Keys, base: Floats) -> Floats:
         """The probabilities of the type that each step's key stands for."""
         sizes = self.types.sizes
         first = sizes[: self.played].sum()
@@ -107,7 +107,7 @@ class TypeBlend:
 
 
 def _by_partition(
-    types: Types, model: FactorModel, steps: Steps, who: Ints
+    types: Types, model: FactorModel, steps: NodeRows, who: Ints
 ) -> tuple[Floats, Floats]:
     """Each answer's chance under each partition, given the earlier ones; and the evidence after."""
     likelihoods = types.likelihoods(steps, model.base(steps))

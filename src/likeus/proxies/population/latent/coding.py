@@ -32,7 +32,7 @@ PEOPLE_PER_TRAIT = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Steps:
+class NodeRows:
     """The arrays align. `row` ascends."""
 
     row: Ints
@@ -40,13 +40,13 @@ class Steps:
     size: Ints
     condition: Keys
     terms: Keys
-    """Steps x terms: which level of each term applies."""
+    """NodeRows x terms: which level of each term applies."""
     amounts: Floats
     """What the effects of the last terms, those of seen numbers, are multiplied by."""
     shapes: Keys
-    """Steps x SHAPES: ever narrower groups that may have cut points of their own."""
+    """NodeRows x SHAPES: ever narrower groups that may have cut points of their own."""
     traits: Floats
-    """Steps x traits: standard scores, NaN where the row lacks one."""
+    """NodeRows x traits: standard scores, NaN where the row lacks one."""
 
     def __len__(self) -> int:
         return len(self.row)
@@ -68,8 +68,8 @@ class Steps:
         place = column - self.plain_terms
         return self.amounts[:, place] if place >= 0 else np.ones(len(self))
 
-    def take(self, positions: Ints) -> "Steps":
-        return Steps(*(getattr(self, field.name)[positions] for field in fields(self)))
+    def take(self, positions: Ints) -> "NodeRows":
+        return NodeRows(*(getattr(self, field.name)[positions] for field in fields(self)))
 
 
 class CodedTrait(NamedTuple):
@@ -139,7 +139,7 @@ class Coding:
 
     def answered(
         self, rows: pl.DataFrame, answers: Ints, option_set: Ints, option_sets: list[Options]
-    ) -> Steps:
+    ) -> NodeRows:
         """The steps that these answers passed through. An answer of -1 has none."""
         parts, nodes = [np.empty((4, 0), dtype=np.int64)], [np.empty(0, dtype=np.uint64)]
         for code, members in groups_of(np.where(answers >= 0, option_set, -1)):
@@ -153,7 +153,7 @@ class Coding:
         order = np.argsort(found[0], kind="stable")
         return self._steps(rows, np.concatenate(nodes)[order], *found[:, order])
 
-    def asked(self, rows: pl.DataFrame, tree: ChoiceTree) -> Steps:
+    def asked(self, rows: pl.DataFrame, tree: ChoiceTree) -> NodeRows:
         """Every node of the tree, for each row."""
         row, node = tree.every_node(rows.height)
         level, size, ordered = (
@@ -163,7 +163,7 @@ class Coding:
 
     def _steps(
         self, rows: pl.DataFrame, node: Keys, row: Ints, level: Ints, size: Ints, ordered: Ints
-    ) -> Steps:
+    ) -> NodeRows:
         task, role, condition, item, episode, round_ = (
             exact_keys(rows, name)
             for name in ("task", "role", "condition", "item", "episode", "round")
@@ -204,4 +204,4 @@ class Coding:
         factors = np.array(amounts).reshape(len(amounts), len(rows)).T[row]
         stacked = np.column_stack(terms), factors, np.column_stack(shapes)
         traits = np.array([t.read(rows) for t in self.traits]).reshape(len(self.traits), len(rows))
-        return Steps(row, level, size, condition[row], *stacked, traits.T[row])
+        return NodeRows(row, level, size, condition[row], *stacked, traits.T[row])

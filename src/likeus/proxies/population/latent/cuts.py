@@ -7,7 +7,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtr, ndtri
 
 from likeus.core.arrays import Floats, Ints, Keys, groups_of
-from likeus.proxies.population.latent.coding import Steps
+from likeus.proxies.population.latent.coding import NodeRows
 from likeus.proxies.population.latent.model import FAR
 
 OWN_SHAPE_FROM = 15
@@ -29,7 +29,7 @@ class _Layer:
 
 
 class Cuts:
-    def __init__(self, steps: Steps, weights: Floats) -> None:
+    def __init__(self, steps: NodeRows, weights: Floats) -> None:
         self._weights = weights
         self._layers: list[_Layer] = []
         self._level = steps.level

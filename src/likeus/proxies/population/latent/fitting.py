@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from likeus.core.arrays import Floats, Ints, Keys
 from likeus.core.seeding import generator, keyed
 from likeus.proxies.keys import find
-from likeus.proxies.population.latent.coding import NUMBER_TERMS, TERMS, Steps
+from likeus.proxies.population.latent.coding import NUMBER_TERMS, TERMS, NodeRows
 from likeus.proxies.population.latent.cuts import Cuts
 from likeus.proxies.population.latent.model import FactorModel, TermEffects, interval_likelihood
 from likeus.proxies.population.latent.traits import with_traits
@@ -47,9 +47,9 @@ class _Levels:
 
 
 class TrainingSteps:
-    """Training steps, arranged once for fits of any size. Steps in a cell share coefficients."""
+    """Training steps, arranged once for fits of any size. NodeRows in a cell share coefficients."""
 
-    def __init__(self, steps: Steps, who: Ints, weights: Floats) -> None:
+    def __init__(self, steps: NodeRows, who: Ints, weights: Floats) -> None:
         self.steps, self.weights = steps, weights
         first, self.who = np.unique(who, return_index=True, return_inverse=True)[1:]
         self.people = len(first)

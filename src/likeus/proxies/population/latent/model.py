@@ -14,7 +14,7 @@ from scipy.special import ndtr, ndtri
 
 from likeus.core.arrays import Bools, Floats, Ints, Keys
 from likeus.proxies.keys import find
-from likeus.proxies.population.latent.coding import Coding, Steps
+from likeus.proxies.population.latent.coding import Coding, NodeRows
 
 FAR = 1e3
 """Stands for infinity at either end of a scale."""
@@ -63,7 +63,7 @@ class TraitEffects:
     direct: tuple[TermEffects, ...]
     """The columns of their effects are the traits, and then the variance that these explain."""
 
-    def applied(self, known: Coefficients, steps: Steps) -> Coefficients:
+    def applied(self, known: Coefficients, steps: NodeRows) -> Coefficients:
         traits, given = np.nan_to_num(steps.traits), ~np.isnan(steps.traits)
         intercept = known.intercept + (known.loadings * (traits @ self.slopes)).sum(axis=1)
         share = share_given(given, (self.slopes**2).sum(axis=1))[:, None]
@@ -100,7 +100,7 @@ class FactorModel:
     """For each of `shapes`, from its offset on: -FAR, the cut points, FAR."""
     links: TraitEffects | None = None
 
-    def coefficients(self, steps: Steps) -> Coefficients:
+    def coefficients(self, steps: NodeRows) -> Coefficients:
         total = np.zeros((len(steps), self.factors + 3))
         for term in self.terms:
             effects = term.effects[find(term.keys, steps.terms[:, term.column])]
@@ -111,7 +111,7 @@ class FactorModel:
         known = Coefficients(total[:, 0], total[:, 1:-2], total[:, -2], 1 + total[:, -1])
         return self.links.applied(known, steps) if self.links else known
 
-    def edges(self, steps: Steps, levels: Ints, spread: Floats) -> Floats:
+    def edges(self, steps: NodeRows, levels: Ints, spread: Floats) -> Floats:
         """The cut point below each of `levels` (steps x any number), which may reach `size`."""
         offset = np.full(len(steps), -1)
         for keys in steps.shapes.T:
@@ -124,17 +124,17 @@ class FactorModel:
         edges[~known] = even.clip(-FAR, FAR)
         return edges
 
-    def chances(self, steps: Steps, mean: Floats, variance: Floats, spread: Floats) -> Floats:
+    def chances(self, steps: NodeRows, mean: Floats, variance: Floats, spread: Floats) -> Floats:
         """Each level's probability, for steps of one size."""
         levels = np.broadcast_to(np.arange(steps.size[0] + 1), (len(steps), steps.size[0] + 1))
         scores = (self.edges(steps, levels, spread) - mean[:, None]) / np.sqrt(variance)[:, None]
         return np.asarray(np.maximum(np.diff(ndtr(scores), axis=1), 0))
 
-    def base_chances(self, steps: Steps, known: Coefficients) -> Floats:
+    def base_chances(self, steps: NodeRows, known: Coefficients) -> Floats:
         """Each level's probability, for a person of whom nothing is known."""
         return self.chances(steps, known.intercept, known.spread**2, known.spread)
 
-    def base(self, steps: Steps) -> Floats:
+    def base(self, steps: NodeRows) -> Floats:
         """The chance of each step's answer, for a person of whom nothing is known."""
         known = self.coefficients(steps)
         edges = self.edges(steps, steps.level[:, None] + np.arange(2), known.spread)

@@ -17,7 +17,7 @@ from likeus.core.situations import Situations
 from likeus.proxies.choice_tree import ChoiceTree, tree_of
 from likeus.proxies.keys import exact_keys
 from likeus.proxies.population.latent.blend import TypeBlend, TypeEvidence
-from likeus.proxies.population.latent.coding import CodedTrait, Coding, Steps
+from likeus.proxies.population.latent.coding import CodedTrait, Coding, NodeRows
 from likeus.proxies.population.latent.fitting import TrainingSteps
 from likeus.proxies.population.latent.model import FactorModel
 from likeus.proxies.population.latent.selection import best_size, compare_sizes, held_out_folds
@@ -244,7 +244,7 @@ class Latent(Proxy):
     def _filter(self, history: History, rows: Ints) -> _Filtered:
         assert self._model is not None
         rows = rows[history.rows["task"].is_in(self.tasks).to_numpy()[rows]]
-        steps: Steps = self._coding.answered(
+        steps: NodeRows = self._coding.answered(
             history.rows[rows], history.answers[rows], history.option_set[rows], history.option_sets
         )
         steps = replace(steps, row=rows[steps.row])

@@ -6,7 +6,7 @@ import numpy as np
 
 from likeus.core.arrays import Ints
 from likeus.core.seeding import generator
-from likeus.proxies.population.latent.coding import Steps
+from likeus.proxies.population.latent.coding import NodeRows
 from likeus.proxies.population.latent.fitting import TrainingSteps
 from likeus.proxies.population.latent.model import FactorModel
 from likeus.proxies.population.latent.twin import filter_answers
@@ -26,7 +26,7 @@ MAX_WORK = 12_000_000
 @dataclass(frozen=True)
 class HeldOutFold:
     sample: TrainingSteps
-    test: Steps
+    test: NodeRows
     who: Ints
     answers: int
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from likeus.core.arrays import Floats, Ints, groups_of
-from likeus.proxies.population.latent.coding import TERMS, Steps
+from likeus.proxies.population.latent.coding import TERMS, NodeRows
 from likeus.proxies.population.latent.model import FactorModel, TermEffects, TraitEffects
 from likeus.proxies.population.latent.twin import filter_answers
 
@@ -20,7 +20,7 @@ MAX_GROUPS = 2_000
 PASSES = 20
 
 
-def with_traits(model: FactorModel, steps: Steps, who: Ints, weights: Floats) -> FactorModel:
+def with_traits(model: FactorModel, steps: NodeRows, who: Ints, weights: Floats) -> FactorModel:
     """The model with the traits' links to its factors, and then to each question."""
     if not steps.traits.shape[1]:
         return model

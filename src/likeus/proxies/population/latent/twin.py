@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from likeus.core.arrays import Floats, Ints, Keys
 from likeus.proxies.keys import find
-from likeus.proxies.population.latent.coding import Steps
+from likeus.proxies.population.latent.coding import NodeRows
 from likeus.proxies.population.latent.model import Coefficients, FactorModel, interval_likelihood
 
 
@@ -35,7 +35,7 @@ class FactorPosterior:
         return np.where(end > first, end - 1, -1)
 
     def expect(
-        self, asked: Steps, known: Coefficients, start: Ints, stop: Ints
+        self, asked: NodeRows, known: Coefficients, start: Ints, stop: Ints
     ) -> tuple[Floats, Floats]:
         """The mean and variance behind each asked step, after its rows of history."""
         now = self.latest(start, stop)
@@ -51,7 +51,7 @@ class FactorPosterior:
         return mean, known.noise + known.own_sd**2 * own[:, -1] + uncertainty
 
 
-def filter_answers(model: FactorModel, steps: Steps, who: Ints) -> FactorPosterior:
+def filter_answers(model: FactorModel, steps: NodeRows, who: Ints) -> FactorPosterior:
     """Filter everyone at once, answer by answer. `who` ascends, and has an entry for each step."""
     count, k = len(steps), model.factors
     known = model.coefficients(steps)

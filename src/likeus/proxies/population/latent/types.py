@@ -15,7 +15,7 @@ from scipy.special import logsumexp
 from likeus.core.arrays import Floats, Ints, Keys, groups_of
 from likeus.core.seeding import generator
 from likeus.proxies.keys import find
-from likeus.proxies.population.latent.coding import SHAPES, Steps
+from likeus.proxies.population.latent.coding import SHAPES, NodeRows
 from likeus.proxies.population.latent.model import checked, share_given
 from likeus.proxies.population.latent.traits import regressions
 
@@ -45,7 +45,9 @@ class Types:
     """What each trait adds to the log of each share, and last what keeps the shares as they are."""
 
     @classmethod
-    def fit(cls, steps: Steps, who: Ints, base: Floats, seed: int, sizes: Ints) -> "Types | None":
+    def fit(
+        cls, steps: NodeRows, who: Ints, base: Floats, seed: int, sizes: Ints
+    ) -> "Types | None":
         """`who` ascends from 0. `base` is the chance of each answer for a stranger."""
         first = np.unique(who, return_index=True)[1]
         narrowest = len(np.unique(steps.shapes[:, -1])) * 10 <= len(steps)
@@ -85,7 +87,7 @@ class Types:
     def _totals(self) -> Floats:
         return np.vstack([np.add.reduceat(self.counts, self.offsets), 0 * self.counts[:1]])
 
-    def likelihoods(self, steps: Steps, base: Floats) -> Floats:
+    def likelihoods(self, steps: NodeRows, base: Floats) -> Floats:
         """The chance of each step's answer under each type."""
         key = find(self.keys, steps.shapes[:, self.shape])
         counts = self.counts.take(self.offsets[key] + steps.level, axis=0, mode="clip")
@@ -103,7 +105,7 @@ class Types:
             logs += np.column_stack([np.nan_to_num(traits), given]) @ self.slopes
         return _normalised(logs, self.sizes)
 
-    def chances(self, steps: Steps, weights: Floats, base: Floats) -> Floats:
+    def chances(self, steps: NodeRows, weights: Floats, base: Floats) -> Floats:
         """The weighted sum of the types' probabilities, for steps of one size."""
         key, size = find(self.keys, steps.shapes[:, self.shape]), base.shape[1]
         prior = _prior(steps.size[0])

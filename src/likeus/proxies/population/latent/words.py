@@ -5,7 +5,7 @@ import polars as pl
 
 from likeus.core.arrays import Floats
 from likeus.core.decisions import Decisions
-from likeus.proxies.population.latent.coding import Steps
+from likeus.proxies.population.latent.coding import NodeRows
 from likeus.proxies.population.latent.model import FactorModel
 
 QUESTIONS_NAMED = 3
@@ -14,7 +14,7 @@ MIN_LOADING = 0.01
 _Z95 = 1.959964
 
 
-def factor_meanings(model: FactorModel, steps: Steps, data: Decisions) -> list[str]:
+def factor_meanings(model: FactorModel, steps: NodeRows, data: Decisions) -> list[str]:
     """For each factor, the items on which a high score shows most."""
     known = model.coefficients(steps)
     item = pl.coalesce("item", "role", "task")

@@ -60,7 +60,7 @@ class InterviewTwin(Proxy):
                 self.calibrations[kind] = start.fit(guesses.take(rows), values, answers, by_topic)
 
     def predict(self, situations: Situations) -> Floats:
-        chances = self.attempt(situations)
+        chances = self.predict_or_nan(situations)
         if missing := int(np.isnan(chances[:, 0]).sum()):
             raise InputError(
                 f"The model in {self.kind} gave no readable answer for {missing:,} of "
@@ -68,7 +68,7 @@ class InterviewTwin(Proxy):
             )
         return chances
 
-    def attempt(self, situations: Situations) -> Floats:
+    def predict_or_nan(self, situations: Situations) -> Floats:
         chances = np.empty((len(situations), len(situations.options)))
         if not len(situations):
             return chances

@@ -48,7 +48,7 @@ class TranscriptTwin(base.InterviewTwin):
         for place, row, memory in with_past_answers(situations, PastAnswers):
             before[place] = memory.before(row)
         anchor = np.where(np.isnan(before), values.mean(), before)
-        chances = self.model.attempt(self._focused(situations))
+        chances = self.model.predict_or_nan(self._focused(situations))
         shifts = values - anchor[:, None]
         return Guesses(anchor, ~np.isnan(before), shifts, chances, base.topics_of(situations))
 
