@@ -123,7 +123,7 @@ def warm_up(plan: Plan) -> None:
     """Play the start of each part, so that faults, loading and compilation precede any person."""
     for part in plan.parts:
         seats = frozenset(range(len(part.holders)))
-        game = play.Game(0, None, {}, seats)
+        game = play.ReadyGame(0, None, {}, seats)
         if part.conversation is not None:
             state = part.conversation.begin()
             # A language model would be paid for this, and has nothing to load.
@@ -135,13 +135,13 @@ def warm_up(plan: Plan) -> None:
             if not progress.turn:
                 break
             moves = {
-                seat: play.Move(
+                seat: play.SeatMove(
                     seat, facts, _warm_up_choice(plan, part, seat, facts, prompt["labels"])
                 )
                 for seat, (facts, prompt) in progress.turn.items()
                 if prompt is not None
             }
-            game = play.Game(0, progress.state, game.latest | moves, seats)
+            game = play.ReadyGame(0, progress.state, game.latest | moves, seats)
 
 
 def _warm_up_choice(plan: Plan, part: Part, seat: int, facts: play.Facts, labels: list[str]) -> str:

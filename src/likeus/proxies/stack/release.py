@@ -40,7 +40,7 @@ class SmoothedPilot(Proxy):
                 rates[rows] = (1 - share) * found + share * widen(found, options, WIDTH)
         return rates
 
-    predict = attempt
+    predict = predict_or_nan
 
 
 def upgrade(
