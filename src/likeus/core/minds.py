@@ -17,32 +17,6 @@ Act = Callable[[Situations, Floats, Ints], Floats]
 """From situations, minds and the mind of each situation, to that mind's probabilities."""
 
 
-@dataclass(frozen=True, eq=False)
-class Shift:
-    """What a row's condition, traits and seen values do to every mind."""
-
-    scores: Floats
-    """Added to its standard scores."""
-    slide: float = 0
-    """A share of the scale, added to its answer. People do go where no motive would take them."""
-
-    def slid(self, chances: NDArray[Any]) -> NDArray[Any]:
-        """Chances whose second axis is the options, in ascending order."""
-        if not self.slide:
-            return chances
-        count = chances.shape[1]
-        stride = 5 if count > 40 else 1  # Round answers stay round.
-        whole, part = divmod(self.slide * (count - 1) / stride, 1)
-        moves = np.full((count, count), _STRAY / count, dtype=chances.dtype)
-        for strides, share in ((whole, 1 - part), (whole + 1, part)):
-            ends = (np.arange(count) + int(strides) * stride).clip(0, count - 1)
-            moves[ends, np.arange(count)] += (1 - _STRAY) * share
-        return np.asarray(np.moveaxis(np.tensordot(moves, chances, (1, 1)), 0, 1), order="C")
-
-
-_STRAY = 1e-3
-
-
 @dataclass(frozen=True)
 class Parameter:
     """One way in which minds differ. Before any data it is normal, on the scale of `link`."""
@@ -120,9 +94,6 @@ class MindModel:
 
     def read(self, history: History, situations: Situations | None) -> Callable[[Floats], Steps]:
         """Work out all that does not depend on a mind. The result takes any set of minds."""
-        raise NotImplementedError
-
-    def predict(self, situations: Situations, minds: Floats, weights: Floats) -> Floats:
         raise NotImplementedError
 
     def act(self, situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:

@@ -58,6 +58,8 @@ class Registry:
     """By model of minds, functions from `Decisions` to `Evidence` on the field's own traits."""
     norms: Shelf = field(default_factory=lambda: Shelf("set of norms"))
     """Functions that give shipped counts of human answers, for "training" or "held-out" people."""
+    simulators: Shelf = field(default_factory=lambda: Shelf("simulator"))
+    """By task, the class that plays its minds in compiled code. It takes the task."""
     kits: Shelf = field(default_factory=lambda: Shelf("kit"))
     """By task, the `Kit` class with its compiled environments and pictures, for `likeus.rl`."""
     interview_task: str = ""

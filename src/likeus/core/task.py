@@ -1,7 +1,7 @@
 """The rules of a game or questionnaire, as a batched state machine."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import polars as pl
 from numpy.typing import NDArray
@@ -9,10 +9,8 @@ from numpy.typing import NDArray
 from likeus.core.arrays import Ints, Keys
 from likeus.core.errors import InputError
 from likeus.core.options import Options
+from likeus.core.registry import registry
 from likeus.core.settings import Settings
-
-if TYPE_CHECKING:
-    from likeus.core.minds import MindModel
 
 Row = Mapping[str, Any]
 State = dict[str, NDArray[Any]]
@@ -30,6 +28,8 @@ class Task(Settings):
     """
 
     name: ClassVar[str]
+    mind_model: ClassVar[str | None] = None
+    """The registered name of the cognitive model that can play this task."""
     cues: ClassVar[tuple[str, ...]] = ()
     """The `seen_*` columns, other than parameters, on which a row's options depend."""
     unrecorded: ClassVar[tuple[str, ...]] = ()
@@ -46,9 +46,9 @@ class Task(Settings):
         return (None,)
 
     @property
-    def minds(self) -> "MindModel | None":
-        """The cognitive model that can play this task, if there is one."""
-        return None
+    def minds(self) -> Any:
+        """The `MindModel` that can play this task, or None."""
+        return registry().minds[self.mind_model] if self.mind_model else None
 
     def start(self, keys: Keys) -> State:
         """Open one pool for each key. All chance must be derived from the keys."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from likeus.core.arrays import Floats, Ints, groups_of
 from likeus.core.history import History
-from likeus.core.minds import Act, Chances, MindModel, Shift, Steps
+from likeus.core.minds import Act, Chances, MindModel, Steps
 from likeus.core.situations import Situations
-from likeus.minds.effects.effect import Effect, shifts_of
+from likeus.minds.effects.effect import Effect, Shift, shifts_of
 
 _Shifts = tuple[list[Shift], Ints]
 """The distinct shifts of some rows, and which one each row has."""

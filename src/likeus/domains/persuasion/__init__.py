@@ -14,6 +14,7 @@ def register(registry: Registry) -> None:
         f"{__name__}.data.decisions:PERSUASION",
         "35 people read hotel reviews chosen by six experts (Shapira and others 2025)",
     )
+    registry.simulators.add("persuasion", f"{__name__}.minds.simulator:Simulator", "Compiled play")
     registry.minds.add(
         "persuasion",
         f"{__name__}.minds.model:READERS",

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from likeus.core.arrays import Bools, Floats, Ints, distinct_rows
-from likeus.core.minds import Shift
 from likeus.core.options import Options
 from likeus.core.situations import Situations
 from likeus.minds.effects.covariates import Covariate, design
@@ -18,6 +18,30 @@ SLIDE = 0.12
 MOST_MEASURES = 5
 STEP = 1 / 32
 """Shifts are rounded to this, in standard deviations of minds, so that rows can share them."""
+_STRAY = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Shift:
+    """What a row's condition, traits and seen values do to every mind."""
+
+    scores: Floats
+    """Added to its standard scores."""
+    slide: float = 0
+    """A share of the scale, added to its answer. People do go where no motive would take them."""
+
+    def slid(self, chances: NDArray[Any]) -> NDArray[Any]:
+        """Chances whose second axis is the options, in ascending order."""
+        if not self.slide:
+            return chances
+        count = chances.shape[1]
+        stride = 5 if count > 40 else 1  # Round answers stay round.
+        whole, part = divmod(self.slide * (count - 1) / stride, 1)
+        moves = np.full((count, count), _STRAY / count, dtype=chances.dtype)
+        for strides, share in ((whole, 1 - part), (whole + 1, part)):
+            ends = (np.arange(count) + int(strides) * stride).clip(0, count - 1)
+            moves[ends, np.arange(count)] += (1 - _STRAY) * share
+        return np.asarray(np.moveaxis(np.tensordot(moves, chances, (1, 1)), 0, 1), order="C")
 
 
 @dataclass(frozen=True, eq=False)

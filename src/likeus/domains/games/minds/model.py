@@ -22,7 +22,6 @@ from likeus.domains.games.minds.experience import (
     LiveExperience,
     RecordedExperience,
 )
-from likeus.minds.mixture import Mixture
 
 CELLS_AT_ONCE = 500_000
 """Options times minds in one step, few enough to stay in the processor's cache."""
@@ -46,9 +45,6 @@ class GameMinds(MindModel):
         experience = RecordedExperience.of(history)
         asked = None if situations is None else _PlacedSituations(experience, situations)
         return lambda minds: _GameSteps(_WeightsByMove(self, minds), experience, asked)
-
-    def predict(self, situations: Situations, minds: Floats, weights: Floats) -> Floats:
-        return Mixture(self, self.scores(minds), weights).predict(situations)
 
     def act(self, situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
         experience = RecordedExperience.of(situations.past.history)

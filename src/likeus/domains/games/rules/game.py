@@ -9,9 +9,7 @@ import polars as pl
 
 from likeus.core.arrays import Floats, Ints, Keys, numbers_in
 from likeus.core.errors import InputError
-from likeus.core.minds import MindModel
 from likeus.core.options import Options
-from likeus.core.registry import registry
 from likeus.core.task import Row, State
 from likeus.domains.games.rules import short_form, showing, tables, wording
 from likeus.domains.games.rules.declaration import Declaration, mistake
@@ -32,6 +30,8 @@ class Game(Declaration):
     `payoffs` is then given a (groups, players) array of the chosen numbers, or of the options'
     places where they are text.
     """
+
+    mind_model = "games"
 
     @property
     def stages(self) -> Stages:
@@ -83,11 +83,6 @@ class Game(Declaration):
             point for point in self.form.points if point.role == role and not point.stage.cues
         )
         return {point.item: point.stage.options(role, {}) for point in points}
-
-    @property
-    def minds(self) -> MindModel:
-        model: MindModel = registry().minds["games"]
-        return model
 
     @property
     def seats(self) -> Sequence[str | None]:

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Floats, Ints, Keys
+from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.seeding import keyed, text_key
 from likeus.domains.persuasion.minds import kernels
 from likeus.domains.persuasion.minds.model import READERS, by_parameter, notes_of
@@ -56,8 +57,13 @@ class Simulator:
             parts = pool.map(lambda share: self._play(crowd, person[share], met[share]), shares)
             return np.concatenate(list(parts)).reshape(len(rules), people, len(kernels.TOTALS))
 
-    def tally(self, crowd: Crowd, experts: Sequence[str]) -> pl.DataFrame:
-        """`totals` as a table, under the names that `likeus rank` uses."""
+    def tally(
+        self, proxy: Proxy, experts: Sequence[str], people: int, seed: int
+    ) -> pl.DataFrame | None:
+        """`totals` as a table, under the names that `likeus rank` uses; None without minds."""
+        if not isinstance(proxy, Population):
+            return None
+        crowd = Crowd.of(proxy, people, seed)
         rules = np.array([space().place(name) for name in experts], dtype=np.int64)
         totals = self.totals(crowd, rules).reshape(-1, len(kernels.TOTALS))
         expert = np.repeat(np.arange(len(experts)), len(crowd.minds))
@@ -97,6 +103,15 @@ class Simulator:
         rows = rows.with_columns(pl.lit(value).alias(name) for name, value in constants.items())
         return rows.hstack(self.task.hotels.seen[column["review"]])
 
+    def rehearse(self, prior: Proxy | None, rows: int, seed: int) -> pl.DataFrame:
+        """About `rows` simulated answers, from people who meet experts from the whole space."""
+        everyone = self.task.with_parameters(
+            {"expert": ["any"] * _EXPERTS_REHEARSED, "games": _GAMES_REHEARSED}
+        )
+        population = Population.create(ProxyRequest(None, False, prior))
+        table = Simulator(everyone).rows(Crowd.of(population, rows // 50 + 1, seed))
+        return table.filter(pl.col("person").is_in(table["person"].head(rows).unique().implode()))
+
     @cached_property
     def tones(self) -> Floats:
         return tone_of(read_cues(self.task.hotels.seen))
@@ -115,12 +130,3 @@ class Simulator:
             totals,
         )
         return totals
-
-
-def rehearsal(task: Persuasion, population: Population, rows: int, seed: int) -> pl.DataFrame:
-    """About `rows` simulated answers, from people who meet experts drawn from the whole space."""
-    everyone = task.with_parameters(
-        {"expert": ["any"] * _EXPERTS_REHEARSED, "games": _GAMES_REHEARSED}
-    )
-    table = Simulator(everyone).rows(Crowd.of(population, rows // 50 + 1, seed))
-    return table.filter(pl.col("person").is_in(table["person"].head(rows).unique().implode()))

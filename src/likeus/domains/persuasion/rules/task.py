@@ -10,9 +10,8 @@ from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from likeus.core.arrays import Bools, Ints, Keys, groups_of, numbers_in
 from likeus.core.errors import InputError
-from likeus.core.minds import MindModel
 from likeus.core.options import Options
-from likeus.core.proxy import Proxy, ProxyRequest
+from likeus.core.proxy import Proxy
 from likeus.core.registry import registry
 from likeus.core.seeding import keyed
 from likeus.core.situations import Situations
@@ -47,6 +46,7 @@ class Persuasion(Task):
     """
 
     name = "persuasion"
+    mind_model = "persuasion"
     unrecorded = ("expert", "games", "reviews")
     accepts: ClassVar[str] = "go"
     exits: ClassVar = {"Give up this game": ("stay", {"outcome_quit": 1})}
@@ -80,11 +80,6 @@ class Persuasion(Task):
     @property
     def episodes(self) -> int:
         return self.games * len(self.expert)
-
-    @property
-    def minds(self) -> MindModel:
-        model: MindModel = registry().minds["persuasion"]
-        return model
 
     @cached_property
     def hotels(self) -> Hotels:
@@ -257,25 +252,23 @@ class Persuasion(Task):
         tone, good = tone_of(read_cues(rows)), numbers_in(rows, "outcome_good")
         return pl.DataFrame({"tone_if_good": tone * (good == 1), "tone_if_bad": tone * (good == 0)})
 
-    # The three methods below import Numba, which playing the game does not need.
+    # The three methods below load Numba, which playing the game does not need.
 
     def tally(
         self, proxy: Proxy, agents: Sequence[str], people: int, seed: int
     ) -> pl.DataFrame | None:
-        from likeus.domains.persuasion.minds.simulator import Crowd, Simulator
-        from likeus.proxies.population.proxy import Population
-
-        rules = [name for name in agents if name in space().places]
-        if not rules or not isinstance(proxy, Population):
+        if not (rules := [name for name in agents if name in space().places]):
             return None
-        return Simulator(self).tally(Crowd.of(proxy, people, seed), rules)
+        simulator = registry().simulators[Persuasion.name](self)
+        totals: pl.DataFrame | None = simulator.tally(proxy, rules, people, seed)
+        return totals
 
     def rehearse(self, proxy: Proxy | None, rows: int, seed: int) -> pl.DataFrame:
         """Simulated people against experts from the whole space, to train on beside real ones."""
-        from likeus.domains.persuasion.minds.simulator import rehearsal
-        from likeus.proxies.population.proxy import Population
-
-        return rehearsal(self, Population.create(ProxyRequest(None, False, proxy)), rows, seed)
+        table: pl.DataFrame = (
+            registry().simulators[Persuasion.name](self).rehearse(proxy, rows, seed)
+        )
+        return table
 
     def features(self, situations: Situations) -> pl.DataFrame:
         from likeus.domains.persuasion.minds.features import features_of

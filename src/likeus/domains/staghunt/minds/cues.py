@@ -88,9 +88,6 @@ class GridCues(NamedTuple):
         )
 
 
-Cues = GridCues
-
-
 @inlined
 def _weigh_stag(
     rules: Rules, ground: Ground, view: View, row: int, goal: int, cues: GridCues, slot: int

@@ -8,8 +8,9 @@ partner's steps to the first stag; both hunters' last moves as down and right; a
 
 import numpy as np
 
+from likeus.core.compiled import inlined, kernel
 from likeus.domains.staghunt.minds.perception import AVERAGES, Singles, View, partner_in
-from likeus.domains.staghunt.rules.physics import as_pair, inlined, is_pair, kernel, pieces_in
+from likeus.domains.staghunt.rules.physics import as_pair, is_pair, pieces_in
 from likeus.domains.staghunt.rules.world import SHIFTS, Ground, Rules
 
 _SHIFTS = np.array(SHIFTS, dtype=np.float32)

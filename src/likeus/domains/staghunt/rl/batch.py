@@ -9,8 +9,8 @@ from likeus.core.errors import InputError
 from likeus.core.proxy import Proxy
 from likeus.core.seeding import keyed, pick, uniform
 from likeus.core.task import State
-from likeus.domains.staghunt.minds import acting
-from likeus.domains.staghunt.minds.cues import Cues
+from likeus.domains.staghunt.minds import choice
+from likeus.domains.staghunt.minds.cues import GridCues
 from likeus.domains.staghunt.minds.model import GRID_MINDS
 from likeus.domains.staghunt.minds.perception import View, look
 from likeus.domains.staghunt.proxies.policies import Policy, Script, allowed
@@ -138,11 +138,11 @@ class _MindMover(_Mover):
     def __init__(self, hunts: Hunts, seat: int, population: Population) -> None:
         super().__init__(hunts, seat)
         self.mixture = population.mixture(GRID_MINDS)
-        self.candidates = self.mixture.minds.astype(np.float32, order="C")
+        self.candidates = choice.in_blocks(self.mixture.minds, 1)
         self.minds = self.candidates[np.zeros_like(hunts.everyone)]
         goals = hunts.rules.stags + hunts.rules.hares
-        self.intents = np.zeros((len(self.keys), goals), dtype=np.float32)
-        self.scratch = Cues.blank(1, goals), acting.Scratch.of(goals)
+        self.intents = np.zeros((len(self.keys), goals, 1), dtype=np.float32)
+        self.scratch = GridCues.blank(1, goals), choice.workspace(1)
 
     def begin(self, games: Ints, keys: Keys) -> None:
         super().begin(games, keys)
@@ -151,7 +151,7 @@ class _MindMover(_Mover):
     def move(self) -> None:
         hunts = self.hunts
         own = hunts.views[self.seat], self.keys, self.minds, self.intents, *self.scratch
-        acting.play(hunts.rules, hunts.ground, *own, self.seat, hunts.moves)
+        choice.play(hunts.rules, hunts.ground, *own, self.seat, hunts.moves)
 
 
 def _mover(proxy: Proxy, hunts: Hunts, seat: int) -> _Mover:

@@ -8,8 +8,6 @@ import polars as pl
 from pydantic import Field, model_validator
 
 from likeus.core.errors import InputError
-from likeus.core.minds import MindModel
-from likeus.core.registry import registry
 from likeus.core.task import Row, Task
 from likeus.domains.staghunt.rules import scenes
 from likeus.domains.staghunt.rules.icons import ICONS
@@ -38,6 +36,8 @@ KEYS = {
 class Hunt(Task):
     """The field and its rewards."""
 
+    mind_model = "staghunt"
+
     size: int = Field(5, ge=3, le=20)
     hunters: int = Field(2, ge=2, le=len(COLOURS))
     stags: int = Field(1, ge=1, le=MOST_STAGS)
@@ -56,11 +56,6 @@ class Hunt(Task):
     @property
     def ground(self) -> Ground:
         return ground_of(self.size, self.walls)
-
-    @property
-    def minds(self) -> MindModel:
-        model: MindModel = registry().minds["staghunt"]
-        return model
 
     def scenes(self, rows: pl.DataFrame) -> Cells:
         return scenes.from_columns(self.rules, self.ground, rows)

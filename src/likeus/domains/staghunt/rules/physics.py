@@ -19,7 +19,6 @@ from likeus.domains.staghunt.rules.world import (
     Rules,
 )
 
-__all__ = ["inlined", "kernel", "key_at", "unit"]
 Small = NDArray[np.int8]
 
 

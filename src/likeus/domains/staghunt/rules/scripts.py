@@ -6,7 +6,8 @@ the nearest stag or hare by straight-line distance, and move at random once they
 """
 
 from likeus.core.arrays import Ints, Keys
-from likeus.domains.staghunt.rules.physics import Small, any_move, inlined, kernel, key_at, unit
+from likeus.core.compiled import inlined, kernel, key_at, unit
+from likeus.domains.staghunt.rules.physics import Small, any_move
 from likeus.domains.staghunt.rules.world import SCRIPTS, Cells, Ground, Rules
 
 AT_RANDOM = -1

@@ -83,7 +83,7 @@ def _distances(new: Mixture, probes: ReleaseProbes, old: Floats) -> dict[str, li
     for rows, situations in probes.decisions.situations():
         if not len(asked := np.flatnonzero(wanted[rows])):
             continue
-        predicted = new.model.predict(situations.take(asked), new.minds, new.weights)
+        predicted = new.predict(situations.take(asked))
         for row, chances in zip(rows[asked], predicted, strict=True):
             gap = probes.binning(row) @ chances - old[probes.starts[row] :][: probes.bins[row]]
             gaps[row] = 100 * np.abs(gap.cumsum()[:-1]).mean()
