@@ -12,7 +12,6 @@ from likeus.engine.play.match import Match
 from likeus.engine.play.room import Room, Seating
 from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn, stand_in
-from likeus.files import archive
 from likeus.files.study import build_study
 
 DILEMMA = registry().tasks["prisoners-dilemma"](rounds=3)
@@ -70,21 +69,20 @@ def _filled(row):
     return sorted((name, value) for name, value in row.items() if value is not None)
 
 
-def test_answers_stay_hidden_until_all_have_arrived_and_survive_saving():
+def test_answers_stay_hidden_until_all_have_arrived():
     match = Match(DILEMMA, keyed(0))
     before = match.turn.clone()
     match.answer(np.array([1]), np.array([1]))
     assert_frame_equal(match.turn, before)
     with pytest.raises(RuntimeError):
         match.advance()
-    resumed = Match.resume(DILEMMA, archive.unpack(archive.pack(match.snapshot()), "game"))
     with pytest.raises(likeus.InputError, match="already answered"):
-        resumed.answer(np.array([1]), np.array([0]))
+        match.answer(np.array([1]), np.array([0]))
     with pytest.raises(likeus.InputError, match="not among the options"):
-        resumed.answer(np.array([0]), np.array([2]))
-    resumed.answer(np.array([0]), np.array([0]))
-    assert resumed.advance().outcomes["outcome_payoff"].to_list() == [0, 5]
-    assert resumed.turn["round"].to_list() == [2, 2]
+        match.answer(np.array([0]), np.array([2]))
+    match.answer(np.array([0]), np.array([0]))
+    assert match.advance().outcomes["outcome_payoff"].to_list() == [0, 5]
+    assert match.turn["round"].to_list() == [2, 2]
 
 
 def test_a_seat_changes_hands_with_its_history():

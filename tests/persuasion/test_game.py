@@ -114,7 +114,7 @@ def test_a_saved_game_resumes_where_it_was():
     match = Match(task, keyed(np.arange(4)))
     match.answer(np.arange(4), np.array([0, 1, 1, 0]))
     match.advance()
-    resumed = Match.resume(task, archive.unpack(archive.pack(match.snapshot()), "saved"))
+    resumed = Match(task, state=archive.unpack(archive.pack(match.state), "saved"))
     assert resumed.turn.equals(match.turn)
 
 

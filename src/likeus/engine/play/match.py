@@ -1,7 +1,6 @@
 """One task in play, for a batch of pools. It knows nothing of who holds the seats."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,7 +11,6 @@ from likeus.core.errors import InputError, Origin
 from likeus.core.rulebook import Rulebook
 from likeus.core.task import State, Task
 
-FORMAT = 1
 _WAITING = -2
 _COLUMNS = (*columns.CELL, *columns.TIME, "group")
 _BLANK = [pl.Series(name, [None], columns.SCHEMA[name]) for name in _COLUMNS[1:]]
@@ -82,19 +80,6 @@ class Match:
         outcomes = self.task.step(self.state, self.turn, answers)
         self._open_turn()
         return Step(rows, outcomes)
-
-    def snapshot(self) -> dict[str, Any]:
-        """All that `resume` needs besides the task, in a form that `files.archive` can pack."""
-        state = {name: values.copy() for name, values in self.state.items()}
-        return {"format": FORMAT, "state": state, "answers": self._answers.copy()}
-
-    @classmethod
-    def resume(cls, task: Task, snapshot: dict[str, Any]) -> "Match":
-        if snapshot["format"] != FORMAT:
-            raise InputError("This game was saved by a newer likeus.")
-        match = cls(task, state={name: np.array(a) for name, a in snapshot["state"].items()})
-        match._answers = np.array(snapshot["answers"], dtype=np.int64)
-        return match
 
     def _open_turn(self) -> None:
         turn = self.task.turn(self.state)
