@@ -10,7 +10,8 @@ import pytest
 import likeus
 from likeus.core.errors import InputError, LikeusWarning
 from likeus.core.registry import registry
-from likeus.files.datasets import DataSet, File, Folder, ReducedFile
+from likeus.files.datasets import DataSet, File
+from likeus.files.downloads import Folder, ReducedFile
 from likeus.files.tables import read_table
 
 ANSWERS = b"choice,person\n5,a\n7,b\n"

@@ -9,17 +9,9 @@ import polars as pl
 from likeus.core import columns
 from likeus.core.errors import InputError, nearest, warn
 from likeus.core.registry import registry
-from likeus.files.downloads import File, Folder, LocalFile, ReducedFile, cached_copy, local_copy
+from likeus.files.downloads import File, Folder, cached_copy, local_copy
 
-__all__ = [
-    "DataSet",
-    "File",
-    "Folder",
-    "LocalFile",
-    "ReducedFile",
-    "find_data_set",
-    "names_data_set",
-]
+__all__ = ["DataSet", "File", "find_data_set", "names_data_set"]
 
 
 @dataclass(frozen=True, kw_only=True)

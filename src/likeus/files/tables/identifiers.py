@@ -7,9 +7,10 @@ from dataclasses import replace
 import polars as pl
 
 from likeus.core.errors import InputError, note
+from likeus.core.spellings import key_of
 from likeus.files.tables.cells import Cells
 from likeus.files.tables.layouts import SheetLayout
-from likeus.files.tables.names import OWN_MARKS, Flags, find, key_of, listing, session_columns
+from likeus.files.tables.names import OWN_MARKS, Flags, find, listing, session_columns
 from likeus.files.tables.sheet import Sheet
 
 JOINT = "/"

@@ -9,6 +9,7 @@ import polars as pl
 from likeus.core import columns
 from likeus.core.errors import InputError, warn
 from likeus.core.registry import registry
+from likeus.core.spellings import key_of
 from likeus.files.tables.names import (
     NONE,
     PREFIXED,
@@ -19,7 +20,6 @@ from likeus.files.tables.names import (
     column_in,
     columns_named,
     find,
-    key_of,
     listing,
     matches,
     quoted,

@@ -8,7 +8,7 @@ from typing import TypedDict
 
 from likeus.core import columns
 from likeus.core.errors import InputError, first_few, nearest
-from likeus.core.spellings import key_of as key_of
+from likeus.core.spellings import key_of
 
 SINGLE = ("person", "role", "condition", "item", "episode", "round", "group", "weight")
 PREFIXED = ("seen", "outcome", "trait")

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from likeus.core.spellings import key_of
 from likeus.files.tables.exports import filled_columns, only_question, real_rows
 from likeus.files.tables.layouts import SheetLayout, check_one_row_each
 from likeus.files.tables.names import (
@@ -14,7 +15,6 @@ from likeus.files.tables.names import (
     SINGLE,
     Flags,
     distinct_names,
-    key_of,
     matches,
     standard_name,
 )

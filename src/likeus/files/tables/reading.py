@@ -12,6 +12,7 @@ import polars as pl
 from likeus.core.columns import FITTED_ON, TRUST
 from likeus.core.errors import InputError, Origin, nearest
 from likeus.core.registry import registry
+from likeus.core.spellings import key_of
 from likeus.files.datasets import find_data_set, names_data_set
 from likeus.files.tables import otree, qualtrics, wide
 from likeus.files.tables.delimited import read_delimited
@@ -27,7 +28,6 @@ from likeus.files.tables.names import (
     columns_named,
     expected_in_header,
     flags_of,
-    key_of,
     matches,
     session_columns,
     shared_name,

@@ -8,8 +8,9 @@ import polars as pl
 
 from likeus.core import columns
 from likeus.core.errors import InputError, warn
+from likeus.core.spellings import key_of
 from likeus.files.tables.layouts import SheetLayout
-from likeus.files.tables.names import key_of, listing, standard_name
+from likeus.files.tables.names import listing, standard_name
 
 Rules = dict[str, dict[str, str | None]]
 """The new value of each old one: for a column by its usual name, or for one item's answers."""

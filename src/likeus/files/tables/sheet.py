@@ -9,7 +9,7 @@ import polars as pl
 
 from likeus.core.arrays import Ints
 from likeus.core.errors import InputError, Origin, warn
-from likeus.files.tables.names import key_of
+from likeus.core.spellings import key_of
 
 MAX_COLUMNS = 20_000
 HEADER_WITHIN = 50

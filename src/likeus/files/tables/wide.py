@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 import polars as pl
 
 from likeus.core.errors import InputError, warn
+from likeus.core.spellings import key_of
 from likeus.files.tables.layouts import (
     check_one_row_each,
     numbered,
@@ -19,7 +20,6 @@ from likeus.files.tables.names import (
     SINGLE,
     Flags,
     find,
-    key_of,
     listing,
     matches,
 )

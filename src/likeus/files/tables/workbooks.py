@@ -9,7 +9,8 @@ import fastexcel
 import polars as pl
 
 from likeus.core.errors import InputError, nearest, warn
-from likeus.files.tables.names import distinct_names, key_of, listing
+from likeus.core.spellings import key_of
+from likeus.files.tables.names import distinct_names, listing
 from likeus.files.tables.sheet import HEADER_WITHIN, Sheet, find_header
 
 MAX_UNPACKED_BYTES = 1_000_000_000

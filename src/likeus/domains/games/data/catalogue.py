@@ -7,7 +7,8 @@ import polars as pl
 
 from likeus.core.columns import HUMAN
 from likeus.domains.games.data import CATALOGUE
-from likeus.files.datasets import DataSet, File, LocalFile
+from likeus.files.datasets import DataSet, File
+from likeus.files.downloads import LocalFile
 
 
 def __getattr__(name: str) -> DataSet:

@@ -7,7 +7,8 @@ import polars as pl
 from likeus.core.errors import InputError
 from likeus.domains.persuasion.rules.experts import STUDY
 from likeus.domains.persuasion.rules.hotels import STUDY_FILES, STUDY_FOLDER, study_hotels
-from likeus.files.datasets import DataSet, File, Folder
+from likeus.files.datasets import DataSet, File
+from likeus.files.downloads import Folder
 
 GAMES = "data/games_clean_Y.csv"
 ENGINEERED = "data/EFs_by_GPT35.csv"

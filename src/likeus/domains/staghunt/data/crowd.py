@@ -22,7 +22,8 @@ from likeus.domains.staghunt.rules.world import (
     UP,
     Cells,
 )
-from likeus.files.datasets import DataSet, ReducedFile
+from likeus.files.datasets import DataSet
+from likeus.files.downloads import ReducedFile
 
 CROWD = GridStagHunt(preset="crowd")
 SCRIPTED_PARTNERS = ("follow_stag", "closest", "random")
