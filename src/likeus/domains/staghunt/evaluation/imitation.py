@@ -22,6 +22,7 @@ from likeus.domains.staghunt.rules.task import GridStagHunt
 from likeus.domains.staghunt.rules.world import Cells
 from likeus.engine.standin import StandIn
 from likeus.proxies.llm import is_model
+from likeus.stats.splitting import assign_folds
 
 GAMES = 4000
 FOLDS = 5
@@ -69,19 +70,15 @@ def _from_walks(teacher: StandIn, request: BenchRequest) -> _Copying:
         request.seed,
     )
     layouts = np.concatenate(demonstrator.people)
-    folds = [layouts % FOLDS == fold for fold in range(FOLDS)]
-    parts = [
-        _chances(
-            demonstrator.demonstrations.take(~f), demonstrator.demonstrations.take(f), request.seed
-        )
-        for f in folds
-    ]
+    shown, folds = demonstrator.demonstrations, assign_folds(layouts, FOLDS, request.seed, "fold")
+    tests = [folds == fold for fold in range(FOLDS)]
+    parts = [_chances(shown.take(~test), shown.take(test), request.seed) for test in tests]
     method = (
         f"The model walks once from each of {len(starts)} layouts, which makes {len(layouts)} "
         f"moves. Each of {FOLDS} copies learns from all but a share of the layouts, and is "
         "compared with the model on those. Intervals resample layouts."
     )
-    return _Copying(method, np.hstack(parts), np.concatenate([layouts[fold] for fold in folds]))
+    return _Copying(method, np.hstack(parts), np.concatenate([layouts[test] for test in tests]))
 
 
 def _chances(taught: Demonstrations, tested: Demonstrations, seed: int) -> Floats:
