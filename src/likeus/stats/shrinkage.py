@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from likeus.core.arrays import Floats, Ints
+from likeus.stats.mixture import posterior
 
 _LOST = np.geomspace(1e-4, 1, 81)
 """The values of 1 / (1 + g)."""
@@ -76,5 +77,4 @@ def share_kept(chi_square: float, rank: int, term: Term) -> float:
     evidence = rank / 2 * np.log(_LOST) - _LOST * chi_square / 2
     prior = np.full(len(_LOST), term.plausibility / len(_LOST))
     prior[-1] += 1 - term.plausibility
-    posterior = prior * np.exp(evidence - evidence.max())
-    return float(1 - posterior @ _LOST / posterior.sum())
+    return float(1 - posterior(evidence[None], prior)[0] @ _LOST)

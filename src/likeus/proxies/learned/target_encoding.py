@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator, cg
+from scipy.special import softmax
 
 from likeus.core.arrays import Floats, Ints, Keys, groups_of
 from likeus.core.decisions import Decisions
@@ -119,8 +120,7 @@ class TargetEncoding:
         _, first, which = np.unique(keyed(*cells), return_index=True, return_inverse=True)
         slots = _slots(tree, self.layout)
         scores = sum(self.ratios[keyed(cell[first, None], slots)] for cell in cells)
-        rates = np.exp(scores - np.max(scores, axis=1, keepdims=True))
-        return np.asarray((rates / rates.sum(axis=1, keepdims=True))[which])
+        return np.asarray(softmax(scores, axis=1)[which])
 
     def state(self) -> dict[str, Any]:
         tables = {name: asdict(getattr(self, name)) for name in ("ratios", "trends", "loadings")}

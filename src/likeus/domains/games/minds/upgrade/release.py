@@ -12,6 +12,7 @@ from likeus.core.arrays import Bools, Floats, Ints
 from likeus.core.decisions import Decisions
 from likeus.domains.games.minds.cues import Singles
 from likeus.files import archive
+from likeus.stats.mixture import posterior
 
 TABLE = Path(__file__).with_name("release.zip")
 
@@ -65,8 +66,7 @@ class ReleaseProbes:
         logs = np.log(given + 1e-12, dtype=np.float64)
         before = np.cumsum(logs, axis=0) - logs
         before -= before[self.decisions.who.searchsorted(self.decisions.who)]
-        shares = weights * np.exp(before - before.max(axis=1, keepdims=True)) + 1e-20
-        return np.asarray(shares / shares.sum(axis=1, keepdims=True), dtype=np.float32)
+        return (posterior(before, weights) + 1e-20).astype(np.float32)
 
     def answered_bins(self) -> Ints:
         places = [self.binning(i)[:, a].argmax() for i, a in enumerate(self.decisions.answers)]
