@@ -1,5 +1,6 @@
 """The training data of the games' minds, cut into batches of cues."""
 
+import json
 import warnings
 from dataclasses import dataclass, replace
 from functools import cache
@@ -10,11 +11,19 @@ import polars as pl
 from likeus.core.arrays import Floats, Ints
 from likeus.core.decisions import Decisions, held_out
 from likeus.core.seeding import generator
-from likeus.domains.games.data.lotteries import LARGE_LOTTERIES, large_lotteries
 from likeus.domains.games.minds.blocks import CueBlock, blocks
 from likeus.domains.games.minds.experience import RecordedExperience
 from likeus.files.tables import read_table
 
+LARGE_LOTTERIES = "kahneman-tversky-1979"
+_LARGE_LOTTERIES = (
+    ([[0.45, 6000], [0.55, 0]], [[0.9, 3000], [0.1, 0]], 66, 14),
+    ([[0.001, 6000], [0.999, 0]], [[0.002, 3000], [0.998, 0]], 66, 73),
+    ([[0.5, 1000], [0.5, 0]], [[1, 500]], 70, 16),
+    ([[0.5, -1000], [0.5, 0]], [[1, -500]], 68, 69),
+)
+"""Kahneman and Tversky (1979), Econometrica 47(2): two lotteries, the
+people asked, and the percent who took the first. Those of the classic effects are left out."""
 FAMILIES = {
     "guessing": ("guessing",),
     "undercutting": ("11-20-request", "travellers-dilemma"),
@@ -250,3 +259,12 @@ def _tags(study: Study, rows: pl.DataFrame) -> list[frozenset[str]]:
         made.setdefault(pair, frozenset({pair[0], *studies.get(pair[1], ())}))
         for pair in zip(rows["family"], keys, strict=True)
     ]
+
+
+def large_lotteries() -> pl.DataFrame:
+    return pl.DataFrame(
+        {"person": f"problem {number}", "task": "lottery", "choice": choice}
+        | {"seen_a": json.dumps(a), "seen_b": json.dumps(b), "weight": people * share / 100}
+        for number, (a, b, people, percent) in enumerate(_LARGE_LOTTERIES)
+        for choice, share in (("A", percent), ("B", 100 - percent))
+    )
