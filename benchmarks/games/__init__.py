@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from benchmarks.common import wasserstein
 from benchmarks.games import new_games
 from benchmarks.games.effects import classic_effects
 from benchmarks.twins import next_move
@@ -27,7 +28,6 @@ from likeus.domains.games.evaluation.proxy_table import (
 from likeus.engine.evaluate.scoring import Method, evaluate
 from likeus.files.tables import read_table
 from likeus.proxies.population.proxy import Population
-from likeus.scoring.metrics import wasserstein
 from likeus.scoring.verdicts import LIKE, UNLIKE
 from likeus.stats.resampling import share_interval
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from benchmarks.common import total_variation, wasserstein
 from likeus.core.arrays import Floats, distinct_rows, groups_of
 from likeus.core.decisions import Decisions
 from likeus.core.options import Options
@@ -16,7 +17,6 @@ from likeus.domains.games.rules.game import Game
 from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn
 from likeus.files.study import Study
-from likeus.scoring.metrics import total_variation, wasserstein
 
 FEWEST_ANSWERS = 15
 

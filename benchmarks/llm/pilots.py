@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 
+from benchmarks.common import wasserstein
 from likeus.core import columns
 from likeus.core.arrays import Floats, distinct_rows, groups_of
 from likeus.core.decisions import Decisions, held_out
@@ -23,7 +24,6 @@ from likeus.proxies.population.proxy import Population
 from likeus.proxies.stack.calibration import cross_validate
 from likeus.proxies.stack.corrected import Corrected
 from likeus.proxies.stack.personas import RecordedPersonas
-from likeus.scoring.metrics import wasserstein
 from likeus.stats.resampling import NORMAL, mean_interval
 
 DRAWS = 200

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 import likeus
+from benchmarks.common import wasserstein
 from benchmarks.twins.invented import ARMS, INVENTED, Invented
 from benchmarks.twins.measures import load
 from likeus.core.arrays import Floats
@@ -17,7 +18,6 @@ from likeus.core.seeding import generator
 from likeus.domains.games.rules.public_goods import PublicGoods
 from likeus.engine.standin import ProxyLike
 from likeus.scoring.effects.simulated import simulated_effects
-from likeus.scoring.metrics import wasserstein
 from likeus.stats.resampling import mean_interval, share_interval
 
 SIZES, PILOTS = (0.0, 0.5, 1.5), (30, 100)

@@ -1,15 +1,15 @@
 import numpy as np
 import polars as pl
 import pytest
-from scipy.stats import wasserstein_distance
 
-from likeus.scoring.metrics import row_scores, wasserstein
+from benchmarks.common import wasserstein
+from likeus.scoring.metrics import row_scores
 from likeus.stats.resampling import mean_interval, paired_interval
 
 
-def test_wasserstein_agrees_with_scipy():
+def test_wasserstein_by_hand():
     values, first, second = np.array([5, 0, 20, 7.0]), [1, 2, 3, 4], [9, 0, 1, 1]
-    expected = wasserstein_distance(values, values, first, second) / 20
+    expected = (0.2 * 5 + (9 / 11 - 0.3) * 2 + (10 / 11 - 0.7) * 13) / 20
     assert wasserstein(first, second, values) == pytest.approx(expected)
 
 

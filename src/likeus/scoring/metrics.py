@@ -1,4 +1,4 @@
-"""Scores of predictions and distances between histograms, from plain arrays."""
+"""Scores of predictions, from plain arrays."""
 
 import numpy as np
 import polars as pl
@@ -42,20 +42,3 @@ def scores_of(probabilities: Floats, answers: Ints) -> Floats:
     # A row with no prediction has no ties, and gets NaN.
     with np.errstate(invalid="ignore"):
         return np.column_stack([loss, squares - 2 * given + 1, (given >= top) / ties])
-
-
-def wasserstein(first: Floats, second: Floats, positions: Floats | None = None) -> float:
-    """The distance between two histograms over the same options, as a share of their range.
-
-    The histograms may be counts. `positions` are the options' values; evenly spaced by default.
-    """
-    first, second = np.asarray(first, dtype=np.float64), np.asarray(second, dtype=np.float64)
-    places = np.arange(len(first)) if positions is None else np.asarray(positions)
-    order = np.argsort(places)
-    gaps = np.cumsum((first / first.sum() - second / second.sum())[order])[:-1]
-    return float(np.abs(gaps) @ np.diff(places[order]) / (np.ptp(places) or 1))
-
-
-def total_variation(first: Floats, second: Floats) -> float:
-    """The share of answers that must change to turn one histogram into the other."""
-    return float(np.abs(first / first.sum() - second / second.sum()).sum() / 2)
