@@ -69,9 +69,9 @@ def study(server, cache, monkeypatch):
         parts={"first": "The first person"},
         reader=lambda self, part: pl.read_csv(self.path("my answers.csv")).head(1 if part else 2),
     )
-    shelf = type(registry().data)("data set")
-    shelf.add("study", data_set, "A study")
-    monkeypatch.setattr(registry(), "data", shelf)
+    entries = type(registry().data)("data set")
+    entries.add("study", data_set, "A study")
+    monkeypatch.setattr(registry(), "data", entries)
     return data_set
 
 

@@ -18,15 +18,15 @@ def list(kind: Literal["tasks", "proxies", "data", "benchmarks"]) -> pl.DataFram
         kind: What to list.
     """
     known = registry()
-    shelves = {
+    by_kind = {
         "tasks": known.tasks.summaries,
         "proxies": known.proxies.summaries,
         "data": known.data.summaries,
         "benchmarks": _checkout.summaries(),
     }
-    if kind not in shelves:
-        raise InputError(f"Cannot list '{kind}'. {nearest(kind, shelves)}")
-    summaries = shelves[kind]
+    if kind not in by_kind:
+        raise InputError(f"Cannot list '{kind}'. {nearest(kind, by_kind)}")
+    summaries = by_kind[kind]
     rows = pl.DataFrame({"name": [*summaries], "summary": [*summaries.values()]})
     if kind != "tasks":
         return rows

@@ -52,11 +52,11 @@ def nearest(name: str, valid: Iterable[str]) -> str:
     return f"Choose from: {', '.join(names)}."
 
 
-def first_few(names: Iterable[object], most: int = 3, between: str = ", ") -> str:
+def first_few(names: Iterable[object], limit: int = 3, between: str = ", ") -> str:
     """As in "a, b, c and 5 more"."""
     listed = list(names)
-    more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
-    return between.join(map(str, listed[:most])) + more
+    more = f" and {len(listed) - limit:,} more" if len(listed) > limit else ""
+    return between.join(map(str, listed[:limit])) + more
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

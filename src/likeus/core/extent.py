@@ -132,8 +132,8 @@ def _rules(kind: type[Task]) -> str:
     """A registered class goes by its name. Any other goes by its code, so that an edit shows."""
     if issubclass(kind, UnknownTask):
         return "table"
-    name, shelf = getattr(kind, "name", None), registry().tasks
-    if kind is Questionnaire or (name in shelf and shelf[kind.name] is kind):
+    name, tasks = getattr(kind, "name", None), registry().tasks
+    if kind is Questionnaire or (name in tasks and tasks[kind.name] is kind):
         return kind.name
     try:
         code = inspect.getsource(kind)

@@ -14,7 +14,7 @@ from likeus.core.errors import InputError, nearest
 
 
 @dataclass
-class Shelf:
+class Entries:
     """The entries of one kind."""
 
     kind: str
@@ -40,27 +40,27 @@ class Shelf:
 
 @dataclass
 class Registry:
-    tasks: Shelf = field(default_factory=lambda: Shelf("task"))
+    tasks: Entries = field(default_factory=lambda: Entries("task"))
     """`Task` subclasses."""
-    task_files: Shelf = field(default_factory=lambda: Shelf("kind of task file"))
+    task_files: Entries = field(default_factory=lambda: Entries("kind of task file"))
     """By suffix, functions from a file's text and its name to a `Task`."""
-    proxies: Shelf = field(default_factory=lambda: Shelf("proxy"))
+    proxies: Entries = field(default_factory=lambda: Entries("proxy"))
     """`Proxy` subclasses. In `openai:MODEL` the name is the part before the colon."""
-    data: Shelf = field(default_factory=lambda: Shelf("data set"))
+    data: Entries = field(default_factory=lambda: Entries("data set"))
     """`DataSet` objects."""
-    benchmarks: Shelf = field(default_factory=lambda: Shelf("benchmark"))
+    benchmarks: Entries = field(default_factory=lambda: Entries("benchmark"))
     """Functions from a `BenchRequest` to a `Findings`."""
-    demos: Shelf = field(default_factory=lambda: Shelf("demo"))
+    demos: Entries = field(default_factory=lambda: Entries("demo"))
     """Functions that give a `Demo`."""
-    minds: Shelf = field(default_factory=lambda: Shelf("model of minds"))
+    minds: Entries = field(default_factory=lambda: Entries("model of minds"))
     """`MindModel` objects, under their names."""
-    traits: Shelf = field(default_factory=lambda: Shelf("set of traits"))
+    traits: Entries = field(default_factory=lambda: Entries("set of traits"))
     """By model of minds, functions from `Decisions` to `Evidence` on the field's own traits."""
-    norms: Shelf = field(default_factory=lambda: Shelf("set of norms"))
+    norms: Entries = field(default_factory=lambda: Entries("set of norms"))
     """Functions that give shipped counts of human answers, for "training" or "held-out" people."""
-    simulators: Shelf = field(default_factory=lambda: Shelf("simulator"))
+    simulators: Entries = field(default_factory=lambda: Entries("simulator"))
     """By task, the class that plays its minds in compiled code. It takes the task."""
-    kits: Shelf = field(default_factory=lambda: Shelf("kit"))
+    kits: Entries = field(default_factory=lambda: Entries("kit"))
     """By task, the `Kit` class with its compiled environments and pictures, for `likeus.rl`."""
     interview_task: str = ""
     """The task that `likeus interview` runs."""

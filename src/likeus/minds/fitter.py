@@ -129,11 +129,11 @@ def _generations(people: _Histories) -> float:
     return float(np.clip(3 * np.log2(count / PRIOR_PEOPLE), 4, MOST_GENERATIONS))
 
 
-def _steps(most: int, people: _Histories) -> int:
+def _steps(limit: int, people: _Histories) -> int:
     """Long or rare histories pin people to a few minds, which many steps would learn by heart."""
     usual = np.quantile(people.rows, 0.5, weights=people.counts, method="inverted_cdf")
     shared = max(float(people.counts.mean()), PILOT_EM_STEPS / float(usual))
-    return max(2, round(min(most / float(usual), shared)))
+    return max(2, round(min(limit / float(usual), shared)))
 
 
 def _breed(

@@ -120,9 +120,9 @@ def _people(count: int) -> str:
     return "person" if count == 1 else "people"
 
 
-def _some(names: Sequence[str], most: int) -> str:
-    if len(names) > most:
-        names = [*names[:most], f"{len(names) - most:,} more"]
+def _some(names: Sequence[str], limit: int) -> str:
+    if len(names) > limit:
+        names = [*names[:limit], f"{len(names) - limit:,} more"]
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 

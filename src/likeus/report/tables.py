@@ -90,11 +90,11 @@ def marks(record: Record) -> list[str]:
     return found + ["not validated"] * unchecked
 
 
-def overview(card: Scorecard, most: int = MOST_CELLS) -> pl.DataFrame:
-    """Each cell's records, or only the pooled ones for a task and role that has over `most`."""
+def overview(card: Scorecard, limit: int = MOST_CELLS) -> pl.DataFrame:
+    """Each cell's records, or only the pooled ones for a task and role that has over `limit`."""
     scores, pooled = card.scores.with_columns(pooled=False), card.pooled.with_columns(pooled=True)
     role = ["proxy", "task", "role"]
-    crowded = pl.struct("condition", "item").n_unique().over("task", "role") > most
+    crowded = pl.struct("condition", "item").n_unique().over("task", "role") > limit
     hidden = scores.filter(crowded).join(pooled, role, "semi", nulls_equal=True).select(role)
     scores = scores.join(hidden.unique(), role, "anti", nulls_equal=True)
     # Means over different cells would invite a comparison that says nothing.
@@ -211,7 +211,7 @@ def _expected(record: Record) -> str:
     return f"[{low}, {high}]" if low and high else ""
 
 
-def trust(table: pl.DataFrame, most: int = MOST_ROWS) -> list[str]:
+def trust(table: pl.DataFrame, limit: int = MOST_ROWS) -> list[str]:
     """What was known of each proxy beforehand. Those of which nothing was share a sentence."""
     if table.is_empty():
         return []
@@ -223,7 +223,7 @@ def trust(table: pl.DataFrame, most: int = MOST_ROWS) -> list[str]:
             f"Not validated: {first_few(proxies, 8)} on {first_few(tasks, 8)}. Beyond the figures "
             "here, the error to expect is unknown."
         )
-    return told if len(told) <= most else [*told[:most], "The JSON output has the other tasks."]
+    return told if len(told) <= limit else [*told[:limit], "The JSON output has the other tasks."]
 
 
 def differences(card: Scorecard) -> Grid:

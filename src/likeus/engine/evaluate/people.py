@@ -78,9 +78,9 @@ def same_answers(first: pl.DataFrame, second: pl.DataFrame) -> bool:
 
 def scripted(rows: pl.DataFrame) -> pl.Expr:
     """Rows of fixed strategies that only filled a seat beside others."""
-    sources, shelf = rows["source"].unique().to_list(), registry().proxies
-    named = [s for s in sources if len(sources) > 1 and s.partition(":")[0] in shelf]
-    scripts = [s for s in named if shelf[s.partition(":")[0]].scripted]
+    sources, proxies = rows["source"].unique().to_list(), registry().proxies
+    named = [s for s in sources if len(sources) > 1 and s.partition(":")[0] in proxies]
+    scripts = [s for s in named if proxies[s.partition(":")[0]].scripted]
     return ~IS_HUMAN & (
         pl.col("source").is_in(scripts)
         | pl.col("person").cast(pl.String).str.starts_with("script-")

@@ -175,7 +175,7 @@ class Population(Proxy):
 
 
 def population_in(proxy: Proxy) -> Population:
-    """The proxy itself, or the population that a hybrid holds."""
+    """The proxy itself, or the population that a stack holds."""
     population = getattr(proxy, "population", proxy)
     if not isinstance(population, Population):
         raise InputError(f"A '{proxy.kind}' proxy holds no population. Fit population or auto.")

@@ -49,10 +49,10 @@ def blocks(experience: Experience, contexts: Contexts, most_cells: int) -> Itera
     """No block has many more than `most_cells` options in all."""
     kinds: dict[tuple[str, int], int] = {}
     infosets, infoset_of = np.unique(contexts.infoset, return_inverse=True)
-    kind_of, shelf = [], registry().tasks
+    kind_of, tasks = [], registry().tasks
     for look, infoset in (experience.infosets.listed[number] for number in infosets):
         # A user's game is a new one, even under a built-in game's name.
-        built_in = look.game.label in shelf and type(look.game) is shelf[look.game.label]
+        built_in = look.game.label in tasks and type(look.game) is tasks[look.game.label]
         move = "/".join(
             [look.game.label * built_in, infoset.point.role or "", infoset.point.stage.name]
         )

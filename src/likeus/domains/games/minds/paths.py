@@ -52,36 +52,36 @@ class GamePaths:
             self if kept.all() else GamePaths(self.playouts.take(kept), self.views[kept])
         ), found
 
-    def agreeing(self, view: Floats, copies: dict[int, int], most: int) -> Playouts:
+    def agreeing(self, view: Floats, copies: dict[int, int], limit: int) -> Playouts:
         """The paths that give this view, or else the nearest with the view written into them."""
         gaps = self.gaps(view[None], self.views)[0]
         kept: Ints = np.flatnonzero(gaps < 1e-9)
-        if len(kept) < (1 if self.playouts.exact else min(most, ENOUGH_MATCHES)):
-            kept = np.sort(np.argsort(gaps, kind="stable")[:most])
+        if len(kept) < (1 if self.playouts.exact else min(limit, ENOUGH_MATCHES)):
+            kept = np.sort(np.argsort(gaps, kind="stable")[:limit])
         paths = self.playouts.take(kept)
         for column, slot in copies.items():
             if not np.isnan(view[column]):
                 paths.rounds[:, slot] = view[column]
-        return paths.evenly(most) if len(paths) > most else paths
+        return paths.evenly(limit) if len(paths) > limit else paths
 
-    def far_apart(self, most: int) -> Ints:
+    def far_apart(self, limit: int) -> Ints:
         """At most so many of the distinct views, each as far as can be from those before it."""
         distinct = np.sort(showing.distinct(self.views)[0])
-        if len(distinct) <= most:
+        if len(distinct) <= limit:
             return distinct
         views = self.views[distinct]
         chosen, nearest = [int(np.nansum(views / self.units, axis=1).argmin())], np.inf
-        for _ in range(most - 1):
+        for _ in range(limit - 1):
             nearest = np.minimum(nearest, self.gaps(views[chosen[-1:]], views)[0])
             chosen.append(int(np.argmax(nearest)))
         return distinct[chosen]
 
 
 def find_paths(
-    form: Form, point: DecisionPoint, profile: Profile, most: int = MOST_PATHS
+    form: Form, point: DecisionPoint, profile: Profile, limit: int = MOST_PATHS
 ) -> GamePaths | None:
     """None if no playout reaches the point."""
-    playouts, budget = Playouts.of_one(form.blank(1)), min(most, MOST_CELLS // form.width)
+    playouts, budget = Playouts.of_one(form.blank(1)), min(limit, MOST_CELLS // form.width)
     for stage in form.stages[: point.stage.index]:
         playouts = play_stage(form, playouts, stage, profile, point, budget)
     playouts = playouts.take(form.due(playouts.rounds, point.stage)[:, point.slots[0]])

@@ -14,9 +14,9 @@ def proxies(request: BenchRequest, *own: str) -> list[StandIn]:
     return [stand_in(name, asked) for name in dict.fromkeys([*own, *request.proxies])]
 
 
-def bounded_mean(values: Floats, most: float, seed: int, clusters: Clusters = None) -> Interval:
-    """A mean of values from 0 to `most`, with limits that stay in that range."""
+def bounded_mean(values: Floats, upper: float, seed: int, clusters: Clusters = None) -> Interval:
+    """A mean of values from 0 to `upper`, with limits that stay in that range."""
     mean = mean_interval(values, clusters, seed=seed)
     if mean.low is None or mean.high is None:
         return mean
-    return Interval(mean.value, max(mean.low, 0), min(mean.high, most))
+    return Interval(mean.value, max(mean.low, 0), min(mean.high, upper))
