@@ -133,3 +133,22 @@ def test_people_who_go_where_no_mind_would_are_followed():
     pilot = dictators(np.tile([58, 85], 15), condition=["control", "treated"] * 15)
     found = predicted_means(strangers(condition=["control", "treated"]), likeus.fit(pilot))
     assert found == pytest.approx([pilot["choice"][n::2].mean() for n in (0, 1)], abs=3)
+
+
+@pytest.mark.parametrize("assignment", ["between", "within"])
+def test_a_plan_from_the_simulation_is_near_the_plan_from_the_pilot(assignment, tmp_path):
+    within = assignment == "within"
+    own = np.random.default_rng(6).normal(0, 9, 40)
+    pilot = dictators(
+        (np.repeat(own[:20], 2) if within else own) + np.tile([30, 45], 20),
+        condition=["control", "treated"] * 20,
+    )
+    if within:
+        pilot = pilot.with_columns(person=pl.col("person") // 2, episode=pl.col("person") % 2 + 1)
+    study = two_arms(tmp_path, "dictator")
+    study.write_text(f'assignment = "{assignment}"\n{study.read_text()}')
+    rows = likeus.simulate(study, likeus.fit(pilot), people=4000)
+    ours, theirs = (likeus.plan(table).row(0, named=True) for table in (rows, pilot))
+    assert ours["effect"] == pytest.approx(theirs["effect"], rel=0.15)
+    assert ours["sd"] == pytest.approx(theirs["sd"], rel=0.02)
+    assert (ours["low"], ours["high"]) == pytest.approx((theirs["low"], theirs["high"]), rel=0.001)

@@ -1,4 +1,4 @@
-"""Text models and text features. Nothing else in likeus downloads a model or vectorises text.
+"""Text models and text features. Only a user's own `hf:` model is fetched elsewhere.
 
 | To get | Call |
 | --- | --- |

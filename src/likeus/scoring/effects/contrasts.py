@@ -18,6 +18,7 @@ from likeus.stats.power import TwoArms
 
 UNLIKE_SDS, UNLIKE_GROUPS = 1.5, 1.1
 """Beyond either ratio between two arms, the test is Welch's."""
+FEWEST_UNITS = 5
 MOST_CELLS, MOST_OPTIONS, MOST_PAIRED = 400, 20, 6
 """A summary covers so many cells and options, and every pair of so many conditions."""
 
@@ -155,8 +156,10 @@ def _limited_by_pilot(contrast: Contrast, arms: Mapping[Any, Summary], option: s
         if design.test == "paired t"
         else [s.error.get(option, 0) for s in (first, last)]
     )
+    # Stand-ins vary more than a small pilot's people, whose spread is the better guide to itself.
+    own = len(arms) == 2 and min(errors) > 0 and _is_the_pilots(design, first, last, effect)
     a, b = (
-        max(sd, error * math.sqrt(side.people / size))
+        max(0 if own else sd, error * math.sqrt(side.people / size))
         for sd, size, error, side in zip(
             design.sds, design.group_sizes, errors, (first, last), strict=True
         )
@@ -171,6 +174,17 @@ def _limited_by_pilot(contrast: Contrast, arms: Mapping[Any, Summary], option: s
         effect,
         effect.freedom if len(arms) == 2 else first.units - 1,
         min(side.people for side in sides),
+    )
+
+
+def _is_the_pilots(design: TwoArms, first: Summary, last: Summary, effect: EffectEstimate) -> bool:
+    """Whether the pilot had this very design, and enough units to show its spread."""
+    paired = effect.freedom < first.units + last.units - 2.5
+    return paired == (design.test == "paired t") and all(
+        not side.subset
+        and side.units >= FEWEST_UNITS
+        and 0.9 < side.people / side.units / size < 1.1
+        for side, size in zip((first, last), design.group_sizes, strict=True)
     )
 
 

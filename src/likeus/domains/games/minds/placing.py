@@ -23,7 +23,7 @@ class Placed:
 
     infoset: Ints
     point: Ints
-    """The decision point of a variant. Rows at the same one learn from one another."""
+    """Equal for one decision point of one variant and condition, within which minds learn."""
     meeting: Ints
     """Equal for rounds with the same partners, and -1 among strangers."""
     time: Ints
@@ -58,6 +58,9 @@ class InfoSetIndex:
                 time[members] = meeting[members] + rounds[members].astype(np.int64).clip(0)
             if look.game.matching == "stranger":
                 meeting[members] = NONE
+        if (told := rows["condition"].is_not_null().to_numpy() & (point != NONE)).any():
+            # Habit must not carry an answer into another condition, or it would undo the effect.
+            point[told] += codes_of(rows, ["condition"])[told]
         return Placed(infoset, point, meeting, time, rounds, horizon)
 
     def _variants(self, rows: pl.DataFrame) -> Iterator[tuple[Lookahead, Ints]]:
