@@ -10,6 +10,7 @@ from likeus.api._inputs import Inputs
 from likeus.core.errors import InputError
 
 RATINGS = [3, 5, 4, 6, 2, 7, 5, 4, 1, 6] * 4
+KILOGRAMS = [70, 82, 65, 90, 58, 77, 68, 73]
 
 
 def read(columns, answers_only=False, **flags):
@@ -70,6 +71,33 @@ def test_values_that_are_no_codes(table):
     assert read(table)["choice"].count() == len(table["choice"])
 
 
+def test_every_code_of_a_question_is_named_at_once():
+    table = people([*RATINGS, 99, 97, 98])
+    with pytest.raises(InputError, match="--recode 97=,98=,99= "):
+        read(table)
+    assert read(table, recode="97=,98=,99=")["choice"].count() == 40
+
+
+def test_a_code_in_a_game_gets_its_flag():
+    table = pl.DataFrame(people([*RATINGS, 999], task=["dictator"] * 41))
+    with pytest.raises(InputError, match="--recode 999= "):
+        likeus.plan(table, effect=5)
+    assert likeus.plan(table, effect=5, recode="999=").height
+
+
+@pytest.mark.parametrize(
+    ("game", "size", "groups"), [("minimum-effort", 14, 2), ("beauty-contest", 10, 4)]
+)
+def test_groups_of_the_games_own_size_are_groups(game, size, groups):
+    def table(size):
+        group = np.repeat(np.arange(groups), size)
+        return pl.DataFrame(people(np.resize(RATINGS[:9], len(group)), group=group))
+
+    assert likeus.plan(table(size), task=game, effect=1)["group_size"][0] == size
+    with pytest.raises(InputError, match="--condition group"):
+        likeus.plan(table(2 * size), task=game, effect=1)
+
+
 def test_a_code_is_judged_and_recoded_item_by_item():
     wide = {"id": range(40), "agree": [*RATINGS[1:], 99], "slider": [*range(0, 78, 2), 99]}
     with pytest.raises(InputError, match=r"'agree' is 99.*--recode agree:99= "):
@@ -104,6 +132,9 @@ def test_a_code_changes_no_score_once_it_is_recoded():
     "table",
     [
         people([3, 5, 4, 5, 6, 4], weight=[70, 82, 65, 90, 58, 77], condition=list("aaabbb")),
+        people([1, 2, 3, 4, 2, 3, 4, 5], weight=KILOGRAMS, condition=list("aaaabbbb")),
+        people(range(8), weight=KILOGRAMS),
+        people(range(8), weight=np.linspace(0.3, 2.5, 8)),
         people(RATINGS, weight=np.linspace(0.3, 2.5, 40)),
         people(RATINGS, weight=np.arange(900, 4900, 100)),
         {
@@ -128,6 +159,8 @@ def test_a_weight_that_is_no_count(table):
         {"choice": [3, 1, 2], "weight": [70, 82, 65]},
         {"person": ["study"] * 3, "choice": [3, 1, 2], "weight": [70.5, 82, 65]},
         people([1, 2, 3, 1, 2, 3], weight=[70, 82, 65, 90, 58, 77], condition=list("aaabbb")),
+        people([0, 1], weight=[55, 45]),
+        people([1, 2, 3, 4, 5], weight=[22, 48, 90, 61, 25]),
         people(["yes", "no"], weight=[55, 45]),
         people(RATINGS, weight=[1, 2, 3, 1] * 10),
     ],

@@ -57,6 +57,7 @@ def saved(tmp_path_factory):
         ({"condition": None}, "guess: no condition"),
         ({"item": "b"}, "guess: new item 'b'"),
         ({"trait_age": None}, None),
+        ({"seen_price": None}, "guess: no seen_price"),
         ({"options": "[50, 500]"}, "guess: new option '500'"),
         ({"choice": 500}, "guess: new option '500'"),
     ],

@@ -1,5 +1,6 @@
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, overload
 
@@ -9,7 +10,7 @@ from likeus.api._inputs import Inputs
 from likeus.api._models import account_for, model_files
 from likeus.core import columns
 from likeus.core.decisions import Decisions
-from likeus.core.errors import InputError, warn
+from likeus.core.errors import InputError, note, warn
 from likeus.core.options import labels_of
 from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.registry import registry
@@ -20,6 +21,8 @@ from likeus.engine.standin import SUFFIX, ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.datasets import names_data_set
 from likeus.files.tables import FORMATS, LoadedTable, TableLike
+from likeus.minds.effects.effect import Effect
+from likeus.minds.portrait import shifted_moves, shifting_conditions
 from likeus.proxies.llm import PROVIDERS
 from likeus.proxies.llm.dry_run import planned_calls
 from likeus.proxies.llm.run import recording
@@ -73,10 +76,34 @@ def fit(
         fitted = unfitted.fit(decisions)
     if dry_run:
         return planned_calls(run)
+    effects = _effects(fitted.proxy)
+    if prior is not None and prior != "none" and effects:
+        fitted = _with_prior_conditions(fitted, stand_in(prior, inputs.request()), effects)
+    assert fitted.pilot is not None
+    for line in shifted_moves(effects, {t: fitted.pilot.conditions(t) for t in fitted.pilot.tasks}):
+        note(line)
     if out is not None:
         fitted.save(out)
     account_for(run, [out], command="fit", seed=seed)
     return fitted
+
+
+def _effects(proxy: Proxy) -> list[Effect]:
+    """Those on the minds of a population, alone or in a stack, and a stack's own tilts."""
+    mixtures = getattr(getattr(proxy, "population", proxy), "mixtures", {}).values()
+    return [*(e for mixture in mixtures for e in mixture.effects), *getattr(proxy, "_tilts", ())]
+
+
+def _with_prior_conditions(fitted: StandIn, prior: StandIn, effects: list[Effect]) -> StandIn:
+    """Minds keep a prior's effects, so the conditions that it measured are not new."""
+    if (pilot := fitted.pilot) is None or prior.pilot is None:
+        return fitted
+    for task in [*pilot.tasks]:
+        kept = shifting_conditions(effects, task, prior.pilot.conditions(task))
+        pilot = pilot.inheriting(
+            prior.pilot, task, kept if fitted.rulebook.task(task).minds else []
+        )
+    return replace(fitted, pilot=pilot)
 
 
 def _refuse_unused(kind: str, options: Mapping[str, Any]) -> None:

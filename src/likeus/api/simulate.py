@@ -103,6 +103,10 @@ def simulate(
     personas = personas_for(standins[0], partners.values(), options)
     people = _first(people, study.people, _usual_people(standins[0], personas))
     everyone = {s.name: s for s in (*partners.values(), *standins)}
+    for standin in standins:
+        standin.check_tasks(block.task for block in blocks)
+    for name, partner in partners.items():
+        partner.check_tasks(block.task for block in blocks if name in block.players)
     marker = TrustMarker(everyone, study.rulebook, personas is not None)
     draw = None if personas is None else partial(personas.draw, seed=seed)
     runs = [Simulation(study, standin, people, seed, partners, draw) for standin in standins]

@@ -1,5 +1,6 @@
 """A checked table of answers, and the situations in which they were given."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -16,6 +17,7 @@ from likeus.core.rulebook import Rulebook
 from likeus.core.situations import Situations
 
 BATCH_CELLS = 4_000_000
+_CODE, _MOST_CODES = re.compile(r"-\d+|[6-9]+"), 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,10 @@ class Decisions:
                 example = given[int(outside.argmax())]
                 cause = f"the answer '{example}' is not among the options ({options})."
                 cause += " If it is a code for one, pass --recode OLD=NEW."
+                codes = given.filter(outside).unique(maintain_order=True)
+                if len(codes) <= _MOST_CODES and all(map(_CODE.fullmatch, codes)):
+                    flag = "--recode=" if example.startswith("-") else "--recode "
+                    cause += f" If it means no answer, pass {flag}{'=,'.join(codes)}= instead."
                 raise origin.error(positions[outside], cause)
             if not options.learned and not (respelled := options.at(found)).equals(given):
                 choices.scatter(positions, respelled)

@@ -1,7 +1,7 @@
 """A proxy with all that goes with it: its name, the scales it learned, and who it has seen."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
@@ -91,8 +91,20 @@ class StandIn:
     ) -> Decisions:
         """A table under this stand-in's scales. Only tasks new to it take options from `rows`."""
         rules = self.rulebook | (rulebook or Rulebook())
+        asked = columns.complete(rows)["task"].unique() if rulebook and rulebook.tasks else ()
+        self.check_tasks(map(rules.task, asked))
         rules = replace(rules, scales=rules.scales | self.rulebook.scales)
         return Decisions.of(rows, rules.learn(columns.complete(rows)), origin)
+
+    def check_tasks(self, tasks: Iterable[Task]) -> None:
+        """Minds that never met the pilot would answer a game that was learned as a plain table."""
+        for task in tasks:
+            if isinstance(self.rulebook.tasks.get(task.label), UnknownTask) and task.minds:
+                raise InputError(
+                    f"{self.name} learned '{task.label}' as a plain table, without the game's "
+                    "rules, so it would ignore its pilot here. Fit it again with the rules: "
+                    "likeus fit PILOT --study STUDY.toml, or --task FILE.py:CLASS."
+                )
 
     def predict(self, decisions: Decisions) -> pl.DataFrame:
         """`options` (labels) and `probs` for each row, in the rows' order."""
@@ -195,7 +207,7 @@ def own_study(
 ) -> Study | None:
     """The study of a task that a fitted proxy brings with it; None if `task` means another."""
     name = "" if isinstance(task, Task) else os.fspath(task)
-    if not name or name in registry().tasks or name.lower().endswith(".toml") or in_a_file(name):
+    if not name or name.lower().endswith(".toml") or in_a_file(name):
         return None
     if isinstance(proxy, StandIn):
         rules, pilot = proxy.rulebook, proxy.pilot
@@ -204,7 +216,9 @@ def own_study(
             rules, pilot = _rules_from_json(content), _pilot_from_json(content)
     else:
         return None
-    if not rules.tasks:
+    # A name that was free when the proxy was fitted may since have gone to a built-in task.
+    its_own = type(rules.tasks.get(name)) in (Design, Questionnaire)
+    if not rules.tasks or (name in registry().tasks and not its_own):
         return None
     if name not in rules.tasks:
         own = ", ".join(f"'{label}'" for label in rules.tasks)

@@ -1,5 +1,6 @@
 """What a person's answers say of them, in numbers and in words."""
 
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,8 +8,10 @@ import polars as pl
 
 from likeus.core.arrays import Floats, Ints
 from likeus.core.decisions import Decisions
+from likeus.core.errors import first_few
 from likeus.core.seeding import generator
 from likeus.core.traits import LEAST_SEPARATION, Evidence, Trait, separation
+from likeus.minds.effects.effect import Effect
 from likeus.minds.mixture import Mixture
 from likeus.stats.mixture import posterior
 
@@ -144,11 +147,32 @@ def _words(above: Floats, low: str, high: str) -> pl.Series:
 
 
 def outline(mixture: Mixture) -> list[str]:
-    """The spread of each parameter among people."""
-    lines = [f"Minds for {mixture.model.name}: median (middle 80% of people)"]
-    for values, parameter in zip(mixture.minds.T, mixture.model.parameters, strict=True):
-        low, median, high = np.quantile(
-            values, [0.1, 0.5, 0.9], weights=mixture.weights, method="inverted_cdf"
-        )
-        lines.append(f"  {parameter.name:<16}{median:7.2f}  ({low:.2f} to {high:.2f})")
-    return lines
+    return [f"Minds for {mixture.model.name}: `likeus describe` gives people's traits and types."]
+
+
+def shifting_conditions(effects: Iterable[Effect], task: str, names: Sequence[str]) -> list[str]:
+    """Those of `names` that have a shift of their own. Effects hold only their hashes."""
+    rows = pl.DataFrame({"condition": names}, {"condition": pl.String})
+    own = (c for effect in effects if effect.move["task"] == task for c in effect.covariates)
+    known = [c.read(rows) for c in own if c.column == "condition" and names]
+    return [name for place, name in enumerate(names) if any(each[place].any() for each in known)]
+
+
+def shifted_moves(
+    effects: Sequence[Effect], conditions: Mapping[str, Sequence[str]]
+) -> Iterator[str]:
+    """What shifts each move of the tasks in `conditions`. A trait's values are never named."""
+    moves: dict[tuple[str | None, ...], list[Effect]] = {}
+    for effect in effects:
+        if effect.covariates and effect.move["task"] in conditions:
+            moves.setdefault(tuple(effect.move.values()), []).append(effect)
+    alike: dict[tuple[str, str], list[str]] = {}
+    for move, own in moves.items():
+        task = str(move[0])
+        arms = first_few(shifting_conditions(own, task, conditions[task]), 6)
+        causes = dict.fromkeys(c.column for effect in own for c in effect.covariates)
+        named = (f"{name} ({arms})" if name == "condition" and arms else name for name in causes)
+        alike.setdefault((task, ", ".join(named)), []).append(" ".join(filter(None, move[1:])))
+    for (task, said), names in alike.items():
+        where = f"{task} ({first_few(names, 6)})" if all(names) else task
+        yield f"{where}: a shift is fitted for {said}, as large as the evidence warrants."

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from pydantic import Field
 
+from likeus.core.columns import complete
 from likeus.core.decisions import Decisions
 from likeus.core.extent import Reach
 from likeus.core.options import Options, number_in
@@ -23,6 +25,8 @@ class Coverage(Settings):
     columns: dict[str, Reach | None]
     """`seen_*` and `trait_*`, other than the task's parameters. None where it is free text."""
     options: Reach
+    gaps: dict[str, tuple[tuple[str | None, ...], ...]] = Field(default_factory=dict)
+    """For each `seen_*` column, the roles, conditions and items in which it was ever blank."""
 
     @classmethod
     def learn(cls, decisions: Decisions) -> "Coverage":
@@ -33,10 +37,15 @@ class Coverage(Settings):
         rows = decisions.rows.select("weight", *shown, who=decisions.who)
         private = private_texts(decisions.rows)
         offered = (decisions.option_sets[code] for code in np.unique(decisions.option_set))
+        cells = decisions.rows.select(LABELS)
         return cls(
             labels={n: tuple(decisions.rows[n].unique(maintain_order=True)) for n in LABELS},
             columns={name: _reach(rows, name, private) for name in shown.columns},
             options=Reach.of([_value(label) for label in {x for o in offered for x in o.labels}]),
+            gaps={
+                seen.name: tuple(cells.filter(seen.is_null()).unique(maintain_order=True).rows())
+                for seen in shown.select("^seen_.*$")
+            },
         )
 
     def new_labels(self, row: Row) -> dict[str, str]:
@@ -67,6 +76,17 @@ class Coverage(Settings):
                 if new := [value for value in values if not reach.holds(_value(value))]:
                     said = [remark(name, _value(value), reach) for value in new]
                     yield column.replace_strict(new, said, default=None, return_dtype=pl.String)
+
+    def blanks(self, rows: pl.DataFrame) -> Iterator[pl.Series]:
+        """For each `seen_*` column, a remark where a row lacks what the pilot always showed."""
+        cells = complete(rows).select(LABELS).cast(pl.String)
+        for name, gaps in self.gaps.items():
+            if name in rows.columns and not rows[name].has_nulls():
+                continue
+            usual = pl.DataFrame(gaps, cells.schema, orient="row").with_columns(usual=True)
+            found = cells.join(usual, LABELS, "left", nulls_equal=True, maintain_order="left")
+            lacking = found["usual"].is_null() & (name not in rows or rows[name].is_null())
+            yield pl.select(pl.when(lacking).then(pl.lit(f"guess: no {name}")).alias(name))[name]
 
 
 def remark(name: str, value: Any, reach: Reach) -> str:

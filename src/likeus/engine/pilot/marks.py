@@ -1,6 +1,6 @@
 """Judging each variant that a stand-in answers: was it fitted there, and what error to expect."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from likeus.core.arrays import Ints
 from likeus.core.columns import BEYOND_PILOT, CELL, PILOT_SUMMARY, TRUST
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, first_few
-from likeus.core.extent import Reach, beyond, variants_in
+from likeus.core.extent import Extent, Reach, beyond, variants_in
 from likeus.core.rulebook import Rulebook
 from likeus.core.task import Row, Task, UnknownTask
 from likeus.engine.pilot.coverage import remark, shown
@@ -24,13 +24,14 @@ _MARK = SCHEMA | dict.fromkeys((BEYOND_PILOT, PILOT_SUMMARY), pl.String)
 
 def judge(standin: StandIn, task: Task, row: Row) -> dict[str, Any]:
     """The mark of one variant, for a row's role, condition and item."""
+    standin.check_tasks([task])
     background = standin.proxy.background(task)
-    outside = beyond((*standin.extents, *background.extents), task, row)
-    new = _beyond_pilot(standin, task, row)
+    extents = (*standin.extents, *background.extents)
+    outside, new = beyond(extents, task, row), _beyond_pilot(standin, task, row)
     if outside is not None and "condition" in new:
-        outside["condition"] = row.get("condition") or "none"
-    named = (f"{name} = {shown(value)}" for name, value in (outside or {}).items())
-    mark: dict[str, Any] = {"task_validated": outside == {}, "outside": first_few(named) or None}
+        outside["condition"] = row.get("condition")
+    said = _in_words(outside, extents, task, row) if outside else None
+    mark: dict[str, Any] = {"task_validated": outside == {}, "outside": said}
     mark[BEYOND_PILOT] = "; ".join(new.values()) or None
     path = task.minds.left_out if task.minds and background.from_shipped else None
     if path is None or not path.exists():
@@ -89,6 +90,18 @@ def predicted_marks(standin: StandIn, decisions: Decisions) -> pl.DataFrame:
     return _with_remarks(said, standin, rows, decisions.rulebook, played=False)
 
 
+def _in_words(outside: Mapping[str, Any], extents: Sequence[Extent], task: Task, row: Row) -> str:
+    """A default that people met in some other table is not what is new here."""
+    each = [found for e in extents if (found := beyond([e], task, row)) is not None]
+    defaults = type(task).model_fields.keys() - task.model_dump(exclude_defaults=True).keys()
+    named = (
+        f"no {name}" if value is None else f"{name} = {shown(value)}"
+        for name, value in outside.items()
+        if name not in defaults or all(name in found for found in each)
+    )
+    return first_few(named) or "this combination of parameters"
+
+
 def _beyond_pilot(standin: StandIn, task: Task, row: Row) -> dict[str, str]:
     """What a variant has that the pilot's did not, each in words."""
     if standin.pilot is None:
@@ -114,7 +127,10 @@ def _with_remarks(
     for name, coverage in standin.pilot.tasks.items() if standin.pilot else ():
         places, task = (rows["task"] == name).arg_true(), rulebook.task(name)
         part = rows if len(places) == rows.height else rows[places]
-        for column in coverage.remarks(part.drop(task.parameter_columns(), strict=False), task):
+        new = coverage.remarks(part.drop(task.parameter_columns(), strict=False), task)
+        # In play, a learned design is the pilot's own, less what is private.
+        blank = () if played and isinstance(task, UnknownTask) else coverage.blanks(part)
+        for column in (*new, *blank):
             remarks.append(column.clear(rows.height).scatter(places, column))
             # What a game's own play brings about is within the rules that were fitted on.
             if not played or isinstance(task, UnknownTask) or column.name.startswith("trait_"):

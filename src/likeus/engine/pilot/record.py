@@ -1,7 +1,7 @@
 """One record of a pilot, saved with the proxy that was fitted on it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -48,6 +48,25 @@ class Pilot:
     def conditions(self, task: str) -> list[str]:
         """In the table's order."""
         return [*filter(None, self.tasks[task].labels["condition"])] if task in self.tasks else []
+
+    def inheriting(self, prior: "Pilot", task: str, conditions: Sequence[str]) -> "Pilot":
+        """With conditions whose effects come from a prior, and how unsure its pilot was of them."""
+        own = self.tasks[task]
+        known = tuple(dict.fromkeys([*own.labels["condition"], *conditions]))
+        if known == own.labels["condition"]:
+            return self
+        own = own.model_copy(update={"labels": own.labels | {"condition": known}})
+        added = {
+            cell: Summary(margin=summary.margin)
+            for cell, summary in prior.summaries.items()
+            if cell[0] == task and cell[2] in conditions and cell not in self.summaries
+        }
+        return replace(
+            self,
+            tasks={**self.tasks, task: own},
+            summaries={**self.summaries, **added},
+            variants={**self.variants, **dict.fromkeys(added, frozenset())},
+        )
 
     def summary(self, task: Task, row: Row, personas: bool) -> Summary:
         """What it found in a row's cell. Of any other variant, only how unsure it was."""

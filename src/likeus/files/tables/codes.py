@@ -45,6 +45,7 @@ def without_codes(
     unstated = checked & rows["options"].is_null() if "options" in rows else checked
     for name in names:
         where = unstated if name == "choice" else checked
+        unexplained = []
         for value, question, rest in _suspects(rows, name, where, rulebook):
             item = question.get("item")
             own = (key_of(name), key_of(f"{ITEM}{item}"))
@@ -58,24 +59,37 @@ def without_codes(
             if ruled.get(value.lower(), value) is None:
                 rows = rows.with_columns(pl.when(~found).then(name).alias(name))
             elif value.lower() not in map(str.lower, filter(None, ruled.values())):
-                raise origin.error(found.arg_true(), _cause(name, item, value, rest))
+                unexplained.append((question, value, rest, found))
+            if unexplained and (question != unexplained[0][0] or number_in(value) is None):
+                break
+        if unexplained:
+            question, _, rest, _ = unexplained[0]
+            codes = [
+                (value, found)
+                for place, (own, value, _, found) in enumerate(unexplained)
+                if not place or (own == question and number_in(value) is not None)
+            ]
+            marked = pl.select(pl.any_horizontal(found for _, found in codes)).to_series()
+            cause = _cause(name, question.get("item"), [value for value, _ in codes], rest)
+            raise origin.error(marked.arg_true(), cause)
     return rows
 
 
-def _cause(name: str, item: str | None, value: str, rest: str) -> str:
+def _cause(name: str, item: str | None, values: list[str], rest: str) -> str:
     prefix = f"{name}:" if name != "choice" else f"{item}:" if item else ""
     what = f"'{item}'" if item else "the answer" if name == "choice" else f"'{name}'"
-    empty, real = (f"{prefix}{value}=", f"{prefix}{value}={value}")
-    if number_in(value) is None:
+    blanked = ",".join(f"{value}=" for value in values)
+    empty, real = prefix + blanked, prefix + ",".join(f"{value}={value}" for value in values)
+    if number_in(values[0]) is None:
         return (
-            f"{what} is '{value:.40}' among numbers, which would make them all categories. Pass "
-            f"{_flag(empty)} to leave it out, {_flag(empty + 'NUMBER')} to mend it, or "
+            f"{what} is '{values[0]:.40}' among numbers, which would make them all categories. "
+            f"Pass {_flag(empty)} to leave it out, {_flag(empty + 'NUMBER')} to mend it, or "
             f"{_flag(real)} to keep it."
         )
-    every = f" ({_flag(f'{value}=')} for every item)" if item else ""
+    every = f" ({_flag(blanked)} for every item)" if item else ""
     return (
-        f"{what} is {value}, and the rest are {rest}. Pass {_flag(empty)}{every} if it is a code "
-        f"for a missing value, or {_flag(real)} if it is real."
+        f"{what} is {' or '.join(values)}, and the rest are {rest}. Pass {_flag(empty)}{every} if "
+        f"it is a code for a missing value, or {_flag(real)} if it is real."
     )
 
 

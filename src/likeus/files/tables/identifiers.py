@@ -1,5 +1,6 @@
 """Which columns say who answered and who played together."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -7,6 +8,7 @@ from dataclasses import replace
 import polars as pl
 
 from likeus.core.errors import InputError, note
+from likeus.core.rulebook import Rulebook
 from likeus.core.spellings import key_of
 from likeus.files.tables.cells import Cells
 from likeus.files.tables.layouts import SheetLayout
@@ -16,6 +18,7 @@ from likeus.files.tables.sheet import Sheet
 JOINT = "/"
 _MOST_ARMS = 8
 _SMALLEST_ARM = 6
+_LEAST_PRESENT = 0.8
 _ARM = re.compile(r"control|ctrl|treat|placebo|baseline|experiment|intervention|^(?:arm|cond)")
 _GROUP = re.compile(r"group|grp|gid|team|pair|dyad|match")
 
@@ -47,7 +50,7 @@ def with_real_groups(layout: SheetLayout, flags: Flags, companion: bool) -> Shee
     sessions = session_columns(free, flags) if _GROUP.search(key_of(group)) else []
     session = next(iter(_that_part_groups(layout, sessions)), None)
     if not (companion or "group" in flags or used.keys() & {"condition", "seen_group_size"}):
-        layout = replace(layout, group_doubt=_may_be_arms(layout, session))
+        layout = _with_doubt(layout, session)
     if session is None:
         return layout
     note(
@@ -69,16 +72,16 @@ def _that_part_groups(layout: SheetLayout, sessions: Iterable[str]) -> Iterable[
             yield session
 
 
-def _may_be_arms(layout: SheetLayout, session: str | None) -> str | None:
-    """Stop if the groups look like arms. If they could be either, say so."""
+def _with_doubt(layout: SheetLayout, session: str | None) -> SheetLayout:
+    """Stop if the groups are named like arms. If they could be either, say so."""
     sheet, name = layout.sheet, layout.columns["group"]
     if sheet.cells[name].n_unique() > _MOST_ARMS:
-        return None
+        return layout
     keys = dict.fromkeys([name, layout.columns["person"], session or name])
     people = sheet.cells.select(*keys).drop_nulls(name).unique(maintain_order=True)
     labels = people[name].cast(pl.String).unique(maintain_order=True).to_list()
     if len(labels) < 2:
-        return None
+        return layout
     large = _most(people.group_by(*{name, session or name}).len()["len"] >= _SMALLEST_ARM)
     worded = not any(re.search(r"\d", label) for label in labels)
     # People who play together are listed together, and people in an arm as they arrived.
@@ -87,12 +90,22 @@ def _may_be_arms(layout: SheetLayout, session: str | None) -> str | None:
         f"If it is the treatment, pass --condition {name}. If it says who played together, pass "
         f"--group {name}, and if neither, --group none."
     )
-    if any(_ARM.search(label.casefold()) for label in labels) or (
-        large and (worded or scattered or len(labels) == 2)
-    ):
-        raise InputError(f"{sheet.name}: '{name}' holds only {listing(labels)}. {told}")
+    likely = f"{sheet.name}: '{name}' holds only {listing(labels)}. {told}"
+    if any(_ARM.search(label.casefold()) for label in labels):
+        raise InputError(likely)
+    if large and (worded or scattered or len(labels) == 2):
+        return replace(layout, group_doubt=likely, likely_arms=True)
     either = f"{sheet.name}: '{name}' may be {len(labels)} arms, or groups who met. {told}"
-    return either if large else None
+    return replace(layout, group_doubt=either) if large else layout
+
+
+def fit_the_game(rows: pl.DataFrame, rulebook: Rulebook) -> bool:
+    """Whether each group has the size that its task's rules give, but for a few who dropped out."""
+    sizes = rows.drop_nulls("group").group_by("task", "group").agg(pl.col("person").n_unique())
+    return all(
+        _LEAST_PRESENT <= people / getattr(rulebook.task(task), "group_size", math.inf) <= 1
+        for task, people in sizes.select("task", "person").rows()
+    )
 
 
 def _most(marks: pl.Series) -> bool:

@@ -48,6 +48,8 @@ class SheetLayout:
     """Whether "1,3" is two ticked boxes, and never a number."""
     group_doubt: str | None = None
     """Set if the `group` column may as well hold the arms: it says how to settle that."""
+    likely_arms: bool = False
+    """Whether that doubt stops every command, unless the task's rules explain the groups."""
 
     @property
     def displaced(self) -> set[str]:

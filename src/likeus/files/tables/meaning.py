@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import polars as pl
 
+from likeus.core.errors import InputError
 from likeus.core.rulebook import Rulebook
 from likeus.files.tables.codes import without_codes
+from likeus.files.tables.identifiers import fit_the_game
 from likeus.files.tables.names import OWN_MARKS
 from likeus.files.tables.reading import LoadedTable
 from likeus.files.tables.repeats import check_copies, check_numbering
@@ -17,6 +19,10 @@ def check_meaning(table: LoadedTable, rulebook: Rulebook, companion: bool = Fals
     rows, name, flags = table.rows, table.origin.name, table.flags
     if companion and "probs" in rows:
         return table
+    if table.group_doubt and fit_the_game(rows, rulebook):
+        table = replace(table, group_doubt=None, likely_arms=False)
+    if table.likely_arms:
+        raise InputError(table.group_doubt)
     # Rows that likeus wrote have no codes, and their people are numbered throughout.
     marks = [pl.col(mark).is_null() for mark in OWN_MARKS if mark in rows]
     foreign = rows.select(pl.all_horizontal(pl.repeat(True, pl.len()), *marks)).to_series()

@@ -66,7 +66,8 @@ class LoadedTable:
     rules: Rules = field(default_factory=dict)
     """What `--recode` says, whether or not this table is in the user's own codes."""
     group_doubt: str | None = None
-    """As in the layout."""
+    likely_arms: bool = False
+    """Both as in the layout."""
 
 
 def read_table(
@@ -97,7 +98,7 @@ def read_table(
     sheet = layout.sheet
     about = (sheet.origin, label, sheet.read_probs, named, flags, rules, layout.group_doubt)
     as_given, rows = standardise(layout)
-    return LoadedTable(as_given, rows, *about)
+    return LoadedTable(as_given, rows, *about, layout.likely_arms)
 
 
 def read_frame(source: TableLike, usual: Sequence[str] = ()) -> tuple[pl.DataFrame, Origin]:

@@ -7,7 +7,8 @@ from likeus.core.errors import InputError
 from likeus.files.tables.names import Flags
 
 _BELOW_BODY_WEIGHT = 20
-_WIDEST_BODY_RATIO = 5
+_USUAL_BODY_RATIO, _WIDEST_BODY_RATIO = 3, 5
+_FEW_OPTIONS = 3
 
 
 def check_weights(rows: pl.DataFrame, named: dict[str, str], table: str, flags: Flags) -> None:
@@ -43,9 +44,16 @@ def _are_counts(rows: pl.DataFrame) -> bool:
     cells = rows.group_by(cell).agg(
         pl.len(),
         answers=text.sort(),
+        named=number.has_nulls() | (pl.len() <= _FEW_OPTIONS),
         in_order=number.has_nulls() | _monotone(number) | _monotone(weight),
     )
-    listed = cells["in_order"].all() or 1 == cells["answers"].n_unique() < cells.height
+    # A few people may well give distinct answers in order, but not the same ones in each cell.
+    alike = (pl.col("answers").n_unique() == 1) & ((pl.len() > 1) | pl.col("named").all())
+    complete = cells.group_by("task", "role", "item").agg(alike=alike)["alike"].all()
+    uneven = weights.max() > max(_USUAL_BODY_RATIO * weights.min(), _BELOW_BODY_WEIGHT)
+    listed = (complete and cells["answers"].n_unique() < cells.height) or (
+        cells["in_order"].all() and (complete or uneven)
+    )
     spread = whole and weights.max() > _WIDEST_BODY_RATIO * weights.min()
     on_a_scale = rows.select((number % 1 == 0).all()).item()
     return bool((listed and rows.height > cells.height) or (spread and on_a_scale))
