@@ -91,7 +91,7 @@ def fit(
 def _effects(proxy: Proxy) -> list[Effect]:
     """Those on the minds of a population, alone or in a stack, and a stack's own tilts."""
     mixtures = getattr(getattr(proxy, "population", proxy), "mixtures", {}).values()
-    return [*(e for mixture in mixtures for e in mixture.effects), *getattr(proxy, "_tilts", ())]
+    return [*(e for mixture in mixtures for e in mixture.effects), *getattr(proxy, "tilts", ())]
 
 
 def _with_prior_conditions(fitted: StandIn, prior: StandIn, effects: list[Effect]) -> StandIn:

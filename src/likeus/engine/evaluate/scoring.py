@@ -131,6 +131,9 @@ class _Run:
         for standin in standins:
             own = standin.rulebook
             tasks = {name: t for name, t in own.tasks.items() if not isinstance(t, UnknownTask)}
+            # A plain table keeps its own scale, even if a built-in game has taken its name.
+            plain = (name for name in own.tasks.keys() - tasks if Rulebook().task(name).minds)
+            tasks |= {name: UnknownTask(title=name) for name in plain}
             stated |= Rulebook(tasks, own.conditions)
         study = method.study.rulebook if method.study else Rulebook()
         stated |= study

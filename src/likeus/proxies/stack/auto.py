@@ -57,7 +57,7 @@ class Auto(Proxy):
         self._met = np.empty(0, np.uint32)
         """Hashes of the tasks, and of their items and conditions, that training had."""
         self._counts: Counts | None = None
-        self._tilts: tuple[Effect, ...] = ()
+        self.tilts: tuple[Effect, ...] = ()
         self._played_by_minds: tuple[str, ...] = ()
         """Tasks in which the twin's minds are the players."""
         self._has_seen: tuple[Roster, ...] = ()
@@ -113,7 +113,7 @@ class Auto(Proxy):
         self._guides, self._weights = [part.name for part in guides], np.array([usual, unusual])
         self._met = np.unique(short(np.concatenate(_cells(decisions.rows))))
         self._counts = Counts.fit(cv, held_out.mixed(usual))
-        self._tilts = self._played_by_minds = ()
+        self.tilts = self._played_by_minds = ()
         report = held_out.report(usual, ~new) if testable else []
         self._summary = [*report, *notes, *self.population.summary()]
         return chances
@@ -124,7 +124,7 @@ class Auto(Proxy):
         plain = [name for name in names if decisions.rulebook.task(name).minds is None]
         if not self.calls_model:
             rows = decisions.filter(pl.col("task").is_in(plain))
-            self._tilts = tilts_for(self.predict, rows, self._request.seed)
+            self.tilts = tilts_for(self.predict, rows, self._request.seed)
         if len(decisions) <= MOST_ROWS_FOR_MINDS and self._parts.keys() <= {*TRIVIAL, TWIN}:
             effects = (e for mixture in self.population.mixtures.values() for e in mixture.effects)
             losses = {name: -np.nansum(np.log(own + 1e-12)) for name, own in chances.items()}
@@ -158,7 +158,7 @@ class Auto(Proxy):
             mixed += weight[:, None] * np.nan_to_num(part)
         mixed /= mixed.sum(axis=1, keepdims=True)
         counted = self._counts.update(situations, mixed) if self._counts else mixed
-        return tilted(self._tilts, situations, counted)
+        return tilted(self.tilts, situations, counted)
 
     def _row_weights(self, situations: Situations, predicted: dict[str, Floats]) -> Floats:
         task, item, condition = (find(self._met, keys) >= 0 for keys in _cells(situations.rows))
@@ -210,7 +210,7 @@ class Auto(Proxy):
             "weights": self._weights,
             "met": self._met,
             "counts": self._counts.state(),
-            "tilts": [tilt.state() for tilt in self._tilts],
+            "tilts": [tilt.state() for tilt in self.tilts],
             "played_by_minds": self._played_by_minds,
             "summary": self._summary,
         }
@@ -233,7 +233,7 @@ class Auto(Proxy):
         proxy._guides = list(state["guides"])
         proxy._met = np.array(state["met"], np.uint32).ravel()
         proxy._counts = Counts.restore(state["counts"])
-        proxy._tilts = tuple(map(Effect.restore, state.get("tilts", ())))
+        proxy.tilts = tuple(map(Effect.restore, state.get("tilts", ())))
         proxy._played_by_minds = tuple(state.get("played_by_minds", ()))
         proxy._summary = list(map(str, state["summary"]))
         return proxy
