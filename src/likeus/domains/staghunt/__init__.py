@@ -9,7 +9,7 @@ _PROXIES = {
     ),
     "planner": ("policies:Planner", "On the grid: shortest paths to the risk-dominant prey"),
     "imitation": ("imitation:Imitation", "On the grid: a small network that copies its data"),
-    "trained": ("training:Trained", "On the grid: a teammate saved by likeus.rl.train"),
+    "trained": ("training:TrainedPolicy", "On the grid: a teammate saved by likeus.rl.train"),
 }
 
 

@@ -105,5 +105,9 @@ class Room:
         if seating.episodes_before is not None:
             turn = turn.with_columns(pl.col("episode").fill_null(1) + seating.episodes_before)
         if self._traits is not None:
-            turn = turn.hstack(self._traits[seating.who[turn["seat"].to_numpy()]])
+            # A task may supply a trait itself, as an interview does.
+            traits = self._traits.drop(turn.columns, strict=False)
+            turn = (
+                turn.hstack(traits[seating.who[turn["seat"].to_numpy()]]) if traits.width else turn
+            )
         return turn

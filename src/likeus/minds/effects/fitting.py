@@ -28,7 +28,8 @@ def fit_with_effects(
 ) -> Mixture:
     if not start.can_shift:
         return fit_mixture(start, decisions, seed, effort)
-    replay = Replay.of(decisions, seed, ANSWERS // 6 if rough else ANSWERS)
+    # Repeated play is slow, and a twin that only predicts reads its effects from a person's past.
+    replay = Replay.of(decisions, seed, ANSWERS // 6 if rough else ANSWERS, repeated=not rough)
 
     def simulate(mixture: Mixture, effects: tuple[Effect, ...]) -> Measured:
         return replay.run(partial(_minds, replace(mixture, effects=start.effects + effects)))

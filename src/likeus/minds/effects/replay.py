@@ -24,7 +24,8 @@ from likeus.files.study import Block, Study
 from likeus.minds.effects.effect import MOST_MEASURES, measures_of
 
 FEWEST_PEOPLE = 120
-MOST_VARIANTS = 24
+MOST_VARIANTS = 12
+"""More are a collection of designs, which minds must tell apart by their rules alone."""
 MOST_FIRST_MOVES = 4_000
 
 Chooser = Callable[[Keys], Callable[[Situations], tuple[Floats, Ints]]]
@@ -63,7 +64,7 @@ class Replay:
     """Simulated in one run, for first moves and again for repeated play."""
 
     @classmethod
-    def of(cls, decisions: Decisions, seed: int, answers: int) -> Self:
+    def of(cls, decisions: Decisions, seed: int, answers: int, repeated: bool = True) -> Self:
         decisions = decisions.filter((decisions.weights > 0) & (decisions.answers >= 0))
         rows = decisions.rows.with_columns(_wanted=True, who=decisions.who).with_row_index("_row")
         firsts, games, played = [np.zeros(0, dtype=np.int64)], [], {}
@@ -72,7 +73,7 @@ class Replay:
             firsts.append(first["_row"].to_numpy())
             games += later
         opening = generator(seed, "replay").permutation(np.concatenate(firsts))[:MOST_FIRST_MOVES]
-        games = sorted(games, key=lambda game: -game[1].height)[:MOST_VARIANTS]
+        games = games if repeated and len(games) <= MOST_VARIANTS else []
         places, strata, count = [opening], [np.arange(len(opening))], len(opening)
         for number, (task, part) in enumerate(games):
             kinds, kind = distinct_rows(part, _turn(part, played[task.label]))

@@ -38,6 +38,8 @@ class Population(Proxy):
         self.mixtures: dict[str, Mixture] = {}
         """By model: what was fitted here or taken from a prior."""
         self.latent: Latent | None = None
+        self.only_predicts = False
+        """It will not play, so rough effects will do."""
         self.sized_like: Population | None = None
         """A fitted population whose numbers of latent factors and types this one takes."""
         self._prior_has_seen: tuple[Roster, ...] = ()
@@ -82,7 +84,7 @@ class Population(Proxy):
                 self.latent.fit(part, self.sized_like.latent if self.sized_like else None)
             else:
                 self.mixtures[model.name] = fit_with_effects(
-                    self.mixture(model), part, self.seed, self.effort, self.sized_like is not None
+                    self.mixture(model), part, self.seed, self.effort, self.only_predicts
                 )
 
     def predict(self, situations: Situations) -> Floats:

@@ -31,8 +31,6 @@ from likeus.proxies.stack.weights import TRIVIAL, HeldOutChances
 FORMAT = 1
 FEWEST_ANSWERS_TO_BOOST = 120
 FEWEST_NEW_QUESTIONS = 200
-MOST_ROWS_FOR_MINDS = 10_000
-"""From fewer, a booster's free play drifts, and loses effects that shifted minds keep."""
 MOST_LOSS_OF_MINDS = 1.5
 """Over the best part's. Beyond it, people follow a rule that no mind has."""
 
@@ -125,7 +123,7 @@ class Auto(Proxy):
         if not self.calls_model:
             rows = decisions.filter(pl.col("task").is_in(plain))
             self.tilts = tilts_for(self.predict, rows, self._request.seed)
-        if len(decisions) <= MOST_ROWS_FOR_MINDS and self._parts.keys() <= {*TRIVIAL, TWIN}:
+        if not self.population.only_predicts and self._parts.keys() <= {*TRIVIAL, TWIN}:
             effects = (e for mixture in self.population.mixtures.values() for e in mixture.effects)
             losses = {name: -np.nansum(np.log(own + 1e-12)) for name, own in chances.items()}
             apt = losses[TWIN] <= MOST_LOSS_OF_MINDS * min(losses.values())

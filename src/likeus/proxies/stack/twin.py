@@ -13,6 +13,8 @@ from likeus.proxies.population.proxy import Population
 
 MINDS_BY_ROWS = ((5_000, 256), (600, 512))
 """Above so many rows, only so many minds. The booster makes up for what they lack."""
+MOST_ROWS_FOR_MINDS = 10_000
+"""From fewer, a booster's free play drifts, and loses effects that shifted minds keep."""
 EFFORT = 0.25
 EFFORT_IN_FOLDS = 0.15
 PEOPLE_FOR_HALVES = 150
@@ -30,18 +32,25 @@ class TwinSize:
     models: frozenset[MindModel]
     minds: int | None
     halves: bool
+    plays: bool
 
     @classmethod
     def of(cls, decisions: Decisions) -> Self:
         models = {decisions.rulebook.task(name).minds for name in decisions.rows["task"].unique()}
         minds = next((size for rows, size in MINDS_BY_ROWS if len(decisions) > rows), None)
         halves = None not in models and bool(minds) and decisions.who.max() >= PEOPLE_FOR_HALVES
-        return cls(frozenset(filter(None, models)), minds, bool(halves))
+        return cls(
+            frozenset(filter(None, models)),
+            minds,
+            bool(halves),
+            len(decisions) <= MOST_ROWS_FOR_MINDS,
+        )
 
     def twin(self, request: ProxyRequest, whole: Population | None = None) -> Population:
         """The twin for all the people or, given that one as `whole`, a copy for a fold."""
         twin = twin_from(request)
         twin.effort, twin.sized_like = EFFORT_IN_FOLDS if whole else EFFORT, whole
+        twin.only_predicts = whole is not None or not self.plays
         for model in self.models:
             start = twin.mixture(model)
             if self.minds and not model.quick and len(start.weights) > self.minds:
