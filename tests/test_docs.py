@@ -18,6 +18,7 @@ def name(page):
     return str(page.relative_to(ROOT))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [p for p in PAGES[1:] if BLOCK.search(p.read_text())], ids=name)
 def test_the_commands_run(page, tmp_path, real_data):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")

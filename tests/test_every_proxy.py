@@ -8,6 +8,8 @@ from likeus.core.registry import registry
 from likeus.engine.standin import stand_in
 from likeus.testing import check_proxy
 
+pytestmark = pytest.mark.slow
+
 OWN_TASKS = {"planner": ["stag-hunt-grid"], "imitation": ["stag-hunt-grid"]}
 OWN_TASKS |= {"hierarchy": ["stag-hunt"], "equilibrium": ["stag-hunt"]}
 ARGUMENTS = {"fixed": ["fixed:bet"]}

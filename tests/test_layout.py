@@ -6,8 +6,11 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 import grimp
+import pytest
 
 import likeus
+
+pytestmark = pytest.mark.slow
 
 
 def test_no_files_import_one_another_in_a_circle():

@@ -6,6 +6,8 @@ import pytest
 
 import likeus
 
+pytestmark = pytest.mark.slow
+
 
 class Repeats(likeus.Proxy):
     """Is 90% sure of the last answer that it was shown to the same item, and else has no idea."""

@@ -74,6 +74,7 @@ def test_metrics_by_hand(folder):
     assert found.directional == pytest.approx(0.3 * 2 / 3 + 0.7 / 2)
 
 
+@pytest.mark.slow
 def test_items_are_audited_scored_both_ways_and_exported(folder):
     out = folder / "answers.jsonl"
     findings = likeus.bench("beliefs", part="hugagent", set={"items": folder, "answers": out})
@@ -86,6 +87,7 @@ def test_items_are_audited_scored_both_ways_and_exported(folder):
     assert 1 <= int(answers["invented-4"]) <= 10
 
 
+@pytest.mark.slow
 def test_a_refusal_counts_as_wrong_and_no_label_reaches_the_model(folder):
     out = folder / "answers.jsonl"
     with ScriptedServer("I cannot help with that.") as server:

@@ -7,6 +7,7 @@ from benchmarks.beliefs import human, splits
 pytestmark = pytest.mark.usefixtures("real_data")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "votes", "asked", "population", "neighbours"),
     [
@@ -33,6 +34,7 @@ def test_belief_correction_shows_no_verdict_before_it_was_given():
     assert (control["3"] - control["1"]).abs().mean() == pytest.approx(1.46, abs=0.005)
 
 
+@pytest.mark.slow
 def test_the_benchmark_runs_and_marks_what_is_synthetic():
     parts = ["polis", "new-statements", "sentences", "graph-twin", "interviewer"]
     sections = likeus.bench("beliefs", part=parts, quick=True).sections

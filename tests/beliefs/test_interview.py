@@ -43,6 +43,7 @@ def test_the_local_reader_finds_signs(words, edges, encoder):
     assert all(claim.quote == words for claim in reading.claims)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("question", "words", "signs"),
     [
@@ -61,6 +62,7 @@ def test_the_local_reader_takes_other_words_and_the_question(question, words, si
     assert {r: edge.sign for r, edge in Graph.of([reading]).reasons.items() if edge.sign} == signs
 
 
+@pytest.mark.slow
 def test_most_awkward_remarks_are_read_rightly():
     wording = tomllib.loads(Path(__file__).with_name("awkward_wording.toml").read_text())
     right = []
@@ -72,6 +74,7 @@ def test_most_awkward_remarks_are_read_rightly():
     assert sum(right) >= 40
 
 
+@pytest.mark.slow
 def test_evidence_is_read_reason_by_reason():
     news = "Rents came down, but the lorries made congestion far worse."
     changes = local_reader(encoders.MEANING).changes(news, SUBJECT)
@@ -111,6 +114,7 @@ def test_an_answer_cannot_forge_turns_and_states_are_plain_json(zoning):
     assert rows["choice"].is_null().all()
 
 
+@pytest.mark.slow
 def test_a_break_changes_nothing_and_later_sittings_are_added(tmp_path, respondent):
     whole = likeus.interview(OWN_TOPIC, out=tmp_path / "a.csv", ask=respondent("=1+1 I hate it"))
     out = tmp_path / "b.csv"

@@ -1,4 +1,5 @@
 import polars as pl
+import pytest
 
 from benchmarks.scripted_server import ScriptedServer
 from likeus.core.options import Options
@@ -6,6 +7,8 @@ from likeus.core.registry import registry
 from likeus.core.seeding import text_key
 from likeus.domains.beliefs.rules.task import Beliefs
 from likeus.testing import check_proxy
+
+pytestmark = pytest.mark.slow
 
 TOPIC = {
     "name": "flats",

@@ -32,6 +32,7 @@ def new_stance(rows, proxy="graph-twin", **options):
     return np.array(likeus.predict(rows, proxy, **options)["probs"][-1]) @ SCALE
 
 
+@pytest.mark.slow
 def test_evidence_is_pushed_through_the_persons_own_graph():
     tenant = new_stance(person("I really hate higher rents."))
     assert tenant > 6 > 4.5 > new_stance(person("I really love higher rents."))
@@ -41,6 +42,7 @@ def test_evidence_is_pushed_through_the_persons_own_graph():
     assert new_stance(linked) > new_stance(person("I really love local shops.")) + 0.4
 
 
+@pytest.mark.slow
 def test_synthetic_people_are_marked_and_can_be_recovered(believers, tmp_path):
     assert likeus.simulate("beliefs", proxy="believers", people=1)["source"][0] == "believers"
     new = pl.col("person").cast(int) > 12
@@ -51,6 +53,7 @@ def test_synthetic_people_are_marked_and_can_be_recovered(believers, tmp_path):
     assert (likeliest == asked["choice"]).mean() > 0.85
 
 
+@pytest.mark.slow
 def test_auto_stacks_the_graph_twin(believers):
     summary = likeus.fit(believers.head(8 * 44), stack=["graph-twin"]).proxy.summary()
     alone = {line.split()[0]: float(line.split()[2]) for line in summary[2:7]}
@@ -148,6 +151,7 @@ def test_a_model_that_codes_almost_nothing_gives_no_twin():
         new_stance(rows, "graph-twin:openai:mute", base_url=server.url)
 
 
+@pytest.mark.slow
 def test_a_twin_is_not_scored_on_people_whom_it_was_fitted_on(believers, tmp_path):
     table, twin = tmp_path / "people.parquet", tmp_path / "twin.likeus"
     believers.write_parquet(table)

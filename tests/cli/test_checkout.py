@@ -50,6 +50,7 @@ def test_without_a_checkout_the_figures_about_likeus_say_how_to_get_one(
     assert set(likeus.list("benchmarks")["name"]) == INSTALLED
 
 
+@pytest.mark.slow
 def test_without_a_checkout_a_proxy_is_still_measured(install):
     install(None)
     (section,) = likeus.bench("staghunt", part="choices", proxy="uniform").sections

@@ -17,6 +17,7 @@ from likeus.files.tables import ColumnNames
 COMMANDS = [name for name in build_app() if not name.startswith("-")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", [["--help"], ["simulate", "--help"]])
 def test_help_imports_nothing_heavy(arguments):
     code = f"import sys; from likeus.cli.main import main; main({arguments}); print(*sys.modules)"
@@ -25,6 +26,7 @@ def test_help_imports_nothing_heavy(arguments):
     assert not {"numpy", "polars", "pydantic", "scipy", "numba"} & set(loaded.split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_command_has_help_and_a_public_function(command, cli):
     status, out, _ = cli(command, "--help")
@@ -80,6 +82,7 @@ def test_bad_input_is_one_message_and_status_2(cli, arguments, message):
     assert "Traceback" not in err
 
 
+@pytest.mark.slow
 def test_simulate_fit_predict_through_files(cli, tmp_path):
     simulated, pilot, fitted, out = (tmp_path / n for n in ("s.csv", "p.csv", "f.likeus", "o.csv"))
     assert (
@@ -128,6 +131,7 @@ def test_a_game_without_human_data_is_marked(cli):
     assert re.search(r"cournot: .*\n.*\n.*\n  Human data: not validated", cli("list", "tasks")[1])
 
 
+@pytest.mark.slow
 def test_the_demo_needs_no_data_and_its_page_needs_no_network(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("LIKEUS_DATA", str(tmp_path / "nothing"))
     status, out, _ = cli("demo", "--out", tmp_path)
@@ -155,6 +159,7 @@ def test_the_demo_needs_no_data_and_its_page_needs_no_network(cli, tmp_path, mon
     assert not re.search(r"""(src|href)=["']?(https?:)?//""", re.sub(r"<a [^>]*>", "", page))
 
 
+@pytest.mark.slow
 def test_bench_games_gives_the_published_figures_and_meets_its_held_out_target(real_data, tmp_path):
     likeus.bench("games", part=["recorded", "held-out"], json=tmp_path / "games.json")
     figures = json.loads((tmp_path / "games.json").read_text())["figures"]
@@ -163,6 +168,7 @@ def test_bench_games_gives_the_published_figures_and_meets_its_held_out_target(r
     assert [figure["name"] for figure in figures if figure["met"] is False] == []
 
 
+@pytest.mark.slow
 def test_bench_games_tabulates_several_proxies(real_data):
     findings = likeus.bench("games", proxy=["base-rate", "fixed:0%"], quick=True)
     table = {figure.name: figure for figure in findings.sections[0].figures}
@@ -170,6 +176,7 @@ def test_bench_games_tabulates_several_proxies(real_data):
     assert len(table["base-rate"].beside) == 7
 
 
+@pytest.mark.slow
 def test_proxies_that_cover_different_tasks_share_one_scorecard(cli, tmp_path):
     one = likeus.simulate("dictator", "base-rate", people=50, out=tmp_path / "one.csv")
     both = pl.concat([one, one.with_columns(task=pl.lit("bomb-risk"))])

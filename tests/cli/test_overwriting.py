@@ -15,6 +15,7 @@ TABLES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TABLES)
 def test_peoples_answers_are_replaced_only_on_request(cli, tmp_path, name):
     write_table(TABLES[name], path := tmp_path / name)

@@ -74,6 +74,7 @@ def test_keyed_draws_are_uniform_and_unrelated():
     assert abs(np.corrcoef(first[1:], first[:-1])[0, 1]) < 0.025
 
 
+@pytest.mark.slow
 @given(st.lists(st.integers(0, 5), min_size=1, max_size=8).filter(any))
 def test_picks_follow_the_probabilities_exactly(counts):
     draws = (np.arange(sum(counts)) + 0.5) / sum(counts)

@@ -32,6 +32,7 @@ def simulation(people, seed=0, proxy=None, **changes):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("assignment", ["between", "within"])
 def test_the_same_seed_gives_the_same_rows_whatever_the_batch_size(assignment):
     whole = simulation(27, assignment=assignment).run()
@@ -40,6 +41,7 @@ def test_the_same_seed_gives_the_same_rows_whatever_the_batch_size(assignment):
     assert not whole["choice"].equals(simulation(27, 1, assignment=assignment).run()["choice"])
 
 
+@pytest.mark.slow
 def test_exactly_the_people_asked_for_are_shared_evenly():
     rows = simulation(25).run().filter(source="population")
     assert sorted(rows["person"].unique().cast(int)) == list(range(1, 26))

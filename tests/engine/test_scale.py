@@ -31,6 +31,7 @@ def small_batches(task, proxy="uniform", **options):
     return Simulation(study, stand_in(proxy, request), 40).run(batch_people=8)
 
 
+@pytest.mark.slow
 def test_workers_give_the_same_rows_warnings_and_errors():
     def job(number):
         warnings.warn(f"job {number}", likeus.LikeusWarning, stacklevel=1)
@@ -61,6 +62,7 @@ def test_a_job_sums_on_one_thread_here_as_in_a_worker():
         assert 2 in threads(0)
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_rows_though_a_worker_is_killed(tmp_path):
     distributed = pytest.importorskip("distributed")
     killed = tmp_path / "killed"
@@ -100,6 +102,7 @@ def test_a_silent_port_is_no_cluster(monkeypatch):
             likeus.simulate("lottery", "uniform", people=2, cluster=address)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".parquet", ".csv", ".jsonl"])
 def test_streaming_writes_the_very_table_that_memory_does(tmp_path, monkeypatch, suffix):
     settings = {"people": 30, "set": {"continuation": 0.5}}
@@ -129,6 +132,7 @@ class Counting(Uniform):
 """
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_where_it_stopped(tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
     Path("proxy.py").write_text(KILLER)
@@ -146,6 +150,7 @@ def test_a_killed_run_resumes_where_it_stopped(tmp_path, monkeypatch, cli):
     assert_frame_equal(pl.read_parquet("rows.parquet").drop("source"), whole.drop("source"))
 
 
+@pytest.mark.slow
 def test_workers_give_the_same_ranking_and_the_same_cross_validation():
     played = likeus.simulate("prisoners-dilemma", "uniform", people=40, set={"rounds": 2})
     log = played.drop("source")

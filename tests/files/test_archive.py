@@ -104,6 +104,7 @@ def test_what_is_too_large_is_neither_read_nor_written(limit, monkeypatch):
         archive.pack(content)
 
 
+@pytest.mark.slow
 @given(st.data())
 def test_a_changed_byte_is_refused_or_harmless(saved, data):
     original = saved.read_bytes()
@@ -140,6 +141,7 @@ def places(node):
             yield from places(node[key])
 
 
+@pytest.mark.slow
 def test_any_part_of_the_wrong_shape_is_refused_or_harmless(saved, table, monkeypatch):
     content = archive.unpack(saved, "x")
     unpack = archive.unpack

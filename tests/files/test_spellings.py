@@ -37,6 +37,7 @@ def lowered(table):
     return table.with_columns(pl.col(pl.String).str.to_lowercase()).rename(str.lower)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("released", [False, True])
 @pytest.mark.parametrize("proxy", ["learned", "base-rate"])
 def test_a_saved_proxy_reads_another_spelling(proxy, released, tmp_path):
@@ -55,6 +56,7 @@ def test_a_saved_proxy_reads_another_spelling(proxy, released, tmp_path):
     assert other.select(lowered(asked).columns).equals(lowered(asked))
 
 
+@pytest.mark.slow
 def test_a_fitted_proxy_scores_the_same_on_another_spelling():
     fitted = likeus.fit(PILOT, "learned", prior="none")
     others = PILOT.with_columns(pl.col("person") + 100)
@@ -90,6 +92,7 @@ def test_a_table_takes_a_built_in_tasks_spellings():
     assert predicted.select(table.columns).equals(table)
 
 
+@pytest.mark.slow
 def test_two_tables_are_compared_under_the_first_ones_spellings():
     def scores(against):
         return likeus.score(PILOT, against=against).scores.filter(metric="total_variation")

@@ -28,6 +28,7 @@ def test_the_smallest_study(study, encoding):
     assert rows["task"].to_list() == ["dictator"] * 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -56,6 +57,7 @@ def test_a_mistake_names_the_key_and_the_nearest_valid_one(study, cli, text, mes
     assert len(err.splitlines()) == 1
 
 
+@pytest.mark.slow
 def test_conditions_set_parameters_and_players():
     rows = likeus.simulate(EXAMPLES / "dilemma.toml", people=10, set={"stakes": 10})
     partners = rows.filter(pl.col("source") != "population").select("condition", "source").unique()

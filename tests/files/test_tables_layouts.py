@@ -166,6 +166,7 @@ def coded(export):
     return export
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "export",
     [

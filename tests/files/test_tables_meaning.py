@@ -21,6 +21,7 @@ def people(choice, **more):
     return {"person": range(len(choice)), "choice": choice, **more}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("answers_only", [False, True])
 @pytest.mark.parametrize("code", [999, 99, 98, 97, 88, -99, -9, -1, 9999])
 def test_a_code_for_a_missing_answer_stops_until_it_is_explained(code, answers_only):
@@ -181,6 +182,7 @@ def test_a_group_that_may_be_the_arm(group):
     assert read(table, group="group")["group"].count() == len(group)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arms", [3, 4, 8])
 @pytest.mark.parametrize("wide", [False, True])
 def test_plan_names_no_size_where_numbered_blocks_may_be_arms(arms, wide):
@@ -219,6 +221,7 @@ def blocks(part, person_sd=0, **more):
     return {part: ["a"] * 30 + ["b"] * 30, "person": [*range(1, 31)] * 2, "choice": choice, **more}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("answers_only", [False, True])
 @pytest.mark.parametrize("part", ["session", "condition", "Batch ID"])
 def test_people_who_may_be_numbered_afresh(part, answers_only):
@@ -268,6 +271,7 @@ TRIALS = pl.DataFrame(
 COUNTS = pl.DataFrame({"person": "study", "choice": [1, 2, 3], "weight": [30, 50, 20]})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("answers_only", [False, True])
 @pytest.mark.parametrize(
     ("table", "copies"),

@@ -26,6 +26,7 @@ def write(rows, path, **settings):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "stored",
     [
@@ -100,6 +101,7 @@ def test_a_folder_that_is_not_one_whole_table_is_refused(other, message, tmp_pat
         read_table(tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [pl.Date, pl.Datetime("ms"), pl.Datetime("us", "UTC")], ids=str)
 @pytest.mark.parametrize("name", ["out.csv", "out.jsonl"])
 def test_infinite_dates_become_the_ends_of_the_calendar(kind, name, tmp_path):

@@ -50,6 +50,7 @@ def assert_clean(table):
     assert_frame_equal(table.rows.select(EXPECTED.columns), EXPECTED)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("large", [False, True], ids=["small", "large"])
 @pytest.mark.parametrize(
     "content",

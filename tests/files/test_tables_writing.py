@@ -54,6 +54,7 @@ def test_lists_are_json_with_numbers_as_numbers():
     assert second == ["", ""]
 
 
+@pytest.mark.slow
 @given(st.lists(st.text("=+-@'\",;\n aé1", min_size=1).map(str.strip).filter(bool), min_size=1))
 def test_any_free_text_survives_csv(tmp_path_factory, texts):
     path = tmp_path_factory.mktemp("text") / "t.csv"

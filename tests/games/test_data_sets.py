@@ -26,6 +26,7 @@ def data(real_data):
     return cache(likeus.data)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "answers", "people"),
     [
@@ -124,6 +125,7 @@ def test_the_panel_repeats_itself_as_published(data):
     assert rows.filter(pl.col("position") <= 39)["seen_partner_was"].is_null().all()
 
 
+@pytest.mark.slow
 def test_lottery_weights_give_back_the_rates(data, real_data):
     upstream = pl.read_csv(real_data / "choices13k" / "c13k_selections.csv")
     rows = Decisions.of(data("choices13k")).rows
@@ -169,6 +171,7 @@ def test_a_table_that_was_fitted_on_is_not_among_the_held_out_norms():
     assert norms.norms("held-out").filter(task="11-20-request").is_empty()
 
 
+@pytest.mark.slow
 def test_the_shipped_norms_are_what_the_script_builds(real_data, tmp_path):
     script = Path(__file__).parents[2] / "scripts" / "build_norms.py"
     subprocess.run([sys.executable, script, tmp_path / "norms.json"], check=True)

@@ -30,6 +30,7 @@ def mean(value):
     return (value * WEIGHT).sum() / WEIGHT.sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "answers", "people"),
     [
@@ -178,6 +179,7 @@ def test_contributions_are_those_that_were_extracted_before(data, real_data):
     assert sorted(rows.rows()) == sorted(known.rows())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["public-goods-360:sanctions", "punishment-16-cities"])
 def test_contributions_and_sanctions_add_up_to_the_payoff(data, name):
     rows = data(name)

@@ -46,6 +46,7 @@ def test_the_hierarchy_is_the_textbooks(values):
     np.testing.assert_allclose(found, hierarchy(ROW, COLUMN, *values), atol=1e-9)
 
 
+@pytest.mark.slow
 def test_fitting_recovers_the_hierarchy():
     truth, rows = (18, 1.1, 0.25), []
     for game in np.random.default_rng(0).integers(20, size=(8, 2, 3, 3)):
@@ -67,6 +68,7 @@ def test_the_logit_equilibrium_is_the_one_that_scipy_finds(game, precision):
     np.testing.assert_allclose(found.ravel(), solved, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_the_logit_equilibrium_nears_nashs():
     # Each side leaves the other indifferent: row plays A half of the time, and column a fifth.
     gaps = [

@@ -14,6 +14,8 @@ from likeus.domains.games.minds.upgrade.release import ReleaseProbes, table
 from likeus.engine.standin import StandIn
 from likeus.files import archive
 
+pytestmark = pytest.mark.slow
+
 RELEASE = Path(__file__).with_name("release")
 
 

@@ -8,6 +8,8 @@ import re
 import polars as pl
 import pytest
 
+pytestmark = pytest.mark.slow
+
 expect = pytest.importorskip("playwright.sync_api").expect
 PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
 OPEN = "fieldset:enabled"

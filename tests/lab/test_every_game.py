@@ -3,6 +3,7 @@
 import json
 
 import polars as pl
+import pytest
 
 from likeus.core.decisions import Decisions
 
@@ -12,6 +13,7 @@ def study(name, parameters):
     return f'proxy = "uniform"\n[[tasks]]\nname = {json.dumps(name)}\n{settings}'
 
 
+@pytest.mark.slow
 def test_a_person_plays_and_is_paid(serve, any_game):
     lab = serve(study(*any_game) + '[lab]\npartners = "proxy"')
     people = [lab.join(), lab.join()]

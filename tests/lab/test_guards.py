@@ -20,6 +20,7 @@ DICTATOR = '[[tasks]]\nname = "dictator"\nrounds = 2\n'
 PROLIFIC = "?PROLIFIC_PID=5f00aa&STUDY_ID=s1&SESSION_ID=x9"
 
 
+@pytest.mark.slow
 def test_repeats_and_a_restart_lose_nothing_and_add_nothing(serve):
     lab = serve(DICTATOR)
     person = lab.join()
@@ -124,6 +125,7 @@ def test_no_more_people_get_a_code_than_there_are_places(serve):
     assert lab.rows("people")["status"].to_list() == ["lost place", "finished", "finished"]
 
 
+@pytest.mark.slow
 def test_waiting_for_a_partner_or_timing_out_frees_no_place(serve):
     game = '[[tasks]]\nname = "ultimatum"\n[lab]\n'
     lab = serve(f"{game}places = 1\nidle_seconds = 0.01")
@@ -137,6 +139,7 @@ def test_waiting_for_a_partner_or_timing_out_frees_no_place(serve):
     assert lab.join().joined.status_code == 409
 
 
+@pytest.mark.slow
 def test_deletion_leaves_no_trace_and_the_partner_plays_on(serve):
     lab = serve('[[tasks]]\nname = "prisoners-dilemma"\nrounds = 2')
     gone, stays = lab.join("?id=forget-me").proceed(), lab.join().proceed()
@@ -150,6 +153,7 @@ def test_deletion_leaves_no_trace_and_the_partner_plays_on(serve):
     assert lab.researcher.delete("/people/1").status_code == 404
 
 
+@pytest.mark.slow
 def test_words_that_a_model_read_are_erased_once_a_reader_lets_go(serve, tmp_path):
     claim = {"source": "beekeeping", "target": "support", "sign": -1, "quote": "my beekeeping"}
     with ScriptedServer(json.dumps({"claims": [claim]})) as model:
@@ -186,6 +190,7 @@ def test_deleting_someone_who_answered_and_left_does_not_strand_their_partner(se
     ]
 
 
+@pytest.mark.slow
 def test_the_command_exports_while_the_server_runs(serve, cli, tmp_path):
     lab = serve(DICTATOR)
     lab.join().finish()
@@ -224,6 +229,7 @@ def test_a_bad_study_is_refused_before_anyone_comes(cli, tmp_path, ending, messa
     assert not (tmp_path / "study.sqlite").exists()
 
 
+@pytest.mark.slow
 def test_a_killed_server_has_lost_no_acknowledged_answer():
     (section,) = bench.run(BenchRequest(quick=True)).sections
     figures = {figure.name: figure.value for figure in section.figures}

@@ -45,6 +45,7 @@ def pair(lab):
     return lab.join().proceed(), lab.join().proceed()
 
 
+@pytest.mark.slow
 def test_the_export_is_the_table_that_simulate_yields(serve):
     lab = serve("dilemma.toml")
     for _ in range(2):
@@ -73,6 +74,7 @@ def test_two_people_meet_and_neither_learns_a_pending_move(serve):
     assert rows.rows() == [("human", "human", 37, 63), ("human", "human", 29, 37)]
 
 
+@pytest.mark.slow
 def test_nothing_that_is_sent_depends_on_a_hotels_score(serve, tmp_path):
     def sent(scores):
         """All that a person is sent before they choose, and then all after it."""
@@ -109,6 +111,7 @@ def test_giving_up_a_game_is_the_row_that_a_mind_leaves(serve):
     assert rows.select("outcome_good", "outcome_payoff").rows()[1:] == [(None, 0)] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("last", ["rating", "explanation"])
 def test_an_interviews_last_answer_is_exported_before_it_is_heard(serve, monkeypatch, last):
     lab = serve("lab/interview.toml")
@@ -127,6 +130,7 @@ def test_an_interviews_last_answer_is_exported_before_it_is_heard(serve, monkeyp
         person.http.post("/api/leave", json={}).raise_for_status()
 
 
+@pytest.mark.slow
 def test_a_proxy_takes_the_seat_of_someone_who_leaves_and_knows_the_history(serve):
     lab = serve(f'proxy = "grim"\n{DILEMMA}')
     stays, leaves = pair(lab)
@@ -151,6 +155,7 @@ def test_a_proxy_takes_the_seat_of_someone_who_leaves_and_knows_the_history(serv
     assert lab.rows("people")["status"].to_list() == ["finished", "left"]
 
 
+@pytest.mark.slow
 def test_someone_who_keeps_others_waiting_is_replaced(serve):
     lab = serve(f"{DILEMMA}[lab]\nanswer_seconds = 600")
     prompt, slow = pair(lab)
@@ -166,6 +171,7 @@ def test_someone_who_keeps_others_waiting_is_replaced(serve):
     assert lab.rows("people")["status"].to_list() == ["finished", "timed out"]
 
 
+@pytest.mark.slow
 def test_nobody_waits_for_ever(serve):
     lab = serve(f"{ULTIMATUM}[lab]\nwait_seconds = 0.3")
     lab.join().finish()
@@ -175,6 +181,7 @@ def test_nobody_waits_for_ever(serve):
     ]
 
 
+@pytest.mark.slow
 def test_conditions_and_roles_are_balanced(serve):
     conditions = "".join(f'[[conditions]]\nname = "{name}"\n' for name in "abc")
     lab = serve(f"{ULTIMATUM}{conditions}[lab]\npartners = 'proxy'\nplaces = 12")
@@ -202,6 +209,7 @@ def test_a_game_of_ones_own_needs_no_page(serve):
     assert [view["points"] for view in ends] == [10, 6, 10]
 
 
+@pytest.mark.slow
 def test_games_that_move_on_together_stay_apart(serve):
     lab = serve('[[tasks]]\nname = "trust"')
     people = [lab.join().proceed() for _ in range(8)]
@@ -217,6 +225,7 @@ def test_games_that_move_on_together_stay_apart(serve):
     assert lab.rows().group_by("group").agg(pl.len())["len"].to_list() == [2] * 4
 
 
+@pytest.mark.slow
 def test_a_language_model_can_be_the_partner(serve, tmp_path):
     (tmp_path / "personas.csv").write_text("age\n30\n")
     with ScriptedServer("defect") as model:

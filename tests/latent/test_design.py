@@ -109,6 +109,7 @@ def test_stated_options_are_played(fitted, play, tmp_path):
     assert (set(choices[::2]), set(choices[1::2])) == ({"tea", "coffee"}, {"1", "2", "3"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("proxy", ["population", "auto"])
 def test_a_file_holds_nothing_of_any_participant(proxy, experiment, tmp_path):
     number = pl.col("person").str.extract(r"(\d+)").cast(pl.Int64)

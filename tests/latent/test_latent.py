@@ -35,6 +35,7 @@ def two_factors(long, fitted):
     return factors, answers, fitted(long(answers))
 
 
+@pytest.mark.slow
 def test_known_factors_are_recovered_with_honest_intervals(two_factors, long):
     factors, answers, standin = two_factors
     assert standin.proxy.factors == 2
@@ -66,6 +67,7 @@ def test_simulated_items_correlate_as_the_real_ones_do(two_factors, play):
     assert np.abs(simulated.std(axis=0) / answers.std(axis=0) - 1).max() < 0.05
 
 
+@pytest.mark.slow
 def test_the_twin_is_the_players_given_their_first_answers(two_factors, play, long):
     standin = two_factors[2]
     simulated = matrix(play(standin, 20_000), 20_000)
@@ -87,6 +89,7 @@ def test_noise_gets_no_factors(long, fitted):
     assert fitted(long(answers)).proxy.factors == 0
 
 
+@pytest.mark.slow
 def test_known_types_are_recovered_from_categorical_answers(long, fitted, play):
     rng = np.random.default_rng(2)
     kinds, favourite = rng.integers(0, 3, 400), np.array([rng.permutation(3) for _ in range(8)]).T
@@ -102,6 +105,7 @@ def test_known_types_are_recovered_from_categorical_answers(long, fitted, play):
     assert last.max(axis=1).mean() == pytest.approx(0.8 + 0.2 / 3, abs=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("items", [1, 6])
 def test_traits_tell_of_a_person_before_any_answer(items, long, fitted, tmp_path):
     rng = np.random.default_rng(0)
@@ -126,6 +130,7 @@ def test_traits_tell_of_a_person_before_any_answer(items, long, fitted, tmp_path
     assert chances(standin, plain) == pytest.approx(chances(fitted(plain), plain), abs=1e-9)
 
 
+@pytest.mark.slow
 def test_items_on_different_scales_stay_correlated(long, fitted, play):
     rng = np.random.default_rng(3)
     scores = rng.normal(size=(400, 1)) + rng.normal(0, 0.6, (400, 3))
@@ -135,6 +140,7 @@ def test_items_on_different_scales_stay_correlated(long, fitted, play):
     assert np.allclose(simulated.std(axis=0), answers.std(axis=0), rtol=0.06)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moved", [slice(None), slice(1)], ids=["every item", "one item"])
 def test_a_treatment_effect_survives(moved, long, fitted, play):
     rng = np.random.default_rng(4)
@@ -153,6 +159,7 @@ def test_an_unseen_task_is_not_passed_off_as_known(two_factors, long):
         chances(standin, long(answers[:2]).with_columns(task=pl.lit("other")))
 
 
+@pytest.mark.slow
 def test_an_own_view_of_an_item_lasts_to_the_next_visit(long, fitted, play):
     rng = np.random.default_rng(5)
     views = rng.normal(size=(300, 5))
@@ -179,6 +186,7 @@ def test_without_items_the_seen_values_are_the_question(fitted):
     assert np.corrcoef(predicted[:, 5:].ravel(), truth[150:, 5:].ravel())[0, 1] > 0.87
 
 
+@pytest.mark.slow
 def test_an_unseen_item_follows_the_persons_general_leaning(long, fitted):
     rng = np.random.default_rng(7)
     standin = fitted(long(likert(rng.normal(size=(100, 1)) + rng.normal(0, 0.6, (100, 6)))))

@@ -22,6 +22,7 @@ def weights(standin):
     return {match[1]: int(match[2]) for match in found if match}
 
 
+@pytest.mark.slow
 def test_it_is_as_good_as_its_best_part_and_the_same_after_loading(invented, tmp_path, cli):
     training, tested = invented.offers(80), invented.offers(100, seed=1)
     training.write_csv(tmp_path / "offers.csv")
@@ -34,6 +35,7 @@ def test_it_is_as_good_as_its_best_part_and_the_same_after_loading(invented, tmp
     assert loss < 1.02 * min(invented.loss(part, tested) for part in parts)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("people", "rounds"), [(1, 1), (1, 30), (2, 1), (10, 1)])
 def test_tiny_tables_fall_back_on_the_simple_parts(invented, people, rounds):
     rows = invented.offers(people, rounds).with_columns((pl.col("choice") == "yes").cast(int))
@@ -42,6 +44,7 @@ def test_tiny_tables_fall_back_on_the_simple_parts(invented, people, rounds):
     assert (invented.chances(standin, rows) > 0).all()
 
 
+@pytest.mark.slow
 def test_a_prior_earns_no_weight_by_having_seen_the_people():
     def noise(name, seed):
         random = np.random.default_rng(seed)
@@ -56,6 +59,7 @@ def test_a_prior_earns_no_weight_by_having_seen_the_people():
     assert "prior" in weights(likeus.fit(noise("b", 1), prior=prior))
 
 
+@pytest.mark.slow
 def test_a_good_prior_carries_a_small_pilot(invented):
     prior, pilot = likeus.fit(invented.offers(100), "learned"), invented.offers(8, 4, seed=1)
     tested = invented.offers(60, seed=2)
@@ -63,6 +67,7 @@ def test_a_good_prior_carries_a_small_pilot(invented):
     assert invented.loss(likeus.fit(pilot, prior=prior), tested) < alone - 0.03
 
 
+@pytest.mark.slow
 def test_a_language_model_gets_weight_only_if_it_predicts():
     pilot = pl.DataFrame({"person": range(30), "task": "dictator", "choice": [37] * 24 + [0] * 6})
     found = []
@@ -74,6 +79,7 @@ def test_a_language_model_gets_weight_only_if_it_predicts():
     assert found[1] is None
 
 
+@pytest.mark.slow
 def test_rows_that_a_language_model_refuses_stop_neither_fit_nor_predict():
     pilot = pl.DataFrame({"person": range(30), "task": "dictator", "choice": [37] * 24 + [0] * 6})
     pilot = pilot.with_columns(trait_age=pl.Series([61, 61, 23] * 10))
@@ -85,6 +91,7 @@ def test_rows_that_a_language_model_refuses_stop_neither_fit_nor_predict():
     assert answered[37] > refused[37]
 
 
+@pytest.mark.slow
 def test_simulated_people_who_get_no_weight_change_nothing(invented, monkeypatch):
     # Every use of them then ties with leaving them out, which is tried first.
     monkeypatch.setattr(
@@ -95,6 +102,7 @@ def test_simulated_people_who_get_no_weight_change_nothing(invented, monkeypatch
     assert invented.loss(standin, pilot) == invented.loss(likeus.fit(pilot), pilot)
 
 
+@pytest.mark.slow
 def test_simulated_people_who_answer_at_random_do_no_harm(invented):
     pilot, simulated = invented.offers(25, rounds=6), invented.offers(40, seed=2, source="model")
     simulated = simulated.with_columns(pl.col("choice").shuffle(seed=0))
@@ -117,6 +125,7 @@ def test_learned_says_that_it_stacks_nothing(invented):
         stand_in("learned", ProxyRequest(options={"stack": ["population"]}))
 
 
+@pytest.mark.slow
 def test_free_play_keeps_what_people_did():
     other = np.random.default_rng(0).choice(["cooperate", "defect"], (40, 5))
     rows = pl.DataFrame(
@@ -143,6 +152,7 @@ def test_free_play_keeps_what_people_did():
     assert predicted.group_by("round").agg(z=gap)["z"].abs().max() < 4
 
 
+@pytest.mark.slow
 def test_the_benchmark_runs(real_data):
     findings = twins.run(BenchRequest(parts=["next-move", "new-designs"], quick=True))
     move = findings.sections[0].figures[0]

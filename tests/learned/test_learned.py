@@ -30,6 +30,7 @@ def on_offers(invented):
     return fit(invented.offers(150))
 
 
+@pytest.mark.slow
 def test_history_brings_it_close_to_the_truth(invented, on_offers):
     rows = invented.offers(150, seed=1)
     truth = -np.log(np.where(rows["choice"] == "yes", rows["truth"], 1 - rows["truth"])).mean()
@@ -39,6 +40,7 @@ def test_history_brings_it_close_to_the_truth(invented, on_offers):
     assert loss < invented.loss(on_offers, as_strangers) - 0.04
 
 
+@pytest.mark.slow
 def test_a_prediction_sees_nothing_later_and_no_one_else(invented, on_offers):
     rows = invented.offers(6, seed=2)
     whole = likeus.predict(rows, on_offers)["probs"].to_list()
@@ -55,6 +57,7 @@ def test_a_missing_column_is_reported(invented, on_offers):
     assert (chances > 0).all()
 
 
+@pytest.mark.slow
 def test_it_learns_responses_to_outcomes(invented):
     other = np.random.default_rng(0).choice(["rock", "paper", "scissors"], (60, 10))
     rows = table(60, 10, round=np.arange(10), outcome_other=other, choice=np.roll(other, 1, axis=1))
@@ -62,6 +65,7 @@ def test_it_learns_responses_to_outcomes(invented):
     assert invented.chances(fit(training), tested)[tested["round"].to_numpy() > 0].mean() > 0.85
 
 
+@pytest.mark.slow
 def test_a_blank_visit_is_forecast_from_the_last_on_a_long_scale():
     random = np.random.default_rng(0)
     first = random.uniform(20, 280, (60, 5))
@@ -79,6 +83,7 @@ def test_a_blank_visit_is_forecast_from_the_last_on_a_long_scale():
     assert (tested["choice"] - pl.Series(medians)).filter(tested["episode"] == 2).abs().mean() < 12
 
 
+@pytest.mark.slow
 def test_options_that_differ_by_row_are_known_by_label():
     random = np.random.default_rng(0)
     menus = [
@@ -91,6 +96,7 @@ def test_options_that_differ_by_row_are_known_by_label():
     assert second[0] > 0.85
 
 
+@pytest.mark.slow
 def test_text_is_read_but_not_kept(invented, tmp_path):
     random = np.random.default_rng(0)
     filler = ["pillow", "lobby", "breakfast", "window", "street", "garden", "porter", "carpet"]
@@ -114,6 +120,7 @@ def test_text_is_read_but_not_kept(invented, tmp_path):
     assert b"splend" not in content
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("proxy", ["learned", "auto"])
 def test_a_handful_of_texts_teach_what_their_words_do(proxy):
     random = np.random.default_rng(0)
@@ -152,6 +159,7 @@ def test_a_persons_own_words_bear_on_each_item_in_its_own_way(invented):
     assert invented.loss(fit(training), tested.filter(item="roads")) < 0.2
 
 
+@pytest.mark.slow
 def test_counts_are_reproduced_and_carry_over_to_new_items():
     price = np.linspace(0, 1, 80)
     share = 0.9 - 0.8 * price
@@ -170,6 +178,7 @@ def test_counts_are_reproduced_and_carry_over_to_new_items():
     assert new[0] == pytest.approx(0.5, abs=0.07)
 
 
+@pytest.mark.slow
 def test_simulated_people_count_only_if_they_help(invented):
     pilot, tested = invented.offers(3, rounds=6), invented.offers(100, rounds=6, seed=1)
     similar = invented.offers(80, rounds=6, seed=2, source="model")
@@ -187,6 +196,7 @@ def test_simulated_people_count_only_if_they_help(invented):
         fit(pilot, simulated=tested)
 
 
+@pytest.mark.slow
 def test_what_was_learned_from_simulated_people_is_saved(invented, tmp_path):
     pilot, tested = invented.offers(3, rounds=6), invented.offers(20, rounds=6, seed=1)
     similar = invented.offers(80, rounds=6, seed=2, source="model")
@@ -199,6 +209,7 @@ def test_what_was_learned_from_simulated_people_is_saved(invented, tmp_path):
     assert loss < invented.loss(fit(pilot), tested) - 0.02
 
 
+@pytest.mark.slow
 def test_the_fit_is_the_same_on_any_number_of_threads(invented, tmp_path, monkeypatch, capfd):
     for threads in (1, 4):
         monkeypatch.setattr("os.cpu_count", lambda threads=threads: threads)

@@ -37,6 +37,7 @@ def asked(prices, item="a"):
     return pl.DataFrame({"person": people, "task": "shop", "item": item, "seen_price": prices})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("proxy", "prices"), [("population", [2, 8]), ("learned", [2, 8]), ("auto", [2, 5, 8])]
 )
@@ -49,6 +50,7 @@ def test_a_number_is_interpolated_and_its_trend_goes_on(proxy, prices, tmp_path)
     assert found[7] > found[8] == pytest.approx(found[9])
 
 
+@pytest.mark.slow
 def test_a_bend_is_followed_in_prediction_and_in_play():
     standin = likeus.fit(ratings([1, 3, 5, 7], lambda p, _: 7 - abs(p - 5)), "population")
     assert means(asked([1, 2, 4, 5, 6, 7]), standin) == pytest.approx([3, 4, 6, 7, 6, 5], abs=0.3)
@@ -57,6 +59,7 @@ def test_a_bend_is_followed_in_prediction_and_in_play():
     assert by_price.sort("seen_price")["choice"].to_list() == pytest.approx([3, 5, 7, 5], abs=0.3)
 
 
+@pytest.mark.slow
 def test_each_item_may_have_its_own_slope():
     table = ratings(
         [2, 5, 8], lambda price, item: 5 + np.where(item == "a", 1, -1) * (price - 5) / 2
@@ -96,6 +99,7 @@ def test_a_strong_effect_in_a_small_pilot_is_kept(column):
     assert found == pytest.approx(given.reshape(-1, 2).mean(axis=0), abs=2.5)
 
 
+@pytest.mark.slow
 def test_the_numbers_of_recurring_items_do_no_harm_to_a_later_visit(real_data):
     rows = likeus.data("social-preferences").with_columns(task=pl.lit("plain table"))
     rows = rows.select(pl.exclude("^trait_.*$"))

@@ -9,6 +9,8 @@ import pytest
 import likeus
 from likeus.engine.standin import StandIn
 
+pytestmark = pytest.mark.slow
+
 RELEASE = Path(__file__).with_name("release")
 PROXIES = ["types", "population", "learned", "auto"]
 

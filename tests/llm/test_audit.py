@@ -13,6 +13,8 @@ from benchmarks.scripted_server import completion
 from likeus.core.findings import BenchRequest
 from likeus.proxies.llm.manifest import read_manifest
 
+pytestmark = pytest.mark.slow
+
 STUDY = """
 [[tasks]]
 name = "plan"

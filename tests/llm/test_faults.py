@@ -129,6 +129,7 @@ def test_ollama_is_known_to_truncate(serve):
     assert "cut a long prompt short" in methods_paragraph(record())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fault",
     [
@@ -173,6 +174,7 @@ def test_a_wait_given_as_a_date():
     assert 200 < failure(429, headers, "", "KEY").wait <= 300
 
 
+@pytest.mark.slow
 def test_retry_after_is_obeyed(serve):
     times = []
 
@@ -199,6 +201,7 @@ def test_the_sdk_does_not_multiply_the_tries(serve):
     assert len(server.requests) == 8
 
 
+@pytest.mark.slow
 def test_a_time_out_is_tried_again(serve):
     answered = threading.Event()
 
@@ -209,6 +212,7 @@ def test_a_time_out_is_tried_again(serve):
     assert play(serve(script), 1, method="sample", timeout=0.5)["choice"].to_list() == [40]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "status", "cause"),
     [
@@ -239,6 +243,7 @@ def test_a_prompt_that_is_too_long_gives_the_server_s_reason(serve):
         play(serve(error(400, "This model's maximum context length is 512 tokens")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "status", "raw"),
     [
@@ -292,6 +297,7 @@ def test_missing_answers_are_counted_by_condition(serve, tmp_path):
     assert "By condition: large, 4 of 4; small, 0 of 4." in methods_paragraph(record())
 
 
+@pytest.mark.slow
 def test_anthropic_s_own_protocol(serve, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
     overloaded = Response(529, {"type": "error", "error": {"message": "Overloaded"}})

@@ -16,6 +16,8 @@ from likeus.proxies.llm.model import LanguageModel
 from likeus.proxies.llm.token_tree import Walk
 from likeus.proxies.llm.usage import Usage
 
+pytestmark = pytest.mark.slow
+
 ASKING = (("user", "Say 1, 10 or 100. Number only."),)
 
 

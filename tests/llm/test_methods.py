@@ -61,6 +61,7 @@ def test_identical_situations_share_one_call_and_a_rerun_makes_none(serve):
     assert len(server.requests) == 1
 
 
+@pytest.mark.slow
 def test_without_logprobs_each_person_is_a_draw_of_their_own(serve):
     server = serve(lambda request: str(request.body["seed"] % 101))
     rows = likeus.simulate("dictator", "openai:m", people=40, base_url=server.url, out="a.csv")
@@ -99,6 +100,7 @@ def test_ten_and_a_hundred_are_told_apart_when_ten_is_one_token(serve):
     assert [chances[10], chances[100], chances[50]] == pytest.approx([0.1, 0.2, 0.7], abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_server_that_cannot_be_walked_is_sampled(serve):
     server = serve(model_of({"10": 0.3, "15": 0.2, "50": 0.3, "55": 0.2}, list, continues=False))
     chances, row = predicted(server, samples=200)
@@ -132,6 +134,7 @@ def test_minus_9999_is_not_a_probability(serve):
     assert 0 < chances[30] < 0.09
 
 
+@pytest.mark.slow
 def test_rotation_cancels_a_liking_for_the_first_option_and_reports_it(serve):
     def biased(request):
         cooperate = letter_of("cooperate", request)
@@ -168,6 +171,7 @@ def test_the_change_between_paraphrases_is_reported(serve):
     assert "0.300 apart" in methods_paragraph(record)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "expected"),
     [
@@ -197,6 +201,7 @@ def test_reasoning_is_asked_for_and_kept(serve):
     assert "Think it over" in server.requests[0].prompt
 
 
+@pytest.mark.slow
 def test_a_sweep_of_temperatures(serve, cli, tmp_path):
     server = serve({"50": 0.8, "20": 0.2})
     flags = ["--proxy", "openai:m", "--base-url", server.url, "--temperature", "0.5,1"]
@@ -209,6 +214,7 @@ def test_a_sweep_of_temperatures(serve, cli, tmp_path):
     assert len(json.loads((tmp_path / "t.csv.manifest.json").read_text())["models"]) == 2
 
 
+@pytest.mark.slow
 def test_a_repeated_game_shows_each_person_their_own_past(serve):
     def tit_for_tat(request):
         last = re.findall(r"The other player chose (\w+)", request.prompt)

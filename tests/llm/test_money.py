@@ -43,6 +43,7 @@ def command(server, out, *more):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [
@@ -143,6 +144,7 @@ def test_free_text(serve):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_after_a_kill_only_the_calls_in_flight_are_paid_again(serve, stop):
     stuck, release = threading.Semaphore(0), threading.Event()
@@ -167,6 +169,7 @@ def test_after_a_kill_only_the_calls_in_flight_are_paid_again(serve, stop):
     assert resumed.equals(play(server, 40, cache="fresh.sqlite"))
 
 
+@pytest.mark.slow
 def test_two_processes_share_a_cache_and_agree(serve, tmp_path):
     both = threading.Barrier(2, timeout=120)
 
@@ -195,6 +198,7 @@ def test_the_first_reply_stored_stands(tmp_path):
     assert other.keep(b"key", Reply("second")).text == "first"
 
 
+@pytest.mark.slow
 def test_a_dry_run_sends_and_writes_nothing_and_foretells_the_run(serve, cli, tmp_path):
     server = serve("40")
     options = {"modifier": "selfish,trusting", "price": "1,2"}
@@ -257,6 +261,7 @@ def test_a_saved_file_cannot_name_an_address_or_a_key(serve, monkeypatch, tmp_pa
     assert not any(KEY in str(request.headers) for request in mine.requests)
 
 
+@pytest.mark.slow
 def test_a_model_inside_a_hybrid_is_saved_and_has_a_manifest(serve):
     server = serve({"0": 0.34, "50": 0.33, "40": 0.33})
     options = {"base_url": server.url}

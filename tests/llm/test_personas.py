@@ -22,6 +22,7 @@ def play(server, task="dictator", **options):
     return likeus.simulate(task, "openai:m", base_url=server.url, **options)
 
 
+@pytest.mark.slow
 def test_a_table_gives_one_person_for_each_row(serve, tmp_path):
     (tmp_path / "p.csv").write_text("person,age,home town\nann,31,Leeds\nbo,58,\ncy,20,Pune\n")
     server = serve(gives_their_age)
@@ -34,6 +35,7 @@ def test_a_table_gives_one_person_for_each_row(serve, tmp_path):
         play(server, personas="p.csv", out="p.csv")
 
 
+@pytest.mark.slow
 def test_sampled_traits_follow_their_distributions(serve, tmp_path):
     (tmp_path / "t.toml").write_text(
         'age = {low = 18, high = 20}\nside = {values = ["l", "r"], weights = [3, 1]}\n'
@@ -48,6 +50,7 @@ def test_sampled_traits_follow_their_distributions(serve, tmp_path):
     assert (rows["trait_mood"] == 5).mean() == pytest.approx(0.383, abs=0.03)
 
 
+@pytest.mark.slow
 def test_modifiers_are_shared_evenly_and_not_by_role(serve):
     server = serve(lambda request: {"90" if "enjoy risk" in request.prompt else "10": 1.0})
     rows = play(server, "bomb-risk", people=50, modifier="risk-averse,risk-seeking")
@@ -59,6 +62,7 @@ def test_modifiers_are_shared_evenly_and_not_by_role(serve):
     assert pairs.select("role", "trait_modifier").n_unique() == 4
 
 
+@pytest.mark.slow
 def test_a_row_without_traits_is_predicted_by_all_the_personas(serve):
     table = pl.DataFrame({"person": [1], "task": ["dictator"], "choice": [None]})
     options = {"base_url": serve(gives_their_age).url, "personas": pl.DataFrame({"age": [20, 60]})}
@@ -129,6 +133,7 @@ def test_the_manifest_has_what_a_methods_section_needs(serve, tmp_path):
         assert read_manifest("o.csv") == []
 
 
+@pytest.mark.slow
 def test_chats_keep_the_spread_and_match_the_rows(serve, cli, tmp_path):
     flags = ["--proxy", "uniform", "--people", 20, "--set", "rounds=2", "--out", "o.csv"]
     assert cli("simulate", "prisoners-dilemma", *flags, "--chat", "c.jsonl")[0] == 0

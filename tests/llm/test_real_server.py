@@ -4,8 +4,11 @@ import os
 
 import numpy as np
 import polars as pl
+import pytest
 
 import likeus
+
+pytestmark = pytest.mark.slow
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 URL = os.environ.get("LIKEUS_TEST_SERVER")

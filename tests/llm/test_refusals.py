@@ -11,6 +11,8 @@ import likeus
 from benchmarks.scripted_server import completion
 from likeus.core.errors import InputError, LikeusWarning
 
+pytestmark = pytest.mark.slow
+
 SORRY = "I'm sorry, I can't help with that."
 PETS = ["cat", "dog", "fish", "rat", "newt", "hen", "pig", "cow", "owl", "bee"]
 

@@ -34,6 +34,7 @@ def test_the_space_has_the_published_shape():
     assert Counter(conditions_used(r.actions) for r in rules) == {0: 3, 1: 24, 2: 288, 3: 864}
 
 
+@pytest.mark.slow
 def test_the_experts_reproduce_every_review_that_was_shown(real_data):
     rows = PERSUASION.read()
     assert rows.height == 15_625
@@ -173,6 +174,7 @@ def test_language_models_can_take_both_sides(hotels_file):
     assert rows["outcome_payoff"].to_list() == [1] * 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("proxy", "budget", "most"),
     [

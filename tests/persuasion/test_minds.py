@@ -65,6 +65,7 @@ def test_tone_heeds_denials_degrees_and_wishes(better, worse):
     assert first > second
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("clicks", "next_goes"), [("go stay", True), ("stay", False), ("go", True)]
 )
@@ -79,6 +80,7 @@ def test_a_pattern_of_fast_clicks_is_expected_to_go_on(clicks, next_goes):
     assert (odds > 1 and twin > 0.7) if next_goes else (odds < -1 and twin < 0.3)
 
 
+@pytest.mark.slow
 def test_the_compiled_simulator_gives_the_engines_rows():
     plain = likeus.simulate(TASK, "population", people=25, seed=4)
     compiled = Simulator(TASK).rows(Crowd.of(Population(), 25, 4))
@@ -152,6 +154,7 @@ def test_each_heuristic_behaves_as_named():
     assert by_game["outcome_payoff"][-1] > by_game["outcome_payoff"][0] + 0.05
 
 
+@pytest.mark.slow
 def test_fitting_recovers_people_who_never_quit():
     table = played(Heuristic("text"), people=30, games=10).drop("source")
     fitted = likeus.fit(table, "population", prior="none").proxy
@@ -177,6 +180,7 @@ def test_the_papers_players_win_as_often_as_its_simulator(real_data):
     assert paper.win_rate(np.arange(1179), seed=0) == pytest.approx(0.67, abs=0.02)
 
 
+@pytest.mark.slow
 def test_the_benchmark_runs_on_the_papers_split(real_data, tmp_path):
     games = pl.read_csv(real_data / "persuasion/data/games_clean_Y.csv")
     games.filter(pl.col("gameId") == 0).write_csv(tmp_path / "larger.csv")

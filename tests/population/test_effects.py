@@ -8,7 +8,10 @@ import likeus
 from benchmarks.twins.invented import INVENTED
 from likeus.stats.shrinkage import Clusters, Term, shrunk_fits
 
-pytestmark = pytest.mark.filterwarnings("ignore::likeus.core.errors.LikeusWarning")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore::likeus.core.errors.LikeusWarning"),
+]
 DICTATOR, TRUST, PUBLIC_GOODS, RATINGS = INVENTED
 
 

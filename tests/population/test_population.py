@@ -42,6 +42,7 @@ def test_weights_reach_the_maximum_that_scipy_finds():
     assert found[0] == pytest.approx(best, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_the_fit_is_the_same_on_any_number_of_threads():
     start = Mixture.before_data(MODEL, 1021)
     decisions = people_from(start, [game("dictator"), game("bomb-risk")], 3000)
@@ -72,6 +73,7 @@ def unlike(start, people):
     return truth, people_from(truth, tasks, people)
 
 
+@pytest.mark.slow
 def test_fitting_recovers_known_parameters():
     # Six answers cannot tell caution from satiation, or habit from routine, so only these vary.
     prior = Mixture.before_data(MODEL, 384)
@@ -83,6 +85,7 @@ def test_fitting_recovers_known_parameters():
     assert {name: means[name] for name in TRUTH} == pytest.approx(TRUTH, abs=0.4)
 
 
+@pytest.mark.slow
 def test_a_fit_of_every_parameter_predicts_new_people():
     start = Mixture.before_data(MODEL, 2048)
     truth, decisions = unlike(Mixture.before_data(MODEL, 2000), 1600)
@@ -96,6 +99,7 @@ def test_a_fit_of_every_parameter_predicts_new_people():
     assert after - before > 0.4 * (best - before) > 0
 
 
+@pytest.mark.slow
 def test_the_twin_is_bayes_rule_over_single_minds():
     mixture = Mixture.before_data(MODEL, 12)
     tasks = [
@@ -133,6 +137,7 @@ def test_a_person_keeps_one_mind_through_games():
     assert (gives == (rows.filter(task="allocation")["choice"] == "Y")).mean() > 0.99
 
 
+@pytest.mark.slow
 def test_a_small_pilot_moves_the_shipped_population_part_of_the_way(tmp_path):
     pilot = pl.DataFrame({"person": range(10), "task": "dictator", "choice": [50] * 10})
     asked = pl.DataFrame({"person": ["new"], "task": "dictator", "choice": [None]})
@@ -142,6 +147,7 @@ def test_a_small_pilot_moves_the_shipped_population_part_of_the_way(tmp_path):
     assert before + 0.15 < after < 0.9
 
 
+@pytest.mark.slow
 def test_prior_none_owes_nothing_to_the_shipped_fit():
     pilot = pl.DataFrame({"person": range(5), "task": "dictator", "choice": [0, 10, 20, 50, 50]})
     fitted = likeus.fit(pilot, "population", prior="none").proxy

@@ -39,6 +39,7 @@ def answers(mixture, rows):
     return mixture.likelihood(decisions.past.history, PEOPLE), twin[~np.isnan(twin)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TASKS)
 def test_neither_the_rows_read_at_once_nor_other_models_rows_matter(name, tables, monkeypatch):
     mixture = Mixture.before_data(registry().minds[name], 10)

@@ -58,6 +58,7 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_new_messages_are_ranked_and_their_true_rates_covered(cli, folder):
     agents = ("--agent", "kind.csv", "--agent", "bots.py:fee", "--agent", "odd.csv")
     status, out, error = cli("rank", "log.csv", *FLAGS, *agents, "--json", "ranks.json")
@@ -79,6 +80,7 @@ def test_new_messages_are_ranked_and_their_true_rates_covered(cli, folder):
     assert "Highest acceptance: kind." in out
 
 
+@pytest.mark.slow
 def test_a_bot_with_a_handful_of_templates_teaches_what_their_words_do(cli, folder):
     pl.read_csv("log.csv").filter(pl.col("message").str.starts_with("Hello")).write_csv("few.csv")
     for name, offer in {"free": "a free trial", "fee": "a late fee"}.items():
@@ -94,6 +96,7 @@ def test_a_bot_with_a_handful_of_templates_teaches_what_their_words_do(cli, fold
     assert "Highest acceptance: free. Its interval overlaps" in out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -120,6 +123,7 @@ class Mirror(Proxy):
         return np.eye(2)[defected.fill_null(False).cast(pl.Int64).to_numpy()]
 
 
+@pytest.mark.slow
 def test_partners_in_the_prisoners_dilemma_earn_what_the_rules_say(folder):
     log = likeus.simulate("prisoners-dilemma", Mirror(), people=12, set={"rounds": 4})
     with pytest.warns(LikeusWarning) as caught:
@@ -157,6 +161,7 @@ def test_a_model_that_misses_left_out_conditions_widely_says_so():
     assert table.select("acceptance_low", "acceptance_high").row(0) == (0, 1)
 
 
+@pytest.mark.slow
 def test_experts_that_nobody_met_are_ranked_close_to_the_truth(monkeypatch):
     monkeypatch.delenv("LIKEUS_DATA", raising=False)
     task = Persuasion(expert=[3, 23, 17, 5], games=3, target=9)
@@ -173,6 +178,7 @@ def test_experts_that_nobody_met_are_ranked_close_to_the_truth(monkeypatch):
     assert not found["far"]
 
 
+@pytest.mark.slow
 def test_an_expert_that_is_a_model_uses_the_commands_server_and_is_recorded(
     cli, folder, monkeypatch
 ):
@@ -191,6 +197,7 @@ def test_an_expert_that_is_a_model_uses_the_commands_server_and_is_recorded(
     assert "max-calls" in error
 
 
+@pytest.mark.slow
 def test_teammates_are_ranked_from_a_log_with_one_scripted_partner(cli, folder):
     crowd = {"preset": "crowd", "rounds": 8, "partner": "follow_stag"}
     log = likeus.simulate("stag-hunt-grid", "hunter:follow_stag", people=9, set=crowd)
@@ -281,6 +288,7 @@ def test_counts_are_resampled_as_counts():
     assert found["acceptance_high"] == pytest.approx(0.917, abs=0.001)
 
 
+@pytest.mark.slow
 def test_a_discount_that_the_log_never_offered_is_read_from_the_message():
     random = np.random.default_rng(0)
     discount = random.choice([5, 15, 25, 35, 45], 900)

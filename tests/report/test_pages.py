@@ -36,6 +36,7 @@ def repeated(source, choices, task=MARKUP):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "choices", [[MARKUP, "b"], [MARKUP, "b", "c"], [0, 1, 2, 3], range(0, 900, 7)]
 )
@@ -53,6 +54,7 @@ def test_a_report_is_self_contained_and_keeps_text_as_text(choices, tmp_path):
     assert all(ElementTree.fromstring(svg).tag.endswith("svg") for svg in saved)
 
 
+@pytest.mark.slow
 def test_many_items_stay_readable_and_unscored_tasks_are_marked():
     def survey(step):
         return pl.DataFrame(

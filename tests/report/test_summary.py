@@ -4,6 +4,8 @@ import pytest
 import likeus
 from likeus.report.summary import standings
 
+pytestmark = pytest.mark.slow
+
 
 def table(source, **choices):
     return pl.DataFrame(

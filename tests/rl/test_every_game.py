@@ -10,6 +10,7 @@ pytest.importorskip("gymnasium")
 pytest.importorskip("pettingzoo")
 
 
+@pytest.mark.slow
 def test_a_learner_is_paid_what_the_table_says(any_game):
     name, parameters = any_game
     random = np.random.default_rng(0)
@@ -29,6 +30,7 @@ def test_a_learner_is_paid_what_the_table_says(any_game):
                 assert earned == pytest.approx(own["outcome_payoff"].sum())
 
 
+@pytest.mark.slow
 def test_all_seats_can_learn_at_once(any_game):
     from pettingzoo.test import parallel_api_test
 

@@ -30,6 +30,7 @@ def episode(env, label, seed=None):
     return rewards
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("task", "values"), TASKS)
 def test_gymnasiums_checker_passes(task, values):
     from gymnasium.utils.env_checker import check_env
@@ -39,6 +40,7 @@ def test_gymnasiums_checker_passes(task, values):
     check_env(rl.gym_env(task, teammate, set=values, render_mode=mode))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("task", "values"), TASKS)
 def test_pettingzoos_checkers_pass(task, values):
     from pettingzoo.test import parallel_api_test, parallel_seed_test
@@ -67,6 +69,7 @@ def test_a_second_mover_sees_the_first_and_is_held_to_its_options():
     assert env.decisions()["choice"].to_list() == ["10", "30"]
 
 
+@pytest.mark.slow
 def test_each_episode_draws_a_new_person_and_the_seed_repeats_them():
     env = rl.gym_env("trust", role="trustee")
 
@@ -122,6 +125,7 @@ def test_any_task_has_a_vector_environment():
     assert rewards[1] > rewards[0] == rewards[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "role", "values", "mode"),
     [

@@ -6,6 +6,8 @@ import pytest
 
 from benchmarks.scripted_server import ScriptedServer
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def server(tmp_path, monkeypatch):

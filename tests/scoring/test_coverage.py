@@ -7,6 +7,8 @@ import pytest
 from likeus.engine.evaluate.scoring import evaluate
 from likeus.stats import clusters
 
+pytestmark = pytest.mark.slow
+
 STUDIES = 250
 HUMAN = np.array([0.3, 0.02, 0.08, 0.1, 0.1, 0.3, 0.04, 0.02, 0.01, 0.01, 0.02])
 

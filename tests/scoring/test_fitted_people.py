@@ -50,6 +50,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
 def test_fitted_people_give_no_verdict_by_any_route(fitted, simulated, change):
     humans = change(sample(0))
@@ -63,6 +64,7 @@ def test_a_roster_of_format_1_reaches_the_table_too(fitted):
     assert outcome(sample(0), against=likeus.simulate("task", old)) == "same people"
 
 
+@pytest.mark.slow
 def test_strangers_with_the_same_numbers_get_their_verdict(fitted, simulated):
     humans = sample(1)
     assert outcome(humans, proxy=fitted) == "like people"
@@ -70,6 +72,7 @@ def test_strangers_with_the_same_numbers_get_their_verdict(fitted, simulated):
     assert outcome(humans, against=likeus.predict(humans, fitted)) == "like people"
 
 
+@pytest.mark.slow
 def test_strangers_are_seldom_taken_for_the_fitted_even_if_their_numbers_tell_their_answers():
     def strangers(seed):
         rows = sample(seed, 200)
@@ -82,6 +85,7 @@ def test_strangers_are_seldom_taken_for_the_fitted_even_if_their_numbers_tell_th
         assert [roster.share_seen(other) for other in others] == [0] * 19
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx", "jsonl"])
 def test_the_files_say_it_too_whatever_the_columns_are_called(cli, simulated, tmp_path, suffix):
     write_table(simulated, table := tmp_path / f"simulated.{suffix}")
@@ -92,6 +96,7 @@ def test_the_files_say_it_too_whatever_the_columns_are_called(cli, simulated, tm
     assert json.loads((tmp_path / "out.json").read_text())["overall"][0]["flattered"]
 
 
+@pytest.mark.slow
 def test_fitted_people_are_left_out_where_others_remain(fitted, record, tmp_path):
     others = sample(1, 400, first=600).with_columns(choice=8 - pl.col("choice"))
     fitted.save(tmp_path / "fit.likeus")
@@ -128,6 +133,7 @@ def test_later_rounds_of_fitted_people_are_not_taken_for_new_people():
     assert outcome(rounds[1], proxy=likeus.fit(pl.concat(rounds), "base-rate")) == "same people"
 
 
+@pytest.mark.slow
 def test_long_patterns_of_answers_outlast_renumbering_and_filtering():
     def panel(seed):
         return sample(seed, 1200).with_columns(person=pl.col("person") // 10)
@@ -140,6 +146,7 @@ def test_long_patterns_of_answers_outlast_renumbering_and_filtering():
         assert outcome(humans, against=simulated) == expected
 
 
+@pytest.mark.slow
 def test_cross_validation_compares_distributions_on_people_left_out(record):
     card = likeus.score(sample(0), proxy="base-rate", margin=0.15)
     distance = record(card.scores, "wasserstein")
@@ -148,6 +155,7 @@ def test_cross_validation_compares_distributions_on_people_left_out(record):
     assert record(card.scores, "log_loss")["people"] == 600
 
 
+@pytest.mark.slow
 def test_the_shipped_population_s_table_knows_its_people(real_data):
     simulated = likeus.simulate("dictator", people=200)
     people = likeus.data("moblab-joint").filter(source="human", task="dictator")
@@ -156,6 +164,7 @@ def test_the_shipped_population_s_table_knows_its_people(real_data):
     assert 0.9 * held_out < found["people"] <= held_out
 
 
+@pytest.mark.slow
 def test_a_stamp_is_small_and_the_same_in_any_batches(fitted, monkeypatch, tmp_path):
     rows = pl.DataFrame({"person": np.arange(1, 1_000_001).astype(str)})
     assert provenance.stamped(rows, fitted)["fitted_on"].str.len_bytes().mean() < 7
@@ -192,6 +201,7 @@ class Leaning(likeus.Proxy):
         return np.eye(7)[situations.rows["trait_x"].to_numpy() - 1]
 
 
+@pytest.mark.slow
 def test_estimate_does_not_use_predictions_for_fitted_people():
     everyone = sample(0, 1500).with_columns(
         trait_x=pl.when(pl.col("person") % 4 > 0).then("choice").otherwise(4)

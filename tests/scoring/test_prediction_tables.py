@@ -9,6 +9,8 @@ from likeus.engine.evaluate.predicting import history_lengths
 from likeus.engine.evaluate.scoring import evaluate
 from likeus.files.tables import delimited, lists, read_table, write_table
 
+pytestmark = pytest.mark.slow
+
 RANDOM = np.random.default_rng(0)
 CHOICES, CHANCES = RANDOM.integers(0, 3, 120), RANDOM.dirichlet(np.ones(3), 120)
 HUMANS = pl.DataFrame(

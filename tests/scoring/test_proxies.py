@@ -50,6 +50,7 @@ def steady(task="prisoners-dilemma", people=60):
     )
 
 
+@pytest.mark.slow
 def test_real_histories_predict_individuals_but_do_not_lend_their_spread(record):
     card = likeus.score(steady(), proxy=Echo(), people=100)
     free = record(card.scores, "wasserstein")
@@ -74,6 +75,7 @@ def test_a_first_move_never_sees_answers_to_another_task(answers, record):
     assert found["value"] < -0.6
 
 
+@pytest.mark.slow
 def test_play_weights_rounds_as_people_s_rows_do(record):
     class Tiring(likeus.Proxy):
         def predict(self, situations):
@@ -109,6 +111,7 @@ def test_a_sampled_proxy_is_asked_once_for_each_person(answers):
     assert proxy.asked == card.verdicts["proxy_people"][0] == 40
 
 
+@pytest.mark.slow
 def test_cross_validation_never_tests_on_training_people(answers, record):
     humans = answers([0, 1] * 30, "vote", trait_id=list(range(60)))
     card = likeus.score(humans, proxy=Memoriser(), holdout="person", folds=3)
@@ -124,6 +127,7 @@ def test_a_proxy_that_needs_data_is_cross_validated_and_cannot_pass_on_few_peopl
     assert card.verdicts["verdict"].to_list() == ["too little data to tell"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("holdout", ["condition", "both", "time"])
 def test_folds_can_run_elsewhere(holdout):
     def elsewhere(run, trials):
@@ -148,6 +152,7 @@ def game_and_survey(answers):
     return game, answers([0, 1] * 9, "vote", trait_id=list(range(18)))
 
 
+@pytest.mark.slow
 def test_only_the_tasks_that_need_data_are_cross_validated(game_and_survey):
     game, survey = game_and_survey
     card = likeus.score(pl.concat([game, survey], how="diagonal"), proxy="population", people=50)
@@ -160,6 +165,7 @@ def test_only_the_tasks_that_need_data_are_cross_validated(game_and_survey):
             assert next(values) == pytest.approx(next(values))
 
 
+@pytest.mark.slow
 def test_people_stay_out_of_their_own_fit_when_only_some_tasks_are_fitted(game_and_survey, record):
     class Partly(Memoriser):
         known = None
@@ -216,6 +222,7 @@ def test_people_who_met_scripts_are_scored_without_their_study(answers):
     ]
 
 
+@pytest.mark.slow
 def test_stakes_that_keep_changing_within_a_game_are_not_played_as_many_games(answers):
     rows = answers([5] * 20, "public-goods", round=np.repeat(np.arange(1, 6), 4))
     rows = rows.with_columns(person=pl.col("person") % 4, seen_stakes=20 + pl.col("person"))

@@ -37,6 +37,7 @@ def test_the_floor_and_margin_are_distances_of_real_samples(answers, record):
     assert not found["simulated"]
 
 
+@pytest.mark.slow
 def test_the_three_verdicts_and_a_set_margin(answers):
     random = np.random.default_rng(0)
     humans = answers(random.integers(0, 60, 3000))
@@ -61,6 +62,7 @@ def test_identical_answers_leave_doubt(answers, record):
     assert "NaN" not in card.to_json()
 
 
+@pytest.mark.slow
 def test_counts_score_as_the_people_they_stand_for(answers, record):
     other = answers([30] * 500)
     people = likeus.score(answers([0] * 120 + [50] * 80), against=other).scores
@@ -70,6 +72,7 @@ def test_counts_score_as_the_people_they_stand_for(answers, record):
         assert record(counts, "mean_gap")[name] == pytest.approx(expected, abs=0.006)
 
 
+@pytest.mark.slow
 def test_groups_and_repeats_are_not_independent_answers(answers, record):
     def width(humans):
         found = record(likeus.score(humans, proxy="uniform").scores, "mean_gap")
@@ -84,6 +87,7 @@ def test_groups_and_repeats_are_not_independent_answers(answers, record):
     assert card.verdicts["withheld"].to_list() == ["too few groups"]
 
 
+@pytest.mark.slow
 def test_effects_have_sign_and_size(answers, record):
     noise = np.tile(np.random.default_rng(0).integers(0, 30, 200), 2)
     arms = ["treated"] * 200 + ["control"] * 200
@@ -106,6 +110,7 @@ def test_effects_have_sign_and_size(answers, record):
     )
 
 
+@pytest.mark.slow
 def test_a_paired_difference_cancels_people_s_noise(answers, record):
     humans = answers(np.random.default_rng(0).integers(0, 50, 30))
     card = likeus.score(humans, against={"a": answers([80] * 900), "b": answers([90] * 900)})
@@ -130,6 +135,7 @@ def test_spread_tells_steady_people_from_dice(answers, record):
         assert found["low"] < truth < found["high"] < found["low"] + truth / 2
 
 
+@pytest.mark.slow
 def test_rounds_and_options_are_matched(answers, record):
     humans = answers([10] * 4, "public-goods", round=3)
     played = answers([0, 0, 10, 10], "public-goods", round=[1, 1, 3, 3])
@@ -183,6 +189,7 @@ def test_missing_answers_are_counted_and_scripts_left_out(answers):
     assert card.missing.select("condition", "asked", "missing").rows() == [("a", 2, 0), ("b", 2, 1)]
 
 
+@pytest.mark.slow
 def test_a_table_of_predictions(answers, record):
     humans = answers(["c", "d", "c", None], "prisoners-dilemma")
     predicted = humans.with_columns(
@@ -198,6 +205,7 @@ def test_a_table_of_predictions(answers, record):
         assert record(card.scores, "wasserstein")["conditioned"]
 
 
+@pytest.mark.slow
 def test_predictions_that_omit_an_answer_pay_for_it(answers, record):
     humans = answers([1, 2, 3], "rating")
     predicted = humans.with_columns(options=[1, 2], probs=[0.5, 0.5])
@@ -206,6 +214,7 @@ def test_predictions_that_omit_an_answer_pay_for_it(answers, record):
         assert record(card.scores, "log_loss")["value"] == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_the_command_writes_the_promised_json(answers, cli, tmp_path):
     humans, out = tmp_path / "mine.csv", tmp_path / "scores.json"
     answers([0, 20, 50]).rename({"person": "id", "choice": "gave"}).drop("task").write_csv(humans)
@@ -238,6 +247,7 @@ def test_nothing_to_compare_is_explained(answers):
         likeus.score(answers([1]), against=answers([1], "bomb-risk"))
 
 
+@pytest.mark.slow
 def test_the_published_figures_for_gpt_4o(real_data):
     verdicts = likeus.score("moblab-joint").verdicts.sort("task", "role")
     published = [16.6, 25.6, 25.5, 28.2, 20.0, 11.3, 34.0]
@@ -263,6 +273,7 @@ def test_groups_join_people_into_chains(groups, chains):
     assert connected(rows, np.repeat(np.arange(4), 2)).tolist() == chains
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("choices", [[0, 100], [0, 100, 100, 0], [50, 0, 100, 90, 10]])
 def test_no_interval_leaves_the_possible_range(answers, record, choices):
     arms = [("control", "treated")[place % 2] for place in range(len(choices))]

@@ -35,6 +35,7 @@ def truth(shift):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("groups", [2, 5, 10])
 def test_few_groups_seldom_give_a_false_verdict(groups):
     random = np.random.default_rng(groups)
@@ -60,6 +61,7 @@ def test_a_proxy_s_few_groups_count_as_well(answers):
     assert found["withheld"].to_list() == ["too few groups"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("side", ["people", "proxy", "predictions"])
 @pytest.mark.parametrize(
     ("missing", "shift", "expected"),
@@ -101,6 +103,7 @@ def test_a_column_for_each_condition_has_no_missing_answers(answers):
     assert card.verdicts["verdict"].to_list() == ["like people"] * 2
 
 
+@pytest.mark.slow
 def test_the_baseline_is_the_study_s_first_condition_or_else_the_table_s(answers, tmp_path):
     names = "".join(f'[[conditions]]\nname = "{name}"\n' for name in "abc")
     (study := tmp_path / "study.toml").write_text(f'[[tasks]]\nname = "dictator"\n{names}')
@@ -115,6 +118,7 @@ def test_the_baseline_is_the_study_s_first_condition_or_else_the_table_s(answers
         assert set(likeus.estimate(humans, guesses, **how)["baseline"]) == {None, first}
 
 
+@pytest.mark.slow
 def test_the_json_and_the_report_say_what_the_terminal_says(answers, cli, tmp_path):
     humans = answers([10, 20, None] * 20, group=[*"ab"] * 30)
     humans.write_csv(table := tmp_path / "people.csv")

@@ -82,6 +82,7 @@ def test_cross_validation_never_sees_the_person_left_out():
     assert chances[calibration.VARIANTS.index((True, 0.0))].max() < 1 / 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_with_a_useless_model_the_result_is_that_of_auto(seed):
     pilot, asked = own(givers(30, seed)), own([None])
@@ -91,6 +92,7 @@ def test_with_a_useless_model_the_result_is_that_of_auto(seed):
     assert likeus.predict(asked, fitted)["probs"].equals(likeus.predict(asked, alone)["probs"])
 
 
+@pytest.mark.slow
 def test_a_model_that_is_right_but_too_sure_is_widened_and_beats_no_model():
     pilot, others = items(0, 6, noise=2), items(2, 30, noise=2)
     fitted = likeus.fit(pilot, items(1, 10, "model", noise=0.1), prior="none")
@@ -105,6 +107,7 @@ def test_a_model_that_is_right_but_too_sure_is_widened_and_beats_no_model():
     assert loss(fitted) < loss(likeus.fit(pilot, prior="none")) - 0.02
 
 
+@pytest.mark.slow
 def test_each_task_has_its_own_weight_for_the_model():
     people = [items(0, 5).filter(pl.col("item") < "q3"), own([0, 50] * 3, source="human")]
     pilot = pl.concat(people, how="diagonal_relaxed")
@@ -115,6 +118,7 @@ def test_each_task_has_its_own_weight_for_the_model():
     assert weights["own"] == 0
 
 
+@pytest.mark.slow
 def test_a_saved_correction_plays_as_it_predicts(cli, tmp_path):
     table([37, 73] * 10).write_csv(pilot := tmp_path / "pilot.csv")
     table([37, 73], source="model").write_csv(recorded := tmp_path / "model.csv")
@@ -128,6 +132,7 @@ def test_a_saved_correction_plays_as_it_predicts(cli, tmp_path):
     assert wasserstein_distance(played, np.arange(101), v_weights=probs) < 1.5
 
 
+@pytest.mark.slow
 def test_an_unpiloted_condition_is_not_given_the_pilots_answers():
     model = items(1, 40, "model")
     high = model.with_columns(choice=pl.lit(10.0), condition=pl.lit("b"))
@@ -154,6 +159,7 @@ class Acting(likeus.Proxy):
         return np.eye(101)[situations.rows["trait_gives"].to_numpy()]
 
 
+@pytest.mark.slow
 def test_a_live_model_is_asked_as_each_persona_and_people_keep_theirs():
     model = Acting()
     corrected = Corrected(ProxyRequest(shipped=False), LivePersonas.of(model, 0))
@@ -189,6 +195,7 @@ def test_bad_input_is_explained(pilot, recorded, message):
         likeus.fit(pilot, recorded, prior="none")
 
 
+@pytest.mark.slow
 def test_a_served_model_is_corrected_saved_and_asked_again(cli, tmp_path):
     pilot, saved = tmp_path / "pilot.csv", tmp_path / "served.likeus"
     table([0, 50] * 3).write_csv(pilot)
@@ -208,6 +215,7 @@ def test_a_served_model_is_corrected_saved_and_asked_again(cli, tmp_path):
     assert min(probs[0], probs[50]) > 0.3
 
 
+@pytest.mark.slow
 def test_a_model_with_no_weight_is_not_needed_again(tmp_path):
     saved = tmp_path / "unused.likeus"
     with ScriptedServer("100") as server:

@@ -13,6 +13,7 @@ from likeus.files import archive
 RELEASE = Path(__file__).parent / "release"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["auto", "corrected", "corrected-prior", "corrected-personas"])
 def test_a_released_file_predicts_as_it_did_and_can_be_saved_again(name, tmp_path):
     table = pl.read_parquet(RELEASE / f"{name}.parquet")

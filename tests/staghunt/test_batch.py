@@ -50,6 +50,7 @@ def test_the_batch_equals_plain_python_step_by_step():
     assert {1, 5} <= set(rewards)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("teammate", "role", "values", "mode"),
     [
@@ -85,6 +86,7 @@ def test_the_batch_equals_the_plain_environment_across_episodes(teammate, role, 
     assert endings >= 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("players", "values"),
     [
@@ -129,6 +131,7 @@ def test_the_batch_refuses_actions_that_are_not_moves(actions):
         batch.step(actions)
 
 
+@pytest.mark.slow
 def test_a_slow_proxy_is_distilled_into_one_that_the_batch_can_play(tmp_path):
     class Downward(likeus.Proxy):
         def predict(self, situations):
@@ -147,6 +150,7 @@ def test_a_slow_proxy_is_distilled_into_one_that_the_batch_can_play(tmp_path):
     rl.vector_env(TASK, 2, tmp_path / "copy.likeus").reset()
 
 
+@pytest.mark.slow
 def test_a_trained_teammate_beats_chance_and_survives_saving(tmp_path):
     pytest.importorskip("stable_baselines3")
     from likeus.domains.staghunt.data.crowd import CROWD

@@ -56,6 +56,7 @@ def test_a_model_that_follows_option_order_is_caught():
     assert found["planner: kappa"].value == 1
 
 
+@pytest.mark.slow
 def test_a_model_is_told_its_persona():
     def reply(request):
         return "stag" if "enjoy risk" in request.prompt else "hare"
@@ -100,6 +101,7 @@ def test_simultaneous_limits_are_wider_than_single_ones_by_about_sidaks_rule():
     assert ((highs - lows)[:, :2] / 2 / errors).mean() == pytest.approx(2.86, abs=0.15)
 
 
+@pytest.mark.slow
 def test_the_benchmark_runs_on_the_real_games(real_data):
     found = figures(["next-move", "left-out", "imitation", "speed", "paths"])
     loss = found["Log loss: population"]
@@ -133,6 +135,7 @@ def test_a_report_draws_one_game_of_each_source_under_the_partners_that_all_met(
     assert paths.filter(who="b")["step"].drop_nulls().to_list() == [0, 1, 2, 3]
 
 
+@pytest.mark.slow
 def test_a_copy_made_from_walks_is_tested_once_on_every_move_of_every_layout():
     teacher = stand_in("planner")
     trial = imitation._from_walks(teacher, BenchRequest())

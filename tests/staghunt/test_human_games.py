@@ -15,6 +15,8 @@ from likeus.domains.staghunt.rules.scripts import AT_RANDOM, intend
 from likeus.domains.staghunt.rules.world import SCRIPTS
 from likeus.engine.standin import StandIn
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def log(real_data):

@@ -54,6 +54,7 @@ def test_two_moves_worked_by_hand(game):
     assert chances(Decisions.of(rows), planner) == pytest.approx(expected, rel=1e-4)
 
 
+@pytest.mark.slow
 def test_the_likelihood_is_that_of_each_minds_own_moves(games):
     decisions, mixture = Decisions.of(games), Mixture.before_data(GRID_MINDS, 261)
     likelihood = mixture.likelihood(decisions.past.history, np.arange(6))
@@ -71,6 +72,7 @@ def test_the_twin_follows_bayes_rule(games):
     assert stepwise == pytest.approx(np.log(np.exp(likelihood.astype(float)) @ weights), abs=2e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("proxy", ["population", "planner"])
 def test_a_prediction_reads_neither_its_own_answer_nor_later_rows(games, proxy):
     whole = likeus.predict(games, proxy).filter(episode=1, round=7)
@@ -109,6 +111,7 @@ def test_a_mind_gives_up_on_a_stag_beside_which_it_has_waited_in_vain(game):
     assert chance == pytest.approx(odds / (1 + odds), rel=1e-3)
 
 
+@pytest.mark.slow
 def test_a_richer_stag_draws_more_hunters():
     def rate(reward):
         rows = likeus.simulate("stag-or-hare", people=40, set={"stag_reward": reward})
@@ -131,6 +134,7 @@ def test_the_three_attitudes_make_up_the_population():
     assert (averse + neutral + seeking) / 3 == pytest.approx(rates())
 
 
+@pytest.mark.slow
 def test_fitting_recovers_who_hunts_the_stag():
     start = Mixture.before_data(GRID_MINDS, 2048)
     keen = Population(shipped=False)

@@ -10,6 +10,7 @@ def figures(cli, tmp_path, *flags):
     return {figure["name"]: figure for figure in found}
 
 
+@pytest.mark.slow
 def test_good_predictions_narrow_simulated_intervals(cli, tmp_path):
     found = figures(cli, tmp_path, "--part", "estimate")
     name = "{} predictions, 100 an arm: greatest width over that of people alone"
@@ -17,12 +18,14 @@ def test_good_predictions_narrow_simulated_intervals(cli, tmp_path):
     assert found[name.format("Misleading")]["value"] == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_reweighted_personas_beat_their_baselines(cli, tmp_path, real_data):
     found = figures(cli, tmp_path, "--part", "personas")["Reweighted personas"]
     assert found["value"] < found["beside"]["a uniform guess"] / 2
     assert found["beside"]["plain GPT-4o"] == pytest.approx(23, abs=0.5)
 
 
+@pytest.mark.slow
 def test_pilots_are_measured_beside_the_pilot_alone(cli, tmp_path, real_data):
     found = figures(cli, tmp_path, "--part", "pilots", "--proxy", "base-rate")
     for figure in found.values():

@@ -36,6 +36,7 @@ def row(table, quantity, condition):
     return table.filter(quantity=quantity, condition=condition).row(0, named=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("quality", [0.9, 0.5, 0.0, -0.7])
 def test_agrees_with_ppi_python(quality):
     from ppi_py import ppi_mean_ci
@@ -61,6 +62,7 @@ def test_people_alone_are_the_textbook_intervals():
         assert found["worth"] > found["people"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("quality", [0.9, 0.0, -0.7])
 def test_small_pilots_are_covered_and_never_wider(quality):
     rng = np.random.default_rng(1)

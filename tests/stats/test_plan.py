@@ -120,6 +120,7 @@ def test_a_rise_in_a_rare_answer_is_not_planned_as_its_fall():
     assert plans.filter(option="no")["people_per_condition"].item() < size
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sds", "sizes", "effect"), [((1, 4), (20, 4), 2), ((4, 1), (20, 4), 6), ((3, 1), (1, 1), 5)]
 )

@@ -3,6 +3,8 @@ import pytest
 
 from likeus.text.entailment import EntailmentModel
 
+pytestmark = pytest.mark.slow
+
 
 def test_layers_run_alone_and_padded_pairs_agree_with_the_whole_model():
     torch = pytest.importorskip("torch")

@@ -8,6 +8,7 @@ from likeus.scoring.left_out import LeftOut, coverage
 NEW = {"task": "new", "role": None, "item": None, "ordered": True, "repeated": False}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("between", [0, 0.3, 0.7])
 def test_both_kinds_of_interval_cover_left_out_families(problems, written, between):
     found = pl.concat(coverage(written(problems(seed, between=between))) for seed in range(12))

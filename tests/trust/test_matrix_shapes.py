@@ -4,6 +4,8 @@ import pytest
 
 import likeus
 
+pytestmark = pytest.mark.slow
+
 
 def square(size, unit=1):
     return {"row": (unit * np.eye(size)).tolist(), "column": (unit * np.tri(size)).tolist()}

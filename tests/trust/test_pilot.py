@@ -11,6 +11,8 @@ from likeus.engine.standin import StandIn, own_study, stand_in
 from likeus.files.study import read_study
 from likeus.scoring.effects.simulated import simulated_effects
 
+pytestmark = pytest.mark.slow
+
 
 def shop(people=30, names=("usual", "sale"), seed=0):
     rng, treated = np.random.default_rng(seed), np.arange(people) % 2

@@ -7,7 +7,7 @@ import pytest
 import likeus
 from likeus.scoring.left_out import LeftOut
 
-pytestmark = pytest.mark.usefixtures("shipped")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shipped")]
 STATED = re.compile(r"in games that it had not seen, off by \d+, from \d+ to \d+")
 
 

@@ -24,6 +24,7 @@ def pilot(task="dictator", **seen):
     return rows.with_columns(**{name: pl.lit(value) for name, value in seen.items()})
 
 
+@pytest.mark.slow
 def test_it_holds_only_within_the_parameters_that_were_fitted_on():
     found = [validated("dictator", stakes=stakes) for stakes in (49, 50, 70, 100, 101)]
     assert found == [False, True, True, True, False]
@@ -31,6 +32,7 @@ def test_it_holds_only_within_the_parameters_that_were_fitted_on():
     assert not validated("ultimatum")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("proxy", ["uniform", "fixed:3"])
 def test_it_describes_the_proxy_and_not_the_game(proxy):
     assert not validated("dictator", proxy)
@@ -55,6 +57,7 @@ def test_a_task_can_give_its_own_numbers():
     assert [beyond(own, Rich(stakes=s), {}) for s in (999, 1000)] == [{}, {"digits": 4}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["population", "auto"])
 def test_fits_add_up_through_files_and_tables_stay_apart(kind, tmp_path):
     likeus.fit(pilot(seen_stakes=10), kind, out=(first := tmp_path / "first.likeus"))
@@ -77,6 +80,7 @@ def test_a_refit_that_forgets_loses_its_record():
     assert [validated("dictator", again, stakes=s) for s in (10, 20)] == [False, True]
 
 
+@pytest.mark.slow
 def test_only_the_roles_and_rows_that_people_answered_count():
     model = pilot("ultimatum", role="responder", source="model")
     both = pl.concat([pilot("ultimatum", role="proposer", source="human"), model])
@@ -93,6 +97,7 @@ def test_a_questionnaire_is_validated_for_the_stimulus_that_people_read(tmp_path
     assert dict(rows["condition", "task_validated"].rows()) == {"a": True, "b": False}
 
 
+@pytest.mark.slow
 def test_other_domains_know_their_own_variants(real_data):
     assert validated("persuasion")
     assert not validated("persuasion", expert="3")
@@ -124,6 +129,7 @@ def test_a_file_of_format_1_is_read_whole(tmp_path):
     assert likeus.predict(asked, tmp_path / "new.likeus")["probs"][0].to_list() == expected
 
 
+@pytest.mark.slow
 def test_minds_of_format_1_do_not_borrow_the_shipped_record(tmp_path):
     likeus.fit(pilot(), "population", out=(path := tmp_path / "old.likeus"))
     content = archive.unpack(path, "x") | {"format": 1}

@@ -46,6 +46,7 @@ def in_matrix(row, column):
     return np.array(twin(pl.DataFrame(rows)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", [0.01, 1000])
 def test_the_unit_of_payoffs_does_not_matter(unit):
     plain = in_matrix(ROW, COLUMN)
@@ -63,6 +64,7 @@ def test_the_side_of_the_table_does_not_matter():
     np.testing.assert_allclose(in_matrix(COLUMN.T, ROW.T)[::-1], in_matrix(ROW, COLUMN), atol=1e-5)
 
 
+@pytest.mark.slow
 @each_game
 def test_a_prediction_sees_neither_its_own_row_nor_later_ones(name):
     rows = simulation(name).run()
@@ -74,6 +76,7 @@ def test_a_prediction_sees_neither_its_own_row_nor_later_ones(name):
         np.testing.assert_allclose(twin(asked)[-1], whole[place], atol=1e-5)
 
 
+@pytest.mark.slow
 @each_game
 def test_the_chances_in_play_are_those_from_the_table(name, monkeypatch):
     remembering, gaps = type(GAME_MINDS).actor, []
@@ -94,12 +97,14 @@ def test_the_chances_in_play_are_those_from_the_table(name, monkeypatch):
     assert max(gaps) < 1e-5
 
 
+@pytest.mark.slow
 @each_game
 def test_the_size_of_a_batch_does_not_change_the_rows(name):
     whole = simulation(name, 12).run()
     assert simulation(name, 12).run(batch_people=4).select(whole.columns).equals(whole)
 
 
+@pytest.mark.slow
 @each_game
 def test_the_likelihood_is_the_product_of_a_minds_chances(name):
     decisions = Decisions.of(simulation(name).run())

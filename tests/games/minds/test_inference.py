@@ -88,6 +88,7 @@ class Majority(Own):
         return 10.0 * (play["winner"] == won)
 
 
+@pytest.mark.slow
 @PROXIES
 def test_a_count_is_heeded_where_pasts_are_sampled(proxy):
     assert share_of_yes(Majority(), proxy, pl.col("seen_others_vote_yes") > 7, 300) > 0.85
@@ -134,6 +135,7 @@ class Rare(Pair):
         return play["demand"] * fits + 50 * np.nan_to_num(play["again"])
 
 
+@pytest.mark.slow
 def test_a_stage_that_random_play_seldom_reaches_is_played_and_scored(tmp_path):
     rows = likeus.simulate(Rare(rounds=2), people=200, seed=1)
     assert (rows.filter(item="again")["choice"] == "yes").mean() > 0.6

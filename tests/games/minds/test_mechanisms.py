@@ -174,6 +174,7 @@ DIRECTIONS = [
 TESTED_APART = {"precision", "learning", "recency"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "rows", "options"), DIRECTIONS, ids=[d[0] for d in DIRECTIONS])
 def test_a_mechanism_pulls_the_way_that_it_says(policy, name, rows, options):
     rows = rows if isinstance(rows, list) else [rows]
@@ -186,6 +187,7 @@ def test_every_mechanism_has_a_test():
     assert {parameter.name for parameter in GAME_MINDS.parameters} - tested == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("row", "traits", "expected"),
     [

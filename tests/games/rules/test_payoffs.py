@@ -103,6 +103,7 @@ CASES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "parameters", "turns", "payoffs"), CASES)
 def test_payoffs(game, play, name, parameters, turns, payoffs):
     _, told = play(game(name, **parameters), turns)

@@ -52,6 +52,7 @@ def test_a_round_without_a_move_leaves_the_last_outcome_alone():
     assert set(paid.rows()) == {("left", 400), ("right", 375)}
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_rows_whatever_the_batch(game, any_game):
     played = game(any_game[0], **any_game[1], continuation=0.4, matching="stranger", groups=2)
     people, proxy = 3 * len(played.seats), stand_in("uniform")
@@ -61,6 +62,7 @@ def test_the_same_seed_gives_the_same_rows_whatever_the_batch(game, any_game):
     assert_frame_equal(whole, batched, check_column_order=False)
 
 
+@pytest.mark.slow
 def test_every_game_is_read_back_from_a_file_and_worded(game, any_game, tmp_path):
     name, parameters = any_game
     out, own = tmp_path / "rows.csv", name == SABOTAGE
@@ -77,6 +79,7 @@ def test_every_game_is_read_back_from_a_file_and_worded(game, any_game, tmp_path
             assert len(set(sentences := told.split(". "))) == len(sentences)
 
 
+@pytest.mark.slow
 def test_the_population_plays_every_game(any_game):
     name, parameters = any_game
     rows = likeus.simulate(name, people=4, set=parameters | {"rounds": 2})

@@ -159,6 +159,7 @@ def test_openspiel_reads_the_same_table(game, play, tmp_path, shape):
         assert {ours.question(row) for row in rows} == {"What do you choose?"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["get_kuhn_poker_efg_data", "get_sample_efg_data"])
 def test_openspiel_values_random_play_the_same(tmp_path, source):
     pyspiel = pytest.importorskip("pyspiel")
@@ -178,6 +179,7 @@ def test_openspiel_values_random_play_the_same(tmp_path, source):
     assert paid.mean() == pytest.approx(expected, abs=0.03 * paid.std())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [

@@ -102,6 +102,7 @@ def covers(told, truth):
     return ((told["low"].to_numpy() <= truth) & (truth <= told["high"].to_numpy())).mean()
 
 
+@pytest.mark.slow
 def test_cooperators_are_recovered_from_what_they_were_told_or_from_their_groups():
     rng = np.random.default_rng(0)
     kinds = rng.permutation([FREE] * 18 + [CONDITIONAL] * 30 + [UNCONDITIONAL] * 12)
@@ -159,6 +160,7 @@ def test_a_game_of_ones_own_shows_the_schedules_of_a_contribution_table(tmp_path
     assert list(types) == [FREE, CONDITIONAL, UNCONDITIONAL, "hump-shaped"]
 
 
+@pytest.mark.slow
 def test_alpha_and_beta_are_recovered_from_allocations():
     rng = np.random.default_rng(1)
     alphas, betas = rng.uniform(0, 1.2, 40), rng.uniform(0, 0.8, 40)
@@ -177,6 +179,7 @@ def test_a_responders_threshold_gives_alpha_and_not_beta():
     assert told["value"].to_numpy() == pytest.approx(alphas, rel=0.2)
 
 
+@pytest.mark.slow
 def test_a_dictator_game_gives_the_side_of_beta_and_only_bounds_on_its_mean():
     rows = once("dictator", [0] * 70 + [50] * 30)
     summary = likeus.describe(rows, summary=True)
@@ -193,6 +196,7 @@ def test_a_dictator_game_gives_the_side_of_beta_and_only_bounds_on_its_mean():
     assert [fair["value"], fair["low"], fair["high"]] == pytest.approx(expected, abs=0.006)
 
 
+@pytest.mark.slow
 def test_groups_of_alike_people_widen_the_interval():
     rows = once("dictator", [0] * 40 + [50] * 40)
     kind = "prefers an equal split to a lead"
@@ -203,6 +207,7 @@ def test_groups_of_alike_people_widen_the_interval():
     assert grouped["high"] - grouped["low"] > 2.5 * (alone["high"] - alone["low"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "choices"),
     [("beauty-contest", [85, 33, 22, 15, 6]), ("11-20-request", [20, 19, 18, 17, 14])],
@@ -213,6 +218,7 @@ def test_levels_are_those_of_the_papers(task, choices):
     assert list(told["value"]) == [0, 1, 2, 3, 4]
 
 
+@pytest.mark.slow
 def test_levels_in_guessing_games_follow_the_iterated_targets():
     def guess(level, own, other):
         if not level:
@@ -251,6 +257,7 @@ def test_boxes_opened_give_crra():
     assert told["value"].to_numpy() == pytest.approx([-0.5, 0, 0.5], abs=0.05)
 
 
+@pytest.mark.slow
 def test_coin_tosses_give_lambda_and_not_crra():
     lambdas = np.array([1, 1.6, 2.5, 3.2])
     told = likeus.describe(coin_tosses(lambdas))
@@ -259,6 +266,7 @@ def test_coin_tosses_give_lambda_and_not_crra():
     assert covers(told, lambdas) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rows",
     [
@@ -277,6 +285,7 @@ def test_nothing_is_said_where_the_choice_could_show_nothing(rows):
         assert likeus.describe(rows).is_empty()
 
 
+@pytest.mark.slow
 def test_the_minds_own_parameters_are_given_only_where_they_could_show():
     rows = public_goods([UNCONDITIONAL] * 4, np.random.default_rng(0))
     told = likeus.describe(rows, parameters=True)
@@ -284,6 +293,7 @@ def test_the_minds_own_parameters_are_given_only_where_they_could_show():
     assert not told["words"].str.contains("loner|risk|loss|patien").any()
 
 
+@pytest.mark.slow
 def test_the_command_writes_people_and_prints_the_sample(tmp_path, capsys):
     holt_laury([0.01, 0.55, 0.55, 0.55]).write_csv(path := tmp_path / "pilot.csv")
     main(["describe", str(path), "--out", str(tmp_path / "people.csv")])
