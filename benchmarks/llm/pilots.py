@@ -28,7 +28,7 @@ from likeus.stats.resampling import NORMAL, mean_interval
 
 DRAWS = 200
 RESAMPLES = 200
-PILOT_TARGETS = {10: 6.7, 30: 4.6}
+PILOT_TARGETS = {10: 5.5, 30: 4.0}
 PERSONA_TARGET = 2.5
 CORRECTED = "corrected"
 """GPT-4o's plain answers, corrected with the prior as the population."""

@@ -1,4 +1,4 @@
-"""`likeus bench twins`: how well `auto` predicts individuals that it has never met."""
+"""`likeus bench twins`: what a fit keeps of a pilot, and how well it predicts individuals."""
 
 import time
 from collections.abc import Callable
