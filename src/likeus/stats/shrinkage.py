@@ -1,7 +1,7 @@
 """A regression in which each term is shrunk as far as its own evidence warrants.
 
 Each term has Zellner's g-prior, with log(1 + g) uniform: it is nearly flat, so that a clear effect
-is kept whole, and an unclear one loses a third or more (Liang and others 2008, JASA 103).
+is kept whole, and an unclear one loses a third or more.
 """
 
 from collections.abc import Sequence

@@ -1,9 +1,9 @@
 """Finding the shifts with which stand-ins, playing freely, show a pilot's effects.
 
-This is indirect inference (Gourieroux, Monfort and Renault 1993). What was not expected in the
-pilot is regressed on its covariates, with shrinkage. The shifts are then moved until the same
-regression on simulated play gives that result. Likelihood alone would not do: given a person's
-past it sees little of an effect that builds up over rounds, or through a partner.
+This is indirect inference. What was not expected in the pilot is regressed on its covariates, with
+shrinkage. The shifts are then moved until the same regression on simulated play gives that result.
+Likelihood alone would not do: given a person's past it sees little of an effect that builds up over
+rounds, or through a partner.
 """
 
 from collections.abc import Callable, Iterator
