@@ -155,3 +155,11 @@ def test_a_plan_from_the_simulation_is_near_the_plan_from_the_pilot(assignment, 
     assert ours["effect"] == pytest.approx(theirs["effect"], rel=0.15)
     assert ours["sd"] == pytest.approx(theirs["sd"], rel=0.02)
     assert (ours["low"], ours["high"]) == pytest.approx((theirs["low"], theirs["high"]), rel=0.001)
+
+
+def test_a_line_through_a_parameter_does_not_run_on_for_ever():
+    stakes = np.tile([100, 110], 15)
+    pilot = dictators(np.tile([20, 45], 15), seen_stakes=stakes)
+    found = predicted_means(strangers(seen_stakes=[120, 200]), likeus.fit(pilot, "population"))
+    assert found[1] / 200 == pytest.approx(found[0] / 120, abs=0.05)
+    assert found[1] / 200 < 0.65

@@ -5,13 +5,17 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from likeus.core.arrays import Floats
+from likeus.core.arrays import Floats, distinct_rows
 from likeus.core.options import label_of
 from likeus.core.seeding import text_key
 from likeus.core.settings import Settings
 from likeus.core.task import Task
 
 MOST_CATEGORIES = 40
+MOST_VARIANTS = 12
+"""More are a collection of problems, which minds must tell apart by their rules alone."""
+PARAMETER_REACH = 2.0
+"""In standard deviations. Beyond it, only the rules say what a parameter does."""
 PEOPLE_PER_CATEGORY = 3
 """A trait's category that fewer people share is theirs, and not a category."""
 
@@ -38,6 +42,8 @@ class Covariate(Settings):
             which = _hashes(values)[:, None] == np.array(self.categories)
             return np.asarray((which - np.array(self.shares)) * which.any(axis=1, keepdims=True))
         scores = (_numbers(values, self.default) - self.centre) / self.spread
+        if self.default is not None:
+            scores = scores.clip(-PARAMETER_REACH, PARAMETER_REACH)
         return np.asarray(np.nan_to_num(scores, posinf=0, neginf=0)[:, None])
 
 
@@ -46,7 +52,10 @@ def covariates_of(rows: pl.DataFrame, task: Task, played: Collection[str]) -> li
     seen = sorted(n for n in rows.columns if n.startswith("seen_") and n not in played)
     traits = sorted(n for n in rows.columns if n.startswith("trait_"))
     found: list[Covariate] = []
-    for name in (*seen, "condition", *traits):
+    names = [*seen, "condition"]
+    if distinct_rows(rows, task.parameter_columns())[0].height > MOST_VARIANTS:
+        names = ["condition"] * (rows["condition"].n_unique() <= MOST_VARIANTS)
+    for name in (*names, *traits):
         if (covariate := _learn(rows, name, task)) is None:
             continue
         # Arms that differ in a number are told apart by it, so that one can go between them.

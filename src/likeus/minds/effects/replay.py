@@ -21,12 +21,13 @@ from likeus.engine.evaluate.variants import columns_made, divide
 from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn
 from likeus.files.study import Block, Study
+from likeus.minds.effects.covariates import MOST_VARIANTS
 from likeus.minds.effects.effect import MOST_MEASURES, measures_of
 
 FEWEST_PEOPLE = 120
-MOST_VARIANTS = 12
-"""More are a collection of designs, which minds must tell apart by their rules alone."""
 MOST_FIRST_MOVES = 4_000
+ANSWERS_PER_VARIANT = 60
+"""What it costs to think a variant through, so that thousands of problems are sampled."""
 
 Chooser = Callable[[Keys], Callable[[Situations], tuple[Floats, Ints]]]
 """From people's keys, to their chances in a situation and the number of each one's mind."""
@@ -73,6 +74,9 @@ class Replay:
             firsts.append(first["_row"].to_numpy())
             games += later
         opening = generator(seed, "replay").permutation(np.concatenate(firsts))[:MOST_FIRST_MOVES]
+        opening = opening[
+            _variant_numbers(decisions.take(opening)) < answers // ANSWERS_PER_VARIANT
+        ]
         games = games if repeated and len(games) <= MOST_VARIANTS else []
         places, strata, count = [opening], [np.arange(len(opening))], len(opening)
         for number, (task, part) in enumerate(games):
@@ -143,6 +147,13 @@ def _divide(rows: pl.DataFrame, rules: Rulebook) -> tuple[pl.DataFrame, list[Gam
         [(Design.learn(Decisions.of(arm, rules), False), arm) for arm in arms],
         made,
     )
+
+
+def _variant_numbers(decisions: Decisions) -> Ints:
+    """In order of appearance."""
+    tasks = map(decisions.rulebook.task, decisions.rows["task"].unique())
+    parameters = sorted({name for task in tasks for name in task.parameter_columns()})
+    return distinct_rows(decisions.rows, ["task", *parameters])[1]
 
 
 def _ascending(options: Options) -> bool:
