@@ -43,10 +43,6 @@ class Mixture:
     def minds(self) -> Floats:
         return self.model.values(self.scores)
 
-    @property
-    def can_shift(self) -> bool:
-        return self.model.can_shift
-
     def likelihood(self, history: History, people: Ints) -> NDArray[np.float32]:
         """By person (values of `history.who`) and mind, the log-likelihood of all their answers."""
         from likeus.minds.inference import log_likelihood

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from likeus.core.arrays import Floats, distinct_rows
+from likeus.core.arrays import Floats, distinct_rows, numbers_in
 from likeus.core.options import label_of
 from likeus.core.seeding import text_key
 from likeus.core.settings import Settings
@@ -37,11 +37,11 @@ class Covariate(Settings):
         return len(self.categories) or 1
 
     def read(self, rows: pl.DataFrame) -> Floats:
-        values = rows.get_column(self.column, default=pl.Series([None] * rows.height))
         if self.categories:
+            values = rows.get_column(self.column, default=pl.Series([None] * rows.height))
             which = _hashes(values)[:, None] == np.array(self.categories)
             return np.asarray((which - np.array(self.shares)) * which.any(axis=1, keepdims=True))
-        scores = (_numbers(values, self.default) - self.centre) / self.spread
+        scores = (_numbers(rows, self.column, self.default) - self.centre) / self.spread
         if self.default is not None:
             scores = scores.clip(-PARAMETER_REACH, PARAMETER_REACH)
         return np.asarray(np.nan_to_num(scores, posinf=0, neginf=0)[:, None])
@@ -78,7 +78,7 @@ def _learn(rows: pl.DataFrame, name: str, task: Task) -> Covariate | None:
         if not isinstance(default, int | float):
             return None
     if values.dtype.is_numeric() or default is not None:
-        numbers = _numbers(values, default)
+        numbers = _numbers(rows, name, default)
         numbers = numbers[np.isfinite(numbers)]
         if not len(numbers) or np.ptp(numbers) == 0:
             return None
@@ -103,9 +103,8 @@ def _rank(covariates: list[Covariate], rows: pl.DataFrame) -> int:
     return int(np.linalg.matrix_rank(design(covariates, rows)))
 
 
-def _numbers(values: pl.Series, default: float | None) -> Floats:
-    numbers = values.cast(pl.Float64, strict=False)
-    return np.asarray((numbers if default is None else numbers.fill_null(default)).to_numpy())
+def _numbers(rows: pl.DataFrame, name: str, default: float | None) -> Floats:
+    return numbers_in(rows, name, np.nan if default is None else default)
 
 
 def _hashes(values: pl.Series) -> np.ndarray:

@@ -26,7 +26,7 @@ ANSWERS_PER_ROW = 20
 def fit_with_effects(
     start: Mixture, decisions: Decisions, seed: int, effort: float, rough: bool
 ) -> Mixture:
-    if not start.can_shift:
+    if not start.model.can_shift:
         return fit_mixture(start, decisions, seed, effort)
     # Repeated play is slow, and a twin that only predicts reads its effects from a person's past.
     replay = Replay.of(decisions, seed, ANSWERS // 6 if rough else ANSWERS, repeated=not rough)
