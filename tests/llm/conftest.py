@@ -4,7 +4,7 @@ from contextlib import ExitStack
 import pytest
 
 from benchmarks.scripted_server import ScriptedServer
-from likeus.proxies.llm import meter
+from likeus.proxies.llm.spending import meter
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -32,7 +32,7 @@ def small_model():
     try:
         import torch
 
-        from likeus.proxies.llm.local import LocalModel
+        from likeus.proxies.llm.backends.local import LocalModel
 
         torch.set_num_threads(1)
         LocalModel(SMALL_MODEL).connect()

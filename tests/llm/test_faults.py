@@ -9,7 +9,7 @@ import pytest
 import likeus
 from benchmarks.scripted_server import Response, completion
 from likeus.core.errors import InputError, LikeusWarning, RunStopped
-from likeus.proxies.llm.faults import failure
+from likeus.proxies.llm.backends.faults import failure
 from likeus.proxies.llm.manifest import methods_paragraph, read_manifest
 
 KEY = "sk-invented-0123456789"

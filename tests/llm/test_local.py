@@ -8,13 +8,13 @@ import pytest
 import likeus
 from likeus.core.errors import InputError
 from likeus.core.options import Options
-from likeus.proxies.llm.calls import Call
+from likeus.proxies.llm.backends.calls import Call
+from likeus.proxies.llm.backends.local import LocalModel, load
+from likeus.proxies.llm.elicitation.token_tree import Walk
 from likeus.proxies.llm.layout import layouts
-from likeus.proxies.llm.local import LocalModel, load
 from likeus.proxies.llm.manifest import read_manifest
 from likeus.proxies.llm.model import LanguageModel
-from likeus.proxies.llm.token_tree import Walk
-from likeus.proxies.llm.usage import Usage
+from likeus.proxies.llm.spending.usage import Usage
 
 pytestmark = pytest.mark.slow
 

@@ -17,10 +17,10 @@ from likeus.core.errors import InputError, RunStopped
 from likeus.core.proxy import ProxyRequest
 from likeus.engine.standin import stand_in
 from likeus.files import archive
-from likeus.proxies.llm.calls import Reply
+from likeus.proxies.llm.backends.calls import Reply
 from likeus.proxies.llm.manifest import read_manifest
 from likeus.proxies.llm.model import LanguageModel
-from likeus.proxies.llm.store import ReplyStore
+from likeus.proxies.llm.spending.store import ReplyStore
 
 KEY = "sk-invented-0123456789"
 PILOT = pl.DataFrame({"person": range(12), "task": ["dictator"] * 12, "choice": [0, 50, 40] * 4})

@@ -4,7 +4,7 @@ from collections import Counter
 
 import polars as pl
 
-from likeus.proxies.llm.calls import Call
+from likeus.proxies.llm.backends.calls import Call
 from likeus.proxies.llm.manifest import counted
 from likeus.proxies.llm.run import ModelLog, Run
 

@@ -10,8 +10,8 @@ from typing import Any
 from likeus.core import columns
 from likeus.core.errors import InputError, warn
 from likeus.files.atomic import PathLike, sha256_of, write_text
+from likeus.proxies.llm.backends.servers import ModelServer
 from likeus.proxies.llm.run import ModelLog, Run
-from likeus.proxies.llm.servers import ModelServer
 
 FORMAT = 1
 SUFFIX = ".manifest.json"

@@ -15,16 +15,16 @@ from likeus.core.progress import track
 from likeus.engine.workers import require_main_process
 from likeus.files.cache import cache_folder
 from likeus.proxies.llm import PROVIDERS
-from likeus.proxies.llm.calls import Call, Messages, Reply
-from likeus.proxies.llm.local import LocalModel
-from likeus.proxies.llm.meter import BatchMeter, Halted, SpendingLimit
+from likeus.proxies.llm.backends.calls import Call, Messages, Reply
+from likeus.proxies.llm.backends.local import LocalModel
+from likeus.proxies.llm.backends.servers import AnthropicServer, ModelServer, OpenAiServer
 from likeus.proxies.llm.parsing import without_thinking
-from likeus.proxies.llm.prices import FREE, Price, list_price
 from likeus.proxies.llm.run import ModelLog, current_run
-from likeus.proxies.llm.servers import AnthropicServer, ModelServer, OpenAiServer
 from likeus.proxies.llm.settings import Access
-from likeus.proxies.llm.store import ReplyStore
-from likeus.proxies.llm.usage import Usage
+from likeus.proxies.llm.spending.meter import BatchMeter, Halted, SpendingLimit
+from likeus.proxies.llm.spending.prices import FREE, Price, list_price
+from likeus.proxies.llm.spending.store import ReplyStore
+from likeus.proxies.llm.spending.usage import Usage
 
 CACHE_FILE = "llm.sqlite"
 _POLL_SECONDS = 0.1

@@ -18,7 +18,7 @@ from likeus.core.options import Options, label_of
 from likeus.core.questionnaire import Questionnaire
 from likeus.core.situations import Situations, Wording
 from likeus.files.text import read_text
-from likeus.proxies.llm.calls import Messages
+from likeus.proxies.llm.backends.calls import Messages
 from likeus.proxies.llm.layout import OptionLayout, layouts
 from likeus.proxies.llm.personas import MODIFIER, MODIFIERS
 

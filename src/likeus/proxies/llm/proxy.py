@@ -14,13 +14,13 @@ from likeus.core.proxy import Answers, Players, Proxy, ProxyRequest
 from likeus.core.seeding import keyed, pick, uniform
 from likeus.core.situations import Situations
 from likeus.proxies.llm import temperatures
+from likeus.proxies.llm.elicitation.elicitor import Elicitor, PromptDraw
+from likeus.proxies.llm.elicitation.tally import Cell, Elicited
 from likeus.proxies.llm.model import LanguageModel
 from likeus.proxies.llm.personas import Personas
 from likeus.proxies.llm.prompts import PARAPHRASES, Template, layouts_in, scenes_of, templates_of
-from likeus.proxies.llm.reading import Elicitor, PromptDraw
 from likeus.proxies.llm.run import ModelLog, current_run
 from likeus.proxies.llm.settings import Asking
-from likeus.proxies.llm.tally import Cell, Elicited
 
 FORMAT = 1
 PANEL = 20

@@ -6,14 +6,14 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
-from likeus.proxies.llm.tally import AnswerTally
-from likeus.proxies.llm.usage import Usage
+from likeus.proxies.llm.elicitation.tally import AnswerTally
+from likeus.proxies.llm.spending.usage import Usage
 
 if TYPE_CHECKING:
-    from likeus.proxies.llm.local import LocalModel
-    from likeus.proxies.llm.prices import Price
-    from likeus.proxies.llm.servers import ModelServer
+    from likeus.proxies.llm.backends.local import LocalModel
+    from likeus.proxies.llm.backends.servers import ModelServer
     from likeus.proxies.llm.settings import Access
+    from likeus.proxies.llm.spending.prices import Price
 
 
 class LoggedModel(Protocol):

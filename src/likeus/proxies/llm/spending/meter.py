@@ -9,10 +9,10 @@ from typing import cast
 import tenacity
 
 from likeus.core.errors import RunStopped
-from likeus.proxies.llm.calls import Call, Fault, Reply, Request
-from likeus.proxies.llm.prices import Price
-from likeus.proxies.llm.store import ReplyStore
-from likeus.proxies.llm.usage import Usage
+from likeus.proxies.llm.backends.calls import Call, Fault, Reply, Request
+from likeus.proxies.llm.spending.prices import Price
+from likeus.proxies.llm.spending.store import ReplyStore
+from likeus.proxies.llm.spending.usage import Usage
 
 TRIES = 8
 TRIES_IF_UNREACHABLE = 3

@@ -12,16 +12,16 @@ import numpy as np
 from likeus.core.arrays import Floats
 from likeus.core.errors import InputError
 from likeus.core.options import Options
-from likeus.proxies.llm.calls import Call, Messages, Reply
+from likeus.proxies.llm.backends.calls import Call, Messages, Reply
+from likeus.proxies.llm.backends.servers import ModelServer
+from likeus.proxies.llm.elicitation.logprobs import Scored, ServerScorer, score_locally
+from likeus.proxies.llm.elicitation.tally import MISSING, Elicited
 from likeus.proxies.llm.layout import OptionLayout
-from likeus.proxies.llm.logprobs import Scored, ServerScorer, score_locally
 from likeus.proxies.llm.model import LanguageModel
 from likeus.proxies.llm.parsing import is_refusal, read_answer, without_thinking
 from likeus.proxies.llm.prompts import Scene, Style, Template, layouts_in
-from likeus.proxies.llm.servers import ModelServer
 from likeus.proxies.llm.settings import Asking, Method
-from likeus.proxies.llm.tally import MISSING, Elicited
-from likeus.proxies.llm.usage import Usage
+from likeus.proxies.llm.spending.usage import Usage
 
 TOKENS = {"answer": 64, "reasoning": 1024, "stated": 1024}
 ROOM_AFTER_A_CUT = 8

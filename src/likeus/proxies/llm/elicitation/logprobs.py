@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likeus.proxies.llm.calls import Call, Messages, Reply
-from likeus.proxies.llm.dialect import USUAL_TOP
+from likeus.proxies.llm.backends.calls import Call, Messages, Reply
+from likeus.proxies.llm.backends.dialect import USUAL_TOP
+from likeus.proxies.llm.elicitation.token_tree import OptionChances, Top, Walk, is_end, lists_along
 from likeus.proxies.llm.layout import OptionLayout
-from likeus.proxies.llm.token_tree import OptionChances, Top, Walk, is_end, lists_along
 
 WIDE_TOP = 200
 TOKENS = 8

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from likeus.core.errors import InputError
-from likeus.proxies.llm.calls import Call
+from likeus.proxies.llm.backends.calls import Call
 
 ROOM_TO_THINK = 4096
 USUAL_TOP = 20

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from likeus.core.errors import warn
-from likeus.proxies.llm.calls import Call, Reply
+from likeus.proxies.llm.backends.calls import Call, Reply
 
 
 @dataclass

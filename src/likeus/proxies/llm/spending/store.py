@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from likeus.core.errors import InputError
-from likeus.proxies.llm.calls import Reply
+from likeus.proxies.llm.backends.calls import Reply
 
 FORMAT = 1
 LOCK_SECONDS = 60

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from likeus.core.errors import InputError, import_extra
-from likeus.proxies.llm.calls import Call, Messages, Meter, Reply
-from likeus.proxies.llm.faults import printable
+from likeus.proxies.llm.backends.calls import Call, Messages, Meter, Reply
+from likeus.proxies.llm.backends.faults import printable
 from likeus.text.models import hub_file
 
 BATCH_BYTES = 2**28

@@ -12,7 +12,7 @@ from likeus.core import columns
 from likeus.core.arrays import Floats
 from likeus.core.options import Options
 from likeus.core.seeding import generator
-from likeus.proxies.llm.calls import Reply
+from likeus.proxies.llm.backends.calls import Reply
 from likeus.proxies.llm.layout import layouts
 from likeus.proxies.llm.settings import Method
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from likeus.core.arrays import Floats
-from likeus.proxies.llm.calls import Reply
+from likeus.proxies.llm.backends.calls import Reply
 from likeus.proxies.llm.layout import OptionLayout, folded
 
 Top = list[tuple[str, float]]

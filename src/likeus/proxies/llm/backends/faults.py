@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 
 from likeus.core.errors import InputError, RunStopped
-from likeus.proxies.llm.calls import Fault
+from likeus.proxies.llm.backends.calls import Fault
 
 LONGEST_CAUSE = 300
 _NO_MONEY = re.compile(r"insufficient[_ ](quota|credits|balance)|credit balance|billing_hard", re.I)

@@ -10,9 +10,9 @@ from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
 from likeus.core.errors import InputError
-from likeus.proxies.llm.calls import Call, Fault, Meter, Position, Reply
-from likeus.proxies.llm.dialect import ROOM_TO_THINK, Dialect
-from likeus.proxies.llm.faults import Filtered, failure, printable
+from likeus.proxies.llm.backends.calls import Call, Fault, Meter, Position, Reply
+from likeus.proxies.llm.backends.dialect import ROOM_TO_THINK, Dialect
+from likeus.proxies.llm.backends.faults import Filtered, failure, printable
 from likeus.proxies.llm.settings import Access
 
 _NOT_LISTED = -9000.0

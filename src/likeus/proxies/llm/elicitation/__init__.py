@@ -1,0 +1,1 @@
+"""From replies to a distribution over the options."""
