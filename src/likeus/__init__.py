@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from likeus.api.score import score as score
     from likeus.api.serve import serve as serve
     from likeus.api.simulate import simulate as simulate
+    from likeus.core.display import to_pandas as to_pandas
     from likeus.core.errors import InputError as InputError
     from likeus.core.errors import LikeusWarning as LikeusWarning
     from likeus.core.options import Options as Options
@@ -38,6 +39,7 @@ _HOMES = {name: f"api.{name}" for name in _COMMANDS} | {
     "Proxy": "core.proxy",
     "Situations": "core.situations",
     "Task": "core.task",
+    "to_pandas": "core.display",
 }
 _MODULES = ("games", "rl", "testing")
 

@@ -14,7 +14,7 @@ from likeus.engine.pilot.provenance import predicted_by_own_fit
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.tables import LoadedTable, TableLike
 from likeus.scoring.answers.sample import Rows
-from likeus.scoring.effects.estimates import estimate_all
+from likeus.scoring.effects.estimates import Estimates, estimate_all
 from likeus.scoring.effects.measures import forecasts, measures
 from likeus.scoring.references import baselines
 
@@ -33,7 +33,7 @@ def estimate(
     json: PathLike | None = None,
     study: PathLike | None = None,
     **options: Any,
-) -> pl.DataFrame:
+) -> Estimates:
     """Estimate means and effects from few people and many predictions.
 
     The 95% intervals hold however bad the predictions are, provided that the people who answered
@@ -67,7 +67,7 @@ def estimate(
     if len(tables) > 1:
         warn("Each proxy has its own estimates. Picking the narrowest afterwards overstates them.")
     write_results(json, estimates=table.to_dicts(), methods=[METHOD])
-    return table
+    return Estimates(table)
 
 
 def _estimates(answers: Decisions, given: Rows, proxy: str, baseline: str | None) -> pl.DataFrame:

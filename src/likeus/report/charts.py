@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from likeus.report.page import Spec
+from likeus.report.drawing import Spec
 from likeus.report.tables import where
 
 PEOPLE, GUESS = "Real people", "Uniform guess"

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from likeus.core.display import ResultTable
 from likeus.core.errors import first_few, warn
 from likeus.scoring.effects.measures import Measure
 from likeus.stats.estimates import (
@@ -40,6 +41,12 @@ _CAUSES = {
     "unlike": "the predictions for people who answered are unlike those for the others. Either "
     "the two were not drawn from one population, or the proxy saw the answers",
 }
+
+
+class Estimates(ResultTable):
+    """One row for each mean and effect: the result of `likeus.estimate`."""
+
+    view = "likeus.report.estimates:view"
 
 
 def estimate_all(measures: Iterable[Measure], proxy: str, baseline: str | None) -> pl.DataFrame:
