@@ -10,12 +10,12 @@ from likeus.core.arrays import Bools, Floats, Ints, numbers_in
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, nearest
 from likeus.core.options import Options
-from likeus.core.seeding import keyed
 from likeus.engine.standin import StandIn
 from likeus.scoring.references import baselines
 from likeus.stats.clusters import connected
 from likeus.stats.estimates import CellAnswers, mean
 from likeus.stats.resampling import jackknife, student
+from likeus.stats.splitting import assign_folds
 
 MEASURES = ("acceptance", "person_payoff", "agent_payoff")
 _YES = ("accept", "accepted", "yes", "y", "true", "1", "agree", "cooperate", "buy", "click", "go")
@@ -75,7 +75,7 @@ class AgentLog:
         cluster = connected(rows, decisions.who)
         several = bool(cluster.max())
         units = cluster[decisions.who] if several else decisions.who
-        group = (keyed(seed, "rank groups", np.arange(units.max() + 1)).argsort() % groups)[units]
+        group = assign_folds(units, groups, seed, "fold")
         measures = measures_of(rows, accepts).to_numpy()
         return cls(decisions, accepts, measures, units, group, several)
 
