@@ -24,8 +24,8 @@ _CODE, _MOST_CODES = re.compile(r"-\d+|[6-9]+"), 4
 class Decisions:
     """One row per answer, in the input's order. The arrays align with `rows`.
 
-    `rows` has every column of `columns.SCHEMA`, and any `options`, `seen_*`, `outcome_*` and
-    `trait_*`. Other columns are left behind, so that they cannot reach a proxy.
+    `rows` has every column of `columns.SCHEMA`, and any `options`, `seen_*`, `outcome_*`,
+    `trait_*` and `guess_*`. Other columns are left behind, so that they cannot reach a proxy.
     """
 
     rows: pl.DataFrame

@@ -28,7 +28,7 @@ class Situations:
     """Moments that share a task and a set of options.
 
     `rows` holds only what the person knew: `task`, `role`, `condition`, `item`, `episode`,
-    `round`, `seen_*` and `trait_*`.
+    `round`, `seen_*` and `trait_*`, with any `guess_*` at their answer.
     """
 
     rows: pl.DataFrame

@@ -1,6 +1,7 @@
 """Published data sets: where each comes from, on what terms, and how to read it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,9 +10,11 @@ import polars as pl
 from likeus.core import columns
 from likeus.core.errors import InputError, nearest, warn
 from likeus.core.registry import registry
+from likeus.files.atomic import replacing, sha256_of
+from likeus.files.cache import cache_folder
 from likeus.files.downloads import File, Folder, cached_copy, local_copy
 
-__all__ = ["DataSet", "File", "find_data_set", "names_data_set"]
+__all__ = ["DataSet", "File", "converted", "find_data_set", "names_data_set"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,13 +34,17 @@ class DataSet:
     needs_part: bool = False
     warning: str | None = None
     """What anyone who uses the data must know."""
+    elsewhere: Mapping[str, str] = field(default_factory=dict)
+    """The paths that come from another repository, each with its owner/name/commit."""
     host: str = "https://raw.githubusercontent.com"
 
     def path(self, upstream_path: str) -> Path:
         """Where one of `files` is on this machine. Only files that are asked for are fetched."""
         pinned = {file.path: file for file in self.files}[upstream_path]
-        base_url = f"{self.host}/{self.repository}/{self.commit}"
-        return local_copy(pinned, self.name) or cached_copy(pinned, self.name, base_url)
+        home = self.elsewhere.get(upstream_path, f"{self.repository}/{self.commit}")
+        return local_copy(pinned, self.name) or cached_copy(
+            pinned, self.name, f"{self.host}/{home}"
+        )
 
     def read(self, part: str | None = None) -> pl.DataFrame:
         """The decisions table, as `likeus data` writes it."""
@@ -57,6 +64,17 @@ class DataSet:
             f"Cite: {self.citation}\nTerms: {self.terms}\n"
             f"From: https://github.com/{self.repository}/tree/{self.commit}"
         )
+
+
+def converted(path: Path, parse: Callable[[Path], pl.DataFrame]) -> pl.DataFrame:
+    """The table in a file that is slow to parse, kept in the cache after the first time."""
+    kept = cache_folder() / "data" / "converted" / f"{sha256_of(path)}.parquet"
+    with suppress(OSError, pl.exceptions.PolarsError):
+        return pl.read_parquet(kept)
+    rows = parse(path)
+    with suppress(InputError, OSError), replacing(kept) as scratch:
+        rows.write_parquet(scratch)
+    return rows
 
 
 def names_data_set(name: str) -> bool:
