@@ -10,6 +10,8 @@ from likeus.core.arrays import Floats
 from likeus.domains.games.minds.infosets import CASES
 from likeus.domains.games.minds.lookahead import RANDOM, Belief, Lookahead
 from likeus.domains.games.minds.prospects import best_of, softmax
+from likeus.domains.games.minds.strategies import Profile
+from likeus.domains.games.minds.trials import finish
 from likeus.domains.games.minds.views import InfoSet
 
 
@@ -99,7 +101,7 @@ def _kindness(look: Lookahead, infoset: InfoSet) -> float:
     for later in form.stages[stage.index + 1 :]:
         instead.rounds[:, later.columns] = np.nan
     ends = (
-        look.finish(rounds, start.index, point, RANDOM, RANDOM).rounds
+        finish(form, rounds, start.index, point, (Profile(), Profile())).rounds
         for rounds, start in ((actual, point.stage), (instead, stage))
     )
     got, otherwise = (form.payoffs(rounds)[:, point.player] for rounds in ends)

@@ -7,13 +7,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from likeus.core.arrays import Floats
-from likeus.core.errors import InputError
 from likeus.domains.games.minds.infosets import CASES, InfoSets
 from likeus.domains.games.minds.paths import MOST_CELLS, find_paths
-from likeus.domains.games.minds.playouts import Playouts
-from likeus.domains.games.minds.prospects import Prospects, grid_of, spaced
-from likeus.domains.games.minds.strategies import Profile, Strategy, play_stage
-from likeus.domains.games.minds.views import InfoSet, options_in
+from likeus.domains.games.minds.prospects import Prospects, grid_of
+from likeus.domains.games.minds.strategies import Profile, Strategy
+from likeus.domains.games.minds.trials import try_options
+from likeus.domains.games.minds.views import InfoSet
 from likeus.domains.games.rules.form import DecisionPoint, Form
 
 T = TypeVar("T")
@@ -34,7 +33,10 @@ RANDOM, _TOGETHER = Belief(), Belief()
 
 
 class Lookahead:
-    """What each option leads to, in one variant of a game. None of it depends on a mind."""
+    """What each option leads to under each belief, in one variant of a game.
+
+    None of it depends on a mind, so it is worked out once and kept.
+    """
 
     def __init__(self, form: Form) -> None:
         self.form, self.game, self.infosets = form, form.game, InfoSets(form)
@@ -61,15 +63,6 @@ class Lookahead:
             future = past
         return _prospects(self, infoset, past, future)
 
-    def finish(
-        self, playouts: Playouts, start: int, me: DecisionPoint, *beliefs: Belief, budget: int = 0
-    ) -> Playouts:
-        """Play on from the stage `start`, with one belief up to `me` and one after."""
-        for stage in self.form.stages[start:]:
-            profile = self._profile(beliefs[stage.index > me.stage.index])
-            playouts = play_stage(self.form, playouts, stage, profile, me, budget)
-        return playouts
-
     def _work_out(self, infoset: InfoSet, past: Belief, future: Belief) -> Prospects:
         point, tried = infoset.point, len(grid_of(infoset.options))
         budget = min(MOST_CELLS // self.form.width, MOST_ENDINGS, 1024 * tried)
@@ -81,42 +74,15 @@ class Lookahead:
             find = partial(find_paths, self.form, point, self._profile(past))
             among = self.cached(("paths", point, past), find)
         paths = self.infosets.paths(infoset, most, if_exact, among)
-        return self._try_options(infoset, paths, past, future, budget)[0]
+        profiles = self._profile(past), self._profile(future)
+        return try_options(self.form, infoset, paths, profiles, budget)[0]
 
     def _cases(self, infoset: InfoSet, future: Belief) -> tuple[Prospects, Floats]:
         """Each option in the same few cases, which mean the same throughout a decision point."""
         count = 1 if infoset.point.stage.aimed else CASES
         paths = self.infosets.paths(infoset, count).evenly(count)
-        return self._try_options(infoset, paths, self.any_play, future, 0)
-
-    def _try_options(
-        self, infoset: InfoSet, paths: Playouts, past: Belief, future: Belief, budget: int
-    ) -> tuple[Prospects, Floats]:
-        """Every option after every path, played to the end: what it pays, and the rounds."""
-        point, grid = infoset.point, grid_of(infoset.options)
-        rounds = np.tile(paths.rounds, (len(grid), 1))
-        rounds[:, point.column] = self._moves(infoset, paths)[grid].repeat(len(paths))
-        weights = np.tile(paths.weights / paths.weights.sum(), len(grid))
-        begun = Playouts(rounds, weights, np.arange(len(grid)).repeat(len(paths)))
-        ended = self.finish(begun, point.stage.index, point, past, future, budget=budget)
-        paid, delay = self.form.payoffs(ended.rounds), self.form.delays(ended.rounds)
-        others = paid[:, [point.target]] if point.stage.aimed else np.delete(paid, point.player, 1)
-        weights = ended.weights / np.bincount(ended.options, ended.weights)[ended.options]
-        prospects = Prospects(paid[:, point.player], others, delay, weights, ended.options, grid)
-        return prospects, ended.rounds
-
-    def _moves(self, infoset: InfoSet, paths: Playouts) -> Floats:
-        """A table may state other options than the game's own."""
-        own, stated = options_in(self.form, paths.rounds[:1], infoset.point), infoset.options
-        if own.labels == stated.labels:
-            return own.values
-        if own.numeric and stated.numeric:
-            return stated.values.clip(own.values.min(), own.values.max())
-        places = [own.index(label) for label in stated.labels]
-        if -1 in places:
-            unknown = stated.labels[places.index(-1)]
-            raise InputError(f"'{unknown}' is no option in '{self.game.label}', which has {own}.")
-        return own.values[places]
+        profiles = self._profile(self.any_play), self._profile(future)
+        return try_options(self.form, infoset, paths, profiles)
 
     def _profile(self, belief: Belief) -> Profile:
         def strategy(point: DecisionPoint) -> Strategy:
@@ -128,11 +94,8 @@ class Lookahead:
 
     def _strategy(self, belief: Belief, point: DecisionPoint) -> Strategy:
         infosets = self.infosets.representatives(point)
-        width = max(len(grid_of(infoset.options)) for infoset in infosets)
-        each = (belief.policy(self, infoset) for infoset in infosets)
-        policies = [np.bincount(spaced(width, len(p)), p, minlength=width) for p in each]
-        views = np.array([infoset.view for infoset in infosets], dtype=np.float64)
-        return Strategy(views, np.array(policies), self.infosets.paths_to(point).gaps)
+        policies = [belief.policy(self, infoset) for infoset in infosets]
+        return Strategy.of(infosets, policies, self.infosets.paths_to(point).gaps)
 
 
 look_at = lru_cache(maxsize=64)(Lookahead)

@@ -8,7 +8,7 @@ import numpy as np
 from likeus.core.arrays import Bools, Floats
 from likeus.domains.games.minds.playouts import Playouts, SlotDraw, fill
 from likeus.domains.games.minds.prospects import grid_of, spaced
-from likeus.domains.games.minds.views import options_in, views_in
+from likeus.domains.games.minds.views import InfoSet, options_in, views_in
 from likeus.domains.games.rules import showing
 from likeus.domains.games.rules.form import DecisionPoint, Form, Stage
 from likeus.domains.games.rules.stages import Chance
@@ -21,6 +21,18 @@ class Strategy:
     views: Floats
     policies: Floats
     distances: Callable[[Floats, Floats], Floats]
+
+    @classmethod
+    def of(
+        cls,
+        infosets: list[InfoSet],
+        policies: list[Floats],
+        distances: Callable[[Floats, Floats], Floats],
+    ) -> "Strategy":
+        width = max(len(grid_of(infoset.options)) for infoset in infosets)
+        places = [np.bincount(spaced(width, len(p)), p, minlength=width) for p in policies]
+        views = np.array([infoset.view for infoset in infosets], dtype=np.float64)
+        return cls(views, np.array(places), distances)
 
     def at(self, views: Floats) -> Floats:
         """For each view, a blend of the two nearest that were worked out."""
