@@ -34,7 +34,7 @@ class Reach(Settings):
     @classmethod
     def of(cls, values: Sequence[Any]) -> "Reach":
         numbers = [value for value in values if _is_number(value)]
-        others = {_hashed(value) for value in values if not _is_number(value)}
+        others = {saved_hash(value) for value in values if not _is_number(value)}
         span = (min(numbers), max(numbers)) if numbers else None
         return cls(span=span, others=tuple(sorted(others)))
 
@@ -42,7 +42,7 @@ class Reach(Settings):
         if _is_number(value):
             slack = _ROUNDING * max(1, abs(value))
             return self.span is not None and self.span[0] - slack <= value <= self.span[1] + slack
-        place = bisect_left(self.others, key := _hashed(value))
+        place = bisect_left(self.others, key := saved_hash(value))
         return self.others[place : place + 1] == (key,)
 
 
@@ -122,6 +122,11 @@ def extents_from_json(saved: Iterable[Mapping[str, Any]]) -> tuple[Extent, ...]:
     return tuple(Extent.parse(entry, "the record of what it was fitted on") for entry in saved)
 
 
+def saved_hash(value: object) -> int:
+    """What a saved proxy keeps in place of a text. Its 53 bits are exact in any reader of JSON."""
+    return text_key(str(value)) >> 11
+
+
 def _reaches(met: Sequence[Mapping[str, Any]]) -> dict[str, Reach]:
     names = dict.fromkeys(name for particulars in met for name in particulars)
     return {name: Reach.of([particulars.get(name) for particulars in met]) for name in names}
@@ -144,10 +149,6 @@ def _rules(kind: type[Task]) -> str:
 
 def _is_number(value: object) -> bool:
     return isinstance(value, int | float | np.number) and not isinstance(value, bool)
-
-
-def _hashed(value: object) -> int:
-    return text_key(str(value)) >> 11  # Exact in any reader of JSON.
 
 
 _ABSENT = Reach.of([None])

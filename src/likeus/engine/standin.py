@@ -30,7 +30,7 @@ from likeus.engine.pilot.record import Pilot
 from likeus.files import archive
 from likeus.files.atomic import PathLike, at_home
 from likeus.files.study import Block, Study, in_a_file, load_attribute
-from likeus.scoring.references import CONTROLS
+from likeus.scoring.references import controls_first
 
 FORMAT = 2
 """Format 1 did not record what a proxy was fitted on."""
@@ -232,8 +232,7 @@ def own_study(
         raise InputError(f"'{name}' was learned from a table, so it has no parameters to set.")
     for caveat in found.caveats():
         warn(caveat)
-    order = pilot.conditions(name) if pilot else []
-    plans = found.plan.arms(sorted(order, key=lambda arm: arm.casefold() not in CONTROLS))
+    plans = found.plan.arms(controls_first(pilot.conditions(name) if pilot else []))
     plans = plans if len(plans) <= MAX_ARMS else [found.plan]
     return Study(tuple((Block(found.model_copy(update={"plan": p})),) for p in plans), rules)
 

@@ -8,7 +8,7 @@ from likeus.core.columns import HUMAN
 from likeus.core.errors import InputError, nearest
 from likeus.core.rulebook import Rulebook
 
-CONTROLS = ("control", "baseline", "base", "placebo")
+_CONTROLS = ("control", "baseline", "base", "placebo")
 _AFFIRMATIVE = ("true", "yes", "y", "agree", "accept")
 
 
@@ -24,10 +24,14 @@ def baselines(name: str | None, study: Rulebook, rows: pl.DataFrame) -> list[str
         hint = nearest(name, found) if found else "Name its column with --condition."
         raise InputError(f"There is no condition '{name}' to use as the baseline. {hint}")
     real = (rows["source"].cast(pl.String) == HUMAN).any()
-    controls = (condition for condition in found if real and condition.casefold() in CONTROLS)
-    ranked = dict.fromkeys([*named, *(c for _, c in study.conditions), *controls, *found])
+    rest = controls_first(found) if real else found
+    ranked = dict.fromkeys([*named, *(c for _, c in study.conditions), *rest])
     present = set(found)
     return [str(condition) for condition in ranked if condition in present]
+
+
+def controls_first(conditions: Sequence[str]) -> list[str]:
+    return sorted(conditions, key=lambda condition: condition.casefold() not in _CONTROLS)
 
 
 def counted_of(two: Sequence[str]) -> str:

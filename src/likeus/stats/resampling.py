@@ -1,7 +1,7 @@
 """The one resampler, and the 95% intervals that come from it or from Student's t.
 
-Draws come from `resample` (whole units, with replacement) or `bootstrap_weights` (a continuous
-weight for each unit). Most callers need neither, only one of these:
+Draws come from `resample` (whole units, with replacement), `resample_shares` (answers, at given
+rates) or `bootstrap_weights` (a continuous weight for each unit). Most callers need only these:
 
 - a mean, perhaps clustered or weighted: `mean_interval`, `paired_interval`
 - any other figure of independent units: `bootstrap`, or `percentiles` of your own draws
@@ -42,6 +42,12 @@ class Interval:
 def resample(units: int, draws: int, *key: int | str) -> Ints:
     """Draws by units: the positions of the units that each draw takes, with replacement."""
     return generator(*key).integers(units, size=(draws, units))
+
+
+def resample_shares(rates: Floats, sizes: Ints, draws: int, *key: int | str) -> Floats:
+    """Rows by options by draws: the shares in a sample of each row's size, drawn at its rates."""
+    drawn = generator(*key).multinomial(sizes[:, None], rates[:, None], (len(rates), draws))
+    return np.asarray(drawn.transpose(0, 2, 1) / sizes[:, None, None])
 
 
 def bootstrap_weights(counts: Floats, draws: int, *key: int | str) -> Floats:

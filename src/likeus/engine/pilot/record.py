@@ -8,8 +8,7 @@ import polars as pl
 
 from likeus.core.columns import CELL
 from likeus.core.decisions import Decisions
-from likeus.core.extent import variants_in
-from likeus.core.seeding import text_key
+from likeus.core.extent import saved_hash, variants_in
 from likeus.core.task import Row, Task
 from likeus.engine.pilot.coverage import Coverage
 from likeus.engine.pilot.lengths import with_lengths
@@ -112,4 +111,4 @@ def _variant(task: Task, row: Row) -> int:
         name: float(value) if isinstance(value, int | float) else value
         for name, value in task.particulars(row).items()
     }
-    return text_key(str(sorted(numbers.items()))) >> 11  # Exact in any reader of JSON.
+    return saved_hash(sorted(numbers.items()))

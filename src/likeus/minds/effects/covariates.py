@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Floats, distinct_rows, numbers_in
+from likeus.core.extent import saved_hash
 from likeus.core.options import label_of
-from likeus.core.seeding import text_key
 from likeus.core.settings import Settings
 from likeus.core.task import Task
 
@@ -108,7 +108,7 @@ def _numbers(rows: pl.DataFrame, name: str, default: float | None) -> Floats:
 
 
 def _hashes(values: pl.Series) -> np.ndarray:
-    """-1 where a cell is empty. They are exact in any reader of JSON."""
+    """-1 where a cell is empty."""
     texts = values.cast(pl.String).fill_null("")
-    keys = {t: text_key(label_of(t).casefold()) >> 11 if t else -1 for t in texts.unique()}
+    keys = {t: saved_hash(label_of(t).casefold()) if t else -1 for t in texts.unique()}
     return texts.replace_strict(keys, return_dtype=pl.Int64).to_numpy()

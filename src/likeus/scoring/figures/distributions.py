@@ -7,7 +7,6 @@ import polars as pl
 
 from likeus.core.arrays import Floats, Ints, groups_of
 from likeus.core.columns import CELL
-from likeus.core.seeding import generator
 from likeus.scoring.answers.matching import Matching
 from likeus.scoring.answers.sample import Sample, Sparse
 from likeus.scoring.figures.bootstrap import (
@@ -18,6 +17,7 @@ from likeus.scoring.figures.bootstrap import (
     ratio,
     widened,
 )
+from likeus.stats.resampling import resample_shares
 
 MARGIN_PEOPLE = 100
 TAIL = 0.1
@@ -109,11 +109,10 @@ class _Histograms:
             """Samples of some number of people; the rates themselves where it is 0."""
             if not count.any():
                 return rates[..., None]
-            random = generator(sides[0].of.seed, purpose, int(homes[0]))
-            sizes = np.maximum(np.round(count * worth), 1).astype(np.int64)[:, None]
-            drawn = random.multinomial(sizes, rates[:, None], (len(cells), sides[0].of.draws))
-            shares = np.where(count[:, None, None] > 0, drawn / sizes[..., None], rates[:, None])
-            return shares.transpose(0, 2, 1).astype(np.float32)
+            sizes = np.maximum(np.round(count * worth), 1).astype(np.int64)
+            key = (sides[0].of.seed, purpose, int(homes[0]))
+            shares = resample_shares(rates, sizes, sides[0].of.draws, *key)
+            return np.where(count[:, None, None] > 0, shares, rates[..., None]).astype(np.float32)
 
         # With one person's worth of a uniform guess, so that agreeing people give some margin.
         rates = (human.plain * human.people[:, None] + guess) / (human.people[:, None] + 1)
