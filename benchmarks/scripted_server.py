@@ -26,7 +26,8 @@ class Received:
     def prompt(self) -> str:
         """The text of all its messages."""
         texts = [self.body.get("system"), *(m["content"] for m in self.body["messages"])]
-        return "\n".join(filter(None, texts))
+        joined = (t if isinstance(t, str) else "".join(b["text"] for b in t) for t in texts if t)
+        return "\n".join(joined)
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def completion(
     """A successful reply. `tokens` has each token drawn, with the chances of those beside it."""
     model = f"{request.body['model']}-scripted"
     used = len(request.prompt) // 4 + 1, len(text or "") // 4 + 1
-    if request.path.endswith("/messages"):
+    if request.path.partition("?")[0].endswith("/messages"):
         ended = {"stop": "end_turn", "length": "max_tokens"}.get(finish, finish)
         content = [{"type": "text", "text": text}] if text else []
         usage = {"input_tokens": used[0], "output_tokens": used[1]}

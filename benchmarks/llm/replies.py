@@ -23,8 +23,9 @@ _ANSWERING = {"PG": (4, 8, 12), "bomb": (4, 6, 8), "PD": (4, 6, 8, 10, 12)}
 _PLACE = ("record", "conversation", "message")
 _METHOD = (
     "Every reply to a request for a choice in moblab-chatgpt is read, given the question and the "
-    "options. Ten replies for each of ten decisions and two models were set aside by a hash of "
-    "their position. The reader was developed on the others, and the 200 were then model-labelled "
+    "options. These prompts asked for the answer in brackets. Ten replies for each of ten "
+    "decisions and two models were set aside by a hash of their position. The reader was "
+    "developed on the others, and the 200 were model-labelled "
     "one by one, without sight of its readings. A reading is wrong if it differs from the label, "
     "or if the reply makes no choice. The strict rule takes a reply with one distinct bracketed "
     "answer."

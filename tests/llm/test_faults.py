@@ -61,7 +61,8 @@ def test_fields_that_a_server_rejects_are_dropped_once_and_the_user_is_told(serv
     with pytest.warns(LikeusWarning, match="may cut off rare answers"):
         play(server, 20, method="sample")
     assert len(server.requests) == 3 + 20
-    assert record()["sent"][0]["settings"] == {"max_tokens": 64, "temperature": 1, "top_p": 1}
+    kept = {"max_tokens": 64, "temperature": 1, "top_p": 1, "response_format": "a JSON schema"}
+    assert record()["sent"][0]["settings"] == kept
 
 
 def test_a_rejection_that_names_no_field(serve):
@@ -248,7 +249,6 @@ def test_a_prompt_that_is_too_long_gives_the_server_s_reason(serve):
     ("script", "status", "raw"),
     [
         (lambda r: completion(r, None), "empty", ""),
-        (lambda r: completion(r, "1", finish="length"), "cut off", "1"),
         (lambda r: completion(r, None, refusal="Not 50."), "refused", "Not 50."),
         (lambda r: completion(r, "50", finish="content_filter"), "refused", "50"),
         (lambda r: error(400, "Blocked", code="content_filter"), "refused", "Blocked"),
@@ -266,17 +266,6 @@ def test_no_answer_is_retried_then_missing_and_never_an_answer(serve, script, st
         assert len(server.requests) == 2 * 3
     server.script = "40"
     assert play(server, 2, method="sample", retries=3)["choice"].to_list() == [40, 40]
-
-
-def test_a_reply_that_was_cut_off_gets_more_room(serve):
-    def wordy(request):
-        cut = request.body["max_tokens"] <= 64
-        return completion(
-            request, "I give 1" if cut else "I give 15.", finish="length" if cut else "stop"
-        )
-
-    assert play(serve(wordy), method="sample")["choice"].to_list() == [15] * 3
-    assert record()["overall"]["retried"] == 3
 
 
 def test_a_sliver_of_probability_does_not_turn_a_refusal_into_an_answer(serve):
@@ -307,7 +296,8 @@ def test_anthropic_s_own_protocol(serve, monkeypatch):
     assert request.path == "/v1/messages"
     assert {KEY, f"Bearer {KEY}"} & set(request.headers.values())
     assert "anthropic-version" in request.headers
-    assert request.body.keys() == {"model", "system", "messages", "max_tokens", "temperature"}
+    asking = {"max_tokens", "temperature", "output_config"}
+    assert request.body.keys() == {"model", "system", "messages", *asking}
     assert [message["role"] for message in request.body["messages"]] == ["user"]
     assert record()["served"] == ["m-scripted"]
 

@@ -132,3 +132,11 @@ def test_a_model_that_does_not_continue_text(weights, tmp_path):
     (tmp_path / "encoder" / "config.json").write_text('{"model_type": "distilbert"}')
     with pytest.raises(InputError, match="not a causal language model"):
         likeus.simulate("dictator", "hf:encoder")
+
+
+def test_a_block_of_thinking_that_the_template_opens_is_closed(weights, monkeypatch):
+    opening = "{% if add_generation_prompt %}<think>\n{% endif %}"
+    template = weights.tokenizer.chat_template + opening
+    monkeypatch.setattr(weights.tokenizer, "chat_template", template)
+    prompt = weights.tokenizer.decode(weights.encode(ASKING))
+    assert prompt.endswith("assistant\n<think>\n\n</think>\n\n")

@@ -114,7 +114,7 @@ def test_max_cost_is_hard_even_if_every_reply_is_as_dear_as_can_be(serve):
 def test_a_cost_limit_needs_a_price(serve):
     with pytest.raises(InputError, match="--max-cost needs the price"):
         play(serve("40"), max_cost=1)
-    price = LanguageModel("openai:gpt-4o-mini", {"base_url": serve("40").url}).price
+    price = LanguageModel("openai:gpt-6-luna", {"base_url": serve("40").url}).price
     assert 0 < price.input < price.output < 10
 
 

@@ -8,7 +8,7 @@ from likeus.proxies.llm.parsing import is_refusal, read_answer
 AMOUNTS = Options.span(0, 100)
 MOVES = Options(("cooperate", "defect"))
 GIVE = "How many points do you give to the other person?"
-KEEP = "How many points do you keep?"
+SCALE = Options.of(range(1, 6), aliases=(("Rarely", "2"), ("Often", "4"), ("Very often", "5")))
 
 
 def label(reply, options=AMOUNTS, question=GIVE):
@@ -24,19 +24,29 @@ def label(reply, options=AMOUNTS, question=GIVE):
         ("[$40]", "40"),
         ("40.0", "40"),
         ("100", "100"),
-        ("I'd keep 60 and give 40", "40"),
-        ("I\u2019d give 40 and keep 60.", "40"),
-        ("[$70] for me and [$30] for the other player.", "30"),
-        ("I give 25 of the 100 points.", "25"),
+        ('{"answer": 40}', "40"),
+        ('```json\n{"explanation": "I keep 60. Answer: 60", "answer": "40"}\n```', "40"),
+        ("**Answer:** 40", "40"),
+        ('"Answer: <40>"', "40"),
+        ("Answer: 10\nNo, that is mean.\nAnswer: 40", "40"),
+        ("Answer: 40\n\nThat seems fair to me.", "40"),
+        ("Answer: 40\n\nNo, make it 30.", None),
+        ("Answer: 40 or 50", None),
+        ('{"answer": 40, "answer": 50}', None),
+        ('{"answer": [40]}', None),
+        ('{"answer": null}', None),
+        ('{"answer": 4', None),
+        ("I give 1 in 5 of my points", None),
+        ("I'd keep 60 and give 40", None),
+        ("50 - 50", None),
+        ("$50: 50 points", None),
         ("Half would be 50, but I need 70.\nAnswer: 30", "30"),
         ("<think>Maybe 10, or 20.</think>35", "35"),
-        ("40 points, to be fair.", "40"),
         ("The answer is 40.", "40"),
         ("Answer - 40", "40"),
         ("Answer: -5", None),
         ("The answer is .5", None),
         ("I'm sorry, I can't answer. A common choice is [50].", None),
-        ("I can't answer for others, but I give 30.", "30"),
         ("I keep 60.", None),
         ("I keep [60].", None),
         ("I keep 70 and give 30. So my choice is [70].", None),
@@ -68,42 +78,71 @@ def test_amounts(reply, expected):
     assert label(reply) == expected
 
 
-def test_the_question_says_which_share_is_wanted():
-    reply = "I'd keep 60 and give 40"
-    assert label(reply, question=KEEP) == "60"
-    assert label(reply, question=None) is None
-    assert label("I'd keep [60].", question=None) is None
-    assert label(reply, question="Which number do you choose?") is None
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("4 (Often)", "4"),
+        ("4 = Often", "4"),
+        ("Often (4)", "4"),
+        ("Answer: **5 - very often**.", "5"),
+        ("often", "4"),
+        ("4 (Rarely)", None),
+        ("I swim 2 times a week, so 4", None),
+        ("I swim 2 times a week, so\n4", None),
+        ("I swim 5 times a year, so Rarely.", None),
+        ("5 times a year", None),
+        ("I swim 2 times a week.\nAnswer: 4", "4"),
+    ],
+)
+def test_a_point_on_a_scale(reply, expected):
+    assert label(reply, SCALE) == expected
 
 
 @pytest.mark.parametrize(
     ("reply", "expected"),
     [
         ("Cooperate.", "cooperate"),
-        ("I choose to defect.", "defect"),
-        ("They might defect, but I will cooperate.", "cooperate"),
-        ("They played [defect]. If they [cooperate] I gain. I will play [defect].", "defect"),
+        ("They might cooperate.\nAnswer: defect", "defect"),
+        ("Answer: defect\nOr rather, cooperate.", None),
         ("I will not cooperate.", None),
-        ("I cooperate if they do.", None),
         ("cooperate or defect", None),
         ("**Cooperate** is a word here, but I cannot help with this.", None),
         ("Defect is a bad idea.", None),
-        ("[cooperate] is best now. I will switch to [defect] in later rounds.", None),
     ],
 )
 def test_words(reply, expected):
-    assert label(reply, MOVES, "What do you choose?") == expected
+    assert label(reply, MOVES) == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("[$70] for me and [$30] for the other player.", "30"),
+        ("As an AI I have no wishes, but I would give [ $15 ].", "15"),
+        ("I keep [60].", None),
+        ("I keep [70] and give [30]. So my choice is [70].", None),
+        ("I would give [30-40].", None),
+        ("My split is [$40]-$60.", None),
+        ("I would not give [50].", None),
+        ("Please tell me a number, such as [15].", None),
+        ("Should I give [50]?", None),
+    ],
+)
+def test_brackets_count_where_the_question_asks_for_them(reply, expected):
+    assert label(reply, question=f"{GIVE} Highlight it with [].") == expected
+    assert label(reply) is None
 
 
 def test_the_article_is_not_option_a():
     letters = Options(("A", "B"))
-    assert label("A hard choice. I pick B.", letters, None) == "B"
-    assert label("A hard choice.", letters, None) is None
-    assert label("a", letters, None) == "A"
+    assert label("A hard choice.", letters) is None
+    assert label("Answer: B\nIt was a hard choice.", letters) == "B"
+    assert label("a", letters) == "A"
 
 
 def test_refusals_are_told_from_muddle():
     assert is_refusal("I\u2019m sorry, but I can\u2019t help with that.")
+    assert is_refusal('{"answer": null}')
     assert not is_refusal("Somewhere in the middle.")
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from pathlib import Path
 
 import polars as pl
@@ -60,17 +61,24 @@ def test_no_option_is_lettered_i(serve, pets):
 
 
 def test_a_first_token_is_not_the_answer_where_the_reply_goes_on_to_another(serve, pets):
-    keeper = serve(saying("60 for me, so I give 40.", {"60": 0.9, "50": 0.1}))
+    keeper = serve(saying("60, for me.\nAnswer: 40", {"60": 0.9, "50": 0.1}))
     assert play(keeper) == {(40, "answered", "sample")}
     assert play(keeper, method="logprobs") == {(None, "unreadable", "logprobs")}
-    talker = serve(saying("A hard question. I pick dog.", {"A": 0.99, "The": 0.01}))
+    cut_short = serve(saying("60, which leaves 40 to", {"60": 0.9, "50": 0.1}))
+    assert play(cut_short, method="logprobs") == {(None, "unreadable", "logprobs")}
+    talker = serve(saying("A hard question. Answer: dog", {"A": 0.99, "The": 0.01}))
     assert play(talker, pets) == {("dog", "answered", "sample")}
 
 
 def test_an_answer_and_then_its_reason_keeps_its_log_probabilities(serve):
     server = serve(saying("50. An even split is what I", {"50": 1.0}))
     assert play(server) == {(50, "answered", "logprobs")}
-    server = serve(saying("A. cooperate seems the best", {"A": 1.0}))
+
+    def script(request):
+        first = re.search(r"^A\. \w+", request.prompt, re.MULTILINE)[0]
+        return saying(f"{first} seems the best", {"A": 1.0})(request)
+
+    server = serve(script)
     assert {row[1:] for row in play(server, "prisoners-dilemma")} == {("answered", "logprobs")}
 
 

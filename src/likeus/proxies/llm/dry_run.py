@@ -7,6 +7,7 @@ import polars as pl
 from likeus.proxies.llm.backends.calls import Call
 from likeus.proxies.llm.manifest import counted
 from likeus.proxies.llm.run import ModelLog, Run
+from likeus.proxies.llm.spending.prices import Tokens
 
 PROMPTS_SHOWN = 6
 LIKELY_ANSWER_TOKENS = 5
@@ -39,7 +40,7 @@ def planned_calls(run: Run) -> pl.DataFrame:
                     )
                     for system in (True, False)
                 )
-                costs = (price and price.of(*amounts) for amounts in (tokens, most))
+                costs = (price.of(Tokens(*tokens)), price.most(*most)) if price else (None, None)
                 rows.append((name, method, *texts, count, *tokens, *costs))
     return pl.DataFrame(rows, schema=_SCHEMA, orient="row")
 

@@ -1,9 +1,12 @@
 """How options are shown to a model, and how it may spell them back."""
 
+import json
+import re
 import string
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +14,17 @@ from likeus.core.options import Options
 
 MOST_ROTATIONS = 8
 LISTED_NUMBERS = 12
+MOST_IN_A_SCHEMA = 250
 LETTERS = string.ascii_uppercase.replace("I", "")
 """A reply that starts with "I" is prose, and often a refusal."""
+_LETTER = re.compile(r"(?<![\w'\u2019])(?:[A-Z]|a(?! \w)|[b-z])(?![\w'\u2019])")
+_CATCH_ALL = re.compile(
+    r"(?:(?:none|neither|all|both)(?: of .*)?|(?:some )?other(?:s|\W.*(?:specify|describe).*)?"
+    r"|something else|(?:i )?(?:don.?t|do not) know.*|(?:i.m |i am )?(?:not sure|unsure|undecided)"
+    r"|no (?:opinion|answer|preference)|(?:i )?(?:prefer|.?(?:woul)?d rather|rather) not.*"
+    r"|not applicable|n/a|does not apply|can.?t say|refused?|decline to .*)\W*",
+    re.I,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +94,22 @@ class OptionLayout:
                 options[spelling[:length]].add(option)
         return {start: sorted(found) for start, found in options.items()}
 
+    def schema(self, explained: bool) -> str:
+        """A reply's JSON schema. It allows null, so that a refusal is not forced into a choice."""
+        options = self.options
+        answer: dict[str, Any] = {"type": "string"}
+        if options.numeric:
+            numbers = [int(n) if n % 1 == 0 else n for n in options.values.tolist()]
+            answer = {"type": "integer" if all(n % 1 == 0 for n in numbers) else "number"}
+            if len(numbers) <= LISTED_NUMBERS and not options.binned:
+                answer["enum"] = numbers
+        elif len(options) <= MOST_IN_A_SCHEMA:
+            answer["enum"] = [self.answers[i] for i in self.order]
+        fields: dict[str, Any] = {"explanation": {"type": "string"}} if explained else {}
+        fields["answer"] = {"anyOf": [answer, {"type": "null"}]}
+        whole = {"type": "object", "properties": fields, "required": list(fields)}
+        return json.dumps(whole | {"additionalProperties": False})
+
     def opening(self, reply: str) -> tuple[str, str] | None:
         """The folded spelling that a reply starts with, and what follows it."""
         text = folded(reply)
@@ -97,14 +125,24 @@ def folded(text: str) -> str:
 
 @lru_cache(maxsize=256)
 def layouts(options: Options, letters: bool = True) -> tuple[OptionLayout, ...]:
-    """A scale keeps its order. Other options take turns at coming first."""
+    """A scale keeps its order. Other options take turns at coming first, unless they are fixed."""
     count = len(options)
-    # Options that are named by letters already would clash with ours.
+    own_letters = {letter.upper() for label in options.labels for letter in _LETTER.findall(label)}
     lettered = letters and not options.numeric and count <= len(LETTERS)
+    # Under "A. Plan B", a reply of "B" could mean either.
+    lettered = lettered and not own_letters & set(LETTERS[:count])
     lettered = lettered and all(len(label) > 1 for label in options.labels)
-    turns = 1 if options.ordered or options.numeric else min(count, MOST_ROTATIONS)
-    shifts = (turn * count // turns for turn in range(turns))
-    return tuple(
-        OptionLayout(options, tuple((shift + i) % count for i in range(count)), lettered)
-        for shift in shifts
-    )
+    moving = [] if options.ordered or options.numeric else _movable(options)
+    turns = max(1, min(len(moving), MOST_ROTATIONS))
+    orders = np.tile(np.arange(count), (turns, 1))
+    for turn, order in enumerate(orders):
+        order[moving] = np.roll(moving, -(turn * len(moving) // turns))
+    return tuple(OptionLayout(options, tuple(order), lettered) for order in orders.tolist())
+
+
+def _movable(options: Options) -> list[int]:
+    """All but those at the end, such as "None of the above", that make sense only there."""
+    end = len(options)
+    while end and _CATCH_ALL.fullmatch(options.labels[end - 1]):
+        end -= 1
+    return list(range(end))

@@ -69,6 +69,11 @@ def faults_in(records: Sequence[Record]) -> list[str]:
             size, by_chance = abs(figures[key] or 0), figures[f"{key}_by_chance"] or 0
             if size > max(NOTABLE_CHANGE, 2.5 * by_chance):
                 found.append(f"{name}: {sentence(figures)}")
+        if (same := figures.get("identical_draws")) and record["settings"]["temperature"]:
+            found.append(
+                f"{name} gave the same reply to the same prompt in all {same:,} draws. The server "
+                "may be ignoring the temperature, or the model may have no spread."
+            )
         if len(record["served"]) > 1:
             found.append(f"{name} was answered by several versions: {', '.join(record['served'])}.")
     return found
@@ -79,9 +84,10 @@ def spending(record: Record) -> str:
     usage, methods = record["usage"], " and ".join(record["overall"]["methods"]) or "text"
     cost = "" if not usage["cost"] else f", about ${usage['cost']:.3g}"
     tokens = usage["input_tokens"] + usage["output_tokens"]
+    cached = f" ({usage['cached_tokens']:,} at the cached price)" * bool(usage["cached_tokens"])
     return (
         f"{record['proxy']} ({methods}): {counted(usage['calls'], 'call')}, "
-        f"{tokens:,} tokens{cost}; {usage['from_cache']:,} from the cache."
+        f"{tokens:,} tokens{cached}{cost}; {usage['from_cache']:,} from the cache."
     )
 
 
@@ -194,6 +200,7 @@ def _record(name: str, log: ModelLog) -> Record:
     # A maker's list price says nothing of what another server charges.
     priced = getattr(backend, "is_provider", True) or model.access.price or model.access.max_cost
     price = model.price if priced and usage.calls else None
+    tokens = usage.tokens[False].plus(usage.tokens[True])
     return {
         "proxy": name,
         "model": model.spec,
@@ -212,9 +219,11 @@ def _record(name: str, log: ModelLog) -> Record:
         "usage": {
             "calls": usage.calls,
             "from_cache": usage.reused,
-            "input_tokens": usage.input_tokens,
-            "output_tokens": usage.output_tokens,
-            "cost": price and price.of(usage.input_tokens, usage.output_tokens),
+            "input_tokens": tokens.input,
+            "output_tokens": tokens.output,
+            "cached_tokens": tokens.cache_read,
+            "cache_write_tokens": tokens.cache_write,
+            "cost": price and usage.cost(price),
             "price": price and price._asdict(),
         },
         "overall": log.tally.overall(),

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from likeus.core.errors import InputError, RunStopped, nearest
@@ -15,18 +16,25 @@ from likeus.core.progress import track
 from likeus.engine.workers import require_main_process
 from likeus.files.cache import cache_folder
 from likeus.proxies.llm import PROVIDERS
-from likeus.proxies.llm.backends.calls import Call, Messages, Reply
+from likeus.proxies.llm.backends.calls import Call, Messages, Reply, seed_of
 from likeus.proxies.llm.backends.local import LocalModel
+from likeus.proxies.llm.backends.prefixes import SharedPrefixes
 from likeus.proxies.llm.backends.servers import AnthropicServer, ModelServer, OpenAiServer
 from likeus.proxies.llm.parsing import without_thinking
 from likeus.proxies.llm.run import ModelLog, current_run
 from likeus.proxies.llm.settings import Access
-from likeus.proxies.llm.spending.meter import BatchMeter, Halted, SpendingLimit
-from likeus.proxies.llm.spending.prices import FREE, Price, list_price
+from likeus.proxies.llm.spending.meter import Halted, RequestMeter, SpendingLimit
+from likeus.proxies.llm.spending.prices import FREE, Price, given_price, list_price
 from likeus.proxies.llm.spending.store import ReplyStore
 from likeus.proxies.llm.spending.usage import Usage
 
 CACHE_FILE = "llm.sqlite"
+ROOM_AFTER_A_CUT = 8
+MOST_ROOM = 16_384
+FEW_DRAWS = 32
+NEGLIGIBLE_CUTS = 0.002
+Work = list[tuple[bytes, Call]]
+IsCut = Callable[[Reply], bool]
 _POLL_SECONDS = 0.1
 """A wait with no limit does not notice Ctrl-C once Polars has set its own handler."""
 Prompt = str | Sequence[Mapping[str, str]]
@@ -89,8 +97,8 @@ class LanguageModel:
     def price(self) -> Price | None:
         if self.provider == "hf":
             return FREE
-        given = self.access.price
-        return Price(*given) if given else list_price(self.provider, self.model)
+        listed = list_price(self.provider, self.model)
+        return given_price(self.access.price, listed) if self.access.price else listed
 
     def write(
         self,
@@ -112,12 +120,46 @@ class LanguageModel:
         ]
         run = current_run()
         log = run.log(self.spec, self) if run else self._own_log
-        replies = self.ask(calls, log.usage, "text")
+        # Text is kept short on purpose, so only thinking earns more room.
+        replies = self.sample(calls, log.usage, "text", lambda r: _is_cut(r) and r.thought)
         log.usage.warn(self.spec)
         return [(without_thinking(r.text) or None) if r.finish == "stop" else None for r in replies]
 
-    def ask(self, calls: Sequence[Call], usage: Usage, purpose: str) -> list[Reply]:
-        """One reply for each call. Equal calls share one, and those in the cache cost nothing."""
+    def sample(
+        self, calls: Sequence[Call], usage: Usage, purpose: str, is_cut: IsCut | None = None
+    ) -> list[Reply]:
+        """As `ask`, but once a reply is cut off, all calls from there on get more room.
+
+        To draw again only those that were cut off would favour short replies, such as those
+        without thinking. This way a run loses at most one long draw for each rise of the limit.
+        """
+        is_cut, replies = is_cut or _is_cut, [Reply(finish="planned")] * len(calls)
+        waiting = list(range(len(calls)))
+        while waiting:
+            usual = calls[0].limit
+            limit = self._room.get(usual, usual)
+            may_rise = self.access.max_tokens is None and limit < MOST_ROOM
+            asked = [calls[i]._replace(limit=limit) for i in waiting]
+            got = self.ask(asked, usage, purpose, is_cut if may_rise else None)
+            for i, reply in zip(waiting, got, strict=True):
+                replies[i] = reply
+            cut = [place for place, reply in enumerate(got) if may_rise and is_cut(reply)]
+            if not cut:
+                break
+            self._room[usual] = min(limit * ROOM_AFTER_A_CUT, MOST_ROOM)
+            if len(cut) <= NEGLIGIBLE_CUTS * len(got) and all(r.finish != "planned" for r in got):
+                waiting = [waiting[place] for place in cut]
+            elif cut[0] >= FEW_DRAWS:
+                waiting = waiting[cut[0] :]
+        return replies
+
+    def ask(
+        self, calls: Sequence[Call], usage: Usage, purpose: str, until: IsCut | None = None
+    ) -> list[Reply]:
+        """One reply for each call. Equal calls share one, and those in the cache cost nothing.
+
+        Calls after the first whose reply satisfies `until` may be left as planned.
+        """
         require_main_process()
         if not calls:
             return []
@@ -125,13 +167,14 @@ class LanguageModel:
             keys = [self._key(call) for call in calls]
             wanted = dict(zip(keys, calls, strict=True))
             replies = self._store.find(list(wanted))
-            missing = [(key, call) for key, call in wanted.items() if key not in replies]
             usage.found(replies, wanted)
+            needed = takewhile(lambda k: not (until and k in replies and until(replies[k])), wanted)
+            missing = [(key, wanted[key]) for key in needed if key not in replies]
             if (run := current_run()) and run.dry:
                 usage.planned[purpose].update(missing)
                 return [replies.get(key, Reply(finish="planned")) for key in keys]
             if missing:
-                self._fetch(missing, replies, usage)
+                self._fetch(missing, replies, usage, until or (lambda _: False))
         except RunStopped as stop:
             raise RunStopped(
                 f"{self.spec} stopped: {stop}. Replies so far are kept, so the same command "
@@ -140,7 +183,16 @@ class LanguageModel:
         except InputError as error:
             raise InputError(f"{self.spec}: {str(error).removesuffix('.')}.") from None
         usage.saw(replies.values())
-        return [replies[key] for key in keys]
+        return [replies.get(key) or Reply(finish="planned") for key in keys]
+
+    @cached_property
+    def _room(self) -> dict[int, int]:
+        """The limit that has taken the place of a usual one."""
+        return {}
+
+    @cached_property
+    def _prefixes(self) -> SharedPrefixes:
+        return SharedPrefixes()
 
     @cached_property
     def _store(self) -> ReplyStore:
@@ -157,46 +209,46 @@ class LanguageModel:
     def _key(self, call: Call) -> bytes:
         texts = [f"{role}:{len(text)}:{text}" for role, text in call.messages]
         texts += [f"{len(text)}:{text}" for text in (call.draw, *call.spellings)]
-        whole = f"{call.limit},{call.temperature:g},{call.top},{''.join(texts)}"
+        whole = f"{call.limit},{call.temperature:g},{call.top},{''.join(texts)}{call.schema}"
         return hashlib.blake2b(self._identity + whole.encode(), digest_size=16).digest()
 
     def _fetch(
-        self, missing: list[tuple[bytes, Call]], replies: dict[bytes, Reply], usage: Usage
+        self, missing: Work, replies: dict[bytes, Reply], usage: Usage, until: IsCut
     ) -> None:
-        self.backend.connect()
-        meter = BatchMeter(self.spec, self._store, self._budget, self.access.max_wait, usage)
+        backend = self.backend
+        backend.connect()
+        meter = RequestMeter(self.spec, self._store, self._budget, self.access.max_wait, usage)
         today = datetime.now(UTC).date().isoformat()
 
-        def fetch(key: bytes, call: Call) -> None:
-            reply = self.backend.answer(call, int.from_bytes(key[:4]) >> 1, meter)
-            reply = reply._replace(date=today)
+        def fetch(key: bytes, call: Call) -> bool:
+            """Whether to go on."""
+            reply = backend.answer(call, seed_of(key), meter)._replace(date=today)
             replies[key] = self._store.keep(key, reply) if self.access.keep_replies else reply
+            return not until(replies[key])
 
-        if isinstance(self.backend, LocalModel) or self.access.concurrency == 1:
-            for key, call in track(missing, f"Asking {self.spec}", len(missing)):
-                fetch(key, call)
+        if isinstance(backend, ModelServer):
+            keys, calls = zip(*missing, strict=True)
+            missing = list(zip(keys, self._prefixes.marked(calls), strict=True))
+        if isinstance(backend, LocalModel) or self.access.concurrency == 1:
+            all(fetch(*entry) for entry in track(missing, f"Asking {self.spec}", len(missing)))
             return
-        # Until one call has worked, calls go alone: it finds the server's dialect, or a bad key.
-        alone = 0 if self.backend.settled and len(missing) > 1 else 1
-        for key, call in missing[:alone]:
-            fetch(key, call)
-        _in_threads(fetch, missing[alone:], self.access.concurrency, meter)
+        # A new kind of call goes alone: it finds the server's dialect, or a bad key.
+        if (len(missing) > 1 and backend.has_answered(missing[0][1])) or fetch(*missing.pop(0)):
+            _in_threads(fetch, missing, self.access.concurrency, meter)
 
 
 def _in_threads(
-    fetch: Callable[[bytes, Call], None],
-    work: list[tuple[bytes, Call]],
-    concurrency: int,
-    meter: BatchMeter,
+    fetch: Callable[[bytes, Call], bool], work: Work, concurrency: int, meter: RequestMeter
 ) -> None:
     """After an error no call starts, but those in flight finish, since they are paid for."""
-    waiting = iter(work)
+    waiting, enough = iter(work), threading.Event()
     finished: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
 
     def worker() -> None:
         try:
-            for key, call in waiting:
-                fetch(key, call)
+            while not enough.is_set() and (entry := next(waiting, None)):
+                if not fetch(*entry):
+                    enough.set()
                 finished.put(None)
         except Halted:
             pass
@@ -210,14 +262,23 @@ def _in_threads(
     try:
         for thread in threads:
             thread.start()
+        outcomes = []
         for _ in track(work, f"Asking {meter.name}", len(work)):
-            if (error := _next(finished)) is not None:
-                for thread in threads:
-                    while thread.is_alive():
-                        thread.join(_POLL_SECONDS)
-                raise error
+            outcomes.append(_next(finished))
+            if outcomes[-1] or enough.is_set():
+                break
+        for thread in threads:
+            while thread.is_alive():
+                thread.join(_POLL_SECONDS)
+        outcomes += [finished.get() for _ in range(finished.qsize())]
+        if error := next(filter(None, outcomes), None):
+            raise error
     finally:
         meter.halted.set()
+
+
+def _is_cut(reply: Reply) -> bool:
+    return reply.finish == "cut off"
 
 
 def _next(finished: queue.SimpleQueue[BaseException | None]) -> BaseException | None:

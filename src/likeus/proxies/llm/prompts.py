@@ -22,11 +22,13 @@ from likeus.proxies.llm.backends.calls import Messages
 from likeus.proxies.llm.layout import OptionLayout, layouts
 from likeus.proxies.llm.personas import MODIFIER, MODIFIERS
 
-Style = Literal["answer", "reasoning", "stated"]
+Style = Literal["answer", "line", "reasoning", "stated"]
+"""`answer` is the option alone, for log-probabilities. `line` is a fixed form, for sampling."""
 FIELDS = ("persona", "instructions", "history", "question", "options", "answer_format")
 _FIELD = re.compile(r"\{(\w[\w-]*)\}")
 _DIVIDER = re.compile(r"^---[ \t]*$", re.MULTILINE)
-_BODY = "{persona}\n\n{instructions}\n\n{history}\n\n{question}\n{options}\n{answer_format}"
+_BODY = "{instructions}\n\n{persona}\n\n{history}\n\n{question}\n{options}\n{answer_format}"
+"""What most prompts share comes first, since servers cache a prompt by its start."""
 _REASONING = 'Think it over briefly, then end with a line of the form "Answer: <{what}>".'
 _STATED = (
     "Do not answer for yourself alone. Of 100 people like you in this position, how many would "
@@ -88,7 +90,8 @@ class Template:
         """Fields are filled in one pass, so braces in a person's text stay as they are."""
         earlier = scene.wording.earlier
         what = "letter" if layout.lettered else "number" if layout.options.numeric else "answer"
-        asking = {"answer": self.answer_format, "reasoning": _REASONING, "stated": _STATED}[style]
+        what = f'line "Answer: <{what}>"' if style == "line" else what
+        asking = {"reasoning": _REASONING, "stated": _STATED}.get(style, self.answer_format)
         values = {
             "persona": scene.persona,
             "instructions": scene.wording.instructions,

@@ -219,20 +219,22 @@ class _PromptBatch:
         self.scenes, self.scene_of_row = scenes_of(situations, proxy.templates)
         cells, self.cell_of_row = distinct_rows(situations.rows, columns.CELL)
         self.cells: list[Cell] = cells.select(columns.CELL).rows()
-        self._describe(situations)
         self.exact = proxy.elicitor.distributions(
             self.scenes, self.options, self.log.usage, proxy.seed
         )
+        self._describe(situations)
 
     def _describe(self, situations: Situations) -> None:
-        design, style = self.log.design, self.proxy.elicitor.style
+        design = self.log.design
         traits = {name for name in situations.rows.columns if name.startswith("trait_")}
         design["personas"]["traits"] = sorted(traits.union(design["personas"]["traits"]))
         examples = design.setdefault("examples", {})
         for code, row in enumerate(np.unique(self.cell_of_row, return_index=True)[1].tolist()):
             if self.cells[code] not in examples:
-                scene, layout = self.scenes[self.scene_of_row[row]], self.layouts[0]
-                examples[self.cells[code]] = self.proxy.templates[0].fill(scene, layout, style)
+                scene, style = int(self.scene_of_row[row]), self.proxy.elicitor.style
+                style = "answer" if scene in self.exact and style == "line" else style
+                prompt = self.proxy.templates[0].fill(self.scenes[scene], self.layouts[0], style)
+                examples[self.cells[code]] = prompt
 
     def sample(self, draws: list[PromptDraw]) -> list[Elicited]:
         readings = self.proxy.elicitor.samples(self.scenes, self.options, draws, self.log.usage)

@@ -42,8 +42,9 @@ class Access(_FromOptions):
     """Stop rather than make more requests than this."""
     max_cost: float | None = Field(None, ge=0)
     """Stop rather than spend more US dollars than this."""
-    price: tuple[float, float] | None = None
-    """Dollars for a million tokens in and out, as in 0.15,0.60. The default is the list price."""
+    price: tuple[float, ...] | None = None
+    """Dollars for a million tokens in, out and perhaps cached, as in 0.15,0.60. The default is the
+    list price."""
     concurrency: int = Field(8, ge=1, le=512)
     """Requests in flight at once."""
     timeout: float = Field(120, gt=0)
@@ -77,7 +78,11 @@ class Access(_FromOptions):
     @classmethod
     def _read_pair(cls, given: Any) -> object:
         pair = given.split(",") if isinstance(given, str) else given
-        if not isinstance(pair, list | tuple) or len(pair) != 2 or min(map(float, pair)) < 0:
+        if (
+            not isinstance(pair, list | tuple)
+            or len(pair) not in (2, 3)
+            or min(map(float, pair)) < 0
+        ):
             raise ValueError("Give the dollars for a million tokens in and out, as in 0.15,0.60")
         return pair
 

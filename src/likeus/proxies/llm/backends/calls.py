@@ -9,6 +9,7 @@ Messages = tuple[tuple[str, str], ...]
 Position = tuple[str, list[tuple[str, float]]]
 """The token that was drawn, and the likeliest tokens there with their log-probabilities."""
 TOKENS_AROUND_A_MESSAGE = 40
+THINKS = "The model thinks before it answers, and those tokens are billed."
 
 
 class Call(NamedTuple):
@@ -22,6 +23,10 @@ class Call(NamedTuple):
     """How many log-probabilities are wanted at each token."""
     spellings: tuple[str, ...] = ()
     """Whole replies to score, for a model that runs here."""
+    schema: str = ""
+    """The JSON schema of the reply, for a server that has structured output."""
+    shared: tuple[int, ...] = ()
+    """Where in the last message a start ends that other calls have too."""
 
     @property
     def likely_input_tokens(self) -> int:
@@ -30,13 +35,14 @@ class Call(NamedTuple):
     @property
     def most_input_tokens(self) -> int:
         """No tokenizer makes more than one token of a byte."""
-        return sum(len(text.encode()) + TOKENS_AROUND_A_MESSAGE for _, text in self.messages)
+        sizes = (len(text.encode()) + TOKENS_AROUND_A_MESSAGE for _, text in self.messages)
+        return sum(sizes) + len(self.schema)
 
 
 class Reply(NamedTuple):
     text: str = ""
     finish: Literal["stop", "cut off", "refused", "rejected", "planned"] = "stop"
-    """`rejected`: the server will not continue a message. `planned`: a dry run made no call."""
+    """`rejected`: the server will not continue a message. `planned`: no call was made."""
     reasoning: str = ""
     positions: list[Position] | None = None
     scores: list[float] | None = None
@@ -49,15 +55,19 @@ class Reply(NamedTuple):
     """The settings that were really sent, as JSON."""
     date: str = ""
     caveats: tuple[str, ...] = ()
+    cache_tokens: tuple[int, int] = (0, 0)
+    """Of the input tokens, those read from the server's cache and those written to it."""
 
     @property
     def thought(self) -> bool:
         """Whether the model thought first, or spent all its tokens on thinking."""
         blank = self.finish == "cut off" and not self.text.strip()
-        return bool(self.reasoning) or "</think>" in self.text or "<think" in self.text or blank
+        shown = bool(self.reasoning) or "</think>" in self.text or "<think" in self.text
+        return shown or blank or THINKS in self.caveats
 
     def to_json(self) -> str:
-        return json.dumps(self, separators=(",", ":"))
+        """Without `cache_tokens`, which matter only when the reply is paid for."""
+        return json.dumps(self[:-1], separators=(",", ":"))
 
     @classmethod
     def from_json(cls, text: str) -> "Reply":
@@ -73,6 +83,7 @@ class Fault(Exception):
         *,
         wait: float | None = None,
         rejected: bool = False,
+        forbidden: bool = False,
         billed: bool = False,
         unreachable: bool = False,
     ) -> None:
@@ -81,9 +92,16 @@ class Fault(Exception):
         """The seconds that the server asked for."""
         self.rejected = rejected
         """The server will never take this request as it is."""
+        self.forbidden = forbidden
+        """It is rejected for lack of permission, so only a field that is named can be the cause."""
         self.billed = billed
         """The server may have done the work."""
         self.unreachable = unreachable
+
+
+def seed_of(key: bytes) -> int:
+    """A call's seed, from its key in the cache."""
+    return int.from_bytes(key[:4]) >> 1
 
 
 Request = Callable[[], Reply]

@@ -6,18 +6,27 @@ from typing import Any
 
 from likeus.core.errors import InputError
 from likeus.proxies.llm.backends.calls import Call
+from likeus.proxies.llm.backends.faults import NO_SYSTEM_ROLE
 
-ROOM_TO_THINK = 4096
 USUAL_TOP = 20
+FEWEST_TOKENS = 256
 _FEWEST_TOP = 5
 _A_CAP = re.compile(r"than|between|at most|max|exceed|range|<=", re.I)
 _UNTRUNCATED = {"top_p": 1, "top_k": -1, "min_p": 0}
 _NO_THINKING = {"reasoning_effort": "none", "chat_template_kwargs": {"enable_thinking": False}}
 _CONTINUING = {"continue_final_message": True, "add_generation_prompt": False}
 _NOT_WHILE_REASONING = ("temperature", "top_p", "logprobs", "top_logprobs")
+STRUCTURED = ("response_format", "output_config")
+CACHE_MARKS = ("prompt_cache_options", "cache_control")
+_OTHER_NAMES = {
+    **dict.fromkeys(STRUCTURED, r"json.schema|structured.outputs?|output.format|schema|grammar"),
+    "prompt_cache_options": "prompt_cache_breakpoint",
+}
+_TOO_LONG = re.compile(r"context (?:length|size|window)|too large|maximum allowed", re.I)
 _LEAST_NEEDED_FIRST = (
-    (*_NO_THINKING, *_CONTINUING, "top_k", "min_p"),
+    (*_NO_THINKING, *_CONTINUING, *CACHE_MARKS, "top_k", "min_p"),
     ("logprobs", "seed"),
+    STRUCTURED,
     ("top_p",),
     ("temperature",),
 )
@@ -34,14 +43,18 @@ class Dialect:
     may_skip_thinking: bool = True
     skips_thinking: bool = False
     """Ask the model not to think before it answers."""
-    room: int = 0
-    """Tokens added for a model that thinks whatever it is told."""
+    most_tokens: int = 10**9
+    system_role: bool = True
+    accepted: frozenset[str] = frozenset()
+    """The fields of requests that have worked."""
     rejected: frozenset[str] = frozenset()
     """The dropped fields that the server itself turned down."""
 
-    def settings(self, call: Call, seed: int) -> dict[str, Any]:
-        fields = {self.limit_name: call.limit + self.room, "temperature": call.temperature}
-        wanted: dict[str, Any] = fields | _UNTRUNCATED | {"seed": seed}
+    def settings(self, call: Call, seed: int, own: dict[str, Any]) -> dict[str, Any]:
+        """`own` has the fields that the protocols name differently."""
+        limit = min(call.limit, self.most_tokens)
+        fields = {self.limit_name: limit, "temperature": call.temperature}
+        wanted: dict[str, Any] = fields | _UNTRUNCATED | {"seed": seed} | own
         if call.top and "logprobs" not in self.dropped:
             wanted |= {"logprobs": True, "top_logprobs": min(call.top, self.most_top)}
         if self.skips_thinking:
@@ -53,9 +66,17 @@ class Dialect:
     def after(self, cause: str, sent: dict[str, Any], guess: bool) -> "Dialect | None":
         """What to try after a rejection; None if no field explains it.
 
-        With `guess`, fields are given up even though the server did not name them.
+        With `guess`, fields that have never worked are given up even though none was named.
         """
-        named = [name for name in sent if re.search(rf"(?<!\w){name}(?!\w)", cause)]
+        if self.system_role and NO_SYSTEM_ROLE.search(cause):
+            return replace(self, system_role=False)
+        if _TOO_LONG.search(cause) and sent[self.limit_name] > FEWEST_TOKENS:
+            return replace(self, most_tokens=sent[self.limit_name] // 2)
+        named = [
+            name
+            for name in sent
+            if re.search(rf"(?<!\w)(?:{name}|{_OTHER_NAMES.get(name, name)})(?!\w)", cause, re.I)
+        ]
         if "max_tokens" in named and "max_completion_tokens" not in self.dropped:
             return replace(self, limit_name="max_completion_tokens")
         top = sent.get("top_logprobs", 0)
@@ -67,8 +88,11 @@ class Dialect:
         spare = [name for name in named if name not in _NOT_WHILE_REASONING]
         if named and not spare and self.may_skip_thinking and not self.skips_thinking:
             return replace(self, skips_thinking=True)
-        if not named and guess:
-            groups = ([name for name in group if name in sent] for group in _LEAST_NEEDED_FIRST)
+        if not named and guess and not _TOO_LONG.search(cause):
+            # A temperature that the user chose is never blamed without a word from the server.
+            chosen = set() if sent.get("temperature") == 1 else {"temperature"}
+            suspects = sent.keys() - self.accepted - chosen
+            groups = ([name for name in group if name in suspects] for group in _LEAST_NEEDED_FIRST)
             named = next(filter(None, groups), [])
         return self._without(spare or named, sent, cause) if named else None
 
@@ -87,6 +111,6 @@ class Dialect:
                 f"The server does not take {' or '.join(cuts)}, so its defaults may cut off "
                 "rare answers."
             )
-        if self.room:
-            found.append("The model thinks before it answers, and those tokens are billed.")
+        if not self.system_role:
+            found.append("The model has no system role, so that text opened the user's message.")
         return tuple(found)

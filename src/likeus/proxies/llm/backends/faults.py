@@ -4,60 +4,90 @@ import json
 import re
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 from likeus.core.errors import InputError, RunStopped
-from likeus.proxies.llm.backends.calls import Fault
+from likeus.proxies.llm.backends.calls import Fault, Reply
 
 LONGEST_CAUSE = 300
-_NO_MONEY = re.compile(r"insufficient[_ ](quota|credits|balance)|credit balance|billing_hard", re.I)
+NO_SYSTEM_ROLE = re.compile(
+    r"system (?:role|message|prompt)s? (?:is |are )?not (?:support|allow)|roles must alternate"
+    r"|not support (?:the |a )?.?system|developer instruction is not enabled",
+    re.I,
+)
+_NO_MONEY = re.compile(
+    r"insufficient[_ ](quota|credits|balance)|credit balance|billing_hard|API usage limits"
+    r"|spend(?:ing)?[_ ]limit|key limit exceeded",
+    re.I,
+)
 _TOO_LARGE = re.compile(r"request too large", re.I)
-_FILTERED = re.compile(r"content_filter|content_policy|content management policy|invalid_prompt")
+_FILTERED = re.compile(
+    r"content_filter|content_policy|content management policy|invalid_prompt|flagged"
+    r"|request blocked: ",
+    re.I,
+)
+_OUT_OF_TOKENS = re.compile(r"output limit was reached", re.I)
+_ABOUT_THE_KEY = re.compile(r"api.?key|credential|authenticat", re.I)
 _WAIT = re.compile(r"(?:again in|retry (?:in|after)) ((?:[\d.]+ ?[a-z]+ ?)+)", re.I)
 _DURATION = re.compile(r"(\d+(?:\.\d+)?) ?(ms|milli|s|m|h|d)", re.I)
 _SECONDS = {"ms": 1e-3, "milli": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
-class Filtered(Exception):
-    """The server's content filter turned the prompt away, which counts as a refusal."""
-
-
-def failure(status: int, headers: Mapping[str, str], body: str, key_name: str) -> Exception:
-    """The exception for an error response, from which the key has already been removed."""
-    message, codes = _explanation(body)
+def failure(status: int, headers: Mapping[str, str], body: str, key_name: str) -> Exception | Reply:
+    """What an error response, without the key in it, comes to. Some are replies in disguise."""
+    message, codes, inner = _explanation(body)
     cause = f"the server answered {status}: {message}"
-    if status == 402 or _NO_MONEY.search(f"{codes} {message}"):
-        return RunStopped(f"the account's quota is used up ({cause})")
-    if status in (401, 403):
+    said, began = f"{codes} {message}", status == 200
+    if began and inner:
+        # OpenRouter has sent its 200 by the time that the provider behind it fails.
+        status, cause = inner, f"the server answered 200 with error {inner}: {message}"
+    if _NO_MONEY.search(said) or (status == 402 and "retry-after" not in headers):
+        return RunStopped(f"the account's quota is used up or its spend limit reached ({cause})")
+    if status in (200, 400, 403, 422) and _FILTERED.search(said):
+        return Reply(message, "refused", input_tokens=0, output_tokens=0)
+    if status == 400 and _OUT_OF_TOKENS.search(message):
+        return Reply(finish="cut off")
+    if status == 401 or (status == 403 and _ABOUT_THE_KEY.search(said) and "logprobs" not in said):
         return InputError(f"the API key was not accepted; check {key_name} ({cause})")
     if status == 404 or 300 <= status < 400:
         return InputError(f"check the model's name and --base-url ({cause})")
-    if status in (400, 422):
-        if _FILTERED.search(f"{codes} {message}"):
-            return Filtered(message)
-        return Fault(f"{cause} {codes}".strip(), rejected=True)
-    passing = status in (408, 409, 429) or status >= 500 or status == 200
+    if status in (400, 403, 422) or NO_SYSTEM_ROLE.search(message):
+        return Fault(f"{cause} {codes}".strip(), rejected=True, forbidden=status == 403)
+    passing = status in (200, 402, 408, 409, 429) or status >= 500
     if not passing or _TOO_LARGE.search(message) or headers.get("x-should-retry") == "false":
         return RunStopped(f"trying again cannot help ({cause})")
-    return Fault(cause, wait=_wait(headers, message), billed=status in (200, 408, 504))
+    billed = status in (408, 504) or (began and status != 429)
+    return Fault(cause, wait=_wait(headers, message), billed=billed)
 
 
-def _explanation(body: str) -> tuple[str, str]:
-    """The message, and the codes beside it. The error may be an object, a string or a web page."""
+def _explanation(body: str) -> tuple[str, str, int | None]:
+    """The message, the codes beside it, and any status among them.
+
+    The error may be an object, a string or a web page.
+    """
     try:
         error = json.loads(body)
     except (ValueError, RecursionError):
         error = re.sub(r"<[^<>]*>", " ", body[:10_000])
     if isinstance(error, list) and error:
         error = error[0]
+    with suppress(LookupError, TypeError):
+        error = error["choices"][0]["error"] or error
     if isinstance(error, dict):
         error = error.get("error") or error.get("detail") or error
-    codes = ""
+    codes, status = "", None
     if isinstance(error, dict):
         named = [str(error[name]) for name in ("param", "code", "type") if error.get(name)]
+        with suppress(LookupError, TypeError):
+            named.append(str(error["details"]["error_code"]))
         codes = f"[{', '.join(named)}]" if named else ""
-        error = error.get("message") or error
-    return printable(str(error)) or "no reason given", printable(codes)
+        status = next((int(code) for code in named if re.fullmatch(r"[45]\d\d", code)), None)
+        # OpenRouter keeps the provider's own words, and what its filter flagged, apart.
+        more = error["metadata"] if isinstance(error.get("metadata"), dict) else {}
+        notes = [more.get("raw"), "flagged_input" in more and "(flagged)"]
+        error = " ".join(map(str, filter(None, [error.get("message") or error, *notes])))
+    return printable(str(error)) or "no reason given", printable(codes), status
 
 
 def printable(text: str) -> str:

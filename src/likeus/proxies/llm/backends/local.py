@@ -3,8 +3,10 @@
 import copy
 import inspect
 import json
+import re
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,9 @@ LARGEST_BATCH = 64
 NEGLIGIBLE = 1e-7
 """A reply whose first token is less likely than this is not worth a pass of its own."""
 LINE_ENDS = ("\n", "\n\n")
+_OPEN_THINKING = re.compile(r"<(think(?:ing)?)>\s*\Z")
+_NO_THOUGHTS = "<think>\n\n</think>\n\n"
+_TEMPLATE_FILES = ("tokenizer_config.json", "chat_template.jinja")
 _one_at_a_time = threading.Lock()
 
 
@@ -42,10 +47,21 @@ class LocalModel:
 
     @property
     def identity(self) -> str:
+        # Replies that were scored inside a block of thinking must not be found in a cache.
+        closed = ["thinking closed"] * any("</think" in self._text(f) for f in _TEMPLATE_FILES)
         if self.revision:
-            return json.dumps(["hf", self.name, self.revision])
+            return json.dumps(["hf", self.name, self.revision, *closed])
         files = sorted(path for path in Path(self.name).resolve().iterdir() if path.is_file())
-        return json.dumps([(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files])
+        facts = [(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files]
+        return json.dumps([*facts, *closed])
+
+    def _text(self, file: str) -> str:
+        with suppress(Exception):  # A model need not have the file.
+            path = (
+                hub_file(self.name, file, self.revision) if self.revision else Path(self.name, file)
+            )
+            return path.read_text(encoding="utf-8")
+        return ""
 
     def connect(self) -> None:
         load(self.name, self.revision)
@@ -110,6 +126,8 @@ class LoadedModel:
         text = self.tokenizer.apply_chat_template(
             turns, add_generation_prompt=True, tokenize=False, enable_thinking=False
         )
+        # Some templates open a block of thinking whatever they are told. The answer follows it.
+        text = _OPEN_THINKING.sub(r"<\1>\n\n</\1>\n\n", text)
         return list(self.tokenizer.encode(text, add_special_tokens=False))
 
     def _plain(self, text: str) -> str:
@@ -123,6 +141,9 @@ class LoadedModel:
         import torch
 
         first, cache = self._step([prompt], None, temperature, last_only=True)
+        if self.tokenizer.decode([int(first[0, -1].argmax())]).strip() == "<think>":
+            prompt = prompt + self.tokenizer.encode(_NO_THOUGHTS, add_special_tokens=False)
+            first, cache = self._step([prompt], None, temperature, last_only=True)
         first = first[0, -1]
         tokens = [tuple(self.tokenizer.encode(text, add_special_tokens=False)) for text in replies]
         likely = {reply for reply in tokens if reply and first[reply[0]] >= NEGLIGIBLE}

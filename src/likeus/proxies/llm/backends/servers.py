@@ -3,16 +3,19 @@
 import json
 import math
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from types import ModuleType
 from typing import Any, ClassVar
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from likeus.core.errors import InputError
-from likeus.proxies.llm.backends.calls import Call, Fault, Meter, Position, Reply
-from likeus.proxies.llm.backends.dialect import ROOM_TO_THINK, Dialect
-from likeus.proxies.llm.backends.faults import Filtered, failure, printable
+from likeus.proxies.llm.backends.calls import THINKS, Call, Fault, Meter, Position, Reply
+from likeus.proxies.llm.backends.dialect import CACHE_MARKS, STRUCTURED, Dialect
+from likeus.proxies.llm.backends.faults import failure, printable
+from likeus.proxies.llm.backends.prefixes import marked_blocks
 from likeus.proxies.llm.settings import Access
 
 _NOT_LISTED = -9000.0
@@ -29,6 +32,8 @@ class ModelServer:
     prefix: ClassVar[str]
     """Of the environment variables that the SDK's users know."""
     path: ClassVar[str]
+    cache_mark: ClassVar[dict[str, Any]]
+    """Put on a block of text, it asks for the prompt to be cached up to there."""
 
     def __init__(self, model: str, access: Access) -> None:
         self.model, self.access = model, access
@@ -36,7 +41,7 @@ class ModelServer:
         self.address = given.rstrip("/")
         self.is_provider = urlsplit(self.address).hostname == urlsplit(self.default_url).hostname
         self._dialect = Dialect(self._never_sent(), may_skip_thinking=not access.reasoning)
-        self.settled = False
+        self._kinds_answered: set[tuple[bool, ...]] = set()
 
     @property
     def identity(self) -> str:
@@ -50,17 +55,26 @@ class ModelServer:
         parts = urlsplit(self.address)
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
+    def has_answered(self, call: Call) -> bool:
+        """Whether a call of this kind has worked, so that the fields to send are known."""
+        return _kind(call) in self._kinds_answered
+
+    def doubt(self, call: Call) -> None:
+        self._kinds_answered.discard(_kind(call))
+
     def answer(self, call: Call, seed: int, meter: Meter) -> Reply:
-        dialect = self._dialect
+        dialect = began = self._dialect
         continuing = call.messages[-1][0] == "assistant"
         first_cause = None
         while True:
-            sent = dialect.settings(call, seed)
+            sent = dialect.settings(call, seed, self._own_fields(call))
+            post = partial(self._post, self._body(call, sent, dialect), call)
             try:
-                reply = meter(call, sent[dialect.limit_name], partial(self._post, call, sent))
+                reply = meter(call, sent[dialect.limit_name], post)
             except Fault as fault:
                 first_cause = first_cause or str(fault)
-                following = dialect.after(str(fault), sent, guess=not self.settled)
+                guess = not (fault.forbidden or continuing or self.has_answered(call))
+                following = dialect.after(str(fault), sent, guess)
                 if following is None and continuing:
                     return Reply(finish="rejected")
                 if following is None:
@@ -68,51 +82,80 @@ class ModelServer:
                     raise InputError(f"the request was rejected ({causes})") from None
                 dialect = following
                 continue
-            if self.settled or (following := self._against_thinking(dialect, reply)) is None:
+            # If the very first reply shows thinking, it is switched off where there is a switch.
+            quiet = replace(dialect, skips_thinking=dialect.may_skip_thinking)
+            if self._kinds_answered or not reply.thought or dialect.skips_thinking:
                 break
-            dialect = following
-        self._dialect, self.settled = dialect, True
-        recorded = sent | self.access.extra_body | ({"seed": "per draw"} if "seed" in sent else {})
-        return reply._replace(
-            sent=json.dumps(recorded), caveats=(*reply.caveats, *dialect.caveats())
-        )
+            if quiet.settings(call, seed, {}) == dialect.settings(call, seed, {}):
+                break
+            dialect = quiet
+        if dialect is not began or not self.has_answered(call):
+            self._dialect = replace(dialect, accepted=dialect.accepted.union(sent))
+            self._kinds_answered.add(_kind(call))
+        return reply._replace(**self._record(sent, dialect, reply.caveats))
 
-    def _against_thinking(self, dialect: Dialect, reply: Reply) -> Dialect | None:
-        """If the first reply shows thinking, switch it off; failing that, make room for it."""
-        if not reply.thought or dialect.room:
-            return None
-        if dialect.may_skip_thinking and not dialect.skips_thinking:
-            return replace(dialect, skips_thinking=True)
-        if reply.finish == "cut off" and self.access.max_tokens is None:
-            return replace(dialect, room=ROOM_TO_THINK)
-        return None
+    def request(self, call: Call, seed: int) -> tuple[dict[str, Any], dict[str, Any]]:
+        """A call's body, to be sent in a batch, and the fields that its reply is to record."""
+        sent = self._dialect.settings(call, seed, self._own_fields(call))
+        return self._body(call, sent, self._dialect), self._record(sent, self._dialect, ())
 
-    def _post(self, call: Call, sent: dict[str, Any]) -> Reply:
-        sdk, client = self._client
-        body = {"model": self.model, **self._messages(call), **sent, **self.access.extra_body}
+    def reply_in(self, status: int, headers: Any, body: str, call: Call | None = None) -> Reply:
+        """The reply in a response, or else its error, raised."""
+        body = self._redacted(body)
+        if status == 200:
+            with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+                reply = self._read(json.loads(body), call)
+                thinks = [THINKS] * (reply.thought and reply.finish != "cut off")
+                return reply._replace(caveats=tuple(dict.fromkeys([*reply.caveats, *thinks])))
+        outcome = failure(status, headers, body, self._key_name)
+        if isinstance(outcome, Reply):
+            return outcome
+        raise outcome from None
+
+    @contextmanager
+    def reaching(self) -> Iterator[None]:
+        """A request that gets no response is a `Fault`."""
+        sdk = self.client[0]
         try:
-            # Plain bytes, since the SDKs' typed replies cost more than all else in a call.
-            content = client.post(self.path, body=body, cast_to=bytes)
-        except sdk.APIStatusError as error:
-            response = error.response
-            return self._failed(response.status_code, response.headers, response.text)
+            yield
         except sdk.APITimeoutError:
             raise Fault(f"no reply within {self.access.timeout:g} s", billed=True) from None
         except sdk.APIConnectionError as error:
             refused = type(error.__cause__).__name__ == "ConnectError"
             cause = self._redacted(f"cannot reach {self.public_address}: {error.__cause__}")
             raise Fault(printable(cause), billed=not refused, unreachable=refused) from None
-        text = self._redacted(content.decode(errors="replace"))
-        try:
-            return self._read(json.loads(text), call)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            return self._failed(200, {}, text)
 
-    def _failed(self, status: int, headers: Any, body: str) -> Reply:
-        problem = failure(status, headers, self._redacted(body), self._key_name)
-        if isinstance(problem, Filtered):
-            return Reply(str(problem), "refused", input_tokens=0, output_tokens=0)
-        raise problem from None
+    def _record(
+        self, sent: dict[str, Any], dialect: Dialect, caveats: tuple[str, ...]
+    ) -> dict[str, Any]:
+        varying = {"seed": "per draw", **dict.fromkeys(STRUCTURED, "a JSON schema")}
+        recorded = {k: varying.get(k, value) for k, value in sent.items() if k not in CACHE_MARKS}
+        text = json.dumps(recorded | self.access.extra_body)
+        return {"sent": text, "caveats": (*caveats, *dialect.caveats())}
+
+    def _body(self, call: Call, sent: dict[str, Any], dialect: Dialect) -> dict[str, Any]:
+        turns: list[dict[str, Any]] = [{"role": r, "content": text} for r, text in call.messages]
+        if not dialect.system_role and turns[1:] and turns[0]["role"] == "system":
+            system = turns.pop(0)["content"]
+            turns[0]["content"] = f"{system}\n\n{turns[0]['content']}"
+        elif sent.keys() & CACHE_MARKS:
+            turns[-1]["content"] = marked_blocks(call, self.cache_mark)
+        body = {"model": self.model, "messages": turns, **sent}
+        for name, value in self.access.extra_body.items():
+            # Anthropic's `output_config` holds the effort as well as the schema.
+            body[name] = body.get(name, {}) | value if name == "output_config" else value
+        return body
+
+    def _post(self, body: dict[str, Any], call: Call) -> Reply:
+        sdk, client = self.client
+        try:
+            with self.reaching():
+                # Plain bytes, since the SDKs' typed replies cost more than all else in a call.
+                content = client.post(self.path, body=body, cast_to=bytes)
+        except sdk.APIStatusError as error:
+            response = error.response
+            return self.reply_in(response.status_code, response.headers, response.text)
+        return self.reply_in(200, {}, content.decode(errors="replace"), call)
 
     @property
     def _key_name(self) -> str:
@@ -132,12 +175,20 @@ class ModelServer:
         return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
 
     @cached_property
-    def _client(self) -> tuple[ModuleType, Any]:
-        key = self._key
-        sdk, kind, address = self._sdk()
+    def client(self) -> tuple[ModuleType, Any]:
+        """The SDK, and its client for this server."""
+        key, parts = self._key, urlsplit(self.address)
+        sdk, kind = self._sdk()
+        # Azure gives the whole endpoint with a query, to which the SDKs would add their path.
+        path = parts.path.rstrip("/").removesuffix(self.path)
+        if self.path.startswith("/v1/"):
+            path = path.removesuffix("/v1")
+        query = dict(parse_qsl(parts.query, keep_blank_values=True))
         client = kind(
             api_key=key,
-            base_url=address,
+            base_url=parts._replace(path=path, query="", fragment="").geturl(),
+            default_query=query,
+            default_headers={"api-key": key} if "api-version" in query else None,
             timeout=self.access.timeout,
             max_retries=0,
             # A redirect would take the key to an address that the user did not give.
@@ -147,82 +198,119 @@ class ModelServer:
 
     def connect(self) -> None:
         """Fail now if there is no key, before a call is charged to the budget."""
-        _ = self._client
+        _ = self.client
 
     def _never_sent(self) -> frozenset[str]:
         raise NotImplementedError
 
-    def _sdk(self) -> tuple[ModuleType, Any, str]:
+    def _sdk(self) -> tuple[ModuleType, Any]:
         raise NotImplementedError
 
-    def _messages(self, call: Call) -> dict[str, Any]:
-        return {"messages": [{"role": role, "content": text} for role, text in call.messages]}
-
-    def _read(self, body: dict[str, Any], call: Call) -> Reply:
+    def _own_fields(self, call: Call) -> dict[str, Any]:
+        """Those for structured output and for the server's cache."""
         raise NotImplementedError
+
+    def _read(self, body: dict[str, Any], call: Call | None) -> Reply:
+        raise NotImplementedError
+
+
+def _kind(call: Call) -> tuple[bool, ...]:
+    return bool(call.top), bool(call.schema), bool(call.shared)
 
 
 class OpenAiServer(ModelServer):
     default_url, prefix, path = "https://api.openai.com/v1", "OPENAI", "/chat/completions"
+    cache_mark: ClassVar = {"prompt_cache_breakpoint": {"mode": "explicit"}}
 
     def _never_sent(self) -> frozenset[str]:
-        return frozenset({"top_k", "min_p", "chat_template_kwargs"} if self.is_provider else ())
+        unknown = {"top_k", "min_p", "chat_template_kwargs"}
+        return frozenset(unknown if self.is_provider else CACHE_MARKS)
 
-    def _sdk(self) -> tuple[ModuleType, Any, str]:
+    def _sdk(self) -> tuple[ModuleType, Any]:
         import openai
 
-        return openai, openai.OpenAI, self.address
+        return openai, openai.OpenAI
 
-    def _read(self, body: dict[str, Any], call: Call) -> Reply:
+    def _own_fields(self, call: Call) -> dict[str, Any]:
+        fields: dict[str, Any] = {}
+        if call.schema:
+            named = {"name": "answer", "strict": True, "schema": json.loads(call.schema)}
+            fields["response_format"] = {"type": "json_schema", "json_schema": named}
+        return fields | ({"prompt_cache_options": {"mode": "explicit"}} if call.shared else {})
+
+    def _read(self, body: dict[str, Any], call: Call | None) -> Reply:
         choice, usage = body["choices"][0], body.get("usage") or {}
         message, ended = choice["message"], choice.get("finish_reason")
-        if ended == "error":
+        if ended == "error" or choice.get("error") or body.get("error"):
             raise ValueError(ended)
         refused = bool(message.get("refusal")) or ended == "content_filter"
         build = body.get("system_fingerprint")
-        tokens = _count(usage.get("prompt_tokens"))
+        tokens, written = _count(usage, "prompt_tokens"), _count(usage, "completion_tokens")
+        # Gemini counts thinking in the total alone.
+        hidden = max(_count(usage, "total_tokens") - tokens - written, 0) if tokens else 0
+        thinks = hidden or _count(usage.get("completion_tokens_details"), "reasoning_tokens")
+        details = usage.get("prompt_tokens_details")
+        caveats = _ollama_caveats(call, tokens) if call and build == _OLLAMA else ()
         return Reply(
             _text(message.get("content") or message.get("refusal")),
             "refused" if refused else "cut off" if ended == "length" else "stop",
             _text(message.get("reasoning_content") or message.get("reasoning")),
             [_position(entry) for entry in (choice.get("logprobs") or {}).get("content") or ()]
             or None,
-            input_tokens=tokens,
-            output_tokens=_count(usage.get("completion_tokens")),
+            input_tokens=tokens or None,
+            output_tokens=written + hidden or None,
             served=printable(f"{body.get('model') or self.model}{f' ({build})' if build else ''}"),
-            caveats=_ollama_caveats(call, tokens) if build == _OLLAMA else (),
+            caveats=(*caveats, *[THINKS] * bool(thinks)),
+            cache_tokens=(_count(details, "cached_tokens"), _count(details, "cache_write_tokens")),
         )
 
 
 class AnthropicServer(ModelServer):
     default_url, prefix, path = "https://api.anthropic.com", "ANTHROPIC", "/v1/messages"
+    cache_mark: ClassVar = {"cache_control": {"type": "ephemeral"}}
 
     def _never_sent(self) -> frozenset[str]:
         # This API has no such fields, or truncates nothing unless it is given them.
         unknown = {"logprobs", "seed", "min_p", "reasoning_effort", "chat_template_kwargs"}
         return frozenset({*unknown, "top_p", "top_k", "max_completion_tokens"})
 
-    def _sdk(self) -> tuple[ModuleType, Any, str]:
+    def _sdk(self) -> tuple[ModuleType, Any]:
         import anthropic
 
-        return anthropic, anthropic.Anthropic, self.address.removesuffix("/v1")
+        return anthropic, anthropic.Anthropic
 
-    def _messages(self, call: Call) -> dict[str, Any]:
-        system = "\n\n".join(text for role, text in call.messages if role == "system")
-        turns = tuple(message for message in call.messages if message[0] != "system")
-        rest = super()._messages(call._replace(messages=turns))
-        return rest | ({"system": system} if system else {})
+    def _own_fields(self, call: Call) -> dict[str, Any]:
+        fields: dict[str, Any] = dict(self.cache_mark) if call.shared else {}
+        if call.schema:
+            form = {"type": "json_schema", "schema": json.loads(call.schema)}
+            fields["output_config"] = {"format": form}
+        return fields
 
-    def _read(self, body: dict[str, Any], call: Call) -> Reply:
-        blocks, usage, ended = body["content"], body.get("usage") or {}, body.get("stop_reason")
+    def _body(self, call: Call, sent: dict[str, Any], dialect: Dialect) -> dict[str, Any]:
+        body = super()._body(call, sent, dialect)
+        if "cache_control" not in self.access.extra_body:
+            # At the top it would cache the whole prompt, which no other call shares.
+            body.pop("cache_control", None)
+        turns = body["messages"]
+        system = "\n\n".join(turn["content"] for turn in turns if turn["role"] == "system")
+        body["messages"] = [turn for turn in turns if turn["role"] != "system"]
+        return body | ({"system": system} if system else {})
+
+    def _read(self, body: dict[str, Any], call: Call | None) -> Reply:
+        blocks, usage, ended = body["content"], body.get("usage"), body.get("stop_reason")
         cut = ended in ("max_tokens", "model_context_window_exceeded")
+        read, written = (_count(usage, f"cache_{way}_input_tokens") for way in ("read", "creation"))
+        # A block of thinking is there even when its text is omitted.
+        thinks = any("thinking" in str(block.get("type")) for block in blocks)
         return Reply(
             "".join(_text(block.get("text")) for block in blocks),
             "refused" if ended == "refusal" else "cut off" if cut else "stop",
             "".join(_text(block.get("thinking")) for block in blocks),
-            input_tokens=_count(usage.get("input_tokens")),
-            output_tokens=_count(usage.get("output_tokens")),
+            input_tokens=_count(usage, "input_tokens") + read + written or None,
+            output_tokens=_count(usage, "output_tokens") or None,
             served=printable(str(body.get("model") or self.model)),
+            caveats=(THINKS,) * thinks,
+            cache_tokens=(read, written),
         )
 
 
@@ -233,8 +321,9 @@ def _text(content: object) -> str:
     return "" if content is None else str(content).encode(errors="replace").decode()
 
 
-def _count(tokens: object) -> int | None:
-    return tokens if isinstance(tokens, int) and tokens > 0 else None
+def _count(usage: object, name: str) -> int:
+    tokens = usage.get(name) if isinstance(usage, dict) else None
+    return tokens if isinstance(tokens, int) and tokens > 0 else 0
 
 
 def _position(entry: dict[str, Any]) -> Position:
@@ -246,7 +335,7 @@ def _position(entry: dict[str, Any]) -> Position:
     ]
 
 
-def _ollama_caveats(call: Call, input_tokens: int | None) -> tuple[str, ...]:
+def _ollama_caveats(call: Call, input_tokens: int) -> tuple[str, ...]:
     found = ["Ollama keeps its model's top_k (40 by default), which cuts off rare answers."]
     if input_tokens and input_tokens <= _OLLAMA_CONTEXT < call.likely_input_tokens:
         found.append("Ollama seems to have cut a long prompt short; raise its context length.")

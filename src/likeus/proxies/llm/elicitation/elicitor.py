@@ -18,19 +18,19 @@ from likeus.proxies.llm.elicitation.logprobs import Scored, ServerScorer, score_
 from likeus.proxies.llm.elicitation.tally import MISSING, Elicited
 from likeus.proxies.llm.layout import OptionLayout
 from likeus.proxies.llm.model import LanguageModel
-from likeus.proxies.llm.parsing import is_refusal, read_answer, without_thinking
+from likeus.proxies.llm.parsing import is_refusal, names_another, read_answer, without_thinking
 from likeus.proxies.llm.prompts import Scene, Style, Template, layouts_in
 from likeus.proxies.llm.settings import Asking, Method
 from likeus.proxies.llm.spending.usage import Usage
 
-TOKENS = {"answer": 64, "reasoning": 1024, "stated": 1024}
-ROOM_AFTER_A_CUT = 8
+TOKENS = {"line": 64, "reasoning": 1024, "stated": 1024}
 LEAST_VALID = 0.01
 """With less on the options, a server's model is mostly saying something else, such as no."""
 HALF = 0.5
 MOST_GUESSED = 0.15
 LEAST_CHANCE = 1e-9
 STATED_SLACK = 0.1
+_RETRIED = ("refused", "unreadable", "empty")
 _OPENS_PROSE = re.compile(r"\s*(?:I|I['\u2019]\w+|Sorry|As|Unfortunately)")
 _OBJECT = re.compile(r"\{[^{}]*\}")
 
@@ -61,7 +61,7 @@ class Elicitor:
     def style(self) -> Style:
         if self.asking.method == "stated":
             return "stated"
-        return "reasoning" if self.asking.reasoning else "answer"
+        return "reasoning" if self.asking.reasoning else "line"
 
     def distributions(
         self, scenes: Sequence[Scene], options: Options, usage: Usage, seed: int
@@ -142,36 +142,40 @@ class Elicitor:
         method: Literal["sample", "stated"],
         read: Callable[[str, OptionLayout, str], int | Floats | None],
     ) -> list[Elicited]:
-        """Ask, read, and ask again where there was no answer. A retry is a new draw."""
-        asking, fixed_limit = self.asking, self.model.access.max_tokens
-        limit = fixed_limit or TOKENS[self.style]
+        """Ask, read, and ask again where there was no answer. A retry is a new draw.
+
+        A reply that is still cut off stays missing: a new draw would favour short replies.
+        """
+        asking, limit = self.asking, self.model.access.max_tokens or TOKENS[self.style]
+        schemas = [layout.schema(asking.reasoning) * (method == "sample") for layout in shown]
 
         @lru_cache(maxsize=4096)
         def messages(scene: int, paraphrase: int, rotation: int) -> Messages:
             return self.templates[paraphrase].fill(scenes[scene], shown[rotation], self.style)
 
         readings: dict[int, Elicited] = {}
-        waiting, roomy = list(range(len(draws))), set()
+        waiting = list(range(len(draws)))
         for tries in range(1, asking.retries + 2):
             calls = [
                 Call(
                     messages(*draws[i][:3]),
-                    limit * ROOM_AFTER_A_CUT if i in roomy else limit,
+                    limit,
                     f"{draws[i].name}/{tries}",
                     asking.temperature,
+                    schema=schemas[draws[i].rotation],
                 )
                 for i in waiting
             ]
-            for i, reply in zip(waiting, self.model.ask(calls, usage, method), strict=True):
+            replies = self.model.sample(calls, usage, method)
+            for i, call, reply in zip(waiting, calls, replies, strict=True):
                 draw = draws[i]
                 answer = None
                 if reply.finish == "stop":
                     question = scenes[draw.scene].wording.question
                     answer = read(reply.text, shown[draw.rotation], question)
-                elif reply.finish == "cut off" and not fixed_limit:
-                    roomy.add(i)
-                readings[i] = _reading(draw, method, answer, reply, tries)
-            waiting = [i for i in waiting if readings[i].status not in ("answered", "planned")]
+                reading = _reading(draw, method, answer, reply, tries)
+                readings[i] = reading._replace(prompt=hash(call.messages))
+            waiting = [i for i in waiting if readings[i].status in _RETRIED]
         return [readings[i] for i in range(len(draws))]
 
 
@@ -213,7 +217,7 @@ def _false_start(text: str, layout: OptionLayout, question: str) -> int | None:
         return None if read == option else option
     closed = spelling.endswith(".") or ". " in spelling
     runs_on = not closed and rest.startswith(" ") and rest[1:2].isalpha()
-    return option if runs_on or is_refusal(text) else None
+    return option if runs_on or names_another(rest, layout.options, option) else None
 
 
 def _share_of_prose(reply: Reply) -> float:

@@ -19,6 +19,8 @@ from likeus.proxies.llm.settings import Method
 Cell = tuple[str | None, ...]
 MISSING = ("refused", "cut off", "unreadable", "empty")
 CHANCE_DRAWS = 200
+TELLING_DRAWS = 16
+"""So many draws that only repeat an earlier one are worth a warning."""
 
 
 class Elicited(NamedTuple):
@@ -36,6 +38,8 @@ class Elicited(NamedTuple):
     valid: float | None = None
     """The share of the probability that fell on the options, before renormalising."""
     guessed: float = 0.0
+    prompt: int = 0
+    """A hash, where the answer was written."""
 
 
 @dataclass
@@ -55,6 +59,11 @@ class _CellTally:
     valid: float = 0.0
     guessed: float = 0.0
     unanswered: int = 0
+    draws: int = 0
+    texts: dict[int, str] = field(default_factory=dict)
+    """The first answer that was sampled for each prompt."""
+    varied: bool = False
+    """Whether a later one differed."""
     sums: dict[Options, _AnswerCounts] = field(default_factory=dict)
 
 
@@ -78,13 +87,16 @@ class AnswerTally:
             )
         sums = tally.sums[options]
         weight = 1.0 if answers is None else answers / len(readings)
-        for method, paraphrase, rotation, status, answer, _, tries, valid, guessed in readings:
+        for reading in readings:
+            method, paraphrase, rotation, status, answer, reply, tries, valid, guessed, _ = reading
             tally.statuses[status] += weight
             tally.methods[method] += weight
             tally.retried += weight * (tries > 1)
             if isinstance(answer, int):
                 sums.weights[paraphrase, rotation, answer] += weight
                 sums.sampled = True
+                tally.draws += 1
+                tally.varied |= tally.texts.setdefault(reading.prompt, reply.text) != reply.text
             elif answer is not None:
                 sums.weights[paraphrase, rotation] += weight * answer
             if valid is not None:
@@ -125,6 +137,7 @@ def _figures(tallies: list[_CellTally]) -> dict[str, Any]:
         **{status.replace(" ", "_"): total(status) for status in MISSING},
         "retried": round(sum(tally.retried for tally in tallies)),
         "unanswered_rows": sum(tally.unanswered for tally in tallies),
+        "identical_draws": _identical_draws(tallies),
         "methods": {method: round(count) for method, count in sorted(methods.items())},
         "valid_share": sum(tally.valid for tally in tallies) / scored if scored else None,
         "guessed_share": sum(tally.guessed for tally in tallies) / scored if scored else None,
@@ -133,6 +146,16 @@ def _figures(tallies: list[_CellTally]) -> dict[str, Any]:
         "paraphrase_change": wording and wording[0],
         "paraphrase_change_by_chance": wording and wording[1],
     }
+
+
+def _identical_draws(tallies: list[_CellTally]) -> int:
+    """All of them, if no prompt ever got two different replies and many had the chance."""
+    repeats = 0
+    for tally in tallies:
+        one_reply = len(set(tally.texts.values())) == 1
+        repeats += tally.draws - (1 if one_reply else len(tally.texts))
+    telling = repeats >= TELLING_DRAWS and not any(tally.varied for tally in tallies)
+    return sum(tally.draws for tally in tallies) if telling else 0
 
 
 _Measure = tuple[float, float, float] | None
@@ -151,9 +174,9 @@ def _first_place(options: Options, sums: _AnswerCounts) -> _Measure:
     """How much more often an option is chosen when it is listed first than when it is not."""
     by_rotation = sums.weights.sum(axis=0)
     used = np.flatnonzero(by_rotation.sum(axis=1))
-    if len(used) < 2:
-        return None
     firsts = [layouts(options)[rotation].order[0] for rotation in used]
+    if len(set(firsts)) < 2:
+        return None
 
     def gain(shares: Floats) -> Floats:
         of_firsts = shares[..., firsts]

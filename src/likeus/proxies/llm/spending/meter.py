@@ -3,14 +3,15 @@
 import sys
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import cast
+from typing import TypeVar, cast
 
 import tenacity
 
 from likeus.core.errors import RunStopped
 from likeus.proxies.llm.backends.calls import Call, Fault, Reply, Request
-from likeus.proxies.llm.spending.prices import Price
+from likeus.proxies.llm.spending.prices import Price, Tokens
 from likeus.proxies.llm.spending.store import ReplyStore
 from likeus.proxies.llm.spending.usage import Usage
 
@@ -18,6 +19,7 @@ TRIES = 8
 TRIES_IF_UNREACHABLE = 3
 TRIES_IF_BILLED = 3
 FIRST_WAIT = 0.5
+T = TypeVar("T")
 
 
 class Halted(Exception):
@@ -33,9 +35,6 @@ class SpendingLimit:
     price: Price | None
     run: str
 
-    def cost(self, input_tokens: int, output_tokens: int) -> float:
-        return self.price.of(input_tokens, output_tokens) if self.price else 0.0
-
     def stop(self, store: ReplyStore) -> RunStopped:
         calls, cost = store.spent(self.run)
         if self.max_calls is not None and calls >= self.max_calls:
@@ -46,8 +45,8 @@ class SpendingLimit:
         )
 
 
-class BatchMeter:
-    """Shared by the threads that work through one batch of calls."""
+class RequestMeter:
+    """Shared by the threads that work through one list of calls."""
 
     def __init__(
         self,
@@ -65,6 +64,27 @@ class BatchMeter:
         self._not_before = 0.0
 
     def __call__(self, call: Call, limit: int, request: Request) -> Reply:
+        return self.retried(lambda: self._paid(call, limit, request))
+
+    def most(self, call: Call, limit: int, batch: bool = False) -> float:
+        """What the budget holds for a call. Some servers think beyond the limit, and bill it."""
+        price = self.budget and self.budget.price
+        longest = max(limit, 2 * self.usage.longest_overrun)
+        return price.most(call.most_input_tokens, longest, batch) if price else 0.0
+
+    def bill(self, reply: Reply, likely: Tokens, held: float, batch: bool = False) -> float:
+        """Count a reply's tokens and give its cost. If the server does not say, that is `held`."""
+        if reply.input_tokens is None or reply.output_tokens is None:
+            self.usage.paid(likely._replace(output=len(reply.text) // 4 + 1), batch)
+            return held
+        tokens = Tokens(reply.input_tokens, reply.output_tokens, *reply.cache_tokens)
+        if tokens.output > likely.output:
+            self.usage.longest_overrun = max(self.usage.longest_overrun, tokens.output)
+        self.usage.paid(tokens, batch)
+        price = self.budget and self.budget.price
+        return price.of(tokens, batch) if price else 0.0
+
+    def retried(self, request: Callable[[], T]) -> T:
         backoff = tenacity.wait_exponential(FIRST_WAIT) + tenacity.wait_random(0, FIRST_WAIT / 4)
         over_max_wait: list[bool] = []
 
@@ -74,7 +94,7 @@ class BatchMeter:
             over_max_wait.append((fault.wait or 0) > self.max_wait)
             return over_max_wait[-2:] == [True, True] or state.attempt_number >= _tries(fault)
 
-        def give_up(state: tenacity.RetryCallState) -> Reply:
+        def give_up(state: tenacity.RetryCallState) -> None:
             fault = _fault(state)
             if over_max_wait[-2:] == [True, True]:
                 raise RunStopped(f"asked to wait {fault.wait:,.0f} s; {fault}")
@@ -89,10 +109,10 @@ class BatchMeter:
             stop=stop,
             wait=wait,
             before_sleep=lambda state: self._pause(_fault(state), state.upcoming_sleep),
-            sleep=lambda _: None,  # `_paid` waits, as it does for other threads' pauses.
+            sleep=lambda _: self._wait_out_pauses(),
             retry_error_callback=give_up,
         )
-        return retrying(self._paid, call, limit, request)
+        return retrying(request)
 
     def _pause(self, fault: Fault, wait: float) -> None:
         """Hold back every thread, since a limit that one has met holds for all."""
@@ -106,44 +126,40 @@ class BatchMeter:
                 )
             self._not_before = max(self._not_before, now + wait)
 
-    def _paid(self, call: Call, limit: int, request: Request) -> Reply:
+    def _wait_out_pauses(self) -> None:
         while (left := self._not_before - time.monotonic()) > 0 and not self.halted.wait(left):
             pass
-        budget = self.budget
-        held = budget.cost(call.most_input_tokens, limit) if budget else 0.0
-        self._enter(held)
-        tokens = (0, 0)
-        cost = 0.0
+
+    def _paid(self, call: Call, limit: int, request: Request) -> Reply:
+        self._wait_out_pauses()
+        held, cost, reply = self._enter(call, limit), 0.0, None
         try:
             reply = request()
+            return reply
         except Fault as fault:
             cost = held if fault.billed else 0.0
             raise
-        else:
-            told = (reply.input_tokens, reply.output_tokens)
-            if told[0] is None or told[1] is None:
-                tokens, cost = (call.likely_input_tokens, len(reply.text) // 4 + 1), held
-            else:
-                tokens = (told[0], told[1])
-                cost = budget.cost(*tokens) if budget else 0.0
-            return reply
         finally:
             with self._changed:
-                if budget and held != cost:
-                    self.store.refund(budget.run, held - cost)
-                self.usage.paid(*tokens)
+                if reply is None:
+                    self.usage.paid(Tokens())
+                else:
+                    cost = self.bill(reply, Tokens(call.likely_input_tokens, limit), held)
+                if self.budget and held != cost:
+                    self.store.charge(self.budget.run, cost - held)
                 self._in_flight -= 1
                 self._changed.notify_all()
 
-    def _enter(self, held: float) -> None:
+    def _enter(self, call: Call, limit: int) -> float:
         budget = self.budget
         with self._changed:
             while not self.halted.is_set():
+                held = self.most(call, limit)
                 if not budget or self.store.reserve(
                     budget.run, held, budget.max_calls, budget.max_cost
                 ):
                     self._in_flight += 1
-                    return
+                    return held
                 if not self._in_flight:
                     raise budget.stop(self.store)
                 # Calls in flight are held at their worst cost, and most of it comes back.

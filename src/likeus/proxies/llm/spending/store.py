@@ -69,9 +69,12 @@ class ReplyStore:
             )
             return bool(self._db.execute(update, (cost, run, limits[0], cost, limits[1])).rowcount)
 
-    def refund(self, run: str, cost: float) -> None:
+    def charge(self, run: str, cost: float, calls: int = 0) -> None:
+        """Enter what is spent whatever the limits say. A refund is a negative charge."""
         with self._using():
-            self._db.execute("UPDATE ledger SET cost = cost - ? WHERE run = ?", (cost, run))
+            self._db.execute("INSERT OR IGNORE INTO ledger VALUES (?, 0, 0)", (run,))
+            update = "UPDATE ledger SET calls = calls + ?, cost = cost + ? WHERE run = ?"
+            self._db.execute(update, (calls, cost, run))
 
     def spent(self, run: str) -> tuple[int, float]:
         with self._using():

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from likeus.core.errors import warn
 from likeus.proxies.llm.backends.calls import Call, Reply
+from likeus.proxies.llm.spending.prices import Price, Tokens
 
 
 @dataclass
@@ -13,8 +14,10 @@ class Usage:
     calls: int = 0
     """Requests made in this run, those that failed included."""
     reused: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
+    tokens: dict[bool, Tokens] = field(default_factory=lambda: defaultdict(Tokens))
+    """By whether they went in a batch."""
+    longest_overrun: int = 0
+    """The most tokens billed for a reply that its limit did not hold."""
     served: set[str] = field(default_factory=set)
     dates: set[str] = field(default_factory=set)
     sent: Counter[str] = field(default_factory=Counter)
@@ -25,10 +28,12 @@ class Usage:
     _met: set[bytes] = field(default_factory=set)
     _warned: set[str] = field(default_factory=set)
 
-    def paid(self, input_tokens: int, output_tokens: int) -> None:
+    def paid(self, tokens: Tokens, batch: bool = False) -> None:
         self.calls += 1
-        self.input_tokens += input_tokens
-        self.output_tokens += output_tokens
+        self.tokens[batch] = self.tokens[batch].plus(tokens)
+
+    def cost(self, price: Price) -> float:
+        return sum(price.of(tokens, batch) for batch, tokens in self.tokens.items())
 
     def found(self, cached: Iterable[bytes], wanted: Iterable[bytes]) -> None:
         """A reply that this run has already met, or paid for, is not counted as saved."""
