@@ -10,7 +10,8 @@ from polars.testing import assert_frame_equal
 
 from likeus.core import columns
 from likeus.core.errors import InputError, LikeusWarning
-from likeus.files.tables import delimited, read_frame, read_table
+from likeus.files.tables import read_frame, read_table
+from likeus.files.tables.formats import delimited
 
 CLEAN = """person,task,condition,round,choice,seen_price,trait_town
 007,dictator,low,1,50,1.5,Zürich

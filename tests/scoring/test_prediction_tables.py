@@ -7,7 +7,8 @@ from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError
 from likeus.engine.evaluate.predicting import history_lengths
 from likeus.engine.evaluate.scoring import evaluate
-from likeus.files.tables import delimited, lists, read_table, write_table
+from likeus.files.tables import lists, read_table, write_table
+from likeus.files.tables.formats import delimited
 
 pytestmark = pytest.mark.slow
 

@@ -11,7 +11,7 @@ import polars as pl
 from likeus.core import columns
 from likeus.core.errors import InputError
 from likeus.files.atomic import PathLike, replacing, write_text
-from likeus.files.tables.writing import write_batches
+from likeus.files.tables.formats.writing import write_batches
 
 FORMAT = 1
 _MARK = "run.json"

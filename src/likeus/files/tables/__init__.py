@@ -1,9 +1,9 @@
 """Reading and writing decisions tables: CSV, Parquet, JSON Lines and xlsx, by extension."""
 
+from likeus.files.tables.formats.writing import FORMATS, check_format, csv_text, write_table
 from likeus.files.tables.meaning import check_meaning
 from likeus.files.tables.names import ColumnNames
 from likeus.files.tables.reading import LoadedTable, TableLike, read_frame, read_table
-from likeus.files.tables.writing import FORMATS, check_format, csv_text, write_table
 
 __all__ = [
     "FORMATS",

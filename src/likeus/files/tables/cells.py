@@ -6,7 +6,7 @@ from functools import cached_property
 import polars as pl
 
 from likeus.core.errors import InputError, warn
-from likeus.files.tables.delimited import FORMULA_GUARD
+from likeus.files.tables.formats.delimited import FORMULA_GUARD
 from likeus.files.tables.lists import as_json
 from likeus.files.tables.numerals import Numerals
 from likeus.files.tables.sheet import SAMPLE, SPACES, Sheet, is_coded

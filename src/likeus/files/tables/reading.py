@@ -14,8 +14,12 @@ from likeus.core.errors import InputError, Origin, nearest
 from likeus.core.registry import registry
 from likeus.core.spellings import key_of
 from likeus.files.datasets import find_data_set, names_data_set
-from likeus.files.tables import otree, qualtrics, wide
-from likeus.files.tables.delimited import read_delimited
+from likeus.files.tables import qualtrics, wide
+from likeus.files.tables.exports import otree
+from likeus.files.tables.formats.delimited import read_delimited
+from likeus.files.tables.formats.parquet import names_parquet, read_parquet
+from likeus.files.tables.formats.records import frame_sheet, read_json_lines
+from likeus.files.tables.formats.writing import FORMATS
 from likeus.files.tables.identifiers import with_joint_columns, with_real_groups
 from likeus.files.tables.layouts import SheetLayout, long_layout, selected, without_stray_rows
 from likeus.files.tables.names import (
@@ -35,12 +39,9 @@ from likeus.files.tables.names import (
     without_aliases,
 )
 from likeus.files.tables.narrow import Needed, narrowed
-from likeus.files.tables.parquet import names_parquet, read_parquet
 from likeus.files.tables.recoding import Rules, recoded, rules_of
-from likeus.files.tables.records import frame_sheet, read_json_lines
 from likeus.files.tables.sheet import ReadProbs, Sheet
 from likeus.files.tables.standard import standardise, tidied
-from likeus.files.tables.writing import FORMATS
 
 TableLike = Any
 """A path, a data set's name, or a Polars or pandas frame."""
@@ -151,7 +152,7 @@ def _read_file(path: Path, names: ColumnNames, needed: Needed | None) -> Sheet:
             case ".jsonl" | ".ndjson":
                 return read_json_lines(path)
             case ".xlsx":
-                from likeus.files.tables.workbooks import read_workbook
+                from likeus.files.tables.formats.workbooks import read_workbook
 
                 return read_workbook(path, expected_in_header(names), names.get("sheet"))
     except OSError as error:

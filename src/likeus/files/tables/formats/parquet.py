@@ -11,8 +11,8 @@ from urllib.parse import unquote
 import polars as pl
 
 from likeus.core.errors import InputError, warn
+from likeus.files.tables.formats.records import plain_types, typed_sheet
 from likeus.files.tables.narrow import Needed, narrowed
-from likeus.files.tables.records import plain_types, typed_sheet
 from likeus.files.tables.sheet import SAMPLE, Sheet
 
 _NAME = re.compile(r".*\.(?:parquet|parq|pq)(?:\.(?:gzip|gz|snappy|zstd))?", re.IGNORECASE)

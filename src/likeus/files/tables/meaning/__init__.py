@@ -6,12 +6,12 @@ import polars as pl
 
 from likeus.core.errors import InputError
 from likeus.core.rulebook import Rulebook
-from likeus.files.tables.codes import without_codes
 from likeus.files.tables.identifiers import fit_the_game
+from likeus.files.tables.meaning.codes import without_codes
+from likeus.files.tables.meaning.repeats import check_copies, check_numbering
+from likeus.files.tables.meaning.weights import check_weights
 from likeus.files.tables.names import OWN_MARKS
 from likeus.files.tables.reading import LoadedTable
-from likeus.files.tables.repeats import check_copies, check_numbering
-from likeus.files.tables.weights import check_weights
 
 
 def check_meaning(table: LoadedTable, rulebook: Rulebook, companion: bool = False) -> LoadedTable:

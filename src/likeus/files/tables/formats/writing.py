@@ -10,7 +10,7 @@ import polars as pl
 from likeus.core.errors import InputError
 from likeus.files.atomic import PathLike, replacing
 from likeus.files.tables.cells import distinct_values, respelled
-from likeus.files.tables.delimited import FORMULA
+from likeus.files.tables.formats.delimited import FORMULA
 from likeus.files.tables.lists import BATCH_NUMBERS, as_json
 
 FORMATS = (".csv", ".parquet", ".jsonl", ".xlsx")
