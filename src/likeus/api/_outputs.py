@@ -8,6 +8,7 @@ from likeus.core.columns import HUMAN
 from likeus.core.errors import InputError
 from likeus.files.atomic import PathLike, at_home
 from likeus.files.tables import FORMATS
+from likeus.files.tables.formats.statistical import read_statistical
 
 
 def protect_answers(
@@ -54,4 +55,6 @@ def _sheets(path: Path) -> list[pl.LazyFrame]:
             return [pl.scan_parquet(path, glob=False)]
         case ".jsonl":
             return [pl.scan_ndjson(path)]
+        case ".dta":
+            return [read_statistical(path, lambda _: None).cells.lazy()]
     return [sheet.lazy() for sheet in pl.read_excel(path, sheet_id=0).values()]

@@ -5,12 +5,14 @@ import re
 import tomllib
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from likeus.cli.signatures import REQUIRED, Option, class_options, function_options, summary
 from likeus.core.errors import InputError
+from likeus.files.atomic import at_home
 
 COLUMNS = {"Your own table": ["files.tables.names:ColumnNames"]}
 LEARNING = {"Learned proxies": ["api._options:LearningOptions"]}
@@ -60,7 +62,8 @@ def command(name: str, run: Callable[[str, dict[str, Any]], None]) -> Callable[.
     signature = inspect.Signature([_parameter(*entry, flags) for entry in headed])
 
     def call(*positional: Any, **named: Any) -> None:
-        given = signature.bind(*positional, **named).arguments
+        typed = signature.bind(*positional, **named).arguments
+        given = {key: _at_home(value) for key, value in typed.items()}
         for option in own:
             if option.repeats == "Mapping" and option.name in given:
                 given[option.name] = _assignments(given[option.name], option.name)
@@ -70,6 +73,15 @@ def command(name: str, run: Callable[[str, dict[str, Any]], None]) -> Callable[.
     call.__annotations__ = {key: p.annotation for key, p in signature.parameters.items()}
     call.__signature__ = signature  # type: ignore[attr-defined]
     return call
+
+
+def _at_home(value: Any) -> Any:
+    """No shell expands the ~ in --out=~/a.csv or in quotes, and Windows' shells never do."""
+    if isinstance(value, list):
+        return [*map(_at_home, value)]
+    if isinstance(value, Path) or (isinstance(value, str) and value[:2] in ("~/", "~\\")):
+        return type(value)(at_home(value))
+    return value
 
 
 def _parameter(option: Option, heading: str, flags: Collection[str]) -> inspect.Parameter:
@@ -101,5 +113,5 @@ def _assignments(pairs: Sequence[str], flag: str) -> dict[str, Any]:
         try:
             values[key.strip()] = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:
-            values[key.strip()] = text
+            values[key.strip()] = _at_home(text)
     return values

@@ -20,7 +20,7 @@ from cyclopts import (
 
 from likeus.cli.commands import run
 from likeus.cli.flags import COMMANDS, command
-from likeus.cli.output import tell
+from likeus.cli.output import tell, use_unicode
 from likeus.cli.signatures import summary
 from likeus.core.errors import LOGGER, InputError, LikeusWarning, RunStopped
 
@@ -45,11 +45,13 @@ def build_app(arguments: Sequence[str] = ()) -> App:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
+    use_unicode()
     with warnings.catch_warnings(), _showing_notes():
         warnings.simplefilter("always", LikeusWarning)
         warnings.showwarning = partial(_show_warning, set())
         try:
             build_app(arguments)(arguments, exit_on_error=False, print_error=False)
+            sys.stdout.flush()
         except CycloptsError as error:
             tell(f"error: {_misuse(error)}")
             return 2
@@ -62,11 +64,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
         except KeyboardInterrupt:
             tell("Interrupted.")
             return 1
-        except BrokenPipeError:
-            # The reader left, as `head` does. Python would complain again on flushing at exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except MemoryError:
+            tell("error: there is not enough memory for this.")
+            return 1
+        except OSError as error:
+            _stop_at(error)
             return 1
     return 0
+
+
+def _stop_at(error: OSError) -> None:
+    # A broken pipe is a reader that left, as `head` does.
+    if not isinstance(error, BrokenPipeError):
+        tell(f"error: {error}")
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python would complain again on flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _misuse(error: CycloptsError) -> str:

@@ -1,11 +1,25 @@
 """What commands print."""
 
+import io
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import polars as pl
+
+LONGEST_LINE = 5000
+
+
+def use_unicode() -> None:
+    """Pipes and redirected files are UTF-8. On Windows they would be in a code page."""
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Input that has been read from already cannot be changed.
+            with suppress(ValueError):
+                encoding = stream.encoding if stream.isatty() else "utf-8"
+                stream.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 def plain(text: str) -> str:
@@ -14,7 +28,10 @@ def plain(text: str) -> str:
 
 
 def tell(message: str) -> None:
-    print(*map(plain, message.split("\n")), sep="\n", file=sys.stderr)
+    for line in message.split("\n"):
+        if len(line) > LONGEST_LINE:  # It quotes a huge cell.
+            line = f"{line[:500]} ... {line[-500:]}"
+        print(plain(line), file=sys.stderr)
 
 
 def deliver(rows: "pl.DataFrame", out: Path | None) -> None:

@@ -3,9 +3,11 @@
 import difflib
 import importlib
 import logging
+import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from types import ModuleType
 
@@ -18,28 +20,46 @@ class InputError(ValueError):
 
 
 class RunStopped(RuntimeError):
-    """A run cannot go on, though its input is sound: a spent budget, or a server that is down."""
+    """A run cannot go on, though its input is sound: a spent budget, or a full disk."""
 
 
 class LikeusWarning(UserWarning):
     """A result stands, but should be read with care."""
 
 
+Message = Warning | str
+"""A warning, or the text of a note."""
+collected: ContextVar[list[Message] | None] = ContextVar("collected", default=None)
+"""Where a worker's job keeps its messages, since all threads share Python's warning filters."""
+
+
 def warn(message: str) -> None:
-    warnings.warn(message, LikeusWarning, stacklevel=2)
+    if (kept := collected.get()) is None:
+        warnings.warn(message, LikeusWarning, stacklevel=2)
+    else:
+        kept.append(LikeusWarning(message))
 
 
 def note(message: str) -> None:
     """Something to know that is no cause for care. Commands print it, and Python logs it."""
-    LOGGER.info(message)
+    if (kept := collected.get()) is None:
+        LOGGER.info(message)
+    else:
+        kept.append(message)
 
 
 @contextmanager
 def quietly() -> Iterator[None]:
     """Without likeus's own warnings, for work whose caveats are not the user's concern."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", LikeusWarning)
+    if (kept := collected.get()) is None:
+        with warnings.catch_warnings(action="ignore", category=LikeusWarning):
+            yield
+        return
+    before = len(kept)
+    try:
         yield
+    finally:
+        kept[before:] = [found for found in kept[before:] if not isinstance(found, LikeusWarning)]
 
 
 def nearest(name: str, valid: Iterable[str]) -> str:
@@ -67,6 +87,21 @@ def import_extra(module: str, extra: str) -> ModuleType:
         raise InputError(
             f"This needs the '{extra}' extra ({error.name} is not installed). "
             f'In the likeus folder, run: pip install ".[{extra}]"'
+        ) from error
+
+
+def import_lightgbm() -> ModuleType:
+    """Its wheels need the system's OpenMP library, which macOS and slim containers lack."""
+    try:
+        return importlib.import_module("lightgbm")
+    except OSError as error:
+        remedy = {
+            "darwin": "run: brew install libomp",
+            "win32": "install Microsoft's Visual C++ Redistributable",
+        }.get(sys.platform, "run: apt install libgomp1")
+        raise RunStopped(
+            f"LightGBM could not be loaded ({str(error).splitlines()[0]}). It needs the OpenMP "
+            f"library, so {remedy}"
         ) from error
 
 

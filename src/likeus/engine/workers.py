@@ -3,17 +3,18 @@
 import importlib
 import os
 import sys
+import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
-from likeus.core.errors import InputError, import_extra, warn
+from likeus.core.errors import InputError, Message, collected, import_extra, note, warn
 from likeus.files.study import USER_MODULE
 
 Job = TypeVar("Job")
@@ -41,6 +42,7 @@ class _Pool:
 
 _pool: ContextVar[_Pool | None] = ContextVar("pool", default=None)
 _is_worker: ContextVar[bool] = ContextVar("is_worker", default=False)
+_hook, _hook_lock, _jobs = ExitStack(), threading.Lock(), 0
 
 
 @contextmanager
@@ -116,23 +118,53 @@ def _packed(function: Callable[[Job], Result], job: Job) -> bytes:
     return packed
 
 
-def _work(packed: bytes) -> tuple[Any, list[Warning | str]] | None:
+def _work(packed: bytes) -> tuple[Any, list[Message]] | None:
     import cloudpickle
 
     function, job = cloudpickle.loads(packed)
     _is_worker.set(True)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("default")
+    with _collecting() as messages:
         try:
-            return function(job), [warning.message for warning in caught]
+            return function(job), [*{repr(message): message for message in messages}.values()]
         except _NeedsMainProcess:
             return None
 
 
-def _unpacked(done: tuple[Any, list[Warning | str]]) -> Any:
+@contextmanager
+def _collecting() -> Iterator[list[Message]]:
+    """One job's messages. Jobs that overlap on threads share one hook, which the last removes."""
+    global _jobs
+    messages: list[Message] = []
+    with _hook_lock:
+        if not _jobs:
+            _hook.enter_context(warnings.catch_warnings(action="always"))
+            warnings.showwarning = partial(_collect, warnings.showwarning)
+        _jobs += 1
+    token = collected.set(messages)
+    try:
+        yield messages
+    finally:
+        collected.reset(token)
+        with _hook_lock:
+            _jobs -= 1
+            if not _jobs:
+                _hook.close()
+
+
+def _collect(show: Callable[..., None], message: Message, *place: Any) -> None:
+    if (messages := collected.get()) is None:
+        show(message, *place)
+    else:
+        messages.append(message)
+
+
+def _unpacked(done: tuple[Any, list[Message]]) -> Any:
     result, messages = done
     for message in messages:
-        warnings.warn(message, stacklevel=2)
+        if isinstance(message, str):
+            note(message)
+        else:
+            warnings.warn(message, stacklevel=2)
     return result
 
 

@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 from likeus.core.errors import InputError, warn
 from likeus.core.progress import track
-from likeus.files.atomic import replacing, sha256_of, write_text
+from likeus.files.atomic import at_home, replacing, sha256_of, write_text
 from likeus.files.cache import cache_folder
 
 RETRIES = 2
@@ -58,7 +58,7 @@ def local_copy(pinned: Pinned, folder: str) -> Path | None:
     """The file under LIKEUS_DATA, or None where that variable is not set."""
     if not (root := os.environ.get("LIKEUS_DATA")):
         return None
-    path = Path(root).expanduser() / folder / pinned.path
+    path = at_home(root) / folder / pinned.path
     for member in _members(pinned, path):
         if not member.is_file():
             advice = (
@@ -109,7 +109,7 @@ def _fetch_reduced(pinned: ReducedFile, url: str, path: Path) -> None:
     if (
         path.is_file()
         and note.is_file()
-        and note.read_text() == f"{pinned.sha256} {sha256_of(path)}"
+        and note.read_bytes() == f"{pinned.sha256} {sha256_of(path)}".encode()
     ):
         return
     with TemporaryDirectory(prefix="likeus-") as scratch, replacing(path) as reduced:

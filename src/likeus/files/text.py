@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from likeus.core.errors import InputError, warn
+from likeus.files.atomic import at_home
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _LEGACY = ("cp1252", "mac_roman", "cp1251", "cp1253", "cp1255", "cp1256", "cp874")
@@ -13,6 +14,7 @@ MAX_BYTES = 10 * 2**20
 
 def read_text(path: Path, what: str = "") -> str:
     """A file that people write by hand, such as a study or a prompt, with plain line ends."""
+    path = at_home(path)
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over the limit of 10 MiB for a file of this kind.")

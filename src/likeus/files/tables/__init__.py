@@ -1,5 +1,6 @@
-"""Reading and writing decisions tables: CSV, Parquet, JSON Lines and xlsx, by extension."""
+"""Reading and writing decisions tables, in the format that a file's extension names."""
 
+from likeus.files.tables.formats.opening import READABLE
 from likeus.files.tables.formats.writing import FORMATS, check_format, csv_text, write_table
 from likeus.files.tables.meaning import check_meaning
 from likeus.files.tables.names import ColumnNames
@@ -7,6 +8,7 @@ from likeus.files.tables.reading import LoadedTable, TableLike, read_frame, read
 
 __all__ = [
     "FORMATS",
+    "READABLE",
     "ColumnNames",
     "LoadedTable",
     "TableLike",

@@ -11,7 +11,7 @@ from likeus.files.tables.lists import as_json
 from likeus.files.tables.numerals import Numerals
 from likeus.files.tables.sheet import SAMPLE, SPACES, Sheet, is_coded
 
-_MISSING = r"^(?:NA|NaN|nan|<NA>|NULL|#N/A|#(?:DIV/0|VALUE|REF|NUM|NULL)!|#NAME\?)$"
+_MISSING = r"^(?:NA|NaN|nan|<NA>|NULL|null|#N/A|#(?:DIV/0|VALUE|REF|NUM|NULL)!|#NAME\?)$"
 _MISSING_NUMBER = r"(?i)^(?:n/?a|n\.a\.|nan|null|none|missing|[.?\x{2013}\x{2014}]|-+)$"
 _INFINITE = r"(?i)^[+-]?(?:inf|infinity|∞)$"
 _CODE = r"^(?:0[0-9]+|[0-9]{19,})$"
@@ -233,6 +233,12 @@ def respelled(column: pl.Series, old: pl.Series, new: pl.Series) -> pl.Series:
 def without_missing(column: pl.Series, distinct: pl.Series) -> pl.Series:
     """Marks such as R's NA, as null."""
     return respelled(column, distinct, distinct.set(distinct.str.contains(_MISSING), None))
+
+
+def may_be_missing(texts: pl.Series) -> pl.Series:
+    """Whether some reader would take a text for no answer. Qualtrics writes -99."""
+    marks = rf"{_MISSING}|^-99(?:\.0)?$|{_MISSING_NUMBER}"
+    return texts.str.strip_chars(SPACES).str.contains(marks)
 
 
 def _among(column: pl.Series, values: pl.Series) -> pl.Series:

@@ -57,13 +57,14 @@ class SheetLayout:
         named = {name for name in self.sheet.cells.columns if standard_name(name) == name}
         return named - self.columns.keys()
 
-    def narrowed(self, unmeant: Collection[str] = ()) -> "SheetLayout":
-        """Only the columns that have a meaning, under the usual names."""
+    def narrowed(self, unmeant: Collection[str] = (), also: Collection[str] = ()) -> "SheetLayout":
+        """Only the columns that have a meaning, under the usual names, and those in `also`."""
         in_order = (m for m in (*columns.SCHEMA, *self.columns) if m in self.columns)
         kept = {meaning: self.columns[meaning] for meaning in in_order if meaning not in unmeant}
         if ignored := [name for meaning, name in self.columns.items() if meaning in unmeant]:
-            warn(f"{self.sheet.name} has one row a person, so {listing(ignored)} was not used.")
-        cells = self.sheet.cells.select(**kept)
+            warn(f"{self.sheet.name}: {listing(ignored)} was not used, as no flag names it.")
+        others = {name: name for name in also if name not in (*kept, *kept.values())}
+        cells = self.sheet.cells.select(**kept, **others)
         same = {name: name for name in kept}
         return replace(self, sheet=self.sheet.holding(cells), columns=same)
 
@@ -161,7 +162,8 @@ def _flagged(sheet: Sheet, flags: Flags, aliases: Aliases) -> dict[str, str]:
             name = find(wanted, present, sheet.name)
             if chosen.get("choice", "choice") in (name, standard_name(name)) and flag != "outcome":
                 raise InputError(f"--{flag} names '{name}', which is the answer to be predicted.")
-            short = aliases.get((flag, place), wanted.rpartition(".")[2]).removeprefix(f"{flag}_")
+            own = wanted.rpartition(".")[2] if matches("participant.code", present) else wanted
+            short = aliases.get((flag, place), own).removeprefix(f"{flag}_")
             chosen[f"{flag}_{wanted if f'{flag}_{short}' in chosen else short}"] = name
     return chosen
 

@@ -25,6 +25,8 @@ _SESSION = re.compile(
 )
 _STANDARD = (*columns.SCHEMA, "options", "probs")
 _LISTS = ("choice", "person", "group", "within", *PREFIXED)
+_OWNED = re.compile(r"(?:\w+\.){0,2}(?:player|group|subsession)\.|(?:participant|session|ztree)\.")
+"""oTree's and z-Tree's names for whose field it is. Any other dot is part of a name."""
 _COPY = re.compile(r"(.*) \(\d+\)")
 Columns = str | Sequence[str] | None
 """One name, several with commas between them, or a list."""
@@ -67,7 +69,9 @@ class ColumnNames(TypedDict, total=False):
     """Read codes as answers, as in 1=cooperate,0=defect or role:Sender=investor. 99= makes
     99 no answer, and 99=99 says that it is real."""
     sheet: str | None
-    """The sheet of an xlsx file."""
+    """The sheet of a workbook, or the table of a z-Tree file."""
+    value_labels: str | None
+    """Read the labelled answers of a Stata or SPSS file as words or as codes."""
 
 
 Flags = dict[str, list[str]]
@@ -143,7 +147,7 @@ def shared_name(name: str) -> str:
 
 
 def matches(wanted: str, present: Sequence[str]) -> list[str]:
-    """The columns that a name may mean. `offer` also finds `player.offer`."""
+    """The columns that a name may mean. In an export, `offer` also finds `player.offer`."""
     if wanted in present:
         return [wanted]
     key = key_of(wanted)
@@ -151,7 +155,7 @@ def matches(wanted: str, present: Sequence[str]) -> list[str]:
     return (
         [name for name in present if keys[name] == key]
         or [name for name in present if key_of(shared_name(name)) == key]
-        or [name for name in present if keys[name].endswith(f".{key}")]
+        or [name for name in present if keys[name].endswith(f".{key}") and _OWNED.match(keys[name])]
     )
 
 

@@ -9,19 +9,28 @@ from typing import Any
 
 import polars as pl
 
-from likeus.core.columns import FITTED_ON, TRUST
+from likeus.core.columns import BEYOND_PILOT, FITTED_ON, PILOT_SUMMARY, TRUST
 from likeus.core.errors import InputError, Origin, nearest
 from likeus.core.registry import registry
+from likeus.core.rulebook import Rulebook
 from likeus.core.spellings import key_of
+from likeus.files.atomic import at_home
 from likeus.files.datasets import find_data_set, names_data_set
 from likeus.files.tables import qualtrics, wide
-from likeus.files.tables.exports import otree
-from likeus.files.tables.formats.delimited import read_delimited
-from likeus.files.tables.formats.parquet import names_parquet, read_parquet
-from likeus.files.tables.formats.records import frame_sheet, read_json_lines
-from likeus.files.tables.formats.writing import FORMATS
+from likeus.files.tables.exports import jspsych, otree, ztree
+from likeus.files.tables.formats.limits import check_cells
+from likeus.files.tables.formats.opening import files_of_runs, joined, open_file
+from likeus.files.tables.formats.records import frame_sheet
 from likeus.files.tables.identifiers import with_joint_columns, with_real_groups
-from likeus.files.tables.layouts import SheetLayout, long_layout, selected, without_stray_rows
+from likeus.files.tables.json_cells import has_objects, with_items
+from likeus.files.tables.labels import labelled
+from likeus.files.tables.layouts import (
+    SheetLayout,
+    long_layout,
+    person_candidates,
+    without_stray_rows,
+)
+from likeus.files.tables.listed import has_listed, put_back, set_aside
 from likeus.files.tables.names import (
     NONE,
     PREFIXED,
@@ -30,7 +39,6 @@ from likeus.files.tables.names import (
     Flags,
     column_in,
     columns_named,
-    expected_in_header,
     flags_of,
     matches,
     session_columns,
@@ -45,6 +53,7 @@ from likeus.files.tables.standard import standardise, tidied
 
 TableLike = Any
 """A path, a data set's name, or a Polars or pandas frame."""
+_EXPORTS = (otree, ztree, jspsych, qualtrics)
 _UNSCORED = ("outcome_", "trait_")
 
 
@@ -77,6 +86,7 @@ def read_table(
     *,
     companion: bool = False,
     answers_only: bool = False,
+    rulebook: Rulebook | None = None,
 ) -> LoadedTable:
     """Read and check a decisions table.
 
@@ -84,21 +94,27 @@ def read_table(
     instead: a name that it lacks is passed over, and its own `task` column stands.
     With `answers_only`, columns that only a proxy could use may be left unread. Then `rows` has
     text as categoricals and narrow integers, `options` as JSON text and `probs` as places to give
-    to `read_probs`, and `given` has no rows.
+    to `read_probs`, and `given` has no rows. The `rulebook` says which answers a study lists.
     """
     needed = partial(_needed, names or {}, companion) if answers_only else None
     sheet, label = _load(source, names or {}, needed)
     given = flags_of(names or {}, sheet.cells.columns)
-    flags = _that_apply(given, sheet) if companion else given
-    layout = _layout(sheet, flags, companion)
+    flags, rulebook = _that_apply(given, sheet) if companion else given, rulebook or Rulebook()
+    if sheet.opening is not None and (has_objects(sheet, flags) or has_listed(sheet, rulebook)):
+        sheet, label = _load(source, names or {})
+    layout, from_qualtrics = _layout(*labelled(sheet, flags, rulebook), companion)
     rules = rules_of(given.get("recode", ()), layout)
     layout = recoded(layout, rules) if "recode" in flags else layout
+    layout, listed = set_aside(layout, rulebook)
+    layout = qualtrics.finished(layout) if from_qualtrics else layout
     # In a table with no people, a weight can only be a count.
     counts = not matches("person", sheet.cells.columns) and "person" not in flags
     named = {m: name for m, name in layout.columns.items() if not (counts and m == "weight")}
     sheet = layout.sheet
     about = (sheet.origin, label, sheet.read_probs, named, flags, rules, layout.group_doubt)
     as_given, rows = standardise(layout)
+    as_given = put_back(as_given, {layout.columns[m]: labels for m, labels in listed.items()})
+    rows = put_back(rows, listed, typed=False)
     return LoadedTable(as_given, rows, *about, layout.likely_arms)
 
 
@@ -108,7 +124,7 @@ def read_frame(source: TableLike, usual: Sequence[str] = ()) -> tuple[pl.DataFra
     Columns get the `usual` names, and the contract's, however they were cased and spaced. The
     first of `usual` holds labels, which are given one spelling.
     """
-    sheet, _ = _load(source, {"seen": usual})
+    sheet = labelled(_load(source, {"seen": usual})[0], {}, Rulebook())[0]
     spelled, names = {key_of(name): name for name in usual}, sheet.cells.columns
     sheet = without_stray_rows(sheet, names[0], names[-1])
     for place, name in enumerate(names):
@@ -126,11 +142,12 @@ def _load(source: TableLike, names: ColumnNames, needed: Needed | None = None) -
         data_set, part = find_data_set(source)
         sheet, label = frame_sheet(data_set.read(part), source), source
     elif isinstance(source, str | os.PathLike):
-        sheet, label = _read_file(Path(source).expanduser(), names, needed), Path(source).stem
+        sheet, label = _read_file(at_home(source), names, needed), Path(source).stem
     else:
         sheet, label = frame_sheet(source), "table"
     if sheet.opening is None:
         sheet = narrowed(sheet, sheet.cells.lazy(), needed) or sheet
+    check_cells(sheet)
     sheet = sheet.without_blanks()
     if sheet.cells.is_empty():
         raise InputError(f"{sheet.name} has no rows.")
@@ -144,20 +161,43 @@ def _read_file(path: Path, names: ColumnNames, needed: Needed | None) -> Sheet:
             raise InputError(f"There is no file or data set '{path}'. {hint}")
         if not path.exists():
             raise InputError(f"There is no file {path}.")
-        if names_parquet(path):
-            return read_parquet(path, needed)
-        match path.suffix.lower():
-            case ".csv" | ".tsv" | ".txt":
-                return read_delimited(path, expected_in_header(names), needed)
-            case ".jsonl" | ".ndjson":
-                return read_json_lines(path)
-            case ".xlsx":
-                from likeus.files.tables.formats.workbooks import read_workbook
-
-                return read_workbook(path, expected_in_header(names), names.get("sheet"))
+        if path.is_dir() and (files := files_of_runs(path)):
+            return joined(path, {file.stem: _run(file, names) for file in files})
+        return open_file(path, names, needed, partial(_asked, names))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-    raise InputError(f"{path}: a table's name must end in {', '.join(FORMATS)}.")
+
+
+def _run(file: Path, names: ColumnNames) -> Sheet:
+    sheet = _read_file(file, names, None)
+    if not (jspsych.recognises(sheet) or ztree.recognises(sheet)):
+        raise InputError(
+            f"{file.parent} is a folder, but not one table: '{file.name}' is neither a Parquet "
+            "file, nor from jsPsych or z-Tree."
+        )
+    return sheet
+
+
+def _asked(names: ColumnNames, present: list[str]) -> list[str] | None:
+    """The columns worth reading from a file that may have thousands. None for all."""
+    flags, header = flags_of(names, present), Sheet(pl.DataFrame(schema=present), "", range(0))
+    named = [wide.columns_like([name], present) for name in columns_named(flags | {"role": []})]
+    whole = not all(named) or any(kind.recognises(header) for kind in _EXPORTS)
+    if whole or not wide.answer_columns(flags, present):
+        return None
+    return [
+        *(name for found in named for name in found),
+        *wide.columns_like(flags.get("role", []), present),
+        *filter(standard_name, present),
+        *person_candidates(header),
+        *_carried(present, flags),
+    ]
+
+
+def _carried(present: list[str], flags: Flags) -> list[str]:
+    """Columns with no meaning to a proxy, which commands look at."""
+    marks = (*TRUST, FITTED_ON, BEYOND_PILOT, PILOT_SUMMARY)
+    return [*(name for name in present if name in marks), *session_columns(present, flags)]
 
 
 def _needed(names: ColumnNames, companion: bool, first: Sheet) -> list[str] | None:
@@ -170,7 +210,7 @@ def _needed(names: ColumnNames, companion: bool, first: Sheet) -> list[str] | No
         _that_apply(flags, first) if companion else flags
     )
     named = [matches(name, present) for name in columns_named(flags | {"role": []})]
-    export = otree.recognises(first) or qualtrics.recognises(first)
+    export = first.only_asked or any(kind.recognises(first) for kind in _EXPORTS)
     lists = [name for name, meaning in usual.items() if meaning in ("options", "probs")]
     # Lists that are doubled, or put to another use, are not what their names say.
     unclear = len({usual[name] for name in lists}) < len(lists) or any(
@@ -189,29 +229,32 @@ def _needed(names: ColumnNames, companion: bool, first: Sheet) -> list[str] | No
     return list(dict.fromkeys(kept))
 
 
-def _layout(sheet: Sheet, flags: Flags, companion: bool) -> SheetLayout:
+def _layout(sheet: Sheet, flags: Flags, companion: bool) -> tuple[SheetLayout, bool]:
+    """And whether it is from Qualtrics."""
     flags, aliases = without_aliases(flags, sheet.cells.columns)
-    from_otree = otree.recognises(sheet)
-    from_qualtrics = not from_otree and qualtrics.recognises(sheet)
-    if from_otree:
-        sheet, flags = with_joint_columns(*otree.prepared(sheet, flags))
-    elif from_qualtrics:
+    export = next((kind for kind in _EXPORTS if kind.recognises(sheet)), None)
+    if export is qualtrics:
         sheet, flags = qualtrics.prepared(*with_joint_columns(sheet, flags))
     else:
-        sheet, flags = with_joint_columns(selected(sheet, flags)[0], flags)
+        sheet, flags = with_joint_columns(
+            *(export.prepared if export else with_items)(sheet, flags)
+        )
     sheet = wide.merged(sheet, flags)
     if reshaped := wide.is_wide(sheet, flags):
-        unlikely = qualtrics.own_columns(sheet) if from_qualtrics else ()
+        unlikely = qualtrics.own_columns(sheet) if export is qualtrics else ()
         sheet, flags = wide.lengthened(sheet, flags, unlikely)
     layout = long_layout(sheet, flags, aliases)
-    if from_otree:
-        return otree.finished(layout.narrowed())
-    if from_qualtrics:
+    if export is otree:
+        return otree.finished(layout.narrowed()), False
+    if export:
         # Embedded data often has these names, in other senses.
         unmeant = {"source", "weight", "group"} - flags.keys()
-        return qualtrics.finished(layout.narrowed(unmeant))
+        return layout.narrowed(unmeant), export is qualtrics
     layout = with_real_groups(layout, flags, companion)
-    return layout.narrowed({"weight"} - flags.keys()) if reshaped else layout
+    if reshaped:
+        return layout.narrowed({"weight"} - flags.keys()), False
+    carried = _carried(sheet.cells.columns, flags)
+    return layout.narrowed(also=carried) if sheet.only_asked else layout, False
 
 
 def _that_apply(flags: Flags, sheet: Sheet) -> Flags:

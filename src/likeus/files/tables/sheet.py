@@ -1,7 +1,7 @@
 """A table as it was found, with the row numbers that its owner sees."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 import numpy as np
@@ -17,6 +17,8 @@ HEADER_WITHIN = 50
 SAMPLE = 1000
 """So many first rows show how a table is written."""
 SPACES = " \t\r\n\0\xa0\u2009\u200b\u202f\u3000\ufeff"
+FILE = "file"
+"""The column that says which file of a folder a row is from."""
 Record = Sequence[str | None]
 ReadProbs = Callable[[Ints], Iterator[pl.Series]]
 """From ascending places in a file to the `probs` there, a batch at a time."""
@@ -28,6 +30,14 @@ class _SheetOrigin(Origin):
         places = np.fromiter(positions, np.int64)
         numbers = np.unique(_array(cast("range | Ints", self.row_numbers))[places])
         return Origin(self.name, numbers.tolist()).error(range(len(numbers)), cause)
+
+
+@dataclass(frozen=True)
+class ValueLabels:
+    words: dict[str, str]
+    """For each code."""
+    measure: str
+    """SPSS's level of measurement, such as "ordinal"."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +55,9 @@ class Sheet:
     """Set if `probs` was left in the file, and its column holds each row's place there."""
     made: tuple[str, ...] = ()
     """Columns that were put together from the user's own."""
+    only_asked: bool = False
+    """Whether columns that have no meaning are left behind, as they may identify people."""
+    labels: dict[str, ValueLabels] = field(default_factory=dict)
 
     @property
     def origin(self) -> Origin:

@@ -36,6 +36,19 @@ def is_wide(sheet: Sheet, flags: Flags) -> bool:
     return len(wanted) > 1 or any(_is_pattern(name, sheet.cells.columns) for name in wanted)
 
 
+def answer_columns(flags: Flags, present: Sequence[str]) -> list[str]:
+    """All that `--choice` may mean."""
+    return columns_like(flags.get("choice", ["choice"]), present)
+
+
+def columns_like(wanted: Sequence[str], present: Sequence[str]) -> list[str]:
+    names = (part.strip() for name in wanted for part in {name, *name.split("|")})
+    found = (
+        _matching(n, present) if _is_pattern(n, present) else matches(n, present) for n in names
+    )
+    return list(dict.fromkeys(name for each in found for name in each))
+
+
 def merged(sheet: Sheet, flags: Flags) -> Sheet:
     """`Q3|Q4` is one question that each arm answered in a column of its own."""
     for wanted in flags.get("choice", ()):

@@ -1,15 +1,17 @@
-"""CSV files, whatever their separator, encoding and preamble."""
+"""Tables in text files, whatever their separator, encoding and preamble."""
 
 import csv
 import io
 import re
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 import polars as pl
 
 from likeus.core.errors import InputError, quietly
+from likeus.files.tables.formats import r_tables, ztree
 from likeus.files.tables.names import distinct_names
 from likeus.files.tables.narrow import Needed, narrowed
 from likeus.files.tables.sheet import HEADER_WITHIN, SAMPLE, SPACES, Sheet, check_width, find_header
@@ -22,32 +24,47 @@ FORMULA_GUARD = FORMULA.replace("^", "^'")
 _SNIFFED = 20_000
 
 
-def read_delimited(path: Path, expected: set[str], needed: Needed | None = None) -> Sheet:
+def read_delimited(
+    path: Path, expected: set[str], needed: Needed | None = None, table: str | None = None
+) -> Sheet:
     name = str(path)
     with path.open("rb") as file:
         start = file.read(LARGE_BYTES)
     # A large file that starts clean is streamed from where it lies, to save time and memory.
-    if len(start) == LARGE_BYTES:
+    if len(start) == LARGE_BYTES and path.suffix.lower() != ".xls":
         with suppress(InputError, pl.exceptions.PolarsError), quietly():
             opening = decode(start := start[: start.rfind(b"\n") + 1], name)
-            separator = _separator(opening)
+            separator = _separator(opening, path)
             untidy = f'{separator} "' in opening or re.search(r"\r[^\n]", opening)
-            if opening and start.endswith(opening.encode()) and not untidy:
+            other = ztree.separator_of(opening) or _is_from_r(opening, separator)
+            if opening and start.endswith(opening.encode()) and not (untidy or other):
                 return _scanned(path, opening, separator, name, expected, needed)
     text = re.sub(r"\r\n?", "\n", decode(path.read_bytes(), name))
     text = re.sub(r"\A\s*```\w*\n(.*)```\s*\Z", r"\n\1", text, flags=re.DOTALL)
     if not text.strip():
         raise InputError(f"{name} is empty.")
-    separator = _separator(text)
+    if own := ztree.separator_of(text):
+        return ztree.read_ztree(ztree.records_in(text, own), name, table)
+    separator = _separator(text, path)
+    if from_r := _is_from_r(text[:LARGE_BYTES], separator):
+        row_names = r_tables.has_row_names(text[:LARGE_BYTES], separator)
+        text, needed = r_tables.as_csv(text, separator, row_names), None
     text = _well_quoted(text, separator, name) if '"' in text else text
-    return _scanned(None, text, separator, name, expected, needed)
+    return replace(_scanned(None, text, separator, name, expected, needed), only_asked=from_r)
 
 
-def _separator(text: str) -> str:
+def _is_from_r(opening: str, separator: str) -> bool:
+    return separator == " " or r_tables.has_row_names(opening, separator)
+
+
+def _separator(text: str, path: Path) -> str:
     from clevercsv import Sniffer
 
     sample = "".join(islice(io.StringIO(text[:_SNIFFED].replace("\0", "")), HEADER_WITHIN))
-    dialect = Sniffer().sniff(sample, delimiters=[",", ";", "\t", "|"])
+    if re.match(r'"[^"\n]*"( "[^"\n]*")+\r?\n', sample):
+        return " "  # R's header, under any extension.
+    spaces = [" "] * (path.suffix.lower() in (".txt", ".dat"))
+    dialect = Sniffer().sniff(sample, delimiters=[",", ";", "\t", "|", *spaces])
     return (dialect and dialect.delimiter) or ","
 
 
@@ -97,7 +114,8 @@ def _well_quoted(text: str, separator: str, name: str) -> str:
             )
         return '"' + cell[2].replace('"', '""') + '"'
 
-    quoted, stray = r' *+("(?:[^"]++|"")*+") *+', f'([^"{end}]*+"[^{end}]*+)'
+    pad = "" if separator == " " else " *+"
+    quoted, stray = f'{pad}("(?:[^"]++|"")*+"){pad}', f'([^"{end}]*+"[^{end}]*+)'
     return re.sub(f"(?<![^{end}])(?:{quoted}|{stray})(?![^{end}])", mended, text)
 
 

@@ -50,7 +50,7 @@ def _parts(folder: Path) -> list[Path]:
         if (folder / name).exists():
             raise InputError(f"{folder} cannot be read: {cause}.")
     found = []
-    for path in sorted(folder.iterdir(), key=_natural):
+    for path in sorted(folder.iterdir(), key=natural_order):
         if path.name.startswith((".", "_")) and "=" not in path.name:
             continue
         if path.is_dir() and "=" in path.name:
@@ -65,7 +65,7 @@ def _parts(folder: Path) -> list[Path]:
     return found
 
 
-def _natural(path: Path) -> list[str]:
+def natural_order(path: Path) -> list[str]:
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path.name)]
 
 

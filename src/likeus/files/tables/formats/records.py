@@ -1,4 +1,4 @@
-"""Tables whose columns come with types: JSON Lines, frames, and what Parquet shares with them."""
+"""JSON, JSON Lines and frames, and what other files with typed columns share with them."""
 
 import json
 import re
@@ -18,6 +18,7 @@ from likeus.files.text import decode
 
 MAX_NESTING = 16
 _LINES_AT_ONCE = 50_000
+_NEXT_VALUE = re.compile(r"[^\s,]")
 
 
 def typed_sheet(frame: pl.DataFrame, name: str, numbers: Ints | None = None) -> Sheet:
@@ -122,6 +123,55 @@ def _mended(line: str, where: str) -> str:
     if not isinstance(record, dict):
         raise InputError(f"{where}: each line must be one JSON object, in braces{detail}.")
     return json.dumps(record)
+
+
+def read_json(path: Path) -> Sheet:
+    """Lists of records, nested or one after another as JATOS gives them. Every cell is text."""
+    name, text = str(path), decode(path.read_bytes(), str(path))
+    decoder, place = json.JSONDecoder(parse_constant=_constant), 0
+    records: list[dict[str, Any]] = []
+    while start := _NEXT_VALUE.search(text, place):
+        try:
+            value, place = decoder.raw_decode(text, start.start())
+        except json.JSONDecodeError as error:
+            raise InputError(f"{name}, line {error.lineno}: not JSON ({error.msg}).") from None
+        except (ValueError, RecursionError):
+            raise InputError(f"{name} is nested too deeply, or has a huge number.") from None
+        records += _records_in(value, name)
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    check_width(len(keys), name)
+    rows = [
+        # In a trial, null is an answer that was not given, and no key is one not asked for.
+        {k: cell_text(v, "null" if "trial_type" in record else None) for k, v in record.items()}
+        for record in records
+    ]
+    cells = pl.DataFrame(rows, dict.fromkeys(keys, pl.String))
+    cells.columns = distinct_names(keys)
+    return Sheet(cells, name, range(1, cells.height + 1))
+
+
+def _records_in(value: Any, name: str, depth: int = 0) -> list[dict[str, Any]]:
+    if depth > MAX_NESTING:
+        raise InputError(f"{name} is nested over the limit of {MAX_NESTING} levels.")
+    if isinstance(value, list):
+        return [record for part in value for record in _records_in(part, name, depth + 1)]
+    if not isinstance(value, dict):
+        raise InputError(f"{name} must hold a list of JSON objects, one for each row.")
+    if "trial_type" in value:
+        return [value]
+    # Servers wrap the rows: {"subject": 7, "trials": [...]}, and psiTurk each trial too.
+    for key in ("trials", "data", "trialdata"):
+        inner = value.get(key)
+        if isinstance(inner, list) or (key == "trialdata" and isinstance(inner, dict)):
+            shared = {k: v for k, v in value.items() if not isinstance(v, list | dict)}
+            return [shared | record for record in _records_in(inner, name, depth + 1)]
+    return [value]
+
+
+def cell_text(value: Any, null: str | None = None) -> str | None:
+    if value is None or isinstance(value, str):
+        return null if value is None else value.encode(errors="replace").decode() or None
+    return json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
 
 
 def _constant(name: str) -> str | None:

@@ -1,5 +1,6 @@
 """Writing tables, so that text stays text in a spreadsheet."""
 
+import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,9 +12,10 @@ from likeus.core.errors import InputError
 from likeus.files.atomic import PathLike, replacing
 from likeus.files.tables.cells import distinct_values, respelled
 from likeus.files.tables.formats.delimited import FORMULA
+from likeus.files.tables.formats.statistical import write_stata
 from likeus.files.tables.lists import BATCH_NUMBERS, as_json
 
-FORMATS = (".csv", ".parquet", ".jsonl", ".xlsx")
+FORMATS = (".csv", ".parquet", ".jsonl", ".xlsx", ".dta")
 XLSX_ROWS, XLSX_COLUMNS, XLSX_CELL = 1_048_575, 16_384, 32_767
 _HARMLESS = r"^(?:[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|[=+\-@])$"
 _QUOTED_NUMBER = r'([\[,])"(-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:e[+-]?[0-9]+)?)"'
@@ -34,6 +36,8 @@ def write_table(rows: pl.DataFrame, path: PathLike) -> None:
                 rows.write_ndjson(scratch)
             case ".csv":
                 _guarded(_flat(rows)).write_csv(scratch)
+            case ".dta":
+                write_stata(_flat(rows), scratch)
             case _:
                 _write_workbook(_flat(rows), scratch, str(path))
 
@@ -42,7 +46,7 @@ def write_batches(batches: Iterator[pl.DataFrame], schema: pl.Schema, path: Path
     """One batch in memory at a time, where the format allows."""
     from polars.io.plugins import register_io_source
 
-    if (suffix := path.suffix.lower()) == ".xlsx":
+    if (suffix := path.suffix.lower()) in (".xlsx", ".dta"):
         write_table(pl.concat(batches), path)
         return
     with replacing(path) as scratch:
@@ -108,7 +112,8 @@ def _write_workbook(rows: pl.DataFrame, scratch: Path, name: str) -> None:
             f"{name}: '{too_long[0]}' has cells longer than the {XLSX_CELL:,} characters that "
             "xlsx holds. Write .csv or .parquet."
         )
-    with xlsxwriter.Workbook(scratch, {"constant_memory": True}) as book:
+    packed = io.BytesIO()
+    with xlsxwriter.Workbook(packed, {"constant_memory": True}) as book:
         sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
         sheet.freeze_panes(1, 0)
         for place, title in enumerate(rows.columns):
@@ -117,6 +122,7 @@ def _write_workbook(rows: pl.DataFrame, scratch: Path, name: str) -> None:
         for number, row in enumerate(rows.iter_rows(), 1):
             for place, value in enumerate(row):
                 _write_cell(sheet, number, place, value)
+    scratch.write_bytes(packed.getbuffer())
 
 
 def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
