@@ -11,7 +11,7 @@ from likeus.core.options import Options, label_of, number_in
 from likeus.core.rulebook import Rulebook
 from likeus.core.spellings import key_of
 from likeus.files.tables.listed import is_listed, options_for
-from likeus.files.tables.names import PREFIXED, Flags, column_in, matches, standard_name
+from likeus.files.tables.names import PREFIXED, Flags, column_in, listing, matches, standard_name
 from likeus.files.tables.sheet import Sheet, ValueLabels
 from likeus.files.tables.wide import answer_columns
 
@@ -66,10 +66,11 @@ def labelled(sheet: Sheet, flags: Flags, rulebook: Rulebook) -> tuple[Sheet, Fla
             told[worded].append(name)
     for worded, names in told.items():
         if names:
-            taken, other = ("labels", "codes") if worded else ("codes", "words")
+            taken, left = ("value labels", "codes")[:: 1 if worded else -1]
+            other = "codes" if worded else "words"
             note(
-                f"{sheet.name}: '{names[0]}'{' and others' * (len(names) > 1)} has value labels, "
-                f"and was read as its {taken}. To change that, pass --value-labels {other}."
+                f"{sheet.name}: read the {taken} of {listing(names)}. For the {left}, pass "
+                f"--value-labels {other}."
             )
     return sheet, flags | {"where": [_either(sheet, c) for c in flags.get("where", ())]}
 

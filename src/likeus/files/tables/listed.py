@@ -87,5 +87,6 @@ def put_back(table: pl.DataFrame, listed: Listed, typed: bool = True) -> pl.Data
 def _marks(column: pl.Series) -> list[str]:
     if not (is_text(column) or column.dtype.is_numeric()):
         return []
-    texts = distinct_values(column).cast(pl.String)
+    suspects = column if is_text(column) else column.filter(column < 0)
+    texts = distinct_values(suspects).cast(pl.String)
     return texts.filter(may_be_missing(texts)).to_list()

@@ -11,12 +11,12 @@ MAX_CELL_BYTES = 2**24
 _BLOCK = 2**20
 
 
-def check_stretches(file: IO[bytes], name: str, ends: bytes) -> None:
+def check_stretches(file: IO[bytes], name: str, ends: bytes, quotes: bool = True) -> None:
     """No long stretch may lack one of the bytes that end a cell, or lie within double quotes."""
     unbroken, unquoted, opened = 0, 0, False
     while block := file.read(_BLOCK):
         unbroken = 0 if any(end in block for end in ends) else unbroken + len(block)
-        if (quote := block.rfind(b'"')) >= 0:
+        if quotes and (quote := block.rfind(b'"')) >= 0:
             before, after = block[quote - 1 : quote], block[quote + 1 : quote + 2]
             unquoted, opened = 0, before in b",;:\t\n" and after not in b",;\t\r\n"
         elif opened:

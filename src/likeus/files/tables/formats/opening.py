@@ -44,10 +44,13 @@ def open_file(
 
             sheet = read_workbook(path, expected, names.get("sheet"))
             return replace(sheet, only_asked=True) if suffix == ".xls" else sheet
-        listed = b"".join(start.removeprefix(b"\xef\xbb\xbf").split()).startswith((b"[{", b"[[{"))
+        start = b"".join(start.removeprefix(b"\xef\xbb\xbf").split())
+        if suffix == ".xls" and start.startswith(b"<"):
+            raise InputError(f"{path} is a web page or XML. Open it in Excel, and save it as xlsx.")
+        listed = start.startswith((b"[{", b"[[{"))
         as_json = suffix == ".json" or listed or (suffix in _JSON and b'"trial_type"' in start)
         file.seek(0)
-        check_stretches(file, str(path), b'"' if as_json else b"\r\n")
+        check_stretches(file, str(path), b'"' if as_json else b"\n\r")
     if as_json:
         return read_json(path)
     if suffix in _JSON:

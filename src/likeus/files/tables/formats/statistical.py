@@ -49,35 +49,38 @@ def read_statistical(path: Path, asked: Callable[[list[str]], list[str] | None])
             raise
         program = "Stata" if stata else "SPSS"
         raise InputError(f"{path} is not a readable {program} file: {error}.") from None
-    cells = pl.DataFrame(map(_plain, cells))
-    if own:
-        truths = [name for name, labels in about.variable_value_labels.items() if labels == _TRUTH]
-        cells = cells.with_columns(pl.col(truths).cast(pl.Boolean))
-        names = {name: label or name for name, label in about.column_names_to_labels.items()}
-        return typed_sheet(cells.rename(names), str(path))
+    kinds, found = about.readstat_variable_types, about.variable_value_labels
+    cells = pl.DataFrame(_plain(column, kinds[column.name]) for column in cells)
     labels = {
         name: ValueLabels(
-            {label_of(code): text.strip() for code, text in found.items() if text.strip()},
+            {label_of(code): text.strip() for code, text in found[name].items() if text.strip()},
             about.variable_measure.get(name, ""),
         )
-        for name, found in about.variable_value_labels.items()
-        if name in cells
+        for name in cells.columns
+        if name in found and not (own and found[name] == _TRUTH)
     }
-    return replace(typed_sheet(cells, str(path)), labels=labels, only_asked=True)
+    if own:
+        truths = [name for name in found if name not in labels]
+        titles = about.column_names_to_labels
+        cells = cells.with_columns(pl.col(truths).cast(pl.Boolean))
+        # Its owner may have given the variables labels since.
+        whole = [titles[name] or name for name in cells.columns]
+        pairs = zip(cells.columns, whole, _stata_names(whole), strict=True)
+        cells = cells.rename({name: title for name, title, short in pairs if name == short})
+    sheet = typed_sheet(cells, str(path))
+    return replace(sheet, labels=labels, only_asked=not own, typed=not own)
 
 
-def _plain(column: pl.Series) -> pl.Series:
+def _plain(column: pl.Series, stored: str) -> pl.Series:
     """These files have no empty text but "", and SPSS has no whole numbers."""
     if column.dtype in (pl.String, pl.Null):
         return column.cast(pl.String).replace("", None)
     if column.dtype != pl.Float64:
         return column
-    if ((column == column.floor()) & (column.abs() < 2**24)).all():
+    if ((column == column.floor()) & (column.abs() < 2**53)).all():
         return column.cast(pl.Int64)
     # Stata stores 0.1 in single precision unless it is told otherwise.
-    single = column.cast(pl.Float32)
-    exact = (single.cast(pl.Float64) == column).all() and (column.abs() < 2**24).all()
-    return single.cast(pl.String).cast(pl.Float64) if exact else column
+    return column.cast(pl.Float32).cast(pl.String).cast(pl.Float64) if stored == "float" else column
 
 
 def write_stata(rows: pl.DataFrame, path: Path) -> None:

@@ -101,7 +101,7 @@ def _check_size(path: Path) -> None:
         for name in archive.namelist():
             if name.endswith(".xml") and archive.getinfo(name).file_size > MAX_CELL_BYTES:
                 with archive.open(name) as member:
-                    check_stretches(member, str(path), b"<")
+                    check_stretches(member, str(path), b"<", quotes=False)
             if not name.startswith("xl/worksheets/"):
                 continue
             with archive.open(name) as member:
