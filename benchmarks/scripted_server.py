@@ -6,6 +6,7 @@ It checks the plumbing. Nothing that it says is evidence about any model.
 import json
 import math
 import random
+import re
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -21,6 +22,7 @@ class Received:
     path: str
     headers: Mapping[str, str]
     body: dict[str, Any]
+    batched: bool = False
 
     @property
     def prompt(self) -> str:
@@ -49,9 +51,10 @@ class ScriptedServer:
     def __init__(self, script: Scripted | Callable[[Received], Scripted]) -> None:
         self.script = script
         self.requests: list[Received] = []
+        self.batches = ScriptedBatches(self._respond)
         self._lock = threading.Lock()
         self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.respond = self._respond
+        self._server.respond, self._server.batches = self._respond, self.batches
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
 
     def __enter__(self) -> Self:
@@ -62,9 +65,11 @@ class ScriptedServer:
         self._server.shutdown()
         self._server.server_close()
 
-    def _respond(self, path: str, headers: Mapping[str, str], body: dict[str, Any]) -> Response:
+    def _respond(
+        self, path: str, headers: Mapping[str, str], body: dict[str, Any], batched: bool = False
+    ) -> Response:
         with self._lock:
-            request = Received(len(self.requests), path, headers, body)
+            request = Received(len(self.requests), path, headers, body, batched)
             self.requests.append(request)
         said = self.script(request) if callable(self.script) else self.script
         if isinstance(said, Response):
@@ -74,6 +79,63 @@ class ScriptedServer:
         draw = random.Random(body.get("seed", request.number))
         (token,) = draw.choices(list(said), list(said.values()))
         return completion(request, token, tokens=[(token, said)])
+
+
+class ScriptedBatches:
+    """Both makers' batch interfaces. A batch runs at once, and ends at its second poll."""
+
+    def __init__(self, respond: Callable[..., Response]) -> None:
+        self.made: list[dict[str, Any]] = []
+        """Each batch's fields, as the server tells them once it has ended."""
+        self.hook: Callable[[str, bool], Response | None] = lambda step, done: None
+        """Called before and after each step, such as "create". A response replaces the step's."""
+        self._respond = respond
+        self._files: dict[str, str] = {}
+        self._polled: set[str] = set()
+
+    def handle(self, method: str, path: str, sent: bytes) -> Response:
+        *_, before, last = path.partition("?")[0].split("/")
+        steps: dict[str, tuple[str, Callable[[], object]]] = {
+            "POST files": ("upload", lambda: self._upload(sent.decode())),
+            "POST batches": ("create", lambda: self._create(json.loads(sent))),
+            "GET batches": ("list", lambda: {"data": self.made[::-1], "has_more": False}),
+            "GET content": ("download", lambda: self._files[before]),
+            "GET results": ("download", lambda: self._files[before]),
+        }
+        step, run = steps.get(f"{method} {last}", ("poll", lambda: self._poll(last)))
+        if instead := self.hook(step, False):
+            return instead
+        body = run()
+        return self.hook(step, True) or Response(200, body)
+
+    def _upload(self, form: str) -> object:
+        name = f"file-{len(self._files)}"
+        self._files[name] = "\n".join(re.findall(r"^\{.*", form, re.MULTILINE))
+        return {"id": name}
+
+    def _create(self, asked: dict[str, Any]) -> object:
+        name, lines = f"batch_{len(self.made)}", []
+        for request in asked.get("requests", ()):
+            said = self._respond("/v1/messages", {}, request["params"], True)
+            kind, field = ("succeeded", "message") if said.status == 200 else ("errored", "error")
+            result = {"type": kind, field: said.body}
+            lines.append({"custom_id": request["custom_id"], "result": result})
+        for line in self._files.get(asked.get("input_file_id", ""), "").splitlines():
+            request = json.loads(line)
+            said = self._respond(request["url"], {}, request["body"], True)
+            response = {"status_code": said.status, "body": said.body}
+            lines.append({"custom_id": request["custom_id"], "response": response})
+        self._files[name] = "\n".join(map(json.dumps, reversed(lines)))
+        ended = {"status": "completed", "output_file_id": name, "processing_status": "ended"}
+        counts = {"request_counts": {"succeeded": len(lines)}}
+        self.made.append({"id": name, "metadata": asked.get("metadata"), **ended, **counts})
+        return {"id": name}
+
+    def _poll(self, name: str) -> object:
+        if name in self._polled:
+            return self.made[int(name.removeprefix("batch_"))]
+        self._polled.add(name)
+        return {"id": name, "status": "in_progress", "processing_status": "in_progress"}
 
 
 def completion(
@@ -113,6 +175,7 @@ def _top(chances: Mapping[str, float], count: int) -> list[dict[str, object]]:
 class _Server(ThreadingHTTPServer):
     request_queue_size = 128
     respond: Callable[[str, Mapping[str, str], dict[str, Any]], Response]
+    batches: ScriptedBatches
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -125,12 +188,20 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             super().handle()
 
+    def do_GET(self) -> None:
+        self._send(self.server.batches.handle("GET", self.path, b""))
+
     def do_POST(self) -> None:
         sent = self.rfile.read(int(self.headers["Content-Length"]))
         if not sent:
             raise ConnectionResetError
         headers = {name.lower(): value for name, value in self.headers.items()}
-        response = self.server.respond(self.path, headers, json.loads(sent))
+        if self.path.endswith(("/files", "/batches")):
+            self._send(self.server.batches.handle("POST", self.path, sent))
+        else:
+            self._send(self.server.respond(self.path, headers, json.loads(sent)))
+
+    def _send(self, response: Response) -> None:
         body = response.body
         data = (body if isinstance(body, str) else json.dumps(body)).encode()
         kind = "text/html" if isinstance(body, str) else "application/json"

@@ -10,7 +10,7 @@ import likeus
 
 pytestmark = pytest.mark.slow
 
-MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+MODEL = os.environ.get("LIKEUS_TEST_MODEL", "HuggingFaceTB/SmolLM2-135M-Instruct")
 URL = os.environ.get("LIKEUS_TEST_SERVER")
 # Not collected without a server, since CI fails on a test that is skipped.
 __test__ = bool(URL)
@@ -34,10 +34,15 @@ def test_letters_agree_with_torch():
     assert both("prisoners-dilemma") < 0.05
 
 
-def test_sampling():
-    options = {"people": 12, "method": "sample", "max_tokens": 12, "out": "o.csv"}
-    rows = likeus.simulate("dictator", "openai:any", base_url=URL, **options)
-    print(rows.select("choice", "llm_status", "llm_reply").rows())
-    assert rows["choice"].n_unique() > 2
-    again = likeus.simulate("dictator", "openai:any", base_url=URL, max_calls=0, **options)
-    assert again.equals(rows)
+def test_structured_output_makes_replies_readable():
+    options = {"people": 20, "method": "sample", "max_tokens": 24, "retries": 0, "base_url": URL}
+    free = {"extra_body": {"response_format": {"type": "text"}}}
+    for task in ("dictator", "prisoners-dilemma"):
+        once = {"set": {"rounds": 1}} if task != "dictator" else {}
+        held = likeus.simulate(task, "openai:any", **options, **once)
+        unheld = likeus.simulate(task, "openai:any", **options, **once, **free)
+        print(task, *(dict(rows["llm_status"].value_counts().rows()) for rows in (held, unheld)))
+        assert all(reply.startswith("{") for reply in held["llm_reply"])
+        assert held["choice"].count() > unheld["choice"].count()
+        assert held["choice"].drop_nulls().n_unique() > 1
+        assert likeus.simulate(task, "openai:any", max_calls=0, **options, **once).equals(held)

@@ -29,7 +29,7 @@ def planned_calls(run: Run) -> pl.DataFrame:
     """One row for each distinct prompt and method, with estimated tokens and dollars."""
     rows = []
     for name, log in run.logs.items():
-        price = log.model.price
+        price, batch = log.model.price, log.model.access.batch
         for method, planned in log.usage.planned.items():
             for call, count in Counter(c._replace(draw="") for c in planned.values()).items():
                 tokens = count * call.likely_input_tokens, count * _likely_output(call)
@@ -40,7 +40,10 @@ def planned_calls(run: Run) -> pl.DataFrame:
                     )
                     for system in (True, False)
                 )
-                costs = (price.of(Tokens(*tokens)), price.most(*most)) if price else (None, None)
+                costs = (
+                    price and price.of(Tokens(*tokens), batch),
+                    price and price.most(*most, batch),
+                )
                 rows.append((name, method, *texts, count, *tokens, *costs))
     return pl.DataFrame(rows, schema=_SCHEMA, orient="row")
 
@@ -81,6 +84,7 @@ def _totals(calls: pl.DataFrame, log: ModelLog) -> list[str]:
         if price and price.input:
             lines.append(
                 f"  Per million: ${price.input:g} in, ${price.output:g} out ({price.source})."
+                + " A batch costs half of that." * log.model.access.batch
             )
         lines.append(
             "  Retries, options of several tokens and hidden thinking add to this. "

@@ -223,6 +223,7 @@ def _record(name: str, log: ModelLog) -> Record:
             "output_tokens": tokens.output,
             "cached_tokens": tokens.cache_read,
             "cache_write_tokens": tokens.cache_write,
+            "batched_tokens": usage.tokens[True].input + usage.tokens[True].output,
             "cost": price and usage.cost(price),
             "price": price and price._asdict(),
         },

@@ -4,11 +4,10 @@ import hashlib
 import queue
 import threading
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
-from itertools import takewhile
 from typing import Any
 
 from likeus.core.errors import InputError, RunStopped, nearest
@@ -23,6 +22,7 @@ from likeus.proxies.llm.backends.servers import AnthropicServer, ModelServer, Op
 from likeus.proxies.llm.parsing import without_thinking
 from likeus.proxies.llm.run import ModelLog, current_run
 from likeus.proxies.llm.settings import Access
+from likeus.proxies.llm.spending.batching import BatchSender
 from likeus.proxies.llm.spending.meter import Halted, RequestMeter, SpendingLimit
 from likeus.proxies.llm.spending.prices import FREE, Price, given_price, list_price
 from likeus.proxies.llm.spending.store import ReplyStore
@@ -33,6 +33,7 @@ ROOM_AFTER_A_CUT = 8
 MOST_ROOM = 16_384
 FEW_DRAWS = 32
 NEGLIGIBLE_CUTS = 0.002
+TRIAL_CALLS = 250
 Work = list[tuple[bytes, Call]]
 IsCut = Callable[[Reply], bool]
 _POLL_SECONDS = 0.1
@@ -168,13 +169,12 @@ class LanguageModel:
             wanted = dict(zip(keys, calls, strict=True))
             replies = self._store.find(list(wanted))
             usage.found(replies, wanted)
-            needed = takewhile(lambda k: not (until and k in replies and until(replies[k])), wanted)
-            missing = [(key, wanted[key]) for key in needed if key not in replies]
+            missing = _lacking(wanted.items(), replies, until)
             if (run := current_run()) and run.dry:
                 usage.planned[purpose].update(missing)
                 return [replies.get(key, Reply(finish="planned")) for key in keys]
             if missing:
-                self._fetch(missing, replies, usage, until or (lambda _: False))
+                self._fetch(missing, replies, usage, until)
         except RunStopped as stop:
             raise RunStopped(
                 f"{self.spec} stopped: {stop}. Replies so far are kept, so the same command "
@@ -189,6 +189,10 @@ class LanguageModel:
     def _room(self) -> dict[int, int]:
         """The limit that has taken the place of a usual one."""
         return {}
+
+    @cached_property
+    def _limits_tried(self) -> set[int]:
+        return set()
 
     @cached_property
     def _prefixes(self) -> SharedPrefixes:
@@ -213,7 +217,7 @@ class LanguageModel:
         return hashlib.blake2b(self._identity + whole.encode(), digest_size=16).digest()
 
     def _fetch(
-        self, missing: Work, replies: dict[bytes, Reply], usage: Usage, until: IsCut
+        self, missing: Work, replies: dict[bytes, Reply], usage: Usage, until: IsCut | None
     ) -> None:
         backend = self.backend
         backend.connect()
@@ -224,17 +228,70 @@ class LanguageModel:
             """Whether to go on."""
             reply = backend.answer(call, seed_of(key), meter)._replace(date=today)
             replies[key] = self._store.keep(key, reply) if self.access.keep_replies else reply
-            return not until(replies[key])
+            return not (until and until(replies[key]))
 
         if isinstance(backend, ModelServer):
             keys, calls = zip(*missing, strict=True)
             missing = list(zip(keys, self._prefixes.marked(calls), strict=True))
+            # Batches that a killed run left are collected, with or without --batch.
+            if self._in_batches or self._store.open_batches(self._identity):
+                sender = BatchSender(backend, self._identity, meter)
+                if not (missing := self._batched(sender, missing, replies, fetch, until)):
+                    return
         if isinstance(backend, LocalModel) or self.access.concurrency == 1:
             all(fetch(*entry) for entry in track(missing, f"Asking {self.spec}", len(missing)))
             return
         # A new kind of call goes alone: it finds the server's dialect, or a bad key.
         if (len(missing) > 1 and backend.has_answered(missing[0][1])) or fetch(*missing.pop(0)):
             _in_threads(fetch, missing, self.access.concurrency, meter)
+
+    @property
+    def _in_batches(self) -> bool:
+        return self.access.batch and self.access.keep_replies
+
+    def _batched(
+        self,
+        sender: BatchSender,
+        missing: Work,
+        replies: dict[bytes, Reply],
+        fetch: Callable[[bytes, Call], bool],
+        until: IsCut | None,
+    ) -> Work:
+        """Get what batches can give, and return what is left to ask for call by call."""
+        while True:
+            keys = [key for key, _ in missing]
+            sender.collect(set(keys))
+            replies |= self._store.find(keys)
+            missing = _lacking(missing, replies, until)
+            if not missing or not self._in_batches:
+                return missing
+            first = missing[0][1]
+            if sender.met_rejection:
+                sender.server.doubt(first)
+            if not sender.server.has_answered(first):
+                # Finding a server's dialect by batches could take days.
+                fetch(*missing[0])
+                continue
+            # If replies turn out to need more room, little has been spent on finding that out.
+            trial = until and first.limit not in self._limits_tried
+            if trial and len(missing) > 2 * TRIAL_CALLS:
+                self._limits_tried.add(first.limit)
+                sender.send(dict(missing[:TRIAL_CALLS]))
+            else:
+                sender.send(dict(missing))
+
+
+def _lacking(
+    work: Iterable[tuple[bytes, Call]], replies: Mapping[bytes, Reply], until: IsCut | None
+) -> Work:
+    """The calls without a reply, up to the first whose reply satisfies `until`."""
+    lacking = []
+    for key, call in work:
+        if key not in replies:
+            lacking.append((key, call))
+        elif until and until(replies[key]):
+            break
+    return lacking
 
 
 def _in_threads(

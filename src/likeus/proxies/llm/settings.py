@@ -45,6 +45,8 @@ class Access(_FromOptions):
     price: tuple[float, ...] | None = None
     """Dollars for a million tokens in, out and perhaps cached, as in 0.15,0.60. The default is the
     list price."""
+    batch: bool = False
+    """Use OpenAI's or Anthropic's batch interface: half the price, and up to a day a step."""
     concurrency: int = Field(8, ge=1, le=512)
     """Requests in flight at once."""
     timeout: float = Field(120, gt=0)

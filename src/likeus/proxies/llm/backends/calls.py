@@ -83,7 +83,7 @@ class Fault(Exception):
         *,
         wait: float | None = None,
         rejected: bool = False,
-        forbidden: bool = False,
+        status: int | None = None,
         billed: bool = False,
         unreachable: bool = False,
     ) -> None:
@@ -92,8 +92,7 @@ class Fault(Exception):
         """The seconds that the server asked for."""
         self.rejected = rejected
         """The server will never take this request as it is."""
-        self.forbidden = forbidden
-        """It is rejected for lack of permission, so only a field that is named can be the cause."""
+        self.status = status
         self.billed = billed
         """The server may have done the work."""
         self.unreachable = unreachable

@@ -53,12 +53,12 @@ def failure(status: int, headers: Mapping[str, str], body: str, key_name: str) -
     if status == 404 or 300 <= status < 400:
         return InputError(f"check the model's name and --base-url ({cause})")
     if status in (400, 403, 422) or NO_SYSTEM_ROLE.search(message):
-        return Fault(f"{cause} {codes}".strip(), rejected=True, forbidden=status == 403)
+        return Fault(f"{cause} {codes}".strip(), rejected=True, status=status)
     passing = status in (200, 402, 408, 409, 429) or status >= 500
     if not passing or _TOO_LARGE.search(message) or headers.get("x-should-retry") == "false":
         return RunStopped(f"trying again cannot help ({cause})")
     billed = status in (408, 504) or (began and status != 429)
-    return Fault(cause, wait=_wait(headers, message), billed=billed)
+    return Fault(cause, wait=_wait(headers, message), status=status, billed=billed)
 
 
 def _explanation(body: str) -> tuple[str, str, int | None]:

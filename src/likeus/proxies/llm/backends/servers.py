@@ -73,7 +73,8 @@ class ModelServer:
                 reply = meter(call, sent[dialect.limit_name], post)
             except Fault as fault:
                 first_cause = first_cause or str(fault)
-                guess = not (fault.forbidden or continuing or self.has_answered(call))
+                # A 403 is about permission, so only a field that it names can be the cause.
+                guess = not (fault.status == 403 or continuing or self.has_answered(call))
                 following = dialect.after(str(fault), sent, guess)
                 if following is None and continuing:
                     return Reply(finish="rejected")

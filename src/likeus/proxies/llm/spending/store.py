@@ -1,12 +1,14 @@
-"""The SQLite file that holds every reply and what each run has spent."""
+"""The SQLite file that holds every reply, what each run has spent, and the batches sent."""
 
+import json
 import math
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from likeus.core.errors import InputError
 from likeus.proxies.llm.backends.calls import Reply
@@ -18,9 +20,32 @@ _TABLES = f"""
     BEGIN IMMEDIATE;
     CREATE TABLE IF NOT EXISTS replies (key BLOB PRIMARY KEY, reply TEXT NOT NULL);
     CREATE TABLE IF NOT EXISTS ledger (run TEXT PRIMARY KEY, calls INTEGER, cost REAL);
+    CREATE TABLE IF NOT EXISTS batches (
+        name TEXT PRIMARY KEY, model BLOB, id TEXT, sent REAL, run TEXT, calls TEXT
+    );
     PRAGMA user_version = {FORMAT};
     COMMIT;
 """
+
+
+class BatchedCall(NamedTuple):
+    """What is needed to bill and store its reply, perhaps in a later run."""
+
+    input_tokens: int
+    limit: int
+    held: float
+    sent: str
+    caveats: Sequence[str]
+
+
+class OpenBatch(NamedTuple):
+    name: str
+    id: str
+    """The server's; empty until it is known."""
+    sent: float
+    run: str
+    calls: dict[str, BatchedCall]
+    """By their keys, in hexadecimal."""
 
 
 class ReplyStore:
@@ -82,6 +107,44 @@ class ReplyStore:
             calls, cost = self._db.execute(query, (run,)).fetchone() or (0, 0.0)
         return calls, cost
 
+    def open_batch(self, model: bytes, batch: OpenBatch) -> None:
+        row = (batch.name, model, batch.id, batch.sent, batch.run, json.dumps(batch.calls))
+        with self._using():
+            # This entry must outlast a power cut too.
+            self._db.execute("PRAGMA synchronous = FULL")
+            self._db.execute("INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?)", row)
+            self._db.execute("PRAGMA synchronous = NORMAL")
+
+    def name_batch(self, name: str, batch_id: str) -> None:
+        with self._using():
+            self._db.execute("UPDATE batches SET id = ? WHERE name = ?", (batch_id, name))
+
+    def open_batches(self, model: bytes) -> list[OpenBatch]:
+        """The oldest first."""
+        query = "SELECT name, id, sent, run, calls FROM batches WHERE model = ? AND calls NOTNULL"
+        with self._using():
+            rows = self._db.execute(f"{query} ORDER BY rowid", (model,)).fetchall()
+        return [
+            OpenBatch(
+                name, id_, sent, run, {k: BatchedCall(*c) for k, c in json.loads(calls).items()}
+            )
+            for name, id_, sent, run, calls in rows
+        ]
+
+    def other_batch_ids(self, name: str) -> set[str]:
+        with self._using():
+            rows = self._db.execute("SELECT id FROM batches WHERE name != ?", (name,))
+            return {batch_id for (batch_id,) in rows}
+
+    def close_batch(self, name: str, replies: Mapping[bytes, Reply]) -> bool:
+        """Store its replies, all or none. False if another process has closed it."""
+        rows = [(key, reply.to_json()) for key, reply in replies.items()]
+        with self._using(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            self._db.executemany("INSERT OR IGNORE INTO replies VALUES (?, ?)", rows)
+            close = "UPDATE batches SET calls = NULL WHERE name = ? AND calls NOTNULL"
+            return bool(self._db.execute(close, (name,)).rowcount)
+
     def _prepare(self) -> None:
         found, tables = self._db.execute(
             "SELECT user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version"
@@ -101,7 +164,7 @@ class ReplyStore:
                     raise
                 time.sleep(0.01)
         self._db.execute("PRAGMA synchronous = NORMAL")
-        if not found:
+        if not self._db.execute("SELECT 1 FROM sqlite_master WHERE name = 'batches'").fetchone():
             self._db.executescript(_TABLES)
 
     @contextmanager
