@@ -141,6 +141,7 @@ def test_jspsych(tmp_path, form):
 def test_jspsych_people_are_runs_unless_a_column_names_them(tmp_path):
     jspsych_csv(path := tmp_path / "d.csv", trials("f", "1") + trials("j", "2"))
     assert rows(path, "person", "choice", where="stimulus=cat") == [("1", "f"), ("2", "j")]
+    assert rows(path, "item", "choice", choice="age") == [("age", "1"), ("age", "2")]
     path.write_text(path.read_text() + '"trial_index","trial_type"\n"0","x"\n')
     with pytest.raises(InputError, match="row 12: a file with other columns"):
         read_table(path)
@@ -157,6 +158,8 @@ def test_json_cells_become_items_and_pages_stay_apart(tmp_path):
     assert rows(path, "item", item="page")[:3] == [("x.Q0",), ("x.Q1",), ("y.Q0",)]
     assert rows(path, "choice", where="item=Q1") == [("1",)]
     assert read_table(path, answers_only=True).rows["item"][1] == "Q1"
+    with pytest.raises(InputError, match="row 2: 'choice' is JSON that is cut short"):
+        read_table(pl.DataFrame({"person": [1, 2], "choice": [pages[0], pages[0][:-3]]}))
     nested = pl.DataFrame({"person": [1], "choice": [{"Q0": 3, "Q1": 1}]})
     assert rows(nested, "item", "choice") == [("Q0", "3"), ("Q1", "1")]
 
@@ -178,7 +181,7 @@ def test_write_table_of_r(tmp_path, name, separator, row_names):
 
 
 def test_row_names_may_be_the_people_but_decimal_commas_are_none(tmp_path):
-    (path := tmp_path / "t.txt").write_text("gave age\nann 10 31\nbob 5 45\n")
+    (path := tmp_path / "t.txt").write_text("gave age \nann 10 31 \nbob 5 45 \n")
     assert rows(path, "person", "choice", person="row", choice="gave") == [
         ("ann", "10"),
         ("bob", "5"),

@@ -41,24 +41,28 @@ def with_items(sheet: Sheet, flags: Flags) -> tuple[Sheet, Flags]:
     late = [c for c in flags.get("where", ()) if column_in("where", c).lower() == "item"]
     early = [condition for condition in flags.get("where", ()) if condition not in late]
     sheet = selected(sheet, {"where": early})[0]
+    pages = _pages(sheet.cells[answer])
+    broken = pl.Series([str(page.get(None)).startswith('{"') for page in pages])
+    if broken.any():
+        raise sheet.error(broken, f"'{answer}' is JSON that is cut short or damaged.")
     facts = set(sheet.cells.columns) - set(present)
     entries = [
         (place, key, cell_text(value))
-        for place, page in enumerate(_pages(sheet.cells[answer]))
+        for place, page in enumerate(pages)
         for key, value in page.items()
         if key not in facts
     ]
     found = pl.DataFrame(entries, {"at": int, "item": str, answer: str}, orient="row")
     sheet = sheet.take(found["at"])
-    item, pages = found["item"], matches(flags.get("item", ["item"])[0], present)
-    if pages:
-        both = pl.concat_str(sheet.cells[pages[0]], item, separator=".", ignore_nulls=True)
+    item, titles = found["item"], matches(flags.get("item", ["item"])[0], present)
+    if titles:
+        both = pl.concat_str(sheet.cells[titles[0]], item, separator=".", ignore_nulls=True)
         item = pl.select(both).to_series()
     sheet = sheet.holding(sheet.cells.with_columns(found[answer], item=item.replace("", None)))
-    if person and not (pages or any(f in flags or f in present for f in ("round", "episode"))):
+    if person and not (titles or any(f in flags or f in present for f in ("round", "episode"))):
         sheet = _with_page_numbers(sheet, person)
     sheet = replace(selected(sheet, {"where": late})[0], only_asked=True, typed=False)
-    return sheet, flags | {"item": ["item"]} if pages else flags
+    return sheet, flags | {"item": ["item"]} if titles else flags
 
 
 def _pages(column: pl.Series) -> list[dict[str | None, Any]]:

@@ -4,10 +4,11 @@ import polars as pl
 
 from likeus.core.errors import note
 from likeus.files.tables.exports import some_left
-from likeus.files.tables.json_cells import with_items
+from likeus.files.tables.json_cells import has_objects, with_items
 from likeus.files.tables.layouts import selected
 from likeus.files.tables.names import Flags, column_in, find, matches
 from likeus.files.tables.sheet import FILE, Sheet
+from likeus.files.tables.wide import answer_columns
 
 _ANSWERS = ("choice", "response", "responses", "button_pressed", "key_press")
 """The last three are from versions before 6.3."""
@@ -27,7 +28,11 @@ def prepared(sheet: Sheet, flags: Flags) -> tuple[Sheet, Flags]:
     sheet, flags = _with_person(_without_headers(sheet), flags)
     present = sheet.cells.columns
     known = [found for name in _ANSWERS for found in matches(name, present)]
-    flags = {"choice": known[:1] or ["response"]} | flags
+    page = {"choice": known[:1] or ["response"]}
+    flags = page | flags
+    if not answer_columns(flags, present) and has_objects(sheet, page):
+        # It names questions of a survey page.
+        flags |= page | {"where": [*flags.get("where", ()), f"item={'|'.join(flags['choice'])}"]}
     if len(flags["choice"]) > 1 or not matches(flags["choice"][0], present):
         return selected(_with_nulls(sheet), flags)[0], flags
     answer = find(flags["choice"][0], present, sheet.name)
@@ -75,7 +80,7 @@ def _with_person(sheet: Sheet, flags: Flags) -> tuple[Sheet, Flags]:
         cells = cells.with_columns(value.alias(name))
         only = pl.when(pl.col(name).drop_nulls().n_unique() == 1).then(pl.col(name).max())
         cells = cells.with_columns(pl.col(name).fill_null(only.over(_RUN)))
-    return sheet.holding(cells), flags
+    return sheet.holding(cells if flags["person"] == [_RUN] else cells.drop(_RUN)), flags
 
 
 def _asked(sheet: Sheet, answer: str) -> pl.Series:

@@ -20,7 +20,8 @@ def has_row_names(text: str, separator: str) -> bool:
         rows.extend(filter(None, islice(lines, HEADER_WITHIN)))
     if len(rows) < 2 or len(rows[0]) < 2:
         return False
-    header, *body = rows
+    # An editor may have ended every line with a separator.
+    header, *body = rows if any(row[-1] for row in rows) else [row[:-1] for row in rows]
     names = [row[0] for row in body]
     # Without quotes, a decimal comma would add a cell too.
     return (

@@ -17,7 +17,7 @@ from likeus.files.tables.sheet import Sheet, ValueLabels, check_width
 
 SUFFIXES = (".dta", ".sav", ".zsav")
 _OWN_LABEL = "Written by likeus"
-_TRUTH = {0: "false", 1: "true"}
+_TRUTH: dict[int | float, str] = {0: "false", 1: "true"}
 _NAME_BYTES, _LABEL_BYTES = 32, 80
 _RESERVED = re.compile(
     r"_(?:all|b|coef|cons|n|N|pi|pred|rc|se|skip)|byte|double|float|if|in|int|long|str(?:L|\d+)|using|with"

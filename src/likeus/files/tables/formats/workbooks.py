@@ -89,8 +89,8 @@ def _filled(cells: pl.DataFrame, merges: list[_Merge], start: int) -> pl.DataFra
     for (source, target), pairs in copies.items():
         values = cells[:, source].gather([origin for _, origin in pairs])
         kind = values.dtype if values.dtype == found[target].dtype else pl.String
-        column = found[target].cast(kind).clone()
-        found[target] = column.scatter([row for row, _ in pairs], values.cast(kind))
+        whole = found[target].cast(kind).clone()
+        found[target] = whole.scatter([row for row, _ in pairs], values.cast(kind))
     return pl.DataFrame(found)
 
 
