@@ -88,6 +88,7 @@ def test_a_huge_cell_is_refused(tmp_path, monkeypatch, suffix, text):
         read_table(path)
 
 
+@pytest.mark.slow
 def test_a_tilde_is_the_home_folder(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for variable in ("HOME", "USERPROFILE"):
