@@ -17,7 +17,6 @@ from likeus.core.arrays import Floats
 _LEAST_LOG_RATIO = -50.0
 _LEAST_WEIGHT = 1e-12
 _MOST_MOMENTUM = 0.95
-_BARRIERS = (1e-2, 1e-4, 1e-6, 1e-8)
 
 
 def fit_weights(
@@ -30,8 +29,8 @@ def fit_weights(
     """Raise the likelihood of the rows, each `counts` times, under a mixture of the columns.
 
     With `steps` it takes that many steps of EM from `weights`, so stopping early regularises.
-    Without, it finds the maximum, at a cost that grows as the square of the number of columns.
-    `pseudo_counts` are rows imagined for each column, which hold a small sample near a prior.
+    Without, it finds the maximum. `pseudo_counts` are rows imagined for each column, which hold
+    a small sample near a prior.
     """
     rows, columns = log_likelihood.shape
     counts = np.ones(rows) if counts is None else counts
@@ -43,14 +42,7 @@ def fit_weights(
     if steps is not None:
         return _em(likelihood, counts, weights, steps, pseudo_counts)
     by_column = np.ascontiguousarray(likelihood.T, dtype=np.float64)
-    prior = np.broadcast_to(pseudo_counts, columns)
-    if prior.all():
-        return _newton(by_column, counts, weights, prior)
-    # A weight with no prior may belong at 0. A prior that fades leads it there from inside.
-    for barrier in _BARRIERS:
-        fading = barrier * (counts.sum() or 1) / columns
-        weights = _newton(by_column, counts, weights, prior + fading)
-    return weights
+    return _maximum(by_column, counts, np.broadcast_to(pseudo_counts, columns))
 
 
 def posterior(log_likelihood: NDArray[np.floating], weights: Floats) -> Floats:
@@ -77,28 +69,23 @@ def _em(
     return np.asarray(weights / weights.sum())
 
 
-def _newton(by_column: Floats, counts: Floats, weights: Floats, prior: Floats) -> Floats:
-    """EM would crawl where columns predict alike, as good ones do.
+def _maximum(by_column: Floats, counts: Floats, prior: Floats) -> Floats:
+    """By L-BFGS on the weights' square roots. EM would crawl where columns predict alike.
 
     The long sums use `einsum`, whose last digits do not depend on the number of threads.
     """
-    total = counts.sum() + prior.sum()
+    from scipy.optimize import minimize
 
-    def objective(weights: Floats) -> float:
-        """At its peak the weights sum to 1, with no need for a constraint."""
-        observed = (counts * np.log(np.einsum("c,cr->r", weights, by_column))).sum()
-        return float(observed + (prior * np.log(weights)).sum() - total * weights.sum())
+    total = counts.sum() + prior.sum() or 1.0
 
-    for _ in range(100):
-        shares = by_column / np.einsum("c,cr->r", weights, by_column)
-        gradient = np.einsum("cr,r->c", shares, counts) + prior / weights - total
-        curvature = np.einsum("cr,dr->cd", shares * counts, shares) + np.diag(prior / weights**2)
-        step = np.linalg.solve(curvature, gradient)
-        if gradient @ step < 1e-12 * total:
-            break
-        step /= max(1.0, (-step / weights).max() / 0.9)
-        current = objective(weights)
-        while objective(weights + step) < current:
-            step /= 2
-        weights = weights + step
-    return np.asarray(weights / weights.sum())
+    def cost(roots: Floats) -> tuple[float, Floats]:
+        """At its least the weights sum to 1, with no need for a constraint."""
+        weights = roots**2 + _LEAST_WEIGHT
+        explained = np.einsum("c,cr->r", weights, by_column)
+        fit = (counts * np.log(explained)).sum() + (prior * np.log(weights)).sum()
+        slope = np.einsum("cr,r->c", by_column, counts / explained) + prior / weights
+        return weights.sum() - fit / total, 2 * roots * (1 - slope / total)
+
+    even, stops = np.full(len(prior), len(prior) ** -0.5), {"ftol": 1e-15, "gtol": 1e-9}
+    weights = minimize(cost, even, jac=True, method="L-BFGS-B", options=stops).x ** 2
+    return np.asarray((weights + _LEAST_WEIGHT) / (weights + _LEAST_WEIGHT).sum())

@@ -132,8 +132,7 @@ def persona_mix(rates: Floats, stags: Floats, answers: Floats) -> Floats:
     """The most likely shares of personas (rows of `rates`) for counts by layout."""
     chances = np.hstack([rates, 1 - rates]).clip(1e-9)
     counts = np.concatenate([stags, answers - stags])
-    # Too few imagined answers to move a share, but with any the solver takes half the time.
-    return fit_weights(np.log(chances.T), counts, pseudo_counts=1e-5)
+    return fit_weights(np.log(chances.T), counts)
 
 
 def _agreement(name: str, said: Floats, truth: Floats, seed: int) -> list[Figure]:
