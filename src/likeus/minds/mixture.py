@@ -1,7 +1,7 @@
 """A weighted set of minds from one model."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -91,19 +91,23 @@ class Mixture:
     def restore(cls, model: MindModel, state: dict[str, Any]) -> "Mixture":
         state = model.upgrade(state)
         model = model.restore(state.get("shared", {}))
-        scores = np.asarray(state["scores"], dtype=np.float64)
-        weights = np.asarray(state["weights"], dtype=np.float64)
         if state["parameters"] != [parameter.name for parameter in model.parameters]:
             raise ValueError(f"its minds do not have the parameters of '{model.name}'")
+        effects = tuple(Effect.restore(e, len(model.parameters)) for e in state.get("effects", ()))
+        if effects and not model.can_shift:
+            raise ValueError(f"the minds of '{model.name}' cannot be shifted")
+        return replace(cls.as_saved(model, state, MOST_MINDS), effects=effects)
+
+    @classmethod
+    def as_saved(cls, model: MindModel, state: dict[str, Any], most: int) -> "Mixture":
+        """The minds and weights of a file, whatever parameters it names."""
+        scores, weights = (np.asarray(state[n], dtype=np.float64) for n in ("scores", "weights"))
         if (
             weights.ndim != 1
-            or scores.shape != (len(weights), len(model.parameters))
-            or len(weights) > MOST_MINDS
+            or scores.shape != (len(weights), len(state["parameters"]))
+            or len(weights) > most
             or not (np.abs(scores) <= MOST_SCORE).all()
             or not ((weights >= 0).all() and np.isclose(weights.sum(), 1))
         ):
             raise ValueError("its minds or their weights are out of range")
-        effects = tuple(Effect.restore(e, scores.shape[1]) for e in state.get("effects", ()))
-        if effects and not model.can_shift:
-            raise ValueError(f"the minds of '{model.name}' cannot be shifted")
-        return cls(model, scores, weights, frozenset(map(str, state.get("tasks", ()))), effects)
+        return cls(model, scores, weights, frozenset(map(str, state.get("tasks", ()))))

@@ -15,7 +15,7 @@ from likeus.domains.games.minds.upgrade.release import TABLE, ReleaseProbes, tab
 from likeus.engine.workers import serial_sums
 from likeus.files import archive
 from likeus.files.cache import cache_folder
-from likeus.minds.mixture import MOST_SCORE, Mixture
+from likeus.minds.mixture import Mixture
 from likeus.proxies.population.proxy import Population
 
 CLOSE = 3.0
@@ -28,7 +28,7 @@ MOST_MINDS = 4_096
 def upgraded(model: MindModel, saved: dict[str, Any]) -> dict[str, Any]:
     if saved["parameters"] != table()["parameters"]:
         return saved
-    old = _checked(model, saved)
+    old = Mixture.as_saved(model, saved, MOST_MINDS)
     assert model.shipped is not None
     key = archive.pack({version("likeus"): [old.scores, old.weights, sorted(old.tasks)]})
     digest = hashlib.sha256(key + model.shipped.read_bytes() + TABLE.read_bytes())
@@ -61,19 +61,6 @@ def convert(old: Mixture) -> dict[str, Any]:
     new = fit.run()
     distances = {probes.game: _distances(new, probes, twins) for probes, twins in targets}
     return {"state": new.state() | {"tasks": sorted(old.tasks)}, "distances": distances}
-
-
-def _checked(model: MindModel, saved: dict[str, Any]) -> Mixture:
-    scores, weights = (np.asarray(saved[part], dtype=np.float64) for part in ("scores", "weights"))
-    if (
-        weights.ndim != 1
-        or scores.shape != (len(weights), len(saved["parameters"]))
-        or len(weights) > MOST_MINDS
-        or not (np.abs(scores) <= MOST_SCORE).all()
-        or not ((weights >= 0).all() and np.isclose(weights.sum(), 1))
-    ):
-        raise ValueError("its minds or their weights are out of range")
-    return Mixture(model, scores, weights, frozenset(map(str, saved.get("tasks", ()))))
 
 
 def _distances(new: Mixture, probes: ReleaseProbes, old: Floats) -> dict[str, list[float]]:

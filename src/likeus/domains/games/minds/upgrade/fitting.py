@@ -4,6 +4,7 @@ One small network maps old scores to new ones. It is fitted together with the sh
 moves, on a few minds at a time. Then the minds' weights close what gap is left at first moves.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +15,9 @@ import autograd.numpy as anp
 import numpy as np
 from autograd import grad
 from autograd.extend import defvjp, primitive
+from autograd.misc.optimizers import adam
 from autograd.tracer import getval
+from scipy.optimize import minimize
 
 from likeus.core.arrays import Bools, Floats, Ints, groups_of
 from likeus.core.seeding import generator
@@ -25,13 +28,11 @@ from likeus.domains.games.minds.experience import RecordedExperience
 from likeus.domains.games.minds.upgrade.release import ReleaseProbes
 from likeus.minds.mixture import MOST_SCORE, Mixture
 
-STEPS, MINDS_IN_A_STEP, BATCHES_IN_A_STEP = 500, 32, 32
-LAST_STEPS = 40
-"""These take four times as many minds."""
+STEPS, BATCHES_IN_A_STEP = 500, 32
+STAGES = ((0.02, 0.4, 32), (0.5, 1.0, 32), (0.25, 0.55, 32), (0.15, 0.25, 32), (0.08, 0.07, 128))
+"""Each one's share of the steps, its step size, and the minds in a step."""
 HIDDEN = 48
 RATE, RATES = 0.008, {"base": 0.04, "kept": 0.04, "shifts": 0.04, "direct": 0.012, "out": 0.012}
-DECAY = 0.02
-"""Weight decay, towards where each parameter began."""
 USUAL, USUAL_FIRST_SHARE = 6.0, 0.1
 """A usual probe counts for so many others, and a first move for at least this much of its game."""
 TOGETHER = 2.0
@@ -39,7 +40,8 @@ TOGETHER = 2.0
 SMOOTH = 0.02
 """Gaps smaller than this count by their square."""
 MOST_POSTERIOR_RATIO = 4.0
-WEIGHT_STEPS, WEIGHT_RATE, WEIGHT_DECAY = 150, 0.1, 0.004
+WEIGHT_STEPS, DIVERGENCE = 150, 0.004
+"""The second is the cost of a nat between the new weights and the old."""
 _XP = SimpleNamespace(
     # A softmax's largest value only keeps it in range, so it needs no gradient.
     **vars(anp) | {"amax": lambda values, **axes: np.amax(getval(values), **axes)}
@@ -138,19 +140,21 @@ class Distillation:
     def run(self) -> Mixture:
         moves = list(dict.fromkeys(batch.block.move for batch in self._batches))
         origin = self._first_guess(moves)
-        now = dict(origin)
-        # AdamW. The Adam in autograd has neither a schedule nor weight decay.
-        mean, square = ({name: 0 * part for name, part in now.items()} for _ in range(2))
-        for step in range(1, STEPS + 1):
-            size = MINDS_IN_A_STEP * (4 if step > STEPS - LAST_STEPS else 1)
+        moved = {name: 0 * part for name, part in origin.items()}
+
+        def placed(moved: dict[str, Array]) -> dict[str, Array]:
+            """Adam has one step size, so each part moves in units of its own."""
+            now = {name: origin[name] + RATES.get(name, RATE) * moved[name] for name in origin}
+            return {name: part.astype(np.float32) for name, part in now.items()}
+
+        def loss(moved: dict[str, Array], _step: int, size: int) -> Array:
             some = self._old.at_quantiles((np.arange(size) + self._random.random()) / size)
-            pace = min(step / 10, 1, 1.6 * (1 - step / (STEPS + 1)))
-            for name, gradient in grad(self._loss)(now, moves, some).items():
-                mean[name] += 0.15 * (gradient - mean[name])
-                square[name] += max(0.02, 1 / step) * (gradient**2 - square[name])
-                adam = mean[name] / (np.sqrt(square[name]) + 1e-5)
-                change = adam + DECAY * (now[name] - origin[name])
-                now[name] = now[name] - pace * RATES.get(name, RATE) * change
+            return self._loss(placed(moved), moves, some)
+
+        for share, pace, size in STAGES:
+            slope, steps = grad(partial(loss, size=size)), math.ceil(share * STEPS)
+            moved = adam(slope, moved, num_iters=steps, step_size=pace, b1=0.85, b2=0.98)
+        now = placed(moved)
         whole = dict(zip(moves, now["shifts"].astype(float), strict=True))
         shifts = self._shifts | {
             move: shift - self._shift(move) + self._shifts.get(move, 0)
@@ -167,7 +171,7 @@ class Distillation:
 
     def _reweighted(self, scores: Floats, shifts: dict[str, Floats]) -> Floats:
         """The weights that bring first moves closest, without going far from the old ones."""
-        old = weights = self._old.weights
+        old = self._old.weights
         gaps, worths = [], []
         for batch in (batch for batch in self._batches if batch.first.any()):
             minds = self._model.values(scores + shifts[batch.block.move]).astype(np.float32)
@@ -177,18 +181,19 @@ class Distillation:
             gaps.append(gap.reshape(-1, len(old)))
             worths.append(batch.worth[batch.first].repeat(gap.shape[1]) / gap.shape[1])
         each, worth = np.concatenate(gaps), np.concatenate(worths)
-        # Exponentiated gradient, with momentum.
-        tilt, mean, square = np.zeros(len(old)), np.zeros(len(old)), 0.0
-        for step in range(1, WEIGHT_STEPS + 1):
-            apart = np.tanh(each @ weights.astype(np.float32) / SMOOTH)
-            slope = (worth * apart) @ each + WEIGHT_DECAY * tilt
-            slope -= weights @ slope
-            mean += 0.2 * (slope - mean)
-            square += max(0.05, 1 / step) * (weights @ slope**2 - square)
-            tilt -= WEIGHT_RATE * (1 - step / WEIGHT_STEPS) * mean / (np.sqrt(square) + 1e-9)
-            weights = old * np.exp(tilt - tilt.max())
-            weights /= weights.sum()
-        return weights
+
+        def cost(roots: Floats) -> tuple[float, Floats]:
+            """A smooth distance, as a function of the weights' square roots."""
+            weights = roots**2 / (roots @ roots)
+            apart = (each @ weights.astype(np.float32)).astype(float) / SMOOTH
+            tilt = DIVERGENCE * np.log((weights + 1e-12) / (old + 1e-12))
+            slope = (worth * np.tanh(apart)).astype(np.float32) @ each + tilt
+            value = SMOOTH * worth @ np.logaddexp(apart, -apart) + weights @ tilt
+            return value, 2 * roots * (slope - weights @ slope) / (roots @ roots)
+
+        limit = {"maxiter": WEIGHT_STEPS}
+        roots = minimize(cost, np.sqrt(old), jac=True, method="L-BFGS-B", options=limit).x
+        return np.asarray(roots**2 / (roots @ roots))
 
     def _some_batches(self) -> list[tuple[_ProbeBatch, float]]:
         """Each with the chance that it had, which is greater if it counts for much or is small."""
