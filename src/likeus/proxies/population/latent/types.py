@@ -71,6 +71,8 @@ class Types:
         membership = _normalised(
             generator(seed, "types").normal(size=(len(first), sizes.sum())), sizes
         )
+        # scikit-learn has no mixture of categoricals. Its k-means, tried in place of this EM, loses
+        # all that types gain on held-out people of polis, and a seventh on belief-correction.
         for done in range(PASSES + 1):
             counts = answers.T @ membership
             overall = _normalised(np.log(membership.sum(axis=0, keepdims=True) + 0.5), sizes)

@@ -7,11 +7,11 @@ from likeus.core.arrays import Floats
 from likeus.core.decisions import Decisions
 from likeus.proxies.population.latent.coding import NodeRows
 from likeus.proxies.population.latent.model import FactorModel
+from likeus.stats.resampling import NORMAL
 
 QUESTIONS_NAMED = 3
 CLEAR_LOADING = 0.1
 MIN_LOADING = 0.01
-_Z95 = 1.959964
 
 
 def factor_meanings(model: FactorModel, steps: NodeRows, data: Decisions) -> list[str]:
@@ -47,7 +47,7 @@ def in_words(
 ) -> pl.DataFrame:
     """One row for each person and factor."""
     factor = np.tile(np.arange(len(meanings)), len(people))
-    value, margin = mean.ravel(), deviation.ravel() * _Z95
+    value, margin = mean.ravel(), deviation.ravel() * NORMAL
     standing = (
         pl.when(pl.col("low") > 0)
         .then(pl.lit("above average"))
