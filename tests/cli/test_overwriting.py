@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import polars as pl
 import pytest
 
@@ -39,3 +41,17 @@ def test_predictions_are_replaced_by_predictions_alone(tmp_path):
     assert pl.read_csv(path).height == 2
     with pytest.raises(likeus.InputError, match="--overwrite"):
         likeus.simulate("dictator", "uniform", out=path)
+
+
+@pytest.mark.slow
+def test_a_data_set_replaces_peoples_answers_only_on_request(cli, tmp_path, monkeypatch):
+    published = SimpleNamespace(
+        read=lambda part: ANSWERS.with_columns(choice=0), credit="", parts=()
+    )
+    for module in ("api", "cli.commands"):
+        monkeypatch.setattr(f"likeus.{module}.data.find_data_set", lambda name: (published, None))
+    write_table(ANSWERS, path := tmp_path / "mine.csv")
+    assert cli("data", "gifts", "--out", path)[0] == 2
+    assert pl.read_csv(path).equals(ANSWERS)
+    assert cli("data", "gifts", "--out", path, "--overwrite")[0] == 0
+    assert pl.read_csv(path)["choice"].to_list() == [0, 0]
