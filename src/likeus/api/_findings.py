@@ -7,6 +7,7 @@ from likeus.files.atomic import PathLike, write_text
 
 
 def write_findings(findings: Findings, json: PathLike | None, report: PathLike | None) -> None:
+    """The figures first, so that they outlast any failure to draw."""
     if json is not None:
         write_text(json, json_format.dumps(findings.to_dict(), indent=1, allow_nan=False) + "\n")
     if report is not None:

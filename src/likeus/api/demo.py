@@ -9,6 +9,7 @@ from likeus.core.extent import Background
 from likeus.core.findings import Demo
 from likeus.core.proxy import Players, Proxy
 from likeus.core.registry import registry
+from likeus.core.rulebook import Rulebook
 from likeus.core.situations import Situations
 from likeus.core.task import Task
 from likeus.engine.evaluate.scoring import Method, evaluate
@@ -18,6 +19,7 @@ from likeus.engine.standin import StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs, write_text
 from likeus.files.study import Study
 from likeus.report.scorecard import Opening, render_scorecard
+from likeus.scoring.questions import Questions
 from likeus.scoring.scorecard import Scorecard
 
 PEOPLE = 1_000
@@ -47,6 +49,7 @@ def demo(out: PathLike = "likeus-demo") -> Scorecard:
     population = StandIn("population", _Sampled(stand_in("population").proxy))
     recorded = pl.concat([show.answers for show in shows], how="diagonal_relaxed")
     card = _led_by(population.name, evaluate(recorded, [population], method=Method(people=PEOPLE)))
+    card = replace(card, questions=Questions.of(recorded, Rulebook()))
     others = Study.of(*(task for show in shows for task in show.unvalidated))
     played = Simulation(others, population, PEOPLE).run()
     played, _ = marked(played, {population.name: population}, others.rulebook)
@@ -58,6 +61,7 @@ def demo(out: PathLike = "likeus-demo") -> Scorecard:
         intro=[_KNOWN],
         citations=[citation for show in shows for citation in show.citations],
         unvalidated=played.filter(~pl.col("task_validated").all().over("task")),
+        rulebook=others.rulebook,
     )
     write_text(Path(out, REPORT), page)
     return card

@@ -7,6 +7,7 @@ from likeus.api._inputs import Inputs
 from likeus.api._outputs import protect_answers
 from likeus.core import columns
 from likeus.core.decisions import Decisions
+from likeus.core.display import ResultTable
 from likeus.core.errors import InputError, warn
 from likeus.core.registry import registry
 from likeus.core.traits import Evidence
@@ -18,6 +19,10 @@ from likeus.minds.shares import sample_figures
 from likeus.proxies.population.proxy import population_in
 
 
+class TraitTable(ResultTable):
+    view = "likeus.report.description:view"
+
+
 def describe(
     table: TableLike,
     proxy: ProxyLike = "population",
@@ -27,7 +32,7 @@ def describe(
     summary: bool = False,
     parameters: bool = False,
     **options: Any,
-) -> pl.DataFrame:
+) -> TraitTable:
     """Give people's types and traits, as far as their tasks could show them.
 
     Returns a row for each `person` and `trait`: its `value`, a 95% interval from `low` to `high`,
@@ -43,7 +48,8 @@ def describe(
         parameters: Give the parameters of the proxy's minds, in place of the field's traits.
         **options: Column names, such as `person="id"`.
     """
-    return Description.of(table, proxy, out, study, summary, parameters, **options).rows
+    told = Description.of(table, proxy, out, study, summary, parameters, **options)
+    return TraitTable(told.rows)
 
 
 @dataclass(frozen=True)

@@ -14,14 +14,11 @@ from likeus.engine.pilot.provenance import predicted_by_own_fit
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.tables import LoadedTable, TableLike
 from likeus.scoring.answers.sample import Rows
+from likeus.scoring.effects.estimates import METHOD as METHOD
 from likeus.scoring.effects.estimates import Estimates, estimate_all
 from likeus.scoring.effects.measures import forecasts, measures
+from likeus.scoring.questions import Questions
 from likeus.scoring.references import baselines
-
-METHOD = (
-    "Worth is how many more people would have narrowed the interval as much. Intervals assume "
-    "that those who answered are a random sample of those predicted."
-)
 
 
 @keeping_messages()
@@ -67,7 +64,9 @@ def estimate(
     if len(tables) > 1:
         warn("Each proxy has its own estimates. Picking the narrowest afterwards overstates them.")
     write_results(json, estimates=table.to_dicts(), methods=[METHOD])
-    return Estimates(table)
+    found = Estimates(table)
+    found.questions = Questions.of(kept.rows, inputs.rulebook, inputs.names.get("choice"))
+    return found
 
 
 def _estimates(answers: Decisions, given: Rows, proxy: str, baseline: str | None) -> pl.DataFrame:

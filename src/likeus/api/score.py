@@ -28,6 +28,7 @@ from likeus.proxies.llm.manifest import (
 from likeus.proxies.llm.run import Run, recording
 from likeus.report.summary import in_words
 from likeus.scoring.answers.sample import Rows
+from likeus.scoring.questions import Questions
 from likeus.scoring.scorecard import Scorecard
 
 PARAPHRASES = 3
@@ -42,6 +43,7 @@ def score(
     proxy: ProxyLike | Sequence[ProxyLike] | None = None,
     json: PathLike | None = None,
     report: PathLike | None = None,
+    no_advice: bool = False,
     margin: float | None = None,
     baseline: str | None = None,
     people: int | None = None,
@@ -65,6 +67,7 @@ def score(
         proxy: A proxy to play and predict with.
         json: A file for the figures.
         report: An HTML file for the report, with plots.
+        no_advice: Name no flags in the report, for readers who do not run the command.
         margin: The largest distance that counts as like people, as a share of the range. The
             default is the 95th percentile of the distance of a sample of 100 people.
         baseline: The condition from which effects are measured. The default is the study's first,
@@ -112,13 +115,14 @@ def score(
         warn(message)
     told: dict[str, Any] = {name: (*lines,) for name, lines in messages(card.warnings).items()}
     card = replace(card, **told, summary=in_words(card))
-    page = None if report is None else _page(card, table.label, [humans, *sources])
+    questions = Questions.of(table.rows, fitted | inputs.rulebook, inputs.names.get("choice"))
+    card = replace(card, questions=questions)
     if json is not None:
         write_text(json, card.to_json())
-    if report is not None and page is not None:
-        write_text(report, page)
     for output in filter(None, (json, report)) if run.logs else ():
         write_manifest(output, records_of(run), command="score", seed=seed)
+    if report is not None:
+        write_text(report, _page(card, table.label, [humans, *sources], not no_advice))
     return card
 
 
@@ -171,12 +175,13 @@ def _with_models(card: Scorecard, run: Run, sources: Sequence[TableLike]) -> Sco
     return replace(card, methods=(*card.methods, *told), warnings=faults, models=models)
 
 
-def _page(card: Scorecard, label: str, sources: Sequence[TableLike]) -> str:
+def _page(card: Scorecard, label: str, sources: Sequence[TableLike], advice: bool) -> str:
     from likeus.report.scorecard import render_scorecard
 
     named = [source for source in sources if isinstance(source, str) and names_data_set(source)]
     citations = dict.fromkeys(find_data_set(name)[0].citation for name in named)
-    return render_scorecard(card, f"Stand-ins against people: {label}", citations=[*citations])
+    title = f"Stand-ins against people: {label}"
+    return render_scorecard(card, title, citations=[*citations], advice=advice)
 
 
 def _names(tables: Sequence[LoadedTable]) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 import polars as pl
 
+from likeus.core.display import Displayed
 from likeus.core.errors import InputError, nearest
 from likeus.core.progress import track
 from likeus.core.proxy import ProxyRequest
@@ -99,8 +100,10 @@ class Section:
     """PNG or GIF pictures, each with its caption."""
 
 
-@dataclass(frozen=True)
-class Findings:
+@dataclass(frozen=True, repr=False)
+class Findings(Displayed):
+    view = "likeus.report.findings:view"
+
     title: str
     sections: Sequence[Section]
     notes: Sequence[str] = ()

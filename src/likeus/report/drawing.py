@@ -10,22 +10,29 @@ import vl_convert
 
 from likeus.core.errors import InputError
 from likeus.files.atomic import PathLike, replacing
+from likeus.report import quickjs_vega
 
 Spec = Mapping[str, Any]
 DOTS_PER_INCH = 300
-_STYLE = {
+_STYLE: dict[str, Any] = {
     "font": "Helvetica, Arial, sans-serif",
     "aria": False,
     "view": {"stroke": None},
     "axis": {"gridColor": "#ececec", "domainColor": "#999", "tickColor": "#999", "labelLimit": 260},
-    "style": {"guide-title": {"fontWeight": "normal", "fontSize": 11}},
-    "legend": {"orient": "bottom", "labelLimit": 260, "labelFontSize": 11},
+    "style": {"guide-title": {"fontWeight": "normal"}, "guide-label": {"fontSize": 11}},
+    "title": {"fontSize": 12, "subtitleFontSize": 11, "subtitleColor": "#444"},
+    "legend": {"orient": "bottom", "labelLimit": 260, "offset": 10},
 }
+_STYLE["legend"]["layout"] = {"bottom": {"direction": "vertical", "frame": "bounds", "margin": 6}}
 
 
 def draw(spec: Spec) -> str:
     """As SVG. Vega escapes all the text in it."""
-    styled = {**spec, "config": {**_STYLE, **spec.get("config", {})}}
+    config = {**_STYLE, **spec.get("config", {})}
+    config["legend"] = _STYLE["legend"] | config["legend"]
+    styled = {**spec, "config": config}
+    if quickjs_vega.needed():
+        return quickjs_vega.vegalite_to_svg(styled)
     return vl_convert.vegalite_to_svg(styled, allowed_base_urls=[])
 
 

@@ -1,8 +1,15 @@
 """A benchmark's findings as one self-contained page."""
 
+from collections.abc import Iterator
+
+import polars as pl
+
 from likeus.core.findings import Figure, Findings, Section
+from likeus.report.drawing import Chart, Spec
+from likeus.report.figures import Key, dots, narrowed, titled
 from likeus.report.page import Page, data_link
 from likeus.report.tables import Grid
+from likeus.report.view import View, by_name
 
 
 def render_findings(findings: Findings) -> str:
@@ -10,7 +17,7 @@ def render_findings(findings: Findings) -> str:
     sections = [
         {
             "grid": _grid(section),
-            "plots": [page.plot(chart, section.title) for chart in section.charts],
+            "plots": page.charts(section_charts(section)),
             "images": [(caption, _image(content)) for caption, content in section.images],
         }
         for section in findings.sections
@@ -18,6 +25,39 @@ def render_findings(findings: Findings) -> str:
     return page.render(
         "findings.html", title=findings.title, sections=sections, notes=findings.notes
     )
+
+
+def view(findings: Findings) -> View:
+    def charts() -> dict[str, Spec]:
+        own = (chart for section in findings.sections for chart in section_charts(section))
+        return by_name(own) or by_name(map(_figure_chart, measured))
+
+    every = [figure for section in findings.sections for figure in section.figures]
+    measured = [figure for figure in every if figure.value is not None]
+    records = findings.to_dict()["figures"]
+    frame = pl.DataFrame(
+        [r | {"beside": beside(f)} for r, f in zip(records, every, strict=True)],
+        infer_schema_length=None,
+    )
+    grids = [*map(_grid, findings.sections)]
+    return View(findings.title, frame, grids, findings.notes, charts)
+
+
+def section_charts(section: Section) -> Iterator[Chart]:
+    for place, spec in enumerate(section.charts, 1):
+        name = section.title + f" {place}" * (len(section.charts) > 1)
+        yield Chart(name, narrowed(spec, section.title))
+
+
+def _figure_chart(figure: Figure) -> Chart:
+    """One for each figure, since a section's figures need not share a unit."""
+    rows = [("measured", figure.value, figure.low, figure.high)]
+    rows += [(name, value, None, None) for name, value in figure.beside.items()]
+    schema = {"label": pl.String, "value": pl.Float64, "low": pl.Float64, "high": pl.Float64}
+    table = pl.DataFrame(rows, schema, orient="row").with_columns(who=pl.lit("value"))
+    note = "The line is a 95% interval." * (figure.low is not None)
+    note += f" The target is {figure.target}." * bool(figure.target)
+    return Chart(figure.name, titled(dots(table, Key(["value"]), figure.name), figure.name, note))
 
 
 def _grid(section: Section) -> Grid:

@@ -8,7 +8,7 @@ import polars as pl
 
 from likeus.core.columns import CELL
 from likeus.core.errors import first_few
-from likeus.scoring.scorecard import KEY, Scorecard
+from likeus.scoring.scorecard import KEY, UNORDERED, Scorecard
 from likeus.scoring.verdicts import LIKE, UNLIKE, UNSURE
 
 Record = Mapping[str, Any]
@@ -17,6 +17,7 @@ MOST_ROWS = 40
 NAMES = {
     "wasserstein": "Wasserstein distance",
     "total_variation": "Total variation",
+    UNORDERED: "Total variation, where options have no order",
     "mean_gap": "Gap in means",
     "sd_ratio": "SD ratio",
     "tail_share": "Share in people's tails",
@@ -80,6 +81,19 @@ def where(record: Record) -> str:
     return f"{named} (pooled)" if named and record.get("pooled") else named or "all (pooled)"
 
 
+def where_judged(record: Record) -> str:
+    unordered = record["metric"] == "total_variation"
+    return (
+        f"{where(record)} (TV)".replace("(pooled) (", "(pooled, ") if unordered else where(record)
+    )
+
+
+def described(cell: Record) -> str:
+    """A cell's name as a plot's title."""
+    parts = [cell["task"], *(f"{n}: {cell[n]}" for n in ("role", "item", "condition") if cell[n])]
+    return ", ".join(parts)
+
+
 def verdict(record: Record) -> str:
     return f"no verdict: {record['withheld']}" if record["withheld"] else record["verdict"] or ""
 
@@ -90,21 +104,26 @@ def marks(record: Record) -> list[str]:
     return found + ["not validated"] * unchecked
 
 
-def overview(card: Scorecard, limit: int = MOST_CELLS) -> pl.DataFrame:
-    """Each cell's records, or only the pooled ones for a task and role that has over `limit`."""
+def overview(card: Scorecard, limit: int = MOST_CELLS, *apart: str) -> pl.DataFrame:
+    """Each cell's records, or only the pooled ones for a task and role that has over `limit`.
+
+    Cells that differ in the columns `apart` are counted apart.
+    """
     scores, pooled = card.scores.with_columns(pooled=False), card.pooled.with_columns(pooled=True)
-    role = ["proxy", "task", "role"]
-    crowded = pl.struct("condition", "item").n_unique().over("task", "role") > limit
+    role = ["proxy", "task", "role", *apart]
+    crowded = pl.struct("condition", "item").n_unique().over(role[1:]) > limit
     hidden = scores.filter(crowded).join(pooled, role, "semi", nulls_equal=True).select(role)
     scores = scores.join(hidden.unique(), role, "anti", nulls_equal=True)
     # Means over different cells would invite a comparison that says nothing.
     if card.verdicts["proxy"].value_counts()["count"].n_unique() > 1:
-        distance = pl.col("metric").is_in(["wasserstein", "total_variation"])
+        distance = pl.col("metric").is_in(["wasserstein", "total_variation", UNORDERED])
         pooled = pooled.filter(pl.col("task").is_not_null() | ~distance)
     places = card.scores.select("task", "role").unique(maintain_order=True).with_row_index("place")
     rows = pl.concat([scores, pooled]).with_row_index("row")
     rows = rows.join(places, ["task", "role"], "left", nulls_equal=True)
-    first = pl.col("row").min().over(*CELL, "pooled")
+    first = (
+        pl.col("row").min().over(*CELL, "pooled", *(pl.when("pooled").then(name) for name in apart))
+    )
     return rows.sort("place", "pooled", first, "row", nulls_last=True).drop("place", "row")
 
 
@@ -122,7 +141,9 @@ def _by_metric(shown: pl.DataFrame) -> list[dict[str, Record]]:
 def distributions(shown: pl.DataFrame) -> Grid:
     rows = []
     for found in _by_metric(shown):
-        if (main := found.get("wasserstein") or found.get("total_variation")) is not None:
+        for main in filter(
+            None, (found.get("wasserstein") or found.get("total_variation"), found.get(UNORDERED))
+        ):
             kind = "" if main["metric"] == "wasserstein" else " TV"
             sd = found.get("sd_ratio")
             beside = [number(main[name]) for name in ("baseline", "floor", "margin")]
@@ -131,8 +152,9 @@ def distributions(shown: pl.DataFrame) -> Grid:
             rows.append([where(main), main["proxy"], interval(main) + kind, *beside, ratio, told])
     about = (
         "Wasserstein distance from people in percent of the range (TV: total variation, where "
-        "options have no order), with its 95% interval. Beside it: a uniform guess, other people "
-        "at the same sample sizes, and the margin that decides the verdict."
+        "options have no order), with its 95% interval. Beside it: a uniform guess, "
+        + "other people at the same sample sizes, " * any(row[4] for row in rows)
+        + "and the margin that decides the verdict."
     )
     header = ("", "proxy", "distance", "uniform", "people", "margin", "SD ratio", "verdict")
     return Grid("Distributions", about, header, rows)
@@ -147,9 +169,11 @@ def individuals(shown: pl.DataFrame) -> Grid:
             rows.append([where(loss), loss["proxy"], interval(loss), *beside, *more])
     about = (
         "Log loss of each next answer in nats, given the person's real history; lower is better. "
-        "Beside it: a uniform guess, and other people's rates. Own history: the log loss saved "
-        "over predicting from someone else's."
+        "Beside it: a uniform guess"
     )
+    about += ", and other people's rates" * any(row[4] for row in rows) + "."
+    if any(row[6] for row in rows):
+        about += " Own history: the log loss saved over predicting from someone else's."
     header = ("", "proxy", "log loss", "uniform", "rates", "accuracy %", "own history")
     return Grid("Individuals", about, header, rows)
 
@@ -174,11 +198,7 @@ def effects(table: pl.DataFrame) -> Grid:
         return Grid("Effects", "", (), [])
     many = table.height > MOST_ROWS
     if many:
-        # The clearest of people's effects, since there are too many to read.
-        clarity = pl.col("human").abs() / (pl.col("human_high") - pl.col("human_low"))
-        shown = table.sort(clarity.fill_nan(0), descending=True, maintain_order=True).head(
-            MOST_CELLS
-        )
+        shown = by_clarity(table).head(MOST_CELLS)
     else:
         shown = table.with_row_index("row").sort(pl.col("row").min().over(CELL), "row")
     rows = [
@@ -204,6 +224,12 @@ def effects(table: pl.DataFrame) -> Grid:
             about += f" {name}: {'; '.join(f'{words} in {n:,}' for words, n in counts.rows())}."
     header = ("", "proxy", "people's effect", "proxy's effect", "with its error", "reading")
     return Grid("Effects", about, header, rows, table.height - len(rows))
+
+
+def by_clarity(effects: pl.DataFrame) -> pl.DataFrame:
+    """With the clearest of people's effects first."""
+    clarity = pl.col("human").abs() / (pl.col("human_high") - pl.col("human_low"))
+    return effects.sort(clarity.fill_nan(0), descending=True, maintain_order=True, nulls_last=True)
 
 
 def _expected(record: Record) -> str:

@@ -1,7 +1,7 @@
 """What a result shows of itself at a prompt and in a notebook."""
 
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -13,7 +13,7 @@ from likeus.report.page import Page
 from likeus.report.tables import Grid
 
 ROWS_IN_TEXT, ROWS_IN_HTML = 8, 40
-WIDEST_CELL = 40
+WIDEST_CELL = 48
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,10 @@ class View:
         if name not in charts:
             raise InputError(f"There is no plot '{name}'. {nearest(name, charts)}")
         return Chart(name, charts[name])
+
+
+def by_name(charts: Iterable[Chart]) -> dict[str, Spec]:
+    return {chart.name: chart.spec for chart in charts}
 
 
 def _first_rows(grid: Grid, count: int) -> Grid:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,7 @@ import polars as pl
 from likeus.core.arrays import Bools, Floats, Ints
 from likeus.core.columns import CELL, HUMAN, UNNAMED_TASK
 from likeus.core.errors import InputError, first_few
+from likeus.core.words import plural
 from likeus.scoring import trust, verdicts
 from likeus.scoring.answers.forecast import SCORES, Forecast
 from likeus.scoring.answers.matching import Matching, match
@@ -18,7 +19,7 @@ from likeus.scoring.answers.sample import Sample
 from likeus.scoring.figures import distributions, doubts, patterns
 from likeus.scoring.figures.bootstrap import Bootstrapped, Resampled, Side, finite, people_in
 from likeus.scoring.figures.individuals import Individuals
-from likeus.scoring.scorecard import RECORD, Scorecard
+from likeus.scoring.scorecard import RECORD, UNORDERED, Scorecard
 from likeus.stats.clusters import numbered
 
 MOST_PAIRED_FIGURES = 5_000
@@ -50,6 +51,7 @@ class _Figures:
     cells: pl.DataFrame
     measured: dict[str, Bootstrapped]
     answers: Floats
+    people: Floats
 
 
 @dataclass(eq=False)
@@ -126,14 +128,16 @@ class Comparison:
         shared = every.select(pl.len().over(CELL) == len(self._distances)).to_series().to_numpy()
         ends = np.cumsum([figures.cells.height for _, figures in self._distances])
         for (entry, figures), own in zip(self._distances, np.split(shared, ends[:-1]), strict=True):
-            for flag in np.unique(own):
-                cells = np.flatnonzero(own == flag)
-                ordered = np.isfinite(figures.measured["wasserstein"].value[cells]).all()
-                metric = "wasserstein" if ordered else "total_variation"
+            ordered = np.isfinite(figures.measured["wasserstein"].value)
+            for flag, metric in product(np.unique(own), distributions.DISTANCES):
+                cells = np.flatnonzero((own == flag) & (ordered == (metric == "wasserstein")))
+                if not len(cells):
+                    continue
                 mean = figures.measured[metric].take(cells)
                 mean = mean.pooled(np.zeros_like(cells), 1) if len(cells) > 1 else mean
                 about = pl.DataFrame({"shared": bool(flag), "cells": len(cells)})
                 records = mean.records(metric, about)
+                records = _without_floor(records, figures.people[cells].max() < 2)
                 flattered = mean.doubts is not None and bool(mean.doubts[0, 0] > 0)
                 self._keep("overall", entry, records.with_columns(flattered=flattered))
 
@@ -141,6 +145,7 @@ class Comparison:
         if rows.height:
             if table in ("scores", "pooled"):
                 rows = trust.with_validated(rows, entry.marks, pooled=table == "pooled")
+                rows = _without_floor(rows, pl.col("people") < 2)
             named = rows.select(pl.lit(entry.name).alias("proxy"), pl.all())
             self._tables[table].append(named.with_columns(simulated=entry.simulated))
 
@@ -180,6 +185,7 @@ class Comparison:
             pools = pools.hstack(marks.sort("pool").drop("pool"))
             pools = pools.with_columns(**_sizes(human, proxy, pool, size))
             pooled = {metric: figures.pooled(pool, size) for metric, figures in measured.items()}
+            pooled[UNORDERED] = _unordered(measured, pool, size)
             if pools["task"][0] is not None:
                 pooled["mean_correlation"] = patterns.correlation(*means, pool, size)
                 several = np.where(np.bincount(pool) > 1, 1.0, np.nan)
@@ -188,7 +194,9 @@ class Comparison:
             for metric, figures in pooled.items():
                 self._keep("pooled", entry, figures.records(metric, pools))
         paired = {metric: measured[metric] for metric in distributions.DISTANCES}
-        self._figures.append(_Figures(entry.name, cells.select(CELL), paired, human.answers))
+        self._figures.append(
+            _Figures(entry.name, cells.select(CELL), paired, human.answers, human.people)
+        )
         self._distances.append((entry, self._figures[-1]))
         self._gaps += _lacking(entry, matching, people.sample)
         self.warnings += matching.remarks
@@ -217,12 +225,13 @@ class Comparison:
         self._keep("calibration", entry, people.reliability(forecast))
         if len(self.humans.who) > len(self.humans.headcount) and (lengths := self.history()).any():
             self._keep("history", entry, people.by_history(forecast, lengths))
-        answers = sizes["answers"].to_numpy()
-        self._figures.append(_Figures(entry.name, people.cells, measured, answers))
+        counts = (sizes[name].to_numpy() for name in ("answers", "people"))
+        self._figures.append(_Figures(entry.name, people.cells, measured, *counts))
         if forecast.outside:
             self.warnings.append(
-                f"{forecast.outside:,.0f} of people's answers are not among the options that "
-                f"{entry.name} predicts. Each counts as a probability of one in a million."
+                f"{forecast.outside:,.0f} of people's answers {plural(forecast.outside, 'is')} not "
+                f"among the options that {entry.name} predicts. Each counts as a probability of "
+                "one in a million."
             )
 
     def _count_missing(self, entry: Entry, cells: pl.DataFrame) -> None:
@@ -255,6 +264,18 @@ def _sizes(human: Side, proxy: Side, pool: Ints | None, pools: int) -> dict[str,
         found[f"{prefix}people"] = np.where(people > 0, people, np.nan)
         found[f"{prefix}answers"] = np.where(people > 0, answers, np.nan)
     return finite(found)
+
+
+def _unordered(measured: dict[str, Bootstrapped], pool: Ints, pools: int) -> Bootstrapped:
+    """In a pool of both kinds, the cells that the mean Wasserstein distance leaves out."""
+    ordered, variation = np.isfinite(measured["wasserstein"].value), measured["total_variation"]
+    used = ~ordered & (np.bincount(pool, ordered, pools) > 0)[pool]
+    return replace(variation, value=np.where(used, variation.value, np.nan)).pooled(pool, pools)
+
+
+def _without_floor(records: pl.DataFrame, alone: pl.Expr | bool) -> pl.DataFrame:
+    """One person cannot show how far other people would be."""
+    return records.with_columns(floor=pl.when(alone).then(None).otherwise("floor"))
 
 
 def _unused(histograms: pl.DataFrame) -> pl.DataFrame:

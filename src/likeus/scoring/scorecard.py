@@ -8,11 +8,14 @@ from typing import Any
 import polars as pl
 
 from likeus.core.columns import CELL
+from likeus.core.display import Displayed
+from likeus.scoring.questions import Questions
 
 Pictures = Sequence[tuple[str, Mapping[str, Any]]]
 """Captions, each with a Vega-Lite specification."""
 FORMAT = 1
 KEY = ("proxy", *CELL)
+UNORDERED = "unordered_total_variation"
 RECORD: dict[str, Any] = {
     **dict.fromkeys((*KEY, "metric"), pl.String),
     **dict.fromkeys(("value", "low", "high", "baseline", "floor", "margin"), pl.Float64),
@@ -40,15 +43,18 @@ _IN_WORDS = ("warnings", "notes", "summary", "methods")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scorecard:
+class Scorecard(Displayed):
     """Tables of figures. docs/metrics.md defines every metric and column."""
+
+    view = "likeus.report.scorecard:view"
 
     scores: pl.DataFrame
     """One record for each proxy, task, role, condition, item and metric."""
     pooled: pl.DataFrame
     """The same over a task's and role's cells, and, with no `task`, over all cells."""
     overall: pl.DataFrame = field(default_factory=pl.DataFrame)
-    """Each proxy's mean distance over the cells that all proxies have (`shared`), and the rest."""
+    """Each proxy's mean distance over the cells that all proxies have (`shared`), and the rest.
+    Cells whose options have no order have a mean of their own."""
     differences: pl.DataFrame = field(default_factory=pl.DataFrame)
     """One proxy's figure minus an `other`'s, with a paired interval."""
     effects: pl.DataFrame = field(default_factory=pl.DataFrame)
@@ -79,6 +85,7 @@ class Scorecard:
     """For each language model: what was asked, and how order and wording moved its answers."""
     pictures: Mapping[str, Callable[[], Pictures]] = field(default_factory=dict)
     """For the tasks that draw their own plots. They are made only if a report asks."""
+    questions: Questions = field(default_factory=Questions)
     planned_calls: pl.DataFrame = field(default_factory=pl.DataFrame)
     """After a dry run, what language models would be sent."""
     settings: dict[str, Any] = field(default_factory=dict)
@@ -105,10 +112,6 @@ class Scorecard:
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), allow_nan=False, default=str) + "\n"
-
-    def __repr__(self) -> str:
-        shown = self.verdicts.select(*KEY, "metric", "value", "low", "high", "verdict", "withheld")
-        return f"Scorecard of {self.scores.height:,} records. Its verdicts:\n{shown}"
 
 
 def deciding(records: pl.DataFrame) -> pl.DataFrame:

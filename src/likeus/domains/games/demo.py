@@ -68,8 +68,8 @@ def _chart(figures: Sequence[Figure]) -> dict[str, Any]:
     who = {"field": "who", "type": "nominal", "title": None}
     scale = {"domain": list(_COLOURS)}
     return {
-        "width": 460,
-        "height": {"step": 22},
+        "title": "Each family was left out of the fit, and then played. Lines are 95% intervals.",
+        "height": {"step": 26},
         "encoding": {
             "y": {
                 "field": "family",
@@ -81,7 +81,7 @@ def _chart(figures: Sequence[Figure]) -> dict[str, Any]:
             "x": {
                 "field": "distance",
                 "type": "quantitative",
-                "title": "Distance from people, with 95% intervals. Smaller is closer.",
+                "title": "Distance from people, in percent of the range",
             },
         },
         "layer": [

@@ -11,6 +11,7 @@ import polars as pl
 from likeus.core.display import ResultTable
 from likeus.core.errors import first_few, warn
 from likeus.scoring.effects.measures import Measure
+from likeus.scoring.questions import Questions
 from likeus.stats.estimates import (
     FEWEST_UNITS,
     CellAnswers,
@@ -29,6 +30,10 @@ SCHEMA = {
     **dict.fromkeys(("worth", "weight"), pl.Float64),
     "note": pl.String,
 }
+METHOD = (
+    "Worth is how many more people would have narrowed the interval as much. Intervals assume "
+    "that those who answered are a random sample of those predicted."
+)
 _CAUSES = {
     "no match": "no prediction matches a person who answered. Predictions help only if they "
     "cover the people who answered too, under the same person, task, role, condition and item",
@@ -47,6 +52,7 @@ class Estimates(ResultTable):
     """One row for each mean and effect: the result of `likeus.estimate`."""
 
     view = "likeus.report.estimates:view"
+    questions = Questions()
 
 
 def estimate_all(measures: Iterable[Measure], proxy: str, baseline: str | None) -> pl.DataFrame:
