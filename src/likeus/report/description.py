@@ -59,10 +59,10 @@ def _sample(rows: pl.DataFrame) -> Spec:
     note = f"Among {counted(rows['people'][0], 'person')}. Lines are 95% intervals."
     rows = rows.drop_nulls("type") if typed else rows
     rows = rows.select(
-        "value", "low", "high", label=pl.col("type").fill_null(""), who=pl.lit(trait)
+        "value", "low", "high", label=pl.col("type").fill_null(""), who=pl.lit("Estimate")
     )
     axis = "Share of people of each type" if typed else f"Mean {trait}"
-    return titled(dots(rows, Key([trait]), axis, percent=typed), f"The sample's {trait}", note)
+    return titled(dots(rows, Key(["Estimate"]), axis, percent=typed), f"The sample's {trait}", note)
 
 
 def _people(rows: pl.DataFrame) -> Spec:

@@ -166,7 +166,7 @@ def panels(specs: Sequence[Spec], x_title: str, y_title: str) -> Spec:
 def _unlabelled(layer: Spec) -> Spec:
     if "axis" not in (y := layer["encoding"].get("y", {})):
         return layer
-    y = y | {"axis": y["axis"] | {"labelExpr": "'\u200b'"}}
+    y = y | {"axis": y["axis"] | {"labels": False}}
     return {**layer, "encoding": layer["encoding"] | {"y": y}}
 
 

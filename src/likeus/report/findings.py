@@ -51,13 +51,26 @@ def section_charts(section: Section) -> Iterator[Chart]:
 
 def _figure_chart(figure: Figure) -> Chart:
     """One for each figure, since a section's figures need not share a unit."""
-    rows = [("measured", figure.value, figure.low, figure.high)]
-    rows += [(name, value, None, None) for name, value in figure.beside.items()]
-    schema = {"label": pl.String, "value": pl.Float64, "low": pl.Float64, "high": pl.Float64}
-    table = pl.DataFrame(rows, schema, orient="row").with_columns(who=pl.lit("value"))
+    rows = [
+        {
+            "label": "",
+            "who": "measured",
+            "value": figure.value,
+            "low": figure.low,
+            "high": figure.high,
+        }
+    ]
+    rows += [{"label": "", "who": name, "value": value} for name, value in figure.beside.items()]
+    schema = dict.fromkeys(("value", "low", "high"), pl.Float64) | {
+        "label": pl.String,
+        "who": pl.String,
+    }
+    table = pl.DataFrame(rows, schema, strict=False)
     note = "The line is a 95% interval." * (figure.low is not None)
     note += f" The target is {figure.target}." * bool(figure.target)
-    return Chart(figure.name, titled(dots(table, Key(["value"]), figure.name), figure.name, note))
+    return Chart(
+        figure.name, titled(dots(table, Key([*table["who"]]), figure.name), figure.name, note)
+    )
 
 
 def _grid(section: Section) -> Grid:

@@ -131,7 +131,10 @@ def view(card: Scorecard) -> View:
     ]
     grids = [summary.matrix(card), tables.individuals(tables.overview(card))]
     title = f"Scorecard of {summary.some(card.proxies, 4)}: {counted(len(card.scores), 'record')}"
-    return View(title, card.scores, [g for g in grids if g.rows], [*lines, *card.warnings], charts)
+    grids, brief = [grid for grid in grids if grid.rows], summary.brief_matrix(card)
+    return View(
+        title, card.scores, grids, [*lines, *card.warnings], charts, brief if brief.rows else None
+    )
 
 
 def _task(name: str, shown: pl.DataFrame, page: Page, charts: CardCharts) -> _Task:

@@ -127,7 +127,7 @@ class CardCharts:
         return {*_own(self.card.effects, task).get_column("versus", default=[])} - {None}
 
     def _paths(self, table: pl.DataFrame) -> Iterator[Chart]:
-        place, versus = _shared(table), self._references(table["task"][0])
+        place, versus = _shared(table) | {"condition": None}, self._references(table["task"][0])
         labels = [
             (row["condition"] or "") + " (reference)" * (row["condition"] in versus)
             for row in table.select("condition").to_dicts()

@@ -30,9 +30,12 @@ class View:
     charts: Callable[[], Mapping[str, Spec]] = dict
     """Plots by name, the main one first."""
 
+    brief: Grid | None = None
+    """For the repr, if the first table is too wide."""
+
     def text(self) -> str:
         lines = [self.title]
-        if self.grids and (grid := _first_rows(self.grids[0], ROWS_IN_TEXT)).rows:
+        if self.grids and (grid := _first_rows(self.brief or self.grids[0], ROWS_IN_TEXT)).rows:
             cells = [[_short(row[n]) for n in grid.used] for row in (grid.header, *grid.rows)]
             widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
             lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
