@@ -117,12 +117,17 @@ def score(
     card = replace(card, **told, summary=in_words(card))
     questions = Questions.of(table.rows, fitted | inputs.rulebook, inputs.names.get("choice"))
     card = replace(card, questions=questions)
+
+    def save(output: PathLike, text: str) -> None:
+        write_text(output, text)
+        if run.logs:
+            write_manifest(output, records_of(run), command="score", seed=seed)
+
+    # The figures first, so that they outlast any failure to draw.
     if json is not None:
-        write_text(json, card.to_json())
-    for output in filter(None, (json, report)) if run.logs else ():
-        write_manifest(output, records_of(run), command="score", seed=seed)
+        save(json, card.to_json())
     if report is not None:
-        write_text(report, _page(card, table.label, [humans, *sources], not no_advice))
+        save(report, _page(card, table.label, [humans, *sources], not no_advice))
     return card
 
 
