@@ -5,11 +5,11 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy import stats
-from statsmodels.stats.power import TTestIndPower, TTestPower
+from statsmodels.stats.power.formulas import TTestIndPower, TTestPower
 from statsmodels.stats.proportion import power_proportions_2indep
 
 import likeus
-from likeus.stats.power import TwoArms
+from likeus.stats.power.formulas import TwoArms
 
 
 def pilot(count=40):
@@ -32,7 +32,7 @@ def arms(rows):
 @pytest.mark.parametrize(("power", "alpha"), [(0.8, 0.05), (0.95, 0.005)])
 def test_t_tests_agree_with_statsmodels(effect, power, alpha):
     for test, theirs in (("two-sample t", TTestIndPower()), ("paired t", TTestPower())):
-        design = TwoArms(test, 3 * effect, (3, 3), alpha=alpha)
+        design = TwoArms(test=test, effect=3 * effect, sds=(3, 3), alpha=alpha)
         assert design.size(power) == math.ceil(theirs.solve_power(effect, power=power, alpha=alpha))
         assert design.power(12) == pytest.approx(theirs.power(effect, 12, alpha))
 

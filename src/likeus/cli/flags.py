@@ -34,7 +34,7 @@ COMMANDS = {
     "fit": COLUMNS | LEARNING | MODELS,
     "interview": MODELS,
     "list": {},
-    "plan": COLUMNS,
+    "plan": COLUMNS | MODELS,
     "predict": COLUMNS | MODELS,
     "rank": COLUMNS | MODELS,
     "score": COLUMNS | LEARNING | MODELS,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ from likeus.scoring.effects.measures import QUESTION, Measure, measures
 from likeus.scoring.effects.summary import MEAN, Cell, EffectEstimate, Summary, effect_between
 from likeus.scoring.references import baselines
 from likeus.stats.estimates import CellAnswers, difference, mean
-from likeus.stats.power import TwoArms
+from likeus.stats.power.formulas import TwoArms
+from likeus.stats.power.sizes import Power
 
 UNLIKE_SDS, UNLIKE_GROUPS = 1.5, 1.1
 """Beyond either ratio between two arms, the test is Welch's."""
@@ -25,7 +26,7 @@ MOST_CELLS, MOST_OPTIONS, MOST_PAIRED = 400, 20, 6
 
 @dataclass(frozen=True)
 class Contrast:
-    design: TwoArms
+    design: Power
     """With the effect as measured, or NaN where there is a single condition."""
     effect: EffectEstimate
     """As people showed it. In a simulation by a fitted proxy, that is the pilot's."""
@@ -33,13 +34,20 @@ class Contrast:
     """Of the spread."""
     pilot_people: float | None = None
     """Set if the pilot behind a simulation gave `effect`, or the spread of a single condition."""
+    paired: bool = False
+    arms: int = 2
+    """How many sets of people the whole study has."""
+    signs: Mapping[str | None, int] = field(default_factory=dict)
+    """How each condition enters the effect, where the test is simulated."""
+    rounds: float = 1
+    """For a trend, from the first round to the last."""
 
 
 UNKNOWN = EffectEstimate(*[math.nan] * 5)
 
 
 def comparisons(
-    measure: Measure, baseline: str | None, alpha: float, pilot: Mapping[Cell, Summary]
+    measure: Measure, baseline: str | None, pilot: Mapping[Cell, Summary]
 ) -> Iterator[tuple[dict[str, Any], Contrast]]:
     base = measure.baseline(baseline)
     if baseline is not None and base is None:
@@ -49,10 +57,11 @@ def comparisons(
         against = measure.samples[base] if others else None
         named = {**measure.question, "option": measure.option}
         named |= {"condition": condition, "baseline": base if others else None}
-        contrast = _contrast(measure.samples[condition], against, measure.single, alpha)
+        contrast = _contrast(measure.samples[condition], against, measure.single)
+        contrast = replace(contrast, arms=1 if contrast.paired else max(len(others) + 1, 2))
         names = [condition, base] if others else [condition]
-        arms = {name: pilot.get(_cell(measure, name), Summary()) for name in names}
-        yield named, _limited_by_pilot(contrast, arms, measure.option or MEAN)
+        arms = {name: pilot.get(measure.cell(name), Summary()) for name in names}
+        yield named, limited_by_pilot(contrast, arms, measure.option or MEAN)
 
 
 def summarise(answers: Decisions) -> dict[Cell, Summary]:
@@ -81,7 +90,7 @@ def summarise(answers: Decisions) -> dict[Cell, Summary]:
     for measure in measures(used, order=order) if kept.height else ():
         names = sorted(measure.samples, key=lambda name: name != measure.baseline(None))
         for place, name in enumerate(names):
-            cell = _cell(measure, name)
+            cell = measure.cell(name)
             earlier = names[:place] if len(names) <= MOST_PAIRED else names[: min(place, 1)]
             own = found.get(cell, Summary(margin=0))
             found[cell] = _added(own, measure, name, [*filter(None, earlier)], span_of[cell])
@@ -96,7 +105,7 @@ def _added(
     (people, units), level = _sizes(sample, ~np.isnan(sample.answers)), mean(sample)
     minus = dict(own.minus)
     for other in others:
-        effect = _contrast(sample, measure.samples[other], measure.single, 0.05).effect
+        effect = _contrast(sample, measure.samples[other], measure.single).effect
         if np.isfinite(effect).all():
             minus[other] = minus.get(other, {}) | {option: EffectEstimate(*map(_rounded, effect))}
     known = level.width >= 0
@@ -110,9 +119,7 @@ def _added(
     )
 
 
-def _contrast(
-    treated: CellAnswers, baseline: CellAnswers | None, single: bool, alpha: float
-) -> Contrast:
+def _contrast(treated: CellAnswers, baseline: CellAnswers | None, single: bool) -> Contrast:
     arms = [treated] if baseline is None else [treated, baseline]
     present = [~np.isnan(arm.answers) for arm in arms]
     both = np.all(present, axis=0)
@@ -128,15 +135,16 @@ def _contrast(
     sds[sds < 1e-9 * abs(means[0].value)] = 0
     sizes = people / units
     design = TwoArms(
-        "paired t" if paired else "two-sample t",
-        math.nan,
-        (float(sds[0]), float(sds[-1])),
-        (float(sizes[0]), float(sizes[-1])),
-        alpha=alpha,
+        test="paired t" if paired else "two-sample t",
+        effect=math.nan,
+        sds=(float(sds[0]), float(sds[-1])),
+        group_sizes=(float(sizes[0]),) if paired else (float(sizes[0]), float(sizes[-1])),
     )
     if treated.share and single and not paired and (people == units).all():
         design = replace(design, test="two proportions", rate=means[-1].value)
-    contrast = Contrast(_with_test(design), UNKNOWN, float(units.sum() - len(units)))
+    contrast = Contrast(
+        with_test(design), UNKNOWN, float(units.sum() - len(units)), paired=bool(paired)
+    )
     if baseline is None:
         return contrast
     gap = means[0] if paired else difference(treated, baseline)
@@ -144,7 +152,7 @@ def _contrast(
     return replace(contrast, design=replace(contrast.design, effect=gap.value), effect=effect)
 
 
-def _limited_by_pilot(contrast: Contrast, arms: Mapping[Any, Summary], option: str) -> Contrast:
+def limited_by_pilot(contrast: Contrast, arms: Mapping[Any, Summary], option: str) -> Contrast:
     """More stand-ins say nothing more about people, so the interval is the pilot's own."""
     design, sides = contrast.design, [*arms.values()]
     first, last = sides[0], sides[-1]
@@ -161,7 +169,7 @@ def _limited_by_pilot(contrast: Contrast, arms: Mapping[Any, Summary], option: s
     a, b = (
         max(0 if own else sd, error * math.sqrt(side.people / size))
         for sd, size, error, side in zip(
-            design.sds, design.group_sizes, errors, (first, last), strict=True
+            design.sds, _both(design.group_sizes), errors, (first, last), strict=True
         )
     )
     # A proxy's effect is shrunk, and may lie outside. That of a subset is no better known.
@@ -169,28 +177,29 @@ def _limited_by_pilot(contrast: Contrast, arms: Mapping[Any, Summary], option: s
     if len(arms) == 2:
         low, high = min(effect.low, design.effect - reach), max(effect.high, design.effect + reach)
         effect = effect._replace(low=low, high=high)
-    return Contrast(
-        _with_test(replace(design, sds=(a, b))),
-        effect,
-        effect.freedom if len(arms) == 2 else first.units - 1,
-        min(side.people for side in sides),
+    return replace(
+        contrast,
+        design=with_test(replace(design, sds=(a, b))),
+        effect=effect,
+        freedom=effect.freedom if len(arms) == 2 else first.units - 1,
+        pilot_people=min(side.people for side in sides),
     )
 
 
-def _is_the_pilots(design: TwoArms, first: Summary, last: Summary, effect: EffectEstimate) -> bool:
+def _is_the_pilots(design: Power, first: Summary, last: Summary, effect: EffectEstimate) -> bool:
     """Whether the pilot had this very design, and enough units to show its spread."""
     paired = effect.freedom < first.units + last.units - 2.5
     return paired == (design.test == "paired t") and all(
         not side.subset
         and side.units >= FEWEST_UNITS
         and 0.9 < side.people / side.units / size < 1.1
-        for side, size in zip((first, last), design.group_sizes, strict=True)
+        for side, size in zip((first, last), _both(design.group_sizes), strict=True)
     )
 
 
-def _with_test(design: TwoArms) -> TwoArms:
+def with_test(design: Power) -> Power:
     sds, sizes = sorted(design.sds), sorted(design.group_sizes)
-    unlike = sds[1] > UNLIKE_SDS * sds[0] or sizes[1] > UNLIKE_GROUPS * sizes[0]
+    unlike = sds[-1] > UNLIKE_SDS * sds[0] or sizes[-1] > UNLIKE_GROUPS * sizes[0]
     return replace(design, test="Welch t") if unlike and design.test == "two-sample t" else design
 
 
@@ -200,8 +209,8 @@ def _sizes(sample: CellAnswers, there: np.typing.NDArray[np.bool_]) -> tuple[flo
     return float(sample.counts[units].sum()), float(sample.counts[np.unique(units)].sum())
 
 
-def _cell(measure: Measure, condition: str | None) -> Cell:
-    return tuple((measure.question | {"condition": condition})[name] for name in CELL)
+def _both(sizes: tuple[float, ...]) -> tuple[float, float]:
+    return sizes[0], sizes[-1]
 
 
 def _rounded(number: float) -> float:

@@ -21,11 +21,35 @@ NEARLY_EVERYONE = 0.9
 
 
 @dataclass(frozen=True)
-class Measure:
-    """A numeric answer, or the share who chose one option, in each condition."""
+class _Asked:
+    """A numeric answer, or the share who chose one option."""
 
     question: dict[str, str | None]
     option: str | None
+
+    def cell(self, condition: str | None) -> tuple[str | None, ...]:
+        return tuple((self.question | {"condition": condition})[name] for name in columns.CELL)
+
+    def is_named(self, name: str | None) -> bool:
+        """By its task, role, item or option, or several of these with "/" between."""
+        own = [part.casefold() for part in (*self.question.values(), self.option) if part]
+        asked = (name or "").casefold()
+        return not asked or asked in own or all(part.strip() in own for part in asked.split("/"))
+
+
+@dataclass(frozen=True)
+class Outcome(_Asked):
+    """Row by row."""
+
+    positions: Ints
+    values: Floats
+    share: bool
+
+
+@dataclass(frozen=True)
+class Measure(_Asked):
+    """Person by person, in each condition."""
+
     samples: dict[str | None, CellAnswers]
     """All list the same people, in the same order."""
     single: bool
@@ -130,6 +154,24 @@ def measures(
             )
 
 
+def outcomes(answers: Decisions) -> Iterator[Outcome]:
+    questions, question_of_row = distinct_rows(answers.rows, QUESTION)
+    for code, positions in groups_of(question_of_row):
+        question, choices = questions.row(code, named=True), answers.rows["choice"][positions]
+        scales = [answers.option_sets[code] for code in np.unique(answers.option_set[positions])]
+        options, share = _counted(scales)
+        for option in options:
+            yield Outcome(question, option, positions, _values(choices, scales, option), share)
+
+
+def _counted(scales: list[Options]) -> tuple[list[str | None], bool]:
+    """The options whose shares are measured, or None for the mean, and whether that is a share."""
+    labels = dict.fromkeys(label for scale in scales for label in scale.labels)
+    if all(scale.numeric for scale in scales):
+        return [None], labels.keys() <= {"0", "1"}
+    return [*({counted_of([*labels]): None} | labels if len(labels) == 2 else labels)], True
+
+
 def _measures(
     question: dict[str, str | None], given: Decisions, units: Ints, predicted: pl.DataFrame | None
 ) -> Iterator[Measure]:
@@ -154,15 +196,11 @@ def _measures(
     slot, shape = condition * len(first) + person, (names.height, len(first))
     single = len(np.unique(slot[: len(given)])) == len(given)
     scales = [given.option_sets[code] for code in np.unique(given.option_set)]
-    numeric = all(scale.numeric for scale in scales)
-    labels = dict.fromkeys(label for scale in scales for label in scale.labels)
-    if len(labels) == 2:
-        labels = {counted_of([*labels]): None} | labels
-    for option in [None] if numeric else labels:
+    options, share = _counted(scales)
+    for option in options:
         y = _values(given.rows["choice"], scales, option)
         f = np.zeros(0) if predicted is None else _expected(predicted, scales, option)
         ys, fs = _means(y, slot[: len(given)], shape), _means(f, slot[len(given) :], shape)
-        share = not numeric or labels.keys() <= {"0", "1"}
         samples = {
             name: CellAnswers(ys[place], fs[place], unit, counts, share)
             for place, name in enumerate(conditions)

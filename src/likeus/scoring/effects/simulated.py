@@ -1,6 +1,7 @@
 """Effects between simulated conditions, with intervals that include the stand-in's own error."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,10 +10,19 @@ from likeus.core.columns import CELL, complete
 from likeus.core.decisions import Decisions
 from likeus.core.options import positions_of
 from likeus.core.rulebook import Rulebook
-from likeus.scoring.effects.measures import measures
-from likeus.scoring.effects.plans import effects_in
+from likeus.scoring.effects.contrasts import Contrast, comparisons
+from likeus.scoring.effects.measures import QUESTION, measures
 from likeus.scoring.effects.summary import Cell, Summary, summaries_in
 from likeus.scoring.trust import effect_error, effect_errors, marks_in, statement, with_error
+
+SCHEMA: dict[str, Any] = {
+    **dict.fromkeys(("source", *QUESTION, "option", "condition", "baseline"), pl.String),
+    **dict.fromkeys(("effect", "low", "high", "pilot_people", "stand_in_error"), pl.Float64),
+    **dict.fromkeys(("new_task_error", "new_task_error_low", "new_task_error_high"), pl.Float64),
+    **dict.fromkeys(("task_validated", "includes_error"), pl.Boolean),
+    "trust": pl.String,
+}
+"""`stand_in_error` is half the 95% interval that it adds to an effect; infinite if unknown."""
 
 
 def simulated_effects(
@@ -21,8 +31,30 @@ def simulated_effects(
     """Each `effect` in one source's simulated rows, with `low` and `high` as a plan gives them."""
     rows = complete(rows).filter(pl.col("choice").is_not_null())
     answers, pilot = Decisions.of(rows, rulebook), summaries_in(rows)
-    effects = effects_in(measures(answers), rows["source"][0], baseline, pilot)
+    found = (pair for own in measures(answers) for pair in comparisons(own, baseline, pilot))
+    effects = without_second_shares(effects_in(found, rows["source"][0]).drop_nulls("baseline"))
     return widened(effects, answers, marks_in(rows), pilot)
+
+
+def effects_in(
+    contrasts: Iterable[tuple[dict[str, Any], Contrast]], source: str | None
+) -> pl.DataFrame:
+    """Each effect with its interval. A trend is given from the first round to the last."""
+    records = [
+        named
+        | {"source": source, "pilot_people": found.pilot_people}
+        | {"effect": found.design.effect * found.rounds}
+        | {"low": found.effect.low * found.rounds, "high": found.effect.high * found.rounds}
+        for named, found in contrasts
+    ]
+    return pl.DataFrame(records, SCHEMA).fill_nan(None)
+
+
+def without_second_shares(effects: pl.DataFrame) -> pl.DataFrame:
+    """With two options, the second share says what the first one did."""
+    option = pl.col("option")
+    second = (option.n_unique() == 2) & (option != option.first())
+    return effects.filter(~second.over("source", *QUESTION).fill_null(False))
 
 
 def widened(
@@ -30,8 +62,8 @@ def widened(
 ) -> pl.DataFrame:
     """One source's `effects`, with its error in `low` and `high` wherever that is known.
 
-    They are rows of a plan, whose columns on trust are filled in from both conditions' marks. An
-    effect that a pilot measured has the pilot's interval already.
+    The columns on trust are filled in from both conditions' marks. An effect that a pilot
+    measured has the pilot's interval already.
     """
     both = effect_errors(marks, effects, "baseline")
     rows = effects.with_columns(both)
@@ -79,6 +111,7 @@ def widened(
         low=pl.coalesce(low.clip(lower_bound=least), "low"),
         high=pl.coalesce(high.clip(upper_bound=most), "high"),
         includes_error=low.is_not_null() | (measured & pl.col("low").is_not_null()),
+        stand_in_error=error,
         trust=pl.Series(told, dtype=pl.String),
     )
     return rows.select(effects.columns)

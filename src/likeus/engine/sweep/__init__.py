@@ -1,0 +1,1 @@
+"""The designs of a sweep, and the stand-ins who try each one."""
