@@ -97,7 +97,7 @@ def _reach(study: Study, key: str) -> tuple[str, set[tuple[str, str | None]]]:
     if owner:
         owners = {part for place in blocks for part in place if part}
         if owner not in owners:
-            raise InputError(f"--vary: '{owner}' is no task or condition. {nearest(owner, owners)}")
+            raise InputError(f"--vary: the study has no '{owner}'. {nearest(owner, owners)}")
         blocks = {place: task for place, task in blocks.items() if owner in place}
     having = {place: task for place, task in blocks.items() if name in type(task).model_fields}
     if not having:
@@ -116,7 +116,7 @@ def _reach(study: Study, key: str) -> tuple[str, set[tuple[str, str | None]]]:
         return name, {*having}
     if len(setters) > 1 and len({repr(getattr(having[place], name)) for place in setting}) > 1:
         raise InputError(
-            f"The conditions {first_few(setters)} differ in {name}, so it cannot be varied for all. "
+            f"The conditions {first_few(setters)} differ in {name}, so it cannot vary in all. "
             f"Name one of them, as in --vary {setters[-1]}.{name}=A,B."
         )
     if len(setters) < len(conditions_of(study)):

@@ -9,7 +9,8 @@ from likeus.scoring.effects.contrasts import Contrast
 from likeus.scoring.effects.measures import QUESTION
 
 NO_CHANGE = "changes nothing"
-NEAR, HEAP, NEGLIGIBLE = 0.1, 0.5, 0.02
+NEAR, HEAP = 0.1, 0.5
+NEGLIGIBLE, SMALL = 0.02, 0.2
 
 
 def bounds_reached(answers: Decisions) -> dict[tuple[str | None, ...], list[str]]:
@@ -50,7 +51,13 @@ def bounds_reached(answers: Decisions) -> dict[tuple[str | None, ...], list[str]
     return found
 
 
-def changes_nothing(contrast: Contrast) -> bool:
-    """The effect is within the simulation's noise, or under `NEGLIGIBLE` SDs."""
-    effect = contrast.effect
-    return bool(abs(effect.value) <= max(3 * effect.error, NEGLIGIBLE * contrast.design.spread))
+def is_noise(contrast: Contrast) -> bool:
+    return bool(abs(contrast.effect.value) <= 3 * contrast.effect.error)
+
+
+def no_change(contrast: Contrast) -> list[str]:
+    """The effect is under `NEGLIGIBLE` SDs, or within the simulation's noise."""
+    effect, spread = contrast.effect, contrast.design.spread
+    if is_noise(contrast) and abs(effect.value) + 2 * effect.error > SMALL * spread:
+        return [f"{NO_CHANGE} that so few stand-ins could show"]
+    return [NO_CHANGE] * bool(is_noise(contrast) or abs(effect.value) <= NEGLIGIBLE * spread)

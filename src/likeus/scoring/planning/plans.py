@@ -18,7 +18,7 @@ from likeus.scoring.effects.measures import QUESTION, measures
 from likeus.scoring.planning import analyses
 from likeus.scoring.planning.analyses import Analysis
 from likeus.scoring.planning.costs import Payouts, costs
-from likeus.scoring.planning.flags import NO_CHANGE, bounds_reached, changes_nothing
+from likeus.scoring.planning.flags import bounds_reached, is_noise, no_change
 from likeus.scoring.planning.goal import Goal
 from likeus.scoring.planning.wording import paragraph
 from likeus.stats.power.formulas import TwoArms
@@ -97,7 +97,7 @@ def plan_all(analysis: Analysis, marks: pl.DataFrame | None) -> list[Record]:
         contrast, question = found[about.pop("place")][1], [about[name] for name in QUESTION]
         compared = [*contrast.signs] or [about["condition"], about["baseline"]]
         about["flags"] = [flag for c in compared for flag in bounds.get((*question, c), ())]
-        about["flags"] += [NO_CHANGE] * (analysis.study and changes_nothing(contrast))
+        about["flags"] += no_change(contrast) if analysis.study else []
         try:
             records += [
                 *_records(contrast, _second_order(about, contrast), goal, payouts, analysis.study)
@@ -215,12 +215,7 @@ def _records(
     human, shown = about["source"] == columns.HUMAN, contrast.effect
     likely, equivalence = _true_effects(contrast, about, goal), goal.test == "equivalence"
     # A size for an effect that is only the simulation's noise would be noise too.
-    noise = (
-        study
-        and goal.effect is None
-        and not callable(goal.test)
-        and abs(shown.value) <= 3 * shown.error
-    )
+    noise = study and goal.effect is None and not callable(goal.test) and is_noise(contrast)
     for scenario, design in _scenarios(contrast, goal, human):
         size = None if noise else design.size(goal.power)
         record = about | sized(design, size, goal, payouts, contrast.arms)
