@@ -11,7 +11,7 @@ from likeus.core.arrays import Bools, Floats
 from likeus.core.seeding import generator
 from likeus.domains.staghunt.minds.perception import Singles
 
-EPOCHS = 24
+EPOCHS = 30
 MIN_STEPS, MAX_STEPS = 300, 6_000
 LEARNING_RATES = (0.02, 0.015, 0.01, 0.005, 0.002, 0.0005)
 """Each is used for an equal share of the epochs."""
