@@ -128,6 +128,13 @@ def test_a_longer_list_is_asked_for_where_the_server_has_one(serve):
     assert list(chances.values()) == pytest.approx(weights, abs=1e-6)
 
 
+def test_the_list_is_widened_where_it_shows_one_digit_among_words(serve):
+    words = {f"{letter}x": 0.035 for letter in "abcdefghijklmnopqrstuvw"}
+    truth = {"10": 0.04, "100": 0.04, "20": 0.03, "50": 0.03, "55": 0.003, "70": 0.03}
+    chances, _ = predicted(serve(model_of(words | truth, list)), method="logprobs")
+    assert chances[50] == pytest.approx(0.03 / sum(truth.values()), abs=0.01)
+
+
 def test_minus_9999_is_not_a_probability(serve):
     chances, _ = predicted(serve({"50": 0.9, "40": 0.09, "30": 0.0}))
     assert chances[30] == pytest.approx(chances[31])

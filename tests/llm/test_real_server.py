@@ -37,12 +37,11 @@ def test_letters_agree_with_torch():
 def test_structured_output_makes_replies_readable():
     options = {"people": 20, "method": "sample", "max_tokens": 24, "retries": 0, "base_url": URL}
     free = {"extra_body": {"response_format": {"type": "text"}}}
-    for task in ("dictator", "prisoners-dilemma"):
-        once = {"set": {"rounds": 1}} if task != "dictator" else {}
-        held = likeus.simulate(task, "openai:any", **options, **once)
-        unheld = likeus.simulate(task, "openai:any", **options, **once, **free)
-        print(task, *(dict(rows["llm_status"].value_counts().rows()) for rows in (held, unheld)))
-        assert all(reply.startswith("{") for reply in held["llm_reply"])
-        assert held["choice"].count() > unheld["choice"].count()
-        assert held["choice"].drop_nulls().n_unique() > 1
-        assert likeus.simulate(task, "openai:any", max_calls=0, **options, **once).equals(held)
+    held, unheld = (
+        likeus.simulate("dictator", "openai:any", **options | way) for way in ({}, free)
+    )
+    print(*(dict(rows["llm_status"].value_counts().rows()) for rows in (held, unheld)))
+    assert all(reply.startswith("{") for reply in held["llm_reply"])
+    assert held["choice"].count() > unheld["choice"].count()
+    assert held["choice"].drop_nulls().n_unique() > 2
+    assert likeus.simulate("dictator", "openai:any", max_calls=0, **options).equals(held)

@@ -96,11 +96,17 @@ def test_more_room_stops_at_the_server_s_context(serve):
             return error(
                 400, "'max_tokens' is too large: this model's maximum context length is 2048"
             )
-        return completion(
-            request, "40", finish="stop" if request.body["max_tokens"] > 600 else "length"
+        return (
+            "40" if request.body["max_tokens"] > 600 else completion(request, None, finish="length")
         )
 
     assert play(serve(script), method="sample")["choice"].to_list() == [40] * 3
+
+
+def test_a_model_that_never_stops_writing_gets_more_room_only_once(serve):
+    server = serve(lambda request: completion(request, "40 and 40 and", finish="length"))
+    assert set(play(server, method="sample", concurrency=1)["llm_status"]) == {"cut off"}
+    assert [request.body["max_tokens"] for request in server.requests] == [64, 512, 512, 512]
 
 
 def test_free_text_gets_room_to_think(serve):

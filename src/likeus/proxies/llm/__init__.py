@@ -9,9 +9,12 @@ from likeus.proxies.llm.settings import Access, Asking, PersonaOptions, PromptOp
 
 T = TypeVar("T")
 PROVIDERS = {
-    "openai": ("OpenAiProxy", "openai:MODEL, at OpenAI or any compatible server (--base-url)."),
-    "anthropic": ("AnthropicProxy", "anthropic:MODEL, through Anthropic's API."),
-    "hf": ("LocalProxy", "hf:MODEL, a Hugging Face model or folder that runs on this machine."),
+    "openai": ("OpenAiProxy", "openai:MODEL, raw, for audits. At OpenAI or any --base-url."),
+    "anthropic": ("AnthropicProxy", "anthropic:MODEL, raw, through Anthropic's API."),
+    "hf": (
+        "LocalProxy",
+        "hf:MODEL, raw: a Hugging Face model or folder that runs on this machine.",
+    ),
 }
 MODEL_OPTIONS = Access.model_fields.keys() - {"keep_replies"}
 

@@ -100,8 +100,9 @@ class OptionLayout:
         answer: dict[str, Any] = {"type": "string"}
         if options.numeric:
             numbers = [int(n) if n % 1 == 0 else n for n in options.values.tolist()]
-            answer = {"type": "integer" if all(n % 1 == 0 for n in numbers) else "number"}
-            if len(numbers) <= LISTED_NUMBERS and not options.binned:
+            closed = not (options.binned or options.learned)
+            answer = {"type": "integer" if closed and not (options.values % 1).any() else "number"}
+            if closed and len(numbers) <= LISTED_NUMBERS:
                 answer["enum"] = numbers
         elif len(options) <= MOST_IN_A_SCHEMA:
             answer["enum"] = [self.answers[i] for i in self.order]

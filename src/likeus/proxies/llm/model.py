@@ -1,11 +1,8 @@
 """A language model behind the cache and the budget."""
 
 import hashlib
-import queue
-import threading
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -23,9 +20,10 @@ from likeus.proxies.llm.parsing import without_thinking
 from likeus.proxies.llm.run import ModelLog, current_run
 from likeus.proxies.llm.settings import Access
 from likeus.proxies.llm.spending.batching import BatchSender
-from likeus.proxies.llm.spending.meter import Halted, RequestMeter, SpendingLimit
+from likeus.proxies.llm.spending.meter import RequestMeter, SpendingLimit
 from likeus.proxies.llm.spending.prices import FREE, Price, given_price, list_price
 from likeus.proxies.llm.spending.store import ReplyStore
+from likeus.proxies.llm.spending.threads import Work, in_threads
 from likeus.proxies.llm.spending.usage import Usage
 
 CACHE_FILE = "llm.sqlite"
@@ -34,10 +32,7 @@ MOST_ROOM = 16_384
 FEW_DRAWS = 32
 NEGLIGIBLE_CUTS = 0.002
 TRIAL_CALLS = 250
-Work = list[tuple[bytes, Call]]
 IsCut = Callable[[Reply], bool]
-_POLL_SECONDS = 0.1
-"""A wait with no limit does not notice Ctrl-C once Polars has set its own handler."""
 Prompt = str | Sequence[Mapping[str, str]]
 """One user message, or chat messages with a `role` and a `content` each."""
 
@@ -121,25 +116,26 @@ class LanguageModel:
         ]
         run = current_run()
         log = run.log(self.spec, self) if run else self._own_log
-        # Text is kept short on purpose, so only thinking earns more room.
-        replies = self.sample(calls, log.usage, "text", lambda r: _is_cut(r) and r.thought)
+        replies = self.sample(calls, log.usage, "text", kept_short=True)
         log.usage.warn(self.spec)
         return [(without_thinking(r.text) or None) if r.finish == "stop" else None for r in replies]
 
     def sample(
-        self, calls: Sequence[Call], usage: Usage, purpose: str, is_cut: IsCut | None = None
+        self, calls: Sequence[Call], usage: Usage, purpose: str, kept_short: bool = False
     ) -> list[Reply]:
         """As `ask`, but once a reply is cut off, all calls from there on get more room.
 
         To draw again only those that were cut off would favour short replies, such as those
         without thinking. This way a run loses at most one long draw for each rise of the limit.
+        Text that runs on earns one rise, or none if it is `kept_short`. Thinking earns more.
         """
-        is_cut, replies = is_cut or _is_cut, [Reply(finish="planned")] * len(calls)
+        replies = [Reply(finish="planned")] * len(calls)
         waiting = list(range(len(calls)))
         while waiting:
             usual = calls[0].limit
             limit = self._room.get(usual, usual)
             may_rise = self.access.max_tokens is None and limit < MOST_ROOM
+            is_cut = _is_cut if limit == usual and not kept_short else _is_cut_by_thinking
             asked = [calls[i]._replace(limit=limit) for i in waiting]
             got = self.ask(asked, usage, purpose, is_cut if may_rise else None)
             for i, reply in zip(waiting, got, strict=True):
@@ -243,7 +239,7 @@ class LanguageModel:
             return
         # A new kind of call goes alone: it finds the server's dialect, or a bad key.
         if (len(missing) > 1 and backend.has_answered(missing[0][1])) or fetch(*missing.pop(0)):
-            _in_threads(fetch, missing, self.access.concurrency, meter)
+            in_threads(fetch, missing, self.access.concurrency, meter)
 
     @property
     def _in_batches(self) -> bool:
@@ -294,54 +290,12 @@ def _lacking(
     return lacking
 
 
-def _in_threads(
-    fetch: Callable[[bytes, Call], bool], work: Work, concurrency: int, meter: RequestMeter
-) -> None:
-    """After an error no call starts, but those in flight finish, since they are paid for."""
-    waiting, enough = iter(work), threading.Event()
-    finished: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
-
-    def worker() -> None:
-        try:
-            while not enough.is_set() and (entry := next(waiting, None)):
-                if not fetch(*entry):
-                    enough.set()
-                finished.put(None)
-        except Halted:
-            pass
-        except BaseException as error:
-            meter.halted.set()
-            finished.put(error)
-
-    # Daemon threads, so that Ctrl-C need not wait for a slow server.
-    count = min(concurrency, len(work))
-    threads = [threading.Thread(target=worker, daemon=True) for _ in range(count)]
-    try:
-        for thread in threads:
-            thread.start()
-        outcomes = []
-        for _ in track(work, f"Asking {meter.name}", len(work)):
-            outcomes.append(_next(finished))
-            if outcomes[-1] or enough.is_set():
-                break
-        for thread in threads:
-            while thread.is_alive():
-                thread.join(_POLL_SECONDS)
-        outcomes += [finished.get() for _ in range(finished.qsize())]
-        if error := next(filter(None, outcomes), None):
-            raise error
-    finally:
-        meter.halted.set()
-
-
 def _is_cut(reply: Reply) -> bool:
     return reply.finish == "cut off"
 
 
-def _next(finished: queue.SimpleQueue[BaseException | None]) -> BaseException | None:
-    while True:
-        with suppress(queue.Empty):
-            return finished.get(timeout=_POLL_SECONDS)
+def _is_cut_by_thinking(reply: Reply) -> bool:
+    return _is_cut(reply) and reply.thought
 
 
 def _messages(prompt: Prompt) -> Messages:

@@ -144,7 +144,8 @@ class ModelServer:
         body = {"model": self.model, "messages": turns, **sent}
         for name, value in self.access.extra_body.items():
             # Anthropic's `output_config` holds the effort as well as the schema.
-            body[name] = body.get(name, {}) | value if name == "output_config" else value
+            joined = name == "output_config" and isinstance(value, dict)
+            body[name] = body.get(name, {}) | value if joined else value
         return body
 
     def _post(self, body: dict[str, Any], call: Call) -> Reply:

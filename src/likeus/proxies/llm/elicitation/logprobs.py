@@ -66,6 +66,10 @@ class ServerScorer:
             self._continues = doubtful[0].is_continued(ask)
         if doubtful and self._continues:
             _walk_together(doubtful, ask)
+            # Only now may it show that the branches which were listed hold too little.
+            narrow = [tree for tree in doubtful if tree.too_narrow()]
+            self._widen(narrow, ask)
+            _walk_together(narrow, ask)
         return [
             Scored(trees[i].walk().estimate() if i in trees else None, reply)
             for i, reply in enumerate(replies)
@@ -103,7 +107,7 @@ class _Tree:
 
     def too_narrow(self) -> bool:
         unlisted = 1 - sum(math.exp(score) for _, score in self.lists[""])
-        if len(self.lists[""]) < USUAL_TOP or unlisted <= DOUBT_ALLOWED:
+        if len(self.lists[""]) != USUAL_TOP or unlisted <= DOUBT_ALLOWED:
             return False
         walk = self.walk()
         return walk.estimate().guessed - walk.doubt(trusting_merges=True) > DOUBT_ALLOWED
@@ -129,7 +133,7 @@ class _Tree:
 
 def _walk_together(trees: list[_Tree], ask: Ask) -> None:
     for tree in trees:
-        tree.to_the_end = tree.walk().doubt(trusting_merges=True) > DOUBT_ALLOWED
+        tree.to_the_end |= tree.walk().doubt(trusting_merges=True) > DOUBT_ALLOWED
     for _ in range(MOST_ROUNDS):
         wanted = [(tree, start) for tree in trees for start in tree.walk().branches()]
         if not wanted:
