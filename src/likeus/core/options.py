@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -17,6 +17,12 @@ from likeus.core.errors import InputError
 MAX_OPTIONS = 10_001
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 _AMOUNT = re.compile(r"[$€£]?\s*(-?\d+\.?\d*)\s*([$€£%]|[A-Za-z]+)?")
+_LAST = re.compile(
+    r"(?:none|all|any|both|neither|either|some) of (?:the|these|those|them)\b.*|.*\bthe above\b.*"
+    r"|(?:none|neither|both|unsure|not sure|undecided|no opinion|no preference|not applicable|n/a)"
+    r"|(?:others?|something else|someone else)(?:\s*[(:,].*)?|(?:i )?(?:do not|don.t) know\b.*"
+    r"|(?:i )?(?:would |i.d )?(?:prefer|rather) not\b.*"
+)
 
 
 def number_in(label: str) -> float | None:
@@ -36,6 +42,14 @@ def labels_of(answers: pl.Series) -> pl.Series:
     return text.replace({label: label_of(label) for label in text.drop_nulls().unique()})
 
 
+def stays_last(texts: Sequence[str]) -> range:
+    """The closing options that make sense only there, such as "None of the above"."""
+    start = len(texts)
+    while start and _LAST.fullmatch(texts[start - 1].casefold().strip(" .")):
+        start -= 1
+    return range(start, len(texts))
+
+
 @dataclass(frozen=True)
 class Options:
     """Labels in a fixed order. Numbers are ordered by nature; text only if `ordered` says so."""
@@ -48,6 +62,12 @@ class Options:
     """Taken from the answers in a table, so a new answer may fall outside them."""
     binned: bool = False
     """Points of a grid, each standing for the numbers nearest to it."""
+    words: tuple[str, ...] = ()
+    """What a person reads for each option, where the labels are only codes."""
+    fixed: tuple[int, ...] = ()
+    """The places of options that stay where they are when the rest change order."""
+    written: bool = False
+    """The answer is free text, which goes in `outcome_text`."""
 
     def __post_init__(self) -> None:
         _check_count(len(self.labels))
@@ -90,6 +110,28 @@ class Options:
     def positions(self) -> Floats:
         """Each option's place in the range, from 0 to 1."""
         return np.asarray((self.values - self.values.min()) / (np.ptp(self.values) or 1.0))
+
+    @cached_property
+    def as_shown(self) -> "Options":
+        """The same options in the same order, labelled as a person reads them."""
+        return Options.of(self.words, fixed=self.fixed) if self.words else self
+
+    @cached_property
+    def movable(self) -> list[int]:
+        """The places of the options that may change order."""
+        still = {*self.fixed, *stays_last(self.words or self.labels)}
+        return [place for place in range(len(self)) if place not in still]
+
+    def only(self, labels: Iterable[str]) -> "Options":
+        places = [self.labels.index(label) for label in labels]
+        kept = tuple(self.labels[place] for place in places)
+        return replace(
+            self,
+            labels=kept,
+            aliases=tuple(pair for pair in self.aliases if pair[1] in kept),
+            words=tuple(self.words[place] for place in places if self.words),
+            fixed=tuple(new for new, old in enumerate(places) if old in self.fixed),
+        )
 
     def find(self, choices: pl.Series) -> Ints:
         """Each choice's index among the options; -1 where it is empty or not among them."""

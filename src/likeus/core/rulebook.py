@@ -12,7 +12,7 @@ from likeus.core.options import Options
 from likeus.core.registry import registry
 from likeus.core.scales import Scales
 from likeus.core.spellings import Spellings, distinct_labels
-from likeus.core.task import Row, Task, UnknownTask
+from likeus.core.task import OFFERED, Row, Task, UnknownTask
 
 
 @dataclass(frozen=True)
@@ -51,13 +51,13 @@ class Rulebook:
 
     def learn(self, rows: pl.DataFrame) -> "Rulebook":
         """Add scales for the unknown tasks in `rows`, keeping any that are already fixed."""
-        fixed = {task for task, _, _ in self.scales.by_question}
-        unknown = [
-            name
-            for name in rows["task"].unique()
-            if name not in fixed and isinstance(self.task(name), UnknownTask)
-        ]
+        tasks = [self.task(name) for name in rows["task"].unique() if name not in self.scales.tasks]
+        unknown = [task.label for task in tasks if isinstance(task, UnknownTask)]
         learned = Scales.learn(rows.filter(pl.col("task").is_in(unknown)))
+        for task in tasks:
+            for item in task.open_items():
+                own = (pl.col("task") == task.label) & (pl.col("item") == item).fill_null(True)
+                learned |= Scales.learn(rows.filter(own))
         spellings = Spellings.learn(rows) | self.scales.spellings
         return replace(self, scales=replace(self.scales | learned, spellings=spellings))
 
@@ -80,7 +80,7 @@ class Rulebook:
             if isinstance(task, UnknownTask):
                 continue
             found["role"] += task.seats
-            found["item"] += [item.name for item in getattr(task, "items", ())]
+            found["item"] += task.item_names()
             if hasattr(task, "form"):
                 found["item"] += [point.item for point in task.form.points]
             found |= {column: [] for column in (*task.parameter_columns(), *task.cue_columns())}
@@ -94,7 +94,7 @@ class Rulebook:
         present = set(rows.columns)
         for code, positions in groups_of(task_of_row):
             task = self.task(names["task"][code])
-            keys = ["task", "role", "item", "options", *task.parameter_columns()]
+            keys = ["task", "role", "item", "options", OFFERED, *task.parameter_columns()]
             variants = [kin for (name, _), kin in self.conditions.items() if name == task.label]
             keys += [cue for variant in (task, *variants) for cue in variant.cue_columns()]
             keys += ["condition"] if self.conditions else []
@@ -121,9 +121,10 @@ class Rulebook:
                 _check_reach(task, stated, derived)
             # The task's own object also knows the order and the other spellings.
             return derived if derived and derived.labels == stated.labels else stated
-        options = task.options(row) or self.scales.options(
-            row["task"], row.get("role"), row.get("item")
-        )
+        options, asked = task.options(row), (row["task"], row.get("role"), row.get("item"))
+        if options is None and (unlearned := task.open_items().get(row.get("item") or "")):
+            options = self.scales.by_question.get(asked, unlearned)
+        options = options or self.scales.options(*asked)
         if options is None:
             raise InputError(
                 f"the options of task '{row['task']}' are not known. Fit a proxy on answers to it, "

@@ -15,6 +15,9 @@ from likeus.core.settings import Settings
 Row = Mapping[str, Any]
 State = dict[str, NDArray[Any]]
 """Plain arrays with the pool as first axis, so that any state can be saved or sliced."""
+OFFERED = "offered"
+"""A turn's column for what is left to choose from, which `Task.options` reads. Fitting and scoring
+do not see it, and compare answers on the whole scale."""
 
 
 class Task(Settings):
@@ -54,6 +57,13 @@ class Task(Settings):
         """Open one pool for each key. All chance must be derived from the keys."""
         raise NotImplementedError
 
+    def enrol(self, keys: Keys, numbers: Ints, seed: int, real: bool = False) -> State:
+        """As `start`, for a task that shares its pools evenly among arms of its own.
+
+        `numbers` count the study's pools from 0. `real` says that people will sit in them.
+        """
+        return self.start(keys)
+
     def turn(self, state: State) -> pl.DataFrame:
         """One row for each seat that must move now, and none once every pool has finished.
 
@@ -76,6 +86,14 @@ class Task(Settings):
     def options(self, row: Row) -> Options | None:
         """The options for a row's `role`, `item` and cues; None if only data can tell."""
         raise NotImplementedError
+
+    def item_names(self) -> list[str]:
+        """What the `item` column may say, where that is known beforehand."""
+        return []
+
+    def open_items(self) -> Mapping[str, Options]:
+        """Those whose options are learned from data, each with what serves until then."""
+        return {}
 
     def played_columns(self) -> set[str]:
         """Columns that play may fill in, even if only in turns that are seldom reached."""

@@ -2,6 +2,7 @@
 
 import difflib
 import importlib.util
+import os
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -11,7 +12,7 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, PydanticUserError
 
-from likeus.core.errors import InputError, nearest
+from likeus.core.errors import InputError, nearest, warn
 from likeus.core.questionnaire import Questionnaire
 from likeus.core.registry import registry
 from likeus.core.rulebook import Rulebook
@@ -19,6 +20,7 @@ from likeus.core.seeding import text_key
 from likeus.core.settings import Settings
 from likeus.core.spellings import folded
 from likeus.core.task import Task
+from likeus.files import qsf
 from likeus.files.atomic import PathLike, at_home
 from likeus.files.tables import FORMATS
 from likeus.files.text import read_text
@@ -27,6 +29,8 @@ from likeus.files.toml import read_toml
 USER_MODULE = "likeus_user_"
 Seats = tuple[str, ...] | dict[str, str]
 """Who plays: a list in the order of the seats, or a name for each role."""
+StudyLike = PathLike | Mapping[str, Any]
+"""A study file, a Qualtrics file, or a study file's keys."""
 
 
 @dataclass(frozen=True)
@@ -87,9 +91,29 @@ class _StudyFile(Settings):
     lab: dict[str, Any] = Field(default_factory=dict)
 
 
-def read_study(path: PathLike, overrides: Mapping[str, Any] | None = None) -> Study:
-    file = Path(path)
+def is_study(given: object) -> bool:
+    named = isinstance(given, str | os.PathLike) and Path(given).suffix.lower()
+    return isinstance(given, Mapping) or named in (".toml", qsf.SUFFIX)
+
+
+def read_study(study: StudyLike, overrides: Mapping[str, Any] | None = None) -> Study:
+    if isinstance(study, Mapping):
+        return build_study(_as_in_a_file(study), "The study", overrides=overrides)
+    if not isinstance(study, str | os.PathLike):
+        raise InputError(f"A study is a file or a dict of its keys, not {study!r:.40}.")
+    file = at_home(study)
+    if file.suffix.lower() == qsf.SUFFIX:
+        return build_study({"tasks": [{"name": str(file)}]}, "", overrides=overrides)
     return build_study(read_toml(file), str(file), file.parent, overrides)
+
+
+def _as_in_a_file(value: Any) -> Any:
+    """With lists for tuples and text for paths."""
+    if isinstance(value, Mapping):
+        return {key: _as_in_a_file(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [*map(_as_in_a_file, value)]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def build_study(
@@ -178,7 +202,7 @@ def _located(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
 def in_a_file(task: str) -> bool:
     """Whether a task's name points to code or to a file of rules."""
-    return ".py:" in task or Path(task).suffix.lower() in registry().task_files
+    return ".py:" in task or Path(task).suffix.lower() in (qsf.SUFFIX, *registry().task_files)
 
 
 def _task(entry: _Entry, folder: Path, where: str) -> Task:
@@ -193,7 +217,9 @@ def _task(entry: _Entry, folder: Path, where: str) -> Task:
         if mistake := own.validation_error():
             raise InputError(f"{where}: {mistake}")
         return own
-    if (file := folder / at_home(entry.name)).suffix.lower() in registry().task_files:
+    if (file := folder / at_home(entry.name)).suffix.lower() == qsf.SUFFIX:
+        return _qualtrics_survey(file, values)
+    if file.suffix.lower() in registry().task_files:
         read: Task = registry().task_files[file.suffix.lower()](read_text(file), str(file))
         return read.with_parameters(values, where)
     if entry.name.endswith(".py"):
@@ -207,6 +233,15 @@ def _task(entry: _Entry, folder: Path, where: str) -> Task:
         f"{where}: there is no such task. {nearest(entry.name, registry().tasks.summaries)} "
         "A questionnaire of your own needs [[tasks.items]]."
     )
+
+
+def _qualtrics_survey(file: Path, values: Mapping[str, Any]) -> Questionnaire:
+    read = qsf.read_qsf(file)
+    survey = Questionnaire.parse(read.keys | dict(values), str(file))
+    lines = [f"{what}: {', '.join(where)}" for what, where in read.caveats.items()]
+    for line in (*lines, *survey.caveats()):
+        warn(f"In {file.name}, {line}.")
+    return survey
 
 
 def load_attribute(reference: str, folder: Path = Path()) -> object:
