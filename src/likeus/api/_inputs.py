@@ -17,8 +17,7 @@ from likeus.core.scales import Scales
 from likeus.core.spellings import Spellings
 from likeus.core.task import Task
 from likeus.engine.standin import SUFFIX, ProxyLike, StandIn, stand_in
-from likeus.files.atomic import PathLike
-from likeus.files.study import build_study, in_a_file, read_study
+from likeus.files.study import StudyLike, build_study, in_a_file, read_study
 from likeus.files.tables import ColumnNames, LoadedTable, TableLike, check_meaning, read_table
 
 
@@ -33,14 +32,14 @@ class Inputs:
     """The rows of the main table, once it is read."""
 
     @classmethod
-    def of(cls, options: Mapping[str, Any], study: PathLike | None = None) -> "Inputs":
+    def of(cls, options: Mapping[str, Any], study: StudyLike | None = None) -> "Inputs":
         for_tables, for_proxies = ColumnNames.__annotations__.keys(), registry().proxy_options
         if unknown := sorted(options.keys() - for_tables - for_proxies):
             hint = nearest(unknown[0], for_tables | for_proxies)
             raise InputError(f"There is no argument '{unknown[0]}'. {hint}")
         given = {name: value for name, value in options.items() if value is not None}
         names = {name: value for name, value in given.items() if name in for_tables}
-        rulebook = read_study(study).rulebook if study else Rulebook()
+        rulebook = read_study(study).rulebook if study is not None else Rulebook()
         if isinstance(task := names.get("task"), str) and in_a_file(task):
             own = build_study({"tasks": [{"name": task}]}, "").rulebook
             rulebook, (names["task"],) = own | rulebook, own.tasks

@@ -18,10 +18,11 @@ MAX_OPTIONS = 10_001
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 _AMOUNT = re.compile(r"[$€£]?\s*(-?\d+\.?\d*)\s*([$€£%]|[A-Za-z]+)?")
 _LAST = re.compile(
-    r"(?:none|all|any|both|neither|either|some) of (?:the|these|those|them)\b.*|.*\bthe above\b.*"
-    r"|(?:none|neither|both|unsure|not sure|undecided|no opinion|no preference|not applicable|n/a)"
-    r"|(?:others?|something else|someone else)(?:\s*[(:,].*)?|(?:i )?(?:do not|don.t) know\b.*"
-    r"|(?:i )?(?:would |i.d )?(?:prefer|rather) not\b.*"
+    r"(?:(?:none|neither|all|both)(?: of .*)?|(?:some )?other(?:s|\W.*(?:specify|describe).*)?"
+    r"|something else|(?:i )?(?:don.?t|do not) know.*|(?:i.m |i am )?(?:not sure|unsure|undecided)"
+    r"|no (?:opinion|answer|preference)|(?:i )?(?:prefer|.?(?:woul)?d rather|rather) not.*"
+    r"|not applicable|n/a|does not apply|can.?t say|refused?|decline to .*|.* the above)\W*",
+    re.IGNORECASE,
 )
 
 
@@ -45,7 +46,7 @@ def labels_of(answers: pl.Series) -> pl.Series:
 def stays_last(texts: Sequence[str]) -> range:
     """The closing options that make sense only there, such as "None of the above"."""
     start = len(texts)
-    while start and _LAST.fullmatch(texts[start - 1].casefold().strip(" .")):
+    while start and _LAST.fullmatch(texts[start - 1]):
         start -= 1
     return range(start, len(texts))
 
@@ -114,7 +115,8 @@ class Options:
     @cached_property
     def as_shown(self) -> "Options":
         """The same options in the same order, labelled as a person reads them."""
-        return Options.of(self.words, fixed=self.fixed) if self.words else self
+        scale = self.ordered and len(self) > 2
+        return Options.of(self.words, ordered=scale, fixed=self.fixed) if self.words else self
 
     @cached_property
     def movable(self) -> list[int]:

@@ -2,6 +2,7 @@
 
 import difflib
 import importlib.util
+import json
 import os
 import sys
 from collections import Counter
@@ -93,7 +94,7 @@ class _StudyFile(Settings):
 
 def is_study(given: object) -> bool:
     named = isinstance(given, str | os.PathLike) and Path(given).suffix.lower()
-    return isinstance(given, Mapping) or named in (".toml", qsf.SUFFIX)
+    return isinstance(given, Mapping) or named in (".toml", ".json", qsf.SUFFIX)
 
 
 def read_study(study: StudyLike, overrides: Mapping[str, Any] | None = None) -> Study:
@@ -104,7 +105,15 @@ def read_study(study: StudyLike, overrides: Mapping[str, Any] | None = None) -> 
     file = at_home(study)
     if file.suffix.lower() == qsf.SUFFIX:
         return build_study({"tasks": [{"name": str(file)}]}, "", overrides=overrides)
-    return build_study(read_toml(file), str(file), file.parent, overrides)
+    content = _read_json(file) if file.suffix.lower() == ".json" else read_toml(file)
+    return build_study(content, str(file), file.parent, overrides)
+
+
+def _read_json(file: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(read_text(file)))
+    except (json.JSONDecodeError, TypeError, RecursionError):
+        raise InputError(f"{file} is not a JSON object with the keys of a study.") from None
 
 
 def _as_in_a_file(value: Any) -> Any:

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from likeus.core import columns
+from likeus.core.task import OFFERED
 from likeus.engine.pilot.marks import judge
 from likeus.lab.plan import Part, Plan
 from likeus.lab.play import Facts, conversation_state, frame_of
@@ -94,7 +95,8 @@ def _rows(plan: Plan, part: Part, store: Store, moves: list[Row]) -> list[Facts]
         row = json.loads(move["facts"]) | json.loads(move["notes"] or "{}")
         if "group" in row:
             row["group"] = f"{move['game']}-{row['group']}"
-        row |= {"choice": move["choice"], "order": move["id"]}
+        row.pop(OFFERED, None)
+        row |= {"choice": move["choice"] or None, "order": move["id"]}
         if move["person"] is not None:
             row |= {"person": str(move["person"]), "source": columns.HUMAN, **_timing(move)}
         else:

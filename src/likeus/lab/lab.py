@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from likeus.core.options import label_of
 from likeus.lab.plan import Part, Plan
 from likeus.lab.presence import Presence, Signal
-from likeus.lab.prompts import checked_choice
+from likeus.lab.prompts import checked_choice, in_own_words
 from likeus.lab.refusal import Refusal
 from likeus.lab.seating import Matchmaker
 from likeus.lab.store import Row, Store
@@ -87,13 +87,14 @@ class Lab:
         """The first answer stands, and giving the same one again changes nothing."""
         if (move := self.store.moves.asked_of(person["id"], move_id)) is None:
             raise Refusal(409, "This question is no longer open.")
-        choice, noted = self.part(move).exits.get(choice, (choice, None))
+        prompt = json.loads(move["prompt"])
+        choice, noted = self.part(move).exits.get(choice) or in_own_words(prompt, choice)
         notes = json.dumps(noted) if noted else None
         if move["answered"] is not None:
             if move["choice"] in (choice.strip(), label_of(choice)) and move["notes"] == notes:
                 return
             raise Refusal(409, "You had already answered this question. Your first answer stands.")
-        checked = checked_choice(json.loads(move["prompt"]), choice)
+        checked = checked_choice(prompt, choice)
         with self.store.transaction():
             self.store.moves.save_answer(move_id, checked, notes, reaction_ms=reaction_ms)
             self.store.people.mark_active(person["id"])

@@ -79,7 +79,8 @@ class Part:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    path: Path
+    source: Path | Mapping[str, Any]
+    """The study's file, or its keys."""
     study: Study
     settings: LabSettings
     arms: tuple[tuple[Part, ...], ...]
@@ -94,13 +95,13 @@ class Plan:
     @classmethod
     def read(
         cls,
-        path: Path,
+        source: Path | Mapping[str, Any],
         proxy: str | None = None,
         llm: str | None = None,
         options: Mapping[str, Any] | None = None,
     ) -> "Plan":
-        study, options = read_study(path), options or {}
-        settings = LabSettings.parse(study.lab, f"{path}, [lab]")
+        study, options = read_study(source), options or {}
+        settings = LabSettings.parse(study.lab, f"{source}, [lab]" if isinstance(source, Path) else "lab")
         seed, proxy = study.seed or 0, proxy or study.proxy or "population"
         request = ProxyRequest(seed=seed, options=options)
         named = {name for arm in study.arms for block in arm for name in block.players if name}
@@ -109,7 +110,7 @@ class Plan:
         # A model's reading quotes the person, so no cache may keep it beyond their deletion.
         talking = {**options, "llm": llm, "keep_replies": False}
         arms = tuple(_parts(number, arm, seed, talking) for number, arm in enumerate(study.arms))
-        return cls(path, study, settings, arms, proxy, programs, seed, llm)
+        return cls(source, study, settings, arms, proxy, programs, seed, llm)
 
     @property
     def parts(self) -> list[Part]:

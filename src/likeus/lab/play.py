@@ -12,11 +12,15 @@ import polars as pl
 
 from likeus.core import columns
 from likeus.core.decisions import Decisions
+from likeus.core.options import Options
+from likeus.core.questionnaire import Questionnaire
 from likeus.core.seeding import keyed
+from likeus.core.task import State
 from likeus.engine.play.match import Match
 from likeus.files import archive
 from likeus.lab.plan import Conversation, Part, Plan
 from likeus.lab.prompts import asking, prompt_for
+from likeus.lab.surveys import survey_prompt
 
 Facts = dict[str, Any]
 """A row of the decisions table, without its empty cells."""
@@ -72,7 +76,9 @@ def advance(plan: Plan, part: Part, games: Sequence[ReadyGame]) -> list[Progress
         return [_converse(part.conversation, game) for game in games]
     size, progress = len(part.holders), [Progress() for _ in games]
     if games[0].state is None:
-        match = Match(part.task, keyed(plan.seed, "pool", np.array([game.id for game in games])))
+        numbers = np.array([game.id for game in games])
+        keys = keyed(plan.seed, "pool", numbers)
+        match = Match(part.task, state=part.task.enrol(keys, (numbers - 1).clip(0), plan.seed, True))
     else:
         match = _answered(part, games)
         outcomes = match.advance().outcomes
@@ -94,12 +100,31 @@ def advance(plan: Plan, part: Part, games: Sequence[ReadyGame]) -> list[Progress
         if part.episodes_before is not None:
             row["episode"] = (row["episode"] or 1) + part.episodes_before
         options = match.option_sets[match.option_set[position]]
-        prompt = prompt_for(part.task, row, options) if seat in games[pool].people else None
+        prompt = _prompt(match, pool, row, options) if seat in games[pool].people else None
         progress[pool].turn[seat] = (_filled(row), prompt)
     for pool, made in enumerate(progress):
-        if made.turn:
-            made.state = archive.pack({n: a[pool : pool + 1] for n, a in match.state.items()})
+        _close_turn(match, pool, games[pool], made)
     return progress
+
+
+def _own_state(match: Match, pool: int) -> State:
+    return {name: array[pool : pool + 1] for name, array in match.state.items()}
+
+
+def _prompt(match: Match, pool: int, row: Facts, options: Options) -> dict[str, Any]:
+    if isinstance(match.task, Questionnaire):
+        return survey_prompt(match.task, _own_state(match, pool), options)
+    return prompt_for(match.task, row, options)
+
+
+def _close_turn(match: Match, pool: int, game: ReadyGame, made: Progress) -> None:
+    state = _own_state(match, pool)
+    if made.turn:
+        plain = {n: a.astype(str) if a.dtype == object else a for n, a in state.items()}
+        made.state = archive.pack(plain)
+    elif isinstance(match.task, Questionnaire) and state["unread"][0] and game.latest:
+        # What follows the last question, such as a debriefing, is the page at the end.
+        made.learned[game.latest[0].id] = (game.latest[0].facts, state["unread"][0])
 
 
 def act(plan: Plan, holder: str, asked: Sequence[Asked]) -> list[tuple[str | None, Facts]]:
@@ -151,6 +176,9 @@ def _answered(part: Part, games: Sequence[ReadyGame]) -> Match:
         move = games[pool].latest[seat]
         if move.choice is not None:
             chosen[position] = match.option_sets[match.option_set[position]].index(move.choice)
+        if move.choice and match.option_sets[match.option_set[position]].binned:
+            typed = frame_of([{"outcome_text": move.choice}])
+            part.task.hear(match.state, np.array([number]), typed)
         if move.notes:
             part.task.hear(match.state, np.array([number]), frame_of([move.notes]))
     match.answer(np.arange(len(chosen)), chosen)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from likeus.core.options import Options, label_of
+from likeus.core.options import Options, label_of, number_in
 from likeus.core.task import Row, Task
 from likeus.lab.refusal import Refusal
 
@@ -38,6 +38,14 @@ def asking(question: str, options: Options | None) -> dict[str, Any]:
     }
 
 
+def in_own_words(prompt: Mapping[str, Any], choice: str) -> tuple[str, dict[str, Any] | None]:
+    """A questionnaire's free text is a note beside its one option."""
+    if prompt.get("control") != "essay":
+        return choice, None
+    text = checked_choice({key: prompt[key] for key in ("longest", "optional")}, choice)
+    return (prompt["labels"][0], {"outcome_text": text}) if text else ("", None)
+
+
 def checked_choice(prompt: Mapping[str, Any], choice: str) -> str:
     if prompt.get("optional") and not choice.strip():
         return ""
@@ -45,6 +53,11 @@ def checked_choice(prompt: Mapping[str, Any], choice: str) -> str:
         if not 0 < len(choice.strip()) <= prompt["longest"]:
             raise Refusal(422, f"Please write between 1 and {prompt['longest']:,} characters.")
         return choice.strip()
+    if prompt.get("control") == "amount":
+        low, high = map(float, prompt["labels"])
+        if (number := number_in(choice.strip())) is None or not low <= number <= high:
+            raise Refusal(422, f"Please enter a number from {low:,.15g} to {high:,.15g}.")
+        return label_of(number)
     for spelling in (choice, label_of(choice)):
         if spelling in prompt["labels"]:
             return spelling

@@ -6,25 +6,37 @@ from dataclasses import replace
 
 import polars as pl
 
+from likeus.core.errors import InputError
+from likeus.core.questionnaire import Questionnaire
+from likeus.core.rulebook import Rulebook
 from likeus.core.spellings import key_of
 from likeus.files.tables.exports import filled_columns, only_question, real_rows
-from likeus.files.tables.layouts import SheetLayout, check_one_row_each
+from likeus.files.tables.layouts import SheetLayout, check_one_row_each, numbered
 from likeus.files.tables.names import (
     PREFIXED,
     ROW,
     SINGLE,
     Flags,
+    columns_named,
     distinct_names,
     matches,
     standard_name,
 )
 from likeus.files.tables.sheet import Sheet
+from likeus.files.tables.survey_export import ImportIds, SurveyExport
 
+LONGEST_WORDING = 200
 _IDENTIFIER = {"responseid", "response_id"}
 _COUNTED = {"startdate", "enddate", "recordeddate", "progress", "duration(inseconds)"}
 """Columns in which every response has digits."""
 _USUAL = {*_COUNTED, "finished", "status", "distributionchannel", "userlanguage"}
-_NOT_LIVE = (r"1|2|8|9|12|17|.*(?:preview|test|spam).*", "previews, tests and spam")
+_PREVIEW, _TEST, _SPAM, _SYNTHETIC = 1, 2, 8, 256
+"""A status is a sum of marks. So 40 is spam in an employee survey (32), and 17 a preview offline."""
+_NOT_LIVE = (
+    "|".join(str(n) for n in range(512) if n & (_PREVIEW | _TEST | _SPAM | _SYNTHETIC))
+    + "|.*(?:preview|test|spam|synthetic).*",
+    "previews, tests, spam and synthetic responses",
+)
 _UNREAL = {
     "Status": _NOT_LIVE,
     "Response Type": _NOT_LIVE,
@@ -40,6 +52,12 @@ _OWN = re.compile(
 )
 
 
+class NoQuestionNamed(InputError):
+    """An export has several questions, and nothing says which to read."""
+
+    cells: pl.DataFrame
+
+
 def recognises(sheet: Sheet) -> bool:
     keys = set(map(_squeezed, sheet.cells.columns))
     signs = len(keys & _USUAL)
@@ -52,8 +70,8 @@ def own_columns(sheet: Sheet) -> set[str]:
     return {name for name in sheet.cells.columns if _OWN.fullmatch(key_of(name))}
 
 
-def prepared(sheet: Sheet, flags: Flags) -> tuple[Sheet, Flags]:
-    """The real responses, without the extra header rows."""
+def prepared(sheet: Sheet, flags: Flags, rulebook: Rulebook | None = None) -> tuple[Sheet, Flags]:
+    """The real responses, without the extra header rows. With their survey, one row an answer."""
     skipped = _header_rows(sheet, usual=True)
     above = sheet.cells.head(skipped).select(pl.all().cast(pl.String).fill_null("")).rows()
     texts = next((row for row in above if not _has_import_ids(row)), [""] * sheet.cells.width)
@@ -64,14 +82,21 @@ def prepared(sheet: Sheet, flags: Flags) -> tuple[Sheet, Flags]:
     )
     sheet = sheet.holding(sheet.cells.rename(dict(zip(sheet.cells.columns, names, strict=True))))
     sheet = real_rows(sheet.take(range(skipped, sheet.cells.height)), flags, _UNREAL)
-    if "choice" not in flags and not matches("choice", names):
+    wording = {name: " ".join(text.split()) for name, text in zip(names, texts, strict=True)}
+    ids = _import_ids(names, next((row for row in above if _has_import_ids(row)), None))
+    survey = _survey_of(rulebook or Rulebook(), flags, names, ids)
+    if survey is None and "choice" not in flags and not matches("choice", names):
         taken = {
             m for f in (*SINGLE, *PREFIXED) for n in flags.get(f, ()) for m in matches(n, names)
         }
         taken |= own_columns(sheet)
         questions = [n for n in filled_columns(sheet) if not (standard_name(n) or n in taken)]
-        wording = {name: " ".join(text.split()) for name, text in zip(names, texts, strict=True)}
-        flags = flags | {"choice": [only_question(sheet, questions, wording)]}
+        try:
+            flags = flags | {"choice": [only_question(sheet, questions, wording)]}
+        except InputError as error:
+            unnamed = NoQuestionNamed(f"{error} To read them all, pass --study SURVEY.qsf.")
+            unnamed.cells = sheet.cells
+            raise unnamed from None
     if "person" not in flags and not matches("person", names):
         identifiers = [name for name in names if key_of(name) in _IDENTIFIER]
         flags = flags | {"person": identifiers[:1] or [ROW]}
@@ -79,7 +104,64 @@ def prepared(sheet: Sheet, flags: Flags) -> tuple[Sheet, Flags]:
         for person in matches(flags.get("person", ["person"])[0], names)[:1]:
             arms = matches(flags.get("condition", ["condition"])[0], names)
             check_one_row_each(sheet, [person, *arms], flags)
-    return sheet, flags
+    sheet, flags = _with_wording(sheet, flags, wording)
+    return (sheet, flags) if survey is None else _by_survey(SurveyExport(sheet, survey, ids), flags)
+
+
+def _survey_of(
+    rulebook: Rulebook, flags: Flags, names: list[str], ids: ImportIds
+) -> Questionnaire | None:
+    """The study's questionnaire, unless the flags lay the table out in another way."""
+    tasks = [t for name, t in rulebook.tasks.items() if name in flags.get("task", [name])]
+    if len(tasks) != 1 or not isinstance(survey := tasks[0], Questionnaire) or "item" in flags:
+        return None
+    known, items = {*survey.item_names()}, survey.program.items.values()
+    if "choice" in flags:
+        return survey if survey.flow and known >= {*flags["choice"]} else None
+    questions = {own.partition("_")[0] for own, _ in ids.values()}
+    fits = any(item.id in questions for item in items) or {*map(key_of, known)} & {*map(key_of, names)}
+    return survey if fits else None
+
+
+def _by_survey(export: SurveyExport, flags: Flags) -> tuple[Sheet, Flags]:
+    rows, sheet = export.answers(), export.sheet
+    if "choice" in flags:
+        rows = rows.filter(pl.col("item").is_in(flags["choice"]))
+    flags = {flag: names for flag, names in flags.items() if flag != "choice"}
+    if flags.get("person") == [ROW]:
+        sheet = numbered(sheet, ROW)
+    # Embedded data may be called condition or item, and need not hold the whole of either.
+    usual = ["person", *["condition"] * ("condition" not in rows)]
+    wanted = {m for name in (*columns_named(flags), *usual) for m in matches(name, sheet.cells.columns)}
+    sheet = sheet.take(rows["seat"])
+    own = sheet.cells.select(name for name in sheet.cells.columns if name in wanted)
+    for name in {"item", "choice"} & wanted:
+        own = own.rename({name: f"{name} (export)"})
+        flags = {f: [f"{n} (export)" if n == name else n for n in ns] for f, ns in flags.items()}
+    rows = rows.drop("seat", *own.columns, strict=False)
+    return sheet.holding(rows.with_columns(own.get_columns())), flags
+
+
+def _with_wording(sheet: Sheet, flags: Flags, wording: dict[str, str]) -> tuple[Sheet, Flags]:
+    """A name such as Q2.3 says nothing to a model, so a fact that has one gets its question too."""
+    worded, facts = {}, ("seen", "trait")
+    for name in (name for flag in facts for name in flags.get(flag, ())):
+        if re.fullmatch(r"Q\d+\.\d+\w*", name) and wording.get(name, name) not in ("", name):
+            worded[name] = f"{name} {wording[name][:LONGEST_WORDING]}".strip()
+    if not worded or {*worded} & {*flags.get("choice", ())}:
+        return sheet, flags
+    cells = sheet.cells.with_columns(pl.col(old).alias(new) for old, new in worded.items())
+    renamed = {flag: [worded.get(n, n) for n in flags[flag]] for flag in facts if flag in flags}
+    return sheet.holding(cells), flags | renamed
+
+
+def _import_ids(names: list[str], row: Sequence[str] | None) -> ImportIds:
+    found = {}
+    for name, cell in zip(names, row or (), strict=False):
+        keys = dict(re.findall(r"""["'](\w+)["']\s*:\s*["']([^"']*)["']""", cell))
+        if "ImportId" in keys:
+            found[name] = keys["ImportId"].replace("-", "_"), keys.get("choiceId")
+    return found
 
 
 def finished(layout: SheetLayout) -> SheetLayout:

@@ -12,9 +12,10 @@ function option(move, label, answer, attributes = {}, shown = label) {
 }
 
 function buttons(move, answer) {
-  const short = move.labels.length <= 3 && move.labels.every((label) => label.length < 14);
+  const shown = (label) => move.words?.[label] ?? label;
+  const short = move.labels.length <= 3 && move.labels.every((label) => shown(label).length < 14);
   return el("div", { class: short ? "options beside" : "options" },
-    move.labels.map((label) => option(move, label, answer)));
+    move.labels.map((label) => option(move, label, answer, {}, shown(label))));
 }
 
 function scale(move, answer) {
@@ -61,7 +62,7 @@ function number(move, answer) {
   follow();
   return el("form", { onsubmit: submit },
     slider,
-    el("div", { class: "ends quiet" }, [low, high].map((end) =>
+    el("div", { class: "ends quiet" }, [...new Set([low, ...Object.keys(move.anchors), high])].sort((a, b) => a - b).map((end) =>
       el("span", {}, move.anchors[end] ? `${end}: ${move.anchors[end]}` : end))),
     el("div", { class: "entry" }, field, el("button", { class: "primary" }, "Confirm")));
 }

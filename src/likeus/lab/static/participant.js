@@ -1,11 +1,14 @@
 // The server holds all the state. This page shows its latest view, and sends what the person does.
 import { board, control, once } from "./controls.js";
 import { amount, bubbles, byId, confirmed, el, paragraphs, pause, put, say } from "./dom.js";
+import { hasForm, surveyForm } from "./survey.js";
 
 const OFFLINE = "The connection was lost. Your answers are safe, and we are trying again.";
 const BUSY = "The study is busy. Please wait a moment.";
 const ENDED = ["done", "left", "displaced"];
 let view = {}, polling, shownAt = 0, clockGap = 0, sending = null;
+// The answers of a form, by item. The server asks for them one at a time.
+let ahead = new Map();
 
 function backOnline() {
   if ([OFFLINE, BUSY].includes(byId("alert").textContent)) say(null);
@@ -56,15 +59,28 @@ async function step(address, body) {
   polling.abort();
 }
 
-async function answer(choice) {
+async function answer(choice, timed = true) {
   const move = view.move;
   if (!move || move.choice != null || sending?.move === move.id) return;
-  sending = { move: move.id, choice, reaction_ms: Math.round(performance.now() - shownAt) };
-  draw();
+  sending = { move: move.id, choice, reaction_ms: timed ? Math.round(performance.now() - shownAt) : null };
+  if (hasForm(move)) document.querySelector("fieldset").disabled = true;
+  else draw();
   if (await send("api/answer", sending)) return sessionStorage.removeItem(`draft-${move.id}`);
   sending = null;
+  ahead.clear();
   draw();
   polling.abort();
+}
+
+function answerAhead(timed) {
+  const choice = ahead.get(view.move.item);
+  ahead.delete(view.move.item);
+  answer(choice, timed);
+}
+
+function answerAll(answers) {
+  ahead = answers;
+  answerAhead(true);
 }
 
 async function exit(move, label) {
@@ -86,6 +102,11 @@ function show(next) {
   const ended = ["result", "replaced", "done"].includes(view.phase);
   byId("progress").value = view.stage ? (view.part - (ended ? 0 : 1)) / view.parts : 0;
   byId("leave").hidden = !inside;
+  // A form stays as it was filled in until all its answers have been sent.
+  if (view.move && view.move.choice == null && ahead.has(view.move.item)) return answerAhead(false);
+  const sent = view.phase === "playing" && view.last?.id === sending?.move && document.querySelector("fieldset:disabled .rows");
+  if (sent) return;
+  if (fresh) ahead.clear();
   // Drawing again would wipe what is being typed.
   if (fresh || view.move?.choice != null || !view.move) draw();
   if (fresh) attend();
@@ -101,7 +122,7 @@ function draw() {
 }
 
 function attend() {
-  const field = document.querySelector("fieldset:enabled textarea");
+  const field = view.last?.item ? null : document.querySelector("fieldset:enabled textarea");
   (field ?? document.querySelector("main [tabindex='-1']"))?.focus({ preventScroll: true });
   if (!view.chat && !view.last?.board) scrollTo(0, 0);
   const unread = field || view.move?.board ? view.move.question : null;
@@ -141,13 +162,18 @@ function wording(question) {
     el("h1", { class: "question" }, asked));
 }
 
+const LONG_QUESTION = 240;
+const surveyWording = (move) => el("div", { id: "question", class: "survey", tabindex: -1 },
+  move.reading && el("blockquote", {}, paragraphs(move.reading)),
+  el("h1", { class: move.question.length > LONG_QUESTION ? "question long" : "question" }, move.question));
+
 function playing() {
   const last = view.last, chosen = last && (last.choice ?? (sending?.move === last.id ? sending.choice : null));
   const move = last && { ...last, choice: chosen }, waiting = !view.move || chosen != null;
   const controls = move && el("fieldset", {
     disabled: waiting, "data-move": move.id, "aria-labelledby": move.board ? null : "question",
-  }, control(move, answer),
-  move.optional && el("button", { class: "link skip", onclick: once(() => answer("")) }, "Skip this question"),
+  }, hasForm(move) ? surveyForm(move, answerAll) : control(move, answer),
+  move.optional && !hasForm(move) && el("button", { class: "link skip", onclick: once(() => answer("")) }, "Skip this question"),
   move.exits.map((label) => el("button", { class: "link skip", onclick: once(() => exit(move, label)) }, label)));
   if (view.chat) return chat(move, waiting, controls);
   const status = el("p", { class: "status quiet" }, waiting
@@ -159,7 +185,7 @@ function playing() {
     ? el("div", { class: "arena" }, board(move.board, move.question),
       el("div", {}, heading(`Round ${move.round}`), controls, status, news))
     : [news, view.stimulus && el("blockquote", {}, paragraphs(view.stimulus)),
-      move ? wording(move.question) : heading("Please wait"), controls, status];
+      move ? (move.item ? surveyWording(move) : wording(move.question)) : heading("Please wait"), controls, status];
   return [
     card(body),
     view.instructions && folded("rules", "Instructions", paragraphs(view.instructions)),
@@ -185,7 +211,7 @@ const PAGES = {
   waiting: () => el("section", { class: "card centred" }, dots(), heading("Waiting for other players"),
     el("p", {}, "Please keep this page open."), el("p", { id: "clock", class: "quiet" })),
   playing,
-  result: () => card(heading(view.parts > 1 ? `End of part ${view.part}` : "Your result"),
+  result: () => view.stimulus != null ? card(el("div", { class: "survey", tabindex: -1 }, paragraphs(view.recaps[0])), onward("Continue")) : card(heading(view.parts > 1 ? `End of part ${view.part}` : "Your result"),
     view.points != null && el("p", { class: "total" }, el("b", {}, amount(view.points)), view.points === 1 ? " point" : " points"),
     recaps(view.recaps.slice(0, 1)), onward("Continue")),
   replaced: () => card(heading("The game went on without you"),
