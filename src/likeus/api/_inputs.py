@@ -88,12 +88,15 @@ class Inputs:
     def _read(
         self, source: TableLike, answers_only: bool, fitted: Rulebook, companion: bool
     ) -> LoadedTable:
-        table = read_table(source, self.names, companion=companion, answers_only=answers_only)
+        rules = fitted | self.rulebook
+        table = read_table(
+            source, self.names, companion=companion, answers_only=answers_only, rulebook=rules
+        )
         for marks, refusal in () if companion else registry().evaluation_only.items():
             if marks <= set(table.given.columns):
                 raise InputError(f"{table.origin.name}: {refusal}")
         saved = {} if fitted.scales.by_question else fitted.tasks
-        table, rules = _named(table, [*(self.rulebook.tasks or saved)]), fitted | self.rulebook
+        table = _named(table, [*(self.rulebook.tasks or saved)])
         beside = Spellings.of_answers(self._main[0]) if companion and self._main else None
         table = replace(table, rows=rules.respelled(table.rows, beside))
         try:

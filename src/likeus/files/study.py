@@ -105,11 +105,13 @@ def read_study(study: StudyLike, overrides: Mapping[str, Any] | None = None) -> 
     file = at_home(study)
     if file.suffix.lower() == qsf.SUFFIX:
         return build_study({"tasks": [{"name": str(file)}]}, "", overrides=overrides)
-    content = _read_json(file) if file.suffix.lower() == ".json" else read_toml(file)
-    return build_study(content, str(file), file.parent, overrides)
+    if file.suffix.lower() == ".json":
+        return read_study(_read_json(file), overrides)
+    return build_study(read_toml(file), str(file), file.parent, overrides)
 
 
 def _read_json(file: Path) -> dict[str, Any]:
+    """A saved dict, whose paths start from the working folder as they did in Python."""
     try:
         return dict(json.loads(read_text(file)))
     except (json.JSONDecodeError, TypeError, RecursionError):

@@ -1,6 +1,7 @@
 """The live scorecard: `likeus score` on the answers so far, in a process of its own."""
 
 import asyncio
+import json
 import os
 import sys
 import tempfile
@@ -68,6 +69,7 @@ class LiveScorecard:
                 rows = await asyncio.to_thread(self._answers_so_far)
                 write_table(rows, table)
                 arguments = [str(table), f"--report={page}", *self._baseline(rows)]
+                arguments.append(f"--study={self._study_file(Path(folder))}")
                 self._error = await self._command(arguments, self.proxy)
                 # A stand-in may need more people than have come, but people can still be plotted.
                 if self._error is not None and self.proxy != FALLBACK:
@@ -77,6 +79,13 @@ class LiveScorecard:
         except Exception as error:
             self._error = f"{type(error).__name__}: {error}"
         self._running, self._answers, self._finished = None, answers, time.time()
+
+    def _study_file(self, folder: Path) -> Path:
+        if isinstance(source := self.lab.plan.source, Path):
+            return source
+        file = folder / "study.json"
+        file.write_text(json.dumps(source, default=os.fspath), encoding="utf-8")
+        return file
 
     def _answers_so_far(self) -> pl.DataFrame:
         with Store.reading(self.lab.store.path, self.lab.plan.fingerprint) as store:
@@ -93,7 +102,6 @@ class LiveScorecard:
         """What went wrong, if anything did."""
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-m", "likeus", "score", *arguments, "--proxy", proxy),
-            *("--study", self.lab.plan.path),
             stdout=asyncio.subprocess.DEVNULL,
             stderr=asyncio.subprocess.PIPE,
         )
