@@ -39,7 +39,9 @@ def implied_study(
         rows = read_table(simulated[0]).rows
     if rows["task"].n_unique() > 1 or rows["item"].has_nulls():
         return None
-    named = [Path(table) for table in (humans, simulated[0]) if isinstance(table, str | os.PathLike)]
+    named = [
+        Path(table) for table in (humans, simulated[0]) if isinstance(table, str | os.PathLike)
+    ]
     for folder in (*(path.parent for path in named), Path()):
         if (file := folder / f"{rows['task'][0]}{SUFFIX}").is_file() and _asks(file, rows):
             note(f"The export is read by the survey {file}.")
@@ -47,7 +49,9 @@ def implied_study(
     study = _described(rows.filter(pl.col("choice") != FREE_TEXT), export)
     with quietly():
         people = Inputs.of(options, study).table(humans).rows
-    assigned = pl.col("item").is_in(rows.filter(pl.col("condition").is_not_null())["item"].implode())
+    assigned = pl.col("item").is_in(
+        rows.filter(pl.col("condition").is_not_null())["item"].implode()
+    )
     if people.filter(assigned)["condition"].has_nulls():
         raise InputError(f"The simulation alone does not tell each person's condition. {_ADVICE}")
     return study
@@ -90,7 +94,9 @@ def _described(rows: pl.DataFrame, export: pl.DataFrame) -> dict[str, Any]:
     if not items:
         raise InputError(f"The export has no column named as the simulation's items. {_ADVICE}")
     if left := set(rows["item"]) - {item["name"] for item in items}:
-        note(f"{len(left):,} simulated item(s) have no column of their own in the export. {_ADVICE}")
+        note(
+            f"{len(left):,} simulated item(s) have no column of their own in the export. {_ADVICE}"
+        )
     task = {"name": rows["task"][0], "items": items}
     return {"tasks": [task | {"flow": _flow(rows, [item["name"] for item in items])}]}
 
@@ -101,7 +107,10 @@ def _flow(rows: pl.DataFrame, items: list[str]) -> list[Any]:
     if len(arms) < 2:
         return [*items]
     shares = [
-        {item: count / arm["person"].n_unique() for item, count in arm["item"].value_counts().rows()}
+        {
+            item: count / arm["person"].n_unique()
+            for item, count in arm["item"].value_counts().rows()
+        }
         for arm in arms
     ]
     own = [
@@ -126,4 +135,8 @@ def _flow(rows: pl.DataFrame, items: list[str]) -> list[Any]:
     before = set(rows.filter(pl.col("condition").is_null())["item"]) - set(own)
     first = next(name for name in rows.columns if name.startswith(ARM)).removeprefix(ARM)
     draw = {"pick": 1, "id": first, "steps": steps}
-    return [*(i for i in items if i in before), draw, *(i for i in items if i not in {*own, *before})]
+    return [
+        *(i for i in items if i in before),
+        draw,
+        *(i for i in items if i not in {*own, *before}),
+    ]

@@ -67,6 +67,8 @@ class Options:
     """What a person reads for each option, where the labels are only codes."""
     fixed: tuple[int, ...] = ()
     """The places of options that stay where they are when the rest change order."""
+    typed: bool = False
+    """People type any number, so these only stand for a scale that has no fixed end."""
     written: bool = False
     """The answer is free text, which goes in `outcome_text`."""
 

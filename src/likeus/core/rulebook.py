@@ -57,7 +57,8 @@ class Rulebook:
         for task in tasks:
             for item in task.open_items():
                 own = (pl.col("task") == task.label) & (pl.col("item") == item).fill_null(True)
-                learned |= Scales.learn(rows.filter(own))
+                found = Scales.learn(rows.filter(own)).by_question.items()
+                learned |= Scales({asked: replace(scale, typed=True) for asked, scale in found})
         spellings = Spellings.learn(rows) | self.scales.spellings
         return replace(self, scales=replace(self.scales | learned, spellings=spellings))
 

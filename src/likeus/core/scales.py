@@ -90,6 +90,7 @@ class Scales:
             questions.setdefault(options, []).append(question)
         scales: list[dict[str, Any]] = [
             {"labels": options.labels, "binned": options.binned, "questions": shared}
+            | ({"typed": True} if options.typed else {})
             for options, shared in questions.items()
         ]
         return [*scales, self.spellings.to_json()] if self.spellings.labels else scales
@@ -102,7 +103,8 @@ class Scales:
             if "spellings" in scale:
                 spellings = Spellings.from_json(scale)
                 continue
-            options = Options.of(scale["labels"], learned=True, binned=bool(scale["binned"]))
+            kind = {"binned": bool(scale["binned"]), "typed": bool(scale.get("typed"))}
+            options = Options.of(scale["labels"], learned=True, **kind)
             for task, role, item in scale["questions"]:
                 found[task, role, item] = options
         return cls(found, spellings)

@@ -104,7 +104,7 @@ def read_study(study: StudyLike, overrides: Mapping[str, Any] | None = None) -> 
         raise InputError(f"A study is a file or a dict of its keys, not {study!r:.40}.")
     file = at_home(study)
     if file.suffix.lower() == qsf.SUFFIX:
-        return build_study({"tasks": [{"name": str(file)}]}, "", overrides=overrides)
+        return build_study({"tasks": [{"name": str(file), **(overrides or {})}]}, "")
     if file.suffix.lower() == ".json":
         return read_study(_read_json(file), overrides)
     return build_study(read_toml(file), str(file), file.parent, overrides)
@@ -213,7 +213,8 @@ def _located(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
 def in_a_file(task: str) -> bool:
     """Whether a task's name points to code or to a file of rules."""
-    return ".py:" in task or Path(task).suffix.lower() in (qsf.SUFFIX, *registry().task_files)
+    suffix = Path(task).suffix.lower()
+    return ".py:" in task or suffix == qsf.SUFFIX or suffix in registry().task_files
 
 
 def _task(entry: _Entry, folder: Path, where: str) -> Task:

@@ -101,7 +101,9 @@ class Plan:
         options: Mapping[str, Any] | None = None,
     ) -> "Plan":
         study, options = read_study(source), options or {}
-        settings = LabSettings.parse(study.lab, f"{source}, [lab]" if isinstance(source, Path) else "lab")
+        settings = LabSettings.parse(
+            study.lab, f"{source}, [lab]" if isinstance(source, Path) else "lab"
+        )
         seed, proxy = study.seed or 0, proxy or study.proxy or "population"
         request = ProxyRequest(seed=seed, options=options)
         named = {name for arm in study.arms for block in arm for name in block.players if name}

@@ -78,7 +78,9 @@ def advance(plan: Plan, part: Part, games: Sequence[ReadyGame]) -> list[Progress
     if games[0].state is None:
         numbers = np.array([game.id for game in games])
         keys = keyed(plan.seed, "pool", numbers)
-        match = Match(part.task, state=part.task.enrol(keys, (numbers - 1).clip(0), plan.seed, True))
+        match = Match(
+            part.task, state=part.task.enrol(keys, (numbers - 1).clip(0), plan.seed, True)
+        )
     else:
         match = _answered(part, games)
         outcomes = match.advance().outcomes

@@ -119,5 +119,3 @@ class Expression:
             return self._evaluator.eval(self.source, self._tree.body)
         except (ArithmeticError, ValueError, TypeError, re.error, InvalidExpression):
             return ""
-
-

@@ -287,4 +287,4 @@ def _round_numbers(low: float, high: float, tenths: bool) -> Options:
     sizes = {*range(200), *range(1900, 2040), *(n / 10 for n in range(100 * tenths))}
     sizes |= {digits * 10**power for digits in range(10, 100) for power in range(1, 14)}
     numbers = {sign * size for size in sizes for sign in (1, -1)} | {low, high}
-    return Options.of(sorted(n for n in numbers if low <= n <= high), binned=True)
+    return Options.of(sorted(n for n in numbers if low <= n <= high), binned=True, typed=True)

@@ -61,7 +61,7 @@ class Branch:
     stop: int
 
 
-@dataclass
+@dataclass(eq=False)
 class Draw:
     """Goes to its branches in random order, each of which comes back to it."""
 
@@ -137,6 +137,12 @@ class Program:
             if name not in known and aspect not in ("field", "random"):
                 hint = nearest(name, known)
                 raise ValueError(f"{where} '{name}', which is not an earlier item. {hint}")
+
+    @cached_property
+    def assigned_by(self) -> int:
+        """The place after which no condition is drawn."""
+        last = max((draw.number for draw in self.draws if draw.is_condition), default=-1)
+        return max((draw.branches[-1].stop for draw in self.draws[: last + 1]), default=0)
 
     def follows_answers(self, logic: Expression | None) -> bool:
         return logic is not None and self._follows(logic.references, self._answered_fields)

@@ -125,10 +125,10 @@ class Questionnaire(Task):
         keys = keyed("screening", np.arange(_TRIALS))
         walk = Walk(self.program, blank_state(self.program, keys, self.fields), self.screens)
         walk.state["written"][:] = "?"
-        walk.begin()
+        walk.advance()
         while len(seats := np.flatnonzero(walk.state["next"] <= self.screens[-1])):
             asked = walk.asked(seats)
-            sizes = np.array([len(part.item.scale()) for part in self.program.parts])[asked]
+            sizes = np.array([len(self.program.parts[place].item.scale()) for place in asked])
             walk.answer(seats, (uniform(keyed(keys[seats], asked)) * sizes).astype(np.int64))
         waived, left = [], np.ones(_TRIALS, dtype=np.bool_)
         for place, screened in sorted(walk.screened.items()):
@@ -143,12 +143,14 @@ class Questionnaire(Task):
         found = []
         if self.screening == "auto" and self.waived:
             tests = (self.program.code[place] for place in self.waived)
-            named = (r for j in tests if isinstance(j, Jump) and j.unless for r in j.unless.references)
+            named = (
+                r for j in tests if isinstance(j, Jump) and j.unless for r in j.unless.references
+            )
             found.append(
                 "stand-ins go on after a failed check that few would pass by chance, unless "
                 f"`screening` is 'all': {', '.join(dict.fromkeys(split(r)[0] for r in named))}"
             )
-        if rest := [d.name for d in self.program.draws if d.is_condition][len(self.factors) :]:
+        if rest := [d.name for d in self.program.draws if d.is_condition and d not in self.factors]:
             found.append(
                 f"there would be over {MOST_CONDITIONS} conditions, so some randomisers are only "
                 f"in the {ARM}* columns: {', '.join(dict.fromkeys(rest))}"
@@ -211,8 +213,13 @@ class Questionnaire(Task):
             state = blank_state(self.program, keyed("arms", np.arange(_TRIALS)), self.fields)
             Walk(self.program, state).advance(asking=False)
             kinds = np.unique(state["arm"], axis=0).tolist()
-            while len({_condition(draws, row) for row in kinds}) > MOST_CONDITIONS and draws[1:]:
-                draws.pop()
+            # Those that only some answers lead to go first, and then the last ones.
+            late = [draw for draw in draws if state["arm"][:, draw.number].max() < 0]
+            while draws[1:]:
+                planned = len({_condition(draws, row) for row in kinds})
+                if planned * (1 + sum(len(draw.branches) for draw in late)) <= MOST_CONDITIONS:
+                    break
+                draws.remove(late.pop() if late else draws[-1])
         return draws
 
     def _arms(self, arms: Ints) -> dict[str, Texts]:

@@ -94,12 +94,15 @@ class Walk:
         self.advance(seats)
 
     def advance(self, seats: Ints | None = None, asking: bool = True) -> None:
-        at = self.state["next"]
+        """Not `asking`, it passes over the questions, and all logic that follows answers."""
+        at, end = self.state["next"], len(self.program.code) if asking else self.program.assigned_by
         seats = self.active if seats is None else seats
-        while len(seats := seats[at[seats] < len(self.program.code)]):
-            # The earliest go first, so that people who took different ways meet again.
-            place = int(at[seats].min())
-            here = at[seats] == place
+        place = -1
+        while len(seats := seats[at[seats] < end]):
+            # One sweep after another, so that people who took different ways meet again.
+            places = at[seats]
+            place = int(ahead.min() if len(ahead := places[places > place]) else places.min())
+            here = places == place
             at[own := seats[here]] += 1
             waiting = self._run(place, own, asking)
             if waiting is not None:
@@ -197,7 +200,10 @@ class Walk:
 
     def _balanced(self, draw: int, count: int, seats: Ints) -> Ints:
         """Permuted blocks, within each combination of earlier arms."""
-        (block, place), cell = np.divmod(self.state["rank"][seats], count), self.state["cell"][seats]
+        (block, place), cell = (
+            np.divmod(self.state["rank"][seats], count),
+            self.state["cell"][seats],
+        )
         arms = np.arange(count)
         keys = keyed(keyed(self.state["seed"][seats], draw, cell, block)[:, None], arms)
         order = keys.argsort(axis=1)

@@ -152,7 +152,8 @@ class _FlowReader:
             contents.append((own, sorted(inside)))
         return [
             f"{name} ({child.get('FlowID')})"
-            if name and any(n == name and c != content for n, c in zip(names, contents, strict=True))
+            if name
+            and any(n == name and c != content for n, c in zip(names, contents, strict=True))
             else name
             for name, content, child in zip(names, contents, children, strict=True)
         ]
@@ -175,7 +176,9 @@ class _FlowReader:
     def _read_block(self, block: Json, key: str) -> Json:
         options, translator = at(block, "Options"), self.translator
         listed = entries(block.get("BlockElements"))
-        asked = [str(e["QuestionID"]) for e in listed if e.get("QuestionID") in translator.questions]
+        asked = [
+            str(e["QuestionID"]) for e in listed if e.get("QuestionID") in translator.questions
+        ]
         translator.where = described = str(block.get("Description") or key)
         loop = self._loop(options)
         translator.looping = frozenset(asked if loop else ())
@@ -185,7 +188,9 @@ class _FlowReader:
         steps: list[Json] = []
         if moving:
             skips = {str(e.get("QuestionID")): e.get("SkipLogic") for e in listed}
-            each = [self._question(q, skips[q], [], key) | {"fixed": q not in moving} for q in order]
+            each = [
+                self._question(q, skips[q], [], key) | {"fixed": q not in moving} for q in order
+            ]
             translator.found.factors += pick == 1 and len(moving) > 1 and not loop
             drawn = {"id": described, "name": described, "shuffle": True, "pick": pick}
             steps = [drawn | {"even": is_on(at(options, "Randomization").get("EvenPresentation"))}]

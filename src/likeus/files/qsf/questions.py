@@ -33,7 +33,11 @@ def arrangement(names: list[str], kind: str, given: Json) -> tuple[list[str], se
     if kind in ("All", "RandomizeAll", "RandomWithXPerPage"):
         return names, set(names), None
     if kind.lower() in ("subset", "randomwithonlyx"):
-        return names, set(names), count(given.get("TotalRandSubset") or advanced.get("TotalRandSubset"))
+        return (
+            names,
+            set(names),
+            count(given.get("TotalRandSubset") or advanced.get("TotalRandSubset")),
+        )
     if kind != "Advanced" or not advanced:
         return names, set(), None
     always, some, hidden = (
@@ -272,12 +276,16 @@ class QuestionReader:
     def _beside(self) -> list[Json]:
         found = []
         for name, column in at(self.payload, "AdditionalQuestions").items():
-            shared = {key: self.payload.get(key) for key in ("Choices", "ChoiceOrder", "Validation")}
+            shared = {
+                key: self.payload.get(key) for key in ("Choices", "ChoiceOrder", "Validation")
+            }
             own = table(column) | shared | {"QuestionType": "Matrix"}
             own |= {"DynamicChoices": self.payload.get("DynamicChoices")}
             heading = table(column).get("QuestionText") or ""
             own["QuestionText"] = f"{self.payload.get('QuestionText') or ''}<p>{heading}</p>"
-            reader = QuestionReader(own, self.translator, f"{self.key}#{name}", f"{self.tag}#{name}")
+            reader = QuestionReader(
+                own, self.translator, f"{self.key}#{name}", f"{self.tag}#{name}"
+            )
             found += reader.items()
         return found
 
@@ -318,7 +326,10 @@ class QuestionReader:
         elif is_on(given.get("SnapToGrid")):
             step = abs(high - low) / (count(given.get("GridLines")) or 10)
         labels = self._ends()[:: 1 if low < high else -1]
-        keys = self._arranged(self._rows(), "rows") | {"low": min(low, high), "high": max(low, high)}
+        keys = self._arranged(self._rows(), "rows") | {
+            "low": min(low, high),
+            "high": max(low, high),
+        }
         if low == high or not keys["rows"]:
             return []
         return [self._item("numeric", step=_coarse(step, abs(high - low)), labels=labels, **keys)]

@@ -6,7 +6,16 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote
 
 from likeus.core.questionnaire.expressions import Expression, escaped, references
-from likeus.files.qsf.content import Json, entries, has_media, is_on, number, plain_text, table
+from likeus.files.qsf.content import (
+    Json,
+    entries,
+    has_media,
+    identifiers,
+    is_on,
+    number,
+    plain_text,
+    table,
+)
 
 LOOP_NUMBER, LOOP_COUNT = "loop number", "loop count"
 _PIPE = re.compile(r"(\$e\{(?:[^{}]|\{[^{}]*\})*\}|\$\{[^{}]*\})")
@@ -172,7 +181,11 @@ class Translator:
         loops: list[str | None] = [None]
         scope, parsed = str(test.get("LoopAndMergeLoops")), _QUESTION.fullmatch(left)
         passes = self.known.passes.get(parsed[2], []) if parsed else []
-        if parsed and passes and (scope in ("any", "all", *passes) or parsed[2] not in self.looping):
+        if (
+            parsed
+            and passes
+            and (scope in ("any", "all", *passes) or parsed[2] not in self.looping)
+        ):
             loops = [scope] if scope in passes else [*passes]
         each = [self._test(_OPPOSITES.get(operator, operator), left, test, loop) for loop in loops]
         if None in each or not self._valid(str(each[0])):

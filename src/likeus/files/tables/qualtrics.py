@@ -31,7 +31,7 @@ _COUNTED = {"startdate", "enddate", "recordeddate", "progress", "duration(inseco
 """Columns in which every response has digits."""
 _USUAL = {*_COUNTED, "finished", "status", "distributionchannel", "userlanguage"}
 _PREVIEW, _TEST, _SPAM, _SYNTHETIC = 1, 2, 8, 256
-"""A status is a sum of marks. So 40 is spam in an employee survey (32), and 17 a preview offline."""
+"""A status is a sum of marks: 40 is spam in an employee survey (32), and 17 a preview offline."""
 _NOT_LIVE = (
     "|".join(str(n) for n in range(512) if n & (_PREVIEW | _TEST | _SPAM | _SYNTHETIC))
     + "|.*(?:preview|test|spam|synthetic).*",
@@ -119,7 +119,9 @@ def _survey_of(
     if "choice" in flags:
         return survey if survey.flow and known >= {*flags["choice"]} else None
     questions = {own.partition("_")[0] for own, _ in ids.values()}
-    fits = any(item.id in questions for item in items) or {*map(key_of, known)} & {*map(key_of, names)}
+    fits = any(item.id in questions for item in items) or {*map(key_of, known)} & {
+        *map(key_of, names)
+    }
     return survey if fits else None
 
 
@@ -132,7 +134,9 @@ def _by_survey(export: SurveyExport, flags: Flags) -> tuple[Sheet, Flags]:
         sheet = numbered(sheet, ROW)
     # Embedded data may be called condition or item, and need not hold the whole of either.
     usual = ["person", *["condition"] * ("condition" not in rows)]
-    wanted = {m for name in (*columns_named(flags), *usual) for m in matches(name, sheet.cells.columns)}
+    wanted = {
+        m for name in (*columns_named(flags), *usual) for m in matches(name, sheet.cells.columns)
+    }
     sheet = sheet.take(rows["seat"])
     own = sheet.cells.select(name for name in sheet.cells.columns if name in wanted)
     for name in {"item", "choice"} & wanted:

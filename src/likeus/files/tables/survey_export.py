@@ -51,8 +51,9 @@ class SurveyExport:
                 f"such as {first_few(self.survey.item_names())}."
             )
         long = pl.concat(
-            pl.DataFrame({"seat": (seats := np.flatnonzero(own != "")), "choice": [*own[seats]]})
-            .with_columns(item=pl.lit(name))
+            pl.DataFrame(
+                {"seat": (seats := np.flatnonzero(own != "")), "choice": [*own[seats]]}
+            ).with_columns(item=pl.lit(name))
             for name, own in given.items()
         )
         turns, doubted = self._replayed(given)
@@ -160,12 +161,16 @@ class SurveyExport:
         scale = part.item.scale()
         if part.item.kind == "categorical":
             by_code, by_text = self._spellings[part.item.name]
-            return (by_code | by_text if self._in_words else by_text | by_code).get(_key(cell), cell)
+            return (by_code | by_text if self._in_words else by_text | by_code).get(
+                _key(cell), cell
+            )
         if part.item.kind == "numeric" and (nearest := scale.nearest(label_of(cell))) >= 0:
             # A slider's finest steps are not all options.
             inside = part.item.low <= float(cell) <= part.item.high
             return scale.labels[nearest] if inside else cell
-        return scale.labels[place] if not scale.binned and (place := scale.index(cell)) >= 0 else cell
+        return (
+            scale.labels[place] if not scale.binned and (place := scale.index(cell)) >= 0 else cell
+        )
 
     def _ticked(self, name: str, parts: tuple[Part, ...]) -> dict[str, Texts]:
         """A box is unticked only for those who answered the question."""
@@ -193,7 +198,9 @@ class SurveyExport:
                 found.add(by_text[text])
                 rest = rest.replace(f",{text},", ",", 1)
         if rest.strip(","):
-            raise InputError(f"{self.sheet.name}: '{cell:.60}' in '{name}' is not among its options.")
+            raise InputError(
+                f"{self.sheet.name}: '{cell:.60}' in '{name}' is not among its options."
+            )
         return found
 
     @cached_property
@@ -215,7 +222,9 @@ class SurveyExport:
         chosen = np.full((count, len(program.parts)), -1, dtype=np.int16)
         for name, labels in given.items():
             scale = self.survey.item(name).scale()
-            chosen[:, program.places[name]] = scale.find(pl.Series(labels.tolist()).replace("", None))
+            chosen[:, program.places[name]] = scale.find(
+                pl.Series(labels.tolist()).replace("", None)
+            )
         for part in program.parts:
             if part.item.kind in ("text", "number") and part.name in self._raw:
                 state["written"][:, program.places[part.name]] = self._raw[part.name]
