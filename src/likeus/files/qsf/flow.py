@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from likeus.core.errors import InputError
-from likeus.core.questionnaire.expressions import references, split
+from likeus.core.questionnaire.expressions import escaped, references, split
 from likeus.files.qsf.content import Json, at, entries, is_on, table
 from likeus.files.qsf.questions import UNSEEN, QuestionReader, arrangement, both
 from likeus.files.qsf.references import LOOP_COUNT, LOOP_NUMBER, Found, Translator, count
@@ -52,7 +52,8 @@ def read_qsf(path: Path) -> QualtricsSurvey:
     try:
         for _ in range(2):
             reader = _FlowReader(blocks, Translator(questions, found))
-            flow, found = reader.steps(table(elements["FL"][0])), reader.translator.found
+            flow = reader.steps(table(elements["FL"][0]))
+            flow, found = [*reader.outside_arms(flow), *flow], reader.translator.found
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
@@ -89,11 +90,23 @@ class _FlowReader:
         step: Json = {"id": name}
         if kind == "Branch":
             step["show_if"] = translator.logic(element.get("BranchLogic")) or "False"
-        return self._computing(step) | {"steps": self.steps(element)}
+        computed, translator.computed = translator.computed, {}
+        return _after(computed, step | {"steps": self.steps(element)})
 
     def _computing(self, step: Json) -> Json:
         computed, self.translator.computed = self.translator.computed, {}
-        return step | ({"compute": computed} if computed else {})
+        return _after(computed, step)
+
+    def outside_arms(self, flow: list[Json]) -> Iterator[Json]:
+        """A field that nothing sets, and whose values lead different ways, is a condition."""
+        assigned = {name for step in _all_steps(flow) for name in _set_by(step)}
+        for name, values in self.translator.found.compared.items():
+            if name not in assigned and len(values) > 1 and not name.startswith("Q_"):
+                self.translator.where = name
+                self.translator.caveat(_OUTSIDE)
+                self.translator.found.factors += 1
+                arms = [{"name": self._told({name: v}), "set": {name: escaped(v)}} for v in values]
+                yield {"name": name, "show_if": f"{{{name}:field}} == ''", "pick": 1, "steps": arms}
 
     def _assignments(self, element: Json) -> Iterator[Json]:
         for entry in entries(element.get("EmbeddedData")):
@@ -294,6 +307,15 @@ class _FlowReader:
 
 
 _UNSET = "embedded data that a link or a script would set is blank, unless `fields` gives it"
+
+_OUTSIDE = "a condition that a link or a script would set is drawn evenly, unless `fields` gives it"
+
+
+def _after(computed: dict[str, str], step: Json) -> Json:
+    """A step's own `show_if` is tested before it computes anything."""
+    if not computed.keys() & {split(name)[0] for name in references(step.get("show_if") or "")}:
+        return step | {"compute": computed} if computed else step
+    return {"name": step.get("name"), "id": step.get("id"), "compute": computed, "steps": [step]}
 
 
 def _all_steps(steps: list[Any]) -> Iterator[Json]:

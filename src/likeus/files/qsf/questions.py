@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from likeus.core.errors import InputError
 from likeus.core.options import MAX_OPTIONS, label_of
 from likeus.core.questionnaire import Item
 from likeus.core.questionnaire.expressions import Expression
@@ -82,11 +83,21 @@ class QuestionReader:
             **{"MC": self._choice, "SS": self._choice, "Matrix": self._matrix, "SBS": self._beside},
             **{"TE": self._entry, "Slider": self._slider, "RO": self._rank, "CS": self._sum},
         }
-        found = readers[kind]() if kind in readers else []
+        try:
+            found = readers[kind]() if kind in readers else []
+        except InputError as error:
+            self.translator.caveat(f"this cannot be asked ({str(error).rstrip('.')})")
+            self._forget()
+            return []
         if not found:
             name = "/".join(filter(None, (kind, question.get("Selector"))))
             self.translator.caveat(f"questions of type {name} are not asked")
+            self._forget()
         return [*found, *self.extras] if found else []
+
+    def _forget(self) -> None:
+        targets = self.translator.found.targets
+        self.translator.found.targets = {k: t for k, t in targets.items() if k[0] != self.key}
 
     def _item(self, kind: str, key: Key = (), text: str = "", **keys: Any) -> Json:
         """Names it and its rows, and records what they became."""
@@ -102,7 +113,7 @@ class QuestionReader:
         item |= {"text": "\n\n".join(filter(None, (self.text, text)))}
         item |= {"optional": True} if self.settings.get("ForceResponse") != "ON" else {}
         item |= {setting: value for setting, value in keys.items() if value not in (None, [])}
-        scale = Item.parse(item, f"Question {self.tag}").scale()
+        scale = Item.parse(item, kind).scale()
         own = [option["id"] for option in keys.get("options", [])] if kind == "categorical" else []
         labels = dict(zip(own, scale.labels, strict=False))
         labels = labels or ({label: label for label in scale.labels} if len(scale) == 11 else {})

@@ -55,6 +55,8 @@ class Found:
     factors: int = 0
     caveats: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
     """For each thing that cannot be run, where it is."""
+    compared: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
+    """The values that logic looks for in each field."""
     names: set[str] = field(default_factory=set)
 
     def claim(self, wanted: str) -> str:
@@ -92,7 +94,7 @@ class Translator:
         return "".join(pieces)
 
     def _pipe(self, pipe: str) -> str:
-        if pipe.startswith("$e") or pipe.startswith("${rand:"):
+        if pipe.startswith(("$e", "${rand:", "${gr:")):
             inner = pipe[3:-1] if pipe.startswith("$e") else pipe
             source = _IN_SUM.sub(lambda m: self._term(m[1] or m[2]), inner).replace("^", "**")
             if self._valid(source):
@@ -134,6 +136,8 @@ class Translator:
         """The reference for something that is piped or compared."""
         if named := re.fullmatch(r"(e|lm)://Field/([^{}]+)", locator):
             return f"{{{'loop ' * (named[1] == 'lm')}{unquote(named[2]).strip()}:field}}"
+        if scored := re.fullmatch(r"gr://(\w+)/Score", locator):
+            return self._score(scored[1])
         if locator in ("lm://CurrentLoopNumber", "lm://TotalLoops"):
             return f"{{{LOOP_NUMBER if 'Current' in locator else LOOP_COUNT}:field}}"
         if not (parsed := _QUESTION.fullmatch(unquote(locator))):
@@ -149,6 +153,18 @@ class Translator:
         if not (plain or aspect or what.endswith(("EntryValue", "Rank"))):
             return None
         return self._reference((key, *rest), aspect, loop)
+
+    def _score(self, category: str) -> str:
+        terms = ["0"]
+        for key, question in self.questions.items():
+            for graded in entries(question.get("GradingData")):
+                chosen = (
+                    str(graded[part]) for part in ("ChoiceID", "AnswerID") if graded.get(part)
+                )
+                test = self.selected((key, *chosen))
+                if test and (points := number(table(graded.get("Grades")).get(category))):
+                    terms.append(f"{points} * ({test})")
+        return f"({' + '.join(terms)})"
 
     def _reference(self, key: Key, aspect: str, loop: str | None) -> str | None:
         target, passes = self.known.targets.get(key), self.known.passes.get(key[0], [])
@@ -177,6 +193,8 @@ class Translator:
         if test.get("LogicType") == "BooleanValue":
             return str(is_on(test.get("Value")))
         if test.get("LogicType") == "EmbeddedField":
+            if operator == "EqualTo" and "$" not in (right := str(test.get("RightOperand") or "")):
+                self.found.compared[left][right] = None
             left = f"e://Field/{left}"
         loops: list[str | None] = [None]
         scope, parsed = str(test.get("LoopAndMergeLoops")), _QUESTION.fullmatch(left)

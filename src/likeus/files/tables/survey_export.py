@@ -16,6 +16,7 @@ from likeus.core.questionnaire import Questionnaire
 from likeus.core.questionnaire.expressions import references, split
 from likeus.core.questionnaire.items import Part, plain
 from likeus.core.questionnaire.program import Ask, Assign, Branch, Draw, Jump, Show
+from likeus.core.questionnaire.task import READ
 from likeus.core.questionnaire.walk import Texts, Walk, blank_state
 from likeus.core.seeding import keyed
 from likeus.core.task import OFFERED
@@ -75,7 +76,11 @@ class SurveyExport:
             )
             known = ~pl.col("seat").is_in(np.flatnonzero(unknown).tolist())
             blanked = {f"arm_{draw.name}", *["condition"] * (draw in self.survey.factors)}
-            rows = rows.with_columns(pl.when(known).then(n) for n in arms if n in blanked)
+            # What they are taken to have read would be a guess too.
+            untold = [
+                n for n in rows.columns if n in blanked or n.startswith((READ, "seen_field_"))
+            ]
+            rows = rows.with_columns(pl.when(known).then(name) for name in untold)
         return rows.drop("order", OFFERED, strict=False)
 
     def _cells(self, column: str) -> Texts:

@@ -10,7 +10,7 @@ function form(move, send, fields, read, problem = () => "") {
     const answers = move.rows.map((row, place) => read(new FormData(event.target), place));
     if (!(told.textContent = problem(answers))) send(new Map(move.rows.map((row, place) => [row.item, answers[place]])));
   }
-  return el("form", { class: "rows", onsubmit: submit }, fields, told,
+  return el("form", { class: "rows", onsubmit: submit, oninput: () => (told.textContent = "") }, fields, told,
     el("div", { class: "actions" }, el("button", { class: "primary" }, "Continue")));
 }
 
