@@ -7,7 +7,7 @@ import numpy as np
 from likeus.core.options import Options
 from likeus.core.questionnaire import Item, Questionnaire
 from likeus.core.questionnaire.items import LISTS
-from likeus.core.questionnaire.walk import Walk
+from likeus.core.questionnaire.walk import Navigator
 from likeus.core.seeding import keyed
 from likeus.core.task import State
 from likeus.lab.prompts import LONGEST_TEXT, MOST_BUTTONS, asking
@@ -45,11 +45,11 @@ def survey_prompt(task: Questionnaire, state: State, options: Options) -> dict[s
     return prompt | {"rows": _rows_left(walk, item)}
 
 
-def _piped(walk: Walk, text: object) -> str:
+def _piped(walk: Navigator, text: object) -> str:
     return str(walk.piped(str(text), _ONLY)[0])
 
 
-def _choices(walk: Walk, item: Item, options: Options) -> dict[str, Any]:
+def _choices(walk: Navigator, item: Item, options: Options) -> dict[str, Any]:
     texts = dict(zip(item.scale().labels, (choice.text for choice in item.choices), strict=True))
     order = np.arange(len(options))
     if item.shuffle and not item.rows:
@@ -61,7 +61,7 @@ def _choices(walk: Walk, item: Item, options: Options) -> dict[str, Any]:
     return {"control": control, "labels": labels, "words": words}
 
 
-def _limits(walk: Walk, item: Item) -> dict[str, Any]:
+def _limits(walk: Navigator, item: Item) -> dict[str, Any]:
     """What is left of the question, which is all of it unless the page was loaded again."""
     given = walk.state["answers"][0, [walk.program.places[part.name] for part in item.parts]]
     used = int(given.clip(min=0).sum())
@@ -69,7 +69,7 @@ def _limits(walk: Walk, item: Item) -> dict[str, Any]:
     return {"least": max(item.least - used, 0), "most": most, "total": item.total - used}
 
 
-def _rows_left(walk: Walk, item: Item) -> list[dict[str, Any]]:
+def _rows_left(walk: Navigator, item: Item) -> list[dict[str, Any]]:
     """In the order in which they will be asked, so that one form can take all their answers."""
     rows: dict[str, dict[str, Any]] = {}
     while len(walk.active):

@@ -62,9 +62,10 @@ _ORDERS = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.G
 _ARITHMETIC: dict[type, Callable[..., Any]] = {
     **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul},
     **{ast.Div: operator.truediv, ast.Mod: operator.mod, ast.Pow: math.pow},
-    **{ast.USub: operator.neg, ast.UAdd: operator.pos},
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
 }
-_OPERATORS = {
+_OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Eq: lambda left, right: _text(left) == _text(right),
     ast.NotEq: lambda left, right: _text(left) != _text(right),
     ast.Not: operator.not_,

@@ -120,13 +120,14 @@ class Item(Settings):
         return _choices(self.options)
 
     @cached_property
-    def parts(self) -> tuple["Part", ...]:
+    def parts(self) -> tuple["Subitem", ...]:
         """What it adds to the table: one `item` for each row, or for each option of a list."""
         rows = self.choices if self.kind in LISTS else _choices(self.rows)
         if not rows:
-            return () if self.kind == "description" else (Part(self.name, self, None),)
+            return () if self.kind == "description" else (Subitem(self.name, self, None),)
         return tuple(
-            Part(row.name or f"{self.name}_{place}", self, row) for place, row in enumerate(rows, 1)
+            Subitem(row.name or f"{self.name}_{place}", self, row)
+            for place, row in enumerate(rows, 1)
         )
 
     @cached_property
@@ -212,7 +213,7 @@ class Item(Settings):
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class Subitem:
     """What one row of the table answers."""
 
     name: str
@@ -240,7 +241,7 @@ class Part:
         return "\n\n".join(filter(None, (text, asked)))
 
 
-class Step(Settings):
+class FlowStep(Settings):
     """A piece of the flow. In order: `show_if`, `set`, `compute`, `steps`, `skip_to`, `end`."""
 
     name: str | None = None
@@ -248,7 +249,7 @@ class Step(Settings):
     show_if: str | None = None
     set: dict[str, str | float] = Field(default_factory=dict)
     compute: dict[str, str] = Field(default_factory=dict)
-    steps: tuple["str | Step", ...] = ()
+    steps: tuple["str | FlowStep", ...] = ()
     """Items, by name, and further steps."""
     shuffle: bool = False
     pick: int | None = Field(None, ge=1)
@@ -273,7 +274,7 @@ class Step(Settings):
 def parsed_steps(entries: Any) -> Any:
     if not isinstance(entries, list | tuple):
         return entries
-    return [Step.parse(e, "In a step") if isinstance(e, dict) else e for e in entries]
+    return [FlowStep.parse(e, "In a step") if isinstance(e, dict) else e for e in entries]
 
 
 def plain(text: str) -> str:

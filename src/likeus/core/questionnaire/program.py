@@ -8,7 +8,7 @@ from functools import cached_property
 from likeus.core.errors import nearest
 from likeus.core.options import label_of, stays_last
 from likeus.core.questionnaire.expressions import Expression, references, renamed, split
-from likeus.core.questionnaire.items import Item, Part, Step
+from likeus.core.questionnaire.items import FlowStep, Item, Subitem
 
 
 @dataclass
@@ -83,10 +83,10 @@ class Program:
     """Raises ValueError where the flow names something that does not exist."""
 
     def __init__(
-        self, items: Sequence[Item], flow: Sequence[str | Step], fields: Mapping[str, object]
+        self, items: Sequence[Item], flow: Sequence[str | FlowStep], fields: Mapping[str, object]
     ) -> None:
         self.code: list[Instruction] = []
-        self.parts: list[Part] = []
+        self.parts: list[Subitem] = []
         self.places: dict[str, int] = {}
         """Each part's place in `parts`, by its name."""
         self.items: dict[str, Item] = {}
@@ -121,8 +121,8 @@ class Program:
             choices = [*item.choices, *(part.row for part in item.parts if part.row)]
             texts = [item.text, *(str(choice.text) for choice in choices)]
             named = [r for text in texts for r in references(text) if re.fullmatch(r"\w[\w-]*", r)]
-            for entry in (item, *choices):
-                named += self.logic(entry.show_if).references if entry.show_if else []
+            for source in filter(None, (item.show_if, *(choice.show_if for choice in choices))):
+                named += self.logic(source).references
             self._check_known(named, known, f"Item '{item.name}' shows the answer to")
             known |= {item.name, *(part.name for part in item.parts)}
         self._check_known(self.tested, known, "The flow refers to")
@@ -169,7 +169,7 @@ class Program:
                     found.add(now.name)
         return found
 
-    def _step(self, step: str | Step, prefix: str, new: _Rename, guarded: bool = False) -> None:
+    def _step(self, step: str | FlowStep, prefix: str, new: _Rename, guarded: bool = False) -> None:
         if isinstance(step, str):
             self._item(self._copy(step, prefix, new), step, guarded)
             return
@@ -249,7 +249,7 @@ class Program:
         if not (item.shuffle or item.pick):
             self.code += [Ask(self.places[part.name]) for part in item.parts]
             return
-        home, draw = self._new_draw(Step(name=item.name, id=item.name, pick=item.pick), False)
+        home, draw = self._new_draw(FlowStep(name=item.name, id=item.name, pick=item.pick), False)
         rows = [part.row for part in item.parts if part.row]
         last = stays_last([str(row.text) for row in rows]) if item.id is None else ()
         for place, (part, row) in enumerate(zip(item.parts, rows, strict=True)):
@@ -258,7 +258,7 @@ class Program:
             self.code += [Ask(self.places[part.name]), Jump(home)]
             draw.branches.append(Branch(part.name, str(place + 1), fixed, logic, at, at + 2))
 
-    def _new_draw(self, step: Step, is_condition: bool) -> tuple[int, Draw]:
+    def _new_draw(self, step: FlowStep, is_condition: bool) -> tuple[int, Draw]:
         name = step.name or f"{sum(draw.is_condition for draw in self.draws) + 1}"
         draw = Draw(name, step.id, step.pick or END, step.even, is_condition, len(self.draws))
         self.draws.append(draw)
@@ -266,7 +266,10 @@ class Program:
         return len(self.code) - 1, draw
 
     def _draw(
-        self, step: Step, children: list[tuple[str | Step, str, _Rename]], is_condition: bool
+        self,
+        step: FlowStep,
+        children: list[tuple[str | FlowStep, str, _Rename]],
+        is_condition: bool,
     ) -> None:
         if not children:
             return
@@ -278,7 +281,7 @@ class Program:
             self.code.append(Jump(home))
             if isinstance(child, str):
                 source = self.items[prefix + child].show_if
-                child = Step(name=child, id=child)
+                child = FlowStep(name=child, id=child)
             else:
                 source = child.show_if and renamed(child.show_if, new)
             values = ", ".join(map(label_of, child.set.values()))
@@ -287,10 +290,10 @@ class Program:
             logic = self.logic(source) if source else None
             draw.branches.append(Branch(name, child.id, child.fixed, logic, start, len(self.code)))
 
-    def _loop(self, step: Step) -> None:
+    def _loop(self, step: FlowStep) -> None:
         inside = [self._written[name] for name in _named(step) if name in self._written]
         own = {name for item in inside for name in (item.name, *(p.name for p in item.parts))}
-        passes: list[tuple[str | Step, str, _Rename]] = []
+        passes: list[tuple[str | FlowStep, str, _Rename]] = []
         for place, given in enumerate(step.loop, 1):
             values = dict(given)
             name, show_if = label_of(values.pop("name", place)), values.pop("show_if", None)
@@ -299,7 +302,9 @@ class Program:
                 target, aspect = split(reference)
                 return prefix + reference if target in own and aspect != "field" else reference
 
-            one = Step(set=values, steps=step.steps, page=True, show_if=show_if and str(show_if))
+            one = FlowStep(
+                set=values, steps=step.steps, page=True, show_if=show_if and str(show_if)
+            )
             passes.append((one, f"{name}_", new))
         if step.shuffle or step.pick:
             self._draw(step, passes, False)
@@ -308,6 +313,6 @@ class Program:
             self._step(*one_pass)
 
 
-def _named(step: Step) -> Iterator[str]:
+def _named(step: FlowStep) -> Iterator[str]:
     for child in step.steps:
         yield from [child] if isinstance(child, str) else _named(child)

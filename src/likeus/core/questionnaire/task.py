@@ -14,9 +14,9 @@ from likeus.core.arrays import Ints, Keys, groups_of
 from likeus.core.errors import nearest
 from likeus.core.options import Options, label_of
 from likeus.core.questionnaire.expressions import filled, references, split
-from likeus.core.questionnaire.items import Item, Part, Step, parsed_steps
+from likeus.core.questionnaire.items import FlowStep, Item, Subitem, parsed_steps
 from likeus.core.questionnaire.program import Draw, Jump, Program
-from likeus.core.questionnaire.walk import ANY_NUMBER, TEXTS, Texts, Walk, blank_state
+from likeus.core.questionnaire.walk import ANY_NUMBER, TEXTS, Navigator, Texts, blank_state
 from likeus.core.seeding import keyed, uniform
 from likeus.core.task import OFFERED, Row, State, Task
 
@@ -39,7 +39,7 @@ class Questionnaire(Task):
     introduction: str = ""
     stimulus: str = ""
     items: tuple[Item, ...] = Field(min_length=1)
-    flow: tuple[str | Step, ...] = ()
+    flow: tuple[str | FlowStep, ...] = ()
     """Without one, the items are asked in order."""
     fields: dict[str, str | float] = Field(default_factory=dict)
     """Embedded data as it is at the start."""
@@ -74,7 +74,7 @@ class Questionnaire(Task):
     def program(self) -> Program:
         return Program(self.items, self.flow, self.fields)
 
-    def part(self, name: str | None) -> Part:
+    def part(self, name: str | None) -> Subitem:
         """What a row's `item` names."""
         parts, places = self.program.parts, self.program.places
         if name is None and len(parts) == 1:
@@ -123,7 +123,7 @@ class Questionnaire(Task):
         if self.screening != "auto" or not self.screens:
             return self.screens if self.screening == "none" else []
         keys = keyed("screening", np.arange(_TRIALS))
-        walk = Walk(self.program, blank_state(self.program, keys, self.fields), self.screens)
+        walk = Navigator(self.program, blank_state(self.program, keys, self.fields), self.screens)
         walk.state["written"][:] = "?"
         walk.advance()
         while len(seats := np.flatnonzero(walk.state["next"] <= self.screens[-1])):
@@ -157,8 +157,8 @@ class Questionnaire(Task):
             )
         return found
 
-    def walk(self, state: State) -> Walk:
-        return Walk(self.program, state, self.waived)
+    def walk(self, state: State) -> Navigator:
+        return Navigator(self.program, state, self.waived)
 
     def start(self, keys: Keys) -> State:
         self.walk(state := blank_state(self.program, keys, self.fields)).begin()
@@ -178,7 +178,7 @@ class Questionnaire(Task):
     def turn(self, state: State) -> pl.DataFrame:
         return self.rows_of(self.walk(state))
 
-    def rows_of(self, walk: Walk) -> pl.DataFrame:
+    def rows_of(self, walk: Navigator) -> pl.DataFrame:
         if not len(seats := walk.active):
             return pl.DataFrame()
         asked = walk.asked(seats)
@@ -211,7 +211,7 @@ class Questionnaire(Task):
         draws = [draw for draw in self.program.draws if draw.is_condition]
         if math.prod(len(draw.branches) for draw in draws) > MOST_CONDITIONS:
             state = blank_state(self.program, keyed("arms", np.arange(_TRIALS)), self.fields)
-            Walk(self.program, state).advance(asking=False)
+            Navigator(self.program, state).advance(asking=False)
             kinds = np.unique(state["arm"], axis=0).tolist()
             # Those that only some answers lead to go first, and then the last ones.
             late = [draw for draw in draws if state["arm"][:, draw.number].max() < 0]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from likeus.core.arrays import Bools, Ints, Keys, groups_of
 from likeus.core.options import label_of
 from likeus.core.questionnaire.expressions import Expression, filled, references, split
-from likeus.core.questionnaire.items import Item, Part
+from likeus.core.questionnaire.items import Item, Subitem
 from likeus.core.questionnaire.program import Ask, Assign, Draw, Jump, Open, Program, Show
 from likeus.core.seeding import keyed, uniform
 from likeus.core.task import State
@@ -50,7 +50,7 @@ def blank_state(program: Program, keys: Keys, fields: Mapping[str, object]) -> S
 
 
 @dataclass(eq=False)
-class Walk:
+class Navigator:
     """Changes `state` in place. Between calls, everyone is at a question or past the end."""
 
     program: Program
@@ -69,7 +69,7 @@ class Walk:
         if any(draw.is_condition for draw in self.program.draws):
             shared = ("arm", "rank", "cell")
             ahead = {n: a if n in shared else a.copy() for n, a in self.state.items()}
-            Walk(self.program, ahead, (), self.orders, self.recorded).advance(asking=False)
+            Navigator(self.program, ahead, (), self.orders, self.recorded).advance(asking=False)
         self.advance()
 
     @property
@@ -223,14 +223,14 @@ class Walk:
         shown[seats[asked], place] = ASKED
         return asked
 
-    def _offered(self, part: Part, seats: Ints) -> Texts:
+    def _offered(self, part: Subitem, seats: Ints) -> Texts:
         """What is left to choose from: a JSON list, a range, or blank for the whole scale."""
         item = part.item
         if item.kind == "categorical":
             return _listed(item, self._visible(item, seats))
         if item.kind not in ("multiple", "rank", "sum"):
             return np.full(len(seats), ANY_NUMBER * (item.kind == "number"), dtype=object)
-        own = np.ix_(seats, [self.program.places[other.name] for other in item.parts])
+        own = seats[:, None], np.array([self.program.places[other.name] for other in item.parts])
         answers, shown = self.state["answers"][own], self.state["shown"][own]
         due = (shown == DUE).sum(axis=1)
         if item.kind == "rank":
@@ -315,7 +315,7 @@ class Walk:
         found: Texts = np.array([*words, ""], dtype=object)[answers]
         if item.kind in ("text", "number"):
             written = self.state["written"][seats, place]
-            return np.where((written != "") | (item.kind == "text"), written, found)
+            found = np.where((written != "") | (item.kind == "text"), written, found)
         for number, members in groups_of(answers + 1) if item.piped and not aspect else ():
             if number and item.kind == "categorical":
                 found[members] = self.piped(str(item.choices[number - 1].text), seats[members])
@@ -323,11 +323,11 @@ class Walk:
 
     def _together(self, item: Item, aspect: str, seats: Ints) -> Texts:
         """All the parts of an item: the options that were selected, or else each answer."""
-        places = [self.program.places[part.name] for part in item.parts]
-        answers = self.state["answers"][np.ix_(seats, places)]
+        places = np.array([self.program.places[part.name] for part in item.parts], dtype=np.int64)
+        answers = self.state["answers"][seats[:, None], places]
         given = answers == int(aspect != "unselected") if item.kind == "multiple" else answers >= 0
-        if aspect in ("shown", "count") or not places:
-            shown = self.state["shown"][np.ix_(seats, places)].any(axis=1)
+        if aspect in ("shown", "count") or not len(places):
+            shown = self.state["shown"][seats[:, None], places].any(axis=1)
             numbers = given.sum(axis=1) if aspect == "count" else shown.astype(int)
             return np.asarray(numbers.astype(str), dtype=object)
         if item.kind == "multiple":

@@ -20,7 +20,7 @@ from likeus.files.qsf.content import (
     plain_text,
     table,
 )
-from likeus.files.qsf.references import Key, Target, Translator, count, ordered
+from likeus.files.qsf.references import Key, Translated, Translator, count, ordered
 
 MOST_STEPS = 1000
 UNSEEN = ("Timing", "Meta", "Captcha")
@@ -109,7 +109,7 @@ class QuestionReader:
         name = found.claim(wanted)
         for row in rows:
             row["name"] = found.claim(row.get("name") or f"{wanted}_{row['id']}")
-        item = {"name": name, "id": "_".join((self.key, *key)), "kind": kind}
+        item: Json = {"name": name, "id": "_".join((self.key, *key)), "kind": kind}
         item |= {"text": "\n\n".join(filter(None, (self.text, text)))}
         item |= {"optional": True} if self.settings.get("ForceResponse") != "ON" else {}
         item |= {setting: value for setting, value in keys.items() if value not in (None, [])}
@@ -117,10 +117,10 @@ class QuestionReader:
         own = [option["id"] for option in keys.get("options", [])] if kind == "categorical" else []
         labels = dict(zip(own, scale.labels, strict=False))
         labels = labels or ({label: label for label in scale.labels} if len(scale) == 11 else {})
-        found.targets.setdefault((self.key,), Target(name, kind))
-        found.targets[self.key, *key] = Target(name, kind, labels)
+        found.targets.setdefault((self.key,), Translated(name, kind))
+        found.targets[self.key, *key] = Translated(name, kind, labels)
         for row in rows:
-            found.targets[self.key, *key, row["id"]] = Target(row["name"], kind, labels)
+            found.targets[self.key, *key, row["id"]] = Translated(row["name"], kind, labels)
         return item
 
     def _asked(self) -> list[Json]:
@@ -261,7 +261,7 @@ class QuestionReader:
                 row["text"] = ends + right[0].strip() if right else left
         several = self.payload.get("SubSelector") == "MultipleAnswer"
         if selector in ("Likert", "Bipolar") and not several:
-            keys = self._arranged(rows, "rows") | {"options": answers}
+            keys: Json = self._arranged(rows, "rows") | {"options": answers}
             return [self._item("categorical", text=self._scale_words(), **keys)]
         return [self._matrix_row(row, answers, several) for row in rows]
 
@@ -337,7 +337,7 @@ class QuestionReader:
         elif is_on(given.get("SnapToGrid")):
             step = abs(high - low) / (count(given.get("GridLines")) or 10)
         labels = self._ends()[:: 1 if low < high else -1]
-        keys = self._arranged(self._rows(), "rows") | {
+        keys: Json = self._arranged(self._rows(), "rows") | {
             "low": min(low, high),
             "high": max(low, high),
         }

@@ -34,7 +34,7 @@ Key = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Target:
+class Translated:
     """What a key became."""
 
     name: str
@@ -47,7 +47,7 @@ class Target:
 class Found:
     """What one reading of a file has met."""
 
-    targets: dict[Key, Target] = field(default_factory=dict)
+    targets: dict[Key, Translated] = field(default_factory=dict)
     passes: dict[str, list[str]] = field(default_factory=dict)
     """For each question in a loop, the names of the passes."""
     watched: set[str] = field(default_factory=set)

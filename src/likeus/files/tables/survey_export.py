@@ -14,10 +14,10 @@ from likeus.core.errors import InputError, first_few, warn
 from likeus.core.options import label_of
 from likeus.core.questionnaire import Questionnaire
 from likeus.core.questionnaire.expressions import references, split
-from likeus.core.questionnaire.items import Part, plain
+from likeus.core.questionnaire.items import Subitem, plain
 from likeus.core.questionnaire.program import Ask, Assign, Branch, Draw, Jump, Show
 from likeus.core.questionnaire.task import READ
-from likeus.core.questionnaire.walk import Texts, Walk, blank_state
+from likeus.core.questionnaire.walk import Navigator, Texts, blank_state
 from likeus.core.seeding import keyed
 from likeus.core.task import OFFERED
 from likeus.files.tables.sheet import SPACES, Sheet
@@ -91,9 +91,10 @@ class SurveyExport:
     def _columns(self) -> dict[str, str]:
         """The column of each part, and of each item whose options share one."""
         by_id = {own: column for column, own in self.import_ids.items()}
-        program, found = self.survey.program, {}
+        program = self.survey.program
+        found: dict[str, str] = {}
         lists = [item for item in program.items.values() if item.kind == "multiple"]
-        for part in (*program.parts, *(Part(item.name, item, None) for item in lists)):
+        for part in (*program.parts, *(Subitem(item.name, item, None) for item in lists)):
             own, row = part.item.id, part.row.id if part.row else None
             joined = f"{own}_{row}" if row else str(own)
             for wanted in ((str(own), row), (joined, None), (f"{joined}_TEXT", None)):
@@ -162,7 +163,7 @@ class SurveyExport:
                 found[part.name] = np.array([labels.get(cell, "") for cell in raw], dtype=object)
         return found
 
-    def _label(self, part: Part, cell: str) -> str:
+    def _label(self, part: Subitem, cell: str) -> str:
         scale = part.item.scale()
         if part.item.kind == "categorical":
             by_code, by_text = self._spellings[part.item.name]
@@ -177,7 +178,7 @@ class SurveyExport:
             scale.labels[place] if not scale.binned and (place := scale.index(cell)) >= 0 else cell
         )
 
-    def _ticked(self, name: str, parts: tuple[Part, ...]) -> dict[str, Texts]:
+    def _ticked(self, name: str, parts: tuple[Subitem, ...]) -> dict[str, Texts]:
         """A box is unticked only for those who answered the question."""
         own = {part.name: self._raw[part.name] for part in parts if part.name in self._raw}
         ticked = {part: (raw != "") & (raw != "0") for part, raw in own.items()}
@@ -238,14 +239,14 @@ class SurveyExport:
         # Where the flow states a field's value, a later one in the export would be the wrong one.
         stated = {a.name for a in program.code if isinstance(a, Assign) and not _is_drawn(a)}
         recorded = {name: own for name, own in self._fields.items() if name not in stated}
-        walk = Walk(program, state, (), orders, recorded)
+        walk = Navigator(program, state, (), orders, recorded)
         walk.begin()
         turns, draws = [], [draw for draw in program.draws if draw.is_condition]
         exposed = np.zeros((count, len(draws)), dtype=np.bool_)
         while len(seats := walk.active):
             turns.append(self.survey.rows_of(walk))
-            answers = chosen[seats, walk.asked(seats)]
-            reached = state["tried"][np.ix_(seats, [draw.number for draw in draws])] > 0
+            answers = chosen[seats, walk.asked(seats)].astype(np.int64)
+            reached = state["tried"][seats][:, [draw.number for draw in draws]] > 0
             exposed[seats] |= reached & (answers >= 0)[:, None]
             walk.answer(seats, answers)
         # Who left before a randomiser keeps a random arm, as stand-ins do. It changed no answer.
