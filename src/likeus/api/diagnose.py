@@ -11,6 +11,7 @@ from likeus.core.errors import InputError, nearest
 from likeus.core.findings import Findings
 from likeus.core.options import label_of
 from likeus.core.proxy import ProxyRequest
+from likeus.core.words import counted
 from likeus.engine.evaluate.diagnostic_figures import Diagnosis
 from likeus.engine.evaluate.diagnostics import TwinCases, usual_targets
 from likeus.engine.evaluate.forecast import forecast
@@ -69,8 +70,9 @@ def diagnose(
     alike = decisions.filter(~tested & asked.to_numpy())
     population = _best_base_rate([alike, training], cases, request)
     notes = [
-        f"Asked: {words}; {cases.targets.height:,} answers of "
-        f"{cases.targets['real_person'].n_unique():,} held-out people. Log loss is in nats, and "
+        f"Asked: {words}; {counted(cases.targets.height, 'answer')} of "
+        f"{counted(cases.targets['real_person'].n_unique(), 'held-out person')}. "
+        "Log loss is in nats, and "
         "lower is better. The population is the share of the other people who gave each answer. "
         "Intervals are 95% and resample people. The twin is fitted once, on whole contexts, so it "
         "may do better with a part of one if it were fitted for that."
@@ -90,14 +92,14 @@ def diagnose(
     return findings
 
 
-def _best_base_rate(counted: list[Decisions], cases: TwinCases, request: ProxyRequest) -> StandIn:
+def _best_base_rate(tables: list[Decisions], cases: TwinCases, request: ProxyRequest) -> StandIn:
     """Answers at other visits weaken a baseline, and so do too few. A twin faces the better one."""
 
     def loss(rates: StandIn) -> float:
-        scored = forecast(rates, cases.context.clear(), cases.targets, counted[0].rulebook)
+        scored = forecast(rates, cases.context.clear(), cases.targets, tables[0].rulebook)
         return float(scored["log_loss"].sum())
 
-    fits = (stand_in("base-rate", request).fit(rows) for rows in counted if len(rows))
+    fits = (stand_in("base-rate", request).fit(rows) for rows in tables if len(rows))
     return min(fits, key=loss)
 
 
