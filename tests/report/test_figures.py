@@ -90,6 +90,38 @@ def test_of_many_items_the_furthest_are_shown(survey, words_in):
     assert "item: q7_" in words_in(card.plot(card.plots[3]).svg)
 
 
+@slow
+def test_a_surveys_plots_quote_its_items(tmp_path, words_in):
+    texts = {f"q{n}": f"Think of street {n}. How safe is it?" for n in range(10)}
+    items = (
+        f'{{name = "{name}", kind = "likert", text = "{text}"}}' for name, text in texts.items()
+    )
+    study = tmp_path / "study.toml"
+    study.write_text(f'[[tasks]]\nname = "questionnaire"\nitems = [{", ".join(items)}]')
+    rows = pl.DataFrame(
+        {
+            "person": p,
+            "task": "questionnaire",
+            "item": item,
+            "choice": 1 + p % 2 * (item != "q4") * 6,
+        }
+        for p in range(20)
+        for item in texts
+    )
+    card = likeus.score(rows, proxy="uniform", study=study)
+    assert f"q4: {texts['q4']}" in words_in(card.plot("questionnaire furthest").svg)
+    assert texts["q4"] in words_in(card.plot("questionnaire / q4").svg)
+
+
+@slow
+def test_predictions_alone_have_plots_and_a_report(contributions, tmp_path):
+    people = contributions("human", 12)
+    predicted = likeus.predict(people, proxy=likeus.fit(contributions("human", 11), "base-rate"))
+    card = likeus.score(people, against={"guesses": predicted}, report=tmp_path / "report.html")
+    assert "calibration" in card.plots
+    assert "guesses" in repr(card)
+
+
 @pytest.mark.parametrize("text", ["word " * 90 + "end", "W" * 300 + "end", "語" * 200 + "end"])
 def test_long_text_is_wrapped_and_keeps_its_end(text):
     lines = wrapped(text, 120, max_lines=3)

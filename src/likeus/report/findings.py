@@ -17,7 +17,7 @@ def render_findings(findings: Findings) -> str:
     sections = [
         {
             "grid": _grid(section),
-            "plots": page.charts(section_charts(section)),
+            "plots": page.charts(section_charts(section, findings.title)),
             "images": [(caption, _image(content)) for caption, content in section.images],
         }
         for section in findings.sections
@@ -29,7 +29,11 @@ def render_findings(findings: Findings) -> str:
 
 def view(findings: Findings) -> View:
     def charts() -> dict[str, Spec]:
-        own = (chart for section in findings.sections for chart in section_charts(section))
+        own = (
+            chart
+            for section in findings.sections
+            for chart in section_charts(section, findings.title)
+        )
         return by_name(own) or by_name(map(_figure_chart, measured))
 
     every = [figure for section in findings.sections for figure in section.figures]
@@ -43,10 +47,10 @@ def view(findings: Findings) -> View:
     return View(findings.title, frame, grids, findings.notes, charts)
 
 
-def section_charts(section: Section) -> Iterator[Chart]:
+def section_charts(section: Section, *notes: str) -> Iterator[Chart]:
     for place, spec in enumerate(section.charts, 1):
         name = section.title + f" {place}" * (len(section.charts) > 1)
-        yield Chart(name, narrowed(spec, section.title))
+        yield Chart(name, narrowed(spec, section.title, *notes))
 
 
 def _figure_chart(figure: Figure) -> Chart:

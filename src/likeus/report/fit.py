@@ -31,7 +31,9 @@ def view(fit: StandIn) -> View:
     grid = Grid("Fitted on", about, ("fitted on", "people", "margin"), rows)
     title = fit.name + (", fitted" if fit.fitted else "")
     title += f" on {summary.some([*fit.pilot.tasks], 4)}" if fit.pilot else ""
-    return View(title, frame, [grid], fit.proxy.summary(), lambda: _charts(fit))
+    return View(
+        title, frame, [grid], fit.proxy.summary() if fit.fitted else (), lambda: _charts(fit)
+    )
 
 
 def _charts(fit: StandIn) -> dict[str, Spec]:
@@ -45,7 +47,7 @@ def _charts(fit: StandIn) -> dict[str, Spec]:
             study = own or _as_in_the_pilot(fit, name)
             rows = Simulation(study, fit, PEOPLE * min(len(study.arms), MOST_CONDITIONS)).run()
         note = f"Answers of {counted(rows['person'].n_unique(), 'simulated person')} in all."
-        if own is None:
+        if own is None and study.arms[0][0].condition is None:
             values = study.arms[0][0].task.recorded_parameters()
             told = (f"{key.removeprefix('seen_')} = {value}" for key, value in values.items())
             note += f" The game has {', '.join(told) or 'its default parameters'}."
@@ -54,7 +56,10 @@ def _charts(fit: StandIn) -> dict[str, Spec]:
 
 
 def _as_in_the_pilot(fit: StandIn, name: str) -> Study:
-    """A built-in task, with each parameter that had one value throughout the pilot."""
+    """Its study's conditions, or else the task with each parameter that the pilot held fixed."""
+    stated = [(Block(t, c),) for (label, c), t in fit.rulebook.conditions.items() if label == name]
+    if stated:
+        return Study(tuple(stated[:MOST_CONDITIONS]), fit.rulebook)
     task = fit.rulebook.task(name)
     reaches = next((extent.reaches for extent in fit.extents if extent.task == name), {})
     spans = {key: reach.span for key, reach in reaches.items() if key in type(task).model_fields}

@@ -8,6 +8,7 @@ import polars as pl
 
 from likeus.core import columns
 from likeus.core.columns import CELL
+from likeus.core.questionnaire import Questionnaire
 from likeus.core.rulebook import Rulebook
 from likeus.core.words import counted
 from likeus.report import charts, summary, tables
@@ -27,6 +28,8 @@ MOST_HISTOGRAMS = 8
 MOST_CURVES = 30
 MOST_ROWS = 12
 MOST_PANELS = 6
+MOST_MARKS = 90
+"""Down one plot, where a label takes the room of three."""
 FURTHEST_SHOWN = 3
 _INTERVALS = "Lines are 95% intervals."
 _CONDITIONED = "Some stand-ins were given real histories, which can flatter them."
@@ -58,7 +61,9 @@ class CardCharts:
         note = "A stand-in is like people where its whole 95% interval is within the margin."
         if (rows["metric"] == "total_variation").any():
             note += " TV is total variation, for options that have no order."
-        for suffix, labels in _parts(rows["label"], 16):
+        for suffix, labels in _parts(
+            rows["label"], max(4, MOST_MARKS // (rows["proxy"].n_unique() + 3))
+        ):
             part = rows.filter(pl.col("label").is_in(labels))
             top = rows.select(pl.max_horizontal("value", "high", "baseline", "margin").max()).item()
             spec = charts.distances(part, self.key, top)
@@ -67,7 +72,7 @@ class CardCharts:
     def of_task(self, task: str) -> Iterator[Chart]:
         card = self.card
         rounds, effects, means = (_own(t, task) for t in (card.rounds, card.effects, card.means))
-        for part in _by_question(_first_cells(rounds, MOST_CURVES), split=True):
+        for part in _by_question(_first_cells(rounds, MOST_CURVES), split=True)[:MOST_HISTOGRAMS]:
             yield from self._paths(part)
         if means.height:
             yield from self._answers(task, means)
@@ -194,8 +199,9 @@ class CardCharts:
         own = [name for name in CELL[1:] if row[name] is not None and not (shared or {}).get(name)]
         label = " / ".join(row[name] for name in own) + more
         label += " (TV)" * (judged and row["metric"] == "total_variation")
-        asked = self.card.questions.asked(row) if "item" in own else None
-        return f"{label}: {asked}" if asked and asked != self.card.questions.column else label
+        questions = self.card.questions
+        surveyed = "item" in own and isinstance(questions.rulebook.task(row["task"]), Questionnaire)
+        return f"{label}: {questions.asked(row)}" if surveyed else label
 
     def _units(self, table: pl.DataFrame) -> Units:
         """The answers' own, if all the cells have the same."""

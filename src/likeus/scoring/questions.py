@@ -22,7 +22,9 @@ class Questions:
     """The user's own name for the column of answers."""
 
     @classmethod
-    def of(cls, rows: pl.DataFrame, rulebook: Rulebook, column: str | None = None) -> "Questions":
+    def of(cls, rows: pl.DataFrame, rulebook: Rulebook, choice: object = None) -> "Questions":
+        """`choice` is what the user gave for that flag. A list or a pattern names no one answer."""
+        column = choice if isinstance(choice, str) and not {*choice} & {*",{*"} else None
         tasks = map(rulebook.task, rows["task"].unique())
         kept = {*CELL, *(name for task in tasks for name in task.parameter_columns())}
         rows = rows.select(name for name in rows.columns if name in kept)
