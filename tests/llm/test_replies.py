@@ -106,6 +106,15 @@ def test_a_catch_all_at_the_end_stays_there(last):
     assert all(order[3:] == last and sorted(order) == sorted(labels) for order in orders)
 
 
+def test_an_option_that_the_study_fixes_keeps_its_place():
+    options = Options(("tea", "water", "coffee", "juice"), fixed=(1,))
+    assert [layout.order for layout in layouts(options)] == [
+        (0, 1, 2, 3),
+        (2, 1, 3, 0),
+        (3, 1, 0, 2),
+    ]
+
+
 @pytest.mark.slow
 def test_equal_draws_are_put_down_to_the_temperature(serve):
     with pytest.warns(LikeusWarning, match="all 40 draws.*may be ignoring the temperature"):

@@ -18,13 +18,6 @@ MOST_IN_A_SCHEMA = 250
 LETTERS = string.ascii_uppercase.replace("I", "")
 """A reply that starts with "I" is prose, and often a refusal."""
 _LETTER = re.compile(r"(?<![\w'\u2019])(?:[A-Z]|a(?! \w)|[b-z])(?![\w'\u2019])")
-_CATCH_ALL = re.compile(
-    r"(?:(?:none|neither|all|both)(?: of .*)?|(?:some )?other(?:s|\W.*(?:specify|describe).*)?"
-    r"|something else|(?:i )?(?:don.?t|do not) know.*|(?:i.m |i am )?(?:not sure|unsure|undecided)"
-    r"|no (?:opinion|answer|preference)|(?:i )?(?:prefer|.?(?:woul)?d rather|rather) not.*"
-    r"|not applicable|n/a|does not apply|can.?t say|refused?|decline to .*)\W*",
-    re.I,
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +42,9 @@ class OptionLayout:
             return "".join(f"\n{self.answers[i]}. {labels[i]}" for i in self.order)
         if not self.options.numeric:
             return "".join(f"\n- {labels[i]}" for i in self.order)
+        if self.options.typed:
+            bounded = not self.options.learned and self.options.values[-1] < 1e6
+            return f" any number from {labels[0]} to {labels[-1]}." if bounded else " any number."
         steps = np.diff(self.options.values)
         if len(labels) <= LISTED_NUMBERS or not np.allclose(steps, steps[0]):
             return f" {', '.join(labels)}."
@@ -127,23 +123,15 @@ def folded(text: str) -> str:
 @lru_cache(maxsize=256)
 def layouts(options: Options, letters: bool = True) -> tuple[OptionLayout, ...]:
     """A scale keeps its order. Other options take turns at coming first, unless they are fixed."""
-    count = len(options)
+    options, count = options.as_shown, len(options)
     own_letters = {letter.upper() for label in options.labels for letter in _LETTER.findall(label)}
     lettered = letters and not options.numeric and count <= len(LETTERS)
     # Under "A. Plan B", a reply of "B" could mean either.
     lettered = lettered and not own_letters & set(LETTERS[:count])
     lettered = lettered and all(len(label) > 1 for label in options.labels)
-    moving = [] if options.ordered or options.numeric else _movable(options)
+    moving = [] if options.ordered or options.numeric else options.movable
     turns = max(1, min(len(moving), MOST_ROTATIONS))
     orders = np.tile(np.arange(count), (turns, 1))
     for turn, order in enumerate(orders):
         order[moving] = np.roll(moving, -(turn * len(moving) // turns))
     return tuple(OptionLayout(options, tuple(order), lettered) for order in orders.tolist())
-
-
-def _movable(options: Options) -> list[int]:
-    """All but those at the end, such as "None of the above", that make sense only there."""
-    end = len(options)
-    while end and _CATCH_ALL.fullmatch(options.labels[end - 1]):
-        end -= 1
-    return list(range(end))
