@@ -309,7 +309,7 @@ class Navigator:
         item, answers = self.program.parts[place].item, self.state["answers"][seats, place]
         if aspect in ("shown", "count"):
             met = answers >= 0 if aspect == "count" else self.state["shown"][seats, place] > 0
-            return met.astype(int).astype(str).astype(object)
+            return np.asarray(met.astype(int).astype(str).astype(object), dtype=object)
         scale = item.scale()
         words = scale.labels if aspect == "code" else scale.words or scale.labels
         found: Texts = np.array([*words, ""], dtype=object)[answers]
