@@ -62,6 +62,7 @@ def demo(out: PathLike = "likeus-demo") -> Scorecard:
         citations=[citation for show in shows for citation in show.citations],
         unvalidated=played.filter(~pl.col("task_validated").all().over("task")),
         rulebook=others.rulebook,
+        advice=False,
     )
     write_text(Path(out, REPORT), page)
     return card

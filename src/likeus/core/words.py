@@ -1,10 +1,11 @@
 """Counts in sentences."""
 
 _IRREGULAR = {"person": "people", "has": "have", "is": "are", "was": "were", "it": "they"}
+_IRREGULAR |= {"goes": "go", "looks": "look"}
 
 
 def plural(count: float, word: str) -> str:
-    """A noun, or is, was, has or it, in the form for `count`. Of a phrase, the last word bends."""
+    """A noun, or one of a few verbs, in the form for `count`. Of a phrase, the last word bends."""
     if round(count) == 1:
         return word
     start, space, last = word.rpartition(" ")

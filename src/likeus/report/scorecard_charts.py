@@ -179,7 +179,10 @@ class CardCharts:
             table.filter(pl.col("proxy") != "uniform") if table.height else table
             for table in (self.card.history, self.card.calibration)
         )
-        tasks = summary.some(self.card.scores["task"].unique(maintain_order=True).to_list(), 3)
+        if history.is_empty() and calibration.is_empty():
+            return
+        predicted = self.card.scores.filter(metric="log_loss")["task"].unique(maintain_order=True)
+        tasks = summary.some(predicted.to_list(), 3)
         if history.height:
             note = (
                 "A twin is personal if it gains as it learns more of a person, and loses that gain "
