@@ -7,6 +7,7 @@ SUMMARIES = {
     "persuasion": "Predict new people against experts that nobody in training met",
     "staghunt": "Moves, paths and trained teammates on the grid",
     "beliefs": "Predict one person's beliefs, and how they change",
+    "design": "The sizes and chances of success that a plan claims",
     "lab": "200 participants at once, and a crash in the middle",
     "speed": "A million people, ten million rows, and two workers",
 }

@@ -20,7 +20,7 @@ from likeus.scoring.planning.costs import ranked
 from likeus.scoring.planning.goal import Goal
 from likeus.scoring.planning.plans import Record, table_of
 
-SWEEP_ANSWERS, FEWEST_ANSWERS, MOST_ANSWERS = 1_100_000, 40_000, 800_000
+SWEEP_ANSWERS, FEWEST_ANSWERS, MOST_ANSWERS = 840_000, 40_000, 800_000
 """The designs share the first, and each gets between the other two if it needs them."""
 
 

@@ -32,6 +32,8 @@ FIRST_PEOPLE, MOST_PEOPLE, FEWEST_UNITS = 1_000, 50_000, 3_000
 """In each condition."""
 PRECISION = 0.015
 """The standard error, as a share of the effect, beyond which more stand-ins are simulated."""
+USUAL_OPTIONS = 21
+"""An answer with more options takes longer to simulate, and counts as so many more answers."""
 LEAST_CHANCE = 1e-6
 """No one answer can count for more against a theory than this."""
 
@@ -60,9 +62,11 @@ class Trial:
         )[0]
         analysis = self._analysis(rows, goal, said)
         if self.people is None:
-            most = min(first * self.most_answers // rows.height, MOST_PEOPLE)
+            options = np.array([*map(len, analysis.answers.option_sets)])
+            work = np.maximum(options[analysis.answers.option_set] / USUAL_OPTIONS, 1).sum()
+            most = min(int(first * self.most_answers / work), MOST_PEOPLE)
             wanted = self._rounded(min(math.ceil(first * _shortfall(analysis)), most))
-            if wanted > first:
+            if wanted >= 2 * first:
                 rows = pl.concat([rows, self._play(first, wanted)], how="diagonal_relaxed")
                 analysis = self._analysis(rows, goal, said)
         return plan_all(analysis, marks_in(said))
