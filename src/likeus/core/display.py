@@ -15,7 +15,7 @@ class Displayed:
     """A result with a short repr, an HTML display, plots and a pandas frame."""
 
     view: ClassVar[str]
-    """A function from the result to its `View`, as "module:name". Like the registry's entries,
+    """A function from the result to its `ResultView`, as "module:name". Like the registry's entries,
     it is imported on first use, so a result depends on no code that draws."""
 
     def _view(self) -> Any:

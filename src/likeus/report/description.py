@@ -6,13 +6,13 @@ from likeus.core.words import counted
 from likeus.report.drawing import Spec
 from likeus.report.figures import INK, WIDTH, Key, data, dots, quantity, titled
 from likeus.report.tables import Grid, Record
-from likeus.report.view import ROWS_IN_HTML, View
+from likeus.report.view import ROWS_IN_HTML, ResultView
 
 MOST_PLOTTED = 300
 _CAVEAT = "These describe a model of each person, and are no psychological assessment."
 
 
-def view(table: pl.DataFrame) -> View:
+def view(table: pl.DataFrame) -> ResultView:
     personal = "person" in table.columns
     traits = table.partition_by("trait", maintain_order=True) if table.height else []
 
@@ -21,7 +21,9 @@ def view(table: pl.DataFrame) -> View:
 
     whose = counted(table["person"].n_unique(), "person") if personal else "the sample"
     shown = _person_grid(table) if personal else sample_grid(table)
-    return View(f"{counted(len(traits), 'trait')} of {whose}", table, [shown], [_CAVEAT], charts)
+    return ResultView(
+        f"{counted(len(traits), 'trait')} of {whose}", table, [shown], [_CAVEAT], charts
+    )
 
 
 def sample_grid(table: pl.DataFrame) -> Grid:

@@ -9,16 +9,16 @@ from likeus.core.words import counted
 from likeus.report.drawing import Chart
 from likeus.report.figures import ALONE, NO_EFFECT, Key, dots, titled
 from likeus.report.tables import Grid, Record, described, where
-from likeus.report.view import View, by_name
+from likeus.report.view import ResultView, by_name
 from likeus.scoring.effects.estimates import METHOD, Estimates
 
 MOST_PLOTS = 100
 MOST_ROWS = 20
 
 
-def view(table: Estimates) -> View:
+def view(table: Estimates) -> ResultView:
     title = f"{counted(table.height, 'estimate')}, from people's answers and predictions"
-    return View(title, table, [grid(table)], charts=lambda: by_name(_charts(table)))
+    return ResultView(title, table, [grid(table)], charts=lambda: by_name(_charts(table)))
 
 
 def _charts(table: Estimates) -> Iterator[Chart]:

@@ -9,7 +9,7 @@ from likeus.report.drawing import Chart, Spec
 from likeus.report.figures import Key, dots, narrowed, titled
 from likeus.report.page import Page, data_link
 from likeus.report.tables import Grid
-from likeus.report.view import View, by_name
+from likeus.report.view import ResultView, by_name
 
 
 def render_findings(findings: Findings) -> str:
@@ -27,7 +27,7 @@ def render_findings(findings: Findings) -> str:
     )
 
 
-def view(findings: Findings) -> View:
+def view(findings: Findings) -> ResultView:
     def charts() -> dict[str, Spec]:
         own = (
             chart
@@ -44,7 +44,7 @@ def view(findings: Findings) -> View:
         infer_schema_length=None,
     )
     grids = [*map(_grid, findings.sections)]
-    return View(findings.title, frame, grids, findings.notes, charts)
+    return ResultView(findings.title, frame, grids, findings.notes, charts)
 
 
 def section_charts(section: Section, *notes: str) -> Iterator[Chart]:

@@ -13,13 +13,13 @@ from likeus.report.drawing import Spec
 from likeus.report.figures import Key
 from likeus.report.scorecard_charts import simulated_charts
 from likeus.report.tables import Grid, where
-from likeus.report.view import View, by_name
+from likeus.report.view import ResultView, by_name
 
 PEOPLE = 300
 MOST_TASKS = MOST_CONDITIONS = 8
 
 
-def view(fit: StandIn) -> View:
+def view(fit: StandIn) -> ResultView:
     cells = fit.pilot.summaries if fit.pilot else {}
     frame = pl.DataFrame(
         [(*cell, round(own.people), own.margin) for cell, own in cells.items() if own.people],
@@ -31,7 +31,7 @@ def view(fit: StandIn) -> View:
     grid = Grid("Fitted on", about, ("fitted on", "people", "margin"), rows)
     title = fit.name + (", fitted" if fit.fitted else "")
     title += f" on {summary.some([*fit.pilot.tasks], 4)}" if fit.pilot else ""
-    return View(
+    return ResultView(
         title, frame, [grid], fit.proxy.summary() if fit.fitted else (), lambda: _charts(fit)
     )
 

@@ -31,7 +31,7 @@ globalThis.draw = async spec => {
     globalThis.svg = globalThis.fault = null;
     try {
         const parsed = Vega.parse(Lite.compile(JSON.parse(spec)).spec);
-        globalThis.svg = await new Vega.View(parsed, {renderer: "none"}).toSVG();
+        globalThis.svg = await new Vega.ResultView(parsed, {renderer: "none"}).toSVG();
     } catch (error) {
         globalThis.fault = String(error);
     }

@@ -7,15 +7,15 @@ from likeus.engine.rank.ranking import MEASURES
 from likeus.report.drawing import Spec
 from likeus.report.figures import Key, dots, titled
 from likeus.report.tables import Grid, Record
-from likeus.report.view import View
+from likeus.report.view import ResultView
 
 MOST_PLOTTED = 20
 _AXES = ("Share of people who accept", "People's mean payoff", "The agent's mean payoff")
 
 
-def view(table: pl.DataFrame) -> View:
+def view(table: pl.DataFrame) -> ResultView:
     title = f"Ranking of {counted(table.height, 'agent')}, best first"
-    return View(title, table, [grid(table)], charts=lambda: _charts(table))
+    return ResultView(title, table, [grid(table)], charts=lambda: _charts(table))
 
 
 def grid(table: pl.DataFrame) -> Grid:

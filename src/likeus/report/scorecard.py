@@ -19,7 +19,7 @@ from likeus.report.findings import section_charts, side_by_side
 from likeus.report.page import Page, Plot
 from likeus.report.scorecard_charts import MOST_HISTOGRAMS, CardCharts, simulated_charts
 from likeus.report.tables import Grid, interval, number, where
-from likeus.report.view import View, by_name
+from likeus.report.view import ResultView, by_name
 from likeus.scoring.figures.distributions import MARGIN_PEOPLE
 from likeus.scoring.scorecard import Scorecard
 from likeus.scoring.trust import marks_in, statements
@@ -115,11 +115,13 @@ def without_advice(text: str) -> str:
     return " ".join(part for part in _SENTENCE_END.split(text) if not _ADVICE.search(part))
 
 
-def view(card: Scorecard) -> View:
+def view(card: Scorecard) -> ResultView:
     if card.scores.is_empty():
         calls = card.planned_calls
         rows = [["" if cell is None else str(cell) for cell in row] for row in calls.rows()]
-        return View("A dry run's planned calls", calls, [Grid("Calls", "", calls.columns, rows)])
+        return ResultView(
+            "A dry run's planned calls", calls, [Grid("Calls", "", calls.columns, rows)]
+        )
 
     def charts() -> dict[str, Spec]:
         return by_name(CardCharts(card, Key(card.proxies)).every())
@@ -132,7 +134,7 @@ def view(card: Scorecard) -> View:
     grids = [summary.matrix(card), tables.individuals(tables.overview(card))]
     title = f"Scorecard of {summary.some(card.proxies, 4)}: {counted(len(card.scores), 'record')}"
     grids, brief = [grid for grid in grids if grid.rows], summary.brief_matrix(card)
-    return View(
+    return ResultView(
         title, card.scores, grids, [*lines, *card.warnings], charts, brief if brief.rows else None
     )
 

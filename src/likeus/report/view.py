@@ -17,7 +17,7 @@ WIDEST_CELL = 48
 
 
 @dataclass(frozen=True)
-class View:
+class ResultView:
     """All its text is plain, and is escaped where it is shown."""
 
     title: str
@@ -70,3 +70,6 @@ def _first_rows(grid: Grid, count: int) -> Grid:
 def _short(cell: str) -> str:
     half = WIDEST_CELL // 2
     return cell if len(cell) <= WIDEST_CELL else f"{cell[:half]}…{cell[1 - half :]}"
+
+
+View = ResultView
