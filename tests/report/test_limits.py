@@ -38,7 +38,7 @@ def test_with_no_engine_at_all_the_report_keeps_its_tables(tmp_path, monkeypatch
     monkeypatch.setattr(quickjs_vega, "needed", lambda: True)
     monkeypatch.setattr(quickjs_vega, "_OWN", threading.local())
     monkeypatch.setitem(sys.modules, "quickjs", None)
-    with pytest.warns(likeus.LikeusWarning, match="has no plots.*ulimit -v"):
+    with pytest.warns(likeus.LikeusWarning, match="lacks plots.*ulimit -v"):
         likeus.score(ANSWERS, proxy="uniform", report=tmp_path / "a.html")
     text = (tmp_path / "a.html").read_text(encoding="utf-8")
     assert "Not drawn: dictator" in text

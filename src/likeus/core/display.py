@@ -15,8 +15,8 @@ class Displayed:
     """A result with a short repr, an HTML display, plots and a pandas frame."""
 
     view: ClassVar[str]
-    """A function from the result to its `ResultView`, as "module:name". Like the registry's entries,
-    it is imported on first use, so a result depends on no code that draws."""
+    """A function from the result to its `ResultView`, as "module:name". Like the registry's
+    entries, it is imported on first use, so a result depends on no code that draws."""
 
     def _view(self) -> Any:
         return resolve_name(self.view)(self)

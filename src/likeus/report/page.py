@@ -39,7 +39,7 @@ class Page:
         try:
             svg = draw(spec)
         except NoRenderer as error:
-            warn(f"The report has no plots. {error}")
+            warn(f"The report lacks plots. {error}")
             return Plot(Markup(), "", "", f"Not drawn: {name}.", name)
         # Each plot numbers its gradients and clips from 0, and one page holds many.
         own = _TAG.sub(lambda tag: _OWN_ID.sub(rf"\g<1>plot{self.plots}-", tag[0]), svg)

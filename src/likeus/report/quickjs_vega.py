@@ -31,7 +31,7 @@ globalThis.draw = async spec => {
     globalThis.svg = globalThis.fault = null;
     try {
         const parsed = Vega.parse(Lite.compile(JSON.parse(spec)).spec);
-        globalThis.svg = await new Vega.ResultView(parsed, {renderer: "none"}).toSVG();
+        globalThis.svg = await new Vega.View(parsed, {renderer: "none"}).toSVG();
     } catch (error) {
         globalThis.fault = String(error);
     }
@@ -42,7 +42,7 @@ _OWN = threading.local()
 
 
 class NoRenderer(RunStopped):
-    """Neither engine can start."""
+    """Neither engine can draw."""
 
 
 @cache
@@ -70,7 +70,7 @@ def vegalite_to_svg(spec: dict[str, Any]) -> str:
     # Python cannot read a string that JavaScript built by joining, so it crosses as JSON.
     svg, fault = json.loads(context.eval("JSON.stringify([svg, fault])"))
     if svg is None:
-        raise ValueError(f"Vega could not draw a plot: {fault}")
+        raise NoRenderer(f"Under the limit on address space, Vega failed: {fault}")
     return str(svg)
 
 
