@@ -57,16 +57,29 @@ def parallel_env(
     render_mode: str | None = None,
     **options: Any,
 ) -> "TaskParallelEnv":
-    """A PettingZoo parallel environment. Every seat is an agent, but those named in `players`."""
+    """A PettingZoo parallel environment. Every seat is an agent, but those named in `players`.
+
+    So is the agent that people face in a task that has one, unless `set` or `players` names it.
+    """
     import_extra("pettingzoo", "rl")
     from likeus.engine.rl.pettingzoo_env import TaskParallelEnv
 
     played, request = _prepared(task, set, options)
-    held = {seat_for(played, role): stand_in(p, request) for role, p in (players or {}).items()}
-    holders = [held.get(seat) for seat in range(len(played.seats))]
-    if None not in holders:
+    named = {seat_for(played, role): player for role, player in (players or {}).items()}
+    hosted = False
+    if isinstance(played, Hosting):
+        hosted = None not in named and not played.has_own_agent
+        if None in named:
+            played = played.facing(str(named.pop(None))).equipped(model_options(request.options))
+        elif hosted:
+            played = played.hosting()
+    holders = [
+        stand_in(named[seat], request) if seat in named else None
+        for seat in range(len(played.seats))
+    ]
+    if None not in holders and not hosted:
         raise InputError("`players` leaves no seat for an agent.")
-    return TaskParallelEnv(played, holders, render_mode)
+    return TaskParallelEnv(played, holders, hosted, render_mode)
 
 
 def vector_env(

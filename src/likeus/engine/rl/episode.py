@@ -3,6 +3,7 @@
 import copy
 import io
 from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
 
@@ -28,12 +29,19 @@ class Episode:
         self._observer = kit.observer() if kit else None
 
     @property
-    def offered(self) -> dict[int, Options]:
+    def offered(self) -> dict[int | None, Options]:
         return self.status.offered
 
     @property
     def finished(self) -> bool:
         return not self.status.offered
+
+    @property
+    def ending(self) -> str:
+        """Why it ended: in the task's word, if it has `ending(row)`. Empty until then."""
+        if not self.finished:
+            return ""
+        return getattr(self.task, "ending", lambda _: None)(self.status.latest) or "finished"
 
     def collect(self, seat: int | None) -> float:
         """What a seat, or the task's own agent, has earned since it last collected."""
@@ -43,7 +51,8 @@ class Episode:
         """Answer for the learners' seats. A label that is not on offer is a missing answer."""
         raise NotImplementedError
 
-    def question(self, seat: int) -> str:
+    def told(self, seat: int | None) -> dict[str, Any]:
+        """What a seat that must move is shown in words: `text`, and anything more."""
         raise NotImplementedError
 
     def decisions(self) -> pl.DataFrame:
@@ -69,8 +78,10 @@ class TableEpisode(Episode):
     def play(self, labels: Labels) -> None:
         self.pools.play({self.pool: labels})
 
-    def question(self, seat: int) -> str:
-        return self.task.question(self.status.seen[seat])
+    def told(self, seat: int | None) -> dict[str, Any]:
+        if seat is None and self.pools.host:
+            return self.pools.host.told(self.state, self.pool)
+        return {"text": self.task.question(self.status.seen[seat])}
 
     def decisions(self) -> pl.DataFrame:
         return self.pools.decisions(self.pool)
@@ -83,7 +94,7 @@ class CompiledEpisode(Episode):
         super().__init__(task)
         game.restart(key)
         self._game, self._holders, self._key = game, holders, key
-        self.state, self.status = game.state, PoolStatus(game.offered())
+        self.state, self.status = game.state, PoolStatus({**game.offered()})
         self._replay: Pools | None = None
         self._unreplayed: list[Labels] = []
         self._observe(self.state)
@@ -94,8 +105,9 @@ class CompiledEpisode(Episode):
         self._resolve(labels)
         self._play_standins()
 
-    def question(self, seat: int) -> str:
-        return self._game.question(seat)
+    def told(self, seat: int | None) -> dict[str, Any]:
+        assert seat is not None
+        return {"text": self._game.question(seat)}
 
     def decisions(self) -> pl.DataFrame:
         self._replay = self._replay or Pools(self.task, self._holders, self._key)
@@ -110,7 +122,7 @@ class CompiledEpisode(Episode):
     def _resolve(self, labels: Labels) -> None:
         for seat, reward in enumerate(self._game.advance(labels)):
             self.status.earn(seat, reward)
-        self.status.offered = self._game.offered()
+        self.status.offered = {**self._game.offered()}
         self._observe(self.state)
 
 

@@ -25,14 +25,14 @@ def render_metadata(task: Task, render_mode: str | None) -> dict[str, Any]:
 
 def rendered(episode: Episode, render_mode: str | None) -> Frame | str | None:
     if render_mode == "ansi":
-        return "\n".join(map(episode.question, episode.offered))
+        return "\n".join(episode.told(seat)["text"] for seat in episode.offered)
     kit = kit_of(episode.task)
     return kit.frame(episode.state) if kit and render_mode else None
 
 
 def info_of(episode: Episode, interface: Interface, seat: int | None) -> dict[str, Any]:
-    text = episode.question(seat) if seat is not None and seat in episode.offered else ""
-    return {"action_mask": interface.mask(episode, seat), "text": text}
+    told = episode.told(seat) if seat in episode.offered else {"text": ""}
+    return {"action_mask": interface.mask(episode, seat), **told, "ending": episode.ending}
 
 
 class TaskEnv(gymnasium.Env[Numbers, Any]):
@@ -90,8 +90,7 @@ class TaskEnv(gymnasium.Env[Numbers, Any]):
         return self._episode
 
     def labels(self, action: Any) -> Labels:
-        offered = None if self._seat is None else self.episode.offered[self._seat]
-        return {self._seat: self._interface.label(action, offered)}
+        return {self._seat: self._interface.label(action, self.episode.offered[self._seat])}
 
     def _next_episode(self, seed: int | None) -> Episode:
         if seed is not None or self._seed is None:

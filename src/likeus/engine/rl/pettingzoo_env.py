@@ -10,7 +10,7 @@ from pettingzoo import ParallelEnv
 from likeus.core.task import Task
 from likeus.engine.rl.episode import Episode, Episodes
 from likeus.engine.rl.gymnasium_env import info_of, render_metadata, rendered
-from likeus.engine.rl.seats import Numbers, episode_key, seat_names
+from likeus.engine.rl.seats import Hosting, Numbers, episode_key, seat_names
 from likeus.engine.rl.spaces import interface_of
 from likeus.engine.standin import StandIn
 
@@ -24,15 +24,19 @@ class TaskParallelEnv(ParallelEnv):  # type: ignore[misc]
     """
 
     def __init__(
-        self, task: Task, holders: Sequence[StandIn | None], render_mode: str | None = None
+        self, task: Task, holders: Sequence[StandIn | None], hosted: bool, render_mode: str | None
     ) -> None:
         self.task, self.render_mode = task, render_mode
         self.metadata = {"name": task.label, **render_metadata(task, render_mode)}
-        self._source = Episodes(task, holders)
-        self._seats = {name: s for s, name in enumerate(seat_names(task)) if holders[s] is None}
-        one_of_each = {task.seats[seat]: seat for seat in self._seats.values()}
+        self._source = Episodes(task, holders, hosted)
+        seats = {name: s for s, name in enumerate(seat_names(task)) if holders[s] is None}
+        one_of_each = {task.seats[seat]: seat for seat in seats.values()}
         by_role = {role: interface_of(task, seat) for role, seat in one_of_each.items()}
-        self._interfaces = {name: by_role[task.seats[seat]] for name, seat in self._seats.items()}
+        self._interfaces = {name: by_role[task.seats[seat]] for name, seat in seats.items()}
+        self._seats: dict[str, int | None] = {**seats}
+        if hosted and isinstance(task, Hosting):
+            self._seats = {task.host.name: None, **seats}
+            self._interfaces[task.host.name] = interface_of(task, None)
         self.possible_agents, self.agents = list(self._seats), list[str]()
         self.action_labels = {name: face.actions for name, face in self._interfaces.items()}
         self._action_spaces = {

@@ -4,10 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from likeus.core.arrays import Ints, Keys
+from likeus.core.arrays import Floats, Ints, Keys
 from likeus.core.errors import InputError, nearest
 from likeus.core.options import Options
 from likeus.core.proxy import Proxy
@@ -75,6 +74,32 @@ class Kit(Protocol):
     ) -> Proxy: ...
 
 
+class Written(str):
+    """An answer in an agent's own words, where others are labels."""
+
+
+class Host(Protocol):
+    """The seat of a task's own agent. It moves before the people do, in every turn."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def actions(self) -> tuple[str, ...]: ...
+
+    def offered(self, state: State) -> Ints:
+        """For each pool, how many of the actions are on offer, from the first."""
+
+    def sees(self, state: State) -> dict[str, Floats]:
+        """Named numbers, each with an entry for every pool."""
+
+    def told(self, state: State, pool: int) -> dict[str, Any]:
+        """What one pool's agent knows in words: `text`, and anything more."""
+
+    def acts(self, state: State, answers: Sequence[int | str]) -> None:
+        """For each pool, the place of an action, or the agent's own words."""
+
+
 @runtime_checkable
 class Hosting(Protocol):
     """A task whose people face an agent that has no seat. A learner can take its place."""
@@ -82,12 +107,14 @@ class Hosting(Protocol):
     def hosting(self) -> Task:
         """The variant in which the learner is the only agent."""
 
+    def facing(self, agent: str) -> Task: ...
+
     @property
-    def agent_options(self) -> Options: ...
+    def has_own_agent(self) -> bool:
+        """Whether the user has said who the agent is."""
 
-    def agent_sees(self, state: State) -> pl.DataFrame: ...
-
-    def agent_acts(self, state: State, answers: Ints) -> None: ...
+    @property
+    def host(self) -> Host: ...
 
 
 def kit_of(task: Task) -> Kit | None:
@@ -120,7 +147,7 @@ def seat_names(task: Task) -> list[str]:
 
 def seat_for(task: Task, role: str | None) -> int | None:
     """The learner's seat: the first by default, and None for the task's own agent."""
-    hosted = [AGENT] if isinstance(task, Hosting) else []
+    hosted = [task.host.name, AGENT] if isinstance(task, Hosting) else []
     if role is None or role in hosted:
         return None if hosted else 0
     for names in (seat_names(task), list(task.seats)):

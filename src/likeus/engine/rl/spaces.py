@@ -18,7 +18,7 @@ from likeus.core.seeding import keyed, uniform
 from likeus.core.task import Row, Task
 from likeus.engine.play.match import Match
 from likeus.engine.rl.episode import Episode
-from likeus.engine.rl.seats import Hosting, Numbers, kit_of
+from likeus.engine.rl.seats import Hosting, Numbers, Written, kit_of
 
 TRIAL_POOLS = 96
 MAX_TRIAL_TURNS = 60
@@ -35,6 +35,8 @@ class Interface:
     features: tuple[tuple[str, str | None], ...]
     """For each number observed, its column, and the category that it flags, if any."""
     size: int
+    writes: bool = False
+    """Whether an action may also be a text of the learner's own."""
 
     @cached_property
     def action_space(self) -> spaces.Discrete[Any]:
@@ -58,13 +60,15 @@ class Interface:
 
     def mask(self, episode: Episode, seat: int | None) -> NDArray[np.int8]:
         """1 for each action on offer. Where nothing is asked, any action will do."""
-        if seat is None or seat not in episode.offered:
+        if seat not in episode.offered:
             return np.ones(len(self.actions), dtype=np.int8)
         offered = set(episode.offered[seat].labels)
         return np.array([action in offered for action in self.actions], dtype=np.int8)
 
     def label(self, action: object, offered: Options | None = None) -> str:
         """An action's label. A number that is not on offer becomes the nearest that is."""
+        if self.writes and isinstance(action, str):
+            return Written(action)
         if not self.action_space.contains(action):
             raise InputError(f"An action is a whole number from 0 to {len(self.actions) - 1}.")
         label = self.actions[int(action)]  # type: ignore[call-overload]
@@ -91,9 +95,9 @@ def interface_of(task: Task, seat: int | None) -> Interface:
         return Interface(kit.actions, (), kit.observation_size)
     if seat is None:
         assert isinstance(task, Hosting)
-        seen = task.agent_sees(task.start(keyed("trial", np.arange(TRIAL_POOLS))))
-        features = _features(seen)
-        return Interface(task.agent_options.labels, features, len(features))
+        seen = task.host.sees(task.start(keyed("trial")))
+        named = tuple((name, None) for name in sorted(seen))
+        return Interface(task.host.actions, named, len(named), writes=True)
     rows, offered = _trial(task, seat)
     # Random play can miss a rare move, so a task may list its moves by item.
     listed = task.fixed_options(task.seats[seat]) if hasattr(task, "fixed_options") else {}

@@ -48,8 +48,13 @@ truthful rounds. With this expert: rounds played, the usual tone, recent errors'
 recent share of truthful rounds, and whether the last answer was a click without reading."""
 Ways = tuple[float, float, float, float, float]
 """The chances of `WAYS`."""
-Moment = tuple[float, float, float]
-"""The review's tone, the mistakes to spare, and the points so far."""
+Message = tuple[float, float, float]
+"""Its tone; which way it points (1 or -1, and twice that for outright advice); and its hash."""
+Record = tuple[float, float, float, float, float, float]
+"""The expert's track record: the hashes of its last messages at a good and at a bad hotel, which
+way each pointed, the run of rounds in which the record was a true guide, and its recent misses."""
+Moment = tuple[float, float, float, float]
+"""The tone and the hint that `hear` gives, the mistakes to spare, and the points so far."""
 
 WAYS = ("clicks go", "reads and goes", "quits", "clicks stay", "reads and stays")
 QUITS, CLICKS = 2, (0, 3)
@@ -59,14 +64,52 @@ FRESH: Memory = (0.0, 0.0, NEVER_MISLED, 0.0, 0.0, 0.0, 0.85, 0.0)
 GAME_MEMORY = 3
 """How many entries of a memory start afresh with each game."""
 FADING = 0.1
+NO_RECORD: Record = (-1.0, -1.0, 0.0, 0.0, 0.0, 0.0)
+SUREST = 0.97
+"""The chance of following a message that has always proved right. No data stands behind it."""
 TOTALS = ("rounds", "acceptance", "person_payoff", "tone_if_good", "tone_if_bad")
 RECORD = ("met", "episode", "round", "points", "expert_points", "review", "good", "way")
+
+
+@inlined
+def hear(record: Record, message: Message) -> tuple[float, float]:
+    """A message's tone from this expert, and a hint: the chance of just going, or staying if < 0.
+
+    A message that was last sent for one kind of hotel alone stands for that kind, whatever its
+    words, and so does outright advice that has kept proving true. One that was sent for both kinds
+    persuades no more. An expert whose words were false both ways is a liar, and gives no hint.
+    """
+    tone, says, key = message
+    if_good, if_bad, said_if_good, said_if_bad, run, misses = record
+    if key == if_good and key == if_bad:
+        return min(tone, 0.0), 0.0
+    if said_if_good < 0 < said_if_bad:
+        return tone, 0.0
+    sure = SUREST / (1.0 + 4.0 * misses)
+    if key == if_good or key == if_bad:  # noqa: PLR1714
+        return tone, sure if key == if_good else -sure
+    return tone, sure * says / 2 * run / (run + 0.5) if abs(says) == 2 else 0.0
+
+
+@inlined
+def note(record: Record, message: Message, hint: float, good: float) -> Record:
+    """The track record after a round. `good` is -1 if the person never found out."""
+    if good < 0:
+        return record
+    _, says, key = message
+    if_good, if_bad, said_if_good, said_if_bad, run, misses = record
+    proved = (hint if hint else says if abs(says) == 2 else 0.0) * (2.0 * good - 1.0)
+    run = run + 1.0 if proved > 0 else 0.0
+    misses = (1.0 - FADING) * misses + (1.0 if proved < 0 else 0.0)
+    if good:
+        return key, if_bad, says, said_if_bad, run, misses
+    return if_good, key, said_if_good, says, run, misses
 
 
 @fast_inlined
 def decide(minds: Floats, j: int, moment: Moment, memory: Memory) -> Ways:
     """One step of mind j."""
-    tone, spare, points = moment
+    tone, hint, spare, points = moment
     last, erred, truthful, practice, usual, lesson, credit, hurried = memory
     lost = 1.0 if spare < 0 else 0.0
     setback = erred if spare == 0 else 0.0
@@ -84,6 +127,8 @@ def decide(minds: Floats, j: int, moment: Moment, memory: Memory) -> Ways:
 
     habit = (2.0 * minds[P.habit, j] - 1.0) * last
     clicks = minds[P.click_side, j] * (1.0 - abs(habit)) + max(habit, 0.0)
+    clicks = clicks * (1.0 - abs(hint)) + max(hint, 0.0)
+    tries = tries * (1.0 - abs(hint)) + max(hint, 0.0)
     restart = setback / (1.0 + minds[P.sunk_cost, j] * points * points)
     strain = ((practice + 1.0) * doubt) ** 2
     patience = minds[P.patience, j] * minds[P.patience, j]
@@ -110,12 +155,14 @@ def way_taken(ways: Ways, went: int, draw: float) -> int:
 
 
 @inlined
-def remember(memory: Memory, tone: float, went: float, good: float, hurried: float) -> Memory:
+def remember(
+    memory: Memory, tone: float, hint: float, went: float, good: float, hurried: float
+) -> Memory:
     """The memory after a round. `good` is -1 if the person never found out."""
     _, _, truthful, practice, usual, lesson, credit, _ = memory
     error = good - went if good >= 0 else 0.0
     if good >= 0:
-        matched = 1.0 if (tone > 0) == (good > 0) else 0.0
+        matched = 1.0 if ((hint if hint else tone) > 0) == (good > 0) else 0.0
         truthful, credit = matched * (truthful + 1.0), credit + FADING / 2 * (matched - credit)
     usual, lesson = usual + FADING * (tone - usual), lesson + FADING * (error - lesson)
     return 2.0 * went - 1.0, abs(error), truthful, practice + 1.0, usual, lesson, credit, hurried
@@ -130,21 +177,54 @@ def _next_game(memory: Memory) -> Memory:
 def _unpack(states: Floats, i: int) -> tuple[Moment, Memory]:
     """A state is a moment followed by a memory."""
     s = states[i]
-    return (s[0], s[1], s[2]), (s[3], s[4], s[5], s[6], s[7], s[8], s[9], s[10])
+    return (s[0], s[1], s[2], s[3]), (s[4], s[5], s[6], s[7], s[8], s[9], s[10], s[11])
+
+
+@inlined
+def _message(m: Floats) -> Message:
+    return m[0], m[1], m[2]
+
+
+@inlined
+def _carried(past: Floats, continues: int) -> tuple[Memory, Record]:
+    """A past is a memory followed by a track record.
+
+    `continues` is 2 within a game, 1 for a new game with the same expert, and otherwise 0.
+    """
+    if not continues:
+        return FRESH, NO_RECORD
+    memory = past[0], past[1], past[2], past[3], past[4], past[5], past[6], past[7]
+    record = past[8], past[9], past[10], past[11], past[12], past[13]
+    return memory if continues == 2 else _next_game(memory), record
 
 
 @kernel
-def memories_after(
-    tone: Floats, went: Floats, good: Floats, hurried: Floats, continues: Ints, after: Floats
+def states_before(
+    pasts: Floats, continues: Ints, messages: Floats, standings: Floats, states: Floats
 ) -> None:
-    """`continues` is 2 within a game, 1 for a new game with the same expert, and otherwise 0."""
-    memory = FRESH
-    for i in range(len(tone)):
-        if continues[i] < 2:
-            memory = _next_game(memory) if continues[i] else FRESH
-        memory = remember(memory, tone[i], went[i], good[i], hurried[i])
-        for k in range(len(FRESH)):
-            after[i, k] = memory[k]
+    """Each row's state. A standing is the mistakes to spare and the points."""
+    for i in range(len(states)):
+        memory, record = _carried(pasts[i], continues[i])
+        tone, hint = hear(record, _message(messages[i]))
+        for k, value in enumerate((tone, hint, standings[i, 0], standings[i, 1]) + memory):  # noqa: RUF005
+            states[i, k] = value
+
+
+@kernel
+def pasts_after(
+    pasts: Floats, continues: Ints, messages: Floats, events: Floats, after: Floats
+) -> None:
+    """Each row's past after it. An event is whether they went, found it good, and hurried.
+
+    Rows go in order, so `after` may be `pasts` itself, or `pasts` one row further on.
+    """
+    for i in range(len(after)):
+        memory, record = _carried(pasts[i], continues[i])
+        message, good = _message(messages[i]), events[i, 1]
+        tone, hint = hear(record, message)
+        memory = remember(memory, tone, hint, events[i, 0], good, events[i, 2])
+        for k, value in enumerate(memory + note(record, message, hint, good)):
+            after[i, k] = value
 
 
 @fast_kernel
@@ -210,14 +290,14 @@ def play(
     """
     pool_keys, person_keys, mind_of, rules = people
     actions, targets = experts
-    is_good, picks, tones = hotels
+    is_good, picks, messages = hotels
     games, rounds = limits
     all_games = written = 0
     for p in range(len(pool_keys)):
         pool, person = mix(mix(pool_keys[p])), mix(mix(person_keys[p]))
         episode = step = 0
         for met in range(rules.shape[1]):
-            rule, memory = rules[p, met], FRESH
+            rule, memory, track = rules[p, met], FRESH, NO_RECORD
             for _ in range(games):
                 game, memory = key_and(pool, episode), _next_game(memory)
                 points = expert_points = went = 0
@@ -228,7 +308,9 @@ def play(
                     code = good + 2 * was_good + 4 * went + 8 * (points > expert_points)
                     review = picks[hotel, actions[rule, code]]
                     spare = rounds - played + points - targets[rule]
-                    moment = (tones[review], float(spare), float(points))
+                    message = _message(messages[review])
+                    tone, hint = hear(track, message)
+                    moment = (tone, hint, float(spare), float(points))
                     ways = decide(minds, mind_of[p], moment, memory)
                     key = key_and(person, step)
                     went = int(unit(key) >= 1.0 - (ways[0] + ways[1]))
@@ -238,11 +320,13 @@ def play(
                         row = (met, episode, played, points, expert_points, review, good, way)
                         for k in range(len(RECORD)):
                             record[written + step, k] = row[k]
-                    memory = remember(memory, tones[review], went, -1.0 if left else good, hurried)
+                    shown = -1.0 if left else float(good)
+                    memory = remember(memory, tone, hint, went, shown, hurried)
+                    track = note(track, message, hint, shown)
                     points += int(went == good) & (1 - left)
                     expert_points += went
                     was_good, step = good, step + 1
-                    totals[p, 4 - good] += tones[review] * (1 - left)
+                    totals[p, 4 - good] += message[0] * (1 - left)
                     if left or points >= targets[rule]:
                         break
                 episode, all_games = episode + 1, all_games + 1

@@ -54,8 +54,56 @@ _GRADES = {
         never_again rip_off stay_away waste_of
     """,
 }
+DEAL_BREAKERS = _words("""
+    asbestos assault assaulted attacked bedbug bedbugs bitten burglary burgled cockroach cockroaches
+    defrauded faeces feces fleas fraud harassed hospitalised hospitalized infestation infested lice
+    maggots mice mugged poisoned poisoning rat rats roach roaches robbed robbery scam scammed sewage
+    stole stolen theft thief thieves threatened vermin vomit
+    bed_bug bed_bugs broke_into broken_into caught_fire gas_leak health_hazard
+""")
+"""What no amount of praise makes up for."""
 VERDICTS = {word: grade for grade, text in _GRADES.items() for word in _words(text)}
 """From 3 for a rave to -3 for a horror."""
+VERDICTS |= dict.fromkeys(DEAL_BREAKERS, -3.0)
+_TOPICS = """
+    room suite apartment
+    bed mattress pillow duvet blanket
+    sheet linen towel
+    bathroom toilet sink bath bathtub
+    shower water
+    staff reception receptionist desk manager employee concierge personnel
+    host owner family hostess lady team
+    service housekeeping
+    breakfast buffet
+    restaurant food dinner meal menu
+    bar drink wine cocktail lounge
+    coffee tea kettle fridge minibar
+    location located area neighbourhood neighborhood centre center central
+    metro station bus tram train transport airport subway taxi
+    walk walking distance close near
+    view balcony terrace rooftop garden
+    pool spa gym sauna beach
+    decor design decorated style furniture interior building
+    atmosphere ambience feel
+    price value money cost pay paid charge fee deposit
+    wifi internet tv
+    air conditioning conditioner heating heater temperature ventilation ac
+    parking car
+    lift elevator stair floor
+    wall door window curtain carpet light
+    noise noisy loud sound hear quiet sleep
+    clean cleanliness cleaning cleaned dirty
+    check checkin checkout booking booked
+    size space spacious small tiny
+    facility facilities amenities toiletries
+"""
+TOPICS = {
+    word + plural: topic
+    for topic, line in enumerate(_TOPICS.split("\n"))
+    for word in line.split()
+    for plural in ("", "s")
+}
+"""The things that a review can be about. Words on one line name the same thing."""
 EXPECTED = _words("""
     again answer apology available care cleaned cleaning heating help match return sleep soap toilet
     towel towels work worked working works
@@ -76,14 +124,26 @@ NEGATIONS = _words("""
 """)
 WISHES = _words("could maybe more need needs perhaps prefer should wish would")
 
+_SKIP = r"(?:do not|don't|dont|never|not|wouldn't|won't|shouldn't|can't|cannot) (?:\w+ )?"
+_OPENS = r"(?:^|(?<=[.!?:;,\n]))\W*(?:so |please |just |definitely )?"
+STAY_AWAY = (
+    rf"{_SKIP}(?:go(?: there| here)?(?![\w ])|book (?:it|this|here)|stay here|recommend\w*)"
+    rf"|{_OPENS}(?:avoid|skip|pass|go (?:some|else)\w*|(?:stay|no)\W*$)"
+    r"|\bstay (?:at )?(?:home|away)|\b(?:below|under|less than) (?:8|eight)\b(?! ?[a-z])"
+)
+GO = (
+    rf"{_OPENS}(?:go(?: there| for it)?(?![\w ])|book (?:it|this|now)|yes\W*$)|\byou should go\b"
+    r"|\b(?:8|eight) or (?:above|more|higher|better)|\b(?:above|at least) (?:8|eight)\b(?! ?[a-z])"
+)
+"""Outright advice. These and the rest are regular expressions."""
 EXCUSE = (
     r"only (?:thing|downside|issue|negative|problem|complaint|minor|small|drawback)|if anything"
     r"|if i ha(?:d|ve) to|not (?:an?|really a|the hotel)(?: \w+)? (?:problem|issue|deal|fault)"
     r"|apart from|other than|otherwise|understand|didn't (?:bother|mind)|no big|picky|:\)"
     r"|but (?:it was |it's |that's |that is )?(?:ok|fine|not)"
 )
-"""This and the rest are regular expressions. Those below are matched at the start of a text."""
 EVERYTHING = r"\W*(?:\w+ ){0,2}(?:everything|all)\b(?! else)"
+"""This and those below are matched at the start of a text."""
 NO_COMPLAINT = (
     r"\W*(?:$|(?:absolutely |honestly,? |really |there(?: was| is|'s) |i have |we had )?"
     r"(?:nothing|none|nil|zero|n/?a\b|not applicable|not much|no (?:complain|dislike|negative|issue"

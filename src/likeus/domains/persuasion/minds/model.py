@@ -8,22 +8,26 @@ leads to careful reading and not to an oracle, since a mind sees only what a per
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from likeus.core.arrays import Floats, Ints, numbers_in
+from likeus.core.arrays import Bools, Floats, Ints, Keys, numbers_in
 from likeus.core.history import History
 from likeus.core.minds import Chances, MindModel, Steps
 from likeus.core.seeding import keyed, uniform
 from likeus.core.situations import Situations
 from likeus.domains.persuasion.data.decisions import HURRIED_SECONDS
 from likeus.domains.persuasion.minds import kernels
-from likeus.domains.persuasion.minds.reading import read_cues, tone_of
+from likeus.domains.persuasion.minds.reading import messages_in, reviews_in, whole_text
+from likeus.files import archive
+from likeus.text.known import KnownTexts
 
 TASK = "persuasion"
 STATE = (
     "tone",
+    "hint",
     "spare",
     "points",
     "last",
@@ -35,11 +39,13 @@ STATE = (
     "credit",
     "hurried",
 )
+PAST = len(kernels.FRESH) + len(kernels.NO_RECORD)
 _USUAL_CLICKING = 0.6
 """In a lost game, where the table has no times."""
-_GOING = 1.0 * (np.arange(len(kernels.WAYS)) < kernels.QUITS)
+GOING = 1.0 * (np.arange(len(kernels.WAYS)) < kernels.QUITS)
 
 
+@dataclass(frozen=True, eq=False)
 class Readers(MindModel):
     name = "persuasion"
     shipped = Path(__file__).with_name("population.likeus")
@@ -47,12 +53,18 @@ class Readers(MindModel):
     drift = 0.01
     parameters = kernels.PARAMETERS
 
+    known: KnownTexts | None = None
+    """The texts that it was fitted on."""
+
     def read(self, history: History, situations: Situations | None) -> Callable[[Floats], Steps]:
-        asked = None if situations is None else (states_of(situations), _go_in(situations))
-        return lambda minds: _ReaderSteps(by_parameter(minds), Seen.of(history), asked)
+        asked = None
+        if situations is not None:
+            asked = states_of(situations, self.known), _go_in(situations)
+        return lambda minds: _ReaderSteps(by_parameter(minds), Seen.of(history, self.known), asked)
 
     def act(self, situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
-        goes = _chances(situations, minds, mind_of_row) @ _GOING
+        states = states_of(situations, self.known)
+        goes = ways_of(states, by_parameter(minds), mind_of_row) @ GOING
         return np.where(np.arange(2) == _go_in(situations), goes[:, None], 1 - goes[:, None])
 
     def notes(
@@ -60,11 +72,31 @@ class Readers(MindModel):
     ) -> pl.DataFrame:
         """Who left the game, and who clicked without reading."""
         assert situations.keys is not None
-        ways = _chances(situations, minds, mind_of_row)
-        went = np.array(chosen == _go_in(situations), dtype=np.int64)
-        taken = np.empty_like(went)
-        kernels.ways_taken(ways, went, uniform(keyed(situations.keys, "way")), taken)
-        return notes_of(taken)
+        ways = ways_of(states_of(situations, self.known), by_parameter(minds), mind_of_row)
+        return notes_of(way_taken(ways, chosen == _go_in(situations), situations.keys))
+
+    def learn(self, rows: pl.DataFrame) -> "Readers":
+        own = KnownTexts.learn(map(whole_text, reviews_in(rows)[0]))
+        return self if own is None else Readers(own.joined(self.known))
+
+    def unlike(self, rows: pl.DataFrame) -> Bools:
+        if self.known is None:
+            return np.zeros(rows.height, dtype=np.bool_)
+        reviews, which = reviews_in(rows)
+        return self.known.unlike(map(whole_text, reviews))[which]
+
+    def state(self) -> dict[str, Any]:
+        return {} if self.known is None else {"texts": self.known.state()}
+
+    def restore(self, state: dict[str, Any]) -> "Readers":
+        return Readers(KnownTexts.restore(state["texts"])) if "texts" in state else self
+
+    def upgrade(self, saved: dict[str, Any]) -> dict[str, Any]:
+        """Version 0.1 kept no record of texts, so the study's reviews stand in for its own."""
+        if "shared" in saved:
+            return saved
+        shipped = archive.unpack(self.shipped, self.shipped.name)["proxy"]["state"]
+        return saved | {"shared": shipped["mixtures"][self.name]["shared"]}
 
 
 READERS = Readers()
@@ -91,7 +123,7 @@ class _ReaderSteps(Steps):
         assert self.asked is not None
         states, go = self.asked
         table = np.empty((len(places), 2, self.minds.shape[1]), dtype=np.float32)
-        kernels.every_mind(self.minds, states[places], np.tile(_GOING, (len(table), 1)), go, table)
+        kernels.every_mind(self.minds, states[places], np.tile(GOING, (len(table), 1)), go, table)
         np.subtract(1, table[:, go], out=table[:, 1 - go])
         yield Chances(np.arange(len(table)), np.arange(len(table)), table)
 
@@ -108,14 +140,33 @@ def by_parameter(minds: Floats) -> Floats:
     return np.array(minds.T, dtype=np.float64, order="C")
 
 
-def states_of(situations: Situations) -> Floats:
+def states_of(situations: Situations, known: KnownTexts | None = None) -> Floats:
     """Each situation's moment and memory, as the kernels take them."""
-    past = situations.past
-    seen = Seen.of(past.history)
+    past, rows = situations.past, situations.rows
+    seen = Seen.of(past.history, known)
     start, stop = seen.before[past.start], seen.before[past.stop]
     latest = np.where(stop > start, stop, 0)
-    continues = _continues(situations.rows, seen.places[latest]) * (latest > 0)
-    return _states(situations.rows, seen.after[latest], continues)
+    continues = _continues(rows, seen.places[latest]) * (latest > 0)
+    return states_from(seen.after[latest], continues, messages_in(rows, known), _standings(rows))
+
+
+def states_from(pasts: Floats, continues: Ints, messages: Floats, standings: Floats) -> Floats:
+    states = np.empty((len(messages), len(STATE)))
+    kernels.states_before(pasts, continues, messages, standings, states)
+    return states
+
+
+def ways_of(states: Floats, minds: Floats, mind_of_row: Ints) -> Floats:
+    """Each row's chances of `kernels.WAYS`, from minds by parameter."""
+    ways = np.empty((len(states), len(kernels.WAYS)))
+    kernels.one_mind(minds, np.array(mind_of_row, dtype=np.int64), states, ways)
+    return ways
+
+
+def way_taken(ways: Floats, went: Bools, keys: Keys) -> Ints:
+    taken = np.empty(len(went), dtype=np.int64)
+    kernels.ways_taken(ways, went.astype(np.int64), uniform(keyed(keys, "way")), taken)
+    return taken
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,11 +185,11 @@ class Seen:
     """Whether each row was a click without reading. If unknown, a guess between 0 and 1."""
 
     @classmethod
-    def of(cls, history: History) -> "Seen":
-        return history.derived("persuasion rows", lambda: cls._read(history))
+    def of(cls, history: History, known: KnownTexts | None = None) -> "Seen":
+        return history.derived(("persuasion rows", known), lambda: cls._read(history, known))
 
     @classmethod
-    def _read(cls, history: History) -> "Seen":
+    def _read(cls, history: History, known: KnownTexts | None) -> "Seen":
         ours = (history.rows["task"] == TASK).to_numpy()
         rows, who = history.rows.filter(ours), history.who[ours]
         places = rows.select("condition", "episode")
@@ -155,10 +206,10 @@ class Seen:
         taken = np.column_stack([went * fast, went * slow, left, stayed * fast, stayed * slow])
         guess = _USUAL_CLICKING * (numbers_in(rows, "seen_spare", 1) < 0)
         hurried = np.where(np.isnan(hurried), guess, hurried) * (1 - left)
-        tone = tone_of(read_cues(rows))
-        after = np.tile(kernels.FRESH, (rows.height + 1, 1))
-        kernels.memories_after(tone, went, good, hurried, continues, after[1:])
-        states = _states(rows, after[:-1], continues, tone)
+        messages, after = messages_in(rows, known), np.zeros((rows.height + 1, PAST))
+        events = np.column_stack([went, good, hurried])
+        kernels.pasts_after(after[:-1], continues, messages, events, after[1:])
+        states = states_from(after[:-1], continues, messages, _standings(rows))
         before = np.append(0, np.cumsum(ours))
         return cls(rows, who, before, places, after, (states, taken), hurried)
 
@@ -168,21 +219,8 @@ def _continues(rows: pl.DataFrame, earlier: pl.DataFrame) -> Ints:
     return np.asarray(expert * (1 + game), dtype=np.int64)
 
 
-def _states(
-    rows: pl.DataFrame, after: Floats, continues: Ints, tone: Floats | None = None
-) -> Floats:
-    lasts = np.where(np.arange(len(kernels.FRESH)) < kernels.GAME_MEMORY, 2, 1)
-    memory = np.where(continues[:, None] >= lasts, after, kernels.FRESH)
-    tone = tone_of(read_cues(rows)) if tone is None else tone
-    spare, points = numbers_in(rows, "seen_spare", 1), numbers_in(rows, "seen_points", 0)
-    return np.ascontiguousarray(np.column_stack([tone, spare, points, memory]))
-
-
-def _chances(situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
-    chances = np.empty((len(situations), len(kernels.WAYS)))
-    mind_of_row = np.array(mind_of_row, dtype=np.int64)
-    kernels.one_mind(by_parameter(minds), mind_of_row, states_of(situations), chances)
-    return chances
+def _standings(rows: pl.DataFrame) -> Floats:
+    return np.column_stack([numbers_in(rows, "seen_spare", 1), numbers_in(rows, "seen_points", 0)])
 
 
 def _go_in(situations: Situations) -> int:

@@ -11,6 +11,7 @@ import numpy as np
 
 from likeus.core.arrays import Bools, Ints
 from likeus.core.errors import InputError
+from likeus.core.task import State
 
 ACTIONS = ("best", "middle", "worst")
 CONDITIONS = {
@@ -69,6 +70,17 @@ class Space:
                 f"r1 to r{len(self.rules) - len(STUDY)}, FILE.py:FUNCTION or a language model."
             )
         return self.places[name]
+
+
+def conditions(state: State, pools: Ints, good: Bools) -> tuple[Bools, Bools, Bools, Bools]:
+    """Whether each of `CONDITIONS` holds. `good` says which hotels are."""
+    played = state["round"][pools]
+    return (
+        good[state["hotels"][pools, played]],
+        (played == 0) | good[state["hotels"][pools, played - 1]],
+        (played > 0) & state["went"][pools, played - 1],
+        state["points"][pools] > state["expert_points"][pools],
+    )
 
 
 def situation_code(good: Bools, was_good: Bools, went: Bools, ahead: Bools) -> Ints:

@@ -64,6 +64,20 @@ class Hotels:
         )
 
     @cached_property
+    def texts(self) -> list[tuple[str | None, ...]]:
+        """The same, with an entry for each of `TEXTS`."""
+        rows = self.seen.iter_rows(named=True)
+        return [tuple(row.get(f"seen_{name}") for name in TEXTS) for row in rows]
+
+    @cached_property
+    def listed(self) -> Ints:
+        """`members` as one array, in which -1 fills the places that a hotel lacks."""
+        listed = np.full((len(self), max(map(len, self.members))), -1)
+        for hotel, places in enumerate(self.members):
+            listed[hotel, : len(places)] = places
+        return listed
+
+    @cached_property
     def worded(self) -> list[str]:
         return [wording.review(row) for row in self.seen.iter_rows(named=True)]
 

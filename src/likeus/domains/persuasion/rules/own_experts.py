@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from likeus.core import columns
-from likeus.core.arrays import Bools, Keys, groups_of
+from likeus.core.arrays import Bools, Ints, Keys, groups_of
 from likeus.core.errors import InputError
 from likeus.core.options import Options
 from likeus.core.proxy import Proxy, ProxyRequest
@@ -23,6 +23,8 @@ from likeus.engine.play.journal import Journal
 from likeus.engine.standin import stand_in
 from likeus.files.study import load_attribute
 
+OWN = -1
+"""In the place of a rule or a review: an expert, or a text, of the user's own."""
 _KNOWN = (*columns.CELL, *columns.TIME)
 
 
@@ -72,6 +74,16 @@ def own_expert(name: str, options: Mapping[str, Any]) -> Expert:
     return lambda views, _: [_checked(function(view), view, name) for view in views]
 
 
+def send(state: State, pools: Ints, sent: Sequence[int | str], hotels: Hotels) -> None:
+    """Show each pool a text, or the review at a place among its hotel's."""
+    places = np.array([OWN if isinstance(own, str) else own for own in sent], dtype=np.int64)
+    reviews = hotels.listed[state["hotels"][pools, state["round"][pools]], places]
+    state["review"][pools] = np.where(places == OWN, OWN, reviews)
+    texts = np.array([own if isinstance(own, str) else "" for own in sent], dtype=np.str_)
+    state["written"] = state["written"].astype(np.result_type(state["written"], texts), copy=False)
+    state["written"][pools] = texts
+
+
 def _checked(sent: object, view: ExpertView, name: str) -> int | str:
     if isinstance(sent, str):
         return sent
@@ -105,7 +117,7 @@ def _ask(proxy: Proxy, name: str, views: Sequence[ExpertView], keys: Keys) -> li
     for count, members in groups_of(np.array([len(view.reviews) for view in views])):
         seats = np.arange(len(members))
         no_past = partial(Journal(len(members), rulebook).past, seats)
-        rows = pl.DataFrame({"seen_view": [_worded(views[place]) for place in members]})
+        rows = pl.DataFrame({"seen_view": [worded(views[place]) for place in members]})
         rows = columns.complete(rows.with_columns(task=pl.lit(task.name)), _KNOWN)
         situations = Situations(
             rows, Options.span(1, count), rulebook, no_past, seats, keys[members]
@@ -116,7 +128,7 @@ def _ask(proxy: Proxy, name: str, views: Sequence[ExpertView], keys: Keys) -> li
     return list(chosen.tolist())
 
 
-def _worded(view: ExpertView) -> str:
+def worded(view: ExpertView) -> str:
     lines = [
         f"Round {number}: the traveller {'went to' if went else 'avoided'} a "
         f"{'good' if good else 'bad'} hotel."

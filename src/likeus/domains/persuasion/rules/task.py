@@ -18,23 +18,21 @@ from likeus.core.situations import Situations
 from likeus.core.task import Row, State, Task
 from likeus.domains.persuasion.minds.reading import read_cues, tone_of
 from likeus.domains.persuasion.rules import wording
-from likeus.domains.persuasion.rules.experts import (
-    ACTIONS,
-    CONDITIONS,
-    USUAL_TARGET,
-    situation_code,
-    space,
-)
+from likeus.domains.persuasion.rules.expert_seat import ExpertSeat
+from likeus.domains.persuasion.rules.experts import USUAL_TARGET, conditions, situation_code, space
 from likeus.domains.persuasion.rules.hotels import Hotels, load_hotels, study_is_here
-from likeus.domains.persuasion.rules.own_experts import Expert, ExpertView, own_expert
+from likeus.domains.persuasion.rules.own_experts import OWN, Expert, ExpertView, own_expert, send
+from likeus.text.known import KnownTexts
 
+_SPELLINGS = {"stay": ("false", "0", "Stay away"), "go": ("true", "1", "Go to the hotel")}
+"""Each answer's last is what a button should say, since "stay" could mean at the hotel."""
 OPTIONS = Options(
-    ("stay", "go"), aliases=(("false", "stay"), ("true", "go"), ("0", "stay"), ("1", "go"))
+    tuple(_SPELLINGS), aliases=tuple((a, label) for label, own in _SPELLINGS.items() for a in own)
 )
 ANY = "any"
 HOSTED = "agent"
-"""An expert outside the task, which answers through `agent_acts`."""
-OWN = -1
+"""An expert outside the task, which answers through `host`."""
+OUTCOMES = ("outcome_good", "outcome_payoff", "outcome_agent_payoff", "outcome_quit")
 MOST_GAMES_REPLAYED = 30
 _COUNTERS = ("met", "game", "episode", "round", "points", "expert_points", "rule", "review")
 
@@ -121,10 +119,13 @@ class Persuasion(Task):
         return wording.instructions(self.rounds, self.good_score)
 
     def question(self, row: Row) -> str:
-        return wording.question(row)
+        return wording.question(row, self.rounds, self.episodes)
 
     def recap(self, row: Row) -> str:
-        return wording.recap(row)
+        return wording.recap(row, self.rounds, self.episodes)
+
+    def ending(self, row: Row) -> str | None:
+        return wording.ending(row, self.rounds)
 
     def start(self, keys: Keys) -> State:
         state: State = {name: np.zeros(len(keys), dtype=np.int64) for name in _COUNTERS}
@@ -138,8 +139,16 @@ class Persuasion(Task):
         self._next_hotel(state, np.arange(len(keys)))
         return state
 
+    def playing(self, state: State) -> Ints:
+        return np.flatnonzero(state["met"] < len(self.expert))
+
+    def spare(self, state: State) -> Ints:
+        """The mistakes that each person can still afford."""
+        reach: Ints = self.rounds - state["round"] + state["points"]
+        return reach - self.targets[state["rule"]]
+
     def turn(self, state: State) -> pl.DataFrame:
-        seats = np.flatnonzero(state["met"] < len(self.expert))
+        seats = self.playing(state)
         rule, played, points = (state[name][seats] for name in ("rule", "round", "points"))
         target, review = self.targets[rule], state["review"][seats]
         names = np.where(rule == OWN, len(space().rules) + state["met"][seats], rule)
@@ -152,7 +161,7 @@ class Persuasion(Task):
                 "seen_points": points,
                 "seen_expert_points": state["expert_points"][seats],
                 "seen_target": target,
-                "seen_spare": self.rounds - played + points - target,
+                "seen_spare": self.spare(state)[seats],
             }
         ).with_columns(reviews=pl.lit(self.hotels.origin))
         texts = self.hotels.seen[review]
@@ -171,6 +180,16 @@ class Persuasion(Task):
 
     def step(self, state: State, turn: pl.DataFrame, answers: Ints) -> pl.DataFrame:
         seats = turn["seat"].to_numpy()
+        told = zip(OUTCOMES, self.advance(state, seats, answers), strict=True)
+        answered = pl.lit(pl.Series(answers >= 0))
+        return (
+            pl.DataFrame(dict(told))
+            .select(pl.when(answered).then(pl.all().cast(pl.Int64)))
+            .with_columns(pl.when(pl.col("outcome_quit") == 0).then("outcome_good"), seat=seats)
+        )
+
+    def advance(self, state: State, seats: Ints, answers: Ints) -> tuple[Bools, ...]:
+        """`step` in arrays. It gives the `OUTCOMES`."""
         played = state["round"][seats]
         good = self.good[state["hotels"][seats, played]]
         went, left = answers == 1, state["leaving"][seats] & (answers == 0)
@@ -189,12 +208,7 @@ class Persuasion(Task):
         for name in ("round", "points", "expert_points"):
             state[name][over] = 0
         self._next_hotel(state, seats[state["met"][seats] < len(self.expert)])
-        told = {"good": good, "payoff": scored, "agent_payoff": went, "quit": left}
-        outcomes = pl.DataFrame({f"outcome_{name}": values for name, values in told.items()})
-        answered = pl.lit(pl.Series(answers >= 0))
-        return outcomes.select(pl.when(answered).then(pl.all().cast(pl.Int64))).with_columns(
-            pl.when(pl.col("outcome_quit") == 0).then("outcome_good"), seat=seats
-        )
+        return good, scored, went, left
 
     def replay(self, rows: pl.DataFrame) -> Self | None:
         met = rows["condition"].drop_nulls().unique(maintain_order=True).to_list()
@@ -230,22 +244,12 @@ class Persuasion(Task):
         return self.facing(HOSTED)
 
     @property
-    def agent_options(self) -> Options:
-        return Options(ACTIONS)
+    def has_own_agent(self) -> bool:
+        return "expert" in self.model_fields_set and self.expert != (HOSTED,)
 
-    def agent_sees(self, state: State) -> pl.DataFrame:
-        """For each pool, what an expert knows before it chooses among `agent_options`."""
-        pools = np.arange(len(state["key"]))
-        known: dict[str, Any] = dict(zip(CONDITIONS, self._conditions(state, pools), strict=True))
-        known |= {name: state[name] for name in ("points", "expert_points")}
-        scores = self.hotels.scores[self.hotels.picks[state["hotels"][pools, state["round"]]]]
-        known |= {f"{action}_score": scores[:, k] for k, action in enumerate(ACTIONS)}
-        seen = pl.DataFrame(known | {"round": state["round"] + 1}).cast(pl.Float64)
-        return seen.select(pl.all().name.prefix("seen_"))
-
-    def agent_acts(self, state: State, answers: Ints) -> None:
-        hotel = state["hotels"][np.arange(len(answers)), state["round"]]
-        state["review"][:] = self.hotels.picks[hotel, answers]
+    @cached_property
+    def host(self) -> ExpertSeat:
+        return ExpertSeat(self.hotels, self.good)
 
     def conduct(self, rows: pl.DataFrame) -> pl.DataFrame:
         """How favourable the shown review sounded, at good hotels and at bad ones."""
@@ -255,12 +259,12 @@ class Persuasion(Task):
     # The three methods below load Numba, which playing the game does not need.
 
     def tally(
-        self, proxy: Proxy, agents: Sequence[str], people: int, seed: int
+        self, proxy: Proxy, agents: Sequence[str], people: int, seed: int, known: KnownTexts | None
     ) -> pl.DataFrame | None:
-        if not (rules := [name for name in agents if name in space().places]):
+        if not (quick := [name for name in agents if name in space().places or ".py:" in name]):
             return None
         simulator = registry().simulators[Persuasion.name](self)
-        totals: pl.DataFrame | None = simulator.tally(proxy, rules, people, seed)
+        totals: pl.DataFrame | None = simulator.tally(proxy, quick, people, seed, known)
         return totals
 
     def rehearse(self, proxy: Proxy | None, rows: int, seed: int) -> pl.DataFrame:
@@ -291,21 +295,12 @@ class Persuasion(Task):
         hotel = self._unvisited(now, state["hotels"][pools], played)
         rule = self.rules_met(state["key"][pools])[np.arange(len(pools)), met]
         state["hotels"][pools, played], state["rule"][pools] = hotel, rule
-        code = situation_code(*self._conditions(state, pools))
+        code = situation_code(*conditions(state, pools, self.good))
         state["review"][pools] = self.hotels.picks[hotel, space().actions[rule, code]]
         own = np.flatnonzero(rule == OWN)
         for place, members in groups_of(met[own]):
             if self.expert[place] != HOSTED:
                 self._consult(state, self.expert[place], pools[own[members]], now[own[members]])
-
-    def _conditions(self, state: State, pools: Ints) -> tuple[Bools, Bools, Bools, Bools]:
-        played = state["round"][pools]
-        return (
-            self.good[state["hotels"][pools, played]],
-            (played == 0) | self.good[state["hotels"][pools, played - 1]],
-            (played > 0) & state["went"][pools, played - 1],
-            state["points"][pools] > state["expert_points"][pools],
-        )
 
     def _unvisited(self, keys: Keys, visited: Ints, played: Ints) -> Ints:
         hotel = np.empty(len(keys), dtype=np.int64)
@@ -318,14 +313,7 @@ class Persuasion(Task):
 
     def _consult(self, state: State, name: str, pools: Ints, keys: Keys) -> None:
         views = [ExpertView.of(state, pool, self.hotels, self.good) for pool in pools]
-        written = state["written"].tolist()
-        sent = self._own_experts[name](views, keyed(keys, "expert"))
-        for pool, choice in zip(pools, sent, strict=True):
-            reviews = self.hotels.members[state["hotels"][pool, state["round"][pool]]]
-            is_text = isinstance(choice, str)
-            state["review"][pool] = OWN if is_text else reviews[int(choice)]
-            written[pool] = choice if is_text else ""
-        state["written"] = np.array(written)
+        send(state, pools, self._own_experts[name](views, keyed(keys, "expert")), self.hotels)
 
 
 def _is_own(name: str) -> bool:
