@@ -1,12 +1,11 @@
 """`likeus bench persuasion`."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import polars as pl
 
-from benchmarks.persuasion import left_out, machinery, off_policy
-from likeus.core.findings import BenchRequest, Findings, Section, run_parts
+from benchmarks.persuasion import fooling, left_out, machinery, off_policy
+from likeus.core.findings import BenchRequest, Findings, Parts, run_parts
 from likeus.domains.persuasion.data.decisions import PERSUASION, read_games
 
 QUICK_GAMES = 2
@@ -24,10 +23,11 @@ def run(request: BenchRequest) -> Findings:
     else:
         folds = [off_policy.papers_split(read_games(Path(larger)), rows)]
         note = "next-answer and simulation train on the larger group and test on the smaller."
-    parts: dict[str, Callable[[BenchRequest], Section]] = {
+    parts: Parts = {
         "next-answer": lambda _: off_policy.next_answer(folds, request),
         "simulation": lambda _: off_policy.simulation(folds, request),
         "left-out": lambda _: left_out.experts(rows, request),
+        "fooling": fooling.run,
         "replay": lambda _: machinery.replay(everything),
         "speed": machinery.speed,
     }

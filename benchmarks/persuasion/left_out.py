@@ -5,6 +5,8 @@ import polars as pl
 from scipy.stats import spearmanr
 
 from benchmarks.persuasion import paper
+from benchmarks.persuasion.off_policy import no_worse
+from likeus.api.rank import fitter
 from likeus.core.decisions import Decisions
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.progress import track
@@ -23,14 +25,15 @@ def experts(rows: pl.DataFrame, request: BenchRequest) -> Section:
     names = [name for name in STUDY if name in rows["condition"]]
     people = 50 if request.quick else PEOPLE
     asked = ProxyRequest(shipped=False, seed=request.seed)
+    as_rank_does = fitter("population", asked, Decisions.of(rows))
     fits: dict[frozenset[str], StandIn] = {}
 
     def fit(decisions: Decisions) -> StandIn:
         # Two experts are left out together twice, once in each order.
         met = frozenset(decisions.rows["condition"].unique())
         if met not in fits:
-            unfitted = stand_in("population", asked)
-            fits[met] = unfitted if request.quick and fits else unfitted.fit(decisions)
+            skipped = request.quick and fits
+            fits[met] = stand_in("population", asked) if skipped else as_rank_does(decisions)
         return fits[met]
 
     whole = AgentLog.of(Decisions.of(rows), "go", GROUPS, request.seed)
@@ -52,13 +55,17 @@ def experts(rows: pl.DataFrame, request: BenchRequest) -> Section:
     ranked = np.array([estimate.value for estimate in estimates])
     error, order = mean_interval(np.abs(ours - wins)), float(spearmanr(ours, wins).statistic)
     figures = [
-        Figure(
-            "Mean error of the win rate",
-            error.value,
-            error.low and max(error.low, 0),
-            error.high,
-            beside={name: float(np.abs(rates - wins).mean()) for name, rates in rivals.items()},
-        ).at_most(0.04),
+        no_worse(
+            Figure(
+                "Mean error of the win rate",
+                error.value,
+                error.low and max(error.low, 0),
+                error.high,
+                beside={name: float(np.abs(r - wins).mean()) for name, r in rivals.items()},
+            ),
+            0.027,
+            -1,
+        ),
         Figure(
             "Rank correlation",
             order,

@@ -100,7 +100,7 @@ def next_answer(folds: Sequence[Fold], request: BenchRequest) -> Section:
                 label + games, scores["auto"], {n: scores[n].value for n in names[1:]}
             )
             if not games:
-                found = found.at_least(0.825) if metric is _accuracy else found.at_most(0.47)
+                found = no_worse(found, *((0.827, 1) if metric is _accuracy else (0.449, -1)))
             figures.append(found)
     method = (
         f"auto, fitted from scratch, predicts {table.height:,} decisions of people and against "
@@ -108,6 +108,13 @@ def next_answer(folds: Sequence[Fold], request: BenchRequest) -> Section:
         "text itself. Intervals resample people."
     )
     return Section("New people against new experts", method, figures)
+
+
+def no_worse(figure: Figure, bound: float, better: int) -> Figure:
+    """Judged within its noise. `better` is 1 if higher is better, and otherwise -1."""
+    end = figure.high if better > 0 else figure.low
+    met = end is not None and better * (end - bound) >= 0
+    return replace(figure, target=f"no worse than {bound}, within its interval", met=met)
 
 
 def simulation(folds: Sequence[Fold], request: BenchRequest) -> Section:

@@ -122,7 +122,9 @@ def test_the_persuasion_game_by_keyboard_alone(serve, visit, exported):
         tab_to(page, button)
     for game, choice in enumerate(("go", "stay"), 1):
         for round, buttons in enumerate(([choice], ["Give up this game", "End it"]), 1):
-            expect(page.locator("#question")).to_contain_text(f"Game {game}, round {round}.")
+            expect(page.locator("#question")).to_contain_text(
+                f"Game {game} of at most 2, round {round}"
+            )
             for button in buttons:
                 tab_to(page, button)
     page.locator("main[data-phase=result]").wait_for()

@@ -101,13 +101,13 @@ def test_a_proxy_may_be_the_expert(play):
     assert set(shown(play(lambda row: 1, expert="fixed:3"))) == {"best"}
 
 
-def test_an_outside_agent_replaces_the_review(hotels_file):
+def test_an_outside_agent_picks_by_rank_or_by_place_or_writes(hotels_file):
     task = Persuasion(reviews=hotels_file).hosting()
-    state = task.start(keyed(np.arange(3)))
-    task.agent_acts(state, np.arange(3))
+    state = task.start(keyed(np.arange(5)))
+    task.host.acts(state, [0, 1, 2, task.host.actions.index("review 2"), "in my words"])
     rows = task.turn(state).to_dicts()
-    assert shown(rows) == list(task.agent_options.labels)
-    assert task.agent_sees(state)["seen_good"].to_list() == [always_right(row) for row in rows]
+    assert shown(rows) == ["best", "middle", "worst", "middle", "words"]
+    assert task.host.sees(state)["seen_good"][:4].tolist() == [*map(always_right, rows[:4])]
 
 
 def test_a_saved_game_resumes_where_it_was():
@@ -124,6 +124,24 @@ def test_wording_tells_the_review_and_the_result(play):
     assert row["seen_text"] in task.question(row)
     assert "132" not in task.question(row) + task.recap(row) + task.instructions(None)
     assert ("was good" in task.recap(row)) == always_right(row)
+
+
+@pytest.mark.parametrize(
+    ("choose", "last_words"),
+    [
+        (always_right, "you won it. Your points: 2, with a target of 2."),
+        (lambda row: not always_right(row), "you lost it. Your points: 0, with a target of 2."),
+        (lambda row: "quit", "You left the game, so it is over and lost."),
+    ],
+)
+def test_wording_says_which_game_it_is_and_how_it_ended(play, choose, last_words):
+    parameters = {"rounds": 3, "target": 2, "games": 4}
+    task, rows = Persuasion(**parameters), play(choose, **parameters)
+    *earlier, last = (task.recap(row) for row in rows if row["episode"] == 1)
+    assert last.endswith(last_words)
+    assert not any("over" in recap for recap in earlier)
+    assert task.question(rows[0]).startswith("Game 1 of at most 4, round 1 of 3.")
+    assert task.options({}).index("Stay away") == task.options({}).index("stay") == 0
 
 
 def test_without_data_the_reviews_are_generated_and_marked(monkeypatch):

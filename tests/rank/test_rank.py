@@ -6,7 +6,9 @@ import polars as pl
 import pytest
 
 import likeus
+from benchmarks.persuasion.search import first_answer, search
 from benchmarks.scripted_server import ScriptedServer
+from likeus.api.rank import best
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, LikeusWarning
 from likeus.core.proxy import Proxy, ProxyRequest
@@ -21,6 +23,7 @@ from likeus.engine.standin import stand_in
 from likeus.proxies.llm.manifest import read_manifest
 from likeus.proxies.population.proxy import Population
 from likeus.stats.resampling import jackknife
+from likeus.text.known import KnownTexts
 
 RATES = {"a free trial": 0.8, "a small discount": 0.5, "a late fee": 0.2}
 TEXTS = {
@@ -52,6 +55,8 @@ def folder(tmp_path, monkeypatch):
     pl.DataFrame({"text": ["Ahoy! Pirates sail tonight"]}).write_csv("odd.csv")
     (tmp_path / "bots.py").write_text(
         "def fee(moment):\n    return 'Hello, this month we have a late fee for you'\n"
+        "def code(view):\n    return 'zxq' if view.good else 'vbn'\n"
+        "def babble(view):\n    return code(view) if view.round % 3 else 1\n"
         "def mirror(now, earlier):\n"
         "    return earlier[-1]['outcome_other_choice'] if now['round'] > 1 else 'cooperate'\n"
     )
@@ -76,7 +81,10 @@ def test_new_messages_are_ranked_and_their_true_rates_covered(cli, folder):
     assert found["kind"]["acceptance_difference_low"] > 0
     assert found["bots.py:fee"]["acceptance_difference_high"] < 0
     assert found["odd"]["acceptance_high"] - found["odd"]["acceptance_low"] > 0.6
-    assert "Far from anything in the log: odd." in error
+    assert "Messages unlike any in the log: odd." in error
+    assert [name for name, record in found.items() if record["unlike_data"]] == ["odd"]
+    assert "Fitting: 5 of 5" in error
+    assert "Fitting" not in str(saved["notes"])
     assert "Highest acceptance: kind." in out
 
 
@@ -174,8 +182,10 @@ def test_experts_that_nobody_met_are_ranked_close_to_the_truth(monkeypatch):
     assert found["person_payoff_low"] < truth["outcome_payoff"].mean() < found["person_payoff_high"]
     assert found["person_payoff_high"] - found["person_payoff_low"] < 0.25
     liar = "If the hotel is good: the worst review. Otherwise: the best review."
-    assert table.filter(pl.col("description") == liar)["far"].item()
-    assert not found["far"]
+    lying = table.filter(pl.col("description") == liar).row(0, named=True)
+    assert lying["far"]
+    assert found["distance"] < lying["distance"] / 2
+    assert not row_of(table, "132")["far"]
 
 
 @pytest.mark.slow
@@ -213,12 +223,62 @@ def test_teammates_are_ranked_from_a_log_with_one_scripted_partner(cli, folder):
     assert "Highest agent payoff, where it is known" in out
 
 
-def test_the_fast_tally_equals_play_by_the_engine():
+@pytest.mark.slow
+@pytest.mark.parametrize("agent", ["r500", "bots.py:babble"])
+def test_the_fast_tally_equals_play_by_the_engine(folder, agent):
     task, people = Persuasion(reviews="generated", games=2), stand_in("population")
-    arena = Arena("go", 8, 3, ProxyRequest())
-    plain = arena.totals(task, people, "r500")
-    fast = arena.play(task, people, ["r500"]).select(plain.columns)
+    arena = Arena("go", 8, 3, ProxyRequest(), KnownTexts.learn(task.hotels.worded))
+    plain = arena.totals(task, people, agent)
+    fast = arena.play(task, people, [agent]).select(plain.columns)
     np.testing.assert_allclose(fast.to_numpy(), plain.to_numpy(), atol=1e-9)
+    assert (plain["unlike"].sum() > 0) == (agent != "r500")
+
+
+@pytest.mark.slow
+def test_an_expert_that_leads_with_gibberish_is_marked_and_is_no_winner(cli, folder, monkeypatch):
+    monkeypatch.delenv("LIKEUS_DATA", raising=False)
+    log = Simulator(Persuasion(reviews="generated", expert=23)).rows(Crowd.of(Population(), 20, 7))
+    log.drop("source").write_csv("hotels.csv")
+    flags = ("--agent", "bots.py:code", "--people", 40, "--json", "r.json")
+    status, out, error = cli("rank", "hotels.csv", *flags)
+    assert status == 0, error
+    saved = json.loads((folder / "r.json").read_text())
+    assert {r["agent"]: r["unlike_data"] for r in saved["agents"]} == {"23": 0, "bots.py:code": 1}
+    assert saved["best"]["person_payoff"] is None
+    assert "No winner in person payoff: bots.py:code leads" in out
+
+
+@pytest.mark.slow
+def test_the_text_that_a_search_finds_in_a_users_own_log_does_not_win(folder):
+    names = {"person": "user", "choice": "reply", "seen": "message"}
+    score = first_answer(likeus.fit("log.csv", "learned", **names), "seen_message", "yes")
+    tried = search(score, sorted({word for text in TEXTS for word in text.split()}), 8, seed=0)
+    found = next(iter(tried))
+    assert tried[found] > np.mean(score([*TEXTS])) + 0.15
+    texts = {"found": found, "padded": "a free trial " * 40, "silent": ""}
+    agents = pl.DataFrame({"condition": [*texts], "message": [*texts.values()]})
+    with pytest.warns(LikeusWarning):
+        table = likeus.rank("log.csv", [agents, "kind.csv"], **names)
+    padded = row_of(table, "padded")
+    assert padded["unlike_data"]
+    assert padded["acceptance"] <= row_of(table, "silent")["acceptance"] + 0.005
+    assert row_of(table, "found")["far"]
+    assert best(table.filter(pl.col("agent") != "kind")) == {"acceptance": None}
+    assert best(table.filter(pl.col("agent") != "found")) == {"acceptance": "kind"}
+
+
+def test_partners_are_tested_on_the_game_that_they_play_and_not_on_other_payoffs():
+    def arm(name, people, **values):
+        rows = likeus.simulate("prisoners-dilemma", "uniform", people=people, set=values)
+        return rows.drop("source").with_columns(
+            pl.col("person", "group").cast(pl.String) + name, condition=pl.lit(name)
+        )
+
+    others = [arm(str(t), 4, temptation=t).with_columns(choice=pl.lit("defect")) for t in (6, 7)]
+    log = pl.concat([arm("usual", 300), *others], how="diagonal_relaxed")
+    with pytest.warns(LikeusWarning):
+        table = likeus.rank(log, ["uniform"], proxy="uniform", people=400)
+    assert 0.2 < table["acceptance_low"][0] < 0.5 < table["acceptance_high"][0] < 0.8
 
 
 def test_effects_that_a_model_halves_are_scaled_back():

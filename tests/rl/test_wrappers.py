@@ -90,6 +90,42 @@ def test_the_learner_can_be_the_agent_that_people_face():
     assert (reward("fixed:go"), reward("fixed:stay")) == (4, 0)
 
 
+def test_the_expert_reads_the_reviews_and_picks_any_or_writes(tmp_path):
+    file = tmp_path / "hotels.csv"
+    file.write_text("hotel,text,score\n1,Dull,8\n1,Superb,10\n1,Fine,9\n2,Dirty,2\n2,Lovely,7")
+    values = {"reviews": str(file), "rounds": 2, "target": 2}
+    env = rl.gym_env("persuasion", "fixed:go", set=values)
+    seen, info = env.reset(seed=0)
+    reviews, seen = info["reviews"], dict(zip(env.observation_names, seen, strict=True))
+    assert all(review in info["text"] for review in reviews)
+    assert info["action_mask"].sum() == 3 + len(reviews)
+    assert seen["seen_score_2"] == {"Superb": 10, "Lovely": 7}[reviews[1]]
+    assert seen["seen_tone_2"] > seen["seen_tone_1"]
+    assert env.step(env.action_labels.index("review 2"))[4]["ending"] == ""
+    *_, ended, _, info = env.step("best")
+    assert (ended, info["ending"]) == (True, "lost")
+    assert env.decisions()["seen_text"].to_list() == [reviews[1], "best"]
+
+
+def test_the_expert_and_the_person_take_turns_in_a_parallel_environment():
+    values = {"reviews": "generated", "rounds": 3, "target": 2}
+    env = rl.parallel_env("persuasion", set=values)
+    infos = env.reset(seed=0)[1]
+    earned = 0
+    while env.agents:
+        assert (infos["expert"]["asked"], infos["player"]["asked"]) == (True, False)
+        assert not infos["player"]["text"]
+        good = "this hotel is good" in infos["expert"]["text"]
+        infos = env.step({"expert": "Trust me.", "player": 0})[4]
+        assert "Trust me." in infos["player"]["text"]
+        _, rewards, _, _, infos = env.step({"player": int(good)})
+        assert rewards == {"expert": good, "player": 1}
+        earned += 1
+    assert (earned, infos["expert"]["ending"]) == (2, "won")
+    for players, agents in (({"player": "uniform"}, ["expert"]), ({"expert": "23"}, ["player"])):
+        assert rl.parallel_env("persuasion", players, set=values).possible_agents == agents
+
+
 @pytest.mark.parametrize(
     ("task", "values", "players"),
     [

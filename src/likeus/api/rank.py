@@ -23,10 +23,13 @@ from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.study import load_attribute
 from likeus.files.tables import FORMATS, TableLike, read_frame
 from likeus.proxies.llm.run import recording
+from likeus.proxies.population.proxy import Population
 
 UNNAMED = "current"
 EVERY = "all"
 NAMED_IN_WARNING = 5
+EFFORT = {True: 0.5, False: 0.15}
+"""By whether the minds are quick to fit."""
 
 
 @keeping_messages()
@@ -86,7 +89,7 @@ def rank(
     accepts = accepted_option(decisions.option_sets, accept or getattr(task, "accepts", None))
     with using(workers, cluster), recording() as run:
         if rank_play.can_play(task) and not any(map(_is_table, [*given, baseline or ""])):
-            fit = _fitter(proxy or ("population" if task.minds else "auto"), request, decisions)
+            fit = fitter(proxy or ("population" if task.minds else "auto"), request, decisions)
             log = AgentLog.of(decisions, accepts, rank_play.GROUPS, seed)
             arena = rank_play.Arena(accepts, people, seed, request)
             played = rank_play.PlayedRanking(log, fit, arena, set or {})
@@ -100,7 +103,7 @@ def rank(
             rows = decisions.rows.with_columns(pl.col("condition").fill_null(UNNAMED))
             log = AgentLog.of(replace(decisions, rows=rows), accepts, rank_messages.GROUPS, seed)
             agents, baseline = _senders(log, given, baseline, inputs.names.get("condition"))
-            fit = _fitter(proxy or "learned", request, decisions)
+            fit = fitter(proxy or "learned", request, decisions)
             estimates = rank_messages.MessageRanking(log, fit, seed).estimates(agents, baseline)
     table = ranking(estimates, baseline, None if set else log)
     if not log.independent:
@@ -114,10 +117,23 @@ def rank(
     return table
 
 
-def best(table: pl.DataFrame) -> dict[str, str]:
-    """The agent with the highest estimate of each measure."""
+def highest(table: pl.DataFrame) -> dict[str, dict[str, Any]]:
+    """The row with the highest estimate of each measure."""
     measures = (name for name in MEASURES if name in table.columns)
-    return {name: table["agent"][table[name].arg_max() or 0] for name in measures}
+    return {name: table.row(table[name].arg_max() or 0, named=True) for name in measures}
+
+
+def best(table: pl.DataFrame) -> dict[str, str | None]:
+    """Each measure's winner. None if the lead is with an agent that the log cannot judge.
+
+    A task's own agents, which have a description, are made of the same moves as the logged ones.
+    """
+    return {
+        name: None
+        if row["unlike_data"] or (row["far"] and not row["description"])
+        else row["agent"]
+        for name, row in highest(table).items()
+    }
 
 
 def _human_answers(logs: TableLike, inputs: Inputs) -> Decisions:
@@ -133,7 +149,7 @@ def _human_answers(logs: TableLike, inputs: Inputs) -> Decisions:
     return decisions
 
 
-def _fitter(name: str, request: ProxyRequest, log: Decisions) -> Fit:
+def fitter(name: str, request: ProxyRequest, log: Decisions) -> Fit:
     start = stand_in(name, request)
     if start.fitted:
         raise InputError(
@@ -145,9 +161,15 @@ def _fitter(name: str, request: ProxyRequest, log: Decisions) -> Fit:
             warn("The prior was fitted on some of these people, so rank starts from scratch.")
         request = replace(request, shipped=False, prior=None, prior_rosters=())
 
+    minds = log.rulebook.task(log.rows["task"][0]).minds
+
     def fit(decisions: Decisions) -> StandIn:
+        unfitted = stand_in(name, request)
+        if isinstance(unfitted.proxy, Population) and minds:
+            # It is fitted many times, and the tests on left-out data measure what that costs.
+            unfitted.proxy.effort, unfitted.proxy.only_predicts = EFFORT[minds.quick], True
         with quietly():
-            return stand_in(name, request).fit(decisions)
+            return unfitted.fit(decisions)
 
     return fit
 
@@ -215,8 +237,12 @@ def _is_table(spec: object) -> bool:
 
 
 def _warn_of_far(table: pl.DataFrame) -> None:
-    far = table.filter("far")["agent"]
-    if len(far):
+    if len(unlike := table.filter("unlike_data")["agent"]):
+        warn(
+            f"Messages unlike any in the log: {first_few(unlike, NAMED_IN_WARNING)}. The log "
+            "cannot say how people would answer them, so they cannot win. Try them on people."
+        )
+    if len(far := table.filter("far", ~pl.col("unlike_data"))["agent"]):
         warn(
             f"Far from anything in the log: {first_few(far, NAMED_IN_WARNING)}. No test "
             "of the model reaches that far, so the intervals are widened and may still be wrong."

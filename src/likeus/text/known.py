@@ -1,8 +1,8 @@
 """Whether a text is like those in some data. A model fitted there cannot judge one that is not."""
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -38,7 +38,6 @@ class KnownTexts:
     """The shares of a text's words and pairs that no other text has."""
     limits: Floats
     """For each of `_oddness`."""
-    _judged: dict[str, bool] = field(default_factory=dict, repr=False)
 
     @classmethod
     def learn(cls, texts: Iterable[str]) -> "KnownTexts | None":
@@ -48,8 +47,7 @@ class KnownTexts:
             return None
         every = np.concatenate([part for own in read for part in own[:2]])
         terms, uses = np.unique(every, return_counts=True)
-        shared = terms[uses > 1]
-        counts = np.array([_counts(own, shared) for own in read])
+        counts = _counts(read, terms[uses > 1])
         usual = (counts[:, :2].sum(axis=0) / counts[:, 2:4].sum(axis=0).clip(1)).clip(*NEW_SHARES)
         odd = _oddness(counts, usual)
         new = np.quantile(odd[:, :2], USUAL, axis=0).clip(LEAST_LIMIT)
@@ -57,7 +55,11 @@ class KnownTexts:
 
     def unlike(self, texts: Iterable[str]) -> Bools:
         """A text with no word says nothing, and is not unlike anything."""
-        return np.fromiter(map(self._unlike, texts), dtype=np.bool_)
+        places: dict[str, int] = {}
+        which = np.array([places.setdefault(text, len(places)) for text in texts], dtype=np.int64)
+        counts = _counts([*map(_read, places)], self.terms)
+        odd = (_oddness(counts, self.usual) > self.limits).any(axis=1)
+        return np.asarray((counts[:, 4] > 0) & (odd | (counts[:, 0] == counts[:, 2])))[which]
 
     def joined(self, other: "KnownTexts | None") -> "KnownTexts":
         if other is None:
@@ -78,15 +80,6 @@ class KnownTexts:
             raise ValueError("its record of texts is out of range")
         return cls(np.cumsum(steps, dtype=np.int64), usual.clip(*NEW_SHARES), limits * 1.0)
 
-    def _unlike(self, text: str) -> bool:
-        if (found := self._judged.get(text)) is None:
-            counts = _counts(_read(text), self.terms)
-            odd = (_oddness(counts[None], self.usual) > self.limits).any()
-            found = bool(counts[4] and (odd or counts[0] == counts[2]))
-            if len(self._judged) < 100_000:
-                self._judged[text] = found
-        return found
-
 
 _key = lru_cache(maxsize=65_536)(lambda word: text_key(word) >> (64 - _HASH_BITS))
 
@@ -99,10 +92,15 @@ def _read(text: str) -> tuple[Ints, Ints, int]:
     return np.fromiter(set(words), np.int64), np.fromiter(pairs, np.int64), len(words)
 
 
-def _counts(read: tuple[Ints, Ints, int], known: Ints) -> Ints:
-    """New words, new pairs, all words, all pairs, and length."""
-    new = ((known.searchsorted(own) == known.searchsorted(own, "right")).sum() for own in read[:2])
-    return np.array([*new, len(read[0]), len(read[1]), read[2]])
+def _counts(read: Sequence[tuple[Ints, Ints, int]], known: Ints) -> Ints:
+    """For each text: new words, new pairs, all words, all pairs, and length."""
+    new, sizes, ends = [], [], np.append(known, -1)
+    for parts in ([own[0] for own in read], [own[1] for own in read]):
+        terms = np.concatenate([known[:0], *parts])
+        sizes.append(np.array([len(part) for part in parts], dtype=np.int64))
+        owners = np.repeat(np.arange(len(read)), sizes[-1])
+        new.append(np.bincount(owners[ends[known.searchsorted(terms)] != terms], None, len(read)))
+    return np.column_stack([*new, *sizes, [own[2] for own in read]])
 
 
 def _oddness(counts: Ints, usual: Floats) -> Floats:

@@ -2,7 +2,7 @@ from typing import Any
 
 import polars as pl
 
-from likeus.api.rank import best
+from likeus.api.rank import best, highest
 from likeus.cli.output import plain, show_table
 
 
@@ -12,24 +12,27 @@ def show(table: pl.DataFrame, top: int = 12) -> None:
     Args:
         top: How many agents to print. The JSON file has them all.
     """
-    winners = best(table)
+    leaders, winners = highest(table), best(table)
     shown = table.filter(
         (pl.int_range(pl.len()) < top)
         | pl.col("baseline")
-        | pl.col("agent").is_in([*winners.values()])
+        | pl.col("agent").is_in([row["agent"] for row in leaders.values()])
     )
     show_table(pl.DataFrame([_shown(row, [*winners]) for row in shown.iter_rows(named=True)]))
     hidden = table.height - shown.height
     print("\nIntervals are 95%." + f" {hidden:,} more agents are not shown." * (hidden > 0))
-    for measure, name in winners.items():
-        description = table.filter(pl.col("agent") == name)["description"][0]
-        highest = measure.replace("_", " ") + ", where it is known" * table[measure].has_nulls()
-        low = table.filter(pl.col("agent") == name)[f"{measure}_low"][0]
+    for measure, row in leaders.items():
+        name, low = row["agent"], row[f"{measure}_low"]
+        what = measure.replace("_", " ") + ", where it is known" * table[measure].has_nulls()
+        if winners[measure] is None:
+            print(plain(f"No winner in {what}: {name} leads, but the log cannot judge it."))
+            continue
         rivals = table.filter(pl.col("agent") != name)[f"{measure}_high"].drop_nulls()
         unclear = " Its interval overlaps another's." * bool(
             low is not None and (rivals >= low).any()
         )
-        print(plain(f"Highest {highest}: {name}.{unclear} {description or ''}").rstrip())
+        unclear += " It is far from the log, so this is a guess." * row["far"]
+        print(plain(f"Highest {what}: {name}.{unclear} {row['description'] or ''}").rstrip())
 
 
 def _shown(row: dict[str, Any], measures: list[str]) -> dict[str, str]:
@@ -39,7 +42,8 @@ def _shown(row: dict[str, Any], measures: list[str]) -> dict[str, str]:
             "baseline" if row["baseline"] else _interval(row, difference, "+")
         )
         cells = {name: cells[name] for name in ("agent", measures[0], "against baseline")} | cells
-    return cells | {"basis": row["basis"] + ", far" * row["far"]}
+    mark = ", unlike the data" if row["unlike_data"] else ", far" * row["far"]
+    return cells | {"basis": row["basis"] + mark}
 
 
 def _interval(row: dict[str, Any], name: str, sign: str) -> str:

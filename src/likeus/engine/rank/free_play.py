@@ -6,8 +6,8 @@ A task offers its own agents with two methods, and may add more:
 - `accepts`, the option that counts as acceptance;
 - `equipped(options) -> Task`, whose agents get the command's options, such as a model's server;
 - `conduct(rows) -> DataFrame`: numbers for each row, whose means tell agents' behaviour apart;
-- `tally(proxy, agents, people, seed)`: a faster way to get the totals of `Arena.play`, for any
-  of the agents that it can do, or None.
+- `tally(proxy, agents, people, seed, known)`: a faster way to get the totals of `Arena.play`,
+  for any of the agents that it can do, or None.
 
 In a task of several seats, any proxy can be the agent instead.
 """
@@ -22,12 +22,12 @@ import polars as pl
 
 from likeus.core.arrays import Bools, Floats, distinct_rows
 from likeus.core.errors import InputError, warn
-from likeus.core.progress import track
 from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.rulebook import Rulebook
 from likeus.core.situations import Situations
 from likeus.core.task import Row, Task
 from likeus.engine.play.simulation import Simulation
+from likeus.engine.rank.progress import stages
 from likeus.engine.rank.ranking import (
     MEASURES,
     AgentLog,
@@ -37,11 +37,13 @@ from likeus.engine.rank.ranking import (
     measures_of,
     next_error,
 )
+from likeus.engine.rank.similarity import texts_in
 from likeus.engine.standin import StandIn, stand_in
 from likeus.engine.workers import spread
 from likeus.files.study import Block, Study, load_attribute
 from likeus.stats.resampling import NORMAL, jackknife
 from likeus.stats.splitting import assign_folds
+from likeus.text.known import KnownTexts
 
 GROUPS = 20
 MOST_LEFT_OUT = 8
@@ -65,15 +67,17 @@ class Arena:
     people: int
     seed: int
     request: ProxyRequest
+    known: KnownTexts | None = None
+    """The log's messages, in a task whose agents send them."""
 
     def play(self, task: Task, people: StandIn, agents: Sequence[str]) -> pl.DataFrame:
-        """For each `agent` and simulated person: `rounds`, and sums of measures and conduct."""
+        """For each `agent` and simulated person: `rounds`; sums of measures, conduct, `unlike`."""
         tally = getattr(task, "tally", lambda *_: None)
-        fast = tally(people.proxy, agents, self.people, self.seed)
+        fast = tally(people.proxy, agents, self.people, self.seed, self.known)
         parts: list[pl.DataFrame] = [] if fast is None else [fast]
         done = set(parts[0]["agent"].unique()) if parts else set()
         rest = [name for name in agents if name not in done]
-        played = track(spread(partial(self.totals, task, people), rest), "Playing", len(rest))
+        played = stages(spread(partial(self.totals, task, people), rest), "Playing", len(rest))
         for agent, totals in zip(rest, played, strict=True):
             parts.append(totals.with_columns(agent=pl.lit(agent)))
         return pl.concat(parts, how="diagonal_relaxed")
@@ -106,6 +110,9 @@ class Arena:
             figures = figures.with_columns(
                 people_accept="acceptance", partners_accept=partner["acceptance"][0]
             )
+        figures = figures.with_columns(
+            unlike=self.known.unlike(texts_in(rows)) if self.known else False
+        )
         sums = pl.exclude("person").cast(pl.Float64).mean() * pl.len()
         by_person = figures.with_columns(rows["person"]).group_by("person", maintain_order=True)
         return by_person.agg(sums, rounds=pl.len()).drop("person")
@@ -151,6 +158,21 @@ class PlayedRanking:
         return self._open_to_agents(np.ones(len(self.log.decisions), dtype=np.bool_))
 
     @cached_property
+    def relevant(self) -> Bools:
+        """The rows on which the model is tested.
+
+        A log with no agents may hold the very game in which they are met. Its other games would
+        then test how well the model carries over to new payoffs, which is not being asked.
+        """
+        everything = np.ones(len(self.log.decisions), dtype=np.bool_)
+        rows = self.log.decisions.rows
+        if self.settings or self.offered or any(map(self._is_player, self.largest_first)):
+            return everything
+        kinds = distinct_rows(rows, self.task.parameter_columns())[1]
+        own: Bools = kinds == np.bincount(kinds).argmax()
+        return own if len(np.unique(self.log.groups[own])) >= FEWEST_LEFT_OUT else everything
+
+    @cached_property
     def offered(self) -> Mapping[str, str]:
         return self.task.agents() if hasattr(self.task, "agents") else {}
 
@@ -168,31 +190,36 @@ class PlayedRanking:
         if not new:
             return found
         task = self.task.with_parameters(self.settings, "--set")
-        totals = self.arena.play(task, self.fit(self.log.decisions), new)
-        conduct = [name for name in totals.columns if name not in ("agent", "rounds", *MEASURES)]
+        arena = self.arena
+        if self.offered:
+            arena = replace(arena, known=KnownTexts.learn(texts_in(self.log.decisions.rows)))
+        (people,) = stages(map(self.fit, [self.log.decisions]), "Fitting", 1)
+        totals = arena.play(task, people, new)
+        conduct = totals.drop("agent", "rounds", "unlike", *MEASURES).columns
         means = _means(totals)
         tests = self._tests(agents, conduct)
         distances = _distances(means.select(conduct).to_numpy(), tests.conduct)
         raw = means.select(MEASURES).to_numpy()
         values, model = self._with_error(raw, tests)
-        if model[0, 0] > UNINFORMATIVE:
+        model *= np.maximum(np.nan_to_num(distances), 1)[:, None]
+        if model[:, 0].min() > UNINFORMATIVE and len(tests.real):
             miss = np.abs(tests.simulated - tests.real)[:, 0].mean()
             warn(
                 f"On {len(tests.real)} left-out parts of the log the model missed acceptance by "
                 f"{100 * miss:.0f} points on average, so this log cannot say how people would "
-                "answer a new agent. More --people will not help; a log of more agents would."
+                "answer agents as new as these. More --people will not help; a log of more agents "
+                "would."
             )
-        model *= np.maximum(np.nan_to_num(distances), 1)[:, None]
         own = np.hypot(model, means.select(f"{name}_noise" for name in MEASURES).to_numpy())
-        everything = np.ones(len(self.log.decisions), dtype=np.bool_)
-        shared = _for_both_sides(jackknife(self.log.means_without_each_group(everything)))
+        # The log says nothing of messages unlike its own, so they could do anything.
+        unlike = means["unlike"].to_numpy()
+        own = np.hypot(own, np.outer(unlike, _for_both_sides(_spans(self.log.measures))))
+        shared = _for_both_sides(jackknife(self.log.means_without_each_group(self.relevant)))
         far = pl.Series(distances, nan_to_null=True)
-        return found + [
-            Estimate(
-                n, "simulated", values[k], own[k], shared, self.offered.get(n), far[k], None, raw[k]
-            )
-            for k, n in enumerate(means["agent"])
-        ]
+        for k, name in enumerate(means["agent"]):
+            said = self.offered.get(name), far[k], None, raw[k], unlike[k]
+            found.append(Estimate(name, "simulated", values[k], own[k], shared, *said))
+        return found
 
     def _with_error(self, raw: Floats, tests: "_Tests") -> tuple[Floats, Floats]:
         """Simulated figures and the model's error in them, corrected where the tests allow."""
@@ -211,25 +238,25 @@ class PlayedRanking:
         return values, errors
 
     def _tests(self, agents: Sequence[str], conduct: list[str]) -> "_Tests":
-        cases = [(name, self.log.under(name)) for name in self.largest_first]
-        cases = [(name, rows) for name, rows in cases if self._replayable(name, rows, agents)]
+        cases = [(name, self.log.under(name) & self.relevant) for name in self.largest_first]
+        cases = [(n, rows) for n, rows in cases if rows.any() and self._replayable(n, rows, agents)]
         trials: list[tuple[str | None, Bools, Bools]] = [
             (name, rows, ~rows) for name, rows in cases[:MOST_LEFT_OUT]
         ]
         if len(trials) < FEWEST_LEFT_OUT:
             warn(
-                f"The log has fewer than {FEWEST_LEFT_OUT} agents or conditions that can be played "
-                "again, so the model was tested on left-out people only. On a new agent its "
-                "error may be larger than the intervals say."
+                f"The log has fewer than {FEWEST_LEFT_OUT} agents or conditions of this game that "
+                "can be played again, so the model was tested on left-out people only. On a new "
+                "agent its error may be larger than the intervals say."
             )
-            name, rows = cases[0] if cases else (None, np.ones(len(self.log.groups), np.bool_))
+            name, rows = cases[0] if cases else (None, self.relevant)
             fold = assign_folds(self.log.groups, FEWEST_LEFT_OUT, self.arena.seed, "left out")
             parts = (fold == k for k in range(FEWEST_LEFT_OUT))
             trials = [(name, rows & part, ~part) for part in parts if (rows & part).any()]
         played, real, left_out = [], [], set()
         outcomes = spread(lambda trial: self._left_out(*trial, agents), trials)
         for (_, rows, _), outcome in zip(
-            trials, track(outcomes, "Testing on left-out data", len(trials)), strict=True
+            trials, stages(outcomes, "Testing on left-out data", len(trials)), strict=True
         ):
             if outcome is not None:
                 agent, means = outcome
@@ -249,7 +276,8 @@ class PlayedRanking:
         """The agent of these rows, and how people fitted on `training` fare with it."""
         if (replayable := self._replayable(name, rows, agents)) is None:
             return None
-        (task, agent), people = replayable, self.fit(self.log.decisions.filter(training))
+        task, agent = replayable
+        people = self.fit(self.log.decisions.filter(training))
         if agent is not None:
             return agent, _means(self.arena.play(task, people, [agent]))
         return None, _means(self.arena.totals(task, people, None).with_columns(agent=pl.lit("")))
@@ -306,6 +334,11 @@ def _for_both_sides(errors: Floats) -> Floats:
     """Where the log has no payoffs for the agent, those of the person stand in for their error."""
     agents = np.where(np.isnan(errors[:, 2]), errors[:, 1], errors[:, 2])
     return np.column_stack([errors[:, :2], agents])
+
+
+def _spans(measures: Floats) -> Floats:
+    """One row, of how far apart each measure's values lie."""
+    return np.array([np.fmax.reduce(measures) - np.fmin.reduce(measures)])
 
 
 def _means(totals: pl.DataFrame) -> pl.DataFrame:

@@ -12,14 +12,15 @@ from likeus.core import columns
 from likeus.core.arrays import Bools, Floats, Ints, distinct_rows, groups_of
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError
-from likeus.core.progress import track
 from likeus.core.proxy import checked_predict
 from likeus.core.seeding import generator
+from likeus.engine.rank.progress import stages
 from likeus.engine.rank.ranking import MEASURES, AgentLog, Estimate, Fit, next_error
-from likeus.engine.rank.similarity import novelty, styles
+from likeus.engine.rank.similarity import novelty, styles, texts_in
 from likeus.engine.standin import StandIn
 from likeus.engine.workers import spread
 from likeus.stats.resampling import NORMAL, jackknife
+from likeus.text.known import KnownTexts
 
 GROUPS = 5
 STYLES = 4
@@ -66,7 +67,8 @@ class MessageRanking:
         if not new:
             return found
         changed = [name for name in self.seen if any(name in t.columns for _, t in new.values())]
-        effects, unseen, credited = self._by_group(new, changed)
+        unlike = self._unlike(new, changed)
+        effects, unseen, credited = self._by_group(new, changed, unlike)
         slope, slope_error = calibration_slope(
             log.measures[:, 0] - unseen, credited, self.decisions.weights
         )
@@ -79,16 +81,27 @@ class MessageRanking:
             distance = novelty(_joined(self.decisions.rows[places].update(sent), changed), texts)
             # Beyond every test, the log says nothing, and the interval opens towards 0 to 1.
             own = np.hypot(calibration, error * distance / usual) + max(distance - reach, 0) / 2
-            own = np.hypot(own, slope_error * np.mean(effects[name]))
+            # Nor does it say anything of messages unlike its own, so they could do anything.
+            share = float(unlike[name].mean())
+            own = np.hypot(np.hypot(own, share), slope_error * np.mean(effects[name]))
             figures = np.full((log.count, len(MEASURES)), np.nan)
             figures[:, 0] = (rates + slope * np.array(effects[name])).clip(0, 1)
             value, shared = figures.mean(axis=0), jackknife(figures)
-            found.append(
-                Estimate(
-                    name, "conditioned", value, value * 0 + own, shared, None, distance / reach
-                )
-            )
+            estimate = Estimate(name, "conditioned", value, value * 0 + own, shared)
+            found.append(replace(estimate, distance=distance / reach, unlike=share))
         return found
+
+    def _unlike(
+        self, new: Mapping[str, tuple[Ints, pl.DataFrame]], changed: list[str]
+    ) -> dict[str, Bools]:
+        rows = self.decisions.rows
+        known = KnownTexts.learn(texts_in(rows, changed))
+        return {
+            name: known.unlike(texts_in(rows[places].update(sent), changed))
+            if known
+            else np.zeros(len(places), dtype=np.bool_)
+            for name, (places, sent) in new.items()
+        }
 
     def _swaps(self, name: str, sent: Messages, setting: Bools) -> tuple[Ints, pl.DataFrame]:
         """Logged rows, and for each what the agent would have shown there."""
@@ -130,7 +143,10 @@ class MessageRanking:
         return self.fit(self.decisions.filter(kept))
 
     def _by_group(
-        self, new: Mapping[str, tuple[Ints, pl.DataFrame]], changed: list[str]
+        self,
+        new: Mapping[str, tuple[Ints, pl.DataFrame]],
+        changed: list[str],
+        unlike: Mapping[str, Bools],
     ) -> tuple[dict[str, list[float]], Floats, Floats]:
         """Fits that each lack a group of people.
 
@@ -141,7 +157,7 @@ class MessageRanking:
         effects: dict[str, list[float]] = {name: [] for name in new}
         unseen, credited = np.empty((2, len(weights)))
         subsets = [log.groups != group for group in range(log.count)]
-        fits = track(spread(self._fitted, subsets), "Fitting", log.count)
+        fits = stages(spread(self._fitted, subsets), "Fitting", log.count)
         logged, rng = self.decisions.rows.select(changed), generator(self.seed, "shuffles")
         for kept, standin in zip(subsets, fits, strict=True):
             as_logged = self._accepting(standin, np.arange(len(weights)))
@@ -151,6 +167,12 @@ class MessageRanking:
             unseen[~kept], credited[~kept] = as_logged[~kept], as_logged[~kept] - usual
             for name, (places, sent) in new.items():
                 change = self._accepting(standin, places, sent) - as_logged[places]
+                if (odd := unlike[name]).any():
+                    # Such a text does no better than saying nothing, or than the logged ones.
+                    blank = sent.filter(odd).with_columns(pl.col(pl.String).str.slice(0, 0))
+                    silent = self._accepting(standin, places[odd], blank) - as_logged[places[odd]]
+                    both = np.average([change[odd], silent], axis=1, weights=weights[places[odd]])
+                    change[odd] = min(*both, 0)
                 effects[name].append(np.average(change, weights=weights[places]))
         # Means over a message's rows shed the noise of who got it. Each fit keeps to its own rows.
         alike = distinct_rows(logged.with_columns(group=log.groups), [*changed, "group"])[1]
@@ -193,7 +215,7 @@ class MessageRanking:
         cases = [rows for rows in cases if not rows.all()]
         fits = spread(self._fitted, [~rows for rows in cases])
         for rows, standin in zip(
-            cases, track(fits, "Testing on left-out data", len(cases)), strict=True
+            cases, stages(fits, "Testing on left-out data", len(cases)), strict=True
         ):
             predicted = self._accepting(standin, np.flatnonzero(rows))
             rate = np.average(predicted, weights=self.decisions.weights[rows])

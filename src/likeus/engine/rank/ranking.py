@@ -18,6 +18,8 @@ from likeus.stats.resampling import jackknife, student
 from likeus.stats.splitting import assign_folds
 
 MEASURES = ("acceptance", "person_payoff", "agent_payoff")
+MOST_UNLIKE = 0.1
+"""An agent is marked if more of its messages than this are unlike the log's."""
 _YES = ("accept", "accepted", "yes", "y", "true", "1", "agree", "cooperate", "buy", "click", "go")
 Fit = Callable[[Decisions], StandIn]
 """Fits a fresh proxy."""
@@ -44,6 +46,8 @@ class Estimate:
     """Low and high, where they are known better than from the errors."""
     simulated: Floats | None = None
     """The figures of free play, before any correction."""
+    unlike: float = 0.0
+    """The share of its messages that are unlike the log's."""
 
     def bounds(self) -> Floats:
         reach = np.sqrt(self.own**2 + (self.shared**2).sum(axis=0))
@@ -218,6 +222,7 @@ def ranking(
             distance=pl.Series([estimate.distance for estimate in estimates], dtype=pl.Float64),
             description=pl.Series([e.description for e in estimates], dtype=pl.String),
         )
-        .with_columns(far=(pl.col("distance") > 1).fill_null(False))
+        .with_columns(unlike_data=pl.Series([e.unlike > MOST_UNLIKE for e in estimates]))
+        .with_columns(far=(pl.col("distance") > 1).fill_null(False) | pl.col("unlike_data"))
         .sort(MEASURES[applying[0]], descending=True, nulls_last=True, maintain_order=True)
     )

@@ -1,6 +1,7 @@
 """How alike messages are, by the words that they share."""
 
 import warnings
+from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
@@ -26,6 +27,14 @@ def novelty(new: pl.Series, known: pl.Series) -> float:
     vectors = tfidf(pl.concat([known, unseen]))
     alike = (vectors[len(known) :] @ vectors[: len(known)].T).max(axis=1).toarray()
     return float((1 - alike).clip(MIN_NOVELTY).sum() / len(new))
+
+
+def texts_in(rows: pl.DataFrame, names: Iterable[str] | None = None) -> pl.Series:
+    """Each row's `seen_*` texts, or the texts among the named columns, as one."""
+    names = rows.select("^seen_.*$").columns if names is None else names
+    parts = [name for name in names if rows[name].dtype == pl.String]
+    whole = pl.concat_str(parts, separator=" ", ignore_nulls=True) if parts else pl.lit("")
+    return rows.with_columns(whole_text=whole)["whole_text"]
 
 
 def styles(texts: pl.Series, count: int, seed: int) -> Ints:

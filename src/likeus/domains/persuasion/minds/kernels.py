@@ -9,10 +9,12 @@ from collections import namedtuple
 from typing import Any
 
 import numpy as np
+from numba import njit
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from likeus.core.arrays import Bools, Floats, Ints, Keys
-from likeus.core.compiled import fast_inlined, fast_kernel, inlined, kernel, key_and, mix, unit
+from likeus.core.compiled import fast_inlined, inlined, kernel, key_and, mix, unit
 from likeus.core.minds import Parameter
 
 PARAMETERS = (
@@ -64,29 +66,33 @@ FRESH: Memory = (0.0, 0.0, NEVER_MISLED, 0.0, 0.0, 0.0, 0.85, 0.0)
 GAME_MEMORY = 3
 """How many entries of a memory start afresh with each game."""
 FADING = 0.1
+BLOCK = 128
+_BLOCK_SHAPE = (len(PARAMETERS), BLOCK)
 NO_RECORD: Record = (-1.0, -1.0, 0.0, 0.0, 0.0, 0.0)
 SUREST = 0.97
 """The chance of following a message that has always proved right. No data stands behind it."""
 TOTALS = ("rounds", "acceptance", "person_payoff", "tone_if_good", "tone_if_bad")
 RECORD = ("met", "episode", "round", "points", "expert_points", "review", "good", "way")
+# Unlike the shared compilers, it may make a view of an array.
+_viewing: Any = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
 @inlined
 def hear(record: Record, message: Message) -> tuple[float, float]:
     """A message's tone from this expert, and a hint: the chance of just going, or staying if < 0.
 
-    A message that was last sent for one kind of hotel alone stands for that kind, whatever its
-    words, and so does outright advice that has kept proving true. One that was sent for both kinds
-    persuades no more. An expert whose words were false both ways is a liar, and gives no hint.
+    Once both kinds of hotel have come up, the last message for each stands for that kind, whatever
+    its words. So does outright advice that has kept proving true. Otherwise a message that came with
+    a bad hotel persuades no more. Words that were false both ways mark a liar, who gives no hint.
     """
     tone, says, key = message
     if_good, if_bad, said_if_good, said_if_bad, run, misses = record
-    if key == if_good and key == if_bad:
+    if key == if_bad and if_good in (key, -1.0):
         return min(tone, 0.0), 0.0
     if said_if_good < 0 < said_if_bad:
         return tone, 0.0
     sure = SUREST / (1.0 + 4.0 * misses)
-    if key == if_good or key == if_bad:  # noqa: PLR1714
+    if key in (if_good, if_bad) and min(if_good, if_bad) >= 0:
         return tone, sure if key == if_good else -sure
     return tone, sure * says / 2 * run / (run + 0.5) if abs(says) == 2 else 0.0
 
@@ -227,21 +233,24 @@ def pasts_after(
             after[i, k] = value
 
 
-@fast_kernel
+@_viewing
 def every_mind(
-    minds: Floats, states: Floats, events: Floats, option: int, table: NDArray[np.float32]
+    blocks: Floats, states: Floats, events: Floats, option: int, table: NDArray[np.float32]
 ) -> None:
     """Fill in one option of the table with every mind's chance of each row's event.
 
-    An event is a set of `WAYS`, as noughts and ones.
+    An event is a set of `WAYS`, as noughts and ones. The minds come in blocks of `BLOCK`, since the
+    loop over them uses vector units only if the compiler knows how far apart the parameters lie.
     """
     for i in range(len(states)):
         moment, memory = _unpack(states, i)
         a, b, c, d, e = events[i, 0], events[i, 1], events[i, 2], events[i, 3], events[i, 4]
-        chance = table[i, option]
-        for j in range(len(chance)):
-            ways = decide(minds, j, moment, memory)
-            chance[j] = a * ways[0] + b * ways[1] + c * ways[2] + d * ways[3] + e * ways[4] + 1e-9
+        for block in range(len(blocks)):
+            minds = as_strided(blocks[block], _BLOCK_SHAPE, (8 * BLOCK, 8))
+            row = table[i, option, block * BLOCK : (block + 1) * BLOCK]
+            for j in range(len(row)):
+                ways = decide(minds, j, moment, memory)
+                row[j] = a * ways[0] + b * ways[1] + c * ways[2] + d * ways[3] + e * ways[4] + 1e-9
 
 
 @kernel

@@ -7,6 +7,7 @@ leads to careful reading and not to an oracle, since a mind sees only what a per
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,7 @@ class Readers(MindModel):
         asked = None
         if situations is not None:
             asked = states_of(situations, self.known), _go_in(situations)
-        return lambda minds: _ReaderSteps(by_parameter(minds), Seen.of(history, self.known), asked)
+        return lambda minds: _ReaderSteps(minds, Seen.of(history, self.known), asked)
 
     def act(self, situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
         states = states_of(situations, self.known)
@@ -111,19 +112,25 @@ class _ReaderSteps(Steps):
     asked: tuple[Floats, int] | None
     """The situations' states, and the place of "go" among their options."""
 
+    @cached_property
+    def _blocks(self) -> Floats:
+        padded = np.pad(self.minds, ((0, -len(self.minds) % kernels.BLOCK), (0, 0)))
+        blocks = padded.reshape(-1, kernels.BLOCK, padded.shape[1]).swapaxes(1, 2)
+        return np.array(blocks, dtype=np.float64, order="C")
+
     def observe(self, rows: Ints) -> Iterator[Chances]:
         before = self.seen.before
         ours = np.flatnonzero(before[rows + 1] > before[rows])
         states, taken = (array[before[rows[ours]]] for array in self.seen.arrays)
-        table = np.empty((len(ours), 1, self.minds.shape[1]), dtype=np.float32)
-        kernels.every_mind(self.minds, states, taken, 0, table)
+        table = np.empty((len(ours), 1, len(self.minds)), dtype=np.float32)
+        kernels.every_mind(self._blocks, states, taken, 0, table)
         yield Chances(ours, np.arange(len(ours)), table)
 
     def foresee(self, places: Ints) -> Iterator[Chances]:
         assert self.asked is not None
         states, go = self.asked
-        table = np.empty((len(places), 2, self.minds.shape[1]), dtype=np.float32)
-        kernels.every_mind(self.minds, states[places], np.tile(GOING, (len(table), 1)), go, table)
+        table = np.empty((len(places), 2, len(self.minds)), dtype=np.float32)
+        kernels.every_mind(self._blocks, states[places], np.tile(GOING, (len(table), 1)), go, table)
         np.subtract(1, table[:, go], out=table[:, 1 - go])
         yield Chances(np.arange(len(table)), np.arange(len(table)), table)
 

@@ -89,8 +89,7 @@ def messages_of(reviews: list[Review], known: KnownTexts | None) -> Floats:
     says = np.where(advice, 2 * advice, np.sign((tone - NOTHING).round(6)))
     if known is not None:
         tone = np.where(known.unlike(map(whole_text, reviews)), np.minimum(tone, NOTHING), tone)
-    # A float holds 53 bits exactly.
-    return np.column_stack([tone, says, [text_key(repr(review)) >> 11 for review in reviews]])
+    return np.column_stack([tone, says, [*map(_key, reviews)]])
 
 
 def messages_in(rows: pl.DataFrame, known: KnownTexts | None) -> Floats:
@@ -112,6 +111,11 @@ def reviews_in(rows: pl.DataFrame) -> tuple[list[Review], Ints]:
 
 def whole_text(review: Review) -> str:
     return " ".join(filter(None, review))
+
+
+@lru_cache(maxsize=32_768)
+def _key(review: Review) -> int:
+    return text_key(repr(review)) >> 11  # A float holds 53 bits exactly.
 
 
 @lru_cache(maxsize=32_768)

@@ -10,7 +10,6 @@ import polars as pl
 from numpy.typing import NDArray
 
 from likeus.core.arrays import Floats, Ints, Keys
-from likeus.core.progress import track
 from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.seeding import keyed, text_key, uniform
 from likeus.domains.persuasion.minds import kernels, model
@@ -19,6 +18,7 @@ from likeus.domains.persuasion.minds.reading import Review, messages_of, whole_t
 from likeus.domains.persuasion.rules.experts import space
 from likeus.domains.persuasion.rules.own_experts import OWN
 from likeus.domains.persuasion.rules.task import Persuasion
+from likeus.engine.rank.progress import stages
 from likeus.proxies.population.proxy import Population
 from likeus.text.known import KnownTexts
 
@@ -110,7 +110,7 @@ class Simulator:
             picked = (self.task.hotels.texts[review] for review in self.task.hotels.picks.ravel())
             odd = known.unlike(map(whole_text, picked)).mean() if known else 0.0
             parts += [*np.concatenate([totals, odd * totals[:, :, :1]], axis=2)]
-        for name in track(own, "Playing") if own else ():
+        for name in stages(own, "Playing", len(own)):
             parts.append(Simulator(self.task.facing(name)).careers(crowd, known))
         agent = pl.Series(rules + own).gather(np.repeat(np.arange(len(experts)), people))
         table = pl.DataFrame(np.concatenate(parts), [*kernels.TOTALS, "unlike"], orient="row")
