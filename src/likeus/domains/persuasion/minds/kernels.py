@@ -82,8 +82,9 @@ def hear(record: Record, message: Message) -> tuple[float, float]:
     """A message's tone from this expert, and a hint: the chance of just going, or staying if < 0.
 
     Once both kinds of hotel have come up, the last message for each stands for that kind, whatever
-    its words. So does outright advice that has kept proving true. Otherwise a message that came with
-    a bad hotel persuades no more. Words that were false both ways mark a liar, who gives no hint.
+    its words. So does outright advice that has kept proving true. Otherwise a message that came
+    with a bad hotel persuades no more. Words that were false both ways mark a liar, who gives no
+    hint.
     """
     tone, says, key = message
     if_good, if_bad, said_if_good, said_if_bad, run, misses = record
