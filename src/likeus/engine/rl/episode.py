@@ -94,7 +94,7 @@ class CompiledEpisode(Episode):
         super().__init__(task)
         game.restart(key)
         self._game, self._holders, self._key = game, holders, key
-        self.state, self.status = game.state, PoolStatus({**game.offered()})
+        self.state, self.status = game.state, PoolStatus(dict(game.offered().items()))
         self._replay: Pools | None = None
         self._unreplayed: list[Labels] = []
         self._observe(self.state)
@@ -122,7 +122,7 @@ class CompiledEpisode(Episode):
     def _resolve(self, labels: Labels) -> None:
         for seat, reward in enumerate(self._game.advance(labels)):
             self.status.earn(seat, reward)
-        self.status.offered = {**self._game.offered()}
+        self.status.offered = dict(self._game.offered().items())
         self._observe(self.state)
 
 

@@ -6,6 +6,7 @@ They share a file because Numba's cache notices changes to one file only. `minds
 
 import math
 from collections import namedtuple
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,9 @@ SUREST = 0.97
 TOTALS = ("rounds", "acceptance", "person_payoff", "tone_if_good", "tone_if_bad")
 RECORD = ("met", "episode", "round", "points", "expert_points", "review", "good", "way")
 # Unlike the shared compilers, it may make a view of an array.
-_viewing: Any = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_viewing: Callable[[Callable[..., None]], Callable[..., None]] = njit(
+    cache=True, nogil=True, fastmath=True, error_model="numpy"
+)
 
 
 @inlined

@@ -76,7 +76,8 @@ def read_cues(rows: pl.DataFrame) -> Floats:
 def tone_of(cues: Floats) -> Floats:
     """How favourable each review sounds. Above 0 is on the side of going."""
     tone = (cues[:, : len(MEANING)] * _WEIGHTS).sum(axis=1) + NOTHING
-    return np.minimum(tone, np.where(cues[:, CUES.index("deal_breaker")], RUINED, WARMEST))
+    most = np.where(cues[:, CUES.index("deal_breaker")], RUINED, WARMEST)
+    return np.asarray(np.minimum(tone, most))
 
 
 def messages_of(reviews: list[Review], known: KnownTexts | None) -> Floats:
@@ -120,8 +121,8 @@ def _key(review: Review) -> int:
 
 @lru_cache(maxsize=32_768)
 def _cues(*texts: str | None) -> tuple[float, ...]:
-    sides = [(text or "").lower().replace("\u2019", "'") for text in texts]
-    sides, warnings = zip(*(re.subn(lexicon.STAY_AWAY, ".", side) for side in sides), strict=True)
+    lowered = [(text or "").lower().replace("\u2019", "'") for text in texts]
+    sides, warnings = zip(*(re.subn(lexicon.STAY_AWAY, ".", side) for side in lowered), strict=True)
     urges = any(re.search(lexicon.GO, side) for side in sides)
     liked, disliked = _two_sides(*sides)
     pro, con = _read(liked), _read(disliked)

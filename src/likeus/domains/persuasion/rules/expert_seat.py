@@ -46,7 +46,7 @@ class ExpertSeat:
         return {f"seen_{name}": values.astype(np.float64) for name, values in known.items()}
 
     def told(self, state: State, pool: int) -> dict[str, Any]:
-        view = ExpertView.of(state, pool, self.hotels, self.good)
+        (view,) = ExpertView.of(state, np.array([pool]), self.hotels, self.good)
         return {"text": worded(view), "reviews": view.reviews}
 
     def acts(self, state: State, answers: Sequence[int | str]) -> None:

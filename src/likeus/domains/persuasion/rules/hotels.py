@@ -81,6 +81,14 @@ class Hotels:
     def worded(self) -> list[str]:
         return [wording.review(row) for row in self.seen.iter_rows(named=True)]
 
+    @cached_property
+    def offers(self) -> list[tuple[tuple[str, ...], tuple[float, ...]]]:
+        """Each hotel's reviews in words, and their scores."""
+        return [
+            (tuple(self.worded[k] for k in places), tuple(self.scores[places].tolist()))
+            for places in self.members
+        ]
+
 
 def load_hotels(source: str | None) -> Hotels:
     """None means the study's hotels if they are on this machine, and otherwise generated ones."""

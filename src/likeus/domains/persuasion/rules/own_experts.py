@@ -44,20 +44,15 @@ class ExpertView:
     """Whether the hotel was good, in each earlier round of this game."""
 
     @classmethod
-    def of(cls, state: State, pool: int, hotels: Hotels, good: Bools) -> "ExpertView":
-        played = int(state["round"][pool])
-        visited = state["hotels"][pool]
-        reviews = hotels.members[visited[played]]
-        return cls(
-            tuple(hotels.worded[review] for review in reviews),
-            tuple(hotels.scores[reviews].tolist()),
-            bool(good[visited[played]]),
-            played + 1,
-            int(state["points"][pool]),
-            int(state["expert_points"][pool]),
-            tuple(state["went"][pool, :played].tolist()),
-            tuple(good[visited[:played]].tolist()),
-        )
+    def of(cls, state: State, pools: Ints, hotels: Hotels, good: Bools) -> list["ExpertView"]:
+        names = ("round", "hotels", "points", "expert_points", "went")
+        each = (*(state[name][pools] for name in names), good[state["hotels"][pools]])
+        views = []
+        for now, visited, own, its, went, fine in zip(*(a.tolist() for a in each), strict=True):
+            reviews, scores = hotels.offers[visited[now]]
+            earlier = tuple(went[:now]), tuple(fine[:now])
+            views.append(cls(reviews, scores, fine[now], now + 1, own, its, *earlier))
+        return views
 
 
 Expert = Callable[[Sequence[ExpertView], Keys], list[int | str]]

@@ -312,7 +312,7 @@ class Persuasion(Task):
         return hotel
 
     def _consult(self, state: State, name: str, pools: Ints, keys: Keys) -> None:
-        views = [ExpertView.of(state, pool, self.hotels, self.good) for pool in pools]
+        views = ExpertView.of(state, pools, self.hotels, self.good)
         send(state, pools, self._own_experts[name](views, keyed(keys, "expert")), self.hotels)
 
 
