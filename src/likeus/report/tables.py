@@ -53,7 +53,7 @@ class Grid:
     @staticmethod
     def tone(text: str) -> str:
         """The first word of a verdict, by which it is coloured."""
-        judged = text.startswith((LIKE, UNLIKE, UNSURE)) or text in ("met", "missed")
+        judged = text.startswith((LIKE, UNLIKE, UNSURE, "no verdict:")) or text in ("met", "missed")
         return text.split()[0] if judged else ""
 
 
