@@ -29,7 +29,7 @@ def grid(table: pl.DataFrame) -> Grid:
         [
             *(row["agent"], _interval(row, first), against(row) if compared else ""),
             *(_interval(row, name) for name in others),
-            row["basis"] + ", far" * row["far"],
+            row["basis"] + (", unlike the data" if row["unlike_data"] else ", far" * row["far"]),
         ]
         for row in table.iter_rows(named=True)
     ]
