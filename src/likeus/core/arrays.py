@@ -56,7 +56,7 @@ def rows_at(rows: pl.DataFrame, positions: Ints) -> pl.DataFrame:
 
 def groups_of(codes: Ints) -> Iterator[tuple[int, Ints]]:
     """Each distinct code with the positions that hold it, both ascending."""
-    if len(codes) and (codes == codes[0]).all():
+    if len(codes) == 1 or (len(codes) and not np.count_nonzero(codes != codes[0])):
         yield int(codes[0]), np.arange(len(codes))
     elif len(codes):
         order = np.argsort(codes, kind="stable")

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Floats, Ints, Keys
+from likeus.core.coded import Codebook
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError
 from likeus.core.extent import Background, Extent
@@ -47,7 +48,7 @@ class Answers:
     """What players did: an option's index for each situation, or -1 for a missing answer."""
 
     chosen: Ints
-    notes: pl.DataFrame | None = None
+    notes: pl.DataFrame | Codebook | None = None
     """Columns to carry along in the rows, such as a model's raw reply."""
 
 

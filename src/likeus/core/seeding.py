@@ -6,6 +6,12 @@ import numpy as np
 
 from likeus.core.arrays import Floats, Ints, Keys
 
+# As arrays, which NumPy need not convert at each use.
+_GAMMA, _FIRST, _SECOND, _11, _27, _30, _31 = (
+    np.array(number, dtype=np.uint64)
+    for number in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB, 11, 27, 30, 31)
+)
+
 
 def keyed(*parts: int | str | Ints | Keys) -> Keys:
     """One 64-bit key for each combination of parts. Arrays broadcast."""
@@ -21,16 +27,26 @@ def keyed(*parts: int | str | Ints | Keys) -> Keys:
     return key
 
 
+def keyed_further(keys: Keys, parts: Ints) -> Keys:
+    """`keyed(*earlier, parts)`, from the keys that `keyed(*earlier)` gave. Both are flat."""
+    if len(keys) == 1:
+        return np.array([_mix_one(keys.item() ^ _mix_one(parts.item()))], dtype=np.uint64)
+    return _mix(keys ^ _mix(parts.view(np.uint64)))
+
+
 def uniform(keys: Keys) -> Floats:
     """One draw from [0, 1) for each key."""
-    return (keys >> np.uint64(11)) * 2.0**-53
+    return (keys >> _11) * 2.0**-53
 
 
 def pick(probabilities: Floats, draws: Floats) -> Ints:
     """The option that each uniform draw selects from its row of probabilities."""
-    cumulative = np.cumsum(probabilities, axis=-1)
-    below: Ints = (cumulative <= draws[:, None] * cumulative[..., -1:]).sum(axis=-1)
-    return below.clip(max=probabilities.shape[-1] - 1)
+    if probabilities.shape[-1] == 2:  # NumPy is slow along so short an axis.
+        first = probabilities[..., 0]
+        return np.asarray(first <= draws * (first + probabilities[..., 1]), dtype=np.int64)
+    cumulative = probabilities.cumsum(axis=-1)
+    below: Ints = (cumulative[..., :-1] <= draws[:, None] * cumulative[..., -1:]).sum(axis=-1)
+    return below
 
 
 def generator(*parts: int | str) -> np.random.Generator:
@@ -52,10 +68,13 @@ def _as_keys(part: int | str | Ints | Keys) -> Keys:
 
 def _mix(key: Keys) -> Keys:
     """The SplitMix64 finaliser."""
-    key = key + np.uint64(0x9E3779B97F4A7C15)
-    key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    key = (key ^ (key >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return key ^ (key >> np.uint64(31))
+    key = key + _GAMMA
+    key ^= key >> _30
+    key *= _FIRST
+    key ^= key >> _27
+    key *= _SECOND
+    key ^= key >> _31
+    return key
 
 
 def _mix_one(key: int) -> int:

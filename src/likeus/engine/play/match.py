@@ -1,94 +1,146 @@
 """One task in play, for a batch of pools. It knows nothing of who holds the seats."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from likeus.core import columns
 from likeus.core.arrays import Ints, Keys, groups_of
+from likeus.core.coded import CodedRows, CodedRules, Turn
 from likeus.core.errors import InputError, Origin
+from likeus.core.live import Session
+from likeus.core.options import Options
 from likeus.core.rulebook import Rulebook
 from likeus.core.task import State, Task
 
-_WAITING = -2
-_COLUMNS = (*columns.CELL, *columns.TIME, "group")
-_BLANK = [pl.Series(name, [None], columns.SCHEMA[name]) for name in _COLUMNS[1:]]
+WAITING = -2
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Step:
-    """A finished turn."""
+    """A finished turn. Its tables are made on request."""
 
-    rows: pl.DataFrame
-    """The turn's rows, with `choice`."""
-    outcomes: pl.DataFrame | None
-    """`seat` and `outcome_*`, for each seat's latest answer."""
+    session: Session
+    turn: Turn
+    answers: Ints
+    told: CodedRows | None
+
+    @cached_property
+    def rows(self) -> pl.DataFrame:
+        """The turn's rows, with `choice`."""
+        choice = labels_at(self.answers, self.turn.option_set, self.turn.option_sets)
+        return self.session.table(self.turn.table()).hstack([choice])
+
+    @cached_property
+    def outcomes(self) -> pl.DataFrame | None:
+        """`seat` and `outcome_*`, for each seat's latest answer."""
+        return self.told and self.told.table()
 
 
 class Match:
     """Collects a turn's answers in any order, and shows none of them until all have arrived.
 
     `turn` has a row for each seat that must move. Row i chooses among
-    `option_sets[option_set[i]]`.
+    `option_sets[option_set[i]]`. `coded` is the same turn without a table.
     """
 
     def __init__(self, task: Task, keys: Keys | None = None, state: State | None = None) -> None:
         if state is None:
             assert keys is not None
             state = task.start(keys)
-        self.task, self.state = task, state
-        self._rulebook = Rulebook.of([task])
-        constants = {"task": task.label, **task.recorded_parameters()}
-        single = pl.select(pl.lit(value).alias(name) for name, value in constants.items())
-        self._defaults = {column.name: column for column in (*single, *_BLANK)}
-        self._open_turn()
+        self.task, self.session = task, Session(task)
+        self.rules: CodedRules = getattr(task, "coded", None) or _TableRules(self.session)
+        self.resume(state)
+
+    def resume(self, state: State) -> None:
+        """Go on from any state of the task."""
+        self.state, self.coded = state, self.rules.turn(state)
+        self.given = np.empty(len(self.coded.seats), dtype=np.int64)
+        """The answers so far, with `WAITING` for the rest. Those written here are not checked."""
+        self.given.fill(WAITING)
+        self._table: pl.DataFrame | None = None
+
+    @property
+    def turn(self) -> pl.DataFrame:
+        if self._table is None:
+            table = self.coded.table()
+            self._table = table if self.finished else self.session.table(table)
+        return self._table
+
+    @property
+    def option_sets(self) -> list[Options]:
+        return self.coded.option_sets
+
+    @property
+    def option_set(self) -> Ints:
+        return self.coded.option_set
 
     @property
     def finished(self) -> bool:
-        return self.turn.is_empty()
+        return not self.coded.parts
 
     @property
     def waiting(self) -> Ints:
         """The rows of `turn` that still lack an answer."""
-        return np.flatnonzero(self._answers == _WAITING)
+        return (self.given == WAITING).nonzero()[0]
 
     @property
     def answers(self) -> Ints:
         """The turn's answers. They can be read only once all have arrived."""
-        if len(self.waiting):
+        if np.count_nonzero(self.given == WAITING):
             raise RuntimeError("Some seats have yet to answer.")
-        return self._answers
+        return self.given
 
     def answer(self, positions: Ints, chosen: Ints) -> None:
         """Record an option's index, or -1 for a missing answer, for some rows of `turn`."""
-        if (self._answers[positions] != _WAITING).any():
+        if (self.given[positions] != WAITING).any():
             raise InputError("This seat has already answered in this turn.")
-        sizes = np.array([len(options) for options in self.option_sets])
-        if ((chosen < -1) | (chosen >= sizes[self.option_set[positions]])).any():
-            raise InputError("An answer is not among the options.")
-        self._answers[positions] = chosen
+        for code, members in groups_of(self.option_set[positions]):
+            check_answers(chosen[members], self.option_sets[code])
+        self.given[positions] = chosen
 
     def advance(self) -> Step:
         """Resolve the turn and open the next."""
-        answers = self.answers
-        choice = self.option_sets[0].at(np.where(self.option_set == 0, answers, -1))
-        for code, members in groups_of(self.option_set):
-            if code:
-                choice.scatter(members, self.option_sets[code].at(answers[members]))
-        rows = self.turn.hstack([choice])
-        outcomes = self.task.step(self.state, self.turn, answers)
-        self._open_turn()
-        return Step(rows, outcomes)
+        turn, answers = self.coded, self.answers
+        told = self.rules.step(self.state, turn, answers)
+        self.resume(self.state)
+        return Step(self.session, turn, answers, told)
 
-    def _open_turn(self) -> None:
-        turn = self.task.turn(self.state)
-        self._answers = np.full(turn.height, _WAITING, dtype=np.int64)
-        if turn.is_empty():
-            self.turn = turn
-            return
-        given = set(turn.columns)
-        lacking = [column for name, column in self._defaults.items() if name not in given]
-        turn = turn.hstack([column.new_from_index(0, turn.height) for column in lacking])
-        self.turn = columns.complete(turn, [name for name in _COLUMNS if name in given])
-        self.option_sets, self.option_set = self._rulebook.options(self.turn, Origin("In play"))
+
+def check_answers(chosen: Ints, options: Options) -> None:
+    low, high = (chosen.item(),) * 2 if len(chosen) == 1 else (chosen.min(), chosen.max())
+    if low < -1 or high >= len(options):
+        raise InputError("An answer is not among the options.")
+
+
+def labels_at(answers: Ints, option_set: Ints, option_sets: list[Options]) -> pl.Series:
+    """The column `choice`."""
+    used = np.flatnonzero(np.bincount(option_set))
+    if len(used) == 1:
+        return option_sets[used[0]].at(answers)
+    labels = [label for code in used for label in (None, *option_sets[code].labels)]
+    sizes = np.array([len(option_sets[code]) + 1 for code in used])
+    starts = (sizes.cumsum() - sizes)[used.searchsorted(option_set)]
+    return pl.Series("choice", labels, pl.String).gather(starts + answers + 1)
+
+
+class _TableRules:
+    """The coded rules of a task that has none, and makes tables itself."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._task = session, session.task
+        self._rulebook = Rulebook.of([session.task])
+
+    def turn(self, state: State) -> Turn:
+        if (table := self._task.turn(state)).is_empty():
+            return Turn.none()
+        part = CodedRows.of(table := self._session.table(table))
+        return Turn([part], part.seats, *self._rulebook.options(table, Origin("In play")), table)
+
+    def hear(self, state: State, notes: CodedRows) -> None:
+        self._task.hear(state, notes.seats, notes.book.table(notes.lines))
+
+    def step(self, state: State, turn: Turn, answers: Ints) -> CodedRows | None:
+        outcomes = self._task.step(state, turn.kept, answers)
+        return None if outcomes is None or outcomes.is_empty() else CodedRows.of(outcomes)

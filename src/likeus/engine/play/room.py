@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 import polars as pl
 
-from likeus.core import columns
-from likeus.core.arrays import Ints, Keys, groups_of, rows_at
+from likeus.core.arrays import Ints, Keys, groups_of
+from likeus.core.coded import Codebook, CodedRows, TableCodebook
+from likeus.core.live import LiveSituations, Played, Session
 from likeus.core.proxy import Players, Proxy
 from likeus.core.rulebook import Rulebook
-from likeus.core.seeding import keyed
-from likeus.core.situations import Situations
+from likeus.core.seeding import keyed, keyed_further
 from likeus.engine.play.journal import Journal
-from likeus.engine.play.match import Match, Step
+from likeus.engine.play.match import WAITING, Match, Step, check_answers
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,16 @@ class Room:
         traits: pl.DataFrame | None = None,
     ) -> None:
         self.journal = Journal(len(keys), rulebook)
-        self._players: list[Players] = [proxy.players(keyed(keys, "mind")) for proxy in proxies]
-        self._keys, self._traits = keys, traits
-        self._notes: list[tuple[Ints, pl.DataFrame]] = []
+        minds = keyed(keys, "mind")
+        self._players: list[Players] = [proxy.players(minds) for proxy in proxies]
+        self._observers = [
+            place
+            for place, players in enumerate(self._players)
+            if type(players).observe is not Players.observe
+        ]
+        self._keys, self._traits = keyed(keys), traits
+        self._sessions: dict[tuple[int, str | None, int | None], Session] = {}
+        self._notes: list[CodedRows] = []
 
     def play(self, match: Match, seating: Seating) -> None:
         """Play a match to its end."""
@@ -55,59 +63,47 @@ class Room:
 
     def act(self, match: Match, seating: Seating) -> None:
         """Answer for every waiting seat that a proxy holds."""
-        seats = match.turn["seat"].to_numpy()
-        waiting = match.waiting[seating.proxy[seats[match.waiting]] >= 0]
-        turn = self._dressed(match.turn, seating)
-        visible = turn[columns.known_before(turn.columns)]
-        kinds = len(match.option_sets)
-        for code, members in groups_of((seating.proxy[seats] * kinds + match.option_set)[waiting]):
-            positions = waiting[members]
-            who = seating.who[seats[positions]]
-            situations = Situations(
-                rows_at(visible, positions),
-                match.option_sets[code % kinds],
-                self.journal.rulebook,
-                partial(self.journal.past, who),
-                seats=who,
-                keys=keyed(self._keys[who], self.journal.steps[who]),
-            )
-            answers = self._players[code // kinds].act(situations)
-            match.answer(positions, answers.chosen)
-            if answers.notes is not None:
-                match.task.hear(match.state, seats[positions], answers.notes)
-                self._notes.append((who, answers.notes))
+        turn, journal, session = match.coded, self.journal, self._session(match, seating)
+        holders, kinds, first = seating.proxy[turn.seats], len(turn.option_sets), 0
+        due = (holders >= 0) & (match.given == WAITING)
+        codes = holders * kinds + turn.option_set if kinds > 1 else holders
+        for part in turn.parts:
+            waiting = due[first : first + len(part.seats)].nonzero()[0]
+            for code, members in groups_of(codes[first:][waiting]):
+                rows = part.take(positions := waiting[members])
+                who, options = seating.who[rows.seats], turn.option_sets[code % kinds]
+                situations = LiveSituations.of(
+                    rows,
+                    session,
+                    journal.played,
+                    options,
+                    journal.rulebook,
+                    partial(journal.past, who),
+                    seats=who,
+                    keys=keyed_further(self._keys[who], journal.steps[who]),
+                )
+                answers = self._players[code // kinds].act(situations)
+                check_answers(answers.chosen, options)
+                match.given[first:][positions] = answers.chosen
+                if (notes := answers.notes) is not None:
+                    book = notes if isinstance(notes, Codebook) else TableCodebook(notes)
+                    self._notes.append(CodedRows(rows.seats, book, np.arange(book.size)))
+                    match.rules.hear(match.state, self._notes[-1])
+            first += len(part.seats)
 
     def advance(self, match: Match, seating: Seating) -> Step:
         """Resolve a turn that every seat has answered, and let people learn what happened."""
-        option_set, option_sets, chosen = match.option_set, match.option_sets, match.answers
-        step = match.advance()
-        seats = step.rows["seat"].to_numpy()
-        rows = self._dressed(step.rows, seating).hstack([pl.Series("proxy", seating.proxy[seats])])
-        self.journal.record(seating.who[seats], rows, chosen, option_set, option_sets)
-        for who, notes in self._notes:
-            self.journal.add_outcomes(who, notes)
-        self._notes = []
-        if step.outcomes is None or step.outcomes.is_empty():
-            return step
-        told = step.outcomes["seat"].to_numpy()
-        outcomes = step.outcomes.clone()
-        outcomes.drop_in_place("seat")
-        self.journal.add_outcomes(seating.who[told], outcomes)
-        for proxy, members in groups_of(seating.proxy[told]):
-            if proxy >= 0:
-                self._players[proxy].observe(seating.who[told[members]], rows_at(outcomes, members))
+        step, notes, self._notes = match.advance(), self._notes, []
+        turn, told, session = step.turn, step.told, self._session(match, seating)
+        proxies = seating.proxy[turn.seats]
+        self.journal.record(Played(session, seating.who, turn, step.answers, proxies, notes, told))
+        for proxy in self._observers:
+            if told and len((own := told.take(seating.proxy[told.seats] == proxy)).seats):
+                self._players[proxy].observe(seating.who[own.seats], own.book.table(own.lines))
         return step
 
-    def _dressed(self, turn: pl.DataFrame, seating: Seating) -> pl.DataFrame:
-        """A turn's rows with what the task cannot know: the condition and the people's traits."""
-        if seating.condition is not None:
-            turn = turn.with_columns(condition=pl.lit(seating.condition))
-        if seating.episodes_before is not None:
-            turn = turn.with_columns(pl.col("episode").fill_null(1) + seating.episodes_before)
-        if self._traits is not None:
-            # A task may supply a trait itself, as an interview does.
-            traits = self._traits.drop(turn.columns, strict=False)
-            turn = (
-                turn.hstack(traits[seating.who[turn["seat"].to_numpy()]]) if traits.width else turn
-            )
-        return turn
+    def _session(self, match: Match, seating: Seating) -> Session:
+        given = seating.condition, seating.episodes_before
+        if (key := (id(match.task), *given)) not in self._sessions:
+            self._sessions[key] = Session(match.task, *given, self._traits)
+        return self._sessions[key]

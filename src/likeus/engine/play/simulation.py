@@ -73,10 +73,14 @@ class Simulation:
     def play(self, layers: range) -> pl.DataFrame:
         """The rows of one batch, person by person. A scripted player follows its pool's first."""
         parts = [self._play_arm(arm, layers) for arm in range(len(self.study.arms))]
-        rows = pl.concat(parts, how="diagonal_relaxed").filter(pl.col("number") < self.people)
-        return rows.sort("number", "scripted", maintain_order=True).drop("number", "scripted")
+        if len(parts) == 1:
+            return parts[0][1]
+        numbers, tables = zip(*parts, strict=True)
+        order = np.concatenate(numbers).argsort(kind="stable")
+        return pl.concat(tables, how="diagonal_relaxed")[order]
 
-    def _play_arm(self, arm: int, layers: range) -> pl.DataFrame:
+    def _play_arm(self, arm: int, layers: range) -> tuple[Ints, pl.DataFrame]:
+        """The number of each row's person, and the rows."""
         blocks = self.study.arms[arm]
         sizes = [len(self._people_seats(block)) for block in blocks]
         count = max(-(-len(layers) // size) * size for size in sizes)
@@ -99,16 +103,20 @@ class Simulation:
         for place, (block, (who, holders)) in enumerate(zip(blocks, seatings, strict=True)):
             leaders = present.numbers[who].min(axis=1)
             match = Match(block.task, keyed(self.seed, "pool", place, leaders))
+            turns_before, first = len(room.journal.played), self._people_seats(block)[0]
             room.play(match, Seating(who.ravel(), holders, block.condition, before[place]))
-            seats = room.journal.rows()[1]["seat"].to_numpy()[sum(map(len, pool_of_row)) :]
-            pool_of_row.append(leaders[seats // who.shape[1]])
+            asked = (played.turn.seats for played in room.journal.played[turns_before:])
+            pool_of_row += [who[seats // who.shape[1], first] for seats in asked]
         who_of_row, rows = room.journal.rows()
+        order = present.in_order(who_of_row, self.people)
+        who_of_row, leader_of_row = who_of_row[order], np.concatenate(pool_of_row)[order]
+        rows, names = rows.drop("seat")[order], present.names()
         rows = rows.with_columns(
-            number=present.numbers[who_of_row],
-            scripted=present.scripted[who_of_row],
-            pool=np.concatenate(pool_of_row),
+            person=names[who_of_row],
+            source=pl.Series([standin.name for standin in standins])[rows["proxy"]],
+            group=names[leader_of_row] + "-" + rows["group"],
         )
-        return _named(rows, [standin.name for standin in standins])
+        return present.numbers[who_of_row], columns.complete(rows.drop("proxy"))
 
     def _assign(self, arm: int, layers: Ints) -> Ints:
         """The person whom each layer gives to an arm. Every full layer gives one to each."""
@@ -145,13 +153,16 @@ class _Participants:
             self.scripted = np.concatenate([self.scripted, np.full(pools, self._issued)])
         return who
 
+    def in_order(self, who_of_row: Ints, people: int) -> Ints:
+        """The rows of the study's first `people`, person by person."""
+        places = np.empty(len(self.numbers), dtype=np.min_scalar_type(len(self.numbers)))
+        places[np.lexsort((self.scripted, self.numbers))] = np.arange(len(places))
+        order = places[who_of_row].argsort(kind="stable")
+        return order[(self.numbers < people)[who_of_row[order]]]
 
-def _named(rows: pl.DataFrame, sources: list[str]) -> pl.DataFrame:
-    number = (pl.col("number") + 1).cast(pl.String)
-    script = pl.format("script-{}-{}", number, "scripted")
-    named = rows.with_columns(
-        person=pl.when(pl.col("scripted") > 0).then(script).otherwise(number),
-        source=pl.Series(sources).gather(rows["proxy"]),
-        group=pl.format("{}-{}", pl.col("pool") + 1, "group"),
-    )
-    return columns.complete(named.drop("seat", "proxy", "pool"))
+    def names(self) -> pl.Series:
+        names = pl.Series(self.numbers + 1).cast(pl.String)
+        if not self._issued:
+            return names
+        scripts = "script-" + names + "-" + pl.Series(self.scripted).cast(pl.String)
+        return scripts.zip_with(pl.Series(self.scripted > 0), names)

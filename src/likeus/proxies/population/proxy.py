@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
@@ -23,7 +23,9 @@ from likeus.minds.effects.fitting import fit_with_effects
 from likeus.minds.fitter import SIZE
 from likeus.minds.mixture import MOST_SCORE, Mixture
 from likeus.minds.portrait import outline, portraits
-from likeus.proxies.population.latent.proxy import Latent
+
+if TYPE_CHECKING:
+    from likeus.proxies.population.latent.proxy import Latent
 
 _LATENT = ""
 
@@ -80,7 +82,7 @@ class Population(Proxy):
     def fit(self, decisions: Decisions) -> None:
         for model, part in _by_model(decisions):
             if model is None:
-                self.latent = Latent.create(ProxyRequest(seed=self.seed))
+                self.latent = _latent().create(ProxyRequest(seed=self.seed))
                 self.latent.fit(part, self.sized_like.latent if self.sized_like else None)
             else:
                 self.mixtures[model.name] = fit_with_effects(
@@ -112,7 +114,7 @@ class Population(Proxy):
                 )
         return pl.concat(parts, how="diagonal_relaxed")
 
-    def latent_for(self, task: str) -> Latent:
+    def latent_for(self, task: str) -> "Latent":
         if self.latent is None or task not in self.latent.tasks:
             raise NeedsData(
                 f"The population has no data on '{task}'. It cannot read a stimulus, so it would "
@@ -172,7 +174,7 @@ class Population(Proxy):
             extents = extents_from_json(own["extents"])
             population._backgrounds[name] = Background(extents, own["from_shipped"] is True)
         if state["latent"] is not None:
-            population.latent = Latent.restore(state["latent"], request)
+            population.latent = _latent().restore(state["latent"], request)
         return population
 
 
@@ -190,7 +192,7 @@ class _MindPlayers(Players):
     def __init__(self, population: Population, keys: Keys) -> None:
         super().__init__(population)
         self._population, self._keys = population, keys
-        self._actors: dict[MindModel, Callable[[Situations, Ints], Floats]] = {}
+        self._actors: dict[MindModel, tuple[Mixture, Ints, Callable[..., Floats]]] = {}
         self._latent = population.latent.players(keys) if population.latent else None
 
     def act(self, situations: Situations) -> Answers:
@@ -200,13 +202,20 @@ class _MindPlayers(Players):
             self._population.latent_for(situations.task.label)
             assert self._latent is not None
             return self._latent.act(situations)
-        mixture = self._population.mixture(model)
-        mind_of_row = mixture.draw(self._keys[situations.seats])
         if model not in self._actors:
-            self._actors[model] = mixture.actor(len(self._keys))
-        probabilities = self._actors[model](situations, mind_of_row)
-        chosen = pick(probabilities, uniform(situations.keys))
+            mixture = self._population.mixture(model)
+            self._actors[model] = mixture, mixture.draw(self._keys), mixture.actor(len(self._keys))
+        mixture, minds, actor = self._actors[model]
+        mind_of_row = minds[situations.seats]
+        chosen = pick(actor(situations, mind_of_row), uniform(situations.keys))
         return Answers(chosen, model.notes(situations, mixture.minds, mind_of_row, chosen))
+
+
+def _latent() -> "type[Latent]":
+    """It needs SciPy and Numba, which take longer to import than a game takes to play."""
+    from likeus.proxies.population.latent.proxy import Latent
+
+    return Latent
 
 
 def _by_model(decisions: Decisions) -> list[tuple[MindModel | None, Decisions]]:

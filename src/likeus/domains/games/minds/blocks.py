@@ -16,9 +16,10 @@ from likeus.domains.games.minds.cues import (
     cues_at,
 )
 from likeus.domains.games.minds.experience import Contexts, Experience
+from likeus.domains.games.minds.lookahead import Lookahead
 from likeus.domains.games.minds.prospects import spaced
 from likeus.domains.games.minds.recall import MomentSummary, Recall
-from likeus.domains.games.minds.views import distances, spreads
+from likeus.domains.games.minds.views import InfoSet, distances, spreads
 
 BLUR = (0.04, 0.12)
 """Cases this much further from what was told, in standard deviations, count for e times less.
@@ -49,14 +50,10 @@ def blocks(experience: Experience, contexts: Contexts, most_cells: int) -> Itera
     """No block has many more than `most_cells` options in all."""
     kinds: dict[tuple[str, int], int] = {}
     infosets, infoset_of = np.unique(contexts.infoset, return_inverse=True)
-    kind_of, tasks = [], registry().tasks
-    for look, infoset in (experience.infosets.listed[number] for number in infosets):
-        # A user's game is a new one, even under a built-in game's name.
-        built_in = look.game.label in tasks and type(look.game) is tasks[look.game.label]
-        move = "/".join(
-            [look.game.label * built_in, infoset.point.role or "", infoset.point.stage.name]
-        )
-        kind_of.append(kinds.setdefault((move, len(infoset.options)), len(kinds)))
+    kind_of = [
+        kinds.setdefault((move_of(look, infoset), len(infoset.options)), len(kinds))
+        for look, infoset in (experience.infosets.listed[number] for number in infosets)
+    ]
     listed = list(kinds)
     codes = 2 * np.array(kind_of, dtype=np.int64)[infoset_of] + (contexts.observations[:, 0] >= 0)
     for code, members in groups_of(codes):
@@ -65,6 +62,13 @@ def blocks(experience: Experience, contexts: Contexts, most_cells: int) -> Itera
         size = max(most_cells // options, 1)
         for start in range(0, len(members), size):
             yield _block(experience, contexts, members[start : start + size], move)
+
+
+def move_of(look: Lookahead, infoset: InfoSet) -> str:
+    # A user's game is a new one, even under a built-in game's name.
+    game, tasks = look.game, registry().tasks
+    built_in = game.label in tasks and type(game) is tasks[game.label]
+    return "/".join([game.label * built_in, infoset.point.role or "", infoset.point.stage.name])
 
 
 def shifted_by(move: str) -> tuple[str, str]:

@@ -5,7 +5,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from likeus.domains.games.minds.blocks import CueBlock
 from likeus.domains.games.minds.cues import (
@@ -79,18 +79,46 @@ def for_all(cues: Array, rows: Array | None, weights: Array) -> Array:
     return sums if rows is None else sums[rows]
 
 
+class CueSums(NamedTuple):
+    """Cues times weights, by context, option and mind. Some are None if nothing is remembered."""
+
+    utility: Array
+    initial_bias: Array
+    bias: Array
+    precision: Array
+    history_utility: Array
+    hindsight: Array | None
+    history_bias: Array | None
+    learning: Array | None
+    lapse: Array
+
+
 def chances(xp: Any, block: CueBlock, weights: CueWeights, dot: Dot = for_all) -> Array:
     """By context, option and mind."""
-    utility = dot(block.utility, block.infoset, weights.utility)
-    odds = dot(block.initial_bias, block.infoset, weights.initial_bias)
-    if block.hindsight is not None:
-        fresh = 1 / (1 + dot(block.evidence, None, weights.learning))
-        hindsight = dot(block.hindsight, None, weights.hindsight)
-        utility = hindsight + fresh * (utility - hindsight)
-        odds = fresh * odds + dot(block.history_bias, None, weights.history_bias)
-    odds = odds + dot(block.bias, block.infoset, weights.bias)
-    precision = xp.exp(dot(block.precision, block.infoset, weights.precision))
-    odds = odds + precision * (utility + dot(block.history_utility, None, weights.history_utility))
+
+    def recalled(cues: Array, on: Array) -> Array | None:
+        return None if block.hindsight is None else dot(cues, None, on)
+
+    sums = CueSums(
+        dot(block.utility, block.infoset, weights.utility),
+        dot(block.initial_bias, block.infoset, weights.initial_bias),
+        dot(block.bias, block.infoset, weights.bias),
+        dot(block.precision, block.infoset, weights.precision),
+        dot(block.history_utility, None, weights.history_utility),
+        recalled(block.hindsight, weights.hindsight),
+        recalled(block.history_bias, weights.history_bias),
+        recalled(block.evidence, weights.learning),
+        dot(xp.ones_like(block.evidence), None, weights.lapse),
+    )
+    return combined(xp, sums)
+
+
+def combined(xp: Any, sums: CueSums) -> Array:
+    utility, odds, lapse = sums.utility, sums.initial_bias, sums.lapse
+    if sums.learning is not None:
+        fresh = 1 / (1 + sums.learning)
+        utility = sums.hindsight + fresh * (utility - sums.hindsight)
+        odds = fresh * odds + sums.history_bias
+    odds = odds + sums.bias + xp.exp(sums.precision) * (utility + sums.history_utility)
     raised = xp.exp(xp.clip(odds - xp.amax(odds, axis=1, keepdims=True), -40, None))
-    lapse = dot(xp.ones_like(block.evidence), None, weights.lapse)
     return raised * ((1 - lapse) / raised.sum(axis=1, keepdims=True)) + lapse / raised.shape[1]

@@ -1,12 +1,11 @@
-"""Which earlier rounds bear on a moment: from a table's history, or from play as it goes."""
+"""Which earlier rounds bear on a moment, from a table's history."""
 
 from dataclasses import dataclass, fields
 
 import numpy as np
 import polars as pl
-from numba import njit
 
-from likeus.core.arrays import Bools, Floats, Ints, rows_at, spans
+from likeus.core.arrays import Bools, Floats, Ints, rows_at
 from likeus.core.history import History
 from likeus.core.rulebook import Rulebook
 from likeus.core.situations import Situations
@@ -14,8 +13,6 @@ from likeus.domains.games.minds.placing import NONE, InfoSetIndex, Placed, codes
 from likeus.domains.games.minds.views import number_for
 
 REMEMBERED = 8
-POINT, MEETING, TIME, OPENING, OBSERVATION = range(5)
-"""The columns of a log, which has a line for each of a person's answers in games."""
 _ROUND = ["task", "condition", "episode", "round"]
 _MULTIPLIERS = np.random.default_rng(0).integers(2**62, size=REMEMBERED + 4) * 2 + 1
 
@@ -99,7 +96,10 @@ class Experience:
         self, asked: Placed, log: Ints, starts: Ints, stops: Ints
     ) -> tuple[Contexts, Ints]:
         """The distinct contexts of moments that follow a range of the log, and each one's."""
-        observations, partners = _recall(log, starts, stops, asked.point, asked.meeting, asked.time)
+        from likeus.domains.games.minds.search import remembered  # Numba is slow to import.
+
+        when = asked.point, asked.meeting, asked.time
+        observations, partners = remembered(log, starts, stops, *when, REMEMBERED)
         # Every round has the first move, so only there does a lack of observations show a gap.
         first = np.array(
             [infoset.point.stage is look.form.moving[0] for look, infoset in self.infosets.listed]
@@ -142,73 +142,3 @@ class RecordedExperience(Experience):
     def contexts_at(self, rows: Ints) -> tuple[Contexts, Ints]:
         """The contexts in which some of its own rows were answered."""
         return self.contexts(self.placed.take(rows), self.who.searchsorted(self.who[rows]), rows)
-
-
-class LiveExperience(Experience):
-    """People in play, who take in only what is new since they were last asked."""
-
-    def __init__(self, rulebook: Rulebook, people: int) -> None:
-        super().__init__(rulebook)
-        self._rows_read, self._lengths = np.zeros((2, people), dtype=np.int64)
-        self._logs = np.zeros((people, 0, 5), dtype=np.int64)
-
-    def contexts(self, situations: Situations, seats: Ints) -> tuple[Contexts, Ints]:
-        asked = self.place(situations)
-        # Aimed moves are many and take no account of the past, so it is not even gathered.
-        if (asked.point != NONE).any():
-            self._catch_up(situations, seats, asked)
-        starts = seats * self._logs.shape[1]
-        log = self._logs.reshape(-1, 5)
-        return self._contexts(asked, log, starts, starts + self._lengths[seats])
-
-    def _catch_up(self, situations: Situations, seats: Ints, asked: Placed) -> None:
-        past, history = situations.past, situations.past.history
-        starts, stops = past.start + self._rows_read[seats], past.stop
-        new, owners = spans(starts, stops), np.repeat(np.arange(len(seats)), stops - starts)
-        if (asked.time != NONE).any():
-            # The round in progress has yet to bring anything, so it is left for later.
-            now = codes_of(situations.rows, _ROUND) * (asked.time != NONE)
-            over = codes_of(rows_at(history.rows, new), _ROUND) != now[owners]
-            stops = starts.copy()
-            np.maximum.at(stops, owners[over], new[over] + 1)
-            new, owners = new[new < stops[owners]], owners[new < stops[owners]]
-        self._rows_read[seats] = stops - past.start
-        if not len(new):
-            return
-        parts = history.answers[new], history.option_set[new], history.option_sets
-        rows, _, log = self._read(
-            History(rows_at(history.rows, new), owners, *parts, history.rulebook)
-        )
-        owners, log = owners[rows][log[:, POINT] != NONE], log[log[:, POINT] != NONE]
-        places = self._lengths[seats[owners]] + np.arange(len(owners)) - owners.searchsorted(owners)
-        if (lacking := int(places.max(initial=-1)) + 1 - self._logs.shape[1]) > 0:
-            more = max(lacking, self._logs.shape[1] // 2)
-            self._logs = np.pad(self._logs, ((0, 0), (0, more), (0, 0)))
-        self._logs[seats[owners], places] = log
-        self._lengths[seats] += np.bincount(owners, minlength=len(seats))
-
-
-@njit(cache=True)
-def _recall(
-    log: Ints, starts: Ints, stops: Ints, point: Ints, meeting: Ints, time: Ints
-) -> tuple[Ints, Bools]:
-    """The latest rounds with the present partners or, failing those, first rounds with others."""
-    observations = np.full((len(starts), REMEMBERED), NONE)
-    partners = np.zeros(len(starts), dtype=np.bool_)
-    for i in range(len(starts)):
-        count = 0
-        for row in range(stops[i] - 1, starts[i] - 1, -1):
-            if point[i] == NONE or count == REMEMBERED:
-                break
-            if log[row, POINT] != point[i] or (time[i] != NONE and log[row, TIME] == time[i]):
-                continue
-            same = meeting[i] != NONE and log[row, MEETING] == meeting[i]
-            if same and (partners[i] or not count):
-                partners[i] = True
-            elif partners[i]:
-                break
-            elif not log[row, OPENING]:
-                continue
-            observations[i, count] = log[row, OBSERVATION]
-            count += 1
-    return observations, partners

@@ -1,27 +1,28 @@
 """The games' minds, as the population sees them."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from likeus.core.arrays import Floats, Ints, spans
 from likeus.core.history import History
+from likeus.core.live import is_coded
+from likeus.core.memo import GROWING
 from likeus.core.minds import Act, Chances, MindModel, Steps
 from likeus.core.situations import Situations
-from likeus.domains.games.minds.blocks import CueBlock, blocks, shifted_by
-from likeus.domains.games.minds.choice import PARAMETERS, CueWeights, chances
-from likeus.domains.games.minds.cues import Singles
+from likeus.domains.games.minds.blocks import CueBlock, blocks
+from likeus.domains.games.minds.choice import PARAMETERS, chances
 from likeus.domains.games.minds.experience import (
     Contexts,
     Experience,
-    LiveExperience,
     RecordedExperience,
 )
+from likeus.domains.games.minds.live import Memories
+from likeus.domains.games.minds.own_choice import OwnChoice, WeightsByMove
 
 CELLS_AT_ONCE = 500_000
 """Options times minds in one step, few enough to stay in the processor's cache."""
@@ -44,24 +45,32 @@ class GameMinds(MindModel):
     def read(self, history: History, situations: Situations | None) -> Callable[[Floats], Steps]:
         experience = RecordedExperience.of(history)
         asked = None if situations is None else _PlacedSituations(experience, situations)
-        return lambda minds: _GameSteps(_WeightsByMove(self, minds), experience, asked)
+        return lambda minds: _GameSteps(WeightsByMove(self, self.shifts, minds), experience, asked)
 
     def act(self, situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
         experience = RecordedExperience.of(situations.past.history)
-        contexts = _PlacedSituations(experience, situations).contexts(np.arange(len(situations)))
-        return _act(_WeightsByMove(self, minds), experience, *contexts, mind_of_row)
+        placed = _PlacedSituations(experience, situations)
+        contexts, own = placed.contexts(np.arange(len(situations)))
+        return OwnChoice(experience).chances(
+            _weights(self, minds),
+            contexts.infoset[own],
+            mind_of_row,
+            own[:, None],
+            lambda keys: contexts.take(keys[:, 0]),
+        )
 
     def actor(self, people: int) -> Act:
-        live: LiveExperience | None = None
-        weights: _WeightsByMove | None = None
+        memories: Memories | None = None
 
         def act(situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
-            nonlocal live, weights
-            assert situations.seats is not None
-            live = live or LiveExperience(situations.rulebook, people)
-            if weights is None or weights.minds is not minds:
-                weights = _WeightsByMove(self, minds)
-            return _act(weights, live, *live.contexts(situations, situations.seats), mind_of_row)
+            nonlocal memories
+            if not is_coded(situations):
+                return self.act(situations, minds, mind_of_row)
+            memories = memories or Memories(people, situations.rulebook)
+            with GROWING:
+                live, infosets, keys = memories.contexts(situations)
+                weights = _weights(self, minds)
+                return live.choice.chances(weights, infosets, mind_of_row, keys, live.contexts)
 
         return act
 
@@ -86,25 +95,16 @@ class GameMinds(MindModel):
         return upgraded(self, saved)
 
 
-class _WeightsByMove:
-    """The weights that a set of minds put on cues, in each move's own shift."""
+_latest: deque[tuple[GameMinds, WeightsByMove]] = deque(maxlen=4)
 
-    def __init__(self, model: GameMinds, minds: Floats) -> None:
-        self._model, self.minds = model, minds
-        self._found: dict[tuple[str, ...], CueWeights] = {}
 
-    def __getitem__(self, move: str) -> CueWeights:
-        shifts = self._model.shifts
-        if (names := tuple(name for name in shifted_by(move) if name in shifts)) not in self._found:
-            minds = self.minds
-            if np.any(total := sum(shifts[name] for name in names)):
-                minds = self._model.values(self._scores + total)
-            self._found[names] = CueWeights.of(np, minds.astype(np.float32))
-        return self._found[names]
-
-    @cached_property
-    def _scores(self) -> Floats:
-        return self._model.scores(self.minds)
+def _weights(model: GameMinds, minds: Floats) -> WeightsByMove:
+    """The same object for the same minds, so that what was worked out for them is found again."""
+    for own, weights in tuple(_latest):
+        if own is model and weights.minds is minds:
+            return weights
+    _latest.appendleft((model, weights := WeightsByMove(model, model.shifts, minds)))
+    return weights
 
 
 class _PlacedSituations:
@@ -124,7 +124,7 @@ class _PlacedSituations:
 
 @dataclass(frozen=True, eq=False)
 class _GameSteps(Steps):
-    weights: _WeightsByMove
+    weights: WeightsByMove
     experience: RecordedExperience
     asked: _PlacedSituations | None
 
@@ -144,31 +144,6 @@ class _GameSteps(Steps):
             yield Chances(places, entries, chances(np, block, self.weights[block.move]))
 
 
-def _act(
-    weights: _WeightsByMove,
-    experience: Experience,
-    contexts: Contexts,
-    context_of: Ints,
-    mind_of_row: Ints,
-) -> Floats:
-    options = len(experience.infosets.listed[contexts.infoset[0]][1].options)
-    result, size = np.empty((len(context_of), options)), max(CELLS_AT_ONCE // options, 1)
-    for block, rows, local in _with_rows(experience, contexts, context_of, CELLS_AT_ONCE // 10):
-        for start in range(0, len(rows), size):
-            some, own = rows[start : start + size], local[start : start + size]
-            dot = partial(_own_mind, own, mind_of_row[some])
-            result[some] = chances(np, block, weights[block.move], dot)[..., 0]
-    return np.asarray(result / result.sum(axis=1, keepdims=True))
-
-
-def _own_mind(
-    contexts: Ints, minds: Ints, cues: Singles, of: Ints | None, weights: Singles
-) -> Singles:
-    """As `choice.for_all`, where each row has one context and one mind."""
-    sums = _paired(cues, contexts if of is None else of[contexts], weights, minds)
-    return np.asarray(sums).transpose(1, 0, 2)
-
-
 def _with_rows(
     experience: Experience, contexts: Contexts, context_of: Ints, cells: int
 ) -> Iterator[tuple[CueBlock, Ints, Ints]]:
@@ -177,19 +152,6 @@ def _with_rows(
     for block in blocks(experience, contexts, cells):
         starts, stops = edges[block.members], edges[block.members + 1]
         yield block, order[spans(starts, stops)], np.repeat(np.arange(len(starts)), stops - starts)
-
-
-@njit(cache=True, fastmath=True)
-def _paired(cues: Singles, rows: Ints, weights: Singles, minds: Ints) -> Singles:
-    """Each row's cues times its own mind's weights, by option and row."""
-    sums = np.empty((cues.shape[1], len(rows), 1), dtype=np.float32)
-    for i in range(len(rows)):
-        for option in range(cues.shape[1]):
-            total = np.float32(0)
-            for term in range(cues.shape[2]):
-                total += cues[rows[i], option, term] * weights[minds[i], term]
-            sums[option, i, 0] = total
-    return sums
 
 
 GAME_MINDS = GameMinds()

@@ -63,6 +63,11 @@ class InfoSetIndex:
             point[told] += codes_of(rows, ["condition"])[told]
         return Placed(infoset, point, meeting, time, rounds, horizon)
 
+    def number(self, look: Lookahead, infoset: InfoSet) -> int:
+        number = self._numbers.setdefault(infoset, len(self.listed))
+        self.listed += [(look, infoset)] * (number == len(self.listed))
+        return number
+
     def _variants(self, rows: pl.DataFrame) -> Iterator[tuple[Lookahead, Ints]]:
         tasks, task_of_row = kinds_of(rows[["task"]])
         for code, positions in groups_of(task_of_row):
@@ -94,8 +99,7 @@ class InfoSetIndex:
         found = np.empty((kinds.height, 2), dtype=np.int64)
         for kind, row in enumerate(kinds.iter_rows(named=True)):
             infoset = look.infosets.of_row(row, option_sets[row["options"]])
-            number = self._numbers.setdefault(infoset, len(self.listed))
-            self.listed += [(look, infoset)] * (number == len(self.listed))
+            number = self.number(look, infoset)
             point = self._points.setdefault(infoset.point, len(self._points))
             found[kind] = number, NONE if infoset.point.stage.aimed else point
         return found[kind_of_row, 0], found[kind_of_row, 1]

@@ -21,6 +21,8 @@ class Declaration(Task):
     unrecorded: ClassVar[tuple[str, ...]] = ("episodes", "groups")
     bystanders: ClassVar[int] = 0
     """People who are paid and never move, so take no seat. Their payoffs come last."""
+    integer_columns: ClassVar[tuple[str, ...]] = ()
+    """The `seen_*` columns that a table holds as integers."""
     news: ClassVar[dict[str, str]] = {
         "seen_offer": "The offer was {}.",
         "outcome_other_choice": "The other player chose {}.",

@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Floats, Ints, Keys, numbers_in
+from likeus.core.coded import overrides
 from likeus.core.errors import InputError
 from likeus.core.options import Options
 from likeus.core.task import Row, State
-from likeus.domains.games.rules import short_form, showing, tables, wording
+from likeus.domains.games.rules import short_form, showing, wording
 from likeus.domains.games.rules.declaration import Declaration, mistake
 from likeus.domains.games.rules.form import Form
-from likeus.domains.games.rules.machine import Machine
+from likeus.domains.games.rules.machine import Machine, machine_of
 from likeus.domains.games.rules.mistakes import check_class, naming_failures
 from likeus.domains.games.rules.random_play import RandomPlay, random_play
 from likeus.domains.games.rules.stages import Stages, Told
@@ -127,17 +128,22 @@ class Game(Declaration):
         return wording.recap(self, row, point, self.random_play.shown(point))
 
     def start(self, keys: Keys) -> State:
-        validate(self.form)
-        return Machine(self.form).start(keys)
+        validate(form := self.form)
+        return machine_of(form).start(keys)
+
+    @property
+    def coded(self) -> Machine | None:
+        return None if overrides(self, Game) else machine_of(self.form)
 
     def turn(self, state: State) -> pl.DataFrame:
-        return tables.turn_rows(Machine(self.form), state)
+        return machine_of(self.form).turn(state).table().sort("seat")
 
     def step(self, state: State, turn: pl.DataFrame, answers: Ints) -> pl.DataFrame:
-        form = self.form
-        values = tables.values_of(form, turn, answers)
-        ended = Machine(form).advance(state, turn["seat"].to_numpy(), values)
-        return tables.outcome_rows(form, ended)
+        machine = machine_of(self.form)
+        coded = machine.turn(state)
+        answers = answers[turn["seat"].to_numpy().searchsorted(coded.seats)]
+        told = machine.step(state, coded, answers)
+        return told.table() if told else pl.DataFrame(schema={"seat": pl.Int64})
 
     def upgraded(self, state: State) -> State:
         """A saved state in today's layout. Version 0.1 kept one `choices` entry for each player."""

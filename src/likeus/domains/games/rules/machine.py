@@ -1,54 +1,48 @@
 """Play, in arrays: pools of groups going through turns, rounds and episodes."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 
-from likeus.core.arrays import Bools, Floats, Ints, Keys, groups_of
+from likeus.core.arrays import Floats, Ints, Keys, groups_of
+from likeus.core.coded import CodedRows, Turn
 from likeus.core.seeding import keyed, pick, uniform
 from likeus.core.task import State
 from likeus.domains.games.rules.form import Form, Stage
+from likeus.domains.games.rules.lines import (
+    ROUND,
+    WHEN,
+    OptionSets,
+    OutcomeLines,
+    TurnLines,
+    complete,
+)
 from likeus.domains.games.rules.mistakes import NO_MOVE
 from likeus.domains.games.rules.stages import Chance
 
-
-@dataclass(frozen=True)
-class DueMoves:
-    """The moves that are due in the pools which stand at one turn."""
-
-    stage: Stage
-    slots: Ints
-    """The stage's slots that this turn fills."""
-    pools: Ints
-    rounds: Floats
-    """The round so far, in each group of each of these pools."""
-    due: Bools
-    """By group and slot."""
-
-
-@dataclass(frozen=True)
-class Ended:
-    """The rounds that have just ended, group by group."""
-
-    seats: Ints
-    rounds: Floats
-    whole: Bools
-    """False where an answer is missing."""
+MOST_LINES = 200_000
+"""A codebook with more is left to those who still read it, and a new one is begun."""
 
 
 class Machine:
-    """The state holds moves only. Chance follows from the pool's key, so it is never stored."""
+    """A game's `CodedRules`.
+
+    The state holds moves only. Chance follows from the pool's key, so it is never stored.
+    """
 
     def __init__(self, form: Form) -> None:
-        self.form, self.game = form, form.game
-        self.turns = [
-            (stage, slots)
+        self.form, self.game, self._options = form, form.game, OptionSets(form)
+        self._turns = [
+            TurnLines(form, stage, slots, self._options)
             for stage in form.moving
             for slots in np.arange(len(stage.players)).reshape(
                 form.players - 1 if stage.aimed else 1, -1
             )
         ]
+        self._outcomes = OutcomeLines(form)
+        self._chance = [stage for stage in form.stages if isinstance(stage.rule, Chance)]
+        self._opens_itself = form.moving[0].move.when is None
 
     def start(self, keys: Keys) -> State:
         groups = len(self.game.seats) // self.form.players
@@ -65,39 +59,48 @@ class Machine:
         self._open(state, np.arange(len(keys)))
         return state
 
-    def asked(self, state: State, pools: Ints | None = None) -> Iterator[DueMoves]:
-        if pools is None:
-            pools = np.flatnonzero(state["episode"] <= self.game.episodes)
-        for turn, members in groups_of(state["move"][pools]):
-            stage, slots = self.turns[turn]
-            rounds, whole = self._so_far(state, pools[members], stage.index)
-            due = np.zeros((len(rounds), len(slots)), dtype=np.bool_)
-            if whole.any():
-                due[whole] = self.form.due(rounds[whole], stage)[:, slots]
-            yield DueMoves(stage, slots, pools[members], rounds, due)
+    def turn(self, state: State) -> Turn:
+        playing = (state["episode"] <= self.game.episodes).nonzero()[0]
+        if not len(playing):
+            return Turn.none()
+        found = [self._asked(state, turn, pools) for turn, pools in self._by_turn(state, playing)]
+        if len(found) == 1:
+            part, codes, cells = found[0]
+            return Turn([part], part.seats, self._options.listed, codes, (playing, cells))
+        parts, codes, cells = zip(*found, strict=True)
+        seats, kept = np.concatenate([p.seats for p in parts]), (playing, np.concatenate(cells))
+        return Turn(parts, seats, self._options.listed, np.concatenate(codes), kept)
 
-    def advance(self, state: State, seats: Ints, values: Floats) -> Ended:
-        """Record the seats' moves, NaN for a missing one, and go on to the next that are due."""
-        seating = self.seating(state)
-        place = np.empty(seating.size, dtype=np.int64)
-        place[seating.ravel()] = np.arange(seating.size)
-        pools, groups, players = np.unravel_index(place[seats], seating.shape)
-        columns = np.zeros((len(self.turns), self.form.players), dtype=np.int64)
-        for turn, (stage, slots) in enumerate(self.turns):
-            columns[turn, stage.players[slots]] = stage.first + slots
-        state["slots"][pools, groups, columns[state["move"][pools], players]] = values
-        moved = np.flatnonzero(np.bincount(pools, minlength=len(seating)))
-        state["move"][moved] += 1
-        done = self._skip(state, moved)
-        if self.form.listed:
-            done = self._next_line(state, done, self.form.listed)
-        ended = Ended(seating[done].ravel(), *self._so_far(state, done, len(self.form.stages)))
-        goes_on = state["round"][done] < self.game.rounds
-        goes_on |= uniform(self._now(state, done)) < self.game.continuation
-        state["episode"][done] += ~goes_on
-        state["round"][done] = np.where(goes_on, state["round"][done] + 1, 1)
+    def hear(self, state: State, notes: CodedRows) -> None:
+        pass
+
+    def step(self, state: State, turn: Turn, answers: Ints) -> CodedRows | None:
+        """Record the moves, NaN for a missing one, and go on to the next that are due."""
+        form, game, (done, cells) = self.form, self.game, turn.kept
+        state["slots"].put(cells, self._options.values(turn.option_set, answers))
+        if len(self._turns) > 1:
+            state["move"][done] += 1
+            done = self._skip(state, done)
+        if form.listed:
+            done = self._next_line(state, done, form.listed)
+        if not len(done):
+            return None
+        if self._outcomes.book.size > MOST_LINES:
+            self._outcomes = OutcomeLines(form)
+        outcomes, seats = self._outcomes, turn.seats
+        lines = outcomes.after(self._so_far(state, done, len(form.stages))).ravel()
+        if len(self._turns) > 1 or len(seats) != len(lines) or state["slots"].shape[1] > 1:
+            seats = self.seating(state)[done].ravel()
+        rounds = state["round"][done]
+        goes_on = rounds < game.rounds
+        if game.continuation:
+            goes_on |= uniform(self._now(state, done)) < game.continuation
+        if np.count_nonzero(goes_on) < len(done):
+            state["episode"][done] += ~goes_on
+            rounds *= goes_on
+        state["round"][done] = rounds + 1
         self._open(state, done)
-        return ended
+        return CodedRows(seats, outcomes.book, lines)
 
     def seating(self, state: State) -> Ints:
         """The seat at each place of each group. People keep their role and change groups."""
@@ -110,8 +113,46 @@ class Machine:
         lots = keyed(meeting[:, None, None], "lot", seats[0])
         return np.take_along_axis(seats, lots.argsort(axis=1), axis=1)
 
+    def _by_turn(self, state: State, pools: Ints) -> Iterable[tuple[int, Ints]]:
+        if len(self._turns) == 1:
+            return [(0, pools)]
+        return [(turn, pools[members]) for turn, members in groups_of(state["move"][pools])]
+
+    def _asked(self, state: State, turn: int, pools: Ints) -> tuple[CodedRows, Ints, Ints]:
+        """The moves that are due, their options, and their places in the flattened `slots`."""
+        own, groups = self._turns[turn], state["slots"].shape[1]
+        if own.book.size > MOST_LINES:
+            own = self._turns[turn] = TurnLines(self.form, own.stage, own.slots, self._options)
+        found = self._lines(state, own, pools)
+        lines, codes = found[:, 0].ravel(), found[:, 1].ravel()
+        rows = pools[:, None]
+        if groups > 1:
+            rows = (rows * groups + np.arange(groups)).reshape(-1, 1)
+        seats = (rows * self.form.players + own.players).ravel()
+        cells = (rows * self.form.moves + own.columns).ravel()
+        if groups > 1 or own.stage.move.when is not None or turn:
+            seats = self.seating(state).ravel()[seats] if groups > 1 else seats
+            due = (lines >= 0).nonzero()[0]
+            due = due[seats[due].argsort()] if groups > 1 else due
+            seats, lines, codes, cells = seats[due], lines[due], codes[due], cells[due]
+        return CodedRows(seats, own.book, lines), codes, cells
+
+    def _lines(self, state: State, turn: TurnLines, pools: Ints) -> Ints:
+        groups = state["slots"].shape[1]
+        positions = np.zeros((len(pools), groups, ROUND + self.form.width))
+        for column, name in enumerate(WHEN):
+            if name in state:
+                positions[:, :, column] = state[name][pools][:, None]
+        if groups > 1:
+            positions[:, :, ROUND - 1] = np.arange(groups)
+        positions = positions.reshape(len(pools) * groups, -1)
+        positions[:, ROUND:] = self._so_far(state, pools, turn.stage.index)
+        return turn.at(positions)
+
     def _open(self, state: State, pools: Ints) -> None:
         state["move"][pools], state["slots"][pools] = 0, np.nan
+        if self._opens_itself:
+            return
         if len(self._skip(state, pools[state["episode"][pools] <= self.game.episodes])):
             raise self.form.mistake(NO_MOVE)
 
@@ -131,16 +172,14 @@ class Machine:
     def _skip(self, state: State, pools: Ints) -> Ints:
         """Pass over turns in which nobody moves. Gives the pools that have none left."""
         waiting = pools
-        while len(waiting := waiting[state["move"][waiting] < len(self.turns)]):
-            if len(self.turns) == 1 and self.turns[0][0].move.when is None:
-                break
-            idle = [
-                asked.pools[~asked.due.reshape(len(asked.pools), -1).any(axis=1)]
-                for asked in self.asked(state, waiting)
-            ]
+        while len(waiting := waiting[state["move"][waiting] < len(self._turns)]):
+            idle = []
+            for turn, some in self._by_turn(state, waiting):
+                lines = self._lines(state, self._turns[turn], some)[:, 0]
+                idle.append(some[(lines < 0).reshape(len(some), -1).all(axis=1)])
             waiting = np.concatenate(idle)
             state["move"][waiting] += 1
-        return np.asarray(pools[state["move"][pools] == len(self.turns)])
+        return np.asarray(pools[state["move"][pools] == len(self._turns)])
 
     def _now(self, state: State, pools: Ints) -> Keys:
         return keyed(state["key"][pools], state["episode"][pools], state["round"][pools])
@@ -149,23 +188,27 @@ class Machine:
         groups = np.arange(state["slots"].shape[1])
         return keyed(self._now(state, pools)[:, None], "luck", groups).ravel()
 
-    def _so_far(self, state: State, pools: Ints, stages: int) -> tuple[Floats, Bools]:
-        """Each group's round with the chance of its first stages, and whether it lacks nothing."""
+    def _so_far(self, state: State, pools: Ints, stages: int) -> Floats:
+        """Each group's round, with the chance of its first stages. A missing answer stops it."""
         form, groups = self.form, state["slots"].shape[1]
-        rounds = form.blank(len(pools) * groups)
-        rounds[:, : form.moves] = state["slots"][pools].reshape(-1, form.moves)
-        whole = np.ones(len(rounds), dtype=np.bool_)
-        for stage in form.stages[:stages]:
+        moves = state["slots"].take(pools, axis=0).reshape(-1, form.moves)
+        if not self._chance:
+            return moves
+        rounds, whole, checked = form.blank(len(moves)), np.ones(len(moves), dtype=np.bool_), 0
+        rounds[:, : form.moves] = moves
+        for stage in (stage for stage in self._chance if stage.index < stages):
+            complete(form, rounds, form.stages[checked : stage.index], whole)
+            checked = stage.index
             if not whole.any():
                 break
             if stage is form.listed and stages < len(form.stages):
                 rounds[:, stage.first] = stage.outcomes.values[state["line"][pools]].repeat(groups)
-            elif isinstance(stage.rule, Chance):
-                luck = self._luck(state, pools)
-                odds = form.odds(rounds[whole], stage)
-                for slot in range(len(stage.players)):
-                    drawn = pick(odds, uniform(keyed(luck[whole], stage.name, slot)))
-                    rounds[whole, stage.first + slot] = stage.outcomes.values[drawn]
-            elif (lacking := np.isnan(rounds[:, stage.columns])).any():
-                whole[whole] = ~(lacking[whole] & form.due(rounds[whole], stage)).any(axis=1)
-        return rounds, whole
+                continue
+            luck, odds = self._luck(state, pools)[whole], form.odds(rounds[whole], stage)
+            for slot in range(len(stage.players)):
+                drawn = pick(odds, uniform(keyed(luck, stage.name, slot)))
+                rounds[whole, stage.first + slot] = stage.outcomes.values[drawn]
+        return rounds
+
+
+machine_of = lru_cache(maxsize=16)(Machine)

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from typing import ClassVar, Self
 
 import numpy as np
-import polars as pl
 from pydantic import Field, model_validator
 
 from likeus.core.arrays import Bools, Floats, Ints
 from likeus.core.errors import InputError
 from likeus.core.options import Options
-from likeus.core.task import Row, State
+from likeus.core.task import Row
 from likeus.domains.games.rules.game import Game
 from likeus.domains.games.rules.stages import Labels, Move, Play, Stages, Told
 
@@ -179,7 +178,7 @@ class Centipede(Game):
     """Two players take turns to end the game with the larger pile, or let both piles grow."""
 
     name = "centipede"
-    cues = ("seen_node",)
+    cues = integer_columns = ("seen_node",)
     nodes: int = Field(4, ge=2, le=50)
     large: float = Field(40, gt=0)
     small: float = Field(10, ge=0)
@@ -210,9 +209,6 @@ class Centipede(Game):
         if not isinstance(node, int | float) or not 1 <= node <= self.nodes:
             raise InputError(f"the centipede needs the column seen_node, from 1 to {self.nodes}.")
         return super().options(row)
-
-    def turn(self, state: State) -> pl.DataFrame:
-        return super().turn(state).with_columns(pl.col("^seen_node$").cast(pl.Int64))
 
     def rules(self, role: str | None) -> str:
         growth = [f"multiplies both piles by {self.multiplier:g}"] * (self.multiplier != 1)

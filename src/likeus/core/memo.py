@@ -1,0 +1,99 @@
+"""Work that is done once for each distinct row of an array, however often the row comes up."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from likeus.core.arrays import Ints
+
+GROWING = threading.RLock()
+"""Held while anything that threads may share is added to."""
+MOST_BYTES = 2**26
+_FEW = 48
+_BITS = 18
+_SHIFT = np.uint64(64 - _BITS)
+_KEY_BYTES = 150
+"""What a dict takes for an entry, besides the key itself."""
+
+
+def extended(array: NDArray[Any] | None, size: int, more: NDArray[Any]) -> NDArray[Any]:
+    """`more` after the first `size` entries. What is left beyond them is room to grow."""
+    if array is None:
+        return np.array(more)
+    if size + len(more) > len(array):
+        larger = np.empty((size + max(size, len(more)), *array.shape[1:]), array.dtype)
+        larger[:size] = array[:size]
+        array = larger
+    array[size : size + len(more)] = more
+    return array
+
+
+class Memo:
+    """A function of a row of 8-byte numbers. It starts afresh when it holds `most_bytes`."""
+
+    def __init__(self, most_bytes: float = MOST_BYTES) -> None:
+        self._most_bytes = most_bytes
+        self._clear()
+
+    def get(
+        self, keys: NDArray[Any], compute: Callable[[NDArray[Any]], NDArray[Any]]
+    ) -> NDArray[Any]:
+        """The value of each of some rows. `compute` is given the distinct ones that are new."""
+        with GROWING:
+            if self._bytes > self._most_bytes:
+                self._clear()
+            try:
+                numbers = self._number(keys) if len(keys) <= _FEW else self._number_many(keys)
+                if len(self._numbers) > self._size:
+                    self._add(keys, numbers, compute)
+            except BaseException:
+                self._clear()
+                raise
+            assert self._values is not None
+            return self._values.take(numbers, axis=0)
+
+    def _clear(self) -> None:
+        self._numbers: dict[bytes, int] = {}
+        self._keys: Ints | None = None
+        self._values: NDArray[Any] | None = None
+        self._guesses: NDArray[np.int32] | None = None
+        self._size = self._bytes = 0
+
+    def _number(self, keys: NDArray[Any]) -> Ints:
+        known = self._numbers
+        if len(keys) == 1:
+            return np.array([known.setdefault(keys.tobytes(), len(known))])
+        rows = np.ascontiguousarray(keys).view(f"V{8 * keys.shape[1]}").ravel().tolist()
+        return np.array([known.setdefault(row, len(known)) for row in rows], dtype=np.int64)
+
+    def _number_many(self, keys: NDArray[Any]) -> Ints:
+        """A hash gives a guess at each row's number, and only wrong guesses go to the dict."""
+        if self._guesses is None:
+            self._guesses = np.zeros(2**_BITS, dtype=np.int32)
+            self._multipliers = np.random.default_rng(0).integers(2**63, size=keys.shape[1]) | 1
+        bits = keys.view(np.int64)
+        # A whole number in floating point has all its bits at the top, where a product loses them.
+        spread = bits.byteswap() if keys.dtype.kind == "f" else bits
+        slots = ((spread @ self._multipliers).view(np.uint64) >> _SHIFT).view(np.int64)
+        numbers = self._guesses.take(slots).astype(np.int64)
+        if self._keys is None:
+            wrong = np.arange(len(keys))
+        elif np.count_nonzero(unequal := self._keys.take(numbers, axis=0) != bits):
+            wrong = np.flatnonzero(unequal.any(axis=1))
+        else:
+            return numbers
+        numbers[wrong] = self._guesses[slots[wrong]] = self._number(keys[wrong])
+        return numbers
+
+    def _add(self, keys: NDArray[Any], numbers: Ints, compute: Callable[..., NDArray[Any]]) -> None:
+        rows = np.empty(len(self._numbers) - self._size, dtype=np.int64)
+        new = (numbers >= self._size).nonzero()[0]
+        rows[numbers[new] - self._size] = new
+        values = compute(keys := keys[rows])
+        self._keys = extended(self._keys, self._size, keys.view(np.int64))
+        self._values = extended(self._values, self._size, values)
+        self._size += len(rows)
+        self._bytes += values.nbytes + 2 * keys.nbytes + _KEY_BYTES * len(rows)
