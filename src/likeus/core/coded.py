@@ -88,7 +88,7 @@ class Codebook:
 
     def table(self, lines: Ints) -> pl.DataFrame:
         if len(lines) > 4 * self.size:
-            return self.table(np.arange(self.size))[lines]
+            return Codebook.table(self, np.arange(self.size))[lines]
         columns = []
         for name, values in self._values.items():
             column = pl.Series(name, values[lines], nan_to_null=True)
@@ -157,6 +157,9 @@ class TableCodebook(Codebook):
     def table(self, lines: Ints) -> pl.DataFrame:
         return rows_at(self._table, lines)
 
+    def derived(self, key: Hashable, compute: Callable[[Ints], NDArray[Any]], lines: Ints) -> Any:
+        return compute(lines)
+
 
 class CodedRows(NamedTuple):
     """A row for each of some seats."""
@@ -201,6 +204,10 @@ class Turn:
 
 class CodedRules(Protocol):
     """A task's `turn`, `hear` and `step` in arrays. It offers them as its attribute `coded`."""
+
+    @property
+    def self_contained(self) -> bool:
+        """Whether `start` calls on nothing outside the task, such as a user's own adviser."""
 
     def turn(self, state: State) -> Turn: ...
 

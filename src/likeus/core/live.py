@@ -29,8 +29,9 @@ class Session:
     episodes_before: int | None = None
     traits: pl.DataFrame | None = None
     """By person."""
-    found: dict[Any, Any] = field(default_factory=dict)
-    """For players to keep what they have worked out from it."""
+    people: int = 0
+    room: dict[Any, Any] = field(default_factory=dict)
+    """For players to keep what they have worked out. All the sessions of a room share it."""
 
     @cached_property
     def constants(self) -> dict[str, Any]:
@@ -125,10 +126,9 @@ class LiveSituations(Situations):
     def task(self) -> Task:
         if self.coded is None:
             return self.rulebook.task(self.rows["task"][0])
-        found = self.session.found
-        if "task" not in found:
-            found["task"] = self.rulebook.task(self.session.task.label)
-        task: Task = found["task"]
+        if (session := self.session) not in session.room:
+            session.room[session] = self.rulebook.task(session.task.label)
+        task: Task = session.room[session]
         return task
 
     def take(self, positions: Ints) -> Situations:

@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from likeus.core.arrays import Floats, Ints
+from likeus.core.coded import Codebook
 from likeus.core.history import History
 from likeus.core.situations import Situations
 
@@ -112,7 +113,7 @@ class MindModel:
 
     def notes(
         self, situations: Situations, minds: Floats, mind_of_row: Ints, chosen: Ints
-    ) -> pl.DataFrame | None:
+    ) -> Codebook | None:
         """What minds say in play beside their answers, for `Task.hear`."""
         return None
 

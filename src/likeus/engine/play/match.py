@@ -45,13 +45,17 @@ class Match:
     `option_sets[option_set[i]]`. `coded` is the same turn without a table.
     """
 
-    def __init__(self, task: Task, keys: Keys | None = None, state: State | None = None) -> None:
+    def __init__(
+        self, task: Task, keys: Keys | None = None, state: State | None = None, opened: bool = True
+    ) -> None:
+        """One that is not `opened` waits for `resume`."""
         if state is None:
             assert keys is not None
             state = task.start(keys)
         self.task, self.session = task, Session(task)
         self.rules: CodedRules = getattr(task, "coded", None) or _TableRules(self.session)
-        self.resume(state)
+        if opened:
+            self.resume(state)
 
     def resume(self, state: State) -> None:
         """Go on from any state of the task."""
@@ -127,6 +131,8 @@ def labels_at(answers: Ints, option_set: Ints, option_sets: list[Options]) -> pl
 
 class _TableRules:
     """The coded rules of a task that has none, and makes tables itself."""
+
+    self_contained = False
 
     def __init__(self, session: Session) -> None:
         self._session, self._task = session, session.task

@@ -52,6 +52,7 @@ class Room:
         ]
         self._keys, self._traits = keyed(keys), traits
         self._sessions: dict[tuple[int, str | None, int | None], Session] = {}
+        self._kept: dict[object, object] = {}
         self._notes: list[CodedRows] = []
 
     def play(self, match: Match, seating: Seating) -> None:
@@ -105,5 +106,7 @@ class Room:
     def _session(self, match: Match, seating: Seating) -> Session:
         given = seating.condition, seating.episodes_before
         if (key := (id(match.task), *given)) not in self._sessions:
-            self._sessions[key] = Session(match.task, *given, self._traits)
+            self._sessions[key] = Session(
+                match.task, *given, self._traits, len(self._keys), self._kept
+            )
         return self._sessions[key]

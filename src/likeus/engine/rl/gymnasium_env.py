@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from likeus.core.errors import InputError
 from likeus.core.task import Task
 from likeus.engine.rl.episode import Episode, Episodes
-from likeus.engine.rl.seats import FRAMES_PER_SECOND, Frame, Labels, Numbers, episode_key, kit_of
-from likeus.engine.rl.spaces import Interface, interface_of
+from likeus.engine.rl.seats import FRAMES_PER_SECOND, Frame, Numbers, kit_of
+from likeus.engine.rl.spaces import interface_of
 from likeus.engine.standin import StandIn
 
 
@@ -30,9 +30,9 @@ def rendered(episode: Episode, render_mode: str | None) -> Frame | str | None:
     return kit.frame(episode.state) if kit and render_mode else None
 
 
-def info_of(episode: Episode, interface: Interface, seat: int | None) -> dict[str, Any]:
+def info_of(episode: Episode, seat: int | None) -> dict[str, Any]:
     told = episode.told(seat) if seat in episode.offered else {"text": ""}
-    return {"action_mask": interface.mask(episode, seat), **told, "ending": episode.ending}
+    return {"action_mask": episode.mask(seat), **told, "ending": episode.ending}
 
 
 class TaskEnv(gymnasium.Env[Numbers, Any]):
@@ -50,12 +50,12 @@ class TaskEnv(gymnasium.Env[Numbers, Any]):
     ) -> None:
         self.task, self.render_mode = task, render_mode
         self.metadata = render_metadata(task, render_mode)
-        self.source, self._seat = Episodes(task, holders, seat is None), seat
-        self._interface = interface_of(task, seat)
-        self.action_space = self._interface.action_space
-        self.observation_space = cast("gymnasium.Space[Any]", self._interface.observation_space)
-        self.action_labels = self._interface.actions
-        self.observation_names = self._interface.names
+        self.seat, self.interface = seat, interface_of(task, seat)
+        self.source = Episodes(task, holders, {seat: self.interface})
+        self.action_space = self.interface.action_space
+        self.observation_space = cast("gymnasium.Space[Any]", self.interface.observation_space)
+        self.action_labels = self.interface.actions
+        self.observation_names = self.interface.names
         self._seed: int | None = None
         self._episodes = 0
         self._episode: Episode | None = None
@@ -64,20 +64,26 @@ class TaskEnv(gymnasium.Env[Numbers, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Numbers, dict[str, Any]]:
         super().reset(seed=seed)
-        self._episode = self._next_episode(seed)
-        return self._interface.observe(self._episode, self._seat), self._info()
+        if seed is not None or self._seed is None:
+            self._seed = int(self.np_random.integers(2**63)) if seed is None else seed
+            self._episodes = 0
+        self._episodes += 1
+        self._episode = self.source.open(self._seed, self._episodes - 1)
+        return self._episode.observation(self.seat), info_of(self._episode, self.seat)
 
     def step(self, action: Any) -> tuple[Numbers, float, bool, bool, dict[str, Any]]:
-        self._play(action)
-        episode, seat = self.episode, self._seat
-        observation = self._interface.observe(episode, seat)
-        return observation, episode.collect(seat), episode.finished, False, self._info()
+        episode, seat = self.episode, self.seat
+        # A task can end before the learner is asked at all, as when a first mover stops it.
+        if not episode.finished:
+            episode.play({seat: self.interface.label(action, episode.offered[seat])})
+        reward, info = episode.collect(seat), info_of(episode, seat)
+        return episode.observation(seat), reward, episode.finished, False, info
 
     def render(self) -> Any:
         return rendered(self.episode, self.render_mode)
 
     def action_masks(self) -> NDArray[np.bool_]:
-        return self._interface.mask(self.episode, self._seat).astype(np.bool_)
+        return self.episode.mask(self.seat).astype(np.bool_)
 
     def decisions(self) -> pl.DataFrame:
         """Every seat's answers so far in this episode."""
@@ -89,20 +95,6 @@ class TaskEnv(gymnasium.Env[Numbers, Any]):
             raise gymnasium.error.ResetNeeded("Call reset() first.")
         return self._episode
 
-    def labels(self, action: Any) -> Labels:
-        return {self._seat: self._interface.label(action, self.episode.offered[self._seat])}
-
-    def _next_episode(self, seed: int | None) -> Episode:
-        if seed is not None or self._seed is None:
-            self._seed = int(self.np_random.integers(2**63)) if seed is None else seed
-            self._episodes = 0
-        self._episodes += 1
-        return self.source.open(episode_key(self._seed, self._episodes - 1))
-
-    def _play(self, action: Any) -> None:
-        # A task can end before the learner is asked at all, as when a first mover stops it.
-        if not self.episode.finished:
-            self.episode.play(self.labels(action))
-
-    def _info(self) -> dict[str, Any]:
-        return info_of(self.episode, self._interface, self._seat)
+    @episode.setter
+    def episode(self, episode: Episode) -> None:
+        self._episode = episode

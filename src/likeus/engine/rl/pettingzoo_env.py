@@ -10,7 +10,7 @@ from pettingzoo import ParallelEnv
 from likeus.core.task import Task
 from likeus.engine.rl.episode import Episode, Episodes
 from likeus.engine.rl.gymnasium_env import info_of, render_metadata, rendered
-from likeus.engine.rl.seats import Hosting, Numbers, episode_key, seat_names
+from likeus.engine.rl.seats import Hosting, Numbers, seat_names
 from likeus.engine.rl.spaces import interface_of
 from likeus.engine.standin import StandIn
 
@@ -28,7 +28,6 @@ class TaskParallelEnv(ParallelEnv):  # type: ignore[misc]
     ) -> None:
         self.task, self.render_mode = task, render_mode
         self.metadata = {"name": task.label, **render_metadata(task, render_mode)}
-        self._source = Episodes(task, holders, hosted)
         seats = {name: s for s, name in enumerate(seat_names(task)) if holders[s] is None}
         one_of_each = {task.seats[seat]: seat for seat in seats.values()}
         by_role = {role: interface_of(task, seat) for role, seat in one_of_each.items()}
@@ -37,6 +36,8 @@ class TaskParallelEnv(ParallelEnv):  # type: ignore[misc]
         if hosted and isinstance(task, Hosting):
             self._seats = {task.host.name: None, **seats}
             self._interfaces[task.host.name] = interface_of(task, None)
+        by_seat = {seat: self._interfaces[name] for name, seat in self._seats.items()}
+        self._source = Episodes(task, holders, by_seat)
         self.possible_agents, self.agents = list(self._seats), list[str]()
         self.action_labels = {name: face.actions for name, face in self._interfaces.items()}
         self._action_spaces = {
@@ -57,9 +58,8 @@ class TaskParallelEnv(ParallelEnv):  # type: ignore[misc]
     ) -> tuple[dict[str, Numbers], Infos]:
         if seed is not None:
             self._seed, self._episodes = seed, 0
-        key = episode_key(self._seed, self._episodes)
         self._episodes += 1
-        self._episode = self._source.open(key)
+        self._episode = self._source.open(self._seed, self._episodes - 1)
         self.agents = list(self.possible_agents)
         return self._observations(), self._infos()
 
@@ -88,12 +88,12 @@ class TaskParallelEnv(ParallelEnv):  # type: ignore[misc]
 
     def _observations(self) -> dict[str, Numbers]:
         episode = self._current()
-        return {a: self._interfaces[a].observe(episode, self._seats[a]) for a in self.agents}
+        return {a: episode.observation(self._seats[a]) for a in self.agents}
 
     def _infos(self) -> Infos:
         episode = self._current()
         return {
-            name: info_of(episode, self._interfaces[name], self._seats[name])
+            name: info_of(episode, self._seats[name])
             | {"asked": self._seats[name] in episode.offered}
             for name in self.agents
         }

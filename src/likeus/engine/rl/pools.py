@@ -1,67 +1,63 @@
 """Pools of any task, in which learners hold some seats and stand-ins hold the rest."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from likeus.core.arrays import Keys
-from likeus.core.options import Options
+from likeus.core.arrays import Ints, Keys
+from likeus.core.coded import CodedRows
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import keyed
-from likeus.core.task import Row, State, Task
+from likeus.core.task import State, Task
 from likeus.engine.play.match import Match, Step
 from likeus.engine.play.room import Room, Seating
-from likeus.engine.rl.seats import Hosting, Labels, Written, person_keys
+from likeus.engine.rl.seats import Hosting, person_keys
+from likeus.engine.rl.views import SeatView
 from likeus.engine.standin import StandIn
+
+if TYPE_CHECKING:
+    from likeus.engine.rl.spaces import Interface
 
 Holders = Sequence[StandIn | None]
 """By seat, with None for each learner's."""
+Interfaces = Mapping[int | None, "Interface"]
+"""By each learner's seat. The seat None is the task's own agent."""
 
 
-@dataclass
-class PoolStatus:
-    """Where one pool has got to, by seat. The seat None is the task's own agent."""
-
-    offered: dict[int | None, Options] = field(default_factory=dict)
-    """The options of each seat that must move now."""
-    seen: dict[int | None, Row] = field(default_factory=dict)
-    news: dict[int | None, dict[str, Any]] = field(default_factory=dict)
-    """The latest answer and outcomes."""
-    latest: dict[str, Any] = field(default_factory=dict)
-    """The pool's latest answered row, with its outcomes."""
-    earned: dict[int | None, float] = field(default_factory=dict)
-    """Since it was last collected."""
-
-    def earn(self, seat: int | None, paid: object) -> None:
-        if isinstance(paid, int | float) and not math.isnan(paid):
-            self.earned[seat] = self.earned.get(seat, 0.0) + paid
-
-    def only_standins_move(self, holders: Holders) -> bool:
-        return bool(self.offered) and all(s is not None and holders[s] for s in self.offered)
+def opens_ahead(task: Task) -> bool:
+    """Whether pools may be opened that are never played, since that asks nothing of anyone."""
+    return bool(getattr(getattr(task, "coded", None), "self_contained", False))
 
 
 class Pools:
-    """One for each key. Each pauses whenever a learner must move, and any can go on together."""
+    """One for each key. Each pauses whenever a learner must move, and any can go on together.
+
+    Pools are named by their places, in ascending order.
+    """
 
     def __init__(
         self,
         task: Task,
         holders: Holders,
+        interfaces: Interfaces,
         keys: Keys,
-        hosted: bool = False,
         on_turn: Callable[[State], None] | None = None,
     ) -> None:
         self.task, self.holders, self._on_turn = task, holders, on_turn
-        self.host = task.host if hosted and isinstance(task, Hosting) else None
-        self.state, self.statuses = task.start(keys), [PoolStatus() for _ in keys]
+        self._host = task.host if None in interfaces and isinstance(task, Hosting) else None
+        self.views = {seat: SeatView(own, len(keys)) for seat, own in interfaces.items()}
+        self._seated = {seat: view for seat, view in self.views.items() if seat is not None}
+        self.finished = np.zeros(len(keys), dtype=np.bool_)
+        self.endings = np.full(len(keys), "", dtype=object)
+        """Why each ended: in the task's word, if it has `ending(row)`. Empty until then."""
+        self._ending = getattr(task, "ending", None)
         people = person_keys(keys[:, None], np.arange(len(holders))).ravel()
         standins = list({id(held): held for held in holders if held}.values())
         places = {id(held): place for place, held in enumerate(standins)}
-        self._proxies = np.array([places.get(id(held), -1) for held in holders])
+        self._proxies = np.tile([places.get(id(held), -1) for held in holders], len(keys))
+        self._people = np.arange(len(people)).reshape(len(keys), -1)
         rulebook = Rulebook()
         for standin in standins:
             rulebook |= standin.rulebook
@@ -70,20 +66,33 @@ class Pools:
         traits = standins[0].traits(numbers, keyed(people, "traits")) if standins else None
         rulebook |= Rulebook.of([task])
         self._room = Room([standin.proxy for standin in standins], people, rulebook, traits)
-        self._open(list(range(len(keys))))
-        self._refresh(self.host is not None)
-        self._play_standins()
+        self.state = task.start(keys)
+        """That of the pools which moved last is up to date only if they are all of them."""
+        self._pools = np.zeros(0, dtype=np.int64)
+        self._match = Match(task, state=self.state, opened=False)
+        self._latest: Step | None = None
 
-    def play(self, answers: Mapping[int, Labels]) -> None:
-        """Answer for the learners of some pools. A label that is not on offer is missing."""
-        agents = {
-            p: own.get(None) for p, own in answers.items() if None in self.statuses[p].offered
-        }
-        if agents:
-            self._hear_agents(agents)
-        if len(agents) < len(answers):
-            self._resolve({pool: own for pool, own in answers.items() if pool not in agents})
-        self._play_standins()
+    def begin(self, pools: Ints) -> None:
+        self._open(pools)
+        self._latest = None
+        self._settle(self._host is not None)
+
+    def play(self, pools: Ints, answers: Mapping[int, Ints]) -> None:
+        """By seat, each pool's answer: an option's index, or -1. Those not asked are ignored."""
+        self._open(pools)
+        for seat, (positions, own) in self._asked.items():
+            self._match.given[positions] = answers[seat][own]
+        self._resolve()
+        self._settle(self._host is not None)
+
+    def send(self, pools: Ints, answers: Ints | Sequence[int | str]) -> None:
+        """Answer for the task's own agent, with the place of an action or with words."""
+        assert self._host is not None
+        self._open(pools)
+        self._host.acts(self._match.state, answers)
+        self._match.resume(self._match.state)
+        self._find_learners()
+        self._settle(False)
 
     def decisions(self, pool: int) -> pl.DataFrame:
         who, rows = self._room.journal.rows()
@@ -91,90 +100,106 @@ class Pools:
         rows = rows.with_columns(seat=seats) if len(seats) else rows
         return rows.filter(pools == pool).drop("proxy", strict=False)
 
-    def _play_standins(self) -> None:
-        while idle := [p for p in self._pools if self.statuses[p].only_standins_move(self.holders)]:
-            self._resolve({pool: {} for pool in idle})
-
-    def _open(self, pools: list[int], agent: Sequence[int | str] = ()) -> None:
-        state, size = (
-            {name: values[pools] for name, values in self.state.items()},
-            len(self.holders),
-        )
-        if self.host and agent:
-            self.host.acts(state, agent)
-        who = (size * np.array(pools)[:, None] + np.arange(size)).ravel()
-        self._pools, self._match = pools, Match(self.task, state=state)
-        self._seating = Seating(who, self._proxies[who % size])
-
-    def _hear_agents(self, answers: Mapping[int, str | None]) -> None:
-        """An agent whose answer is missing says nothing."""
-        pools, sent = sorted(answers), list[int | str]()
-        for pool in pools:
-            label, options = answers[pool] or Written(), self.statuses[pool].offered[None]
-            place = options.index(label)
-            sent.append(str(label) if isinstance(label, Written) else place if place >= 0 else "")
-        self._open(pools, sent)
-        self._write_back(self._match.state)
-        self._refresh(False)
-
-    def _resolve(self, answers: Mapping[int, Labels]) -> None:
-        if (pools := sorted(answers)) != self._pools:
-            self._open(pools)
-        match, chosen = self._match, {}
-        for place, number in enumerate(match.turn["seat"].to_list()):
-            pool, seat = self._locate(number)
-            if self.holders[seat] is None:
-                options, label = self.statuses[pool].offered[seat], answers[pool].get(seat)
-                chosen[place] = -1 if label is None else options.index(label)
-        if chosen:
-            match.answer(np.array(list(chosen)), np.array(list(chosen.values())))
-        self._room.act(match, self._seating)
-        self._record(self._room.advance(match, self._seating))
-        self._write_back(match.state)
-        self._refresh(self.host is not None)
-
-    def _write_back(self, part: State) -> None:
-        if len(self._pools) == len(self.statuses):
-            self.state.update(part)
+    def _open(self, pools: Ints) -> None:
+        """Make these the pools of the match."""
+        if pools is self._pools or np.array_equal(pools, self._pools):
             return
-        for name, values in part.items():
-            # Text may have grown wider.
-            whole = self.state[name].astype(np.result_type(self.state[name], values), copy=False)
-            whole[self._pools], self.state[name] = values, whole
+        if len(self._pools) and self._match.state is not self.state:
+            for name, values in self._match.state.items():
+                if values.dtype != self.state[name].dtype:  # Text may have grown wider.
+                    self.state[name] = self.state[name].astype(
+                        np.result_type(self.state[name], values)
+                    )
+                self.state[name][self._pools] = values
+        whole = len(pools) == len(self.finished)
+        self._match.resume(
+            self.state if whole else {n: own.take(pools, axis=0) for n, own in self.state.items()}
+        )
+        who = self._people.take(pools, axis=0).ravel()
+        self._pools, self._seating = pools, Seating(who, self._proxies[: len(who)])
+        self._find_learners()
 
-    def _record(self, step: Step) -> None:
-        for row in step.rows.rows(named=True):
-            self.statuses[self._locate(row["seat"])[0]].latest = row
-        outcomes = [] if step.outcomes is None else step.outcomes.rows(named=True)
-        for row in (*step.rows[["seat", "choice"]].rows(named=True), *outcomes):
-            pool, seat = self._locate(row.pop("seat"))
-            status = self.statuses[pool]
-            status.news.setdefault(seat, {}).update(row)
-            status.latest.update(row)
-            status.earn(seat, row.get("outcome_payoff"))
-            status.earn(None, row.get("outcome_agent_payoff"))
+    def _find_learners(self) -> None:
+        """For each learner's seat, its rows of the turn and their pools' places in the match."""
+        self._places, seats = np.divmod(self._match.coded.seats, len(self.holders))
+        self._asked: dict[int, tuple[Ints, Ints]] = {}
+        for seat in self._seated:
+            positions = (seats == seat).nonzero()[0]
+            self._asked[seat] = positions, self._places[positions]
 
-    def _refresh(self, agents_turn: bool) -> None:
-        match = self._match
-        for pool in self._pools:
-            self.statuses[pool].offered, self.statuses[pool].seen = {}, {}
-        if self.host:
-            numbers, counts = self.host.sees(match.state), self.host.offered(match.state)
-            for place, pool in enumerate(self._pools):
-                self.statuses[pool].seen[None] = {name: own[place] for name, own in numbers.items()}
-        for place, row in enumerate(match.turn.rows(named=True)):
-            pool, seat = self._locate(row["seat"])
-            status = self.statuses[pool]
-            if self.host and agents_turn:
-                count = counts[row["seat"] // len(self.holders)]
-                status.offered[None] = Options(self.host.actions[:count])
-            else:
-                status.offered[seat] = match.option_sets[match.option_set[place]]
-                status.seen[seat] = row
+    def _resolve(self) -> None:
+        self._room.act(self._match, self._seating)
+        step, pools = self._room.advance(self._match, self._seating), self._pools
+        for seat, (positions, own) in self._asked.items():
+            if len(own):
+                self._seated[seat].note_answers(pools[own], step.answers[positions])
+        if (told := step.told) is not None:
+            places, seats = np.divmod(told.seats, len(self.holders))
+            for learner, view in self.views.items():
+                if learner is None:
+                    paid = told.book.numbers("outcome_agent_payoff", told.lines)
+                    np.add.at(view.earned, pools[places], np.where(paid == paid, paid, 0))
+                elif len(own := (seats == learner).nonzero()[0]):
+                    view.note_outcomes(pools[places[own]], told.book, told.lines[own])
+        self._find_learners()
+        self._latest = step
+
+    def _settle(self, agents_turn: bool) -> None:
+        """Show learners what they see, and play on wherever only stand-ins must move."""
+        while len(idle := self._show(agents_turn)):
+            self._open(idle)
+            self._resolve()
+            agents_turn = self._host is not None
+
+    def _show(self, agents_turn: bool) -> Ints:
+        match, pools, turn = self._match, self._pools, self._match.coded
         if self._on_turn:
             self._on_turn(self.state)
+        everywhere = False
+        for seat, (positions, own) in self._asked.items():
+            if agents_turn or len(own) < len(pools):
+                self._seated[seat].clear(pools)
+            if not agents_turn and len(own):
+                self._seated[seat].show(pools[own], match.session, turn, positions)
+                everywhere |= len(own) == len(pools)
+        if everywhere and not self._host:
+            return pools[:0]
+        playing = np.zeros(len(pools), dtype=np.bool_)
+        playing[self._places] = True
+        if len(over := (~playing).nonzero()[0]):
+            self._finish(over)
+        if self._host:
+            asked = playing.nonzero()[0] if agents_turn else pools[:0]
+            if agents_turn or self._seated:
+                self.views[None].show_hosted(pools, self._host, match.state, asked)
+            playing[asked] = False
+        for _, own in self._asked.values():
+            playing[own] = False
+        return np.asarray(pools[playing])
 
-    def _locate(self, seat: int) -> tuple[int, int]:
-        """The pool, and the seat within it, of a seat in the open match."""
-        place, seat = divmod(seat, len(self.holders))
-        return self._pools[place], seat
+    def _finish(self, places: Ints) -> None:
+        pools = self._pools[places]
+        self.finished[pools], self.endings[pools] = True, "finished"
+        if self._ending and (step := self._latest):
+            for place, row in self._last_rows(step, places).items():
+                self.endings[self._pools[place]] = self._ending(row) or "finished"
+
+    def _last_rows(self, step: Step, places: Ints) -> dict[int, dict[str, Any]]:
+        """Each of some pools' latest answered row, with its outcomes."""
+        size, turn, first = len(self.holders), step.turn, 0
+        found: dict[int, dict[str, Any]] = {}
+
+        def read(part: CodedRows) -> list[tuple[int, int, dict[str, Any]]]:
+            own = np.flatnonzero(np.isin(part.seats // size, places))
+            where = own.tolist(), (part.seats[own] // size).tolist()
+            return list(zip(*where, part.book.rows(part.lines[own]), strict=True))
+
+        for part in turn.parts:
+            for position, place, row in read(part):
+                answer, code = step.answers[first + position], turn.option_set[first + position]
+                choice = None if answer < 0 else turn.option_sets[code].labels[answer]
+                found[place] = step.session.row(row) | {"choice": choice}
+            first += len(part.seats)
+        for _, place, row in read(step.told) if step.told else ():
+            found.setdefault(place, {}).update(row)
+        return found

@@ -93,10 +93,10 @@ class Host(Protocol):
     def sees(self, state: State) -> dict[str, Floats]:
         """Named numbers, each with an entry for every pool."""
 
-    def told(self, state: State, pool: int) -> dict[str, Any]:
-        """What one pool's agent knows in words: `text`, and anything more."""
+    def told(self, state: State, pools: Ints) -> dict[str, Sequence[Any]]:
+        """What the agent knows in words in each of some pools: `text`, and anything more."""
 
-    def acts(self, state: State, answers: Sequence[int | str]) -> None:
+    def acts(self, state: State, answers: Ints | Sequence[int | str]) -> None:
         """For each pool, the place of an action, or the agent's own words."""
 
 

@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 
 from likeus.core import columns
 from likeus.core.arrays import Ints
+from likeus.core.coded import Codebook, Coded
 from likeus.core.errors import InputError
+from likeus.core.memo import Memo
 from likeus.core.options import MAX_OPTIONS, Options, number_in
 from likeus.core.seeding import keyed, uniform
-from likeus.core.task import Row, Task
+from likeus.core.task import Task
 from likeus.engine.play.match import Match
-from likeus.engine.rl.episode import Episode
 from likeus.engine.rl.seats import Hosting, Numbers, Written, kit_of
 
 TRIAL_POOLS = 96
@@ -26,7 +27,7 @@ MAX_CATEGORIES = 24
 _LARGEST = float(np.finfo(np.float32).max)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Interface:
     """How one seat's choices and knowledge are numbered."""
 
@@ -37,6 +38,16 @@ class Interface:
     size: int
     writes: bool = False
     """Whether an action may also be a text of the learner's own."""
+
+    def __post_init__(self) -> None:
+        self.key = repr(self.features)
+        self.option_sets: list[Options] = []
+        """Those that play has come to."""
+        self.masks = np.ones((1, len(self.actions)), dtype=np.int8)
+        """For each, 1 for every action on offer. The last is for where any action will do."""
+        self._codes: dict[Options, int] = {}
+        self._latest: tuple[list[Options], Ints] = [], np.zeros(0, dtype=np.int64)
+        self._answers, self._chosen, self._firsts = Memo(), Memo(), Memo()
 
     @cached_property
     def action_space(self) -> spaces.Discrete[Any]:
@@ -51,42 +62,95 @@ class Interface:
     def names(self) -> list[str]:
         return [name if value is None else f"{name}={value}" for name, value in self.features]
 
-    def observe(self, episode: Episode, seat: int | None) -> Numbers:
-        """What is seen now, the last answer and what came of it. Absent values are 0."""
-        if seat is not None and episode.numbers is not None:
-            return np.array(episode.numbers[seat])
-        status = episode.status
-        return self._encode({**status.news.get(seat, {}), **status.seen.get(seat, {})})
+    def codes(self, option_sets: list[Options]) -> Ints:
+        """Their places in `option_sets`. A list that is given again may only have grown."""
+        listed, codes = self._latest
+        if listed is not option_sets or len(codes) < len(listed):
+            known = codes.tolist() if listed is option_sets else []
+            codes = np.array([*known, *map(self.code, option_sets[len(known) :])], dtype=np.int64)
+            self._latest = option_sets, codes
+        return codes
 
-    def mask(self, episode: Episode, seat: int | None) -> NDArray[np.int8]:
-        """1 for each action on offer. Where nothing is asked, any action will do."""
-        if seat not in episode.offered:
-            return np.ones(len(self.actions), dtype=np.int8)
-        offered = set(episode.offered[seat].labels)
-        return np.array([action in offered for action in self.actions], dtype=np.int8)
+    def firsts(self, counts: Ints) -> Ints:
+        """The codes for so many of the actions, from the first."""
+
+        def compute(new: Ints) -> Ints:
+            return np.array([self.code(Options(self.actions[:count])) for count in new[:, 0]])
+
+        return self._firsts.get(counts.astype(np.int64)[:, None], compute)
+
+    def answers(self, offered: Ints, actions: Ints) -> Ints:
+        """Each action's place among the options on offer, or -1."""
+
+        def compute(new: Ints) -> Ints:
+            pairs = ((self.option_sets[code], action) for code, action in new.tolist())
+            return np.array([own.index(self.label(action, own)) for own, action in pairs])
+
+        return self._answers.get(_pairs(offered, actions), compute)
+
+    def sent(self, offered: Ints, actions: NDArray[Any]) -> Ints | list[int | str]:
+        """The same for an agent who may write, and says nothing if an action is not on offer."""
+        words = np.zeros(len(actions), dtype=np.bool_)
+        if actions.dtype == object:
+            words[:] = [isinstance(action, str) for action in actions]
+        places = self.answers(offered, np.where(words, 0, actions).astype(np.int64))
+        if not words.any() and places.min() >= 0:
+            return places
+        every = zip(words, actions, places.tolist(), strict=True)
+        return [str(own) if word else place if place >= 0 else "" for word, own, place in every]
 
     def label(self, action: object, offered: Options | None = None) -> str:
         """An action's label. A number that is not on offer becomes the nearest that is."""
         if self.writes and isinstance(action, str):
             return Written(action)
-        if not self.action_space.contains(action):
+        plain = type(action) is int and 0 <= action < len(self.actions)
+        if not (plain or self.action_space.contains(action)):
             raise InputError(f"An action is a whole number from 0 to {len(self.actions) - 1}.")
         label = self.actions[int(action)]  # type: ignore[call-overload]
         if offered is not None and (place := offered.nearest(label)) >= 0:
             return offered.labels[place]
         return str(label)
 
-    def _encode(self, row: Row) -> Numbers:
-        values = [
-            _number(row.get(name)) if category is None else row.get(name) == category
-            for name, category in self.features
-        ]
-        numbers = np.array(values, dtype=np.float32)
-        return numbers if np.isfinite(numbers).all() else np.nan_to_num(numbers)
+    def encode(self, book: Codebook, lines: Ints) -> Numbers:
+        """The features of some lines. Absent values are 0."""
+        found, names = np.zeros((len(lines), len(self.features))), book.names
+        for place, (name, category) in enumerate(self.features):
+            if name not in names:
+                continue
+            if isinstance(column := book.column(name, lines), Coded):
+                found[:, place] = column.looked_up(
+                    category.__eq__ if category is not None else _number, 0
+                )
+            elif category is None:
+                found[:, place] = column
+        return np.nan_to_num(found.astype(np.float32))
+
+    def encode_answers(self, offered: Ints, answers: Ints) -> Numbers:
+        def compute(new: Ints) -> Numbers:
+            labels = [(*self.option_sets[code].labels, None)[own] for code, own in new.tolist()]
+            lines = np.arange(len(new))
+            return self.encode(Codebook({"choice": Coded(lines, labels)}), lines)
+
+        return self._chosen.get(_pairs(offered, answers), compute)
+
+    def code(self, options: Options) -> int:
+        if options not in self._codes:
+            offered = set(options.labels)
+            mask = [action in offered for action in self.actions]
+            self.masks = np.insert(self.masks, -1, mask, axis=0)
+            self._codes[options] = len(self.option_sets)
+            self.option_sets.append(options)
+        return self._codes[options]
 
 
-def _number(value: Any) -> Any:
-    return (number_in(value) if isinstance(value, str) else value) or 0
+def _pairs(first: Ints, second: Ints) -> Ints:
+    pairs = np.empty((len(first), 2), dtype=np.int64)
+    pairs[:, 0], pairs[:, 1] = first, second
+    return pairs
+
+
+def _number(label: str) -> float:
+    return number_in(label) or 0
 
 
 def interface_of(task: Task, seat: int | None) -> Interface:

@@ -1,81 +1,140 @@
-"""Any task behind Gymnasium's vector interface, with its games played as one table."""
+"""Any task behind Gymnasium's vector interface, with its games played together."""
 
 import copy
-import secrets
-from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from gymnasium.vector import AutoresetMode
+from numpy.typing import NDArray
 
-from likeus.core.errors import InputError
-from likeus.engine.rl.episode import Episode, TableEpisode
+from likeus.core.arrays import Bools, Floats, Ints, groups_of
+from likeus.engine.rl.batch_env import BatchEnv, Info
+from likeus.engine.rl.episode import PoolEpisode
 from likeus.engine.rl.gymnasium_env import TaskEnv
 from likeus.engine.rl.pools import Pools
-from likeus.engine.rl.seats import Labels, episode_keys
+from likeus.engine.rl.seats import Numbers, episode_keys
+from likeus.engine.rl.views import SeatView
+
+EPISODES_AHEAD = 8
 
 
-class TaskVectorEnv(SyncVectorEnv):
-    """Game i under the seed s goes as the plain environment does under the seed s + i.
+@dataclass(frozen=True)
+class _Cohort:
+    """Pools that were opened together: `EPISODES_AHEAD` for each game, from its `first`."""
 
-    Every game's first episode shares one set of pools, every second episode another, and so on.
-    """
+    seeds: NDArray[np.uint64]
+    first: Ints
 
+
+class TaskVectorEnv(BatchEnv):
     def __init__(self, env: TaskEnv, games: int, autoreset: AutoresetMode) -> None:
-        self._members = [_Member(env, self, game) for game in range(games)]
-        super().__init__([lambda m=m: m for m in self._members], autoreset_mode=autoreset)
-        self._source = env.source
-        self._seeds = np.array([secrets.randbits(63) for _ in range(games)], dtype=np.uint64)
-        self._begun = np.zeros(games, dtype=np.int64)
-        self._opened: list[dict[int, TableEpisode]] = [{} for _ in range(games)]
+        self._env, self._interface, self._seat = env, env.interface, env.seat
+        super().__init__(games, env.action_labels, env.interface.observation_space)
+        self.task, self.observation_names = env.task, env.observation_names
+        self.metadata = env.metadata | {"autoreset_mode": autoreset}
+        self.render_mode = env.render_mode
+        self._newest: _Cohort | None = None
+        self._opened: dict[int, Pools] = {}
+        self._cohort_of, self._pool_of = np.zeros((2, games), dtype=np.int64)
+        self._groups: list[tuple[Pools, SeatView, Ints, Ints]] = []
+        """The games of each cohort that is in play, and their pools in it."""
 
-    def reset(
-        self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
-        count = self.num_envs
-        seeds = range(seed, seed + count) if isinstance(seed, int) else seed or [None] * count
-        chosen = (options or {}).get("reset_mask", [True] * count)
-        if len(seeds) != count or len(chosen) != count:
-            raise InputError(f"Give one seed, or one for each of the {count} games.")
-        for game, own in enumerate(seeds):
-            if chosen[game] and own is not None:
-                self._seeds[game], self._begun[game], self._opened[game] = own % 2**64, 0, {}
-        return super().reset(options=options)
+    @property
+    def envs(self) -> list[TaskEnv]:
+        """Each game as it stands, to be looked at and not played."""
+        envs = [copy.copy(self._env) for _ in range(self.num_envs)]
+        for pools, _, games, places in self._groups:
+            for game, pool in zip(games.tolist(), places.tolist(), strict=True):
+                envs[game].episode = PoolEpisode(self.task).among(pools, pool)
+        return envs
 
-    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        if len(actions) != self.num_envs:
-            raise InputError(f"Give one action for each of the {self.num_envs} games.")
-        answers: dict[Pools, dict[int, Labels]] = defaultdict(dict)
-        for member, action in zip(self._members, actions, strict=True):
-            episode = member.episode
-            assert isinstance(episode, TableEpisode)
-            if not episode.finished:
-                answers[episode.pools][episode.pool] = member.labels(action)
-        for pools, labels in answers.items():
-            pools.play(labels)
-        return super().step(actions)
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        found = (getattr(env, name) for env in self.envs)
+        return tuple(own(*args, **kwargs) if callable(own) else own for own in found)
 
-    def next_episode(self, game: int) -> Episode:
-        number = int(self._begun[game])
-        if number not in self._opened[game]:
-            unopened = np.array([number not in opened for opened in self._opened])
-            games = np.flatnonzero(unopened & (self._begun <= number))
-            keys = episode_keys(self._seeds[games], np.full(len(games), number))
-            for other, episode in zip(games, self._source.open_together(keys), strict=True):
-                self._opened[other][number] = episode
-        self._begun[game] += 1
-        return self._opened[game].pop(number)
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def render(self) -> tuple[Any, ...]:
+        return self.call("render")
+
+    def _restart(self, games: Ints) -> None:
+        source, seeds, episodes = self._env.source, self._seeds, self._episodes
+        number = max(self._opened, default=0)
+        if not source.ahead:
+            number += 1
+            self._opened[number] = source.pools(episode_keys(seeds[games], episodes[games]))
+            places = np.arange(len(games))
+        else:
+            if (places := self._waiting(games)) is None:
+                number += 1
+                keys = episode_keys(seeds[:, None], episodes[:, None] + np.arange(EPISODES_AHEAD))
+                self._opened[number] = source.pools(keys.ravel())
+                self._newest = _Cohort(seeds.copy(), episodes.copy())
+                places = games * EPISODES_AHEAD
+        self._cohort_of[games], self._pool_of[games] = number, places
+        self._opened[number].begin(places)
+        self._opened = {number: self._opened[number] for number, _ in groups_of(self._cohort_of)}
+        self._groups = [
+            (pools := self._opened[number], pools.views[self._seat], own, self._pool_of[own])
+            for number, own in groups_of(self._cohort_of)
+        ]
+
+    def _waiting(self, games: Ints) -> Ints | None:
+        """The pools of the newest cohort for some games' next episodes, if it has them all."""
+        if (cohort := self._newest) is None or (cohort.seeds[games] != self._seeds[games]).any():
+            return None
+        later = self._episodes[games] - cohort.first[games]
+        # A game that is seeded anew starts from 0, which may have been played here already.
+        fits = (later >= 0) & (later < EPISODES_AHEAD) & (self._episodes[games] > 0)
+        return games * EPISODES_AHEAD + later if fits.all() else None
+
+    def _advance(self, actions: Any) -> tuple[Floats, Bools]:
+        interface = self._interface
+        written = interface.writes and any(isinstance(action, str) for action in _listed(actions))
+        given = np.fromiter(actions, object) if written else self._checked(actions)
+        if written:
+            self._checked([0 if isinstance(action, str) else action for action in given])
+        rewards, over = np.empty(self.num_envs), np.empty(self.num_envs, dtype=np.bool_)
+        for pools, view, games, places in self._groups:
+            playing, own = places, given[games]
+            if np.count_nonzero(finished := pools.finished[places]):
+                playing, own = places[~finished], own[~finished]
+            if len(playing) and self._seat is None:
+                pools.send(playing, interface.sent(view.offered[playing], own))
+            elif len(playing) and self._seat is not None:
+                pools.play(playing, {self._seat: interface.answers(view.offered[playing], own)})
+            rewards[games], over[games] = view.earned[places], pools.finished[places]
+            view.earned[places] = 0
+        return rewards, over
+
+    def _observations(self) -> Numbers:
+        return self._gathered(lambda _, view, places: view.observations(places))
+
+    def _info(self) -> Info:
+        offered = self._gathered(lambda _, view, places: view.offered[places])
+        info = {"action_mask": self._interface.masks.take(offered, axis=0)}
+        info["ending"] = self._gathered(lambda pools, _, places: pools.endings[places])
+        for name in dict.fromkeys(name for _, view, _, _ in self._groups for name in view.told):
+            info[name] = np.full(self.num_envs, None)
+            for _, view, games, places in self._groups:
+                info[name][games] = view.told[name][places] if name in view.told else None
+        always = ("action_mask", "text", "ending")
+        return info | {f"_{name}": (offered >= 0) | (name in always) for name in info}
+
+    def _gathered(self, read: Callable[[Pools, SeatView, Ints], NDArray[Any]]) -> NDArray[Any]:
+        parts = [read(pools, view, places) for pools, view, _, places in self._groups]
+        if len(parts) == 1:
+            return parts[0]
+        whole = np.empty((self.num_envs, *parts[0].shape[1:]), dtype=parts[0].dtype)
+        for (_, _, games, _), part in zip(self._groups, parts, strict=True):
+            whole[games] = part
+        return whole
 
 
-class _Member(TaskEnv):
-    """One game, which only reports: the vector environment opens its episodes and plays them."""
-
-    def __init__(self, env: TaskEnv, vector: TaskVectorEnv, game: int) -> None:
-        vars(self).update(vars(env), metadata=copy.copy(env.metadata))
-        self._vector, self._game = vector, game
-
-    def _next_episode(self, seed: int | None) -> Episode:
-        return self._vector.next_episode(self._game)
-
-    def _play(self, action: Any) -> None:
-        pass
+def _listed(actions: Any) -> Any:
+    """Nothing for an array of numbers, which can hold no words."""
+    numbers = isinstance(actions, np.ndarray) and actions.dtype.kind not in "UO"
+    return actions if np.iterable(actions) and not numbers else ()

@@ -31,6 +31,8 @@ class Machine:
     The state holds moves only. Chance follows from the pool's key, so it is never stored.
     """
 
+    self_contained = True
+
     def __init__(self, form: Form) -> None:
         self.form, self.game, self._options = form, form.game, OptionSets(form)
         self._turns = [

@@ -15,17 +15,19 @@ import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Bools, Floats, Ints, Keys, numbers_in
+from likeus.core.coded import Codebook
 from likeus.core.history import History
+from likeus.core.live import is_coded
 from likeus.core.minds import Chances, MindModel, Steps
 from likeus.core.seeding import keyed, uniform
 from likeus.core.situations import Situations
 from likeus.domains.persuasion.data.decisions import HURRIED_SECONDS
 from likeus.domains.persuasion.minds import kernels
+from likeus.domains.persuasion.minds.live import PAST, TASK, USUAL_CLICKING, LiveReaders
 from likeus.domains.persuasion.minds.reading import messages_in, reviews_in, whole_text
 from likeus.files import archive
 from likeus.text.known import KnownTexts
 
-TASK = "persuasion"
 STATE = (
     "tone",
     "hint",
@@ -40,9 +42,7 @@ STATE = (
     "credit",
     "hurried",
 )
-PAST = len(kernels.FRESH) + len(kernels.NO_RECORD)
-_USUAL_CLICKING = 0.6
-"""In a lost game, where the table has no times."""
+_HURRIED = np.isin(np.arange(len(kernels.WAYS)), kernels.CLICKS)
 GOING = 1.0 * (np.arange(len(kernels.WAYS)) < kernels.QUITS)
 
 
@@ -65,15 +65,15 @@ class Readers(MindModel):
 
     def act(self, situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
         states = states_of(situations, self.known)
-        goes = ways_of(states, by_parameter(minds), mind_of_row) @ GOING
+        goes = ways_of(states, minds, mind_of_row) @ GOING
         return np.where(np.arange(2) == _go_in(situations), goes[:, None], 1 - goes[:, None])
 
     def notes(
         self, situations: Situations, minds: Floats, mind_of_row: Ints, chosen: Ints
-    ) -> pl.DataFrame:
+    ) -> Codebook:
         """Who left the game, and who clicked without reading."""
         assert situations.keys is not None
-        ways = ways_of(states_of(situations, self.known), by_parameter(minds), mind_of_row)
+        ways = ways_of(states_of(situations, self.known), minds, mind_of_row)
         return notes_of(way_taken(ways, chosen == _go_in(situations), situations.keys))
 
     def learn(self, rows: pl.DataFrame) -> "Readers":
@@ -135,12 +135,8 @@ class _ReaderSteps(Steps):
         yield Chances(np.arange(len(table)), np.arange(len(table)), table)
 
 
-def notes_of(ways: Ints) -> pl.DataFrame:
-    notes = {
-        "outcome_quit": ways == kernels.QUITS,
-        "outcome_hurried": np.isin(ways, kernels.CLICKS),
-    }
-    return pl.DataFrame(notes).cast(pl.Int64)
+def notes_of(ways: Ints) -> Codebook:
+    return Codebook({"outcome_quit": ways == kernels.QUITS, "outcome_hurried": _HURRIED[ways]})
 
 
 def by_parameter(minds: Floats) -> Floats:
@@ -149,6 +145,8 @@ def by_parameter(minds: Floats) -> Floats:
 
 def states_of(situations: Situations, known: KnownTexts | None = None) -> Floats:
     """Each situation's moment and memory, as the kernels take them."""
+    if is_coded(situations):
+        return states_from(*LiveReaders.moments(situations, known))
     past, rows = situations.past, situations.rows
     seen = Seen.of(past.history, known)
     start, stop = seen.before[past.start], seen.before[past.stop]
@@ -164,9 +162,9 @@ def states_from(pasts: Floats, continues: Ints, messages: Floats, standings: Flo
 
 
 def ways_of(states: Floats, minds: Floats, mind_of_row: Ints) -> Floats:
-    """Each row's chances of `kernels.WAYS`, from minds by parameter."""
+    """Each row's chances of `kernels.WAYS`."""
     ways = np.empty((len(states), len(kernels.WAYS)))
-    kernels.one_mind(minds, np.array(mind_of_row, dtype=np.int64), states, ways)
+    kernels.one_mind(by_parameter(minds[mind_of_row]), np.arange(len(states)), states, ways)
     return ways
 
 
@@ -211,7 +209,7 @@ class Seen:
         hurried = np.where(np.isnan(noted), timed, noted > 0)
         fast, slow, stayed = hurried != 0, hurried != 1, 1 - went - left
         taken = np.column_stack([went * fast, went * slow, left, stayed * fast, stayed * slow])
-        guess = _USUAL_CLICKING * (numbers_in(rows, "seen_spare", 1) < 0)
+        guess = USUAL_CLICKING * (numbers_in(rows, "seen_spare", 1) < 0)
         hurried = np.where(np.isnan(hurried), guess, hurried) * (1 - left)
         messages, after = messages_in(rows, known), np.zeros((rows.height + 1, PAST))
         events = np.column_stack([went, good, hurried])

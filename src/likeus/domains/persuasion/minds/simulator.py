@@ -69,7 +69,7 @@ class Simulator:
         """Each person's `kernels.TOTALS` against the task's experts, which may be anyone's own,
         and then how many messages were unlike the `known` ones. It plays as the engine does.
         """
-        task, minds, people = self.task, by_parameter(crowd.minds), len(crowd.minds)
+        task, minds, people = self.task, crowd.minds, len(crowd.minds)
         state, totals = task.start(crowd.pool_keys), np.zeros((people, len(kernels.TOTALS) + 1))
         pasts, continues = np.zeros((people, model.PAST)), np.zeros(people, dtype=np.int64)
         step = 0
@@ -142,7 +142,7 @@ class Simulator:
                 "outcome_payoff": (went == column["good"]) * (1 - left),
                 "outcome_agent_payoff": went,
             }
-        ).hstack(notes_of(column["way"]))
+        ).hstack(notes_of(column["way"]).table(np.arange(len(who))))
         constants = {"task": self.task.label, "source": "population"}
         constants |= self.task.recorded_parameters() | {"reviews": self.task.hotels.origin}
         rows = rows.with_columns(pl.lit(value).alias(name) for name, value in constants.items())

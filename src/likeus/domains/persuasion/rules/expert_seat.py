@@ -37,34 +37,33 @@ class ExpertSeat:
             zip(CONDITIONS, conditions(state, pools, self.good), strict=True)
         )
         known |= {name: state[name] for name in ("points", "expert_points")}
-        ranked = self.hotels.scores[self.hotels.picks[hotel]]
-        known |= {f"{action}_score": ranked[:, k] for k, action in enumerate(ACTIONS)}
-        for k, review in enumerate(self.hotels.listed[hotel].T, 1):
-            known[f"score_{k}"] = self.hotels.scores[review] * (review >= 0)
-            known[f"tone_{k}"] = self._tones[review] * (review >= 0)
         known["round"] = state["round"] + 1
-        return {f"seen_{name}": values.astype(np.float64) for name, values in known.items()}
+        seen = {f"seen_{name}": values.astype(np.float64) for name, values in known.items()}
+        names, by_hotel = self._of_reviews
+        return seen | dict(zip(names, by_hotel[hotel].T, strict=True))
 
-    def told(self, state: State, pool: int) -> dict[str, Any]:
-        (view,) = ExpertView.of(state, np.array([pool]), self.hotels, self.good)
-        return {"text": worded(view), "reviews": view.reviews}
+    def told(self, state: State, pools: Ints) -> dict[str, Sequence[Any]]:
+        views = ExpertView.of(state, pools, self.hotels, self.good)
+        return {"text": [*map(worded, views)], "reviews": [view.reviews for view in views]}
 
-    def acts(self, state: State, answers: Sequence[int | str]) -> None:
-        sent: list[int | str] = []
-        for hotel, answer in zip(_hotel(state), answers, strict=True):
-            if isinstance(answer, str):
-                sent.append(answer)
-            elif answer < len(ACTIONS):
-                sent.append(
-                    self.hotels.listed[hotel].tolist().index(self.hotels.picks[hotel, answer])
-                )
-            else:
-                sent.append(answer - len(ACTIONS))
+    def acts(self, state: State, answers: Ints | Sequence[int | str]) -> None:
+        hotel, listed = _hotel(state), list(answers)
+        actions = np.array([0 if isinstance(answer, str) else answer for answer in listed])
+        ranked = self.hotels.picks[hotel, np.minimum(actions, len(ACTIONS) - 1)]
+        by_rank = (self.hotels.listed[hotel] == ranked[:, None]).argmax(axis=1)
+        places = np.where(actions < len(ACTIONS), by_rank, actions - len(ACTIONS)).tolist()
+        sent = [own if isinstance(own, str) else at for own, at in zip(listed, places, strict=True)]
         send(state, np.arange(len(sent)), sent, self.hotels)
 
     @cached_property
-    def _tones(self) -> Floats:
-        return tone_of(read_cues(self.hotels.seen))
+    def _of_reviews(self) -> tuple[list[str], Floats]:
+        scores, tones = self.hotels.scores, tone_of(read_cues(self.hotels.seen))
+        ranked = zip(ACTIONS, self.hotels.picks.T, strict=True)
+        known = {f"seen_{action}_score": scores[review] for action, review in ranked}
+        for k, review in enumerate(self.hotels.listed.T, 1):
+            known[f"seen_score_{k}"] = scores[review] * (review >= 0)
+            known[f"seen_tone_{k}"] = tones[review] * (review >= 0)
+        return list(known), np.column_stack(list(known.values()))
 
 
 def _hotel(state: State) -> Ints:

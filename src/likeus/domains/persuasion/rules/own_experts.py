@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from numbers import Integral
 from typing import Any
 
@@ -124,14 +124,23 @@ def _ask(proxy: Proxy, name: str, views: Sequence[ExpertView], keys: Keys) -> li
 
 
 def worded(view: ExpertView) -> str:
+    now = f"Round {view.round}: this hotel is {'good' if view.good else 'bad'}.\n"
+    return _earlier(view.went, view.was_good) + now + _listing(view.reviews, view.scores)
+
+
+@lru_cache(maxsize=4096)
+def _earlier(went: tuple[bool, ...], was_good: tuple[bool, ...]) -> str:
+    return "".join(
+        f"Round {number}: the traveller {'went to' if gone else 'avoided'} a "
+        f"{'good' if good else 'bad'} hotel.\n"
+        for number, (gone, good) in enumerate(zip(went, was_good, strict=True), 1)
+    )
+
+
+@lru_cache(maxsize=4096)
+def _listing(reviews: tuple[str, ...], scores: tuple[float, ...]) -> str:
     lines = [
-        f"Round {number}: the traveller {'went to' if went else 'avoided'} a "
-        f"{'good' if good else 'bad'} hotel."
-        for number, (went, good) in enumerate(zip(view.went, view.was_good, strict=True), 1)
-    ]
-    lines.append(f"Round {view.round}: this hotel is {'good' if view.good else 'bad'}.")
-    lines += [
         f"Review {number} (score {score:g}): {review}"
-        for number, (review, score) in enumerate(zip(view.reviews, view.scores, strict=True), 1)
+        for number, (review, score) in enumerate(zip(reviews, scores, strict=True), 1)
     ]
     return "\n".join([*lines, "Which review do you pass on?"])

@@ -9,6 +9,7 @@ import polars as pl
 from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from likeus.core.arrays import Bools, Ints, Keys, groups_of, numbers_in
+from likeus.core.coded import Codebook, Coded, CodedRows, Column, TableCodebook, Turn, overrides
 from likeus.core.errors import InputError
 from likeus.core.options import Options
 from likeus.core.proxy import Proxy
@@ -18,6 +19,7 @@ from likeus.core.situations import Situations
 from likeus.core.task import Row, State, Task
 from likeus.domains.persuasion.minds.reading import read_cues, tone_of
 from likeus.domains.persuasion.rules import wording
+from likeus.domains.persuasion.rules.coded import ShownBook
 from likeus.domains.persuasion.rules.expert_seat import ExpertSeat
 from likeus.domains.persuasion.rules.experts import USUAL_TARGET, conditions, situation_code, space
 from likeus.domains.persuasion.rules.hotels import Hotels, load_hotels, study_is_here
@@ -29,6 +31,7 @@ _SPELLINGS = {"stay": ("false", "0", "Stay away"), "go": ("true", "1", "Go to th
 OPTIONS = Options(
     tuple(_SPELLINGS), aliases=tuple((a, label) for label, own in _SPELLINGS.items() for a in own)
 )
+_OFFERED = [OPTIONS]
 ANY = "any"
 HOSTED = "agent"
 """An expert outside the task, which answers through `host`."""
@@ -147,46 +150,19 @@ class Persuasion(Task):
         reach: Ints = self.rounds - state["round"] + state["points"]
         return reach - self.targets[state["rule"]]
 
+    @property
+    def coded(self) -> "_CodedPersuasion | None":
+        return None if overrides(self, Persuasion) else _CodedPersuasion(self)
+
     def turn(self, state: State) -> pl.DataFrame:
-        seats = self.playing(state)
-        rule, played, points = (state[name][seats] for name in ("rule", "round", "points"))
-        target, review = self.targets[rule], state["review"][seats]
-        names = np.where(rule == OWN, len(space().rules) + state["met"][seats], rule)
-        rows = pl.DataFrame(
-            {
-                "seat": seats,
-                "condition": self._names.gather(names),
-                "episode": state["episode"][seats] + 1,
-                "round": played + 1,
-                "seen_points": points,
-                "seen_expert_points": state["expert_points"][seats],
-                "seen_target": target,
-                "seen_spare": self.spare(state)[seats],
-            }
-        ).with_columns(reviews=pl.lit(self.hotels.origin))
-        texts = self.hotels.seen[review]
-        if (review == OWN).any():
-            quoted = pl.lit(pl.Series(review != OWN))
-            texts = texts.select(pl.when(quoted).then(pl.all()))
-            written = pl.Series(state["written"][seats].tolist())
-            kept = texts.get_column("seen_text", default=pl.Series([None], dtype=pl.String))
-            texts = texts.with_columns(seen_text=pl.when(quoted).then(kept).otherwise(written))
-        return rows.hstack(texts)
+        return _CodedPersuasion(self).turn(state).table()
 
     def hear(self, state: State, seats: Ints, notes: pl.DataFrame) -> None:
-        """A player who stays away may also leave the game, with a note of `outcome_quit`."""
-        if "outcome_quit" in notes.columns:
-            state["leaving"][seats] = notes["outcome_quit"].fill_null(0).to_numpy() > 0
+        noted = CodedRows(seats, TableCodebook(notes), np.arange(len(seats)))
+        _CodedPersuasion(self).hear(state, noted)
 
     def step(self, state: State, turn: pl.DataFrame, answers: Ints) -> pl.DataFrame:
-        seats = turn["seat"].to_numpy()
-        told = zip(OUTCOMES, self.advance(state, seats, answers), strict=True)
-        answered = pl.lit(pl.Series(answers >= 0))
-        return (
-            pl.DataFrame(dict(told))
-            .select(pl.when(answered).then(pl.all().cast(pl.Int64)))
-            .with_columns(pl.when(pl.col("outcome_quit") == 0).then("outcome_good"), seat=seats)
-        )
+        return _CodedPersuasion(self).outcomes(state, turn["seat"].to_numpy(), answers).table()
 
     def advance(self, state: State, seats: Ints, answers: Ints) -> tuple[Bools, ...]:
         """`step` in arrays. It gives the `OUTCOMES`."""
@@ -280,10 +256,6 @@ class Persuasion(Task):
         return features_of(situations)
 
     @cached_property
-    def _names(self) -> pl.Series:
-        return pl.Series([*space().places, *self.expert])
-
-    @cached_property
     def _own_experts(self) -> dict[str, Expert]:
         names = (name for name in self.expert if _is_own(name) and name != HOSTED)
         return {name: own_expert(name, self._expert_options) for name in names}
@@ -314,6 +286,47 @@ class Persuasion(Task):
     def _consult(self, state: State, name: str, pools: Ints, keys: Keys) -> None:
         views = ExpertView.of(state, pools, self.hotels, self.good)
         send(state, pools, self._own_experts[name](views, keyed(keys, "expert")), self.hotels)
+
+
+class _CodedPersuasion:
+    def __init__(self, task: Persuasion) -> None:
+        self._task = task
+        self.self_contained = not any(_is_own(name) and name != HOSTED for name in task.expert)
+
+    def turn(self, state: State) -> Turn:
+        task, rules = self._task, space().rules
+        if not len(seats := task.playing(state)):
+            return Turn.none()
+        rule, met = state["rule"][seats], state["met"][seats]
+        experts, which = np.unique(np.where(rule == OWN, -1 - met, rule), return_inverse=True)
+        names = [rules[own].name if own >= 0 else task.expert[-1 - own] for own in experts.tolist()]
+        standing: dict[str, Column] = {
+            "condition": Coded(which, names),
+            "episode": state["episode"][seats] + 1,
+            "round": state["round"][seats] + 1,
+            "seen_points": state["points"][seats],
+            "seen_expert_points": state["expert_points"][seats],
+            "seen_target": task.targets[rule],
+            "seen_spare": task.spare(state)[seats],
+            "reviews": Coded(alike := np.zeros(len(seats), dtype=np.int64), [task.hotels.origin]),
+        }
+        book = ShownBook(standing, task.hotels, state["review"][seats], state["written"][seats])
+        return Turn([CodedRows(seats, book, np.arange(len(seats)))], seats, _OFFERED, alike)
+
+    def hear(self, state: State, notes: CodedRows) -> None:
+        """A player who stays away may also leave the game, with a note of `outcome_quit`."""
+        if "outcome_quit" in notes.book.names:
+            state["leaving"][notes.seats] = notes.book.numbers("outcome_quit", notes.lines) > 0
+
+    def step(self, state: State, turn: Turn, answers: Ints) -> CodedRows:
+        return self.outcomes(state, turn.seats, answers)
+
+    def outcomes(self, state: State, seats: Ints, answers: Ints) -> CodedRows:
+        *_, left = told = self._task.advance(state, seats, answers)
+        values = np.where(answers >= 0, told, np.nan)
+        values[0, left] = np.nan
+        book = Codebook(dict(zip(OUTCOMES, values, strict=True))).count_in(*OUTCOMES)
+        return CodedRows(seats, book, np.arange(len(seats)))
 
 
 def _is_own(name: str) -> bool:
