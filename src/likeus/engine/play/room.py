@@ -106,7 +106,6 @@ class Room:
     def _session(self, match: Match, seating: Seating) -> Session:
         given = seating.condition, seating.episodes_before
         if (key := (id(match.task), *given)) not in self._sessions:
-            self._sessions[key] = Session(
-                match.task, *given, self._traits, len(self._keys), self._kept
-            )
+            shared = self._traits, len(self._keys), self._kept
+            self._sessions[key] = Session(match.task, *given, *shared)
         return self._sessions[key]

@@ -118,9 +118,8 @@ class Interface:
             if name not in names:
                 continue
             if isinstance(column := book.column(name, lines), Coded):
-                found[:, place] = column.looked_up(
-                    category.__eq__ if category is not None else _number, 0
-                )
+                read = _number if category is None else category.__eq__
+                found[:, place] = column.looked_up(read, 0)
             elif category is None:
                 found[:, place] = column
         return np.nan_to_num(found.astype(np.float32))
