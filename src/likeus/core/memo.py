@@ -2,19 +2,21 @@
 
 import threading
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from likeus.core.arrays import Ints
+from likeus.core.seeding import keyed
 
 GROWING = threading.RLock()
 """Held while anything that threads may share is added to."""
 MOST_BYTES = 2**26
 _FEW = 48
 _BITS = 18
-_SHIFT = np.uint64(64 - _BITS)
+_SHIFT = np.array(64 - _BITS)
 _KEY_BYTES = 150
 """What a dict takes for an entry, besides the key itself."""
 
@@ -31,8 +33,21 @@ def extended(array: NDArray[Any] | None, size: int, more: NDArray[Any]) -> NDArr
     return array
 
 
+@cache
+def _row_type(width: int) -> np.dtype[Any]:
+    return np.dtype((np.void, 8 * width))
+
+
+@cache
+def _factors(width: int) -> Ints:
+    return keyed("memo", np.arange(width)).view(np.int64) | 1
+
+
 class Memo:
-    """A function of a row of 8-byte numbers. It starts afresh when it holds `most_bytes`."""
+    """A function of an integer, or of a row of 8-byte numbers.
+
+    It starts afresh when it holds `most_bytes`.
+    """
 
     def __init__(self, most_bytes: float = MOST_BYTES) -> None:
         self._most_bytes = most_bytes
@@ -45,6 +60,10 @@ class Memo:
         with GROWING:
             if self._bytes > self._most_bytes:
                 self._clear()
+            if len(keys) == 1:
+                number = self._numbers.get(keys.item() if keys.ndim == 1 else keys.tobytes())
+                if number is not None:
+                    return self._values[number : number + 1].copy()
             try:
                 numbers = self._number(keys) if len(keys) <= _FEW else self._number_many(keys)
                 if len(self._numbers) > self._size:
@@ -52,37 +71,36 @@ class Memo:
             except BaseException:
                 self._clear()
                 raise
-            assert self._values is not None
             return self._values.take(numbers, axis=0)
 
     def _clear(self) -> None:
-        self._numbers: dict[bytes, int] = {}
+        self._numbers: dict[bytes | int, int] = {}
         self._keys: Ints | None = None
-        self._values: NDArray[Any] | None = None
+        self._values: Any = None
         self._guesses: NDArray[np.int32] | None = None
         self._size = self._bytes = 0
 
     def _number(self, keys: NDArray[Any]) -> Ints:
         known = self._numbers
-        if len(keys) == 1:
-            return np.array([known.setdefault(keys.tobytes(), len(known))])
-        rows = np.ascontiguousarray(keys).view(f"V{8 * keys.shape[1]}").ravel().tolist()
-        return np.array([known.setdefault(row, len(known)) for row in rows], dtype=np.int64)
+        if keys.ndim > 1:
+            keys = np.ascontiguousarray(keys).view(_row_type(keys.shape[1])).ravel()
+        return np.array([known.setdefault(key, len(known)) for key in keys.tolist()], np.int64)
 
     def _number_many(self, keys: NDArray[Any]) -> Ints:
         """A hash gives a guess at each row's number, and only wrong guesses go to the dict."""
         if self._guesses is None:
             self._guesses = np.zeros(2**_BITS, dtype=np.int32)
-            self._multipliers = np.random.default_rng(0).integers(2**63, size=keys.shape[1]) | 1
         bits = keys.view(np.int64)
         # A whole number in floating point has all its bits at the top, where a product loses them.
         spread = bits.byteswap() if keys.dtype.kind == "f" else bits
-        slots = ((spread @ self._multipliers).view(np.uint64) >> _SHIFT).view(np.int64)
+        factors = _factors(keys[0].size)
+        hashes = spread * factors if keys.ndim == 1 else np.einsum("nk,k->n", spread, factors)
+        slots = hashes >> _SHIFT  # Those below 0 count from the end.
         numbers = self._guesses.take(slots).astype(np.int64)
         if self._keys is None:
             wrong = np.arange(len(keys))
         elif np.count_nonzero(unequal := self._keys.take(numbers, axis=0) != bits):
-            wrong = np.flatnonzero(unequal.any(axis=1))
+            wrong = np.flatnonzero(unequal if keys.ndim == 1 else unequal.any(axis=1))
         else:
             return numbers
         numbers[wrong] = self._guesses[slots[wrong]] = self._number(keys[wrong])

@@ -24,6 +24,7 @@ from likeus.engine.rl.seats import Hosting, Numbers, Written, kit_of
 TRIAL_POOLS = 96
 MAX_TRIAL_TURNS = 60
 MAX_CATEGORIES = 24
+_UNKNOWN, _SPAN = -2, MAX_OPTIONS + 1
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -47,7 +48,8 @@ class Interface:
         """For each, 1 for every action on offer. The last is for where any action will do."""
         self._codes: dict[Options, int] = {}
         self._latest: tuple[list[Options], Ints] = [], np.zeros(0, dtype=np.int64)
-        self._answers, self._chosen, self._firsts = Memo(), Memo(), Memo()
+        self._answers = np.zeros((0, len(self.actions)), dtype=np.int64)
+        self._chosen, self._firsts = Memo(), Memo()
 
     @cached_property
     def action_space(self) -> spaces.Discrete[Any]:
@@ -75,18 +77,20 @@ class Interface:
         """The codes for so many of the actions, from the first."""
 
         def compute(new: Ints) -> Ints:
-            return np.array([self.code(Options(self.actions[:count])) for count in new[:, 0]])
+            return np.array([self.code(Options(self.actions[:count])) for count in new])
 
-        return self._firsts.get(counts.astype(np.int64)[:, None], compute)
+        return self._firsts.get(counts.astype(np.int64), compute)
 
     def answers(self, offered: Ints, actions: Ints) -> Ints:
         """Each action's place among the options on offer, or -1."""
-
-        def compute(new: Ints) -> Ints:
-            pairs = ((self.option_sets[code], action) for code, action in new.tolist())
-            return np.array([own.index(self.label(action, own)) for own, action in pairs])
-
-        return self._answers.get(_pairs(offered, actions), compute)
+        found = self._answers[offered, actions]
+        for row in (found == _UNKNOWN).nonzero()[0]:
+            where = offered[row], actions[row]
+            if self._answers[where] == _UNKNOWN:
+                options = self.option_sets[offered[row]]
+                self._answers[where] = options.index(self.label(int(actions[row]), options))
+            found[row] = self._answers[where]
+        return found
 
     def sent(self, offered: Ints, actions: NDArray[Any]) -> Ints | list[int | str]:
         """The same for an agent who may write, and says nothing if an action is not on offer."""
@@ -126,26 +130,22 @@ class Interface:
 
     def encode_answers(self, offered: Ints, answers: Ints) -> Numbers:
         def compute(new: Ints) -> Numbers:
-            labels = [(*self.option_sets[code].labels, None)[own] for code, own in new.tolist()]
+            pairs = (divmod(key + 1, _SPAN) for key in new.tolist())
+            labels = [(None, *self.option_sets[code].labels)[own] for code, own in pairs]
             lines = np.arange(len(new))
             return self.encode(Codebook({"choice": Coded(lines, labels)}), lines)
 
-        return self._chosen.get(_pairs(offered, answers), compute)
+        return self._chosen.get(offered * _SPAN + answers, compute)
 
     def code(self, options: Options) -> int:
         if options not in self._codes:
             offered = set(options.labels)
             mask = [action in offered for action in self.actions]
             self.masks = np.insert(self.masks, -1, mask, axis=0)
+            self._answers = np.insert(self._answers, len(self._answers), _UNKNOWN, axis=0)
             self._codes[options] = len(self.option_sets)
             self.option_sets.append(options)
         return self._codes[options]
-
-
-def _pairs(first: Ints, second: Ints) -> Ints:
-    pairs = np.empty((len(first), 2), dtype=np.int64)
-    pairs[:, 0], pairs[:, 1] = first, second
-    return pairs
 
 
 def _number(label: str) -> float:

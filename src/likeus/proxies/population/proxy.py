@@ -193,12 +193,15 @@ class _MindPlayers(Players):
         super().__init__(population)
         self._population, self._keys = population, keys
         self._actors: dict[MindModel, tuple[Mixture, Ints, Callable[..., Floats]]] = {}
+        self._latest: tuple[Task | None, MindModel | None] = None, None
         self._latent = population.latent.players(keys) if population.latent else None
 
     def act(self, situations: Situations) -> Answers:
         assert situations.seats is not None
         assert situations.keys is not None
-        if (model := situations.task.minds) is None:
+        if (task := situations.task) is not self._latest[0]:
+            self._latest = task, task.minds
+        if (model := self._latest[1]) is None:
             self._population.latent_for(situations.task.label)
             assert self._latent is not None
             return self._latent.act(situations)

@@ -120,27 +120,19 @@ def _recall(
         observations, which = np.unique(contexts.observations[known], return_inverse=True)
         index = np.zeros(known.shape, dtype=np.int64)
         index[known] = which
-        shares, treated, gains = _looking_back(experience, observations)
-        here = experience.observation_infosets[observations] == contexts.infoset[0]
-        look, infoset = experience.infosets.listed[contexts.infoset[0]]
-        if look.infosets.follows_signal(infoset):
-            # What lay behind another signal says nothing of what lies behind this one.
-            shares[~here] = 1 / shares.shape[1]
-        answers = np.where(
-            known & here[index], experience.observation_answers[observations][index], -1
-        )
-        treatment, earned = treated[index] * known, gains[index[:, :1]]
-        cases = cases_at(look, infoset)
-        # Options between those that were tried take after the nearest.
-        tried = spaced(len(cases.unlike), count)
-        each = np.einsum("lc,ocm->lom", shares, cases.utilities, optimize=True)[:, tried]
-        total = np.zeros((len(known), *each.shape[1:]), dtype=np.float32)
-        for back in range(known.shape[1]):
-            total[known[:, back]] += each[index[known[:, back], back]]
+        lessons = experience.lessons(contexts.infoset[0], observations, _lessons)
+        answer, treated, gains, place = lessons[:, :4].T
+        answers = np.where(known, answer.astype(np.int64)[index], -1)
+        treatment, earned, peers = treated[index] * known, gains[index[:, :1]], place[index[:, :1]]
+        unlike = lessons[index[:, 0], 4 : 4 + count]
+        each = lessons[:, 4 + count :].astype(np.float32).reshape(len(lessons), count, -1)
+        # The last line is for the rounds that there are not.
+        each, index = np.concatenate([each, 0 * each[:1]]), np.where(known, index, -1)
+        total = latest = each[index[:, 0]]
+        for back in np.flatnonzero(known.any(axis=0))[1:]:
+            total = total + each[index[:, back]]
         usual = total / known.sum(axis=1, dtype=np.float32)[:, None, None]
-        hindsight = np.concatenate([each[index[:, 0]], usual], axis=2)
-        unlike = (shares @ cases.unlike.T)[index[:, 0]][:, tried]
-        peers = (shares @ cases.peers)[index[:, :1]]
+        hindsight = np.concatenate([latest, usual], axis=2)
     recall = Recall(
         **vars(summary),
         horizon=contexts.horizon[:, None],
@@ -155,6 +147,25 @@ def _recall(
         forgone=hindsight[:, :, 0].astype(np.float64),
     )
     return recall, hindsight
+
+
+def _lessons(experience: Experience, number: int, observations: Ints) -> Floats:
+    """What observations teach at an information set. By observation: the answer if it was given
+    there, the treatment, the gain, the peers' place, and by option its unlikeness and utilities.
+    """
+    shares, treated, gains = _looking_back(experience, observations)
+    here = experience.observation_infosets[observations] == number
+    look, infoset = experience.infosets.listed[number]
+    if look.infosets.follows_signal(infoset):
+        # What lay behind another signal says nothing of what lies behind this one.
+        shares[~here] = 1 / shares.shape[1]
+    answers = np.where(here, experience.observation_answers[observations], -1)
+    cases = cases_at(look, infoset)
+    # Options between those that were tried take after the nearest.
+    tried = spaced(len(cases.unlike), len(infoset.options))
+    each = np.einsum("lc,ocm->lom", shares, cases.utilities, optimize=True)[:, tried]
+    unlike, peers = (shares @ cases.unlike.T)[:, tried], shares @ cases.peers
+    return np.column_stack([answers, treated, gains, peers, unlike, each.reshape(len(each), -1)])
 
 
 def _looking_back(experience: Experience, observations: Ints) -> tuple[Singles, Floats, Floats]:

@@ -1,5 +1,6 @@
 """Which earlier rounds bear on a moment, from a table's history."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -49,6 +50,14 @@ class Experience:
         return np.array(
             [number_for(self._told[observation].get(name)) for observation in observations.tolist()]
         )
+
+    def lessons(self, infoset: int, observations: Ints, compute: Callable[..., Floats]) -> Floats:
+        """A row for each observation. Those who will be asked again may keep them."""
+        return compute(self, infoset, observations)
+
+    def kin(self, keys: Ints) -> list[Ints]:
+        """The keys of contexts that are worth working out together with these."""
+        return []
 
     def _read(self, history: History) -> tuple[Ints, Placed, Ints]:
         """The rows that are from games, where they stand, and their lines of the log."""

@@ -1,7 +1,11 @@
 """What people remember in play. It gives the contexts that a table of their rows would."""
 
+import math
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import combinations_with_replacement, product
 
 import numpy as np
 
@@ -9,19 +13,23 @@ from likeus.core.arrays import Floats, Ints
 from likeus.core.coded import Codebook, Coded, CodedRows
 from likeus.core.live import LiveSituations, Played, Session
 from likeus.core.memo import Memo
+from likeus.core.options import MAX_OPTIONS
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import keyed, text_key
 from likeus.domains.games.minds.experience import REMEMBERED, Contexts, Experience
 from likeus.domains.games.minds.lookahead import Lookahead, look_at
-from likeus.domains.games.minds.own_choice import OwnChoice
+from likeus.domains.games.minds.own_choice import MOST_BYTES, OwnChoice
 from likeus.domains.games.minds.placing import NONE
+from likeus.domains.games.minds.recall import IN_ORDER
 from likeus.domains.games.rules import showing
 from likeus.domains.games.rules.game import Game
 
 INFOSET, PEER, MEETING, OPENING, FIRST_MOMENT, LATER_MOMENT = range(6)
 """What a line says. `PEER` tells a stage's decision points apart. A moment is an information set
 with its horizon, and a first one is for those who remember nothing."""
-MOST_OBSERVATIONS = 200_000
+MOST_OBSERVATIONS, MOST_KIN = 200_000, 1_500
+_LINE = np.dtype((np.void, 4 * (1 + 2 * REMEMBERED)))
+_SPAN = MAX_OPTIONS + 1
 _RECENT, _OPENINGS = slice(1, 1 + REMEMBERED), slice(1 + REMEMBERED, None)
 
 
@@ -34,29 +42,49 @@ class LiveExperience(Experience):
         self._moments: dict[tuple[int, float, float], int] = {}
         self._listed = np.zeros((0, 3))
         self._observations = Memo(np.inf)
+        self._lessons: dict[int, Memo] = defaultdict(partial(Memo, MOST_BYTES))
 
     def placed(self, rows: CodedRows, session: Session) -> Ints:
         compute = partial(self._place, rows.book, session)
         return rows.book.derived(self, compute, rows.lines)
 
     def observed(self, infosets: Ints, answers: Ints, told: CodedRows | None) -> Ints:
-        keys = np.zeros((len(answers), 3), dtype=np.int64)
-        keys[:, 0], keys[:, 1] = infosets, answers
+        keys = infosets * _SPAN + answers
         if told:
-            keys[:, 2] = told.book.derived(_digests, partial(_digests, told.book), told.lines)
-        return self._observations.get(keys, partial(self._observe_new, keys, told))
+            keys += told.book.derived(_digests, partial(_digests, told.book), told.lines)
+        new = partial(self._observe_new, infosets, answers, told, keys)
+        return self._observations.get(keys, new)
 
     def contexts(self, keys: Ints) -> Contexts:
         """From each moment, whether it is with the same partners, and the observations."""
         infoset, horizon, skipped = self._listed[keys[:, 0]].T
         return Contexts(infoset.astype(np.int64), horizon, skipped, keys[:, 1] > 0, keys[:, 2:])
 
-    def _observe_new(self, asked: Ints, told: CodedRows | None, new: Ints) -> Ints:
-        self.observation_infosets = np.append(self.observation_infosets, new[:, 0])
-        self.observation_answers = np.append(self.observation_answers, new[:, 1])
-        if told:
-            order = asked[:, 2].argsort()
-            rows = order[asked[order, 2].searchsorted(new[:, 2])]
+    def lessons(self, infoset: int, observations: Ints, compute: Callable[..., Floats]) -> Floats:
+        keys = np.column_stack([observations, np.full(len(observations), infoset)])
+        memo = self._lessons[len(self.infosets.listed[infoset][1].options)]
+        return memo.get(keys, lambda new: compute(self, infoset, new[:, 0]))
+
+    def kin(self, keys: Ints) -> list[Ints]:
+        """Every past of the same length, where there are few. One at a time they cost far more."""
+        found, lengths = [], (keys[:, 2:] >= 0).sum(axis=1).tolist()
+        for moment, partners, length in set(zip(*keys[:, :2].T.tolist(), lengths, strict=True)):
+            met = np.flatnonzero(self.observation_infosets == self._listed[moment, 0]).tolist()
+            first, rest = min(length, IN_ORDER), max(length - IN_ORDER, 0)
+            if not met or len(met) ** first * math.comb(len(met) + rest - 1, rest) > MOST_KIN:
+                continue
+            blanks = (NONE,) * (REMEMBERED - length)
+            pasts = product(product(met, repeat=first), combinations_with_replacement(met, rest))
+            found += [(moment, partners, *latest, *blanks, *others) for latest, others in pasts]
+        return [np.array(found)] if found else []
+
+    def _observe_new(
+        self, infosets: Ints, answers: Ints, told: CodedRows | None, keys: Ints, new: Ints
+    ) -> Ints:
+        order = keys.argsort()
+        rows = order[keys[order].searchsorted(new)]
+        self.observation_infosets = np.append(self.observation_infosets, infosets[rows])
+        self.observation_answers = np.append(self.observation_answers, answers[rows])
         self._told += told.book.rows(told.lines[rows]) if told else [{}] * len(new)
         return np.arange(len(self._told) - len(new), len(self._told))
 
@@ -137,9 +165,14 @@ class Memories:
         lines = memory.lines.take(_slots(memory, who, placed), axis=0)
         if session.episodes_before:
             placed[:, MEETING] += session.episodes_before
-        keys[:, 1] = same = (lines[:, 0] == placed[:, MEETING]) & memory.partners
-        keys[:, 2:] = np.where(same[:, None], lines[:, _RECENT], lines[:, _OPENINGS])
-        keys[:, 0] = np.where(keys[:, 2] < 0, placed[:, FIRST_MOMENT], placed[:, LATER_MOMENT])
+        same = lines[:, 0] == placed[:, MEETING]
+        if memory.partners and np.count_nonzero(same) == len(same):
+            keys[:, 2:], keys[:, 1], keys[:, 0] = lines[:, _RECENT], 1, placed[:, LATER_MOMENT]
+        else:
+            keys[:, 1] = same = same & memory.partners
+            keys[:, 2:] = np.where(same[:, None], lines[:, _RECENT], lines[:, _OPENINGS])
+            keys[:, 0] = np.where(keys[:, 2] < 0, placed[:, FIRST_MOMENT], placed[:, LATER_MOMENT])
+        keys[:, 2 + IN_ORDER :].sort()  # So that far fewer contexts differ.
         return memory.experience, placed[:, INFOSET], keys
 
     def _memory(self, session: Session, rows: CodedRows) -> _StageMemory | None:
@@ -213,16 +246,17 @@ def _remember(
         return
     assert memory.lines is not None
     slots = _slots(memory, who, placed)
-    old = memory.lines.take(slots, axis=0)
-    new = np.empty_like(old)
-    # Both lists move up by one, and each gets the new observation first.
-    new[:, 1:] = old[:, :-1]
-    new[:, 0] = meetings = placed[:, MEETING]
-    new[:, 1::REMEMBERED] = memory.experience.observed(placed[:, INFOSET], answers, told)[:, None]
-    np.copyto(new[:, _OPENINGS], old[:, _OPENINGS], where=placed[:, OPENING, None] == 0)
-    if np.count_nonzero(others := old[:, 0] != meetings):
-        new[others, 2 : 1 + REMEMBERED] = NONE
-    memory.lines[slots] = new
+    lines = memory.lines.take(slots, axis=0)
+    observations = memory.experience.observed(placed[:, INFOSET], answers, told)
+    lines[:, 2 : 1 + REMEMBERED] = lines[:, 1:REMEMBERED]
+    lines[:, 1] = observations
+    if len(new := (lines[:, 0] != placed[:, MEETING]).nonzero()[0]):
+        lines[new, 0], lines[new, 2 : 1 + REMEMBERED] = placed[new, MEETING], NONE
+    if len(first := placed[:, OPENING].nonzero()[0]):
+        lines[first, 2 + REMEMBERED :] = lines[first, 1 + REMEMBERED : -1]
+        lines[first, 1 + REMEMBERED] = observations[first]
+    # Whole rows are written far faster as single items.
+    memory.lines.view(_LINE).ravel()[slots] = lines.view(_LINE).ravel()
 
 
 def _slots(memory: _StageMemory, who: Ints, placed: Ints) -> Ints:

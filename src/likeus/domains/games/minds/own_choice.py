@@ -5,6 +5,7 @@ They are in double precision, so that no draw depends on the order in which a ba
 
 from collections.abc import Callable
 from functools import cached_property, partial
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -21,6 +22,10 @@ CELLS_AT_ONCE = 50_000
 MOST_BYTES = 2**25
 """For what is kept of the contexts that have one number of options."""
 _MOST_POPULATIONS = 8
+_UFUNCS = SimpleNamespace(
+    exp=np.exp, amax=np.maximum.reduce, clip=lambda values, low, _: np.maximum(values, low)
+)
+"""NumPy without its wrappers, which cost more than the work for a single game."""
 
 
 class WeightsByMove:
@@ -72,26 +77,35 @@ class OwnChoice:
                 self._by_mind = {}
             self._by_mind[weights, count] = Memo(MOST_BYTES)
             self._by_context.setdefault(count, Memo(MOST_BYTES))
-        pairs = np.empty((len(keys), 2), dtype=np.int64)
-        pairs[:, 0], pairs[:, 1] = infosets, minds
+        pairs = infosets * len(weights.minds) + minds
         own = self._by_mind[weights, count].get(pairs, partial(self._of_minds, weights))
-        cues = self._by_context[count].get(keys, lambda new: self._of_contexts(contexts(new)))
-        # Options come first from here on, since NumPy is slow along a short last axis.
-        fixed = np.ascontiguousarray(own[:, : 4 * count + 2].T, dtype=np.float64)[None]
-        utility, initial, bias, precision = fixed[0, :-2].reshape(4, 1, count, -1)
+        memo, missed = self._by_context[count], list[Ints]()
+
+        def compute(new: Ints) -> Singles:
+            missed.append(new)
+            return self._of_contexts(contexts(new))
+
+        cues = memo.get(keys, compute)
+        for kin in self._experience.kin(missed[0]) if missed else ():
+            memo.get(kin, compute)
         on = own[:, 4 * count + 2 :]
-        recalled = [np.einsum("not,nt->on", cues[:, :, part], on[:, part]) for part in self._parts]
-        evidence = fixed[:, -2:-1] * cues[:, 0, -1]
-        sums = CueSums(utility, initial, bias, precision, *recalled, evidence, fixed[:, -1:])
-        return np.asarray(combined(np, sums)[0].T)
+        # Options come first from here on, since NumPy is slow along a short last axis.
+        sums = np.empty((7 * count + 2, len(keys)))
+        sums[3 * count :] = own[:, : 4 * count + 2].T
+        each = sums[:-2].reshape(7, 1, count, -1)
+        for place, part in enumerate(self._parts):
+            each[place, 0] = np.einsum("not,nt->on", cues[:, :, part], on[:, part])
+        learning = sums[-2] * cues[:, 0, -1]
+        return np.asarray(combined(_UFUNCS, CueSums(*each[3:], *each[:3], learning, sums[-1]))[0].T)
 
     def _of_minds(self, weights: WeightsByMove, pairs: Ints) -> Singles:
         """Four sums for each option, learning, lapse, and the weights on cues from the past."""
         found = None
-        for number, rows in groups_of(pairs[:, 0]):
+        infosets, every = np.divmod(pairs, len(weights.minds))
+        for number, rows in groups_of(infosets):
             look, infoset = self._experience.infosets.listed[number]
             cues, on = cues_at(look, infoset), weights[move_of(look, infoset)]
-            minds, shape = pairs[rows, 1], (len(rows), len(infoset.options))
+            minds, shape = every[rows], (len(rows), len(infoset.options))
             sums = (
                 np.broadcast_to(getattr(on, n)[minds].astype(float) @ getattr(cues, n).T, shape)
                 for n in ("utility", "initial_bias", "bias", "precision")

@@ -10,6 +10,8 @@ from likeus.core.options import Options
 
 HALF_FUTURE = 4.0
 """With this many rounds to come, the future counts half as much as an endless one."""
+IN_ORDER = 2
+"""So many of the latest rounds are told apart. The rest come in any order, and count as a whole."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,13 +68,16 @@ class Recall(MomentSummary):
         return self.known[:, :1]
 
     def chose(self, back: int) -> Floats:
-        chosen = self.answers[:, back, None] == np.arange(len(self.options))
+        chosen = self.answers[:, :IN_ORDER][:, back, None] == np.arange(len(self.options))
         return np.asarray(chosen, dtype=np.float64)
 
     @cached_property
     def usually_chose(self) -> Floats:
         rounds = np.maximum(self.known.sum(axis=1, keepdims=True), 1)
-        return np.asarray(sum(map(self.chose, range(self.answers.shape[1]))) / rounds)
+        size = len(self.options) + 1
+        cells = self.answers + 1 + size * np.arange(len(rounds))[:, None]
+        counts = np.bincount(cells.ravel(), minlength=size * len(rounds)).reshape(-1, size)
+        return np.asarray(counts[:, 1:] / rounds)
 
     @cached_property
     def step(self) -> Floats:
@@ -98,7 +103,7 @@ class Recall(MomentSummary):
         return np.asarray(np.nan_to_num(kinder) * self.cooperative)
 
     def treated(self, back: int) -> Floats:
-        return self.treatment[:, back, None]
+        return self.treatment[:, :IN_ORDER][:, back, None]
 
     @cached_property
     def usually_treated(self) -> Floats:

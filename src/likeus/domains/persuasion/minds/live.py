@@ -82,10 +82,10 @@ class LiveReaders:
         assert isinstance(book, ShownBook)
 
         def of_reviews(new: Ints) -> Floats:
-            return messages_of([book.hotels.texts[review] for review in new[:, 0]], known)
+            return messages_of([book.hotels.texts[review] for review in new], known)
 
         def of_lines(lines: Ints) -> Floats:
-            messages = _messages(book.hotels, known).get(book.reviews[lines, None], of_reviews)
+            messages = _messages(book.hotels, known).get(book.reviews[lines], of_reviews)
             if len(own := (book.reviews[lines] == OWN).nonzero()[0]):
                 messages[own] = messages_of(book.texts(lines[own]), known)
             return messages
