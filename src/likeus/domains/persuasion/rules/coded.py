@@ -23,7 +23,7 @@ class ShownBook(Codebook):
         super().__init__(standing)
         self.hotels, self.reviews, self._written = hotels, reviews, written
         own = ["seen_text"] * bool(np.count_nonzero(reviews == OWN))
-        self._texts = list(dict.fromkeys([*hotels.seen_names, *own]))
+        self._texts = list(dict.fromkeys([*hotels.seen.columns, *own]))
 
     @property
     def names(self) -> list[str]:
