@@ -183,7 +183,7 @@ class CodedRows(NamedTuple):
 
 
 @dataclass(slots=True)
-class Turn:
+class CodedTurn:
     """The seats that must move, part after part. Row i is offered `option_sets[option_set[i]]`."""
 
     parts: Sequence[CodedRows]
@@ -194,7 +194,7 @@ class Turn:
     """Whatever the rules have worked out that will serve their `step`."""
 
     @classmethod
-    def none(cls) -> "Turn":
+    def none(cls) -> "CodedTurn":
         return cls((), np.zeros(0, dtype=np.int64), [], np.zeros(0, dtype=np.int64))
 
     def table(self) -> pl.DataFrame:
@@ -209,11 +209,11 @@ class CodedRules(Protocol):
     def self_contained(self) -> bool:
         """Whether `start` calls on nothing outside the task, such as a user's own adviser."""
 
-    def turn(self, state: State) -> Turn: ...
+    def turn(self, state: State) -> CodedTurn: ...
 
     def hear(self, state: State, notes: CodedRows) -> None: ...
 
-    def step(self, state: State, turn: Turn, answers: Ints) -> CodedRows | None: ...
+    def step(self, state: State, turn: CodedTurn, answers: Ints) -> CodedRows | None: ...
 
 
 def overrides(task: object, base: type) -> bool:

@@ -9,7 +9,7 @@ import polars as pl
 
 from likeus.core import columns
 from likeus.core.arrays import Ints, Keys
-from likeus.core.coded import CodedRows, Turn
+from likeus.core.coded import CodedRows, CodedTurn
 from likeus.core.history import Past
 from likeus.core.options import Options
 from likeus.core.rulebook import Rulebook
@@ -68,12 +68,12 @@ class Session:
         return {column.name: column for column in (*single, *_BLANK)}
 
 
-class Played(NamedTuple):
+class PlayedTurn(NamedTuple):
     """A finished turn. `who` gives the person in each seat."""
 
     session: Session
     who: Ints
-    turn: Turn
+    turn: CodedTurn
     answers: Ints
     proxies: Ints
     notes: list[CodedRows]
@@ -85,7 +85,7 @@ class LiveSituations(Situations):
 
     coded: CodedRows | None = None
     session: Session
-    played: list[Played]
+    played: list[PlayedTurn]
     """Every turn so far, of everyone in the room. The list only grows."""
 
     @classmethod
@@ -93,7 +93,7 @@ class LiveSituations(Situations):
         cls,
         coded: CodedRows,
         session: Session,
-        played: list[Played],
+        played: list[PlayedTurn],
         options: Options,
         rulebook: Rulebook,
         recall: Callable[[], Past],

@@ -62,6 +62,10 @@ class Players:
         assert situations.keys is not None
         return Answers(pick(checked_predict(self.proxy, situations), uniform(situations.keys)))
 
+    def write(self, situations: Situations) -> Answers:
+        """Answer a question that takes free text, as the note `outcome_text`. These cannot."""
+        return Answers(np.full(len(situations), -1, dtype=np.int64))
+
     def observe(self, seats: Ints, outcomes: pl.DataFrame) -> None:
         """Hear what followed the seats' latest answers. It is also in their later history."""
 

@@ -10,7 +10,7 @@ from likeus.core import columns
 from likeus.core.arrays import FEW_ROWS, Ints, rows_at
 from likeus.core.coded import Codebook, CodedRows
 from likeus.core.history import History, Past
-from likeus.core.live import Played, Session
+from likeus.core.live import PlayedTurn, Session
 from likeus.core.options import Options
 from likeus.core.rulebook import Rulebook
 from likeus.engine.play.match import labels_at
@@ -27,7 +27,7 @@ class Journal:
 
     def __init__(self, size: int, rulebook: Rulebook) -> None:
         self.rulebook = rulebook
-        self.played: list[Played] = []
+        self.played: list[PlayedTurn] = []
         self.steps = np.zeros(size, dtype=np.int64)
         """How many times each person has been asked."""
         self._afresh: dict[int, list[Ints]] = defaultdict(list)
@@ -37,7 +37,7 @@ class Journal:
         """For each row: whose it is, its answer and its options."""
         self._option_sets: dict[Options, int] = {}
 
-    def record(self, played: Played) -> None:
+    def record(self, played: PlayedTurn) -> None:
         """Add one row each for distinct people."""
         self.played.append(played)
         self.steps[played.who[played.turn.seats]] += 1
@@ -87,7 +87,7 @@ class Journal:
         start = np.searchsorted(history.who, people)
         return Past(history, start, np.searchsorted(history.who, people, side="right"))
 
-    def _codes_of(self, played: Played) -> Ints:
+    def _codes_of(self, played: PlayedTurn) -> Ints:
         turn, known = played.turn, self._option_sets
         numbers = np.bincount(turn.option_set)
         for code in np.flatnonzero(numbers):
@@ -110,7 +110,7 @@ class Journal:
         return news
 
 
-def _table(turns: list[Played], who: Ints) -> pl.DataFrame:
+def _table(turns: list[PlayedTurn], who: Ints) -> pl.DataFrame:
     """All the rows from one codebook are read at once."""
     alike: dict[tuple[Session, Codebook], list[tuple[CodedRows, Ints]]] = defaultdict(list)
     size = 0

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Ints, Keys, groups_of
-from likeus.core.coded import CodedRows, CodedRules, Turn
+from likeus.core.coded import CodedRows, CodedRules, CodedTurn
 from likeus.core.errors import InputError, Origin
 from likeus.core.live import Session
 from likeus.core.options import Options
@@ -22,7 +22,7 @@ class Step:
     """A finished turn. Its tables are made on request."""
 
     session: Session
-    turn: Turn
+    turn: CodedTurn
     answers: Ints
     told: CodedRows | None
 
@@ -138,15 +138,17 @@ class _TableRules:
         self._session, self._task = session, session.task
         self._rulebook = Rulebook.of([session.task])
 
-    def turn(self, state: State) -> Turn:
+    def turn(self, state: State) -> CodedTurn:
         if (table := self._task.turn(state)).is_empty():
-            return Turn.none()
+            return CodedTurn.none()
         part = CodedRows.of(table := self._session.table(table))
-        return Turn([part], part.seats, *self._rulebook.options(table, Origin("In play")), table)
+        return CodedTurn(
+            [part], part.seats, *self._rulebook.options(table, Origin("In play")), table
+        )
 
     def hear(self, state: State, notes: CodedRows) -> None:
         self._task.hear(state, notes.seats, notes.book.table(notes.lines))
 
-    def step(self, state: State, turn: Turn, answers: Ints) -> CodedRows | None:
+    def step(self, state: State, turn: CodedTurn, answers: Ints) -> CodedRows | None:
         outcomes = self._task.step(state, turn.kept, answers)
         return None if outcomes is None or outcomes.is_empty() else CodedRows.of(outcomes)

@@ -9,12 +9,13 @@ import polars as pl
 
 from likeus.core.arrays import Ints, Keys, groups_of
 from likeus.core.coded import Codebook, CodedRows, TableCodebook
-from likeus.core.live import LiveSituations, Played, Session
+from likeus.core.live import LiveSituations, PlayedTurn, Session
 from likeus.core.proxy import Players, Proxy
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import keyed, keyed_further
 from likeus.engine.play.journal import Journal
 from likeus.engine.play.match import WAITING, Match, Step, check_answers
+from likeus.engine.play.open_answers import answers_of
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Room:
                     seats=who,
                     keys=keyed_further(self._keys[who], journal.steps[who]),
                 )
-                answers = self._players[code // kinds].act(situations)
+                answers = answers_of(self._players[code // kinds], situations)
                 check_answers(answers.chosen, options)
                 match.given[first:][positions] = answers.chosen
                 if (notes := answers.notes) is not None:
@@ -97,7 +98,9 @@ class Room:
         step, notes, self._notes = match.advance(), self._notes, []
         turn, told, session = step.turn, step.told, self._session(match, seating)
         proxies = seating.proxy[turn.seats]
-        self.journal.record(Played(session, seating.who, turn, step.answers, proxies, notes, told))
+        self.journal.record(
+            PlayedTurn(session, seating.who, turn, step.answers, proxies, notes, told)
+        )
         for proxy in self._observers:
             if told and len((own := told.take(seating.proxy[told.seats] == proxy)).seats):
                 self._players[proxy].observe(seating.who[own.seats], own.book.table(own.lines))

@@ -102,7 +102,8 @@ class Simulation:
         before = earlier_episodes(blocks)
         for place, (block, (who, holders)) in enumerate(zip(blocks, seatings, strict=True)):
             leaders = present.numbers[who].min(axis=1)
-            match = Match(block.task, keyed(self.seed, "pool", place, leaders))
+            own, turns = keyed(self.seed, "pool", place, leaders), leaders // len(self.study.arms)
+            match = Match(block.task, state=block.task.enrol(own, turns, self.seed))
             turns_before, first = len(room.journal.played), self._people_seats(block)[0]
             room.play(match, Seating(who.ravel(), holders, block.condition, before[place]))
             asked = (played.turn.seats for played in room.journal.played[turns_before:])

@@ -90,6 +90,11 @@ class PoolEpisode(Episode):
         return self
 
     @property
+    def following(self) -> tuple[Pools, int] | None:
+        """The next of the pools that were opened with this one."""
+        return (self._pools, self._pool + 1) if self._pool + 1 < len(self._pools.finished) else None
+
+    @property
     def ending(self) -> str:
         return str(self._pools.endings[self._pool])
 
@@ -194,21 +199,20 @@ class Episodes:
         self.kit = kit = kit_of(task)
         self._game = kit.game([held.proxy if held else None for held in holders]) if kit else None
         self.ahead = opens_ahead(task) and not kit
-        self._opened: tuple[int, int, Pools] | None = None
 
-    def open(self, seed: int, number: int) -> Episode:
-        """A seed's episodes are asked for in order, from 0."""
+    def open(self, seed: int, number: int, before: Episode | None) -> Episode:
+        """One of a seed's episodes. Unless it is the first, it follows the one `before`."""
         if self._game is not None:
             return CompiledEpisode(self, episode_key(seed, number), self._game)
         episode = PoolEpisode(self.task, self.kit)
         if not self.ahead:
             return episode.among(self.pools(episode_key(seed, number), episode.watch), 0, True)
-        if self._opened is None or number in (0, self._opened[1]):
-            # Whoever seeds every episode never gets to a second, so the first come few at a time.
-            numbers = np.arange(number, number + min(8 * number + 1, MOST_AHEAD))
-            keys = episode_keys(np.array([seed % 2**64], dtype=np.uint64), numbers)
-            self._opened = number, number + len(numbers), self.pools(keys)
-        return episode.among(self._opened[2], number - self._opened[0], True)
+        if number and isinstance(before, PoolEpisode) and (following := before.following):
+            return episode.among(*following, begin=True)
+        # Whoever seeds every episode never gets to a second, so the first come few at a time.
+        numbers = np.arange(number, number + min(8 * number + 1, MOST_AHEAD))
+        keys = episode_keys(np.array([seed % 2**64], dtype=np.uint64), numbers)
+        return episode.among(self.pools(keys), 0, begin=True)
 
     def pools(self, keys: Keys, on_turn: Callable[[State], None] | None = None) -> Pools:
         return Pools(self.task, self.holders, self.interfaces, keys, on_turn)

@@ -68,7 +68,7 @@ class TaskEnv(gymnasium.Env[Numbers, Any]):
             self._seed = int(self.np_random.integers(2**63)) if seed is None else seed
             self._episodes = 0
         self._episodes += 1
-        self._episode = self.source.open(self._seed, self._episodes - 1)
+        self._episode = self.source.open(self._seed, self._episodes - 1, self._episode)
         return self._episode.observation(self.seat), info_of(self._episode, self.seat)
 
     def step(self, action: Any) -> tuple[Numbers, float, bool, bool, dict[str, Any]]:

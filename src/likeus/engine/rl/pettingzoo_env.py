@@ -59,7 +59,7 @@ class TaskParallelEnv(ParallelEnv):  # type: ignore[misc]
         if seed is not None:
             self._seed, self._episodes = seed, 0
         self._episodes += 1
-        self._episode = self._source.open(self._seed, self._episodes - 1)
+        self._episode = self._source.open(self._seed, self._episodes - 1, self._episode)
         self.agents = list(self.possible_agents)
         return self._observations(), self._infos()
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from likeus.core.arrays import Floats, Ints
-from likeus.core.coded import Codebook, Turn
+from likeus.core.coded import Codebook, CodedTurn
 from likeus.core.live import Session
 from likeus.core.task import State
 from likeus.engine.rl.seats import Host, Numbers
@@ -39,7 +39,7 @@ class SeatView:
     def clear(self, pools: Ints) -> None:
         self.offered[pools], self._seen[pools], self.told["text"][pools] = NOT_ASKED, 0, ""
 
-    def show(self, pools: Ints, session: Session, turn: Turn, positions: Ints) -> None:
+    def show(self, pools: Ints, session: Session, turn: CodedTurn, positions: Ints) -> None:
         interface, first = self.interface, 0
         self.offered[pools] = interface.codes(turn.option_sets)[turn.option_set[positions]]
         for _, book, lines in turn.parts:

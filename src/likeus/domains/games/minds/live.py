@@ -11,7 +11,7 @@ import numpy as np
 
 from likeus.core.arrays import Floats, Ints
 from likeus.core.coded import Codebook, Coded, CodedRows
-from likeus.core.live import LiveSituations, Played, Session
+from likeus.core.live import LiveSituations, PlayedTurn, Session
 from likeus.core.memo import Memo
 from likeus.core.options import MAX_OPTIONS
 from likeus.core.rulebook import Rulebook
@@ -199,7 +199,7 @@ class Memories:
             self._by_stage[key] = _StageMemory(experience, peers, game.matching == "partner", lines)
         return self._by_stage[key]
 
-    def _read(self, played: Played) -> None:
+    def _read(self, played: PlayedTurn) -> None:
         session, told, first = played.session, played.outcomes, 0
         for rows in played.turn.parts:
             answers, first = played.answers[first:][: len(rows.seats)], first + len(rows.seats)
@@ -222,7 +222,7 @@ class Memories:
         self._pending = self._settled(self._pending, played)
 
     def _settled(
-        self, moves: list[tuple[_StageMemory, Ints, Ints, Ints]], played: Played
+        self, moves: list[tuple[_StageMemory, Ints, Ints, Ints]], played: PlayedTurn
     ) -> list[tuple[_StageMemory, Ints, Ints, Ints]]:
         """Remember the moves whose rounds have now ended, and give the rest."""
         if not (moves and (told := played.outcomes)):

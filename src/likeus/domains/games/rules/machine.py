@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from likeus.core.arrays import Floats, Ints, Keys, groups_of
-from likeus.core.coded import CodedRows, Turn
+from likeus.core.coded import CodedRows, CodedTurn
 from likeus.core.seeding import keyed, pick, uniform
 from likeus.core.task import State
 from likeus.domains.games.rules.form import Form, Stage
@@ -61,22 +61,22 @@ class Machine:
         self._open(state, np.arange(len(keys)))
         return state
 
-    def turn(self, state: State) -> Turn:
+    def turn(self, state: State) -> CodedTurn:
         playing = (state["episode"] <= self.game.episodes).nonzero()[0]
         if not len(playing):
-            return Turn.none()
+            return CodedTurn.none()
         found = [self._asked(state, turn, pools) for turn, pools in self._by_turn(state, playing)]
         if len(found) == 1:
             part, codes, cells = found[0]
-            return Turn([part], part.seats, self._options.listed, codes, (playing, cells))
+            return CodedTurn([part], part.seats, self._options.listed, codes, (playing, cells))
         parts, codes, cells = zip(*found, strict=True)
         seats, kept = np.concatenate([p.seats for p in parts]), (playing, np.concatenate(cells))
-        return Turn(parts, seats, self._options.listed, np.concatenate(codes), kept)
+        return CodedTurn(parts, seats, self._options.listed, np.concatenate(codes), kept)
 
     def hear(self, state: State, notes: CodedRows) -> None:
         pass
 
-    def step(self, state: State, turn: Turn, answers: Ints) -> CodedRows | None:
+    def step(self, state: State, turn: CodedTurn, answers: Ints) -> CodedRows | None:
         """Record the moves, NaN for a missing one, and go on to the next that are due."""
         form, game, (done, cells) = self.form, self.game, turn.kept
         state["slots"].put(cells, self._options.values(turn.option_set, answers))

@@ -6,7 +6,7 @@ import numpy as np
 
 from likeus.core.arrays import Floats, Ints
 from likeus.core.coded import Coded, CodedRows
-from likeus.core.live import LiveSituations, Played, Session
+from likeus.core.live import LiveSituations, PlayedTurn, Session
 from likeus.core.memo import Memo
 from likeus.domains.persuasion.minds import kernels
 from likeus.domains.persuasion.minds.reading import messages_of
@@ -48,7 +48,7 @@ class LiveReaders:
         standing = [rows.book.numbers(name, rows.lines) for name in ("seen_spare", "seen_points")]
         return readers._pasts[who], continues, readers._messages(rows), np.column_stack(standing)
 
-    def _read(self, played: Played) -> None:
+    def _read(self, played: PlayedTurn) -> None:
         (rows, *_), told = played.turn.parts, played.outcomes
         if not (isinstance(rows.book, ShownBook) and played.session.task.label == TASK and told):
             return

@@ -9,7 +9,15 @@ import polars as pl
 from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from likeus.core.arrays import Bools, Ints, Keys, groups_of, numbers_in
-from likeus.core.coded import Codebook, Coded, CodedRows, Column, TableCodebook, Turn, overrides
+from likeus.core.coded import (
+    Codebook,
+    Coded,
+    CodedRows,
+    CodedTurn,
+    Column,
+    TableCodebook,
+    overrides,
+)
 from likeus.core.errors import InputError
 from likeus.core.options import Options
 from likeus.core.proxy import Proxy
@@ -293,10 +301,10 @@ class _CodedPersuasion:
         self._task = task
         self.self_contained = not any(_is_own(name) and name != HOSTED for name in task.expert)
 
-    def turn(self, state: State) -> Turn:
+    def turn(self, state: State) -> CodedTurn:
         task, rules = self._task, space().rules
         if not len(seats := task.playing(state)):
-            return Turn.none()
+            return CodedTurn.none()
         rule, met = state["rule"][seats], state["met"][seats]
         experts, which = np.unique(np.where(rule == OWN, -1 - met, rule), return_inverse=True)
         names = [rules[own].name if own >= 0 else task.expert[-1 - own] for own in experts.tolist()]
@@ -311,14 +319,14 @@ class _CodedPersuasion:
             "reviews": Coded(alike := np.zeros(len(seats), dtype=np.int64), [task.hotels.origin]),
         }
         book = ShownBook(standing, task.hotels, state["review"][seats], state["written"][seats])
-        return Turn([CodedRows(seats, book, np.arange(len(seats)))], seats, _OFFERED, alike)
+        return CodedTurn([CodedRows(seats, book, np.arange(len(seats)))], seats, _OFFERED, alike)
 
     def hear(self, state: State, notes: CodedRows) -> None:
         """A player who stays away may also leave the game, with a note of `outcome_quit`."""
         if "outcome_quit" in notes.book.names:
             state["leaving"][notes.seats] = notes.book.numbers("outcome_quit", notes.lines) > 0
 
-    def step(self, state: State, turn: Turn, answers: Ints) -> CodedRows:
+    def step(self, state: State, turn: CodedTurn, answers: Ints) -> CodedRows:
         return self.outcomes(state, turn.seats, answers)
 
     def outcomes(self, state: State, seats: Ints, answers: Ints) -> CodedRows:
