@@ -13,6 +13,7 @@ from likeus.core.registry import registry
 from likeus.core.traits import Evidence
 from likeus.engine.standin import ProxyLike, stand_in
 from likeus.files.atomic import PathLike, protect_inputs
+from likeus.files.study import StudyLike
 from likeus.files.tables import TableLike, check_format, write_table
 from likeus.minds.portrait import field_portraits
 from likeus.minds.shares import sample_figures
@@ -28,7 +29,7 @@ def describe(
     proxy: ProxyLike = "population",
     *,
     out: PathLike | None = None,
-    study: PathLike | None = None,
+    study: StudyLike | None = None,
     summary: bool = False,
     parameters: bool = False,
     **options: Any,
@@ -64,7 +65,7 @@ class Description:
         table: TableLike,
         proxy: ProxyLike,
         out: PathLike | None,
-        study: PathLike | None,
+        study: StudyLike | None,
         summary: bool,
         parameters: bool,
         **options: Any,

@@ -17,6 +17,7 @@ from likeus.engine.evaluate.diagnostics import TwinCases, usual_targets
 from likeus.engine.evaluate.forecast import forecast
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs
+from likeus.files.study import StudyLike
 from likeus.files.tables import TableLike
 from likeus.proxies.llm.run import recording
 
@@ -29,7 +30,7 @@ def diagnose(
     seed: int = 0,
     json: PathLike | None = None,
     report: PathLike | None = None,
-    study: PathLike | None = None,
+    study: StudyLike | None = None,
     **options: Any,
 ) -> Findings:
     """Test whether a twin uses a person's own context, in four ways.

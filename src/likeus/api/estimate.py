@@ -12,6 +12,7 @@ from likeus.core.options import labels_of
 from likeus.core.respondents import Respondents
 from likeus.engine.pilot.provenance import predicted_by_own_fit
 from likeus.files.atomic import PathLike, protect_inputs
+from likeus.files.study import StudyLike
 from likeus.files.tables import LoadedTable, TableLike
 from likeus.scoring.answers.sample import Rows
 from likeus.scoring.effects.estimates import METHOD as METHOD
@@ -28,7 +29,7 @@ def estimate(
     *,
     baseline: str | None = None,
     json: PathLike | None = None,
-    study: PathLike | None = None,
+    study: StudyLike | None = None,
     **options: Any,
 ) -> Estimates:
     """Estimate means and effects from few people and many predictions.

@@ -20,7 +20,8 @@ from likeus.engine.pilot.lengths import unstated_lengths
 from likeus.engine.standin import SUFFIX, ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.datasets import names_data_set
-from likeus.files.tables import FORMATS, LoadedTable, TableLike
+from likeus.files.study import StudyLike
+from likeus.files.tables import READABLE, LoadedTable, TableLike
 from likeus.minds.effects.effect import Effect
 from likeus.minds.portrait import shifted_moves, shifting_conditions
 from likeus.proxies.llm import PROVIDERS
@@ -44,7 +45,7 @@ def fit(
     prior: ProxyLike | None = None,
     out: PathLike | None = None,
     seed: int = 0,
-    study: PathLike | None = None,
+    study: StudyLike | None = None,
     dry_run: bool = False,
     **options: Any,
 ) -> StandIn | pl.DataFrame:
@@ -134,9 +135,7 @@ def _unfitted(proxy: Any, pilot: LoadedTable, inputs: Inputs, request: ProxyRequ
 def _is_table(proxy: Any) -> bool:
     if isinstance(proxy, str | os.PathLike):
         text = os.fspath(proxy)
-        return Path(text).suffix.lower() in (*FORMATS, ".tsv", ".txt", ".ndjson") or names_data_set(
-            text
-        )
+        return Path(text).suffix.lower() in READABLE or names_data_set(text)
     return not isinstance(proxy, Proxy | StandIn)
 
 

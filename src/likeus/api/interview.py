@@ -1,6 +1,5 @@
 import json
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -12,7 +11,7 @@ from likeus.core.errors import InputError, RunStopped, warn
 from likeus.core.options import Options
 from likeus.core.registry import registry
 from likeus.core.seeding import text_key
-from likeus.files.atomic import PathLike, protect_inputs, write_text
+from likeus.files.atomic import PathLike, at_home, protect_inputs, write_text
 from likeus.files.tables import check_format, read_table, write_table
 from likeus.proxies.llm.run import recording
 
@@ -79,7 +78,7 @@ class _Progress:
 
     def __init__(self, out: PathLike, person: str | None) -> None:
         name = "" if person is None else f".{text_key(person):x}"
-        self.path = Path(f"{out}{name}.unfinished.json")
+        self.path = at_home(f"{out}{name}.unfinished.json")
 
     def read(self) -> Mapping[str, Any] | None:
         if not self.path.exists():
@@ -130,7 +129,7 @@ def _hint(options: Options | None) -> str:
 
 
 def _earlier_rows(out: PathLike) -> pl.DataFrame:
-    if not Path(out).exists():
+    if not at_home(out).exists():
         return pl.DataFrame(schema=columns.SCHEMA)
     rows = read_table(out).rows
     if not (rows["task"] == registry().interview_task).all():

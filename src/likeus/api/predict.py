@@ -16,6 +16,7 @@ from likeus.engine.pilot.marks import predicted_marks
 from likeus.engine.pilot.provenance import stamped
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs
+from likeus.files.study import StudyLike
 from likeus.files.tables import TableLike, check_format, write_table
 from likeus.proxies.llm import PROVIDERS
 from likeus.proxies.llm.dry_run import planned_calls
@@ -27,7 +28,7 @@ def predict(
     proxy: ProxyLike,
     *,
     out: PathLike | None = None,
-    study: PathLike | None = None,
+    study: StudyLike | None = None,
     seed: int = 0,
     overwrite: bool = False,
     dry_run: bool = False,

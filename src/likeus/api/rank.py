@@ -20,7 +20,7 @@ from likeus.engine.rank.ranking import MEASURES, AgentLog, Estimate, Fit, accept
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.engine.workers import using
 from likeus.files.atomic import PathLike, protect_inputs
-from likeus.files.study import load_attribute
+from likeus.files.study import StudyLike, load_attribute
 from likeus.files.tables import FORMATS, TableLike, read_frame
 from likeus.proxies.llm.run import recording
 from likeus.proxies.population.proxy import Population
@@ -45,7 +45,7 @@ def rank(
     seed: int = 0,
     set: Mapping[str, Any] | None = None,
     json: PathLike | None = None,
-    study: PathLike | None = None,
+    study: StudyLike | None = None,
     workers: int | None = None,
     cluster: str | None = None,
     **options: Any,

@@ -6,15 +6,16 @@ from typing import Any, Literal
 from likeus.api._inputs import Inputs
 from likeus.api._messages import keeping_messages, messages
 from likeus.api._models import model_files
+from likeus.api._surveys import implied_study
 from likeus.core.arguments import listed
 from likeus.core.errors import InputError, quietly, warn
 from likeus.core.rulebook import Rulebook
 from likeus.engine.evaluate.scoring import Method, evaluate
 from likeus.engine.standin import SUFFIX, ProxyLike, stand_in
 from likeus.engine.workers import using
-from likeus.files.atomic import PathLike, protect_inputs, write_text
+from likeus.files.atomic import PathLike, at_home, protect_inputs, write_text
 from likeus.files.datasets import find_data_set, names_data_set
-from likeus.files.study import read_study
+from likeus.files.study import StudyLike, read_study
 from likeus.files.tables import LoadedTable, TableLike, read_table
 from likeus.proxies.llm import is_model, sweep
 from likeus.proxies.llm.dry_run import planned_calls
@@ -51,7 +52,7 @@ def score(
     folds: int | None = None,
     prior: ProxyLike | None = None,
     seed: int = 0,
-    study: PathLike | None = None,
+    study: StudyLike | None = None,
     workers: int | None = None,
     cluster: str | None = None,
     dry_run: bool = False,
@@ -92,6 +93,7 @@ def score(
     protect_inputs(read, [json, report])
     if not proxies and (holdout or folds):
         raise InputError("--holdout and --folds cross-validate a proxy. Name one with --proxy.")
+    study = study or implied_study(humans, sources, options)
     inputs = Inputs.of(options, study)
     inputs = inputs if cluster is None else _portable(inputs)
     method = Method(
@@ -134,7 +136,7 @@ def score(
 def _portable(inputs: Inputs) -> Inputs:
     """With what fitting learns from read here, since a cluster's workers lack these files."""
     options = dict(inputs.proxy_options)
-    if isinstance(table := options.get("simulated"), str | Path) and Path(table).exists():
+    if isinstance(table := options.get("simulated"), str | Path) and at_home(table).exists():
         options["simulated"] = read_table(table).given
     options["stack"] = [
         stand_in(spec, inputs.request()) if str(spec).lower().endswith(SUFFIX) else spec

@@ -1,6 +1,7 @@
 import ipaddress
 import os
 import secrets
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ import polars as pl
 from likeus.api._inputs import Inputs
 from likeus.api._models import account_for
 from likeus.core.errors import InputError, import_extra, warn
-from likeus.files.atomic import PathLike, protect_inputs
+from likeus.files.atomic import PathLike, at_home, protect_inputs
+from likeus.files.study import StudyLike
 from likeus.files.tables import check_format, write_table
 from likeus.lab.export import decisions
 from likeus.lab.lab import Lab
@@ -23,7 +25,7 @@ SHORTEST_TOKEN = 16
 
 
 def serve(
-    study: PathLike,
+    study: StudyLike,
     *,
     port: int = 8000,
     host: str = "127.0.0.1",
@@ -38,7 +40,7 @@ def serve(
     It runs until Ctrl+C, and returns the answers so far.
 
     Args:
-        study: A study file.
+        study: A study file, or a Qualtrics .qsf file.
         port: The port to listen on; 0 for any free one.
         host: The address to listen on. By default only this machine can connect.
         proxy: Who takes empty seats, and is scored against the people. The default is the study's
@@ -48,13 +50,14 @@ def serve(
         export: Write the answers so far to this table, and do not serve.
         **options: Options for language models, such as `base_url`.
     """
-    path = Path(study)
-    kept = path.with_suffix(".sqlite") if database is None else Path(database)
+    path = at_home("study" if isinstance(study, Mapping) else study)
+    kept = path.with_suffix(".sqlite") if database is None else at_home(database)
     protect_inputs([study, proxy], [kept])
     protect_inputs([study, proxy, kept], [export])
     check_format(export)
     named = None if proxy is None else os.fspath(proxy)
-    plan = Plan.read(path, named, llm, Inputs.of(options).proxy_options)
+    source = study if isinstance(study, Mapping) else path
+    plan = Plan.read(source, named, llm, Inputs.of(options).proxy_options)
     if export is None:
         with recording() as run:
             _serve(plan, kept, host, port)

@@ -20,7 +20,7 @@ from likeus.engine.play.simulation import BATCH_PEOPLE, Simulation
 from likeus.engine.standin import ProxyLike
 from likeus.engine.sweep.designs import SweptDesign, Vary, designs, label
 from likeus.engine.workers import spread, using
-from likeus.files.atomic import PathLike, protect_inputs
+from likeus.files.atomic import PathLike, at_home, protect_inputs
 from likeus.files.study import Block, Study
 from likeus.files.tables import check_format, write_table
 from likeus.proxies.llm.dry_run import planned_calls
@@ -179,7 +179,7 @@ def _identity(named: Iterable[object], study: Study, people: int, seed: int) -> 
     for thing in named:
         if isinstance(thing, str | os.PathLike):
             name = os.fspath(thing)
-            file = Path(name.rpartition(":")[0] if ".py:" in name else name)
+            file = at_home(name.rpartition(":")[0] if ".py:" in name else name)
             digest.update(name.encode() + (file.read_bytes() if file.is_file() else b""))
         elif not isinstance(thing, Task | None):
             # A proxy in memory cannot be recognised again, so its run is never resumed.

@@ -26,8 +26,9 @@ def options_for(rulebook: Rulebook, task: str | None, item: str | None) -> list[
     tasks += [variant for (name, _), variant in rulebook.conditions.items() if name in names]
     found = []
     for own in tasks:
-        items = [entry.name for entry in getattr(own, "items", ())]
-        for name in [n for n in items if key_of(n) == key_of(item or "")] or items or [item]:
+        items = own.item_names()
+        asked: list[str | None] = [n for n in items if key_of(n) == key_of(item or "")]
+        for name in asked or [*items] or [item]:
             for role in dict.fromkeys(own.seats):
                 # A task may need cues that only a whole row has.
                 with suppress(InputError, KeyError):
@@ -49,7 +50,7 @@ def has_listed(sheet: Sheet, rulebook: Rulebook) -> bool:
 def set_aside(layout: SheetLayout, rulebook: Rulebook) -> tuple[SheetLayout, Listed]:
     """Empty those cells, so that the rest of their column is read as it would be without them."""
     sheet, used, listed = layout.sheet, layout.columns, {}
-    items = {key_of(i.name) for task in rulebook.tasks.values() for i in getattr(task, "items", ())}
+    items = {key_of(name) for task in rulebook.tasks.values() for name in task.item_names()}
     for meaning, name in used.items() if rulebook.tasks and sheet.opening is None else ():
         asked = meaning.partition("_")[2]
         if not (meaning == "choice" or key_of(asked) in items):

@@ -102,7 +102,7 @@ def read_table(
     flags, rulebook = _that_apply(given, sheet) if companion else given, rulebook or Rulebook()
     if sheet.opening is not None and (has_objects(sheet, flags) or has_listed(sheet, rulebook)):
         sheet, label = _load(source, names or {})
-    layout, from_qualtrics = _layout(*labelled(sheet, flags, rulebook), companion)
+    layout, from_qualtrics = _layout(*labelled(sheet, flags, rulebook), companion, rulebook)
     rules = rules_of(given.get("recode", ()), layout)
     layout = recoded(layout, rules) if "recode" in flags else layout
     layout, listed = set_aside(layout, rulebook)
@@ -229,12 +229,14 @@ def _needed(names: ColumnNames, companion: bool, first: Sheet) -> list[str] | No
     return list(dict.fromkeys(kept))
 
 
-def _layout(sheet: Sheet, flags: Flags, companion: bool) -> tuple[SheetLayout, bool]:
+def _layout(
+    sheet: Sheet, flags: Flags, companion: bool, rulebook: Rulebook
+) -> tuple[SheetLayout, bool]:
     """And whether it is from Qualtrics."""
     flags, aliases = without_aliases(flags, sheet.cells.columns)
     export = next((kind for kind in _EXPORTS if kind.recognises(sheet)), None)
     if export is qualtrics:
-        sheet, flags = qualtrics.prepared(*with_joint_columns(sheet, flags))
+        sheet, flags = qualtrics.prepared(*with_joint_columns(sheet, flags), rulebook)
     else:
         sheet, flags = with_joint_columns(
             *(export.prepared if export else with_items)(sheet, flags)

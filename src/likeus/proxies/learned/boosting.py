@@ -11,6 +11,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from likeus.core.arrays import Bools, Floats, Ints
+from likeus.core.errors import import_lightgbm
 from likeus.proxies.learned.forest import Forest
 
 Matrix = NDArray[np.float32]
@@ -182,8 +183,7 @@ def _boost(
     features: Matrix, examples: TrainingNodes, linear: Floats, held_out: Floats, seed: int
 ) -> tuple[Forest, Floats, int]:
     """Grow trees for the folds side by side, until together they stop getting better."""
-    import lightgbm
-
+    lightgbm = import_lightgbm()
     count = len(features)
     folds = int(np.clip(TREE_ROW_BUDGET // count, 1, linear.shape[1]))
     settings = {

@@ -16,6 +16,7 @@ from likeus.core.arrays import Ints, distinct_rows
 from likeus.core.errors import InputError, nearest
 from likeus.core.options import Options, label_of
 from likeus.core.questionnaire import Questionnaire
+from likeus.core.questionnaire.task import abridged
 from likeus.core.situations import Situations, Wording
 from likeus.files.text import read_text
 from likeus.proxies.llm.backends.calls import Messages
@@ -193,14 +194,10 @@ def _wording(situations: Situations, position: int) -> Wording:
     wording, task = situations.wording(position), situations.task
     if not isinstance(task, Questionnaire):
         return wording
-    # A questionnaire's text cannot know what else a user's table says that people saw.
-    shown = [
-        f"{name.removeprefix('seen_')}: {_spelled(value)}"
-        for name, value in sorted(situations.rows.row(position, named=True).items())
-        if name.startswith("seen_") and value is not None
-        if name not in task.parameter_columns() and not name.startswith("seen_answer_")
-    ]
-    return replace(wording, question="\n".join([*shown, wording.question]))
+    unworded = task.unworded(situations.rows.row(position, named=True))
+    shown = [f"{name}: {_spelled(value)}" for name, value in unworded.items()]
+    question = "\n".join([*shown, wording.question])
+    return replace(wording, earlier=abridged(wording.earlier), question=question)
 
 
 def _persona(row: Mapping[str, Any], traits: list[str]) -> str:

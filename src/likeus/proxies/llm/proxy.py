@@ -21,6 +21,7 @@ from likeus.proxies.llm.personas import Personas
 from likeus.proxies.llm.prompts import PARAPHRASES, Template, layouts_in, scenes_of, templates_of
 from likeus.proxies.llm.run import ModelLog, current_run
 from likeus.proxies.llm.settings import Asking
+from likeus.proxies.llm.writing import written_answers
 
 FORMAT = 1
 PANEL = 20
@@ -288,6 +289,11 @@ class _LlmPlayers(Players):
         for code, members in groups_of(batch.cell_of_row[rest]):
             batch.tally(batch.cells[code], [drawn[i] for i in members.tolist()])
         return Answers(chosen, _notes([*notes, *drawn])[note_of_row])
+
+    def write(self, situations: Situations) -> Answers:
+        own = self.proxy
+        temperature, usage = own.asking.temperature, own.log.usage
+        return written_answers(own.model, own.templates, temperature, usage, situations)
 
     def _draws(self, batch: _PromptBatch, rows: Ints, keys: Keys) -> list[PromptDraw]:
         paraphrases = keyed(keys, "paraphrase") % np.uint64(len(self.proxy.templates))

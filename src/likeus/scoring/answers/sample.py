@@ -196,7 +196,8 @@ def summing(codes: Ints, size: int) -> Sparse:
 
 def learned_rules(rows: pl.DataFrame, rulebook: Rulebook) -> Rulebook:
     """The rulebook with scales for the unknown tasks among these rows."""
-    if not any(isinstance(rulebook.task(name), UnknownTask) for name in rows["task"].unique()):
+    tasks = map(rulebook.task, rows["task"].unique())
+    if not any(isinstance(task, UnknownTask) or task.open_items() for task in tasks):
         return rulebook
     names = ["task", "role", "item", "choice"]
     answers = rows.select(names)[numbered(rows, names)[0]].cast(pl.String)

@@ -26,6 +26,8 @@ def check_scales(
     new, small, short = [], [], []
     for (code,), given in given_by_home.group_by("home", maintain_order=True):
         options = scales[code]
+        if options.typed:
+            continue
         if options.learned:
             answers = ours.filter(scale=code)
             if (odd := _plainly_apart(options, answers, given)).height:

@@ -40,7 +40,10 @@ def by_distance(
 def asked_of(answers: Sample) -> pl.DataFrame:
     """By cell, how many answers a proxy was `asked` and left `missing`."""
     blank = pl.col("n").filter(pl.col("label").is_null())
-    cells = answers.kinds.group_by(columns.CELL, maintain_order=True)
+    closed = [code for code, options in enumerate(answers.scales) if not options.written]
+    cells = answers.kinds.filter(pl.col("scale").is_in(closed)).group_by(
+        columns.CELL, maintain_order=True
+    )
     return cells.agg(asked=pl.col("n").sum(), missing=blank.sum())
 
 

@@ -108,7 +108,7 @@ _MISCOPIED = "kreps_treasure"
 
 def wright_matrix_games(data_set: DataSet, part: str | None) -> pl.DataFrame:
     """One-shot matrix games from nine laboratory studies."""
-    games = map(json.loads, data_set.path("derived/games.jsonl").read_text().splitlines())
+    games = map(json.loads, data_set.path("derived/games.jsonl").read_bytes().splitlines())
     rows = [
         row | {"condition": game["game"], "study": game["study"]}
         for game in games

@@ -14,6 +14,7 @@ from likeus.core.errors import InputError, warn
 from likeus.core.registry import registry
 from likeus.domains.persuasion.rules import wording
 from likeus.domains.persuasion.rules.generated import generated_reviews
+from likeus.files.atomic import at_home
 from likeus.files.cache import cache_folder
 from likeus.files.tables import read_frame
 
@@ -103,7 +104,7 @@ def load_hotels(source: str | None) -> Hotels:
         return _generated()
     if source is None or source == "study":
         return study_hotels(study.path(STUDY_FOLDER))
-    path = Path(source)
+    path = at_home(source)
     if not path.is_file():
         raise InputError(f"There is no file {path}. 'reviews' is study, generated or a table.")
     return _own_hotels(path, path.stat().st_mtime_ns)

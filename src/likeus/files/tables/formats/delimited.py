@@ -63,6 +63,8 @@ def _separator(text: str, path: Path) -> str:
     sample = "".join(islice(io.StringIO(text[:_SNIFFED].replace("\0", "")), HEADER_WITHIN))
     if re.match(r'"[^"\n]*"( "[^"\n]*")+\r?\n', sample):
         return " "  # R's header, under any extension.
+    if header := re.match(r'[^,;\t|"\n]+([,;\t|])(?:[^,;\t|"\n]+\1){8}', sample):
+        return header[1]  # Long quoted texts below it mislead the sniffer.
     spaces = [" "] * (path.suffix.lower() in (".txt", ".dat"))
     dialect = Sniffer().sniff(sample, delimiters=[",", ";", "\t", "|", *spaces])
     return (dialect and dialect.delimiter) or ","
