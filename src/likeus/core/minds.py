@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from likeus.core.arrays import Floats, Ints
+from likeus.core.arrays import Bools, Floats, Ints
 from likeus.core.coded import Codebook
 from likeus.core.history import History
 from likeus.core.situations import Situations
@@ -120,6 +120,14 @@ class MindModel:
     def pool_shifts(self) -> dict[str, Floats]:
         """For each pool of participants that differed, what it adds to minds' standard scores."""
         return {}
+
+    def learn(self, rows: pl.DataFrame) -> "MindModel":
+        """The model to fit to these rows, with whatever all minds alike take from them."""
+        return self
+
+    def unlike(self, rows: pl.DataFrame) -> Bools:
+        """Which rows show a text unlike those that it was fitted on."""
+        return np.zeros(rows.height, dtype=np.bool_)
 
     def state(self) -> dict[str, Any]:
         """What was fitted for all minds alike, which is saved with them."""

@@ -19,6 +19,7 @@ from likeus.scoring.effects.summary import Summary
 from likeus.scoring.trust import SCHEMA, worst
 
 DIGITS = 3
+UNLIKE = "guess: a text unlike those in the data"
 _MARK = SCHEMA | dict.fromkeys((BEYOND_PILOT, PILOT_SUMMARY), pl.String)
 
 
@@ -134,6 +135,15 @@ def _with_remarks(
             remarks.append(column.clear(rows.height).scatter(places, column))
             # What a game's own play brings about is within the rules that were fitted on.
             if not played or isinstance(task, UnknownTask) or column.name.startswith("trait_"):
+                against.append(remarks[-1])
+    population: Any = getattr(standin.proxy, "population", standin.proxy)
+    for name in rows["task"].unique() if hasattr(population, "mixture") else ():
+        if minds := rulebook.task(name).minds:
+            unlike = (rows["task"] == name) & pl.Series(
+                population.mixture(minds).model.unlike(rows)
+            )
+            if unlike.any():
+                remarks.append(pl.select(pl.when(unlike).then(pl.lit(UNLIKE))).to_series())
                 against.append(remarks[-1])
     return _joined(said, remarks, against)
 

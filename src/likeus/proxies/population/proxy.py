@@ -85,8 +85,10 @@ class Population(Proxy):
                 self.latent = _latent().create(ProxyRequest(seed=self.seed))
                 self.latent.fit(part, self.sized_like.latent if self.sized_like else None)
             else:
+                start = self.mixture(model)
+                start = replace(start, model=start.model.learn(part.rows))
                 self.mixtures[model.name] = fit_with_effects(
-                    self.mixture(model), part, self.seed, self.effort, self.only_predicts
+                    start, part, self.seed, self.effort, self.only_predicts
                 )
 
     def predict(self, situations: Situations) -> Floats:

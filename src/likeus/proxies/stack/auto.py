@@ -138,7 +138,13 @@ class Auto(Proxy):
             return self.population.predict(situations)
         if not len(situations):
             return np.empty((0, len(situations.options)))
-        return self.combine(situations, self.predict_parts(situations))
+        parts = self.predict_parts(situations)
+        mixed = self.combine(situations, parts)
+        if TWIN in parts and (minds := situations.task.minds):
+            # The booster would credit such a text for its length. Minds credit it with nothing.
+            unlike = self.population.mixture(minds).model.unlike(situations.rows)
+            mixed = np.where(unlike[:, None], parts[TWIN], mixed)
+        return mixed
 
     def predict_parts(self, situations: Situations) -> dict[str, Floats]:
         """What each part predicts on its own; NaN where it knows nothing of the task."""
