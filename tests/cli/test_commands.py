@@ -11,6 +11,7 @@ import pytest
 import likeus
 from likeus.cli.flags import PYTHON_ONLY
 from likeus.cli.main import build_app
+from likeus.cli.signatures import summary
 from likeus.core.registry import registry
 from likeus.files.tables import ColumnNames
 
@@ -34,6 +35,7 @@ def test_each_command_has_help_and_a_public_function(command, cli):
     assert f"likeus {command}" in out
     function = getattr(likeus, command)
     assert inspect.isfunction(function)
+    assert summary(f"api.{command}", command) == function.__doc__.splitlines()[0]
     # The flags are read from the source, so they are compared with the function itself.
     own = inspect.signature(function).parameters
     flags = inspect.signature(build_app([command])[command].default_command).parameters

@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 import likeus
+from likeus.api._outputs import write_answers
 from likeus.files.tables import write_table
 
 ANSWERS = pl.DataFrame({"person": [1, 2], "task": "dictator", "choice": [10, 50]})
@@ -33,6 +34,20 @@ def test_peoples_answers_are_replaced_only_on_request(cli, tmp_path, name):
     again = ("simulate", "dictator", "--proxy", "uniform", "--people", 3, "--out", path)
     assert [cli(*again, *flag)[0] for flag in ([], ["--overwrite"], [])] == [2, 0, 0]
     assert path.read_bytes() != before
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "jsonl", "xlsx"])
+def test_answers_replace_an_earlier_copy_of_themselves_and_nothing_else(tmp_path, suffix):
+    path, later = (
+        tmp_path / f"t.{suffix}",
+        ANSWERS.with_columns(outcome_payoff=1.5, note=pl.lit("=1+1")),
+    )
+    for rows in (ANSWERS.head(1), ANSWERS, later, later):
+        write_answers(rows, path, overwrite=False)
+    for rows in (ANSWERS, later.head(1), later.with_columns(choice=10)):
+        with pytest.raises(likeus.InputError, match="--overwrite"):
+            write_answers(rows, path, overwrite=False)
 
 
 def test_predictions_are_replaced_by_predictions_alone(tmp_path):

@@ -196,6 +196,12 @@ def test_the_command_exports_while_the_server_runs(serve, cli, tmp_path):
     lab.join().finish()
     assert cli("serve", lab.study, "--export", tmp_path / "out.csv")[0] == 0
     assert pl.read_csv(tmp_path / "out.csv")["choice"].to_list() == [100, 100]
+    lab.join().finish()
+    assert cli("serve", lab.study, "--export", tmp_path / "out.csv")[0] == 0
+    assert pl.read_csv(tmp_path / "out.csv").height == 4
+    (mine := tmp_path / "mine.csv").write_text("person,choice\n1,30\n")
+    again = ("serve", lab.study, "--export", mine)
+    assert [cli(*again, *flag)[0] for flag in ([], ["--overwrite"])] == [2, 0]
     assert "Another server is using" in cli("serve", lab.study, "--port", 0)[2]
     assert "--port" in cli("serve", lab.study, "--port", lab.port)[2]
 

@@ -1,13 +1,14 @@
 """Keeping a command's output from replacing people's answers."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from likeus.core.columns import HUMAN
+from likeus.core.columns import CELL, HUMAN, TIME
 from likeus.core.errors import InputError
 from likeus.files.atomic import PathLike, at_home
-from likeus.files.tables import FORMATS
+from likeus.files.tables import FORMATS, write_table
 from likeus.files.tables.formats.statistical import read_statistical
 
 
@@ -30,6 +31,31 @@ def protect_answers(
             f"{out} exists and may hold people's answers, which would be lost. "
             f"Choose another name{remedy}."
         )
+
+
+def write_answers(rows: pl.DataFrame, out: PathLike, overwrite: bool) -> None:
+    """Write people's answers. An earlier copy of them, whole or in part, may be replaced."""
+    if not (overwrite or _adds_to(rows, at_home(out))):
+        protect_answers(out)
+    write_table(rows, out)
+
+
+def _adds_to(rows: pl.DataFrame, path: Path) -> bool:
+    """Whether `rows` have every answer and filled column of the file. Outcomes may come later."""
+    try:
+        (old,) = (sheet.collect() for sheet in _sheets(path))
+    except Exception:  # `protect_answers` decides on a file that is missing or is no such table.
+        return False
+    filled = {column.name for column in old if column.count()}
+    with TemporaryDirectory() as folder:
+        # Written and read back, the new rows are spelled as the old ones are.
+        write_table(rows, copy := Path(folder, path.name))
+        new = _sheets(copy)[0].collect()
+    if not {"person", "choice"} <= filled <= set(new.columns):
+        return old.is_empty() and "person" in old
+    key = sorted(filled & {"person", *CELL, *TIME, "choice", "weight"})
+    spelled = pl.col(key).cast(pl.String).str.strip_suffix(".0")
+    return old.select(spelled).join(new.select(spelled), key, "anti", nulls_equal=True).is_empty()
 
 
 def _replaceable(table: pl.LazyFrame, own: tuple[str, ...]) -> bool:

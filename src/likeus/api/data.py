@@ -1,9 +1,9 @@
 import polars as pl
 
-from likeus.api._outputs import protect_answers
+from likeus.api._outputs import write_answers
 from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.datasets import find_data_set
-from likeus.files.tables import check_format, write_table
+from likeus.files.tables import check_format
 
 
 def data(name: str, *, out: PathLike | None = None, overwrite: bool = False) -> pl.DataFrame:
@@ -19,7 +19,5 @@ def data(name: str, *, out: PathLike | None = None, overwrite: bool = False) -> 
     data_set, part = find_data_set(name)
     rows = data_set.read(part)
     if out is not None:
-        if not overwrite:
-            protect_answers(out)
-        write_table(rows, out)
+        write_answers(rows, out, overwrite)
     return rows

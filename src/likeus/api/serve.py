@@ -10,10 +10,11 @@ import polars as pl
 
 from likeus.api._inputs import Inputs
 from likeus.api._models import account_for
+from likeus.api._outputs import write_answers
 from likeus.core.errors import InputError, import_extra, warn
 from likeus.files.atomic import PathLike, at_home, protect_inputs
 from likeus.files.study import StudyLike
-from likeus.files.tables import check_format, write_table
+from likeus.files.tables import check_format
 from likeus.lab.export import decisions
 from likeus.lab.lab import Lab
 from likeus.lab.plan import Plan
@@ -33,6 +34,7 @@ def serve(
     llm: str | None = None,
     database: PathLike | None = None,
     export: PathLike | None = None,
+    overwrite: bool = False,
     **options: Any,
 ) -> pl.DataFrame:
     """Run a study on the web, with people in the seats.
@@ -48,6 +50,7 @@ def serve(
         llm: A language model for the interviewer.
         database: Where answers are kept. The default is the study's name with .sqlite.
         export: Write the answers so far to this table, and do not serve.
+        overwrite: Replace `export` even if answers in it would be lost.
         **options: Options for language models, such as `base_url`.
     """
     path = at_home("study" if isinstance(study, Mapping) else study)
@@ -65,7 +68,7 @@ def serve(
     with Store.reading(kept, plan.fingerprint) as store:
         rows = decisions(plan, store)
     if export is not None:
-        write_table(rows, export)
+        write_answers(rows, export, overwrite)
     return rows
 
 

@@ -6,6 +6,7 @@ Importing them would load Polars, NumPy and Pydantic, and make `--help` a second
 import ast
 import inspect
 import itertools
+import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -31,7 +32,14 @@ class Option:
 
 
 def summary(module: str, name: str) -> str:
-    return (ast.get_docstring(_definitions(module)[name]) or "").partition("\n")[0]
+    """The first line of a docstring. Parsing every command would slow `--help` by a tenth."""
+    found = re.search(rf'^def {name}\(.*?"""(.*?)(?:"""|$)', _source(module), re.S | re.M)
+    return found[1] if found else ""
+
+
+def _source(module: str) -> str:
+    path = Path(likeus.__file__).parent.joinpath(*module.split(".")).with_suffix(".py")
+    return path.read_text(encoding="utf-8")
 
 
 def function_options(module: str, name: str) -> list[Option]:
@@ -65,8 +73,7 @@ def class_options(module: str, name: str) -> list[Option]:
 
 @cache
 def _definitions(module: str) -> dict[str, ast.FunctionDef | ast.ClassDef]:
-    path = Path(likeus.__file__).parent.joinpath(*module.split(".")).with_suffix(".py")
-    body = ast.parse(path.read_bytes()).body
+    body = ast.parse(_source(module)).body
     return {node.name: node for node in body if isinstance(node, ast.FunctionDef | ast.ClassDef)}
 
 
