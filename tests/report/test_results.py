@@ -10,6 +10,7 @@ import pytest
 import likeus
 from likeus.core.findings import Figure, Findings, Section
 from likeus.core.words import counted, plural
+from likeus.engine.standin import StandIn
 
 MARKUP = "<img src=x onerror=alert(1)>\x1b[2J"
 PEOPLE = pl.DataFrame(
@@ -22,6 +23,11 @@ RESULTS = {
     "scorecard": lambda: likeus.score(PEOPLE, proxy="uniform"),
     "estimates": lambda: likeus.estimate(PEOPLE[:60], PEOPLE.with_columns(pl.col("choice") + 1)),
     "description": lambda: likeus.describe(PEOPLE),
+    "fit": lambda: likeus.fit(PEOPLE, "base-rate"),
+    "ranking": lambda: likeus.rank(
+        PEOPLE.with_columns(task=pl.lit("offers"), choice=pl.col("choice") // 10 % 2),
+        proxy="base-rate",
+    ),
     "findings": lambda: Findings("Title", [Section("Part", "How.", [FIGURE] * 100)]),
 }
 
@@ -61,6 +67,15 @@ def test_a_plot_is_saved_by_its_extension(tmp_path, words_in):
         plot.save(tmp_path / "plot.bmp")
     with pytest.raises(likeus.InputError, match="Did you mean 'dictator means'"):
         estimates.plot("dictator mean")
+
+
+@pytest.mark.slow
+def test_a_saved_fit_plots_the_game_that_its_pilot_played(tmp_path, words_in):
+    pilot = PEOPLE.drop("condition").with_columns(seen_stakes=50)
+    likeus.fit(pilot, "base-rate", out=tmp_path / "pilot.likeus")
+    fit = StandIn.load(tmp_path / "pilot.likeus")
+    assert fit.to_pandas()["people"].tolist() == [120]
+    assert "stakes = 50" in words_in(fit.plot().svg)
 
 
 def test_estimates_are_still_a_polars_table():

@@ -9,6 +9,7 @@ import polars as pl
 from likeus.core.columns import BEYOND_PILOT, PILOT_SUMMARY
 from likeus.core.errors import first_few, note, warn
 from likeus.core.rulebook import Rulebook
+from likeus.core.words import counted, plural
 from likeus.engine.pilot.marks import marked
 from likeus.engine.pilot.provenance import stamped
 from likeus.engine.standin import StandIn
@@ -24,8 +25,8 @@ def warn_of_guesses(name: str, remarks: Counter[str]) -> None:
     if remarks:
         commonest = first_few((text for text, _ in remarks.most_common()), 1)
         warn(
-            f"{remarks.total():,} row(s) go beyond what {name} was fitted on ({commonest}). "
-            f"The column {BEYOND_PILOT} says how."
+            f"{counted(remarks.total(), 'row')} {plural(remarks.total(), 'goes')} beyond what "
+            f"{name} was fitted on ({commonest}). The column {BEYOND_PILOT} says how."
         )
 
 

@@ -15,8 +15,7 @@ from likeus.files.atomic import PathLike, protect_inputs
 from likeus.files.study import StudyLike
 from likeus.files.tables import LoadedTable, TableLike
 from likeus.scoring.answers.sample import Rows
-from likeus.scoring.effects.estimates import METHOD as METHOD
-from likeus.scoring.effects.estimates import Estimates, estimate_all
+from likeus.scoring.effects.estimates import METHOD, Estimates, estimate_all
 from likeus.scoring.effects.measures import forecasts, measures
 from likeus.scoring.questions import Questions
 from likeus.scoring.references import baselines

@@ -12,6 +12,7 @@ from likeus.api._models import account_for, model_files
 from likeus.core import columns
 from likeus.core.arguments import listed
 from likeus.core.decisions import Decisions
+from likeus.core.display import ResultTable
 from likeus.core.errors import InputError, first_few, nearest, quietly, warn
 from likeus.core.proxy import ProxyRequest
 from likeus.engine.rank import free_play as rank_play
@@ -32,6 +33,10 @@ EFFORT = {True: 0.5, False: 0.15}
 """By whether the minds are quick to fit."""
 
 
+class Ranking(ResultTable):
+    view = "likeus.report.ranking:view"
+
+
 @keeping_messages()
 def rank(
     logs: TableLike,
@@ -49,7 +54,7 @@ def rank(
     workers: int | None = None,
     cluster: str | None = None,
     **options: Any,
-) -> pl.DataFrame:
+) -> Ranking:
     """Say how people would respond to agents, including ones that nobody has met.
 
     Returns one row for each agent, best first: its acceptance rate and each side's payoff where
@@ -114,7 +119,7 @@ def rank(
         json, accept=accepts, baseline=baseline, best=best(table), agents=table.to_dicts()
     )
     account_for(run, [json], command="rank", seed=seed)
-    return table
+    return Ranking(table)
 
 
 def highest(table: pl.DataFrame) -> dict[str, dict[str, Any]]:

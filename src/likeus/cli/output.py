@@ -6,8 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from likeus.core.words import counted
+
 if TYPE_CHECKING:
     import polars as pl
+
+    from likeus.report.tables import Grid
 
 LONGEST_LINE = 5000
 
@@ -37,11 +41,17 @@ def tell(message: str) -> None:
 def deliver(rows: "pl.DataFrame", out: Path | None) -> None:
     """Say where a table went, or print it as CSV if it went nowhere."""
     if out is not None:
-        tell(f"Wrote {rows.height:,} rows to {out}.")
+        tell(f"Wrote {counted(rows.height, 'row')} to {out}.")
         return
     from likeus.files.tables import csv_text
 
     sys.stdout.write(csv_text(rows))
+
+
+def show_grid(grid: "Grid") -> None:
+    import polars as pl
+
+    show_table(pl.DataFrame({grid.header[n]: [row[n] for row in grid.rows] for n in grid.used}))
 
 
 def show_table(rows: "pl.DataFrame") -> None:

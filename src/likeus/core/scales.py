@@ -11,6 +11,7 @@ import polars as pl
 from likeus.core.errors import InputError, warn
 from likeus.core.options import MAX_OPTIONS, Options, number_in
 from likeus.core.spellings import Spellings
+from likeus.core.words import counted, plural
 
 GRID_POINTS = 200
 FREE_TEXT = "(free text)"
@@ -126,8 +127,9 @@ def _own_words(answered: pl.DataFrame) -> pl.Series:
     own = answered.with_columns(one_off=one_off).select(lone & (mostly.over(question) | long))
     if count := own.to_series().sum():
         warn(
-            f"{count:,} answer(s) look like one person's own words, so they are not options and "
-            "are not learned from. Put free text in outcome_text, or give an `options` column."
+            f"{counted(int(count), 'answer')} {plural(int(count), 'looks')} like one person's "
+            "own words. Such answers are not options and are not learned from. Put free text in "
+            "outcome_text, or give an `options` column."
         )
     return own.to_series()
 

@@ -14,6 +14,7 @@ import polars as pl
 from likeus.core import columns
 from likeus.core.arrays import Ints, Keys
 from likeus.core.decisions import Decisions
+from likeus.core.display import Displayed
 from likeus.core.errors import InputError, Origin, nearest, warn
 from likeus.core.extent import Extent, extents_from_json, extents_of, extents_to_json
 from likeus.core.proxy import Proxy, ProxyRequest, checked_predict
@@ -39,8 +40,10 @@ MAX_ARMS = 100
 """With more sets of conditions than this, people draw theirs and arms may be uneven."""
 
 
-@dataclass(frozen=True)
-class StandIn:
+@dataclass(frozen=True, repr=False)
+class StandIn(Displayed):
+    view = "likeus.report.fit:view"
+
     name: str
     """What the `source` column and the scorecard call it."""
     proxy: Proxy

@@ -18,6 +18,7 @@ from likeus.lab import export
 from likeus.lab.lab import Lab
 from likeus.lab.plan import OWN
 from likeus.lab.store import Store
+from likeus.report.scorecard import without_advice
 
 FALLBACK = "uniform"
 PAUSE_SECONDS = 10
@@ -68,7 +69,7 @@ class LiveScorecard:
                 # A thread cannot be cancelled, and must not write once someone is deleted.
                 rows = await asyncio.to_thread(self._answers_so_far)
                 write_table(rows, table)
-                arguments = [str(table), f"--report={page}", *self._baseline(rows)]
+                arguments = [str(table), f"--report={page}", "--no-advice", *self._baseline(rows)]
                 arguments.append(f"--study={self._study_file(Path(folder))}")
                 self._error = await self._command(arguments, self.proxy)
                 # A stand-in may need more people than have come, but people can still be plotted.
@@ -116,4 +117,4 @@ class LiveScorecard:
         if process.returncode == 0:
             return None
         last = said.decode(errors="replace").strip().rpartition("\n")[2]
-        return last.removeprefix("error: ") or "Scoring stopped."
+        return without_advice(last.removeprefix("error: ")) or "Scoring stopped."

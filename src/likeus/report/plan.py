@@ -11,7 +11,7 @@ from likeus.engine.sweep.designs import label
 from likeus.report.drawing import Spec
 from likeus.report.page import Page
 from likeus.report.tables import Grid, Record
-from likeus.report.view import View
+from likeus.report.view import ResultView
 from likeus.scoring.planning.goal import COSTS
 from likeus.scoring.planning.wording import comparison, question
 
@@ -207,7 +207,7 @@ def preregistration(plans: pl.DataFrame) -> str | None:
     return None
 
 
-def view(plans: pl.DataFrame) -> View:
+def view(plans: pl.DataFrame) -> ResultView:
     asked = [*PlannedQuestion.all_in(plans)]
 
     def charts() -> dict[str, Spec]:
@@ -220,7 +220,7 @@ def view(plans: pl.DataFrame) -> View:
 
     title = f"{counted(plans.height, 'plan')}. {asked[0].title}: {asked[0].about}"
     lines = [*asked[0].notes, *filter(None, [preregistration(plans)])]
-    return View(title, plans, [own.grid() for own in asked], lines, charts)
+    return ResultView(title, plans, [own.grid() for own in asked], lines, charts)
 
 
 def render_plans(plans: pl.DataFrame, warnings: Sequence[str], notes: Sequence[str]) -> str:

@@ -70,6 +70,3 @@ def _first_rows(grid: Grid, count: int) -> Grid:
 def _short(cell: str) -> str:
     half = WIDEST_CELL // 2
     return cell if len(cell) <= WIDEST_CELL else f"{cell[:half]}…{cell[1 - half :]}"
-
-
-View = ResultView

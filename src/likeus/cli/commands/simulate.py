@@ -5,6 +5,7 @@ import polars as pl
 
 from likeus.api.simulate import simulate
 from likeus.cli.output import deliver, tell
+from likeus.core.words import counted
 
 
 def call(**arguments: Any) -> pl.DataFrame:
@@ -17,6 +18,6 @@ def show(rows: pl.DataFrame, out: Path | None, chat: Path | None) -> None:
     if chat is not None:
         tell(f"Wrote the chats to {chat}.")
     if out is not None:
-        tell(f"Wrote {rows['rows'][0]:,} rows to {out}.")
+        tell(f"Wrote {counted(rows['rows'][0], 'row')} to {out}.")
     elif chat is None:
         deliver(rows, None)

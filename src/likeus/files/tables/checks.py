@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from likeus.core import columns
+from likeus.core.words import counted, plural
 from likeus.files.tables.names import quoted, session_columns
 from likeus.files.tables.sheet import SAMPLE, Sheet, is_text
 
@@ -34,6 +35,9 @@ def check_duplicates(rows: pl.DataFrame, sheet: Sheet, person: str) -> None:
         pl.all_horizontal(pl.col(name).eq_missing(moment[name]) for name in moments.columns)
     ).to_series()
     others = int((repeated & ~same).sum())
+    more = f", and {counted(others, 'other row')} {plural(others, 'is')} repeated too" * (
+        others > 0
+    )
     afresh = "".join(
         f" If each '{name}' numbers its own people, pass --person {quoted(f'{name},{person}')}."
         for name in session_columns(sheet.cells.columns, {})[:1]
@@ -41,7 +45,7 @@ def check_duplicates(rows: pl.DataFrame, sheet: Sheet, person: str) -> None:
     raise sheet.error(
         same & repeated,
         f"duplicate answers: person '{first['person']}' answers round {first['round']} more than "
-        f"once{f', and {others:,} other rows are duplicates too' if others else ''}. Delete the "
+        f"once{more}. Delete the "
         "extra rows, or name the column that tells them apart with --episode, --item or --role."
         + afresh,
     )

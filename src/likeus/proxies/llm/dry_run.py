@@ -4,8 +4,8 @@ from collections import Counter
 
 import polars as pl
 
+from likeus.core.words import counted
 from likeus.proxies.llm.backends.calls import Call
-from likeus.proxies.llm.manifest import counted
 from likeus.proxies.llm.run import ModelLog, Run
 from likeus.proxies.llm.spending.prices import Tokens
 

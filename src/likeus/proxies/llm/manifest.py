@@ -9,6 +9,7 @@ from typing import Any
 
 from likeus.core import columns
 from likeus.core.errors import InputError, warn
+from likeus.core.words import counted
 from likeus.files.atomic import PathLike, sha256_of, write_text
 from likeus.proxies.llm.backends.servers import ModelServer
 from likeus.proxies.llm.run import ModelLog, Run
@@ -89,10 +90,6 @@ def spending(record: Record) -> str:
         f"{record['proxy']} ({methods}): {counted(usage['calls'], 'call')}, "
         f"{tokens:,} tokens{cached}{cost}; {usage['from_cache']:,} from the cache."
     )
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def methods_paragraph(record: Mapping[str, Any]) -> str:

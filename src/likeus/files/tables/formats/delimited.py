@@ -11,6 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from likeus.core.errors import InputError, quietly
+from likeus.core.words import counted
 from likeus.files.tables.formats import r_tables, ztree
 from likeus.files.tables.names import distinct_names
 from likeus.files.tables.narrow import Needed, narrowed
@@ -131,6 +132,6 @@ def _check_row_widths(text: str, separator: str, above: int, width: int, name: s
     cells = filled.str.count_matches(separator, literal=True) + 1
     for place in (cells > width).arg_true().head(1):
         raise InputError(
-            f"{name}, row {above + place + 1}: it has {cells[place]} cells, and the header has "
-            f"{width}. A cell that holds {separator!r} must be in double quotes."
+            f"{name}, row {above + place + 1}: it has {counted(cells[place], 'cell')}, and the "
+            f"header has {width}. A cell that holds {separator!r} must be in double quotes."
         )

@@ -7,6 +7,7 @@ import polars as pl
 
 from likeus.core.arrays import Bools
 from likeus.core.errors import InputError, Origin, first_few
+from likeus.core.words import counted
 from likeus.files.tables.checks import MOMENT, all_differ, varying
 from likeus.files.tables.names import ROW, Flags, columns_named, quoted, session_columns
 
@@ -46,9 +47,9 @@ def check_copies(rows: pl.DataFrame, origin: Origin, flags: Flags) -> None:
     if copied.any():
         raise origin.error(
             places.filter(copied),
-            f"{copied.sum():,} duplicate(s) of earlier rows, as in a table that was pasted twice. "
-            "Delete them. If these people did answer again, name the column that says when with "
-            f"--round or --episode, or pass --within {ROW}.",
+            f"{counted(copied.sum(), 'duplicate')} of earlier rows, as in a table that was pasted "
+            "twice. Delete them. If these people did answer again, name the column that says when "
+            f"with --round or --episode, or pass --within {ROW}.",
         )
 
 

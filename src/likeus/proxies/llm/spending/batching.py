@@ -14,6 +14,7 @@ from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from likeus.core.errors import InputError, RunStopped
+from likeus.core.words import counted
 from likeus.proxies.llm.backends.batches import BatchResult, BatchState, NoSuchBatch, interface_of
 from likeus.proxies.llm.backends.calls import Call, Fault, Reply, seed_of
 from likeus.proxies.llm.backends.faults import printable
@@ -135,8 +136,8 @@ class BatchSender:
         self, batch: OpenBatch, certain: bool = True
     ) -> tuple[BatchState, list[BatchResult]]:
         self._say(
-            f"waiting for batch {printable(batch.id)} of {len(batch.calls):,} calls, which may "
-            "take a day. If this command is stopped, running it again collects the batch."
+            f"waiting for batch {printable(batch.id)} of {counted(len(batch.calls), 'call')}, "
+            "which may take a day. If this command is stopped, running it again collects the batch."
         )
         pause = FIRST_POLL
         try:

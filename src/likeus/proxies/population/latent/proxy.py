@@ -14,6 +14,7 @@ from likeus.core.history import History, Past
 from likeus.core.proxy import Answers, NeedsData, Players, Proxy, ProxyRequest
 from likeus.core.seeding import keyed, pick, uniform
 from likeus.core.situations import Situations
+from likeus.core.words import counted
 from likeus.proxies.choice_tree import ChoiceTree, tree_of
 from likeus.proxies.keys import exact_keys
 from likeus.proxies.population.latent.blend import TypeBlend, TypeEvidence
@@ -159,10 +160,9 @@ class Latent(Proxy):
         tasks = ", ".join(self.tasks)
         if not self._losses:
             return [f"{tasks}: too few people answered more than once to learn how they differ."]
-        plural = "" if self.factors == 1 else "s"
         lines = [
-            f"{tasks}: people differ along {self.factors} latent factor{plural}. Log loss on the "
-            f"held-out people who chose that number: {self._losses[self.factors]:.3f}, against "
+            f"{tasks}: people differ along {counted(self.factors, 'latent factor')}. Log loss on "
+            f"the held-out people who chose that number: {self._losses[self.factors]:.3f}, against "
             f"{self._losses[0]:.3f} with none.",
             *(f"Factor {n}: {meaning}." for n, meaning in enumerate(self._meanings, 1)),
         ]
