@@ -43,8 +43,8 @@ def no_effect(request: BenchRequest) -> Section:
     return Section(
         "With no effect",
         f"The share of a plan's own {STUDIES:,} simulated studies that reject, with {GROUPS} "
-        "groups an arm, where all conditions are one public goods game. For equivalence, the effect lies "
-        "on the margin.",
+        "groups an arm, where all conditions are one public goods game. For equivalence, the "
+        "effect lies on the margin.",
         figures,
     )
 

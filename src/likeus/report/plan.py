@@ -156,6 +156,9 @@ def _chart(title: str, lines: Sequence[tuple[str, Record]], by: str | None) -> S
         if (scale := row[COSTS[by]] / row["people_per_condition"] if by else 1) > 0
         for point in row["curve"]
     ]
+    low, high = (end((point["x"] for point in points), default=1) for end in (min, max))
+    steps = (1, 2, 5) if high < 30 * low else (1, 3) if high < 300 * low else (1,)
+    ticks = [step * 10**n for n in range(15) for step in steps if low <= step * 10**n <= high]
     axis = {
         "people": "People in all",
         "answers": "Answers",
@@ -166,7 +169,7 @@ def _chart(title: str, lines: Sequence[tuple[str, Record]], by: str | None) -> S
     scheme = "tableau10" if len(lines) <= 10 else "tableau20"
     encoding: dict[str, Any] = {
         "x": {"field": "x", "type": "quantitative", "title": f"{axis[by]} (log scale)"}
-        | {"scale": {"type": "log", "nice": False}, "axis": {"tickCount": 5, "format": ",.0f"}},
+        | {"scale": {"type": "log", "nice": False}, "axis": {"values": ticks, "format": ",.0f"}},
         "y": {"field": "power", "type": "quantitative", "title": "Power"}
         | {"scale": {"domain": [0, 1]}, "axis": {"format": ".0%", "tickCount": 5}},
         "color": {"field": "line", "type": "nominal", "legend": key}

@@ -30,7 +30,7 @@ from likeus.stats.power.simulation import EvidencePower
 
 FIRST_PEOPLE, MOST_PEOPLE, FEWEST_UNITS = 1_000, 50_000, 3_000
 """In each condition."""
-PRECISION = 0.015
+PRECISION = 0.0125
 """The standard error, as a share of the effect, beyond which more stand-ins are simulated."""
 USUAL_OPTIONS = 21
 """An answer with more options takes longer to simulate, and counts as so many more answers."""
@@ -61,14 +61,16 @@ class Trial:
             self.simulation.personas is not None,
         )[0]
         analysis = self._analysis(rows, goal, said)
-        if self.people is None:
-            options = np.array([*map(len, analysis.answers.option_sets)])
-            work = np.maximum(options[analysis.answers.option_set] / USUAL_OPTIONS, 1).sum()
-            most = min(int(first * self.most_answers / work), MOST_PEOPLE)
-            wanted = self._rounded(min(math.ceil(first * _shortfall(analysis)), most))
-            if wanted >= 2 * first:
-                rows = pl.concat([rows, self._play(first, wanted)], how="diagonal_relaxed")
-                analysis = self._analysis(rows, goal, said)
+        options = np.array([*map(len, analysis.answers.option_sets)])
+        work = np.maximum(options[analysis.answers.option_set] / USUAL_OPTIONS, 1).sum()
+        played, most = first, min(int(first * self.most_answers / work), MOST_PEOPLE)
+        while self.people is None:
+            wanted = self._rounded(min(math.ceil(played * _shortfall(analysis)), most))
+            # Every batch has a cost of its own, so a small one is not worth playing.
+            if wanted < played + max(first, played / 3):
+                break
+            rows = pl.concat([rows, self._play(played, wanted)], how="diagonal_relaxed")
+            played, analysis = wanted, self._analysis(rows, goal, said)
         return plan_all(analysis, marks_in(said))
 
     def evidence(
@@ -183,8 +185,9 @@ def _shortfall(analysis: Analysis) -> float:
         own = named["task"], named["role"], named["item"]
         if question not in (None, own):
             break
-        need = max(need, FEWEST_UNITS * contrast.arms / max(contrast.freedom, 1))
-        if (effect := contrast.effect).error > 0 and goal.effect is None:
+        units = analysis.units.max() + 1
+        need = max(need, FEWEST_UNITS * min(contrast.arms, len(contrast.signs)) / units)
+        if (effect := contrast.simulated) and effect.error > 0 and goal.effect is None:
             question = own
             need = max(need, (effect.error / PRECISION / max(abs(effect.value), 1e-9)) ** 2)
     return need

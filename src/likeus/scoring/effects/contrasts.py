@@ -41,6 +41,8 @@ class Contrast:
     """How each condition enters the effect, where the test is simulated."""
     rounds: float = 1
     """For a trend, from the first round to the last."""
+    simulated: EffectEstimate | None = None
+    """Where a study was simulated for the plan: its effect, with the simulation's noise alone."""
 
 
 UNKNOWN = EffectEstimate(*[math.nan] * 5)

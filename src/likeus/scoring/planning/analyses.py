@@ -18,6 +18,7 @@ from likeus.scoring.effects.measures import Outcome, outcomes
 from likeus.scoring.effects.summary import MEAN, Cell, EffectEstimate, Summary
 from likeus.scoring.planning.goal import Goal
 from likeus.scoring.planning.own_test import own_power
+from likeus.stats.clusters import codes_of
 from likeus.stats.power.formulas import TwoArms
 from likeus.stats.power.samples import SMOOTHED_BELOW, UnitSample
 from likeus.stats.power.simulation import RANK_TESTS, REGRESSION, SimulatedPower
@@ -143,6 +144,14 @@ class Analysis:
         sizes = [
             self._people(t, names if paired else [n]) for t, n in zip(tables, names, strict=False)
         ]
+        if paired and self.study:
+            # Each order of the conditions begins with another, and a study balances the orders.
+            first = (
+                tables[0]
+                .select("unit")
+                .join(cells.unique("unit", keep="first"), "unit", maintain_order="left")
+            )
+            samples = [replace(samples[0], strata=codes_of(first["condition"]))]
         alone = len(names) == 1 and goal.test != "trend"
         effect = UNKNOWN if alone else self._effect(samples)
         if alone and not callable(goal.test):
@@ -156,7 +165,9 @@ class Analysis:
             group_sizes=tuple(sizes),
         )
         freedom = sum(sample.weights.sum() - 1 for sample in samples[: len(names)])
-        contrast = Contrast(with_test(plain), effect, freedom)
+        contrast = Contrast(
+            with_test(plain), effect, freedom, simulated=effect if self.study else None
+        )
         if goal.test != "trend" and len(names) <= 2:
             arms = {name: self.pilot.get(outcome.cell(name), Summary()) for name in names}
             contrast = limited_by_pilot(contrast, arms, outcome.option or MEAN)

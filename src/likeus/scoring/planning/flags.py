@@ -52,12 +52,15 @@ def bounds_reached(answers: Decisions) -> dict[tuple[str | None, ...], list[str]
 
 
 def is_noise(contrast: Contrast) -> bool:
-    return bool(abs(contrast.effect.value) <= 3 * contrast.effect.error)
+    effect = contrast.simulated
+    return effect is not None and bool(abs(effect.value) <= 3 * effect.error)
 
 
 def no_change(contrast: Contrast) -> list[str]:
     """The effect is under `NEGLIGIBLE` SDs, or within the simulation's noise."""
-    effect, spread = contrast.effect, contrast.design.spread
+    effect, spread = contrast.simulated, contrast.design.spread
+    if effect is None:
+        return []
     if is_noise(contrast) and abs(effect.value) + 2 * effect.error > SMALL * spread:
         return [f"{NO_CHANGE} that so few stand-ins could show"]
     return [NO_CHANGE] * bool(is_noise(contrast) or abs(effect.value) <= NEGLIGIBLE * spread)

@@ -97,11 +97,9 @@ def plan_all(analysis: Analysis, marks: pl.DataFrame | None) -> list[Record]:
         contrast, question = found[about.pop("place")][1], [about[name] for name in QUESTION]
         compared = [*contrast.signs] or [about["condition"], about["baseline"]]
         about["flags"] = [flag for c in compared for flag in bounds.get((*question, c), ())]
-        about["flags"] += no_change(contrast) if analysis.study else []
+        about["flags"] += no_change(contrast)
         try:
-            records += [
-                *_records(contrast, _second_order(about, contrast), goal, payouts, analysis.study)
-            ]
+            records += [*_records(contrast, _second_order(about, contrast), goal, payouts)]
         except InputError as error:
             if callable(goal.test):
                 raise
@@ -209,13 +207,11 @@ def _true_effects(contrast: Contrast, about: Mapping[str, Any], goal: Goal) -> F
     return effects_around(shown.value, math.hypot(about["stand_in_error"] / NORMAL, shown.error))
 
 
-def _records(
-    contrast: Contrast, about: Record, goal: Goal, payouts: Payouts, study: bool = False
-) -> Iterator[Record]:
-    human, shown = about["source"] == columns.HUMAN, contrast.effect
-    likely, equivalence = _true_effects(contrast, about, goal), goal.test == "equivalence"
+def _records(contrast: Contrast, about: Record, goal: Goal, payouts: Payouts) -> Iterator[Record]:
+    human, equivalence = about["source"] == columns.HUMAN, goal.test == "equivalence"
+    likely = _true_effects(contrast, about, goal)
     # A size for an effect that is only the simulation's noise would be noise too.
-    noise = study and goal.effect is None and not callable(goal.test) and is_noise(contrast)
+    noise = goal.effect is None and not callable(goal.test) and is_noise(contrast)
     for scenario, design in _scenarios(contrast, goal, human):
         size = None if noise else design.size(goal.power)
         record = about | sized(design, size, goal, payouts, contrast.arms)
@@ -224,25 +220,24 @@ def _records(
         record |= {"margin": abs(goal.effect or 0) if equivalence else None}
         if scenario != MEASURED:
             record |= {"low": None, "high": None, "includes_error": about.get("trust") and False}
+        elif size is not None:
+            record["power_error"] = _power_error(contrast, goal)
         if (design.test == "Welch t" or len(set(design.group_sizes)) > 1) and design.spread > 0:
             record["sds"] = [*design.sds]
         if size is not None and likely is not None:
             direction = 1 if equivalence else contrast.design.effect or design.effect
             record["chance_of_success"] = design.success(size, likely, direction)
-        if (
-            size is not None
-            and study
-            and scenario == MEASURED
-            and goal.effect is None
-            and shown.value
-        ):
-            quantile = special.ndtri(goal.power)
-            slope = math.exp(-(quantile**2) / 2) / math.sqrt(2 * math.pi)
-            slope *= quantile - special.ndtri(goal.level / 2)
-            record["power_error"] = slope * math.hypot(
-                shown.error / shown.value, (2 * contrast.freedom) ** -0.5
-            )
         yield record
+
+
+def _power_error(contrast: Contrast, goal: Goal) -> float | None:
+    """What the simulation's noise in the effect leaves in the power (delta method)."""
+    if (effect := contrast.simulated) is None or is_noise(contrast):
+        return None
+    gap = abs(effect.value) if goal.effect is None else abs(goal.effect) - abs(effect.value)
+    quantile = special.ndtri(goal.power)
+    density = math.exp(-(quantile**2) / 2) / math.sqrt(2 * math.pi)
+    return float(density * (quantile - special.ndtri(goal.level / 2)) * effect.error / gap)
 
 
 def sized(design: Power, size: int | None, goal: Goal, payouts: Payouts, arms: int) -> Record:

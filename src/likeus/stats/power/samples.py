@@ -25,6 +25,8 @@ class UnitSample:
     """How each column enters the effect."""
     weights: Floats
     """How many units each row stands for."""
+    strata: Ints | None = None
+    """Kinds of unit, from 0, that a study has in equal numbers, such as orders of conditions."""
 
     @cached_property
     def scores(self) -> Floats:
@@ -56,7 +58,10 @@ class UnitSample:
         return float(same @ (same - 1) / max(same.sum() * (same.sum() - 1), 1))
 
     def take(self, rows: Ints) -> "UnitSample":
-        return UnitSample(self.values[rows], self.counts[rows], self.signs, self.weights[rows])
+        strata = None if self.strata is None else self.strata[rows]
+        return UnitSample(
+            self.values[rows], self.counts[rows], self.signs, self.weights[rows], strata
+        )
 
     def shifted(self, by: float | Floats) -> "UnitSample":
         values = self.values.copy()
@@ -71,17 +76,20 @@ class UnitSample:
         from scipy.optimize import brentq
 
         scaled = (self.scores - self.level) / (self.sd or math.inf)
+        kind = np.zeros(len(scaled), dtype=np.int64) if self.strata is None else self.strata
 
         def weights(rate: float) -> Floats:
-            return np.asarray(self.weights * np.exp(rate * scaled - (rate * scaled).max()))
+            own = self.weights * np.exp((rate * scaled - (rate * scaled).max()).clip(-600))
+            return np.asarray(
+                own * (np.bincount(kind, self.weights) / np.bincount(kind, own))[kind]
+            )
 
         def gap(rate: float) -> float:
             return float(self._means(weights(rate)) @ self.signs) - self.level - by
 
         if not gap(-20) < 0 < gap(20):
             return None
-        found = weights(brentq(gap, -20, 20, xtol=1e-7))
-        return replace(self, weights=found * self.weights.sum() / found.sum())
+        return replace(self, weights=weights(brentq(gap, -20, 20, xtol=1e-7)))
 
     def smoothed(self) -> "UnitSample":
         """A few units as a kernel density with their mean and SD, so that draws seldom tie."""
@@ -98,6 +106,14 @@ class UnitSample:
 
         Without `random`, each single study is as like the whole sample as it can be.
         """
+        if self.strata is not None and random is not None:
+            kinds = (np.arange(studies)[:, None] + np.arange(units)) % (self.strata.max() + 1)
+            for kind, places in [(kind, kinds == kind) for kind in np.unique(kinds)]:
+                own = np.flatnonzero(self.strata == kind)
+                kinds[places] = own[
+                    replace(self.take(own), strata=None).draw(places.sum(), 1, random)[0]
+                ]
+            return np.asarray(kinds)
         order = np.argsort(self.scores, kind="stable")
         total = np.cumsum(self.weights[order])
         ends = np.rint(total / total[-1] * units * studies).astype(np.int64)

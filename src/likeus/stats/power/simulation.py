@@ -160,7 +160,7 @@ class OwnPower(SimulatedPower):
         if not abs(by) > 1e-9 * first.sd:
             return first
         extreme = first.scores == (first.scores.max() if by > 0 else first.scores.min())
-        return first.tilted(by) or replace(first, weights=first.weights * extreme)
+        return first.tilted(by) or replace(first, weights=first.weights * extreme, strata=None)
 
     def tails(self, size: int, effects: Floats) -> Floats:
         if len(effects) > 1:
