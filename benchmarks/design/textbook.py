@@ -61,7 +61,7 @@ def _table(first: Any, second: Any, **more: Any) -> pl.DataFrame:
 
 def sizes(request: BenchRequest) -> Section:
     def solved(effect: float, kind: Any = TTestIndPower, **goal: float) -> int:
-        return math.ceil(kind().solve_power(effect, **{"power": 0.8, "alpha": 0.05} | goal))
+        return math.ceil(float(kind().solve_power(effect, **{"power": 0.8, "alpha": 0.05} | goal)))
 
     z, people = _normal(2_000, 1), np.arange(2_000)
     shared = np.repeat(_normal(500, 2), 4)

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -162,3 +163,14 @@ def test_a_fitted_proxy_is_sized_by_its_effect_and_doubted_by_its_pilot(tmp_path
     assert plan["people"] == pytest.approx(own["people"], rel=0.08)
     assert plan["chance_of_success"] == pytest.approx(own["chance_of_success"], abs=0.04)
     assert (plan["flags"], plan["pilot_people"]) == ([], 30)
+
+
+@pytest.mark.slow
+def test_those_who_are_never_asked_are_recruited_too_and_are_no_group():
+    survey = Path(__file__).parents[2] / "examples" / "cups.qsf"
+    plans = likeus.plan(survey, proxy="uniform", effect=1, measure="view_1", people=400)
+    plan = plans.row(0, named=True)
+    # A coin decides who consents.
+    assert plan["people_per_condition"] / plan["units"][0] == pytest.approx(2, rel=0.2)
+    assert plan["group_size"] == 1
+    assert "group" not in plan["preregistration"]

@@ -13,26 +13,24 @@ from likeus.core.errors import InputError
 from likeus.core.task import Task
 from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import ProxyLike, StandIn, own_study, stand_in
-from likeus.files.atomic import PathLike
-from likeus.files.study import Block, Study, build_study, read_study
+from likeus.files.study import Block, Study, StudyLike, build_study, is_study, read_study
 from likeus.proxies.llm import model_options, sweep
 from likeus.proxies.llm.personas import Personas
 
 DEFAULT_PEOPLE = 1000
 DEFAULT_MODEL_PEOPLE = 100
-STUDY_FILES = (".toml", ".qsf")
-StudyLike = str | PathLike | Task | Mapping[str, Any]
 
 
-def study_of(task: StudyLike, proxy: ProxyLike | None, values: Mapping[str, Any] | None) -> Study:
+def study_of(
+    task: StudyLike | Task, proxy: ProxyLike | None, values: Mapping[str, Any] | None
+) -> Study:
     if not isinstance(values := values or {}, Mapping):
         raise InputError(f"`set` takes a mapping, as in set={{'rounds': 10}}, not {values!r}.")
-    if isinstance(task, Mapping):
-        return build_study(task, "The study", overrides=values)
     if isinstance(task, Task):
         return Study.of(task.with_parameters(values))
-    if (name := os.fspath(task)).lower().endswith(STUDY_FILES):
-        return read_study(name, values)
+    if is_study(task) or not isinstance(task, str | os.PathLike):
+        return read_study(task, values)
+    name = os.fspath(task)
     return own_study(task, proxy, values) or build_study({"tasks": [{"name": name, **values}]}, "")
 
 

@@ -1,5 +1,6 @@
 import math
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,7 +13,7 @@ from likeus.api._inputs import Inputs
 from likeus.api._messages import keeping_messages, messages, write_results
 from likeus.api._models import account_for, model_files
 from likeus.api._outputs import protect_answers
-from likeus.api._studies import STUDY_FILES, Cast, check_people, check_whole, study_of
+from likeus.api._studies import Cast, check_people, check_whole, study_of
 from likeus.core import columns
 from likeus.core.arguments import listed
 from likeus.core.decisions import Decisions
@@ -23,9 +24,10 @@ from likeus.engine.standin import ProxyLike
 from likeus.engine.sweep.designs import Vary
 from likeus.engine.sweep.planning import plan_designs
 from likeus.engine.workers import using
-from likeus.files.atomic import PathLike, protect_inputs, write_text
-from likeus.files.study import in_a_file, load_attribute
+from likeus.files.atomic import PathLike, at_home, protect_inputs, write_text
+from likeus.files.study import StudyLike, in_a_file, is_study, load_attribute
 from likeus.files.tables import FORMATS, ColumnNames, TableLike
+from likeus.files.text import read_text
 from likeus.proxies.llm.dry_run import planned_calls
 from likeus.proxies.llm.run import recording
 from likeus.scoring.effects.measures import QUESTION
@@ -48,7 +50,7 @@ def plan(
     effect: float | None = None,
     power: float = 0.8,
     alpha: float = 0.05,
-    test: str | Any | None = None,
+    test: Any = None,
     measure: str | None = None,
     dropout: float = 0,
     comparisons: int = 1,
@@ -64,7 +66,7 @@ def plan(
     seed: int | None = None,
     json: PathLike | None = None,
     report: PathLike | None = None,
-    study: PathLike | None = None,
+    study: StudyLike | None = None,
     dry_run: bool = False,
     workers: int | None = None,
     cluster: str | None = None,
@@ -139,7 +141,7 @@ def plan(
     }
     if sd is not None and table is not None:
         raise InputError("--sd is for planning without a table. A table has its own spread.")
-    if _is_study(table, any(for_studies.values())):
+    if table is not None and _is_study(table, any(for_studies.values())):
         if named := next((name for name in ColumnNames.__annotations__ if options.get(name)), None):
             raise InputError(f"--{named} is for a table's columns. For a study, see --measure.")
         own = study_of(table, next(iter(listed(proxy)), None), set)
@@ -175,7 +177,10 @@ def _is_study(table: object, simulating: bool) -> bool:
     if not isinstance(table, str | os.PathLike):
         return isinstance(table, Task)
     name = os.fspath(table)
-    if name.lower().endswith(STUDY_FILES) or in_a_file(name):
+    if name.lower().endswith(".json") and at_home(name).is_file():
+        # People's answers come as JSON too.
+        return bool(re.match(r'\s*\{.*"tasks"\s*:', read_text(name), re.DOTALL))
+    if is_study(name) or in_a_file(name):
         return True
     if name.lower().endswith(FORMATS) or Path(name).is_file():
         return False

@@ -9,7 +9,7 @@ import polars as pl
 
 from likeus.api._models import account_for, model_files
 from likeus.api._outputs import protect_answers
-from likeus.api._studies import Cast, StudyLike, blocks_of, check_people, check_whole, study_of
+from likeus.api._studies import Cast, blocks_of, check_people, check_whole, study_of
 from likeus.api._trust import TrustMarker
 from likeus.core import columns
 from likeus.core.arguments import listed
@@ -21,7 +21,7 @@ from likeus.engine.standin import ProxyLike
 from likeus.engine.sweep.designs import SweptDesign, Vary, designs, label
 from likeus.engine.workers import spread, using
 from likeus.files.atomic import PathLike, at_home, protect_inputs
-from likeus.files.study import Block, Study
+from likeus.files.study import Block, Study, StudyLike
 from likeus.files.tables import check_format, write_table
 from likeus.proxies.llm.dry_run import planned_calls
 from likeus.proxies.llm.finetune import write_chats
@@ -34,7 +34,7 @@ MOST_PEOPLE, MOST_STREAMED = 10_000_000, 100_000_000
 
 
 def simulate(
-    task: str | StudyLike,
+    task: str | StudyLike | Task,
     proxy: ProxyLike | None = None,
     *,
     people: int | None = None,

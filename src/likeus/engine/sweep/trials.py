@@ -17,6 +17,7 @@ from likeus.engine.play.simulation import BATCH_PEOPLE, Simulation
 from likeus.engine.standin import StandIn
 from likeus.engine.sweep.designs import conditions_of
 from likeus.engine.workers import spread
+from likeus.files.study import Block
 from likeus.scoring.effects.summary import summaries_in
 from likeus.scoring.planning.analyses import Analysis
 from likeus.scoring.planning.costs import Payouts
@@ -85,7 +86,7 @@ class Trial:
         samples, sizes = [], []
         for arm in np.unique(arms):
             own = np.unique(units[arms == arm])
-            values = np.bincount(units, ratios)[own, None]
+            values = np.bincount(units, ratios)[own, None].astype(np.float64)
             samples.append(UnitSample(values, np.ones_like(values), np.ones(1), np.ones(len(own))))
             sizes.append(len(np.unique(answers.who[arms == arm])) / len(own))
         return analysis, samples, sizes
@@ -93,7 +94,8 @@ class Trial:
     @cached_property
     def _arms(self) -> list[Simulation]:
         """One for each set of conditions that a person may meet, in whatever order."""
-        study, alike = self.simulation.study, {}
+        study = self.simulation.study
+        alike: dict[frozenset[str | None], list[tuple[Block, ...]]] = {}
         for arm in study.arms:
             alike.setdefault(frozenset(block.condition for block in arm), []).append(arm)
         return [

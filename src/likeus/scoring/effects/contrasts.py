@@ -41,6 +41,8 @@ class Contrast:
     """How each condition enters the effect, where the test is simulated."""
     rounds: float = 1
     """For a trend, from the first round to the last."""
+    members: tuple[float, ...] = ()
+    """The people in a unit, where the design's sizes also count those who are never asked."""
     simulated: EffectEstimate | None = None
     """Where a study was simulated for the plan: its effect, with the simulation's noise alone."""
 

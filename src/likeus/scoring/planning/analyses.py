@@ -98,7 +98,7 @@ class Analysis:
                 raise Unsuited("The conditions have no question in common.")
             return [{names[0] if names else None: 1}]
         if callable(test):
-            return [dict.fromkeys(names[::-1], 0) | {names[-1]: 1, names[0]: -1}]
+            return [{name: (name == names[-1]) - (name == names[0]) for name in names[::-1]}]
         return [{name: 1, names[0]: -1} for name in names[1:]]
 
     def _two_by_two(self, names: Sequence[str]) -> Signs:
@@ -131,7 +131,8 @@ class Analysis:
             return grid and sum(map(str.__ne__, words[name], words[names[0]])), len(differing) > 1
 
         opposite = max(names[:0:-1], key=distance)
-        return {opposite: 1} | {n: -1 for n in names[1:] if n != opposite} | {names[0]: 1}
+        first, second = (name for name in names[1:] if name != opposite)
+        return {opposite: 1, first: -1, second: -1, names[0]: 1}
 
     def _contrast(
         self, outcome: Outcome, cells: pl.DataFrame, signs: Signs, span: float
@@ -141,9 +142,8 @@ class Analysis:
         paired = len(tables) < len(names)
         columns = [[*signs.values()]] if paired else [[sign] for sign in signs.values()]
         samples = [self._sample(t, own) for t, own in zip(tables, columns, strict=True)]
-        sizes = [
-            self._people(t, names if paired else [n]) for t, n in zip(tables, names, strict=False)
-        ]
+        met = [names] if paired else [[name] for name in names]
+        sizes, members = zip(*map(self._people, tables, met), strict=True)
         if paired and self.study:
             # Each order of the conditions begins with another, and a study balances the orders.
             first = (
@@ -179,7 +179,13 @@ class Analysis:
         named = {**outcome.question, "option": outcome.option, "condition": names[0]}
         named["baseline"] = names[-1] if len(names) > 1 else None
         return named, replace(
-            contrast, design=design, arms=conditions, paired=paired, signs=signs, rounds=span
+            contrast,
+            design=design,
+            arms=conditions,
+            paired=paired,
+            signs=signs,
+            rounds=span,
+            members=members * (len(samples) // len(members)),
         )
 
     def _sample(self, table: pl.DataFrame, signs: Sequence[int]) -> UnitSample:
@@ -188,12 +194,14 @@ class Analysis:
         counts = counts if self.goal.test == "regression" else np.ones_like(counts)
         return UnitSample(values, counts, np.array(signs, dtype=float), table["weight"].to_numpy())
 
-    def _people(self, table: pl.DataFrame, conditions: Sequence[str | None]) -> float:
-        """How many people it takes to get one unit's answers."""
+    def _people(self, table: pl.DataFrame, conditions: Sequence[str | None]) -> tuple[float, float]:
+        """How many people it takes to get one unit's answers, and how many a unit has."""
         if not self.study:
-            return float(np.average(table["people"], weights=table["weight"]))
+            size = float(np.average(table["people"], weights=table["weight"]))
+            return size, size
         there = self.answers.rows["condition"].is_in([*conditions], nulls_equal=True).to_numpy()
-        return np.count_nonzero(np.bincount(self.answers.who[there])) / table.height
+        people, units = (len(np.unique(own[there])) for own in (self.answers.who, self.units))
+        return people / table.height, people / units
 
     def _effect(self, samples: Sequence[UnitSample]) -> EffectEstimate:
         value = sum(sample.level for sample in samples)

@@ -37,7 +37,8 @@ def own_power(
         goal.test, rows, np.cumsum(counts) - counts, counts, arms, _wants_pandas(goal.test)
     )
     each = sum(counts[arm].mean() * n for arm, n in zip(arms, design.units(1), strict=True))
-    given = {own.name: getattr(design, own.name) for own in fields(design)} | {"test": test.name}
+    given = {own.name: getattr(design, own.name) for own in fields(design)}
+    given["test"] = test.name
     return OwnPower(
         **given, p_value=test, most_units=max(int(MOST_ROWS / each), 10), aim=goal.power
     )

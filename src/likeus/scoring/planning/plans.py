@@ -218,6 +218,8 @@ def _records(contrast: Contrast, about: Record, goal: Goal, payouts: Payouts) ->
         record |= {"scenario": scenario, "validated": human, "effect": design.effect}
         record |= {"sd": design.spread, "paired": contrast.paired, "contrast": _spelled(contrast)}
         record |= {"margin": abs(goal.effect or 0) if equivalence else None}
+        if members := contrast.members:
+            record |= {"group_size": sum(members) / len(members), "group_sizes": [*members]}
         if scenario != MEASURED:
             record |= {"low": None, "high": None, "includes_error": about.get("trust") and False}
         elif size is not None:

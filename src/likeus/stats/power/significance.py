@@ -99,7 +99,7 @@ def _by_method(test: Callable[[Bools, str], Floats], values: Floats, few: bool) 
     """SciPy would choose one method for all the studies, and not for each."""
     exact, scores = np.zeros(len(values), dtype=np.bool_), np.zeros(len(values))
     if few:
-        exact = (np.diff(np.sort(values, axis=1), axis=1) > 0).all(axis=1)
+        exact[:] = (np.diff(np.sort(values, axis=1), axis=1) > 0).all(axis=1)
     for rows, method in ((exact, "exact"), (~exact, "asymptotic")):
         if rows.any():
             scores[rows] = test(rows, method)
@@ -107,4 +107,5 @@ def _by_method(test: Callable[[Bools, str], Floats], values: Floats, few: bool) 
 
 
 def _scores(direction: Floats, p: Floats) -> Floats:
-    return np.nan_to_num(np.sign(direction) * -special.ndtri(np.clip(p, 1e-300, 1) / 2))
+    scores: Floats = np.sign(direction) * -special.ndtri(np.clip(p, 1e-300, 1) / 2)
+    return np.nan_to_num(scores)

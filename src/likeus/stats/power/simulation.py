@@ -76,7 +76,8 @@ class SimulatedPower(Power):
         if self.margin is not None:
             shown = (scores > -special.ndtri(self.alpha)).all(axis=0).mean(axis=-1)
             return np.stack([shown, 0 * shown])
-        return (np.stack([scores[0], -scores[0]]) > -special.ndtri(self.alpha / 2)).mean(axis=-1)
+        rejected = np.stack([scores[0], -scores[0]]) > -special.ndtri(self.alpha / 2)
+        return np.asarray(rejected.mean(axis=-1))
 
     def _guess(self, power: float) -> int:
         if self.margin is None:

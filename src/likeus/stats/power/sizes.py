@@ -67,7 +67,7 @@ class Power:
         return math.ceil(size * max(self.group_sizes) - 1e-9)
 
     def units(self, size: int) -> Ints:
-        return np.floor(self.people(size) / np.array(self.group_sizes) + 1e-9).astype(np.int64)
+        return np.asarray(self.people(size) / np.array(self.group_sizes) + 1e-9, dtype=np.int64)
 
     def power(self, size: int) -> float:
         kept, counts = np.unique(self._completing(size), return_counts=True)
