@@ -31,6 +31,8 @@ from likeus.stats.power.simulation import EvidencePower
 
 FIRST_PEOPLE, MOST_PEOPLE, FEWEST_UNITS = 1_000, 50_000, 3_000
 """In each condition."""
+EVERYONE = 10**7
+"""More than any trial plays, so that no batch is cut short."""
 PRECISION = 0.0125
 """The standard error, as a share of the effect, beyond which more stand-ins are simulated."""
 USUAL_OPTIONS = 21
@@ -99,7 +101,7 @@ class Trial:
         for arm in study.arms:
             alike.setdefault(frozenset(block.condition for block in arm), []).append(arm)
         return [
-            replace(self.simulation, study=replace(study, arms=tuple(arms)), people=2**62)
+            replace(self.simulation, study=replace(study, arms=tuple(arms)), people=EVERYONE)
             for arms in alike.values()
         ]
 
