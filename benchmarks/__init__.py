@@ -4,6 +4,7 @@ SUMMARIES = {
     "games": "Games left out of fitting, classic effects, known games, and your proxies by games",
     "llm": "Pilots, corrected LLMs, valid estimates, and the cost of a call",
     "twins": "The next answer of held-out people, designs and problems",
+    "surveys": "Calibrated guesses, effects and twins of a panel, in studies that were left out",
     "persuasion": "Predict new people against experts that nobody in training met",
     "staghunt": "Moves, paths and trained teammates on the grid",
     "beliefs": "Predict one person's beliefs, and how they change",

@@ -19,19 +19,14 @@ from likeus.core.seeding import generator
 from likeus.core.situations import Situations
 from likeus.engine.standin import StandIn, stand_in
 from likeus.files.tables import read_table
-from likeus.proxies.learned.validation import CrossValidation
+from likeus.proxies.calibrated.calibration import shipped
 from likeus.proxies.population.proxy import Population
-from likeus.proxies.stack.calibration import cross_validate
-from likeus.proxies.stack.corrected import Corrected
-from likeus.proxies.stack.personas import RecordedPersonas
-from likeus.stats.resampling import NORMAL, mean_interval
+from likeus.proxies.stack.auto import Auto
+from likeus.stats.resampling import mean_interval
 
 DRAWS = 200
-RESAMPLES = 200
 PILOT_TARGETS = {10: 5.5, 30: 4.0}
-PERSONA_TARGET = 2.5
-CORRECTED = "corrected"
-"""GPT-4o's plain answers, corrected with the prior as the population."""
+GUESSED = "auto with GPT-4o's guesses"
 
 
 @dataclass(frozen=True)
@@ -51,8 +46,17 @@ class Role:
     def distance(self, first: Floats, second: Floats) -> float:
         return 100 * wasserstein(first, second, self.stranger.options.positions)
 
-    def plain(self, recorded: RecordedPersonas) -> Floats:
-        return np.asarray(next(recorded.answers(self.stranger)).probabilities.mean(axis=0))
+    def own(self, recorded: Decisions) -> Decisions:
+        same = pl.col("role").eq_missing(self.stranger.rows["role"][0])
+        return recorded.filter(same & (pl.col("task") == self.task))
+
+    def plain(self, recorded: Decisions) -> Floats:
+        counts = self.counts(self.own(recorded))
+        return np.asarray(counts / counts.sum())
+
+    def with_guesses(self, pilot: Decisions, recorded: Decisions) -> Decisions:
+        guesses = self.own(recorded).rows.with_columns(guess_model="choice", choice=None)
+        return Decisions.of(pl.concat([pilot.rows, guesses], how="diagonal_relaxed"))
 
 
 def roles_of(people: Decisions) -> Iterator[Role]:
@@ -74,8 +78,8 @@ def prior_without(game: str, request: BenchRequest) -> StandIn:
 
 def pilots(request: BenchRequest) -> Section:
     draws = request.draws(DRAWS)
-    names = request.proxies or ("auto", "population", CORRECTED)
-    gpt = RecordedPersonas.of(answers_of("gpt-4o"))
+    names = request.proxies or ("auto", "population", GUESSED)
+    gpt = answers_of("gpt-4o")
     priors: dict[str, StandIn] = {}
     found: dict[tuple[int, str], list[float]] = defaultdict(list)
     roles = list(roles_of(answers_of(columns.HUMAN)))
@@ -90,9 +94,9 @@ def pilots(request: BenchRequest) -> Section:
                 pilot = role.people.take(random.choice(drawable, size, replace=False))
                 guesses = {"the prior alone": unpiloted, **_plain_blends(role, pilot, gpt)}
                 for name in names:
-                    made = name == CORRECTED
-                    proxy = Corrected(start, gpt) if made else stand_in(name, start).proxy
-                    proxy.fit(pilot)
+                    made = name == GUESSED
+                    proxy = Auto(start) if made else stand_in(name, start).proxy
+                    proxy.fit(role.with_guesses(pilot, gpt) if made else pilot)
                     guesses[name] = proxy.predict(role.stranger)[0]
                 others = role.counts() - role.counts(pilot)
                 for name, guess in guesses.items():
@@ -105,7 +109,7 @@ def pilots(request: BenchRequest) -> Section:
             by_draw = np.reshape(found[size, name], (-1, draws)).mean(axis=0)
             label = f"A pilot of {size}, {name}"
             figure = Figure.of(label, mean_interval(by_draw, seed=request.seed), beside)
-            figures.append(figure if name == CORRECTED else figure.at_most(target))
+            figures.append(figure if name == GUESSED else figure.at_most(target))
     return Section(
         "A small pilot, with a prior that never saw the game",
         "Wasserstein distance in percent of the range, averaged over the MobLab roles. The prior "
@@ -117,7 +121,7 @@ def pilots(request: BenchRequest) -> Section:
     )
 
 
-def _plain_blends(role: Role, pilot: Decisions, gpt: RecordedPersonas) -> dict[str, Floats]:
+def _plain_blends(role: Role, pilot: Decisions, gpt: Decisions) -> dict[str, Floats]:
     counts = role.counts(pilot)
     return {
         "the pilot alone": counts,
@@ -127,41 +131,26 @@ def _plain_blends(role: Role, pilot: Decisions, gpt: RecordedPersonas) -> dict[s
 
 
 def personas(request: BenchRequest) -> Section:
-    training = answers_of(columns.HUMAN, "moblab-joint:training")
-    recorded = RecordedPersonas.of(answers_of("gpt-4o-personas", "moblab-joint:personas"))
-    gpt = RecordedPersonas.of(answers_of("gpt-4o"))
-    pilot = training.take(np.arange(0, len(training), 100)) if request.quick else training
-    weights = cross_validate(recorded, CrossValidation.of(pilot, request.seed))[0]
-    trained = {(r.task, r.stranger.rows["role"][0]): r.counts() for r in roles_of(training)}
-    random = generator(request.seed, "personas")
-    found, resampled = defaultdict(list), []
-    for role in roles_of(answers_of(columns.HUMAN, "moblab-joint:held-out")):
-        people, given = role.counts(), next(recorded.answers(role.stranger))
-        reweighted = given.mixed(weights)
-        guesses = {
-            "reweighted": reweighted,
-            "plain GPT-4o": role.plain(gpt),
-            "the personas with equal weights": role.plain(recorded),
-            "a uniform guess": np.ones(len(people)),
-            "the training people's own histogram": trained[
-                role.task, role.stranger.rows["role"][0]
-            ],
-        }
-        for name, guess in guesses.items():
-            found[name].append(role.distance(guess, people))
-        again = random.multinomial(int(people.sum()), people / people.sum(), RESAMPLES)
-        resampled.append([role.distance(reweighted, counts) for counts in again])
-    means = {name: float(np.mean(values)) for name, values in found.items()}
-    value = means.pop("reweighted")
-    reach = NORMAL * float(np.mean(resampled, axis=0).std())
-    distance = Figure("Reweighted personas", value, value - reach, value + reach, beside=means)
+    sources = {
+        "GPT-4o": answers_of("gpt-4o"),
+        "GPT-4o with personas": answers_of("gpt-4o-personas", "moblab-joint:personas"),
+    }
+    roles = list(roles_of(answers_of(columns.HUMAN, "moblab-joint:held-out")))
+    uniform = [role.distance(np.ones(len(role.counts())), role.counts()) for role in roles]
+    figures = []
+    for name, recorded in sources.items():
+        raw, calibrated = [], []
+        for role in roles:
+            spread = shipped().spread(role.plain(recorded)[None], role.stranger.options)[0]
+            raw.append(role.distance(role.plain(recorded), role.counts()))
+            calibrated.append(role.distance(spread, role.counts()))
+        beside = {"raw": float(np.mean(raw)), "a uniform guess": float(np.mean(uniform))}
+        interval = mean_interval(np.array(calibrated), seed=request.seed)
+        figures.append(Figure.of(f"{name}, calibrated", interval, beside))
     return Section(
-        "GPT-4o's personas, reweighted",
+        "The survey calibration in games",
         "Wasserstein distance to held-out people in percent of the range, averaged over the seven "
-        "roles. Only the weights over personas are fitted, on training people: there is no "
-        "widening and no blend. The personas were written by the data's authors to bring about "
-        "each possible answer. The interval resamples held-out people.",
-        [
-            distance.at_most(PERSONA_TARGET),
-        ],
+        "MobLab roles, with no human answer seen. The personas were written by the data's authors "
+        "to bring about each possible answer. Intervals resample roles.",
+        figures,
     )

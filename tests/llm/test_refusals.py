@@ -10,7 +10,7 @@ import pytest
 
 import likeus
 from benchmarks.scripted_server import completion
-from likeus.core.errors import InputError, LikeusWarning
+from likeus.core.errors import InputError
 
 pytestmark = pytest.mark.slow
 
@@ -119,33 +119,7 @@ def test_a_refused_row_is_left_out_of_individual_scores(serve):
     assert loss == pytest.approx(math.log(2), abs=1e-4)
 
 
-def test_a_model_that_only_refuses_cannot_be_corrected(serve):
+def test_a_model_that_only_refuses_cannot_be_calibrated(serve):
     asking = {"base_url": serve(SORRY).url, "samples": 1, "retries": 0}
     with pytest.raises(InputError, match="no readable answer"):
         likeus.fit(aged(), "openai:m", prior="none", **asking)
-
-
-def test_a_correction_makes_up_nothing_where_its_model_refuses(serve):
-    def script(request):
-        young = "age: 20" in request.prompt
-        return SORRY if young else "0" if "age: 40" in request.prompt else "100"
-
-    pilot = pl.DataFrame({"person": range(20), "task": "dictator", "choice": [0, 100] * 10})
-    pilot = pilot.with_columns(trait_age=pl.Series([40, 60] * 10))
-    asking = {"base_url": serve(script).url, "samples": 2, "retries": 0}
-    fitted = likeus.fit(pilot, "openai:m", prior="none", **asking)
-    assert "The model is used" in fitted.proxy.summary()[-1]
-    young = pilot.head(1).with_columns(person=99, trait_age=20, choice=None)
-    with pytest.warns(LikeusWarning, match="The model gave no answer for 1 of 1"):
-        probs = likeus.predict(young, fitted)["probs"][0]
-    assert probs[0] + probs[100] > 0.9
-
-
-def test_a_persona_that_refuses_has_no_say_in_a_correction(serve):
-    personas = pl.DataFrame({"age": [20, 60]})
-    asking = {"base_url": serve(refusing_the_young).url, "retries": 0, "samples": 1}
-    fitted = likeus.fit(
-        aged().drop("trait_age"), "openai:m", personas=personas, prior="none", **asking
-    )
-    stranger = next(fitted.read(aged().drop("trait_age").head(1)).situations())[1]
-    assert fitted.proxy.predict_model(stranger)[0, [0, 50]] == pytest.approx(0.5, abs=1e-4)

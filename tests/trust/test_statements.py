@@ -8,7 +8,7 @@ import likeus
 from likeus.scoring.left_out import LeftOut
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shipped")]
-STATED = re.compile(r"in games that it had not seen, off by \d+, from \d+ to \d+")
+STATED = re.compile(r"in tasks that it had not seen, off by \d+, from \d+ to \d+")
 
 
 @pytest.fixture

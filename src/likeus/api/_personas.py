@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from likeus.core.errors import InputError
 from likeus.core.registry import registry
+from likeus.core.seeding import keyed
 from likeus.engine.standin import StandIn
 from likeus.proxies.llm import PROVIDERS
 from likeus.proxies.llm.personas import Personas
@@ -18,7 +20,9 @@ def personas_for(
 ) -> Personas | None:
     """None if none were asked for, or if a language model assigns them itself."""
     source, modifier, proxy = options.get("personas"), options.get("modifier"), standin.proxy
-    if (source is None and modifier is None) or proxy.kind in PROVIDERS:
+    model = getattr(proxy, "model", None) if proxy.kind == "calibrated" else proxy
+    assigns = model is not None and model.kind in PROVIDERS and not standin.fitted
+    if (source is None and modifier is None) or proxy.kind in PROVIDERS or assigns:
         return None
     reads_words = proxy.calls_model or proxy.kind not in registry().proxies
     if not reads_words and (modifier is not None or not standin.fitted):
@@ -31,8 +35,11 @@ def personas_for(
             "Fit it on a pilot that has them (likeus fit), or use a language model."
         )
     personas = Personas.of(source, modifier)
-    # A corrected model keeps the personas that it was fitted with.
-    kept = getattr(getattr(proxy, "source", None), "personas", [{}])[0]
+    # A fitted model keeps the personas that it was fitted with.
+    own = proxy.traits(np.arange(1), keyed(0, np.arange(1)))
+    kept = (
+        getattr(getattr(proxy, "source", None), "personas", [{}])[0] if own is None else own.schema
+    )
     if fixed := sorted(kept.keys() & set(personas.columns)):
         raise InputError(
             f"{standin.name} was fitted with personas of its own, which set {fixed[0]}. Leave "

@@ -11,6 +11,7 @@ from likeus.api._models import account_for, model_files
 from likeus.core import columns
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, note, warn
+from likeus.core.guesses import has_guess
 from likeus.core.options import labels_of
 from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.registry import registry
@@ -27,6 +28,7 @@ from likeus.minds.portrait import shifted_moves, shifting_conditions
 from likeus.proxies.llm import PROVIDERS
 from likeus.proxies.llm.dry_run import planned_calls
 from likeus.proxies.llm.run import recording
+from likeus.proxies.stack.calibrated import Calibrated
 from likeus.scoring.answers.sample import Rows
 
 
@@ -52,8 +54,8 @@ def fit(
     """Fit a proxy to real people's answers.
 
     Args:
-        table: A table of answers, or a data set's name.
-        proxy: What to fit. A language model, or a table of its recorded answers, is corrected.
+        table: A table of answers or `guess_*` columns, or a data set's name.
+        proxy: What to fit. A language model, or a table of its recorded answers, is calibrated.
         prior: Where to start: the shipped population by default, "none", or a fitted proxy.
         out: A `.likeus` file to write.
         seed: The same seed gives the same fit.
@@ -67,8 +69,10 @@ def fit(
         raise InputError(f"{out}: a fitted proxy's name must end in {SUFFIX}.")
     inputs = Inputs.of(options, study)
     given = inputs.table(table, fitted=inputs.fitted([proxy, prior]))
-    Rows(given.rows, given.origin).human_answers()  # Refuses a table that has none.
-    unfitted = _unfitted(proxy, given, inputs, inputs.request(prior, seed))
+    unfitted, given = _unfitted(proxy, given, inputs, inputs.request(prior, seed))
+    guessed = has_guess(given.rows).any() or unfitted.proxy.calls_model
+    if not (guessed and unfitted.proxy.reads_guesses):
+        Rows(given.rows, given.origin).human_answers()  # Refuses a table that has none.
     _refuse_unused(unfitted.proxy.kind, inputs.proxy_options)
     decisions = unfitted.read(given.rows, inputs.rulebook, given.origin)
     for message in unstated_lengths(decisions.rows, decisions.rulebook):
@@ -114,22 +118,19 @@ def _refuse_unused(kind: str, options: Mapping[str, Any]) -> None:
             raise InputError(f"--{name} is for {' and '.join(kinds)}, and {kind} would ignore it.")
 
 
-def _unfitted(proxy: Any, pilot: LoadedTable, inputs: Inputs, request: ProxyRequest) -> StandIn:
-    if not _is_table(proxy):
-        named = stand_in(proxy, request)
-        if named.proxy.kind not in PROVIDERS:
-            return named
-    # The stack is slow to import, and other commands have no use for it.
-    from likeus.proxies.stack.corrected import Corrected
-    from likeus.proxies.stack.personas import LivePersonas, RecordedPersonas
-
-    if not _is_table(proxy):
-        corrected = Corrected(request, LivePersonas.of(named.proxy, request.seed))
-        return StandIn(f"corrected:{named.name}", corrected, named.rulebook)
-    table = inputs.companion(proxy)
-    recorded = _recorded(table, pilot, inputs.rulebook)
-    corrected = Corrected(request, RecordedPersonas.of(recorded))
-    return StandIn(f"corrected:{table.label}", corrected, recorded.rulebook)
+def _unfitted(
+    proxy: Any, pilot: LoadedTable, inputs: Inputs, request: ProxyRequest
+) -> tuple[StandIn, LoadedTable]:
+    """With the table to fit it on, to which recorded answers are added as guesses."""
+    if _is_table(proxy):
+        table = inputs.companion(proxy)
+        recorded = _recorded(table, pilot, inputs.rulebook)
+        rows = pl.concat([pilot.rows, recorded], how="diagonal_relaxed")
+        return StandIn(f"calibrated:{table.label}", Calibrated(request)), replace(pilot, rows=rows)
+    named = stand_in(proxy, request)
+    if named.proxy.kind in PROVIDERS:
+        named = StandIn(f"calibrated:{named.name}", Calibrated(request, named.proxy))
+    return named, pilot
 
 
 def _is_table(proxy: Any) -> bool:
@@ -139,8 +140,8 @@ def _is_table(proxy: Any) -> bool:
     return not isinstance(proxy, Proxy | StandIn)
 
 
-def _recorded(table: LoadedTable, pilot: LoadedTable, rulebook: Rulebook) -> Decisions:
-    """A model's answers, on scales that also hold the pilot's."""
+def _recorded(table: LoadedTable, pilot: LoadedTable, rulebook: Rulebook) -> pl.DataFrame:
+    """A model's answers, as rows that have only a guess."""
     if "probs" in table.rows.columns:
         raise InputError(
             f"{table.origin.name} is the output of predict, so its 'choice' is not the model's. "
@@ -163,6 +164,12 @@ def _recorded(table: LoadedTable, pilot: LoadedTable, rulebook: Rulebook) -> Dec
         raise origin.error(stray.to_list(), cause)
     both = pl.concat(part.select(*columns.SCHEMA) for part in (people, rows))
     both = both.with_columns(labels_of(both["choice"]))
+    question = ["task", "role", "item"]
+    if people.join(rows, question, "semi", nulls_equal=True).is_empty():
+        raise InputError(
+            "None of the recorded answers is to a question in the pilot. They need the same task, "
+            f"role and item, such as {' / '.join(filter(None, people.select(question).row(0)))}."
+        )
     recorded = Decisions.of(rows, rulebook.learn(both), origin)
     if (rows["source"] == columns.HUMAN).all():
         answers = Decisions.of(pilot.rows, recorded.rulebook, pilot.origin).filter(human)
@@ -171,4 +178,6 @@ def _recorded(table: LoadedTable, pilot: LoadedTable, rulebook: Rulebook) -> Dec
                 f"{table.origin.name} seems to hold the pilot's own answers, which would pass for "
                 "a perfect model. If they are a model's, name it in a 'source' column."
             )
-    return recorded
+    return rows.select(columns.in_contract(rows.columns)).with_columns(
+        guess_recorded="choice", choice=pl.lit(None, pl.String), source=pl.lit("recorded")
+    )

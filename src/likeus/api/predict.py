@@ -61,14 +61,19 @@ def predict(
     for message in unstated_lengths(decisions.rows, decisions.rulebook):
         warn(message)
     with recording(dry_run) as run:
-        by_model = standin.proxy.kind in PROVIDERS and len(decisions)
+        guesses = standin.proxy.kind == "calibrated" and standin.proxy.calls_model
+        by_model = (guesses or standin.proxy.kind in PROVIDERS) and len(decisions)
         predicted = _by_model(standin, decisions) if by_model else standin.predict(decisions)
     if dry_run:
         return planned_calls(run)
     if (share := standin.share_seen(decisions)) > 0:
         warn(
             f"{standin.name} was fitted on about {share:.0%} of these people, so its predictions "
-            "for them look better than they are. Do not score them or give them to estimate."
+            + (
+                "for them look better than they are. Do not score them or give them to estimate."
+                if decisions.answered.all()
+                else "of the answers that it was fitted on look better than they are."
+            )
         )
     if len(outside := np.flatnonzero(decisions.answered & (decisions.answers < 0))):
         first = int(outside[0])
@@ -101,11 +106,13 @@ def _by_model(standin: StandIn, decisions: Decisions) -> pl.DataFrame:
     """Unlike `StandIn.predict`, this can leave a row without a prediction, and say why."""
     from likeus.proxies.llm.proxy import LlmProxy
 
-    assert isinstance(standin.proxy, LlmProxy)
-    parts, order = [], []
+    proxy, parts, order = standin.proxy, [], []
     for positions, situations in decisions.situations():
-        chances, notes = standin.proxy.read(situations)
-        answered = pl.when(pl.col("llm_status") == "answered")
+        if isinstance(proxy, LlmProxy):
+            chances, notes = proxy.read(situations)
+        else:
+            chances, notes = proxy.predict_or_nan(situations), pl.DataFrame()
+        answered = pl.when(pl.Series(~np.isnan(chances[:, 0])))
         labels = pl.lit(list(situations.options.labels), dtype=pl.List(pl.String))
         probs = pl.lit(pl.Series(chances).arr.to_list())
         parts.append(

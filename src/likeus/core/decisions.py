@@ -11,6 +11,7 @@ import polars as pl
 from likeus.core import columns
 from likeus.core.arrays import Bools, Floats, Ints, distinct_rows, groups_of
 from likeus.core.errors import Origin
+from likeus.core.guesses import has_guess
 from likeus.core.history import History, Past
 from likeus.core.options import Options, label_of
 from likeus.core.rulebook import Rulebook
@@ -80,6 +81,15 @@ class Decisions:
         if isinstance(keep, pl.Expr):
             keep = self.rows.select(keep.fill_null(False)).to_series().to_numpy()
         return self.take(np.flatnonzero(keep))
+
+    def with_guessed_rows(self) -> "Decisions":
+        """People's rows, and others' that have a guess. Only people's keep their answers."""
+        human = pl.col("source") == columns.HUMAN
+        kept = self.filter(human | has_guess(self.rows))
+        rows = kept.rows.with_columns(pl.when(human).then("choice"))
+        return replace(
+            kept, rows=rows, answers=np.where(rows["choice"].is_null(), -1, kept.answers)
+        )
 
     @cached_property
     def answered(self) -> Bools:

@@ -72,6 +72,8 @@ class Background:
     extents: tuple[Extent, ...] = ()
     from_shipped: bool = False
     """It is the shipped population or began as that, so `MindModel.left_out` speaks of it."""
+    errors: tuple[float, ...] = ()
+    """Or else the figures that `columns.TRUST` names, from tasks that it had not seen."""
 
 
 def extents_of(decisions: Decisions, source: str = "") -> tuple[Extent, ...]:

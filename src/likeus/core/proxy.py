@@ -77,6 +77,8 @@ class Proxy:
     """The name under which the class is registered, and so saved."""
     scripted: ClassVar[bool] = False
     """A fixed strategy that fills a seat and stands for no person."""
+    reads_guesses: ClassVar[bool] = False
+    """Whether `fit` also takes the rows that have no answer, for their `guess_*` columns."""
 
     @classmethod
     def create(cls, request: ProxyRequest) -> "Proxy":
@@ -84,7 +86,7 @@ class Proxy:
         return cls()
 
     def fit(self, decisions: Decisions) -> None:
-        """Learn from human rows, all of which have an answer."""
+        """Learn from human rows, all of which have an answer unless it `reads_guesses`."""
 
     def predict(self, situations: Situations) -> Floats:
         """One row of probabilities for each situation, one column for each option."""

@@ -8,6 +8,7 @@ import polars as pl
 
 from likeus.core.arrays import Ints, distinct_rows, groups_of, rows_at
 from likeus.core.errors import InputError, Origin, warn
+from likeus.core.guesses import with_guesses_as_answers
 from likeus.core.options import Options
 from likeus.core.registry import registry
 from likeus.core.scales import Scales
@@ -53,7 +54,7 @@ class Rulebook:
         """Add scales for the unknown tasks in `rows`, keeping any that are already fixed."""
         tasks = [self.task(name) for name in rows["task"].unique() if name not in self.scales.tasks]
         unknown = [task.label for task in tasks if isinstance(task, UnknownTask)]
-        learned = Scales.learn(rows.filter(pl.col("task").is_in(unknown)))
+        learned = Scales.learn(with_guesses_as_answers(rows.filter(pl.col("task").is_in(unknown))))
         for task in tasks:
             for item in task.open_items():
                 own = (pl.col("task") == task.label) & (pl.col("item") == item).fill_null(True)

@@ -17,6 +17,7 @@ from likeus.core.decisions import Decisions
 from likeus.core.display import Displayed
 from likeus.core.errors import InputError, Origin, nearest, warn
 from likeus.core.extent import Extent, extents_from_json, extents_of, extents_to_json
+from likeus.core.guesses import has_guess
 from likeus.core.proxy import Proxy, ProxyRequest, checked_predict
 from likeus.core.questionnaire import Questionnaire
 from likeus.core.registry import registry
@@ -62,19 +63,23 @@ class StandIn(Displayed):
         """
         human = decisions.filter(pl.col("source") == columns.HUMAN)
         training = human.filter(human.answered)
-        if not len(training):
+        given = decisions.with_guessed_rows() if self.proxy.reads_guesses else training
+        if not (len(training) or has_guess(given.rows).any() or self.proxy.calls_model):
             raise InputError("There are no human answers to fit on.")
-        self.proxy.fit(training)
+        self.proxy.fit(given)
         extents = extents_of(training, source) if self.proxy.learns else ()
         if extents and (timed := with_lengths(training)) is not training.rows:
             extents += extents_of(replace(training, rows=timed), source)
         self.proxy.remember(extents)
         rosters = (*self.rosters, Roster.of(training))
         rules = decisions.rulebook
+        fitted_tasks = set(
+            given.filter(given.answered | has_guess(given.rows).to_numpy()).rows["task"]
+        )
         designs = [
             Design.learn(human.filter(pl.col("task") == name))
-            for name in training.rows["task"].unique(maintain_order=True)
-            if isinstance(rules.task(name), UnknownTask)
+            for name in human.rows["task"].unique(maintain_order=True)
+            if name in fitted_tasks and isinstance(rules.task(name), UnknownTask)
         ]
         rules |= Rulebook.of(designs)
         fitted = replace(self, rulebook=rules, rosters=rosters, fitted=True, extents=extents)

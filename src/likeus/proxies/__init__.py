@@ -10,7 +10,12 @@ _PROXIES = {
     "population": ("population.proxy:Population", "A weighted set of minds, fitted to people"),
     "learned": ("learned.proxy:Learned", "Gradient boosting over what people saw and did"),
     "auto": ("stack.auto:Auto", "Stacks the others as far as the data allow"),
-    "corrected": ("stack.corrected:Corrected", "auto with an LLM, or its recorded answers"),
+    "calibrated": (
+        "stack.calibrated:Calibrated",
+        "For surveys: calibrated:openai:MODEL gives an LLM's answers people's spread and effects",
+    ),
+    "panel": ("calibrated.panel:Panel", "From guesses, traits and earlier answers; quick to fit"),
+    "corrected": ("stack.upgrade.corrected:Corrected", "Only in files that likeus 0.1 saved"),
 }
 
 

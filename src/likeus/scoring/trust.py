@@ -80,7 +80,7 @@ def statement(mark: Mapping[str, Any], who: str, where: str) -> str:
         return f"{lead} Its error here is unknown, in effects between conditions too."
     mean, low, high = (f"{100 * mark[name]:.0f}" for name in _DISTANCE)
     return (
-        f"{lead} The shipped population was, in games that it had not seen, off by {mean}, from "
+        f"{lead} What likeus ships for it was, in tasks that it had not seen, off by {mean}, from "
         f"{low} to {high} (percent of the range, or of the answers where they have no order)."
     )
 

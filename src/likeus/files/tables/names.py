@@ -11,7 +11,7 @@ from likeus.core.errors import InputError, first_few, nearest
 from likeus.core.spellings import key_of
 
 SINGLE = ("person", "role", "condition", "item", "episode", "round", "group", "weight")
-PREFIXED = ("seen", "outcome", "trait")
+PREFIXED = ("seen", "outcome", "trait", "guess")
 ROW = "row"
 """`--person row` makes each row a person."""
 NONE = "none"
@@ -63,6 +63,8 @@ class ColumnNames(TypedDict, total=False):
     """Columns of what they learned afterwards."""
     trait: Columns
     """Columns of facts about the person."""
+    guess: Columns
+    """Columns of someone else's guess at the answer, such as a language model's."""
     where: str | Sequence[str] | None
     """Keep only the rows with COLUMN=VALUE."""
     recode: str | Sequence[str] | None

@@ -103,6 +103,9 @@ class Personas:
         if isinstance(source, Mapping):
             return cls(None, _traits(source, where), names)
         rows, origin = read_frame(source, ["person"])
+        if {"person", "choice"} <= set(rows.columns) and rows.select("^trait_.*$").width:
+            # A table of answers, such as a data set: each person once, and only their traits.
+            rows = rows.unique("person", keep="first", maintain_order=True).select("^trait_.*$")
         rows = rows.drop("person", strict=False)
         if rows.is_empty() or not rows.width:
             raise InputError(f"{origin.name} needs a row for each persona, and a column of traits.")

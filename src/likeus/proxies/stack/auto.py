@@ -10,6 +10,7 @@ from likeus.core.arrays import Floats, Keys
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError
 from likeus.core.extent import Background, Extent
+from likeus.core.guesses import has_guess
 from likeus.core.proxy import Answers, NeedsData, Players, Proxy, ProxyRequest
 from likeus.core.roster import Roster
 from likeus.core.seeding import keyed
@@ -18,13 +19,23 @@ from likeus.core.task import Task
 from likeus.engine.standin import proxy_from_json, proxy_to_json
 from likeus.minds.effects.effect import Effect, tilted
 from likeus.minds.effects.fitting import tilts_for
+from likeus.proxies.calibrated.panel import Panel
 from likeus.proxies.keys import find, label_keys, short
 from likeus.proxies.learned.counts import Counts
 from likeus.proxies.learned.priors import predict_or_nan, simulated_people
 from likeus.proxies.learned.training import Booster, train
 from likeus.proxies.learned.validation import CrossValidation
 from likeus.proxies.population.proxy import Population
-from likeus.proxies.stack.parts import LEARNED, PRIOR, TWIN, UNIFORM, choose_parts
+from likeus.proxies.stack.parts import (
+    LEARNED,
+    PANEL,
+    PRIOR,
+    TWIN,
+    UNIFORM,
+    choose_parts,
+    needs_stack,
+    panel_without_guesses,
+)
 from likeus.proxies.stack.twin import twin_from
 from likeus.proxies.stack.weights import TRIVIAL, HeldOutChances
 
@@ -42,6 +53,7 @@ class Auto(Proxy):
     """
 
     kind = "auto"
+    reads_guesses = True
 
     def __init__(self, request: ProxyRequest | None = None) -> None:
         self._request = request or ProxyRequest()
@@ -76,13 +88,40 @@ class Auto(Proxy):
     def was_fitted_on(self, task: str) -> bool:
         return bool(np.isin(short(_cells(pl.DataFrame({"task": [task]}))[0]), self._met)[0])
 
-    def fit(self, decisions: Decisions) -> None:
-        chances = self._fit_parts(decisions, CrossValidation.of(decisions, self._request.seed))
-        self._keep_effects(decisions, chances)
+    @property
+    def uses_guesses(self) -> bool:
+        return PANEL in self._parts
 
-    def _fit_parts(self, decisions: Decisions, cv: CrossValidation) -> dict[str, Floats]:
+    def fit(self, decisions: Decisions) -> None:
+        guessed = has_guess(decisions.rows).to_numpy()
+        answered = decisions.filter(decisions.answered)
+        if guessed.any() and not needs_stack(self._request, answered):
+            self._fit_panel(decisions.filter(decisions.answered | guessed))
+            return
+        cv = CrossValidation.of(answered, self._request.seed)
+        chances = self._fit_parts(answered, decisions.filter(guessed & ~decisions.answered), cv)
+        self._keep_effects(answered, chances)
+
+    def _fit_panel(self, decisions: Decisions) -> None:
+        panel = Panel.create(self._request)
+        panel.fit(decisions)
+        self._parts, self._weights, self._summary = {PANEL: panel}, np.ones((2, 1)), panel.summary()
+        self._met = np.unique(short(np.concatenate(_cells(decisions.rows))))
+        self._booster, self._counts, self._guides = None, None, []
+        self.tilts = self._played_by_minds = ()
+
+    @property
+    def _alone(self) -> Proxy | None:
+        """The part that answers by itself, if one does."""
+        if not self._parts:
+            return self.population
+        return self._parts[PANEL] if self._parts.keys() == {PANEL} else None
+
+    def _fit_parts(
+        self, decisions: Decisions, unanswered: Decisions, cv: CrossValidation
+    ) -> dict[str, Floats]:
         """Fit and weight the parts. Returns the chance that each gave to the held-out answers."""
-        parts = choose_parts(self._request, decisions)
+        parts = choose_parts(self._request, decisions, unanswered)
         self._has_seen = tuple(roster for part in parts for roster in part.rosters)
         simulated = simulated_people(self._request, decisions)
         for part in parts:
@@ -102,6 +141,12 @@ class Auto(Proxy):
             if part.costly and not HeldOutChances.of(cv, chances).gains_from(part.name):
                 notes.append(f"'{part.name}' added nothing, so it is left out and never called.")
                 del chances[part.name]
+        tasks = pl.concat([decisions.rows["task"], unanswered.rows["task"]]).unique()
+        # Minds can answer what the pilot lacks, so there the guesses must earn their place.
+        optional = PANEL in chances and all(decisions.rulebook.task(t).minds for t in tasks)
+        if optional and not (testable and _guesses_help(cv, chances)):
+            notes.append("The guesses added too little to the other parts, so they are left out.")
+            del chances[PANEL]
         held_out = HeldOutChances.of(cv, chances)
         new = cv.is_kind("new")
         usual = unusual = held_out.weights(~new)
@@ -131,11 +176,13 @@ class Auto(Proxy):
             self._played_by_minds = tuple(sorted(tasks))
 
     def players(self, keys: Keys) -> Players:
+        if self._parts and self._alone:
+            return self._alone.players(keys)
         return _AutoPlayers(self, keys, self._played_by_minds)
 
     def predict(self, situations: Situations) -> Floats:
-        if not self._parts:
-            return self.population.predict(situations)
+        if self._alone:
+            return self._alone.predict(situations)
         if not len(situations):
             return np.empty((0, len(situations.options)))
         parts = self.predict_parts(situations)
@@ -170,9 +217,14 @@ class Auto(Proxy):
         if self._booster is not None:
             met &= ~self._booster.layout.has_new_text(situations.rows)
         if task.all():
-            return np.asarray(self._weights[np.where(met, 0, 1)])
+            weights = self._weights[np.where(met, 0, 1)]
+            if PANEL in predicted and not situations.task.minds:
+                # Where nobody answered, the other parts would only repeat what others did.
+                guessed = ~(item & condition) & ~np.isnan(predicted[PANEL][:, 0])
+                weights[guessed] = [float(name == PANEL) for name in predicted]
+            return np.asarray(weights)
         # The weights say nothing of a task that training lacked, so one part answers alone.
-        for name in (TWIN, PRIOR, "llm", LEARNED):
+        for name in (*[PANEL] * (not situations.task.minds), TWIN, PRIOR, "llm", LEARNED):
             if name in predicted and not np.isnan(predicted[name]).any():
                 return np.tile([float(part == name) for part in predicted], (len(situations), 1))
         label = situations.task.label
@@ -198,13 +250,14 @@ class Auto(Proxy):
         self.population.remember(extents)
 
     def background(self, task: Task) -> Background:
-        return self.population.background(task)
+        by_guesses = self.uses_guesses and (self._alone or not task.minds)
+        return (self._parts[PANEL] if by_guesses else self.population).background(task)
 
     def summary(self) -> list[str]:
         return self._summary
 
     def state(self) -> dict[str, Any]:
-        if self._counts is None:
+        if not self._parts:
             raise InputError(f"{self.kind} must be fitted before it is saved.")
         return {
             "format": FORMAT,
@@ -213,7 +266,7 @@ class Auto(Proxy):
             "booster": self._booster and self._booster.state(),
             "weights": self._weights,
             "met": self._met,
-            "counts": self._counts.state(),
+            "counts": self._counts and self._counts.state(),
             "tilts": [tilt.state() for tilt in self.tilts],
             "played_by_minds": self._played_by_minds,
             "summary": self._summary,
@@ -228,15 +281,16 @@ class Auto(Proxy):
         weights = np.array(state["weights"], float).reshape(2, len(parts) + (booster is not None))
         if not ((weights > 0) & (weights <= 1)).all():
             raise ValueError("its weights are out of range")
-        if LEARNED in parts or not {UNIFORM, TWIN, *state["guides"]} <= parts.keys():
+        stacked = {UNIFORM, TWIN, *state["guides"]} <= parts.keys()
+        if LEARNED in parts or not (stacked or parts.keys() == {PANEL}):
             raise ValueError("its parts do not match")
-        if not isinstance(parts[TWIN], Population):
+        if stacked and not isinstance(parts[TWIN], Population):
             raise ValueError("its twin is not a population")
         proxy = cls(request)
         proxy._parts, proxy._booster, proxy._weights = parts, booster, weights
         proxy._guides = list(state["guides"])
         proxy._met = np.array(state["met"], np.uint32).ravel()
-        proxy._counts = Counts.restore(state["counts"])
+        proxy._counts = Counts.restore(state["counts"]) if state["counts"] else None
         proxy.tilts = tuple(map(Effect.restore, state.get("tilts", ())))
         proxy._played_by_minds = tuple(state.get("played_by_minds", ()))
         proxy._summary = list(map(str, state["summary"]))
@@ -251,6 +305,13 @@ class _AutoPlayers(Players):
     def act(self, situations: Situations) -> Answers:
         by_minds = situations.task.label in self._tasks
         return self._minds.act(situations) if by_minds else super().act(situations)
+
+
+def _guesses_help(cv: CrossValidation, chances: dict[str, Floats]) -> bool:
+    others = {name: own for name, own in chances.items() if name != PANEL}
+    controls = (others, others | {PANEL: panel_without_guesses().chances(cv)})
+    stack = HeldOutChances.of(cv, chances)
+    return all(stack.clearly_beats(HeldOutChances.of(cv, control)) for control in controls)
 
 
 def _cells(rows: pl.DataFrame) -> list[Keys]:

@@ -8,18 +8,24 @@ import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Floats
+from likeus.core.columns import CELL
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, quietly, warn
+from likeus.core.guesses import has_guess
 from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.roster import Roster
 from likeus.engine.standin import ProxyLike, StandIn, stand_in
 from likeus.proxies.baselines import BaseRate, Uniform
+from likeus.proxies.calibrated.calibration import Calibration
+from likeus.proxies.calibrated.panel import Panel
 from likeus.proxies.learned.priors import has_met, predict_or_nan
 from likeus.proxies.learned.validation import CrossValidation, ValidationBatch
 from likeus.proxies.population.proxy import Population
 from likeus.proxies.stack.twin import TwinSize
 
 UNIFORM, BASE_RATE, TWIN, LEARNED, PRIOR = "uniform", "base-rate", "twin", "learned", "prior"
+PANEL = "guesses"
+FEWEST_PEOPLE = 5
 LLM_QUESTIONS = 1_000
 """A language model is asked about no more held-out answers than this."""
 
@@ -95,8 +101,10 @@ class StackPart:
         return self._by_fold[fold]
 
 
-def choose_parts(request: ProxyRequest, decisions: Decisions) -> list[StackPart]:
-    """Every part but the booster."""
+def choose_parts(
+    request: ProxyRequest, decisions: Decisions, unanswered: Decisions
+) -> list[StackPart]:
+    """Every part but the booster. `unanswered` are the rows that have only a guess."""
     size = TwinSize.of(decisions)
     twin = size.twin(request)
     tested = _request_for_folds(request, twin, decisions)
@@ -108,6 +116,9 @@ def choose_parts(request: ProxyRequest, decisions: Decisions) -> list[StackPart]
     if request.prior is not None and _knows_more_than_minds(request.prior, decisions):
         prior = StandIn(PRIOR, request.prior, rosters=request.prior_rosters)
         parts += _without_fitting(prior, decisions)
+    if len(unanswered) or has_guess(decisions.rows).any():
+        panel = partial(Panel, Panel.create(request).calibration, unanswered)
+        parts.append(StackPart(PANEL, panel(), panel))
     others = replace(request, options={**request.options, "llm": None, "stack": None})
     if llm := request.options.get("llm"):
         parts += _without_fitting(
@@ -120,6 +131,32 @@ def choose_parts(request: ProxyRequest, decisions: Decisions) -> list[StackPart]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"auto already has a part named '{repeated[0]}'.")
     return parts
+
+
+class _Unguided(Panel):
+    def fit(self, decisions: Decisions) -> None:
+        super().fit(replace(decisions, rows=decisions.rows.select(pl.exclude("^guess_.*$"))))
+
+
+def panel_without_guesses() -> StackPart:
+    """The control for the guesses: a panel also gains from the pilot's own histogram."""
+    fresh = partial(_Unguided, Calibration(guess_slope=0))
+    return StackPart(PANEL, fresh(), fresh)
+
+
+def needs_stack(request: ProxyRequest, answered: Decisions) -> bool:
+    """Whether answers have what a panel's regressions miss: minds, repetition or seen values."""
+    rows = answered.rows
+    if answered.weights[np.unique(answered.who, return_index=True)[1]].sum() < FEWEST_PEOPLE:
+        return False
+    if request.prior or any(request.options.get(name) for name in ("llm", "stack", "simulated")):
+        return True
+    if any(answered.rulebook.task(name).minds for name in rows["task"].unique()):
+        return True
+    cells = rows.select(*CELL, "^seen_.*$", who=answered.who).group_by(CELL)
+    counts = cells.agg(pl.all().n_unique(), rows=pl.len())
+    varied = pl.any_horizontal(pl.col("rows") > pl.col("who"), pl.col("^seen_.*$") > 1)
+    return bool(counts.select(pl.col("rows").filter(varied).sum()).item() > rows.height / 2)
 
 
 def _request_for_folds(request: ProxyRequest, proxy: Proxy, decisions: Decisions) -> ProxyRequest:

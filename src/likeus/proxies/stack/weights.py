@@ -23,6 +23,7 @@ SHORT_HISTORY = 30
 """Caution fades as people give more answers than this, since each then tests the parts well."""
 CLEAR_LEAD = 3.0
 """Caution fades once a part leads the twin by so many standard errors."""
+FIRM_LEAD = 2.0
 MOST_QUESTIONS = 20_000
 
 
@@ -97,6 +98,13 @@ class HeldOutChances:
             for left_out in (None, name)
         )
         return with_it < without
+
+    def clearly_beats(self, other: Self) -> bool:
+        """With each one's own weights. Some gain comes from fitting those alone."""
+        usual = ~self.cv.is_kind("new")
+        mine, theirs = (stack.mixed(stack.weights(usual)) for stack in (self, other))
+        who = self.cv.unit[self.cv.rows[self.tested]]
+        return clearest_lead(np.log(mine / theirs)[None, self.tested], who) > FIRM_LEAD
 
     def report(self, weights: Floats, among: Bools) -> list[str]:
         """What each part added, as a table. `among` are the questions behind the weights."""

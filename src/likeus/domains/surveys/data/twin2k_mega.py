@@ -26,6 +26,9 @@ def _read(data_set: DataSet, part: str | None) -> pl.DataFrame:
     answers = long_form(data_set.path(_HUMANS), "choice")
     guesses = long_form(data_set.path(_TWINS), GUESS)
     outcomes = pl.read_csv(data_set.path(_OUTCOMES), null_values="nan")
+    # The summary gives these eight points, but the survey has seven.
+    profile = pl.col("DV_variable").str.starts_with("Profile")
+    outcomes = outcomes.with_columns(DV_max=pl.when(profile).then(7).otherwise("DV_max"))
     facts = pl.DataFrame(
         {
             "task": "-".join(study.lower().split()),

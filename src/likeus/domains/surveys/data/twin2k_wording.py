@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from likeus.files.datasets import Folder
+from likeus.files.downloads import Folder
 
 _BLOCKS = """
 Absolute_vs__relative___calculator Absolute_vs__relative___jacket Allais_Form_1 Allais_Form_2

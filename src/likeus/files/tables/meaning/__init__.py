@@ -33,6 +33,10 @@ def check_meaning(table: LoadedTable, rulebook: Rulebook, companion: bool = Fals
     check_weights(users, table.named, name, flags)
     # Recorded answers are often numbered within each condition, and are never paired.
     check_numbering(users, table.named, name, flags, by_arm=not companion)
-    facts = [] if companion else [n for n in rows.columns if n.startswith(("seen_", "trait_"))]
+    facts = (
+        []
+        if companion
+        else [n for n in rows.columns if n.startswith(("seen_", "trait_", "guess_"))]
+    )
     rows = without_codes(rows, ["choice", *facts], foreign, table.origin, rulebook, table.rules)
     return replace(table, rows=rows)

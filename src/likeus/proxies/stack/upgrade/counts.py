@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Floats, Ints, distinct_rows, groups_of
-from likeus.core.decisions import Decisions
 from likeus.core.options import Options
 
 KEY = ("task", "role", "item", "condition", "moment")
@@ -30,23 +29,6 @@ class AnswerCounts:
     """The answer's place in its range, where it may be carried over to other stakes; else NaN."""
     count: Floats
     _places: dict[Options, Ints] = field(default_factory=dict, repr=False)
-
-    @classmethod
-    def of(cls, decisions: Decisions, speakers: Ints) -> Self:
-        position = np.full(len(decisions), np.nan)
-        for code, members in groups_of(decisions.option_set):
-            options = decisions.option_sets[code]
-            if options.numeric and not options.learned and "options" not in decisions.rows:
-                position[members] = options.positions[decisions.answers[members]]
-        keys, key = distinct_rows(_keys(decisions.rows), KEY)
-        labels, label = distinct_rows(decisions.rows, ["choice"])
-        entries = pl.DataFrame(
-            {"key": key, "speaker": speakers, "label": label, "position": position}
-        )
-        entries = entries.with_columns(count=decisions.weights).filter(pl.col("count") > 0)
-        summed = entries.group_by("key", "speaker", "label", "position", maintain_order=True).sum()
-        arrays = {column.name: column.to_numpy() for column in summed}
-        return cls.restore({"keys": keys.rows(), "labels": labels["choice"].to_list(), **arrays})
 
     def __contains__(self, key: Key) -> bool:
         return key in self._entries
@@ -86,10 +68,6 @@ class AnswerCounts:
                 places[movable] = gaps.argmin(axis=1)[which]
             self._places[options] = places
         return self._places[options]
-
-    def state(self) -> dict[str, Any]:
-        arrays = ("key", "speaker", "label", "position", "count")
-        return {name: getattr(self, name) for name in ("keys", "labels", *arrays)}
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:

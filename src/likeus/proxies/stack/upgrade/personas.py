@@ -2,22 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from likeus.core.arrays import Floats, Ints, distinct_rows, groups_of
-from likeus.core.decisions import Decisions
+from likeus.core.arrays import Floats, Ints, groups_of
 from likeus.core.proxy import Proxy, ProxyRequest
-from likeus.core.seeding import keyed, pick
+from likeus.core.seeding import pick
 from likeus.core.situations import Situations
-from likeus.engine.standin import proxy_from_json, proxy_to_json
-from likeus.proxies.llm.proxy import LlmProxy
-from likeus.proxies.stack.counts import AnswerCounts
-
-MOST_PERSONAS = 32
-"""A live model is asked every question once for each persona, so their number is the bill."""
+from likeus.engine.standin import proxy_from_json
+from likeus.proxies.stack.upgrade.counts import AnswerCounts
 
 
 @dataclass(frozen=True)
@@ -41,10 +36,6 @@ class RecordedPersonas:
         self.counts = counts
         self.size = int(counts.speaker.max()) + 1
 
-    @classmethod
-    def of(cls, answers: Decisions) -> Self:
-        return cls(AnswerCounts.of(answers, distinct_rows(answers.rows, ["source", "person"])[1]))
-
     def answers(self, situations: Situations) -> Iterator[PersonaAnswers]:
         for key, positions in self.counts.keys_of(situations.rows):
             # Answers under one condition never stand in for another: that would show a null effect.
@@ -62,9 +53,6 @@ class RecordedPersonas:
             probabilities[given.positions] = given.probabilities[chosen]
         return probabilities
 
-    def state(self) -> dict[str, Any]:
-        return {"recorded": self.counts.state()}
-
 
 class LivePersonas:
     """A model with personas of its own, or else one that takes each row's traits as they are."""
@@ -73,17 +61,6 @@ class LivePersonas:
         self.model = model
         self.personas = personas
         self.size = len(personas)
-
-    @classmethod
-    def of(cls, model: Proxy, seed: int) -> Self:
-        people = np.arange(MOST_PERSONAS)
-        traits = model.traits(people, keyed(seed, "persona", people))
-        if traits is None or not traits.width:
-            return cls(model, [{}])
-        if isinstance(model, LlmProxy):
-            # A sample of a long table, since its first rows may all be of one kind.
-            traits = model.personas.panel(MOST_PERSONAS, seed)
-        return cls(model, traits.unique(maintain_order=True).to_dicts())
 
     def answers(self, situations: Situations) -> Iterator[PersonaAnswers]:
         """Personas that gave no answer are left out, and so are rows that none answered."""
@@ -104,9 +81,6 @@ class LivePersonas:
         traits = {name: pl.lit(value) for name, value in self.personas[persona].items()}
         rows = situations.rows.with_columns(**traits)
         return self.model.predict_or_nan(replace(situations, rows=rows))
-
-    def state(self) -> dict[str, Any]:
-        return {"model": proxy_to_json(self.model), "personas": self.personas}
 
 
 PersonaSource = RecordedPersonas | LivePersonas

@@ -1,0 +1,1 @@
+"""Opening a `corrected` proxy of format 1."""
