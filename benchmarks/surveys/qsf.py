@@ -1,6 +1,7 @@
 """How much of each real Qualtrics survey gets asked."""
 
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,8 @@ from typing import Any
 import polars as pl
 
 import likeus
-from likeus.core.errors import quietly
+from likeus.core.errors import InputError, quietly
+from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.questionnaire import Questionnaire
 from likeus.files.study import read_study
 
@@ -66,3 +68,19 @@ def _is_closed(question: dict[str, Any]) -> bool:
         return question["QuestionType"] not in (*NO_QUESTION, *OPEN)
     settings = (question.get("Validation") or {}).get("Settings", {})
     return (settings.get("Type"), settings.get("ContentType")) == ("ContentType", "ValidNumber")
+
+
+def section(request: BenchRequest) -> Section:
+    if not (root := os.environ.get("LIKEUS_DATA")):
+        raise InputError("The part 'qsf' reads twin2k-mega's survey files from LIKEUS_DATA.")
+    folder = Path(root).expanduser() / "twin2k-mega"
+    found = closed_questions_asked(folder, 40 if request.quick else 500, request.seed)
+    return Section(
+        "Qualtrics surveys",
+        "The share of each file's closed questions that some stand-in who answers at random is "
+        "asked. The reader was developed on these files.",
+        [
+            Figure(f"{name}, of {closed} (%)", 100 * share).at_least(90)
+            for name, closed, _, share in found.drop_nulls().rows()
+        ],
+    )

@@ -6,8 +6,11 @@ from scipy.stats import norm
 import likeus
 from likeus.core.guesses import guessed
 from likeus.core.options import Options
+from likeus.core.proxy import ProxyRequest
+from likeus.engine.standin import stand_in
 from likeus.proxies.calibrated.calibration import Calibration, shipped
 from likeus.proxies.calibrated.shares import shares_by_condition
+from likeus.proxies.stack.calibrated import Calibrated
 
 FIVE = Options.span(1, 5)
 HALVES = Calibration(weights=(0.5, 0.25, 0.25))
@@ -107,3 +110,33 @@ def test_a_guess_is_not_fitted_on_by_proxies_that_cannot_use_it():
     rows = pl.DataFrame({"person": range(6), "choice": None, "guess_x": [1, 2, 3] * 2})
     with pytest.raises(likeus.InputError, match=r"no .*answers"):
         likeus.fit(rows, "base-rate")
+
+
+def test_graded_words_are_a_scale_and_numbered_brands_are_not():
+    worded = Options.of(["A great deal", "Some", "Not too much", "None at all", "Don't know"])
+    spread = shipped().spread(np.eye(5)[[0, 4]], worded)
+    assert (np.diff(spread[0]) < 0).all()
+    assert spread[1, :4] == pytest.approx(spread[1, 0])
+    brands = Options(("1", "2", "3", "4"), True, words=("Acme", "Bolt", "Crisp", "Dune"))
+    spread = shipped().spread(np.eye(4)[[0]], brands)[0]
+    assert spread[1:] == pytest.approx(spread[1])
+
+
+@pytest.mark.parametrize(
+    ("facts", "kept"), [(None, {"ok", "sex", "pay"}), ("like", {"like", "pay"})]
+)
+def test_facts_checks_and_open_amounts_stay_as_the_model_gave_them(facts, kept):
+    either = {"kind": "categorical", "options": [1, 2]}
+    items = [
+        {"name": "ok", "text": "Shall we begin?", **either},
+        {"name": "sex", "text": "What is your gender?", **either},
+        {"name": "like", "text": "Does your age affect your work?", **either},
+        {"name": "pay", "text": "What would you pay?", "kind": "number"},
+    ]
+    flow = ["ok", {"show_if": "{ok} == 2", "end": True}, "sex", "like", "pay"]
+    survey = {"name": "s", "items": items, "flow": flow} | ({"facts": facts} if facts else {})
+    proxy = Calibrated(ProxyRequest(), stand_in("fixed:1").proxy)
+    rows = likeus.simulate({"tasks": [survey]}, proxy, people=60)
+    found = rows.group_by("item").agg((pl.col("choice") == 1).all(), pl.col("new_task_error").max())
+    assert set(found.filter("choice")["item"]) == kept
+    assert set(found.filter(pl.col("new_task_error").is_null())["item"]) == kept

@@ -18,7 +18,7 @@ MODEL = "calibrated:openai:scripted"
 @pytest.fixture
 def survey(tmp_path):
     items = "".join(
-        f'[[tasks.items]]\nname = "q{n}"\ntext = "How good is plan {n}?"\nkind = "likert"\npoints = 5\n'
+        f'[[tasks.items]]\nname = "q{n}"\ntext = "How good is plan {n}?"\npoints = 5\n'
         for n in range(2)
     )
     (path := tmp_path / "survey.toml").write_text(f'[[tasks]]\nname = "plans"\n{items}')

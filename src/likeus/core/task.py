@@ -95,6 +95,10 @@ class Task(Settings):
         """Those whose options are learned from data, each with what serves until then."""
         return {}
 
+    def is_calibrated(self, item: str | None) -> bool:
+        """Whether a model's answer to it is given people's spread."""
+        return True
+
     def played_columns(self) -> set[str]:
         """Columns that play may fill in, even if only in turns that are seldom reached."""
         return set()

@@ -64,8 +64,14 @@ def statements(marks: pl.DataFrame, who: str) -> Iterator[tuple[str, bool, str]]
                 where += f" ({name} {first_few(values)})"
             else:
                 where = f"parts of {where}"
-        mark = worst(lacking if lacking.height else own, ["task"]).row(0, named=True)
-        yield str(task), lacking.is_empty(), statement(mark, who, where)
+        judged, rest = lacking if lacking.height else own, ""
+        known = judged.drop_nulls("new_task_error")
+        unknown = judged.filter(pl.col("new_task_error").is_null())["item"]
+        if known.height and len(unknown) and not known["item"].is_in(unknown.implode()).any():
+            judged = known
+            rest = f" Its error is unknown in {first_few(unknown.unique(maintain_order=True))}."
+        mark = worst(judged, ["task"]).row(0, named=True)
+        yield str(task), lacking.is_empty(), statement(mark, who, where) + rest
 
 
 def statement(mark: Mapping[str, Any], who: str, where: str) -> str:

@@ -14,6 +14,7 @@ from likeus.core.arrays import Ints, Keys, groups_of
 from likeus.core.errors import nearest
 from likeus.core.options import Options, label_of
 from likeus.core.questionnaire.expressions import filled, references, split
+from likeus.core.questionnaire.facts import asks_for_a_fact
 from likeus.core.questionnaire.items import FlowStep, Item, Subitem, parsed_steps
 from likeus.core.questionnaire.program import Draw, Jump, Program
 from likeus.core.questionnaire.walk import ANY_NUMBER, TEXTS, Navigator, Texts, blank_state
@@ -33,7 +34,7 @@ class Questionnaire(Task):
     """Items asked along a flow, after a stimulus that a condition may replace."""
 
     name = "questionnaire"
-    unrecorded = ("title", "introduction", "items", "flow", "fields", "screening")
+    unrecorded = ("title", "introduction", "items", "flow", "fields", "screening", "facts")
 
     title: str
     introduction: str = ""
@@ -45,11 +46,18 @@ class Questionnaire(Task):
     """Embedded data as it is at the start."""
     screening: Literal["auto", "all", "none"] = "auto"
     """Which of the checks that end the survey apply to stand-ins."""
+    facts: tuple[str, ...] | None = None
+    """Items that calibration leaves as answered. By default, those that screen or ask for facts."""
 
     @field_validator("flow", mode="before")
     @classmethod
     def _tables(cls, entries: Any) -> Any:
         return parsed_steps(entries)
+
+    @field_validator("facts", mode="before")
+    @classmethod
+    def _listed(cls, given: Any) -> Any:
+        return [n.strip() for n in given.split(",") if n] if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -58,6 +66,8 @@ class Questionnaire(Task):
             if item.name in names:
                 raise ValueError(f"Two items are named '{item.name}'")
             names.add(item.name)
+        if stray := sorted(set(self.facts or ()) - names - self.program.places.keys()):
+            raise ValueError(f"'facts' names '{stray[0]}'. {nearest(stray[0], names)}")
         self.program.check_references(in_order=not self.flow)
         if not self.program.parts:
             raise ValueError("It asks no question")
@@ -116,6 +126,23 @@ class Questionnaire(Task):
             for place, now in enumerate(self.program.code)
             if isinstance(now, Jump) and now.screens and self.program.follows_answers(now.unless)
         ]
+
+    def is_calibrated(self, item: str | None) -> bool:
+        return item not in self.uncalibrated
+
+    @cached_property
+    def uncalibrated(self) -> frozenset[str | None]:
+        """Facts, and numbers with no upper limit, whose scale is not known."""
+        tests = (self.program.code[place] for place in self.screens)
+        read = (r for j in tests if isinstance(j, Jump) and j.unless for r in j.unless.references)
+        named = {split(name)[0] for name in read} if self.facts is None else set(self.facts)
+        return frozenset(
+            part.name
+            for part in self.program.parts
+            if named & {part.name, part.item.name}
+            or (self.facts is None and asks_for_a_fact(part.template))
+            or (part.item.kind == "number" and "high" not in part.item.model_fields_set)
+        )
 
     @cached_property
     def waived(self) -> list[int]:

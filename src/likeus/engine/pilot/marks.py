@@ -34,7 +34,8 @@ def judge(standin: StandIn, task: Task, row: Row) -> dict[str, Any]:
     said = _in_words(outside, extents, task, row) if outside else None
     mark: dict[str, Any] = {"task_validated": outside == {}, "outside": said}
     mark[BEYOND_PILOT] = "; ".join(new.values()) or None
-    mark |= dict(zip(TRUST, background.errors, strict=False))
+    if task.is_calibrated(row.get("item")):
+        mark |= dict(zip(TRUST, background.errors, strict=False))
     path = task.minds.left_out if task.minds and background.from_shipped else None
     if path is None or not path.exists():
         return mark

@@ -8,12 +8,15 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from likeus.core.arrays import Floats, Ints
-from likeus.core.options import Options
+from likeus.core.options import Options, stays_last
 from likeus.core.settings import Settings
+from likeus.proxies.calibrated.order import ranks_of
 
 SHIPPED = Path(__file__).with_name("calibration.json")
 NEAR = 0.15
 """The SD of an answer that is near the guess, as a share of the scale."""
+CLOSING = 0.25
+"""How often "Other" or "Don't know" is assumed to be chosen, beside any other option."""
 
 
 class Calibration(Settings):
@@ -29,6 +32,8 @@ class Calibration(Settings):
     """Between one person's departures from their guesses, on questions that share a scale."""
     errors: tuple[float, ...] = ()
     """In studies that were left out: the figures that `columns.TRUST` names."""
+    as_guessed: bool = False
+    """For a question that is not calibrated."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -41,23 +46,20 @@ class Calibration(Settings):
 
         It is linear, so it may as well be applied to each guess as to their histogram.
         """
+        if self.as_guessed:
+            return (1 - 1e-6) * guesses + 1e-6 / len(options)
         used = np.flatnonzero(np.nan_to_num(guesses).any(axis=0))
         moves = np.einsum("p,pgk->gk", self.weights, components(options, used))
         spread = np.einsum("rg,gk->rk", guesses[:, used], moves)
         return np.where(np.isnan(guesses), np.nan, spread)
 
 
+AS_GUESSED = Calibration(guess_slope=0.95, transfer=0, as_guessed=True)
+
+
 @cache
 def shipped() -> Calibration:
     return Calibration.model_validate_json(SHIPPED.read_bytes())
-
-
-def is_ordered(options: Options) -> bool:
-    return options.ordered or len(options) <= 2
-
-
-def ranks_of(options: Options) -> Ints:
-    return np.argsort(np.argsort(options.values))
 
 
 def components(options: Options, guesses: Ints) -> Floats:
@@ -67,15 +69,19 @@ def components(options: Options, guesses: Ints) -> Floats:
     """
     from scipy.special import ndtr
 
-    count, ranks = len(options), ranks_of(options)
-    anywhere = np.full((len(guesses), count), 1 / count)
-    if not is_ordered(options):
+    ranks, same = ranks_of(options), guesses[:, None] == np.arange(len(options))
+    usual = np.ones(len(options))
+    usual[stays_last(options.words or options.labels)] = CLOSING
+    anywhere = np.tile(usual / usual.sum(), (len(guesses), 1))
+    if ranks is None:
         # As between two options, where `near` crosses the middle of the scale this often.
-        same, slip = guesses[:, None] == np.arange(count), 2 * ndtr(-0.25 / NEAR)
+        slip = 2 * ndtr(-0.25 / NEAR)
         return np.array([anywhere, same, (1 - slip) * same + slip * anywhere])
+    count, graded = ranks.max() + 1, ranks >= 0
     sides = np.sign(2 * ranks - (count - 1))
-    side = sides[guesses, None] == sides
+    side = (sides[guesses, None] == sides) * graded
     # What falls beyond an end of the scale goes to that end, which models avoid and people do not.
     edges = np.r_[-np.inf, np.arange(1, count), np.inf]
     near = np.diff(ndtr((edges - ranks[guesses, None] - 0.5) / count / NEAR), axis=1)[:, ranks]
+    side, near = (np.where(graded[guesses, None], own, same) for own in (side, near * graded))
     return np.array([anywhere, side / side.sum(axis=1, keepdims=True), near])

@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Floats, Ints, distinct_rows, groups_of
+from likeus.core.columns import CELL
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, warn
 from likeus.core.guesses import chances_in, guess_columns, guessed
 from likeus.core.options import Options
-from likeus.core.task import UnknownTask
+from likeus.core.task import Row, UnknownTask
 from likeus.proxies.calibrated.calibration import Calibration
 from likeus.proxies.calibrated.predictors import Fact, fact_values, facts_in, latest_rows
 from likeus.proxies.calibrated.question import KEY, Key, QuestionFit
@@ -38,7 +39,7 @@ class PanelFit:
     """The features after the facts: each is a question's number, and a column of its scores."""
 
     @classmethod
-    def of(cls, decisions: Decisions, calibration_for: Callable[[str], Calibration]) -> Self:
+    def of(cls, decisions: Decisions, calibration_of: Callable[[Row], Calibration]) -> Self:
         found = list(questions_in(decisions.rows, decisions.option_set, decisions.option_sets))
         if len(found) > MOST_QUESTIONS:
             raise InputError(
@@ -46,11 +47,13 @@ class PanelFit:
                 f"limit is {MOST_QUESTIONS:,}."
             )
         table = decisions.rows.select("condition", "weight", *guess_columns(decisions.rows.columns))
+        cells = decisions.rows.select(CELL)
+        calibrations = [calibration_of(cells.row(int(own[0]), named=True)) for _, own in found]
         questions, guesses = [], []
-        for key, members in found:
+        for (key, members), calibration in zip(found, calibrations, strict=True):
             rows, options = table[members], decisions.option_sets[decisions.option_set[members[0]]]
             answers, own = decisions.answers[members], guessed(rows, options)
-            fit = QuestionFit.of(key, rows, answers, own, options, calibration_for(str(key[0])))
+            fit = QuestionFit.of(key, rows, answers, own, options, calibration)
             questions.append(fit)
             scores = fit.guess_scores(own, fit.cells(rows))
             guesses.append(np.where(np.isnan(own[:, :1]), np.nan, scores))
@@ -59,7 +62,7 @@ class PanelFit:
         earlier = [(q, d) for q in most if answered[q] for d in range(guesses[q].shape[1])]
         facts = facts_in(decisions.rows, decisions.who)
         fit = cls(questions, facts, np.array(earlier, dtype=np.int64).reshape(-1, 2))
-        table_of = _Samples(fit, decisions, [own for _, own in found], guesses, calibration_for)
+        table_of = _Samples(fit, decisions, [own for _, own in found], guesses, calibrations)
         regressions = fit_regressions(table_of.samples, len(facts), len(facts) + len(earlier))
         fitted = [
             question.with_regression(
@@ -128,9 +131,9 @@ class _Samples:
         decisions: Decisions,
         members: list[Ints],
         guesses: list[Floats],
-        calibration_for: Callable[[str], Calibration],
+        calibrations: list[Calibration],
     ) -> None:
-        self._fit, self._decisions, self._calibration_for = fit, decisions, calibration_for
+        self._fit, self._decisions, self._calibrations = fit, decisions, calibrations
         numbers, self._answers = fit.scores_in(
             decisions.rows, decisions.answers, decisions.option_set, decisions.option_sets
         )
@@ -176,7 +179,7 @@ class _Samples:
             likeness = (self._wording[questions[used]] @ self._wording[number]).clip(0)
             yield QuestionRows(
                 task=str(question.key[0]),
-                calibration=self._calibration_for(str(question.key[0])),
+                calibration=self._calibrations[number],
                 features=np.append(varied, len(self._fit.facts) + np.flatnonzero(used)),
                 people=np.hstack([facts[:, varied], self._people[places]]),
                 twins=np.hstack([facts[:, varied], self._twins[places]]),

@@ -1,23 +1,27 @@
 """The `panel` proxy: each person's answer from guesses, their traits and their earlier answers."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Floats, Ints, Keys
+from likeus.core.columns import CELL
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError
 from likeus.core.extent import Background
 from likeus.core.guesses import guessed
 from likeus.core.history import History
 from likeus.core.proxy import Answers, NeedsData, Players, Proxy, ProxyRequest
+from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import keyed, pick, uniform
 from likeus.core.situations import Situations
-from likeus.core.task import Task
-from likeus.proxies.calibrated.calibration import Calibration, shipped
+from likeus.core.task import Row, Task
+from likeus.proxies.calibrated.calibration import AS_GUESSED, Calibration, shipped
 from likeus.proxies.calibrated.fitting import PanelFit, check_guesses, questions_in
+from likeus.proxies.calibrated.order import ranks_of
 from likeus.proxies.calibrated.predictors import Fact, fact_values, latest_rows
 from likeus.proxies.calibrated.question import QuestionFit
 from likeus.proxies.calibrated.regression import expected_scores
@@ -46,6 +50,10 @@ class Panel(Proxy):
     def calibration_for(self, task: str) -> Calibration:
         return self.calibration
 
+    def _calibration_of(self, rulebook: Rulebook, row: Row) -> Calibration:
+        calibrated = rulebook.task(row["task"], row["condition"]).is_calibrated(row["item"])
+        return self.calibration_for(row["task"]) if calibrated else AS_GUESSED
+
     def fit(self, decisions: Decisions) -> None:
         if (more := self._unanswered) is not None:
             decisions = replace(
@@ -55,7 +63,7 @@ class Panel(Proxy):
                 option_set=np.append(decisions.option_set, more.option_set),
             )
         check_guesses(decisions)
-        self._fit = PanelFit.of(decisions, self.calibration_for)
+        self._fit = PanelFit.of(decisions, partial(self._calibration_of, decisions.rulebook))
         found = questions_in(decisions.rows, decisions.option_set, decisions.option_sets)
         asked = [decisions.answered[rows].any() for _, rows in found]
         self._summary = [
@@ -82,9 +90,12 @@ class Panel(Proxy):
         if not len(situations):
             return np.empty((0, len(options)))
         guesses = guessed(rows, options)
-        chances = self.calibration_for(rows["task"][0]).spread(guesses, options)
+        chances = np.empty_like(guesses)
         facts = fact_values(fit.facts, rows) if fit.questions else np.empty(0)
         for key, members in questions_in(rows, np.zeros(len(rows), np.int64), [options]):
+            first = rows.select(CELL).row(int(members[0]), named=True)
+            calibration = self._calibration_of(situations.rulebook, first)
+            chances[members] = calibration.spread(guesses[members], options)
             if (question := fit.question(key)) is None:
                 continue
             cells = question.cells(rows.select("condition")[members])
@@ -172,11 +183,11 @@ class _HabitualPlayers(Players):
         from scipy.special import ndtr, ndtri
 
         options, shared = situations.options, self.proxy.calibration.person_correlation
-        if not options.ordered or len(options) < 3:
+        if (ranks := ranks_of(options)) is None or ranks.max() < 2:
             return super().act(situations)
         assert situations.keys is not None
         habits = keyed(self._keys[situations.seats], situations.task.label, len(options))
         habit, chance = (ndtri(uniform(keys).clip(1e-12)) for keys in (habits, situations.keys))
         draws = ndtr(np.sqrt(shared) * habit + np.sqrt(1 - shared) * chance).clip(max=1 - 1e-12)
-        order = np.argsort(options.values)
+        order = np.argsort(ranks)
         return Answers(order[pick(self.proxy.predict(situations)[:, order], draws)])

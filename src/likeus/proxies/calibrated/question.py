@@ -9,7 +9,8 @@ import polars as pl
 
 from likeus.core.arrays import Floats, Ints, distinct_rows
 from likeus.core.options import Options
-from likeus.proxies.calibrated.calibration import Calibration, is_ordered
+from likeus.proxies.calibrated.calibration import Calibration
+from likeus.proxies.calibrated.order import ranks_of
 from likeus.proxies.calibrated.shares import shares_by_condition
 
 KEY = ("task", "role", "item")
@@ -129,11 +130,12 @@ class QuestionFit:
 
 
 def _scores(options: Options, counts: Floats) -> Floats:
-    shares = counts / counts.sum()
-    if len(options) == 1 or (not is_ordered(options) and len(options) > MOST_UNORDERED):
+    shares, ranks = counts / counts.sum(), ranks_of(options)
+    if len(options) == 1 or (ranks is None and len(options) > MOST_UNORDERED):
         return np.zeros((len(options), 0))
-    if is_ordered(options):
-        scores = options.positions[:, None] - shares @ options.positions
+    if ranks is not None:
+        graded, places = ranks >= 0, ranks if options.words else options.positions
+        scores = ((places - np.average(places, weights=shares * graded)) * graded)[:, None]
         scores /= np.sqrt(shares @ scores**2)
     else:
         scores = (np.eye(len(options)) - shares) / np.sqrt(shares)

@@ -4,7 +4,8 @@ import numpy as np
 
 from likeus.core.arrays import Floats
 from likeus.core.options import Options
-from likeus.proxies.calibrated.calibration import Calibration, is_ordered, ranks_of
+from likeus.proxies.calibrated.calibration import Calibration
+from likeus.proxies.calibrated.order import ranks_of
 from likeus.stats.mixture import posterior
 
 STRENGTHS = 2.0 ** np.arange(10)
@@ -44,9 +45,9 @@ def _updated(prior: Floats, counts: Floats, options: Options, log_plausible: Flo
     from scipy.special import gammaln
 
     bins = np.arange(len(options))
-    if is_ordered(options) and len(options) > BINS:
-        bins = ranks_of(options) * BINS // len(options)
-    into = bins[:, None] == np.arange(bins.max() + 1)
+    if (ranks := ranks_of(options)) is not None and len(options) > BINS:
+        bins = ranks * BINS // len(options)
+    into = bins[:, None] == np.unique(bins)
     imagined, people = STRENGTHS[:, None, None] * (prior @ into), counts.sum(axis=1)
     evidence = (gammaln(imagined + counts @ into) - gammaln(imagined)).sum(axis=2)
     evidence -= gammaln(STRENGTHS[:, None] + people) - gammaln(STRENGTHS[:, None])

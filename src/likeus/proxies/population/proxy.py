@@ -121,7 +121,7 @@ class Population(Proxy):
             raise NeedsData(
                 f"The population has no data on '{task}'. It cannot read a stimulus, so it would "
                 "show no effect even where there is one. Use a language model (--proxy "
-                "openai:MODEL), or run a small pilot and fit on it (likeus fit PILOT.csv)."
+                "calibrated:openai:MODEL), or fit on a small pilot (likeus fit PILOT.csv)."
             )
         return self.latent
 

@@ -83,7 +83,7 @@ class Calibrated(Proxy):
         return pl.select(pl.when(pl.Series(~np.isnan(chances[:, 0]))).then(listed)).to_series()
 
     def _with_guesses(self, situations: Situations) -> Situations:
-        if self.model is None or not len(situations):
+        if self.model is None or not len(situations) or situations.options.written:
             return situations
         guesses = self._guesses(self.model, situations)
         return replace(situations, rows=situations.rows.with_columns(guesses))
@@ -154,8 +154,11 @@ class _CalibratedPlayers(Players):
         if len(answered):
             guessed = replace(situations, rows=situations.rows.with_columns(guesses))
             chosen[answered] = self._calibrated.act(guessed.take(answered)).chosen
-        notes = guesses.to_frame() if raw.notes is None else raw.notes.with_columns(guesses)
-        return Answers(chosen, notes)
+        notes = raw.notes.get_columns() if isinstance(raw.notes, pl.DataFrame) else []
+        return Answers(chosen, pl.DataFrame([*notes, guesses]))
+
+    def write(self, situations: Situations) -> Answers:
+        return self._model.write(situations)
 
     def observe(self, seats: Ints, outcomes: pl.DataFrame) -> None:
         self._model.observe(seats, outcomes)
