@@ -38,6 +38,7 @@ def decisions(plan: Plan, store: Store) -> pl.DataFrame:
 
 def people(plan: Plan, store: Store) -> list[dict[str, Any]]:
     """Who took part, and what is needed to pay them. Only this table has their identifiers."""
+    answered = store.activity.last_answers()
     return [
         {
             "person": person["id"],
@@ -52,6 +53,10 @@ def people(plan: Plan, store: Store) -> list[dict[str, Any]]:
             "joined": _when(person["joined"]),
             "prolific_study": (link := json.loads(person["recruitment"])).get("STUDY_ID"),
             "prolific_session": link.get("SESSION_ID"),
+            "task": plan.arms[person["arm"]][person["place"]].task.label,
+            "role": (person["role"] or None) if person["game"] is not None else None,
+            "missed_deadline": bool(person["replaced"]),
+            "last_seen": _when(_last_seen(person, answered.get(person["id"]))),
         }
         for person in store.people.with_totals()
     ]
@@ -79,13 +84,18 @@ def _status(plan: Plan, person: Row) -> str:
         return "left"
     if person["phase"] == "displaced":
         return "lost place"
-    if person["replaced"]:
-        return "timed out"
     if person["phase"] == "done":
         return "finished"
     if time.time() - person["active"] > plan.settings.idle_seconds:
         return "idle"
-    return "waiting" if person["phase"] == "waiting" else "active"
+    return {"waiting": "waiting", "replaced": "timed out"}.get(person["phase"], "active")
+
+
+def _last_seen(person: Row, answered: float | None) -> float:
+    """A deadline or a partner's move brings on these phases, whether or not the person is there."""
+    if person["phase"] in ("replaced", "result"):
+        return float(answered or person["joined"])
+    return float(person["active"])
 
 
 def _rows(plan: Plan, part: Part, store: Store, moves: list[Row]) -> list[Facts]:

@@ -3,18 +3,22 @@
 import asyncio
 import secrets
 import tempfile
+import time
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 import polars as pl
-from fastapi import APIRouter, Depends, Request
+from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi import Path as InPath
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 
 from likeus.core.errors import InputError
+from likeus.core.words import counted
 from likeus.files.tables import write_table
 from likeus.lab import export
+from likeus.lab.graph_layout import layout
 from likeus.lab.lab import Lab
 from likeus.lab.participant import STATIC, set_cookie
 from likeus.lab.play import conversation_state, frame_of
@@ -35,14 +39,16 @@ class ResearcherPages:
         self.lab, self.scorecard = lab, LiveScorecard(lab)
         self._token, self._cookie = token, f"likeus_{lab.name}_researcher"
         self._page = (STATIC / "researcher.html").read_text(encoding="utf-8")
-        self.router = APIRouter(prefix="/researcher", dependencies=[Depends(self._admit)])
+        guarded = APIRouter(dependencies=[Depends(self._admit)])
+        guarded.get("/overview")(self.overview)
+        guarded.get("/scorecard")(self.scoring)
+        guarded.get("/scorecard.html")(self.report)
+        guarded.get("/interviews/{game}")(self.interview)
+        guarded.get("/export/{table}.{extension}")(self.download)
+        guarded.delete("/people/{person}")(self.delete)
+        self.router = APIRouter(prefix="/researcher")
         self.router.get("")(self.page)
-        self.router.get("/overview")(self.overview)
-        self.router.get("/scorecard")(self.scoring)
-        self.router.get("/scorecard.html")(self.report)
-        self.router.get("/interviews/{game}")(self.interview)
-        self.router.get("/export/{table}.{extension}")(self.download)
-        self.router.delete("/people/{person}")(self.delete)
+        self.router.include_router(guarded)
 
     def recognises(self, request: Request) -> bool:
         offered = (
@@ -53,10 +59,18 @@ class ResearcherPages:
         return any(secrets.compare_digest(o.encode(), self._token.encode()) for o in offered)
 
     async def _admit(self, request: Request) -> None:
-        if not self.recognises(request):
-            raise Refusal(403, "Open the researcher's link that likeus serve printed at its start.")
+        if self.recognises(request):
+            return
+        if "text/html" in request.headers.get("accept", ""):
+            # Relative, since a web server in front may have put the lab in a folder.
+            page = "../" * (request.scope["path"].count("/") - 1) + "researcher"
+            raise HTTPException(303, headers={"Location": page})
+        raise Refusal(403, "Open the researcher's link that likeus serve printed at its start.")
 
     async def page(self, request: Request) -> Response:
+        """The page holds no data. Without the token, it asks for it."""
+        if not self.recognises(request):
+            return HTMLResponse(self._page, 403)
         if "token" not in request.query_params:
             return HTMLResponse(self._page)
         # The token leaves the address bar, where a screenshot would show it.
@@ -69,7 +83,10 @@ class ResearcherPages:
         self.lab.store.purge()
         if self.lab.store.unpurged:
             problems.append("erasing deleted rows: another program is reading the database")
-        return JSONResponse(await self._read(self._overview) | {"problems": problems})
+        found = await self._read(self._overview)
+        for person in found["people"]:
+            person["present"] = person["person"] in self.lab.presence
+        return JSONResponse(found | {"problems": problems, "now": time.time()})
 
     async def scoring(self) -> Response:
         return JSONResponse(self.scorecard.refresh())
@@ -86,7 +103,11 @@ class ResearcherPages:
             if found is None or (conversation := self.lab.part(found).conversation) is None:
                 raise Refusal(404, "There is no such interview.")
             edges = conversation.graph(conversation_state(found["state"]))
-            return {"edges": edges, "chat": transcript(store.moves.answered_in(game))}
+            shown = {"edges": edges, "chat": transcript(store.moves.answered_in(game))}
+            try:
+                return shown | {"layout": layout(edges) if edges else None}
+            except InputError as error:
+                return shown | {"error": str(error)}
 
         return JSONResponse(await self._read(read))
 
@@ -131,11 +152,16 @@ class ResearcherPages:
 
     def _overview(self, store: Store) -> dict[str, Any]:
         plan = self.lab.plan
+        places = counted(plan.settings.places, "place")
+        # Arms may take the same tasks in different orders.
+        parts: dict[int, dict[str, None]] = defaultdict(dict)
+        for part in plan.parts:
+            parts[part.place][part.task.label] = None
         return {
             "title": plan.study.title or plan.settings.title,
-            "places": plan.settings.places if "places" in plan.study.lab else None,
+            "places": places if "places" in plan.study.lab else None,
             "conditions": [plan.conditions(arm) or None for arm in range(len(plan.arms))],
-            "parts": [part.task.label for part in plan.arms[0]],
+            "parts": [" or ".join(tasks) for tasks in parts.values()],
             "people": export.people(plan, store),
             "converses": any(part.conversation for part in plan.parts),
             "interviews": [

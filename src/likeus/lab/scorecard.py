@@ -13,6 +13,7 @@ from typing import Any
 import polars as pl
 
 from likeus.core import columns
+from likeus.core.words import counted
 from likeus.files.tables import write_table
 from likeus.lab import export
 from likeus.lab.lab import Lab
@@ -57,7 +58,7 @@ class LiveScorecard:
             "proxy": self.proxy,
             "ready": self.report is not None,
             "running": self._running is not None,
-            "answers": self._answers,
+            "answers": counted(self._answers, "answer"),
             "finished": self._finished,
             "error": self._error,
         }

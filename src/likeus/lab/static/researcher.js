@@ -1,23 +1,55 @@
 import { amount, bubbles, byId, confirmed, el, pause, put, say } from "./dom.js";
 import { graph } from "./graph.js";
+import { GROUPS, drawPeople } from "./researcher.people.js";
 
-const MOST_LISTED = 200;
-const GROUPS = { finished: "finished", active: "going", waiting: "going", idle: "dropped", left: "dropped", "timed out": "dropped", "lost place": "dropped" };
 const NAMES = { finished: "Finished", going: "In progress", dropped: "Dropped out" };
 const REPORT_STYLE = "body{max-width:none;padding:0;font-family:Inter,system-ui,sans-serif;font-size:15px}h1,nav,footer{display:none}h2{margin-top:1.5rem}";
 const latest = {};
-let study;
+let study, opened = [], postponed;
 
 const tab = () => location.hash.slice(1) || "progress";
 const count = (people, group) => people.filter((person) => GROUPS[person.status] === group).length;
 
-async function ask(address, options) {
+// The token is new at each start of the server, so an open page may have to ask for it again.
+async function request(address, options) {
   const reply = await fetch(`researcher/${address}`, options).catch(() => {
-    throw new Error("The server does not answer. Trying again.");
+    throw new Error("The server does not answer.");
   });
-  const content = await reply.json();
-  if (!reply.ok) throw new Error(content.error);
-  return content;
+  if (reply.ok || reply.status === 403) byId("sign-in").hidden = reply.ok;
+  if (reply.ok) return reply;
+  // A web server in front says in its own way that the lab is down.
+  const { error } = await reply.json().catch(() => ({ error: `The server does not answer (${reply.status}).` }));
+  throw Object.assign(new Error(error), { signedOut: reply.status === 403 });
+}
+
+const ask = async (address, options) => (await request(address, options)).json();
+
+async function signIn(event) {
+  event.preventDefault();
+  const field = byId("token"), token = field.value.trim().split("token=").at(-1).split(/[#&\s]/)[0];
+  const reply = await fetch(`researcher?${new URLSearchParams({ token })}`).catch(() => null);
+  byId("refused").hidden = Boolean(reply?.ok);
+  if (!reply?.ok) return;
+  field.value = "";
+  await refresh();
+  if (postponed) await download(postponed);
+}
+
+async function download(link) {
+  postponed = null;
+  link.ariaBusy = "true";
+  try {
+    const address = link.getAttribute("href").replace("researcher/", "");
+    const href = URL.createObjectURL(await (await request(address)).blob());
+    el("a", { href, download: address.split("/").at(-1) }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  } catch (error) {
+    if (!error.signedOut) return alert(`Not exported. ${error.message}`);
+    postponed = link;
+    byId("token").focus();
+  } finally {
+    link.ariaBusy = null;
+  }
 }
 
 // Drawing only what has changed keeps the reader's place, focus and selection.
@@ -49,7 +81,7 @@ function drawProgress() {
   const tile = (name, value, note) =>
     el("div", { class: "card" }, el("span", { class: "quiet" }, name), el("b", {}, amount(value)), el("span", { class: "quiet" }, note));
   put(byId("tiles"),
-    tile(NAMES.finished, times.length, study.places ? `of ${amount(study.places)} places` : `of ${amount(people.length)} who joined`),
+    tile(NAMES.finished, times.length, study.places ? `of ${study.places}` : `of ${amount(people.length)} who joined`),
     tile(NAMES.going, count(people, "going"), `${having("waiting").length} in the waiting room`),
     tile(NAMES.dropped, count(people, "dropped"), Object.keys(GROUPS)
       .filter((why) => GROUPS[why] === "dropped" && having(why).length).map((why) => `${why}: ${having(why).length}`).join(", ")),
@@ -59,47 +91,35 @@ function drawProgress() {
     ...study.parts.map((name, place) => [`${place + 1}. ${name}`, people.filter((person) => person.part > place)]),
     ["completion code", people.filter((person) => person.code)],
   ]));
-  drawPeople();
 }
 
-function drawPeople() {
-  const sought = byId("search").value.trim().toLowerCase();
-  const found = study.people.filter((person) => !sought || String(person.person) === sought
-    || [person.identifier, person.code].some((text) => text?.toLowerCase().includes(sought)));
-  const row = (person) => el("tr", {},
-    [person.person, person.identifier, person.condition,
-      el("span", { class: `chip ${GROUPS[person.status]}` }, person.status),
-      person.answers, person.points != null && amount(person.points), person.minutes, person.code,
-      el("button", { class: "link", "aria-label": `Delete participant ${person.person}`, onclick: () => erase(person) }, "Delete"),
-    ].map((cell) => el("td", {}, cell)));
-  const header = ["Person", "Identifier", "Condition", "Status", "Answers", "Points", "Minutes", "Code", ""];
-  put(byId("people"), found.length === 0 ? el("p", { class: "quiet" }, sought ? "Nobody matches." : "Nobody has joined yet.") : [
-    el("table", {}, el("thead", {}, el("tr", {}, header.map((name) => el("th", { scope: "col" }, name)))),
-      el("tbody", {}, found.slice(-MOST_LISTED).reverse().map(row))),
-    found.length > MOST_LISTED && el("p", { class: "quiet" }, `The latest ${MOST_LISTED} of ${amount(found.length)}. Search for the others.`),
-  ]);
-}
-
-async function erase({ person }) {
-  byId("deleting-title").textContent = `Delete participant ${person}?`;
+async function erase({ person, identifier }) {
+  put(byId("deleting-title"), `Delete participant ${person}`, identifier ? [" (", el("bdi", {}, identifier), ")?"] : ", who has no identifier?");
   if (!(await confirmed(byId("deleting"), "delete"))) return;
   await ask(`people/${person}`, { method: "DELETE" }).then(refresh, (error) => alert(`Not deleted. ${error.message}`));
 }
 
 async function drawScorecard() {
   const state = await ask("scorecard"), frame = byId("report");
-  const done = state.ready && `People against ${state.proxy}, on ${amount(state.answers)} answers, at ${new Date(1000 * state.finished).toLocaleTimeString()}.`;
+  const done = state.ready && `People against ${state.proxy}, on ${state.answers}, at ${new Date(1000 * state.finished).toLocaleTimeString()}.`;
   byId("scoring").textContent = [
     state.error ? `Cannot score ${state.proxy} on the latest answers. ${state.error}` : done,
     state.running ? "Scoring the latest answers…" : !state.ready && !state.error && "The plots appear once people have answered.",
   ].filter(Boolean).join(" ");
   frame.hidden = !state.ready;
-  if (state.ready && changed("report", state.finished)) frame.src = `researcher/scorecard.html?at=${state.finished}`;
+  if (!state.ready || !changed("report", state.finished)) return;
+  opened = [...(frame.contentDocument?.querySelectorAll("details[open]") ?? [])].map(nameOf);
+  // Setting its `src` would add a step to the browser's Back button.
+  frame.contentWindow.location.replace(new URL(`researcher/scorecard.html?at=${state.finished}`, location));
 }
+
+// A task's tables are numbered, and one more comes between them once two conditions have answers.
+const nameOf = (details) => `${details.id.split("-table")[0]} ${details.querySelector("summary").textContent}`;
 
 byId("report").addEventListener("load", ({ target: frame }) => {
   const page = frame.contentDocument;
   page.head.append(Object.assign(page.createElement("style"), { textContent: REPORT_STYLE }));
+  for (const details of page.querySelectorAll("details")) details.open = opened.includes(nameOf(details));
   new ResizeObserver(() => {
     if (page.documentElement.offsetHeight) frame.style.height = `${page.documentElement.offsetHeight + 20}px`;
   }).observe(page.documentElement);
@@ -107,13 +127,14 @@ byId("report").addEventListener("load", ({ target: frame }) => {
 
 async function drawInterview() {
   const list = byId("chosen"), was = list.value;
+  const identifiers = new Map(study.people.map(({ person, identifier }) => [person, identifier]));
   if (changed("interviews", study.interviews)) {
     put(list, study.interviews.map(({ game, person, over }) =>
-      el("option", { value: game, selected: String(game) === was }, `${person}${over ? "" : " (under way)"}`)));
+      el("option", { value: game, selected: String(game) === was }, [person, identifiers.get(person), !over && "(under way)"].filter(Boolean).join(" "))));
   }
   const interview = list.value ? await ask(`interviews/${list.value}`) : { edges: [], chat: [] };
   if (!changed("interview", interview)) return;
-  put(byId("graph"), graph(interview.edges));
+  put(byId("graph"), graph(interview));
   put(byId("transcript"), bubbles(interview.chat));
 }
 
@@ -124,18 +145,26 @@ async function refresh() {
     study = await ask("overview");
     document.title = byId("title").textContent = study.title;
     byId("interviews-tab").hidden = !study.converses;
-    if (changed("people", study.people)) drawProgress();
+    if (changed("people", [study.people, study.places])) drawProgress();
+    drawPeople(study, erase);
     if (tab() === "scorecard") await drawScorecard();
     if (tab() === "interviews") await drawInterview();
     say(study.problems.length ? `Held up, and being tried again: ${study.problems.slice(0, 3).join("; ")}` : "");
   } catch (error) {
-    say(error.message);
+    say(error.signedOut ? "" : `${error.message} Trying again.`);
   }
 }
 
 addEventListener("hashchange", refresh);
 byId("chosen").addEventListener("change", refresh);
-byId("search").addEventListener("input", drawPeople);
+byId("search").addEventListener("input", () => study && drawPeople(study, erase));
+byId("sign-in").addEventListener("submit", signIn);
+for (const link of document.querySelectorAll(".exports a")) {
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    if (!link.ariaBusy) download(link);
+  });
+}
 for (;;) {
   if (!document.hidden || !study) await refresh();
   await pause(2000);

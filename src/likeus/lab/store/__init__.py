@@ -3,6 +3,7 @@
 from pathlib import Path
 from sqlite3 import Connection, OperationalError, Row
 
+from likeus.lab.store.activity import Activity
 from likeus.lab.store.database import Database
 from likeus.lab.store.games import Games
 from likeus.lab.store.moves import Moves
@@ -17,3 +18,4 @@ class Store(Database):
         super().__init__(path, connection)
         self.people, self.games = People(self._sql), Games(self._sql)
         self.seats, self.moves = Seats(self._sql), Moves(self._sql)
+        self.activity = Activity(self._sql)
