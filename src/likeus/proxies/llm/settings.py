@@ -119,9 +119,9 @@ class PromptOptions(TypedDict, total=False):
 
 
 class PersonaOptions(TypedDict, total=False):
-    personas: PathLike | Any
-    """The stand-ins' traits: a table with a row for each person, or a TOML file of traits to
-    sample. For a language model, or a proxy that was fitted on those traits."""
+    personas: str | Any
+    """The stand-ins' traits: a table of people, a data set such as twin2k, or a TOML file of
+    traits to sample. For a language model, or a proxy that was fitted on those traits."""
     modifier: str | Sequence[str]
     """For a language model: such as risk-averse,risk-seeking, or a sentence. People are shared
     among them."""
