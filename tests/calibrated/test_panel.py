@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 
 import likeus
+from likeus.core.decisions import Decisions
+from likeus.engine.evaluate.diagnostics import TwinCases
 from likeus.proxies.calibrated.calibration import shipped
 
 SEVEN = [*range(1, 8)]
@@ -118,3 +120,13 @@ def test_estimate_says_what_the_twins_are_worth(one_task, recwarn):
     (found,) = likeus.estimate(answers, predictions=predictions).to_dicts()
     assert found["note"] is None
     assert 20 < found["worth"] < 150
+
+
+def test_the_controls_of_diagnose_take_a_persons_guesses_too():
+    rows = panel(6, pilot=6).with_columns(guess_x="person").cast({"options": pl.List(pl.String)})
+    decisions = Decisions.of(rows)
+    cases = TwinCases.of(decisions, decisions.rows["task"] == "later", reorder=False)
+    swapped = cases.swapped().targets
+    assert swapped["guess_x"].to_list() == [1, 2, 3, 4, 5, 0]
+    assert cases.shortened(0).targets["guess_x"].count() == 0
+    assert cases.shortened(0.5).targets["guess_x"].count() == 6

@@ -10,7 +10,7 @@ from likeus.api._inputs import Inputs
 from likeus.api._models import account_for, model_files
 from likeus.core import columns
 from likeus.core.decisions import Decisions
-from likeus.core.errors import InputError, note, warn
+from likeus.core.errors import InputError, Origin, note, warn
 from likeus.core.guesses import has_guess
 from likeus.core.options import labels_of
 from likeus.core.proxy import Proxy, ProxyRequest
@@ -125,8 +125,13 @@ def _unfitted(
     if _is_table(proxy):
         table = inputs.companion(proxy)
         recorded = _recorded(table, pilot, inputs.rulebook)
-        rows = pl.concat([pilot.rows, recorded], how="diagonal_relaxed")
-        return StandIn(f"calibrated:{table.label}", Calibrated(request)), replace(pilot, rows=rows)
+        origin = Origin(f"{pilot.origin.name} followed by {table.origin.name}")
+        # An empty column reads as text, and would turn the other table's numbers into text.
+        used = (part.select(c for c in part if c.count()) for part in (pilot.rows, recorded))
+        rows = columns.complete(pl.concat(used, how="diagonal_relaxed"))
+        return StandIn(f"calibrated:{table.label}", Calibrated(request)), replace(
+            pilot, rows=rows, origin=origin
+        )
     named = stand_in(proxy, request)
     if named.proxy.kind in PROVIDERS:
         named = StandIn(f"calibrated:{named.name}", Calibrated(request, named.proxy))
@@ -178,6 +183,11 @@ def _recorded(table: LoadedTable, pilot: LoadedTable, rulebook: Rulebook) -> pl.
                 f"{table.origin.name} seems to hold the pilot's own answers, which would pass for "
                 "a perfect model. If they are a model's, name it in a 'source' column."
             )
+    games = [name for name in rows["task"].unique() if rulebook.task(name).minds]
+    # In a game that the pilot lacks, minds answer.
+    rows = rows.filter(
+        pl.col("task").is_in(people["task"].implode()) | ~pl.col("task").is_in(games)
+    )
     return rows.select(columns.in_contract(rows.columns)).with_columns(
         guess_recorded="choice", choice=pl.lit(None, pl.String), source=pl.lit("recorded")
     )

@@ -214,7 +214,7 @@ def effects(table: pl.DataFrame) -> Grid:
     ]
     about = "Differences in the mean, in percent of the range or of people choosing one option."
     if table["expected_low"].count():
-        about += " The last interval adds the proxy's error in games that it had not seen."
+        about += " The last interval adds the proxy's error in tasks that it had not seen."
     if many:
         about += " People's clearest effects are shown."
         for (name,), own in table.group_by("proxy", maintain_order=True):

@@ -8,6 +8,7 @@ import polars as pl
 
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError
+from likeus.core.guesses import guess_columns
 
 INTERVIEW = "trait_interview"
 TOPIC = "seen_topic"
@@ -50,10 +51,14 @@ class TwinCases:
         return INTERVIEW in self.targets.columns and self.targets[INTERVIEW].is_not_null().any()
 
     def shortened(self, share: float) -> Self:
-        """The latest of the earlier answers, and the first turns of an interview."""
+        """The latest of the earlier answers, and the first turns of an interview.
+
+        With none of them goes the guess of a twin, which knew them.
+        """
         later = pl.int_range(pl.len(), 0, -1).over("person")
         context = self.context.filter(later <= (pl.len().over("person") * share).ceil())
-        shorter = replace(self, context=context)
+        guesses = [] if share else guess_columns(self.targets.columns)
+        shorter = replace(self, context=context)._with(*(pl.when(False).then(g) for g in guesses))
         if not self.has_interview:
             return shorter
         turns = pl.col(INTERVIEW).str.split(_BETWEEN_TURNS)
@@ -64,7 +69,7 @@ class TwinCases:
         return self._with(*(pl.when(False).then(name).alias(name) for name in self.demographics))
 
     def swapped(self) -> Self | None:
-        """Each case gets the context and traits of the next one on its topic and condition."""
+        """Each case gets the context, traits and guesses of the next one on its topic and condition."""
         firsts = self.targets.unique("person", keep="first", maintain_order=True)
         following = pl.col("person").shift(-1).fill_null(pl.col("person").first())
         pairs = firsts.select("person", donor=following.over("topic", "condition"))
@@ -77,6 +82,16 @@ class TwinCases:
         )
         targets = self.targets.select(pl.exclude("^trait_.*$"))
         targets = targets.join(pairs.join(traits, on="donor"), on="person", maintain_order="left")
+        if guesses := guess_columns(targets.columns):
+            asked = ["donor", "task", "role", "item", "episode", "round"]
+            theirs = self.targets.rename({"person": "donor"}).select(*asked, *guesses)
+            targets = targets.drop(guesses).join(
+                theirs.unique(asked, keep="first"),
+                asked,
+                "left",
+                nulls_equal=True,
+                maintain_order="left",
+            )
         return replace(self, context=context.drop("donor"), targets=targets.drop("donor"))
 
     def by_topic(self) -> tuple[Self, Self] | None:
