@@ -10,6 +10,6 @@ SUMMARIES = {
     "beliefs": "Predict one person's beliefs, and how they change",
     "design": "The sizes and chances of success that a plan claims",
     "lab": "200 participants at once, and a crash in the middle",
-    "speed": "A million people, ten million rows, and two workers",
+    "speed": "Play beside other libraries, a million people, ten million rows, and two workers",
 }
 """Each is a module here, whose `run` takes a `BenchRequest` and gives `Findings`."""

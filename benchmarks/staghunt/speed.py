@@ -10,7 +10,6 @@ from benchmarks.staghunt.common import lacking
 from benchmarks.staghunt.plain import PlainHunt
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.proxy import Proxy
-from likeus.core.registry import registry
 from likeus.core.seeding import generator
 from likeus.core.task import Task
 from likeus.domains.staghunt.data.crowd import CROWD
@@ -33,14 +32,11 @@ def speed(request: BenchRequest) -> Section:
         return missing
     games, repeats = (64, 1) if request.quick else (GAMES, REPEATS)
     actions = generator(request.seed, "speed").integers(4, size=(122, games))
-    dilemma = registry().tasks["prisoners-dilemma"](rounds=20)
     singles = {
         "gym_env with a script": (CROWD, Script("follow_stag")),
         "gym_env with the population": (CROWD, Population()),
-        "gym_env with the population, in 20 rounds of prisoners-dilemma": (dilemma, Population()),
     }
     others = {name: _single(*case, actions[:games, 0].tolist()) for name, case in singles.items()}
-    others[f"vector_env, in {games // 8} such dilemmas"] = _tabled(dilemma, actions[:21, ::8] % 2)
     runs = {
         "plain": _plain(actions[:, : games // 16].ravel().tolist()),
         **others,
@@ -101,16 +97,6 @@ def _batched(teammate: Proxy, actions: np.ndarray) -> Run:
         [None, teammate], actions.shape[1], AutoresetMode.SAME_STEP, None
     )
     return _stepping(env, actions)
-
-
-def _tabled(task: Task, actions: np.ndarray) -> Run:
-    from gymnasium.vector import AutoresetMode
-
-    from likeus.engine.rl.gymnasium_env import TaskEnv
-    from likeus.engine.rl.vector_env import TaskVectorEnv
-
-    env = TaskEnv(task, [None, StandIn("teammate", Population())], 0)
-    return _stepping(TaskVectorEnv(env, actions.shape[1], AutoresetMode.SAME_STEP), actions)
 
 
 def _stepping(env: "VectorEnv[Any, Any, Any]", actions: np.ndarray) -> Run:

@@ -63,6 +63,7 @@ def test_the_batch_equals_plain_python_step_by_step():
         ),
         ("hunter:random", "purple", {"preset": "crowd", "rounds": 5, "hare_roam": 0.5}, "SameStep"),
         ("planner", "blue", {"size": 3, "partner": "nearer_prey"}, "NextStep"),
+        ("hunter:nearer_prey", "purple", {"preset": "crowd", "rounds": 9}, "NextStep"),
     ],
 )
 def test_the_batch_equals_the_plain_environment_across_episodes(teammate, role, values, mode):

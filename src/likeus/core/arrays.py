@@ -21,15 +21,25 @@ def distinct_rows(rows: pl.DataFrame, columns: Sequence[str]) -> tuple[pl.DataFr
         return rows.head(1), np.zeros(rows.height, dtype=np.int64)
     if rows.height <= FEW_ROWS and (found := _few_distinct(rows[present])):
         return found
+    # In play most columns are constant, and to see that costs far less than to group by them.
+    varying = [name for name in present if not _constant(rows[name])]
+    if not varying:
+        return rows[present].head(1), np.zeros(rows.height, dtype=np.int64)
     first = (
-        rows.select(present)
+        rows.select(varying)
         .with_row_index("__row")
-        .select(pl.col("__row").min().over(present))
+        .select(pl.col("__row").min().over(varying))
         .to_series()
         .to_numpy()
     )
     is_first = first == np.arange(rows.height)
     return rows.select(present)[np.flatnonzero(is_first)], (np.cumsum(is_first) - 1)[first]
+
+
+def _constant(column: pl.Series) -> bool:
+    if column.has_nulls() or column.dtype.is_nested():
+        return column.null_count() == len(column)
+    return column[0] == column[-1] and bool((column == column.head(1)).all())
 
 
 def _few_distinct(rows: pl.DataFrame) -> tuple[pl.DataFrame, Ints] | None:

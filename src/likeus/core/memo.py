@@ -51,6 +51,9 @@ class Memo:
 
     def __init__(self, most_bytes: float = MOST_BYTES) -> None:
         self._most_bytes = most_bytes
+        # These outlast a fresh start, since new memory is slow to touch.
+        self._keys: Any = None
+        self._values: Any = None
         self._clear()
 
     def get(
@@ -75,8 +78,6 @@ class Memo:
 
     def _clear(self) -> None:
         self._numbers: dict[bytes | int, int] = {}
-        self._keys: Ints | None = None
-        self._values: Any = None
         self._guesses: NDArray[np.int32] | None = None
         self._size = self._bytes = 0
 
@@ -97,7 +98,7 @@ class Memo:
         hashes = spread * factors if keys.ndim == 1 else np.einsum("nk,k->n", spread, factors)
         slots = hashes >> _SHIFT  # Those below 0 count from the end.
         numbers = self._guesses.take(slots).astype(np.int64)
-        if self._keys is None:
+        if not self._size:
             wrong = np.arange(len(keys))
         elif np.count_nonzero(unequal := self._keys.take(numbers, axis=0) != bits):
             wrong = np.flatnonzero(unequal if keys.ndim == 1 else unequal.any(axis=1))

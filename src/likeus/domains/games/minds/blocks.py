@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from likeus.domains.games.minds.experience import Contexts, Experience
 from likeus.domains.games.minds.lookahead import Lookahead
 from likeus.domains.games.minds.prospects import spaced
 from likeus.domains.games.minds.recall import MomentSummary, Recall
-from likeus.domains.games.minds.views import InfoSet, distances, spreads
+from likeus.domains.games.minds.views import InfoSet, distances
 
 BLUR = (0.04, 0.12)
 """Cases this much further from what was told, in standard deviations, count for e times less.
@@ -120,7 +121,9 @@ def _recall(
         observations, which = np.unique(contexts.observations[known], return_inverse=True)
         index = np.zeros(known.shape, dtype=np.int64)
         index[known] = which
-        lessons = experience.lessons(contexts.infoset[0], observations, _lessons)
+        number = int(contexts.infoset[0])
+        learn = partial(_lessons, experience, number)
+        lessons = experience.kept(count, observations, learn, number)
         answer, treated, gains, place = lessons[:, :4].T
         answers = np.where(known, answer.astype(np.int64)[index], -1)
         treatment, earned, peers = treated[index] * known, gains[index[:, :1]], place[index[:, :1]]
@@ -153,7 +156,9 @@ def _lessons(experience: Experience, number: int, observations: Ints) -> Floats:
     """What observations teach at an information set. By observation: the answer if it was given
     there, the treatment, the gain, the peers' place, and by option its unlikeness and utilities.
     """
-    shares, treated, gains = _looking_back(experience, observations)
+    point = experience.infosets.listed[number][1].point
+    back = experience.kept(point, observations, partial(_looking_back, experience))
+    shares, treated, gains = back[:, 2:].astype(np.float32), back[:, 0], back[:, 1]
     here = experience.observation_infosets[observations] == number
     look, infoset = experience.infosets.listed[number]
     if look.infosets.follows_signal(infoset):
@@ -168,8 +173,8 @@ def _lessons(experience: Experience, number: int, observations: Ints) -> Floats:
     return np.column_stack([answers, treated, gains, peers, unlike, each.reshape(len(each), -1)])
 
 
-def _looking_back(experience: Experience, observations: Ints) -> tuple[Singles, Floats, Floats]:
-    """By observation: the cases that fit what was told, how good they were, what was earned."""
+def _looking_back(experience: Experience, observations: Ints) -> Floats:
+    """By observation: how good it was, what was earned, and each case's fit to what was told."""
     parts = []
     for number, alike in groups_of(experience.observation_infosets[observations]):
         look, infoset = experience.infosets.listed[number]
@@ -179,9 +184,8 @@ def _looking_back(experience: Experience, observations: Ints) -> tuple[Singles, 
             np.int64
         )
         told = np.column_stack([experience.told(name, observations[alike]) for name in cases.told])
-        possible = np.stack(list(cases.told.values()), axis=2)
-        units = spreads(possible.reshape(-1, possible.shape[2]))
-        gaps = distances(told, possible[chosen], units)
+        possible = np.stack([values[chosen] for values in cases.told.values()], axis=2)
+        gaps = distances(told, possible, cases.units)
         shares = np.exp((gaps.min(axis=1, keepdims=True) - gaps) / BLUR[look.form.players > 2])
         shares /= shares.sum(axis=1, keepdims=True)
         own = cases.prospects.own.reshape(cases.unlike.shape)
@@ -189,5 +193,4 @@ def _looking_back(experience: Experience, observations: Ints) -> tuple[Singles, 
         treated = 2 * (got - could.mean(axis=1)) / (np.ptp(could, axis=1) + 1e-9)
         parts.append((alike, shares, treated.clip(-1, 1), 2 * (got - own.mean())))
     order, shares, treated, gains = map(np.concatenate, zip(*parts, strict=True))
-    back = np.argsort(order)
-    return shares[back].astype(np.float32), treated[back], gains[back]
+    return np.column_stack([treated, gains, shares])[np.argsort(order)]

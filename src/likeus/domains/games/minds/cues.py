@@ -1,6 +1,7 @@
 """Every term's cue at one information set, worked out once for all minds."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from likeus.domains.games.minds.terms import (
     OutcomeUtility,
     Precision,
 )
-from likeus.domains.games.minds.views import InfoSet, numbers_for
+from likeus.domains.games.minds.views import InfoSet, numbers_for, spreads
 from likeus.domains.games.rules import showing
 
 Singles = NDArray[np.float32]
@@ -59,6 +60,11 @@ class HindsightCases:
     peers: Floats
     """By case: the mean place of those who make the same move, if it is on a scale."""
     told: dict[str, Floats]
+
+    @cached_property
+    def units(self) -> Floats:
+        """Of distance, for each thing that is told."""
+        return spreads(np.stack(list(self.told.values()), axis=2).reshape(-1, len(self.told)))
 
 
 def cues_at(look: Lookahead, infoset: InfoSet) -> InfoSetCues:

@@ -1,16 +1,16 @@
 """Which earlier rounds bear on a moment, from a table's history."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, fields
 
 import numpy as np
 import polars as pl
 
-from likeus.core.arrays import Bools, Floats, Ints, rows_at
+from likeus.core.arrays import Bools, Floats, Ints, distinct_rows, rows_at
 from likeus.core.history import History
 from likeus.core.rulebook import Rulebook
 from likeus.core.situations import Situations
-from likeus.domains.games.minds.placing import NONE, InfoSetIndex, Placed, codes_of, kinds_of
+from likeus.domains.games.minds.placing import NONE, InfoSetIndex, Placed, codes_of
 from likeus.domains.games.minds.views import number_for
 
 REMEMBERED = 8
@@ -51,9 +51,14 @@ class Experience:
             [number_for(self._told[observation].get(name)) for observation in observations.tolist()]
         )
 
-    def lessons(self, infoset: int, observations: Ints, compute: Callable[..., Floats]) -> Floats:
-        """A row for each observation. Those who will be asked again may keep them."""
-        return compute(self, infoset, observations)
+    def kept(
+        self, kind: Hashable, observations: Ints, compute: Callable[[Ints], Floats], at: int = 0
+    ) -> Floats:
+        """A row for each observation, `at` an information set. Rows of a kind are of one width.
+
+        Those who will be asked again may keep them.
+        """
+        return compute(observations)
 
     def kin(self, keys: Ints) -> list[Ints]:
         """The keys of contexts that are worth working out together with these."""
@@ -86,7 +91,7 @@ class Experience:
         return rows, placed, log
 
     def _observe(self, keys: pl.DataFrame) -> Ints:
-        kinds, kind_of_row = kinds_of(keys)
+        kinds, kind_of_row = distinct_rows(keys, keys.columns)
         numbers, new = np.empty(kinds.height, dtype=np.int64), []
         for kind, observation in enumerate(kinds.iter_rows(named=True)):
             numbers[kind] = self._numbers.setdefault(repr(observation), len(self._told))

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import combinations_with_replacement, product
@@ -42,7 +42,7 @@ class LiveExperience(Experience):
         self._moments: dict[tuple[int, float, float], int] = {}
         self._listed = np.zeros((0, 3))
         self._observations = Memo(np.inf)
-        self._lessons: dict[int, Memo] = defaultdict(partial(Memo, MOST_BYTES))
+        self._kept: dict[Hashable, Memo] = defaultdict(partial(Memo, MOST_BYTES))
 
     def placed(self, rows: CodedRows, session: Session) -> Ints:
         compute = partial(self._place, rows.book, session)
@@ -60,10 +60,10 @@ class LiveExperience(Experience):
         infoset, horizon, skipped = self._listed[keys[:, 0]].T
         return Contexts(infoset.astype(np.int64), horizon, skipped, keys[:, 1] > 0, keys[:, 2:])
 
-    def lessons(self, infoset: int, observations: Ints, compute: Callable[..., Floats]) -> Floats:
-        keys = np.column_stack([observations, np.full(len(observations), infoset)])
-        memo = self._lessons[len(self.infosets.listed[infoset][1].options)]
-        return memo.get(keys, lambda new: compute(self, infoset, new[:, 0]))
+    def kept(
+        self, kind: Hashable, observations: Ints, compute: Callable[[Ints], Floats], at: int = 0
+    ) -> Floats:
+        return self._kept[kind].get(observations + (at << 32), lambda new: compute(new % 2**32))
 
     def kin(self, keys: Ints) -> list[Ints]:
         """Every past of the same length, where there are few. One at a time they cost far more."""

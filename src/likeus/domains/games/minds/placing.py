@@ -69,7 +69,7 @@ class InfoSetIndex:
         return number
 
     def _variants(self, rows: pl.DataFrame) -> Iterator[tuple[Lookahead, Ints]]:
-        tasks, task_of_row = kinds_of(rows[["task"]])
+        tasks, task_of_row = distinct_rows(rows, ["task"])
         for code, positions in groups_of(task_of_row):
             if not isinstance(task := self.rulebook.task(tasks["task"][code]), Game):
                 continue
@@ -81,7 +81,7 @@ class InfoSetIndex:
                 *(name for name in task.parameter_columns() if name in rows.columns),
                 *(pl.col(cue).is_null() for cue in task.cues if cue in rows.columns),
             )
-            for _, members in groups_of(kinds_of(keys)[1]):
+            for _, members in groups_of(distinct_rows(keys, keys.columns)[1]):
                 game = self.rulebook.variant(own.row(int(members[0]), named=True))
                 assert isinstance(game, Game)
                 if (key := game.key) not in self._looks:
@@ -95,7 +95,7 @@ class InfoSetIndex:
             name for name in ("role", "item", *look.infosets.seen_columns) if name in rows.columns
         ]
         keys = rows[names].hstack([pl.Series("options", option_set)])
-        kinds, kind_of_row = kinds_of(keys)
+        kinds, kind_of_row = distinct_rows(keys, keys.columns)
         found = np.empty((kinds.height, 2), dtype=np.int64)
         for kind, row in enumerate(kinds.iter_rows(named=True)):
             infoset = look.infosets.of_row(row, option_sets[row["options"]])
@@ -103,14 +103,6 @@ class InfoSetIndex:
             point = self._points.setdefault(infoset.point, len(self._points))
             found[kind] = number, NONE if infoset.point.stage.aimed else point
         return found[kind_of_row, 0], found[kind_of_row, 1]
-
-
-def kinds_of(keys: pl.DataFrame) -> tuple[pl.DataFrame, Ints]:
-    """The distinct rows and which each is. In play most columns are constant, and cost little."""
-    varying = [column.name for column in keys if not column.eq_missing(column.head(1)).all()]
-    kind_of_row = distinct_rows(keys, varying)[1]
-    firsts = np.diff(np.maximum.accumulate(kind_of_row), prepend=-1) > 0
-    return keys[np.flatnonzero(firsts)], kind_of_row
 
 
 def codes_of(rows: pl.DataFrame, names: list[str]) -> Ints:

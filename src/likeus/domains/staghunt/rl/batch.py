@@ -17,10 +17,12 @@ from likeus.domains.staghunt.proxies.policies import Policy, Script, allowed
 from likeus.domains.staghunt.rules import physics, scripts
 from likeus.domains.staghunt.rules.pictures import frame
 from likeus.domains.staghunt.rules.task import GridStagHunt
-from likeus.domains.staghunt.rules.world import HARE, STAG
+from likeus.domains.staghunt.rules.world import HARE, SCRIPTS, STAG, STAY
 from likeus.engine.rl.seats import Frame, person_keys
 from likeus.proxies.baselines import Uniform
 from likeus.proxies.population.proxy import Population
+
+_RANDOM = SCRIPTS.index("random")
 
 
 class Hunts:
@@ -44,7 +46,7 @@ class Hunts:
         self.views = {
             seat: View.blank(self.rules, games)
             for seat, proxy in enumerate(filled)
-            if not (isinstance(proxy, Script) and (seat or not self.rules.must_move))
+            if not isinstance(proxy, Script)
         }
 
     def restart(self, games: Ints, keys: Keys) -> None:
@@ -118,14 +120,25 @@ class _Mover:
 class _PolicyMover(_Mover):
     def __init__(self, hunts: Hunts, seat: int, policy: Policy) -> None:
         super().__init__(hunts, seat)
-        self.policy = policy
+        self.policy, self._ground = policy, hunts.ground
+        self._must_move = hunts.rules.must_move and not seat
+        if self._must_move:
+            choices = self._ground.choices.copy()
+            choices[:, 0] -= 1  # Staying is the last.
+            self._ground = self._ground._replace(choices=choices)
 
     def move(self) -> None:
         hunts, policy = self.hunts, self.policy
         if self.seat not in hunts.views:
             assert isinstance(policy, Script)
             arrays = hunts.cells, self.keys, hunts.rounds, hunts.moves
-            scripts.follow(hunts.rules, hunts.ground, policy.number, self.seat, *arrays)
+            scripts.follow(hunts.rules, self._ground, policy.number, self.seat, *arrays)
+            if self._must_move:
+                # Blue may not wait where its script would, and moves at random.
+                waiting = np.flatnonzero(hunts.moves[:, 0] == STAY)
+                *some, moves = (array[waiting] for array in arrays)
+                scripts.follow(hunts.rules, self._ground, _RANDOM, 0, *some, moves)
+                hunts.moves[waiting] = moves
             return
         view = hunts.views[self.seat]
         legal = allowed(hunts.ground, view)

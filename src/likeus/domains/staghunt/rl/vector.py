@@ -67,4 +67,5 @@ class HuntVectorEnv(BatchEnv):
 
     def _info(self) -> dict[str, Any]:
         masks = self._masks.take(self._view.scenes[:, 0], axis=0)
+        masks[self._ended] = 1
         return {"action_mask": masks, "_action_mask": np.ones(self.num_envs, dtype=np.bool_)}

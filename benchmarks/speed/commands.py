@@ -1,4 +1,4 @@
-"""`likeus bench speed`: whole commands, each in a process of its own, on simulated people."""
+"""Whole commands, each in a process of its own. Seconds are by the clock, unless stated."""
 
 import json
 import os
@@ -14,8 +14,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from likeus.core.errors import InputError
-from likeus.core.findings import BenchRequest, Figure, Findings, Section, run_parts
+from likeus.core.findings import BenchRequest, Figure, Section
 
 ROUNDS = 10
 FEW = 20
@@ -30,6 +29,7 @@ for command in json.loads(sys.argv[1]):
         sys.exit(status)
 pathlib.Path("seconds").write_text(str(time.perf_counter() - began))
 """
+_BARE = "import numpy, polars; open('seconds', 'w').write('0')"
 _READ = """
 import pathlib, sys, time, polars
 began = time.perf_counter()
@@ -44,21 +44,11 @@ class _Cost:
     last: float
     """The seconds of the last command alone."""
     megabytes: float
-
-
-def run(request: BenchRequest) -> Findings:
-    if not hasattr(os, "wait4"):
-        raise InputError("This benchmark measures processes in a way that needs Linux or macOS.")
-    with tempfile.TemporaryDirectory() as scratch:
-        bench = _Bench(Path(scratch), *((2_000, 1) if request.quick else (1_000_000, RUNS)))
-        parts = {"simulate": _simulate, "predict": _predict, "score": _score, "workers": _workers}
-        sections = run_parts({name: partial(part, bench) for name, part in parts.items()}, request)
-    note = f"Wall-clock seconds on {os.cpu_count()} cores, each the median of {bench.runs} runs."
-    return Findings("Speed", sections, [note, "All people are simulated."])
+    cpu_seconds: float
 
 
 @dataclass(frozen=True)
-class _Bench:
+class Bench:
     folder: Path
     million: int
     runs: int
@@ -72,12 +62,16 @@ class _Bench:
         """Run some commands in turn, in one new process."""
         return self.python(_TIMED, json.dumps([[*map(str, command)] for command in commands]))
 
-    def python(self, script: str, argument: str) -> _Cost:
+    def python(self, script: str, argument: str, **variables: str) -> _Cost:
         began = time.perf_counter()
         with tempfile.TemporaryFile("w+") as errors:
             line = [sys.executable, "-c", script, argument]
             child = subprocess.Popen(
-                line, cwd=self.folder, stdout=subprocess.DEVNULL, stderr=errors
+                line,
+                cwd=self.folder,
+                env=os.environ | variables,
+                stdout=subprocess.DEVNULL,
+                stderr=errors,
             )
             _, status, usage = os.wait4(child.pid, 0)
             child.returncode = os.waitstatus_to_exitcode(status)
@@ -86,7 +80,8 @@ class _Bench:
                 raise RuntimeError(f"{argument} failed: {errors.read()}")
         last = float((self.folder / "seconds").read_text())
         unit = 1 if sys.platform == "darwin" else 1024
-        return _Cost(time.perf_counter() - began, last, usage.ru_maxrss * unit / 1e6)
+        cpu = usage.ru_utime + usage.ru_stime
+        return _Cost(time.perf_counter() - began, last, usage.ru_maxrss * unit / 1e6, cpu)
 
     def simulate(self, people: int) -> _Cost:
         game = "simulate", "prisoners-dilemma", "--set", f"rounds={ROUNDS}"
@@ -107,7 +102,7 @@ class _Bench:
         return path
 
 
-def _growth(bench: _Bench, people: int, run: Callable[[int], _Cost]) -> tuple[Figure, _Cost]:
+def _growth(bench: Bench, people: int, run: Callable[[int], _Cost]) -> tuple[Figure, _Cost]:
     """Start-up is the same at both sizes and would flatter the ratio, so it is left out."""
     small, large = bench.medians(partial(run, people // 10), partial(run, people))
     beside = {f"seconds for {people // 10:,}": small.last, f"for {people:,}": large.last}
@@ -116,25 +111,46 @@ def _growth(bench: _Bench, people: int, run: Callable[[int], _Cost]) -> tuple[Fi
     return Figure(name, large.last / small.last, beside=beside).at_most(11), large
 
 
-def _warmed(bench: _Bench, command: str, flags: Sequence[object], people: int) -> _Cost:
+def _warmed(bench: Bench, command: str, flags: Sequence[object], people: int) -> _Cost:
     return bench.process(*((command, bench.as_people(n), *flags) for n in (FEW, people)))
 
 
-def _simulate(bench: _Bench, request: BenchRequest) -> Section:
-    bench.simulated(FEW)  # Compiles the minds, so that no figure includes that.
+def _start(bench: Bench, request: BenchRequest) -> Section:
+    game = "simulate", "prisoners-dilemma", "--set", f"rounds={ROUNDS}"
+    command = json.dumps([[*game, "--people", "200", "--out", "start.csv"]])
+
+    def run(cache: str | None = None) -> _Cost:
+        folder = cache or tempfile.mkdtemp(dir=bench.folder)
+        return bench.python(_TIMED, command, NUMBA_CACHE_DIR=folder)
+
+    run(kept := str(bench.folder / "numba"))
+    first, later, bare = bench.medians(run, partial(run, kept), partial(bench.python, _BARE, ""))
+    beside = {"to import Polars and NumPy": bare.cpu_seconds}
+    return Section(
+        "start",
+        f"The whole command for 200 people and {ROUNDS} rounds of the prisoner's dilemma. The "
+        "first on a machine finds Numba's cache empty.",
+        [
+            Figure("CPU seconds, the first", first.cpu_seconds, beside=beside).at_most(8.3),
+            Figure("CPU seconds, later ones", later.cpu_seconds, beside=beside).at_most(1.15),
+        ],
+    )
+
+
+def _simulate(bench: Bench, request: BenchRequest) -> Section:
     growth, large = _growth(bench, bench.million, bench.simulate)
     memory = Figure("Peak MB", large.megabytes, target="under 1,000", met=large.megabytes < 1000)
     method = f"{bench.million:,} people play {ROUNDS} rounds of the prisoner's dilemma, to Parquet."
     return Section("simulate", method, [memory, growth])
 
 
-def _predict(bench: _Bench, request: BenchRequest) -> Section:
+def _predict(bench: Bench, request: BenchRequest) -> Section:
     run = partial(_warmed, bench, "predict", ("--proxy", "population", "--out", "p.parquet"))
     growth, _ = _growth(bench, bench.million // 10, run)
     return Section("predict", "The twin predicts every round.", [growth])
 
 
-def _score(bench: _Bench, request: BenchRequest) -> Section:
+def _score(bench: Bench, request: BenchRequest) -> Section:
     flags = "--against", bench.simulated(bench.million // 100), "--json", "scores.json"
     growth, _ = _growth(bench, bench.million, partial(_warmed, bench, "score", flags))
     table = bench.as_people(bench.million)
@@ -154,7 +170,7 @@ def _score(bench: _Bench, request: BenchRequest) -> Section:
     )
 
 
-def _workers(bench: _Bench, request: BenchRequest) -> Section:
+def _workers(bench: Bench, request: BenchRequest) -> Section:
     """A short job is shown too, since starting the workers is a large part of it."""
     folds = "--proxy", "population", "--holdout", "person", "--folds", 4
     figures = []
@@ -165,3 +181,12 @@ def _workers(bench: _Bench, request: BenchRequest) -> Section:
         name = f"Throughput of two workers, {people:,} people"
         figures.append(Figure(name, one.seconds / two.seconds, beside=beside).at_least(1.6))
     return Section("workers", "Four-fold cross-validation, as a whole command.", figures)
+
+
+PARTS = {
+    "start": _start,
+    "simulate": _simulate,
+    "predict": _predict,
+    "score": _score,
+    "workers": _workers,
+}
