@@ -1,9 +1,13 @@
-"""Rebuild the local reader's weights from its examples: python scripts/fit_reader.py.
+"""Rebuild the local reader's weights: python scripts/fit_reader.py [side] [remarks].
 
-It takes about three minutes, and prints each part's accuracy on frames that were left out.
+`side` is learned from real people's arguments, in about a minute. `remarks` are learned from the
+made-up frames in benchmarks/beliefs/examples, in about two. Each part's accuracy on frames that
+were left out is printed.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import sys
+from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -11,25 +15,28 @@ from scipy.special import log_softmax
 from sklearn.linear_model import LogisticRegression
 
 from likeus.core.arrays import Bools, Floats, Ints
-from likeus.core.seeding import generator, text_key
-from likeus.domains.beliefs.rules.reading import examples
-from likeus.domains.beliefs.rules.reading.features import OTHER, THING, WORD, RemarkFeatures, tidied
-from likeus.domains.beliefs.rules.reading.judge import CLASSES, WEIGHTS
+from likeus.domains.beliefs.rules.reading.judge import (
+    CLASSES,
+    OTHER,
+    THING,
+    WEIGHTS,
+    remark_features,
+)
 from likeus.files import archive
 from likeus.files.atomic import replacing
+from likeus.stats.splitting import assign_folds
 from likeus.text.encoders import MEANING, SPELLING
 from likeus.text.entailment import EntailmentModel
 
+# The examples and the arguments are in `benchmarks/`, which is not installed.
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+from benchmarks.beliefs import arguments, examples
+
 Weights = dict[str, Floats]
 FOLDS = 4
-BATCH = 32
 INVERSE_PENALTY = {MEANING: 0.004, SPELLING: 1.0}
 """The inverse strength of the penalty."""
 SPELLING_COUNTS = {MEANING: 4.0, SPELLING: 1.0}
-
-
-def batched(compute: Callable[..., Iterable[Floats]], texts: Sequence[str]) -> list[Floats]:
-    return [row for i in range(0, len(texts), BATCH) for row in compute(texts[i : i + BATCH])]
 
 
 def fitted(rows: Floats, labels: Ints, frames: list[str], encoder: str, name: str) -> Weights:
@@ -46,7 +53,7 @@ def fitted(rows: Floats, labels: Ints, frames: list[str], encoder: str, name: st
         weights = np.vstack([model.coef_.T, model.intercept_])
         return weights if weights.shape[1] > 1 else np.hstack([-weights, weights]) / 2
 
-    folds = np.array([text_key(frame) % FOLDS for frame in frames])
+    folds = assign_folds(np.unique(frames, return_inverse=True)[1], FOLDS, 0, "frames")
     scores = np.zeros((len(rows), labels.max() + 1))
     for fold in range(FOLDS):
         weights = solve(folds != fold)
@@ -62,34 +69,27 @@ def fitted(rows: Floats, labels: Ints, frames: list[str], encoder: str, name: st
     return {"slopes": slopes, "biases": weights[-1] - centre @ slopes.astype(np.float64)}
 
 
-def tagged(example: examples.Example) -> tuple[str, list[bool]]:
-    """The sentence with things in its slots, and whether each word is part of one."""
-    chance = generator(0, example.text)
-    named = dict(zip("xy", chance.choice(examples.things(), 2), strict=True))
-    marked = {slot: WORD.sub("THING", name) for slot, name in named.items()}
-    words = WORD.findall(tidied(example.text.format(**marked)))
-    return tidied(example.text.format(**named)), [word == "THING" for word in words]
-
-
-def parts(features: RemarkFeatures, encoder: str) -> Iterator[tuple[str, Weights]]:
+def remarks(network: EntailmentModel | None, encoder: str) -> Iterator[tuple[str, Weights]]:
     every = examples.examples()
-    remarks = [tidied(one.text.format(x=THING, y=OTHER)) for one in every]
-    distinct = sorted(set(remarks))
-    vectors = dict(zip(distinct, batched(features.of_remarks, distinct), strict=True))
+    texts = [one.text.format(x=THING, y=OTHER) for one in every]
+    vectors = {text: remark_features(text, network) for text in dict.fromkeys(texts)}
     for name, classes in CLASSES.items():
-        own = [(one, text) for one, text in zip(every, remarks, strict=True) if name in one.labels]
+        own = [(one, text) for one, text in zip(every, texts, strict=True) if name in one.labels]
         rows = np.array([vectors[text] for _, text in own])
         labels = np.array([classes.index(one.labels[name]) for one, _ in own])
         yield name, fitted(rows, labels, [one.frame for one, _ in own], encoder, name)
-    some = every[::5]
-    sentences, tags = zip(*map(tagged, some), strict=True)
-    rows = np.vstack(batched(features.of_words, sentences))
-    frames = [one.frame for one, own in zip(some, tags, strict=True) for _ in own]
-    yield "thing", fitted(rows, np.concatenate(tags).astype(int), frames, encoder, "thing")
 
 
 if __name__ == "__main__":
-    kinds = {MEANING: RemarkFeatures(EntailmentModel()), SPELLING: RemarkFeatures(None)}
-    weights = {encoder: dict(parts(features, encoder)) for encoder, features in kinds.items()}
+    wanted, model = sys.argv[1:] or ["side", "remarks"], EntailmentModel()
+    shipped = archive.unpack(WEIGHTS, "The reader's weights")
+    parts = {kind: {name: shipped[kind][name] for name in CLASSES} for kind in (MEANING, SPELLING)}
+    if "remarks" in wanted:
+        parts = {MEANING: dict(remarks(model, MEANING)), SPELLING: dict(remarks(None, SPELLING))}
+    parts[MEANING]["side"] = (
+        arguments.fit_sides(arguments.by_policy(), model)._asdict()
+        if "side" in wanted
+        else shipped[MEANING]["side"]
+    )
     with replacing(WEIGHTS) as temporary:
-        temporary.write_bytes(archive.pack(weights))
+        temporary.write_bytes(archive.pack(parts))

@@ -2,7 +2,16 @@
 
 from dataclasses import replace
 
-from benchmarks.beliefs import combined_score, human, interviews, remedies, statements, synthetic
+from benchmarks.beliefs import (
+    combined_score,
+    follow_ups,
+    human,
+    interviews,
+    own_words,
+    remedies,
+    statements,
+    synthetic,
+)
 from likeus.core.findings import BenchRequest, Findings, Parts, run_parts
 from likeus.domains.beliefs import evaluation
 
@@ -11,6 +20,10 @@ _PARTS: Parts = {
     "new-statements": human.new_statements,
     "correction": human.correction,
     "combined-score": combined_score.check_values,
+    "sides": own_words.sides,
+    "follow-ups": follow_ups.follow_ups,
+    "votes": own_words.votes,
+    "change": own_words.change,
     "sentences": statements.statements,
     "graph-twin": synthetic.graph_twin,
     "interviewer": interviews.against_a_script,

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from benchmarks.beliefs import held_out
-from benchmarks.beliefs.synthetic import usual_topics
+from benchmarks.beliefs.synthetic import usual_topics, without_synonyms
 from likeus.core.arrays import Floats
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.core.seeding import keyed
 from likeus.domains.beliefs.minds.synthetic import speech
 from likeus.domains.beliefs.minds.synthetic.people import Believer
 from likeus.domains.beliefs.rules import script
-from likeus.domains.beliefs.rules.interviewer import Interviewer, graph_of
-from likeus.domains.beliefs.rules.reading import reader_for
+from likeus.domains.beliefs.rules.follow_ups import Turns, graph_of
+from likeus.domains.beliefs.rules.interviewer import Interviewer
+from likeus.domains.beliefs.rules.listeners import listener_for
 from likeus.domains.beliefs.rules.script import Question
 from likeus.domains.beliefs.rules.topic import Topic
 from likeus.stats.resampling import percentiles, resample
@@ -34,10 +35,10 @@ class _Scripted(Interviewer):
 
     at_once: int = 1
 
-    def next_question(self, turns: list[dict[str, Any]]) -> Question | None:
+    def next_question(self, turns: Turns) -> Question | None:
         reasons, size = self.topic.texts, self.at_once
         first = [script.sweep(reasons[i : i + size]) for i in range(0, len(reasons), size)]
-        listed = [script.what_else(), *first, *map(script.follow_up, reasons)]
+        listed = [script.what_else(), *first, *map(script.probe, reasons)]
         return listed[len(turns) - 1] if len(turns) <= len(listed) else None
 
 
@@ -51,15 +52,15 @@ def against_a_script(request: BenchRequest) -> list[Section]:
 def _compared(
     name: str, topics: list[Topic], wording: speech.Wording, request: BenchRequest
 ) -> Section:
-    reader, count = reader_for(None, {}), 2 if request.quick else 60
+    listener, count = listener_for({}), 2 if request.quick else 60
     topics = topics[:1] if request.quick else topics
     keys = keyed(request.seed, "interviewed", np.arange(count)).tolist()
 
     def measured(interviewers: list[Interviewer]) -> Floats:
         """For each person: a script's accuracy after each question, or else length and accuracy."""
         results = []
-        for key, one in product(keys, interviewers):
-            person = Believer.of(key, one.topic)
+        for key, (topic, one) in product(keys, zip(topics, interviewers, strict=True)):
+            person = Believer.of(key, topic)
             turns = speech.interviewed(speech.Speaker(person, wording), one)
             curve = [_accuracy(turns[:asked], person) for asked in range(1, len(turns) + 1)]
             # Someone with one reason is spared a closing question, by a script as well.
@@ -67,11 +68,12 @@ def _compared(
             results.append(curve if isinstance(one, _Scripted) else [length, curve[-1]])
         return np.asarray(np.reshape(results, (count, len(topics), -1)).mean(axis=1))
 
-    ours = measured([Interviewer(topic, reader) for topic in topics])
+    known = [*map(without_synonyms, topics)]
+    ours = measured([Interviewer(topic, listener) for topic in known])
     draws = resample(count, 500, request.seed, "script")
     figures, curves = [], {}
     for label, size in _SCRIPTS.items():
-        both = np.hstack([ours, measured([_Scripted(t, reader, at_once=size) for t in topics])])
+        both = np.hstack([ours, measured([_Scripted(t, listener, at_once=size) for t in known])])
         curves[label] = means = both.mean(axis=0)
         beside = {"questions": means[0], "the script's": _needed(means), "accuracy": means[1]}
         saved = percentiles(_saving(means), np.array([_saving(both[d].mean(0)) for d in draws]))
@@ -88,7 +90,7 @@ def _compared(
     return Section(title, method, figures, [_chart(curves)])
 
 
-def _accuracy(turns: list[dict[str, Any]], person: Believer) -> float:
+def _accuracy(turns: Turns, person: Believer) -> float:
     graph = graph_of(turns)
     return float(np.mean(person.signs == [graph.sign(reason) for reason in person.topic.texts]))
 

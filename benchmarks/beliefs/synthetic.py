@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.beliefs import held_out
+from benchmarks.beliefs.examples import examples
 from benchmarks.beliefs.truth import TrueReader, confession
 from benchmarks.common import fitted
 from likeus.core.arrays import Floats
@@ -22,10 +23,9 @@ from likeus.domains.beliefs.minds.synthetic import speech
 from likeus.domains.beliefs.minds.synthetic.people import Believer
 from likeus.domains.beliefs.minds.twins.graph_twin import GraphTwin
 from likeus.domains.beliefs.rules.interviewer import Interviewer
+from likeus.domains.beliefs.rules.listeners import listener_for
 from likeus.domains.beliefs.rules.questions import DIRECTION, NEITHER, SIGNS, STANCE
-from likeus.domains.beliefs.rules.reading import reader_for
-from likeus.domains.beliefs.rules.reading.examples import examples
-from likeus.domains.beliefs.rules.reading.mentions import words_of
+from likeus.domains.beliefs.rules.reading.clauses import words_of
 from likeus.domains.beliefs.rules.topic import BUILT_IN, Topic, read_topic
 from likeus.engine.standin import StandIn
 from likeus.stats.resampling import mean_interval
@@ -38,6 +38,12 @@ def usual_topics() -> list[Topic]:
     return [read_topic(name) for name in BUILT_IN]
 
 
+def without_synonyms(topic: Topic) -> Topic:
+    """Synthetic people use just the listed ones, so a reader that knew them would be flattered."""
+    reasons = tuple(reason.model_copy(update={"synonyms": ()}) for reason in topic.reasons)
+    return topic.model_copy(update={"reasons": reasons})
+
+
 def made_up(
     group: str,
     count: int,
@@ -46,11 +52,12 @@ def made_up(
     wording: speech.Wording | None = None,
 ) -> pl.DataFrame:
     """People who each sit three interviews. Inside a benchmark they stand in the humans' place."""
-    interviewers = [Interviewer(topic, reader_for(None, {})) for topic in topics or usual_topics()]
+    topics = topics or usual_topics()
+    interviewers = [Interviewer(without_synonyms(topic), listener_for({})) for topic in topics]
     wording, sittings = wording or speech.usual_wording(), []
     for number, key in enumerate(keyed(seed, group, np.arange(count)).tolist()):
-        for episode, asks in enumerate(interviewers, 1):
-            person = Believer.of(key, asks.topic)
+        for episode, (topic, asks) in enumerate(zip(topics, interviewers, strict=True), 1):
+            person = Believer.of(key, topic)
             rows = speech.sitting(speech.Speaker(person, wording), asks)
             name, told = pl.lit(f"{group} {number}"), pl.lit(confession(person))
             sittings.append(rows.with_columns(person=name, episode=episode, confession=told))

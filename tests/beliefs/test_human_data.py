@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 import likeus
-from benchmarks.beliefs import human, splits
+from benchmarks.beliefs import arguments, follow_ups, human, splits
 
 pytestmark = pytest.mark.usefixtures("real_data")
 
@@ -35,8 +35,40 @@ def test_belief_correction_shows_no_verdict_before_it_was_given():
 
 
 @pytest.mark.slow
+def test_remesh_and_the_arguments_match_their_published_counts():
+    rows = likeus.data("remesh-polarized")
+    # Of 18,146 votes, two are repeats and two are on a text that is not given.
+    assert rows.height == 18_142
+    shares = rows.group_by("task", maintain_order=True).agg(pl.col("choice").cast(int).mean())
+    assert shares["choice"].to_list() == pytest.approx([0.703, 0.688, 0.783], abs=6e-4)
+    change = arguments.basic_income().select(pl.col("after") - pl.col("before")).to_series()
+    found = len(change), (change == 0).mean(), change.abs().mean()
+    assert found == pytest.approx((1_001, 0.476, 7.3), rel=0.01)
+
+
+@pytest.mark.slow
+def test_labels_hold_only_for_the_follow_ups_that_were_judged(monkeypatch):
+    def shares():
+        (section,) = likeus.bench("beliefs", part="follow-ups", quick=True).sections
+        return [figure.value for figure in section.figures]
+
+    assert None not in shares()
+    monkeypatch.setattr(follow_ups.script, "ON_A_QUOTE", ("Really?",))
+    assert shares() == [None, None]
+
+
+@pytest.mark.slow
 def test_the_benchmark_runs_and_marks_what_is_synthetic():
-    parts = ["polis", "new-statements", "sentences", "graph-twin", "interviewer"]
+    parts = [
+        "polis",
+        "new-statements",
+        "sides",
+        "votes",
+        "change",
+        "sentences",
+        "graph-twin",
+        "interviewer",
+    ]
     sections = likeus.bench("beliefs", part=parts, quick=True).sections
-    assert [s.title.startswith("Synthetic") for s in sections] == [False] * 3 + [True] * 7
+    assert [s.title.startswith("Synthetic") for s in sections] == [False] * 6 + [True] * 7
     assert all(section.figures[0].value is not None for section in sections)

@@ -40,7 +40,7 @@ SUBJECT = Subject("building flats", ("traffic", "green space", "rents"))
 def test_the_local_reader_finds_signs(words, edges, encoder):
     (reading,) = local_reader(encoder).read([(Turn("What do you think?", words), SUBJECT)])
     assert {(c.source, c.target): c.sign for c in reading.claims} == edges
-    assert all(claim.quote == words for claim in reading.claims)
+    assert all(claim.quote in words for claim in reading.claims)
 
 
 @pytest.mark.slow
@@ -59,7 +59,8 @@ def test_the_local_reader_finds_signs(words, edges, encoder):
 )
 def test_the_local_reader_takes_other_words_and_the_question(question, words, signs):
     (reading,) = local_reader(encoders.MEANING).read([(Turn(question, words), SUBJECT)])
-    assert {r: edge.sign for r, edge in Graph.of([reading]).reasons.items() if edge.sign} == signs
+    graph = Graph.of([reading])
+    assert {reason: graph.sign(reason) for reason in SUBJECT.reasons if graph.sign(reason)} == signs
 
 
 @pytest.mark.slow
@@ -94,7 +95,7 @@ def test_it_follows_up_a_new_reason_and_skips_what_it_has_heard(zoning):
     while state["next"]:
         asked.append(state["next"]["about"] if state["next"]["kind"] != "links" else [])
         state = zoning.hears(state, "No, that's all.")
-    assert ["burglars"] in asked
+    assert asked[0][1] == "I worry about burglars"
     assert not any("traffic" in about for about in asked)
     assert len(asked) < 9
     edge = zoning.graph(state)[0]
@@ -119,11 +120,11 @@ def test_a_break_changes_nothing_and_later_sittings_are_added(tmp_path, responde
     whole = likeus.interview(OWN_TOPIC, out=tmp_path / "a.csv", ask=respondent("=1+1 I hate it"))
     out = tmp_path / "b.csv"
     with pytest.raises(RunStopped, match="goes on from there"):
-        likeus.interview(OWN_TOPIC, out=out, ask=respondent("=1+1 I hate it", stop_after=6))
+        likeus.interview(OWN_TOPIC, out=out, ask=respondent("=1+1 I hate it", stop_after=4))
     with pytest.raises(likeus.InputError, match="another topic"):
         likeus.interview("zoning", out=out, ask=respondent())
     assert_frame_equal(likeus.interview(OWN_TOPIC, out=out, ask=respondent()), whole)
-    assert whole.height == 1 + 3 * 2 + 2 * (1 + 3)
+    assert whole["seen_asks"].to_list() == ["stance"] * 3
     assert whole["outcome_text"].count() == 3
     likeus.interview(OWN_TOPIC, out=out, person="1", ask=respondent(), graph=tmp_path / "g.json")
     likeus.interview(OWN_TOPIC, out=out, ask=respondent())
@@ -141,7 +142,9 @@ def test_the_terminal_asks_again_after_a_bad_rating(cli, tmp_path, monkeypatch):
     assert status == 1
     assert "Please answer with one of: 1, 2" in shown
     assert "not over" in error
-    assert json.loads(Path(f"{out}.unfinished.json").read_text())["answers"] == [{"choice": "7"}]
+    assert json.loads(Path(f"{out}.unfinished.json").read_text())["answers"] == [
+        {"row": 0, "choice": "7"}
+    ]
 
 
 def test_bad_topics_and_foreign_tables_are_refused(cli, tmp_path):

@@ -45,7 +45,7 @@ class Statements(Beliefs):
 def test_each_proxy_of_this_domain_is_checked_here():
     proxies = registry().proxies
     own = {name for name in proxies.summaries if ".beliefs." in proxies[name].__module__}
-    assert own == {"graph-twin", "transcript-twin", "wording-twin", "believers"}
+    assert own == {"graph-twin", "transcript-twin", "wording-twin", "own-words-twin", "believers"}
 
 
 def test_the_graph_twin():
@@ -64,8 +64,9 @@ def test_the_transcript_twin():
     assert any("I hate rents." in request.prompt for request in server.requests)
 
 
-def test_the_wording_twin():
-    assert check_proxy("wording-twin", tasks=[Statements(topic=TOPIC)]) == ["beliefs"]
+@pytest.mark.parametrize("proxy", ["wording-twin", "own-words-twin"])
+def test_the_twins_for_statements(proxy):
+    assert check_proxy(proxy, tasks=[Statements(topic=TOPIC)]) == ["beliefs"]
 
 
 def test_believers():

@@ -164,3 +164,23 @@ def test_a_model_can_reword_believers():
     with ScriptedServer('"Fine."') as server, pytest.warns(likeus.LikeusWarning, match="rewords"):
         rows = likeus.simulate("beliefs", proxy="believers:openai:a", people=1, base_url=server.url)
     assert {turn.answer for turn in turns_of(rows["trait_interview"][0])} == {"Fine."}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("scale", [(0, 1), (1, 3, 5)])
+def test_the_own_words_twin_learns_who_agrees_with_what(scale, tmp_path):
+    views = ["Bicycles make a town better.", "Libraries deserve more funding."]
+    rows = pl.DataFrame(
+        {"person": p, "item": f"{side} {n}", "seen_statement": f"{views[side]} ({n})"}
+        | {
+            "trait_interview": views[p % 2],
+            "choice": scale[-1] if p % 2 == side else scale[:-1][-(n % 2)],
+        }
+        for p in range(30)
+        for side in (0, 1)
+        for n in range(4)
+    )
+    likeus.fit(rows.filter(pl.col("person") > 1), "own-words-twin", out=tmp_path / "w.likeus")
+    asked = rows.filter(pl.col("person") < 2).with_columns(choice=None)
+    agrees = likeus.predict(asked, tmp_path / "w.likeus")["probs"].list.last()
+    assert (agrees > 0.5).to_list() == [True] * 4 + [False] * 8 + [True] * 4

@@ -28,7 +28,8 @@ def interview(
     out: PathLike,
     person: str | None = None,
     llm: str | None = None,
-    most_questions: int = 20,
+    most_questions: int = 12,
+    all_ratings: bool = False,
     graph: PathLike | None = None,
     ask: Callable[[str], str] = input,
     **options: Any,
@@ -42,15 +43,17 @@ def interview(
         out: The table to add the answers to. The same command resumes after a break.
         person: An identifier. The default is the next free number. A person who is already in the
             table gets a new episode.
-        llm: A language model to read the answers. Without it they never leave this machine.
+        llm: A language model to read the answers and word the follow-ups. Without it they never
+            leave this machine.
         most_questions: The longest that the open part may run.
+        all_ratings: Have every reason rated at every step, even one that was waved away.
         graph: A JSON file for the belief graph, with the quote behind each edge.
         ask: Shows a prompt and returns the answer. It may raise EOFError to take a break.
         **options: Options for the language model, such as `base_url`.
     """
     check_format(out)
     protect_inputs([topic], [out, graph])
-    values = {"topic": str(topic), "most_questions": most_questions}
+    values = {"topic": str(topic), "most_questions": most_questions, "all_ratings": all_ratings}
     task = registry().tasks[registry().interview_task].parse(values, "interview")
     interviewer = task.converse(0, {**Inputs.of(options).proxy_options, "llm": llm})
     _earlier_rows(out)
@@ -106,8 +109,9 @@ def _converse(
     progress.write(state)
     preface = f"{_WELCOME}\n"
     while (prompt := interviewer.asks(state)) is not None:
+        count = f"Question {prompt['number']} of at most {prompt['at_most']}"
         try:
-            answer = ask(f"{preface}\n{prompt['text']}\n{_hint(prompt['options'])}> ")
+            answer = ask(f"{preface}\n{count}\n{prompt['text']}\n{_hint(prompt['options'])}> ")
         except (EOFError, KeyboardInterrupt):
             raise RunStopped(
                 f"The interview is not over. The answers so far are in {progress.path}, and the "

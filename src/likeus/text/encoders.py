@@ -74,7 +74,7 @@ class _Spelling(Encoder):
 def encoder(name: str | None = None) -> Encoder:
     """The encoder of that name, or else the best that is installed."""
     if name is None:
-        needed = ("onnxruntime", "tokenizers", "huggingface_hub")
+        needed = ("onnxruntime", "tokenizers", "safetensors", "huggingface_hub")
         name = MEANING if all(map(find_spec, needed)) else SPELLING
         if name == SPELLING:
             warn(

@@ -1,70 +1,79 @@
-"""A small pretrained model of entailment, and its hidden layers."""
+"""A small pretrained model of entailment (RoBERTa), and its hidden layers.
 
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+It runs in NumPy: importing torch takes ten times as long as loading the model, and a participant
+would wait for it.
+"""
+
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from likeus.core.errors import import_extra
 from likeus.text.models import ENTAILMENT
 
-WIDTH = 768
+WIDTH, HEADS, LAYERS = 768, 12, 6
 MAX_TOKENS = 160
 Vectors = NDArray[np.float32]
-_one_at_a_time = threading.Lock()
 
 
 class EntailmentModel:
-    """The files are fetched at once. torch takes seconds to import, so it waits for a text."""
-
     def __init__(self) -> None:
-        for file in ("config.json", "model.safetensors"):
-            self._folder = ENTAILMENT.file(file).parent
         self.tokenizer = ENTAILMENT.tokenizer(MAX_TOKENS)
+        path = ENTAILMENT.file("model.safetensors")
+        self._file: Any = import_extra("safetensors", "text").safe_open(path, "np")
 
     def logits(self, premise: str, hypotheses: Sequence[str]) -> Vectors:
         """For each hypothesis: contradiction, entailment and neutral."""
         pairs = [self.tokenizer.encode(premise, hypothesis).ids for hypothesis in hypotheses]
-        with _inference() as torch:
-            padding = self._model.config.pad_token_id
-            ids = torch.nn.utils.rnn.pad_sequence([*map(torch.tensor, pairs)], True, padding)
-            return np.asarray(self._model(ids, attention_mask=ids != padding).logits.numpy())
+        firsts = np.array([vectors[0] for vectors in self.hidden_states(pairs, LAYERS)])
+        return self._dense(np.tanh(self._dense(firsts, "classifier.dense")), "classifier.out_proj")
 
     def hidden_states(self, texts: Sequence[Sequence[int]], layers: int) -> list[Vectors]:
         """A vector for each token of each text. The later layers are not run."""
-        found = []
-        with _inference() as torch:
-            for ids in texts:
-                state = self._model.roberta.embeddings(torch.tensor([ids]))
-                for layer in self._model.roberta.encoder.layer[:layers]:
-                    output = layer(state)
-                    state = output[0] if isinstance(output, tuple) else output
-                found.append(state[0].numpy())
-        return found
+        words = self._file.get_slice("roberta.embeddings.word_embeddings.weight")
+        places = np.concatenate([2 + np.arange(len(ids)) for ids in texts])
+        state = np.concatenate([words[token : token + 1] for ids in texts for token in ids])
+        state += self._weights["embeddings.position_embeddings.weight"][places]
+        state += self._weights["embeddings.token_type_embeddings.weight"]
+        state = self._layer_norm(state, "embeddings")
+        cuts = np.cumsum([len(ids) for ids in texts])[:-1].tolist()
+        for layer in range(layers):
+            state = self._layer(state, cuts, f"encoder.layer.{layer}")
+        return np.split(state, cuts)
 
     @cached_property
-    def _model(self) -> Any:
-        transformers = import_extra("transformers", "text")
-        transformers.utils.logging.disable_progress_bar()
-        # The reader's weights were fitted with the tanh approximation of GELU.
-        return transformers.RobertaForSequenceClassification.from_pretrained(
-            self._folder, use_safetensors=True, hidden_act="gelu_pytorch_tanh"
-        ).eval()
+    def _weights(self) -> dict[str, Vectors]:
+        """Word vectors, half of the file, stay on the disk."""
+        names = filter(lambda name: "word_embeddings" not in name, self._file.keys())
+        return {name.removeprefix("roberta."): self._file.get_tensor(name) for name in names}
+
+    def _layer(self, state: Vectors, cuts: list[int], name: str) -> Vectors:
+        parts = (
+            np.split(self._dense(state, f"{name}.attention.self.{part}"), cuts)
+            for part in ("query", "key", "value")
+        )
+        attended = np.concatenate([_attention(*text) for text in zip(*parts, strict=True)])
+        state = state + self._dense(attended, f"{name}.attention.output.dense")
+        state = self._layer_norm(state, f"{name}.attention.output")
+        wide = self._dense(state, f"{name}.intermediate.dense")
+        wide *= 0.5 + 0.5 * np.tanh(wide * (0.7978846 + 0.0356774 * wide * wide))  # GELU
+        return self._layer_norm(state + self._dense(wide, f"{name}.output.dense"), f"{name}.output")
+
+    def _dense(self, state: Vectors, name: str) -> Vectors:
+        return (self._weights[f"{name}.weight"] @ state.T).T + self._weights[f"{name}.bias"]
+
+    def _layer_norm(self, state: Vectors, name: str) -> Vectors:
+        state = state - state.mean(axis=1, keepdims=True)
+        state /= np.sqrt((state * state).mean(axis=1, keepdims=True) + 1e-5)
+        gain, bias = (self._weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
+        return np.asarray(state * gain + bias)
 
 
-@contextmanager
-def _inference() -> Iterator[Any]:
-    """torch on one thread, since the last digits depend on how many there are."""
-    with _one_at_a_time:
-        torch = import_extra("torch", "text")
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)
-        try:
-            with torch.inference_mode():
-                yield torch
-        finally:
-            torch.set_num_threads(threads)
+def _attention(*given: Vectors) -> Vectors:
+    query, key, value = (part.reshape(len(part), HEADS, -1).transpose(1, 0, 2) for part in given)
+    shares = softmax(query @ key.transpose(0, 2, 1) * (HEADS / WIDTH) ** 0.5, axis=-1)
+    return np.asarray(shares @ value).transpose(1, 0, 2).reshape(-1, WIDTH)

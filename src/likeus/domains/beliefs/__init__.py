@@ -15,6 +15,10 @@ _PROXIES = {
         "twins.wording_twin:WordingTwin",
         "Answers to new statements, from their wording and the person's other answers",
     ),
+    "own-words-twin": (
+        "twins.own_words_twin:OwnWordsTwin",
+        "Answers to statements, from their wording and what the person wrote in an interview",
+    ),
     "believers": (
         "synthetic.proxy:Believers",
         "For beliefs: synthetic people with known graphs (believers:LLM words their interviews)",
@@ -45,6 +49,11 @@ def register(registry: Registry) -> None:
         "polis",
         f"{__name__}.data.polis:POLIS",
         "Votes to agree or disagree with statements, in four public consultations",
+    )
+    registry.data.add(
+        "remesh-polarized",
+        f"{__name__}.data.remesh:REMESH",
+        "People's own written views on three polarised issues, and their votes on others'",
     )
     registry.data.add(
         "belief-correction",

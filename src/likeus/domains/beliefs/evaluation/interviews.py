@@ -18,8 +18,10 @@ FOLDS = 5
 def interviews(request: BenchRequest) -> list[Section]:
     table = read_table(request.required("table", "interviews", "FILE"))
     rows = table.rows.filter(pl.col("task") == questions.TASK)
-    if rows.is_empty() or not questions.SCHEMA.keys() - {"seen_evidence"} <= {*rows.columns}:
+    absent = questions.SCHEMA.keys() - {*rows.columns}
+    if rows.is_empty() or absent - {"seen_reason", "seen_evidence", questions.SYNONYMS}:
         raise InputError(f"{table.origin.name} was not written by `likeus interview`.")
+    rows = rows.with_columns(pl.lit(None, pl.String).alias(name) for name in sorted(absent))
     human = rows.filter(pl.col("source") == columns.HUMAN)
     label = table.label if human.height else f"Synthetic: {table.label}"
     rows = human if human.height else rows.with_columns(source=pl.lit(columns.HUMAN))

@@ -15,7 +15,6 @@ from likeus.domains.beliefs.evaluation.scores import (
 )
 from likeus.domains.beliefs.rules import questions
 from likeus.domains.beliefs.rules.questions import DIRECTION, NEITHER, STANCE, WEIGHT
-from likeus.domains.beliefs.rules.reading import Subject
 from likeus.domains.beliefs.rules.reading.local import LocalReader, local_reader
 from likeus.engine.evaluate.forecast import forecast
 from likeus.engine.standin import StandIn
@@ -145,19 +144,13 @@ def path_figure(predicted: pl.DataFrame, reader: LocalReader) -> Figure:
     if weights.is_empty() or "outcome_text" not in predicted.columns:
         return Figure(name, None)
     explained = predicted.filter(ASKS == STANCE, pl.col("outcome_text").is_not_null())
-    named = [
-        reader.named(
-            str(row["outcome_text"]), Subject(row["seen_policy"] or "", questions.reasons_in(row))
-        )
-        for row in explained.iter_rows(named=True)
-    ]
-    touched = [
-        reader.named(
-            str(row["seen_evidence"] or ""),
-            Subject(row["seen_policy"] or "", questions.reasons_in(row)),
-        )
-        for row in explained.iter_rows(named=True)
-    ]
+    named, touched = (
+        [
+            reader.named(str(r[text] or ""), questions.subject_in(r))
+            for r in explained.rows(named=True)
+        ]
+        for text in ("outcome_text", "seen_evidence")
+    )
     explained = explained.select("person", "stage").with_columns(
         named=pl.Series(named, dtype=pl.List(str)), touched=pl.Series(touched, dtype=pl.List(str))
     )

@@ -11,28 +11,28 @@ from likeus.core.columns import HUMAN
 from likeus.core.errors import InputError
 from likeus.core.options import Options
 from likeus.core.seeding import text_key
-from likeus.domains.beliefs.rules import questions, script
-from likeus.domains.beliefs.rules.graph import AnswerCoding, Claim, Graph
-from likeus.domains.beliefs.rules.reading import AnswerReader, Subject
+from likeus.domains.beliefs.rules import follow_ups, questions, script
+from likeus.domains.beliefs.rules.follow_ups import Turns, graph_of
+from likeus.domains.beliefs.rules.graph import AnswerCoding
+from likeus.domains.beliefs.rules.listeners import Listener, ModelFailed
+from likeus.domains.beliefs.rules.reading.clauses import content_of
 from likeus.domains.beliefs.rules.script import Question
 from likeus.domains.beliefs.rules.topic import Topic
 from likeus.domains.beliefs.rules.transcript import Turn, one_line, written
 
-FORMAT = 1
+FORMAT = 2
 LONGEST_ANSWER = 4_000
-MAX_NEW_REASONS = 4
-WORTH_ASKING = 0.25
-"""A question is asked if it is expected to put right at least this many signs."""
 State = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class Interviewer:
-    """Open questions while they teach it something, then the questionnaire and the what-ifs."""
+    """Open questions, then ratings of what matters to the person."""
 
     topic: Topic
-    reader: AnswerReader
-    most_questions: int = 20
+    listener: Listener
+    most_questions: int = 12
+    all_ratings: bool = False
 
     @cached_property
     def items(self) -> pl.DataFrame:
@@ -40,28 +40,45 @@ class Interviewer:
 
     @cached_property
     def _stamp(self) -> str:
-        return f"{text_key(self.items.write_json()):x}"
+        return f"{text_key(self.items.drop(questions.SYNONYMS).write_json()):x}"
+
+    @cached_property
+    def _touched(self) -> list[set[str]]:
+        """For each step, the reasons that it is about."""
+        touched = [{*self.topic.texts}]
+        for piece in self.topic.evidence:
+            moved = {r.text for r in self.topic.reasons if r.name in piece.moves}
+            named = {text for text in self.topic.texts if content_of(text) & content_of(piece.text)}
+            touched.append(moved or named)
+        return touched
 
     def begin(self) -> State:
         first = _plain(script.opening(self.topic.policy))
         return {"format": FORMAT, "topic": self._stamp, "turns": [], "next": first, "answers": []}
 
     def asks(self, state: State) -> dict[str, Any] | None:
-        """The next prompt's `text` and `options` (None for free text); None once it is over."""
-        if state.get("format") != FORMAT or state.get("topic") != self._stamp:
+        """The next prompt, or None once it is over.
+
+        It has `text`, `options` (None for free text), its `number` from 1, and `at_most`: how
+        many the whole interview can come to, which never rises.
+        """
+        if state.get("format") not in (1, FORMAT) or state.get("topic") != self._stamp:
             raise InputError("This interview began with another topic, or in a newer likeus.")
-        answers = state["answers"]
+        answers, left = state["answers"], self.items[self._rows_left(state)]
+        done = len(state["turns"]) + len(answers) + sum("why" in answer for answer in answers)
+        more = left.height + int((left["seen_asks"] == questions.STANCE).sum())
         if state["next"] is not None:
-            return {"text": state["next"]["text"], "options": None}
-        if self._owes_explanation(state):
-            return {"text": script.WHY, "options": None}
-        if len(answers) == self.items.height:
+            text, options = state["next"]["text"], None
+            more += max(self.most_questions - len(state["turns"]), 1)
+        elif self._owes_explanation(state):
+            text, options = script.why(self.items["seen_evidence"][_rows_of(state)[-1]]), None
+            more += 1
+        elif left.height:
+            row = left.row(0, named=True)
+            text, options = questions.wording(row), questions.SCALES[row["seen_asks"]]
+        else:
             return None
-        row = self.items.row(len(answers), named=True)
-        # The evidence is shown with the stance, which comes first, and not with each weight again.
-        text = questions.wording(row)
-        text = text.rpartition("\n")[2] if row["seen_asks"] == questions.WEIGHT else text
-        return {"text": text, "options": questions.SCALES[row["seen_asks"]]}
+        return {"text": text, "options": options, "number": done + 1, "at_most": done + more}
 
     def objects(self, state: State, answer: str) -> str | None:
         """What to tell the person, if `hears` would not take this answer."""
@@ -85,7 +102,8 @@ class Interviewer:
             return self._after_open_answer(state, answer)
         if prompt["options"] is None:
             return {**state, "answers": [*answers[:-1], {**answers[-1], "why": answer}]}
-        return {**state, "answers": [*answers, {"choice": _choice(answer, prompt["options"])}]}
+        given = {"row": self._rows_left(state)[0], "choice": _choice(answer, prompt["options"])}
+        return {**state, "answers": [*answers, given]}
 
     def graph(self, state: State) -> list[dict[str, object]]:
         """The edges so far: `source`, `target`, `weight` (-1 to 1), `confidence` and `quote`."""
@@ -94,7 +112,7 @@ class Interviewer:
     def rows(self, state: State, person: str) -> pl.DataFrame:
         """The decisions table of the questions that have been put so far."""
         answers = state["answers"]
-        return self.items.head(len(answers)).with_columns(
+        return self.items[_rows_of(state)].with_columns(
             person=pl.lit(person),
             source=pl.lit(HUMAN),
             task=pl.lit(questions.TASK),
@@ -103,83 +121,56 @@ class Interviewer:
             trait_interview=pl.lit(transcript_of(state["turns"])),
         )
 
-    def next_question(self, turns: list[dict[str, Any]]) -> Question | None:
-        """Whatever is least certain; then the two closing questions; then nothing."""
-        graph, kinds = graph_of(turns), [turn["kind"] for turn in turns]
-        room = self.most_questions - len(turns)
-        if room > 2 and (gains := self._gains(turns, graph)):
-            question = max(gains, key=gains.__getitem__)
-            if gains[question] >= WORTH_ASKING:
-                return question
-        held = [reason for reason, edge in graph.reasons.items() if edge.sign]
-        if room > 1 and len(held) > 1 and script.LINKS not in kinds:
-            return script.links(held)
-        return script.on_evidence() if room > 0 and script.EVIDENCE not in kinds else None
-
-    def _gains(self, turns: list[dict[str, Any]], graph: Graph) -> dict[Question, float]:
-        """How many signs each question that is left is expected to put right."""
-        edges, listed = graph.reasons, self.topic.texts
-        probed = [turn["about"][0] for turn in turns if turn["kind"] == script.PROBE]
-        swept = [r for turn in turns if turn["kind"] == script.SWEEP for r in turn["about"]]
-        # Words that may just have meant a reason are no ground for leaving it out.
-        heard = [reason for reason, edge in edges.items() if edge.sign or edge.confidence > 0.8]
-        unheard = [reason for reason in listed if reason not in (*heard, *probed, *swept)]
-        # A reason that the person has not brought up matters about as often as such reasons did.
-        matters = (2 + sum(bool(graph.sign(reason)) for reason in swept)) / (4 + len(swept))
-        doubts = {r: 1 - edges[r].confidence for r in listed if r in edges and probed.count(r) < 2}
-        gains = {script.follow_up(r): doubt / (1 + probed.count(r)) for r, doubt in doubts.items()}
-        vague = [reason for reason in listed if reason not in edges and probed.count(reason) == 1]
-        gains |= {script.follow_up(reason): matters for reason in vague}
-        new = [reason for reason in edges if reason not in listed][:MAX_NEW_REASONS]
-        gains |= {script.follow_up(r): 1 - edges[r].confidence / 2 for r in new if r not in probed}
-        # Doubtful reasons fill a question that has room, which spares each a question of its own.
-        doubtful = [r for r in heard if doubts.get(r, 0) > 0.1 and r not in (*probed, *swept)]
-        doubtful.sort(key=doubts.__getitem__, reverse=True)
-        if few := [*unheard, *doubtful][: script.SWEPT_AT_ONCE]:
-            gains[script.sweep(few)] = sum(doubts[r] if r in doubtful else matters for r in few)
-        if turns[-1]["kind"] == script.OPEN and _has_more_to_say(turns, listed, len(unheard)):
-            gains[script.what_else()] = script.SWEPT_AT_ONCE
-        return gains
+    def next_question(self, turns: Turns) -> Question | None:
+        return follow_ups.next_question(self.topic, turns, self.most_questions)
 
     def _after_open_answer(self, state: State, answer: str) -> State:
-        asked, earlier = state["next"], state["turns"]
-        subject = subject_for(asked["text"], self.topic.policy, self.topic.texts, graph_of(earlier))
-        turn = Turn(asked["text"], answer)
-        reading = self.reader.read([(turn, subject)])[0] if answer else AnswerCoding()
-        rule = reading.rule and list(reading.rule)
+        asked, policy = state["next"], self.topic.policy
+        listener = self.listener.fallback() if state.get("model_failed") else self.listener
+        turn, subject = (
+            Turn(asked["text"], answer),
+            questions.subject_in(self.items.row(0, named=True)),
+        )
+        try:
+            reading = listener.read(turn, subject) if answer else AnswerCoding()
+        except ModelFailed:
+            return self._after_open_answer({**state, "model_failed": True}, answer)
         heard = {"answer": answer, "claims": [list(claim) for claim in reading.claims]}
-        turns = [*earlier, {**asked, **heard, "rule": rule}]
+        turns = [*state["turns"], {**asked, **heard, "rule": reading.rule and list(reading.rule)}]
         following = self.next_question(turns)
+        try:
+            following = following and listener.word(following, policy)
+        except ModelFailed:
+            state = {**state, "model_failed": True}
         return {**state, "turns": turns, "next": following and _plain(following)}
+
+    def _rows_left(self, state: State) -> list[int]:
+        """The ratings that may still be asked for: none of a reason that does not count."""
+        asked = _rows_of(state)
+        left = range(asked[-1] + 1 if asked else 0, self.items.height)
+        # An interview of format 1 was promised every rating, and one may be on the screen.
+        if self.all_ratings or state["format"] == 1:
+            return list(left)
+        reasons, steps = self.items["seen_reason"], self.items["seen_step"]
+        idle = set() if state["next"] else follow_ups.waved_away(state["turns"])
+        for row, answer in zip(asked, state["answers"], strict=True):
+            if reasons[row] and answer["choice"] in (questions.NEITHER, "1"):
+                idle.add(reasons[row])
+        return [r for r in left if not reasons[r] or reasons[r] in self._touched[steps[r]] - idle]
 
     def _owes_explanation(self, state: State) -> bool:
         answers = state["answers"]
         if not answers or "why" in answers[-1] or answers[-1]["choice"] is None:
             return False
-        return bool(self.items["seen_asks"][len(answers) - 1] == questions.STANCE)
+        return bool(self.items["seen_asks"][_rows_of(state)[-1]] == questions.STANCE)
 
 
-def subject_for(question: str, policy: str, listed: tuple[str, ...], so_far: Graph) -> Subject:
-    """The listed reasons, and any of the person's own that this question takes up."""
-    own = [reason for reason in so_far.reasons if reason not in listed and reason in question]
-    return Subject(policy, (*listed, *own))
-
-
-def graph_of(turns: list[dict[str, Any]]) -> Graph:
-    return Graph.of(
-        AnswerCoding(tuple(Claim(*claim) for claim in turn["claims"]), turn["rule"])
-        for turn in turns
-    )
-
-
-def transcript_of(turns: list[dict[str, Any]]) -> str:
+def transcript_of(turns: Turns) -> str:
     return written(Turn(turn["text"], turn["answer"]) for turn in turns if turn["answer"])
 
 
-def _has_more_to_say(turns: list[dict[str, Any]], listed: tuple[str, ...], unheard: int) -> bool:
-    """Whether the last answer brought a reason of their own, or several with many still to go."""
-    fresh = graph_of(turns).reasons.keys() - graph_of(turns[:-1]).reasons.keys()
-    return bool(fresh - {*listed}) or (len(fresh) > 1 and unheard > script.SWEPT_AT_ONCE)
+def _rows_of(state: State) -> list[int]:
+    return [answer.get("row", place) for place, answer in enumerate(state["answers"])]
 
 
 def _plain(question: Question) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import polars as pl
 
 from likeus.core.options import Options
 from likeus.core.task import Row
+from likeus.domains.beliefs.rules.reading import Subject
 from likeus.domains.beliefs.rules.topic import Topic
 
 TASK = "beliefs"
@@ -19,6 +20,8 @@ SCALES = {
 }
 SIGNS = {LOWERS: -1, NEITHER: 0, RAISES: 1}
 BETWEEN_REASONS = " | "
+SYNONYMS = "seen_synonyms"
+"""For each of `seen_reasons` in turn, other words for it, with semicolons between them."""
 SCHEMA: dict[str, type[pl.DataType]] = {
     "item": pl.String,
     "seen_topic": pl.String,
@@ -28,11 +31,13 @@ SCHEMA: dict[str, type[pl.DataType]] = {
     "seen_reason": pl.String,
     "seen_step": pl.Int64,
     "seen_evidence": pl.String,
+    SYNONYMS: pl.String,
 }
 
 
 def questionnaire(topic: Topic) -> pl.DataFrame:
     """Step 0 is the belief state. Each later step follows one more piece of evidence."""
+    others = ["; ".join(reason.synonyms) for reason in topic.reasons]
     rows = []
     for step, evidence in enumerate([None, *topic.evidence]):
         stem = f"{topic.name}/after-{evidence.name}" if evidence else topic.name
@@ -48,15 +53,22 @@ def questionnaire(topic: Topic) -> pl.DataFrame:
                 reason and reason.text,
                 step,
                 evidence and evidence.text,
+                BETWEEN_REASONS.join(others) if any(others) else None,
             )
             for kind, reason in asked
         ]
     return pl.DataFrame(rows, SCHEMA, orient="row")
 
 
-def reasons_in(row: Row) -> tuple[str, ...]:
-    listed = row.get("seen_reasons")
-    return tuple(str(listed).split(BETWEEN_REASONS)) if listed else ()
+def subject_in(row: Row) -> Subject:
+    """Where a table lists no reasons, the one that the row asks about is listened for."""
+    listed = row.get("seen_reasons") or row.get("seen_reason")
+    reasons = tuple(str(listed).split(BETWEEN_REASONS)) if listed else ()
+    others = zip(str(row.get(SYNONYMS) or "").split("|"), reasons, strict=False)
+    synonyms = [
+        (s.strip(), reason) for some, reason in others for s in some.split(";") if s.strip()
+    ]
+    return Subject(str(row.get("seen_policy") or ""), reasons, tuple(synonyms))
 
 
 def gist(row: Row) -> str:
@@ -71,8 +83,8 @@ def wording(row: Row) -> str:
     policy, reason, evidence = (row.get(f"seen_{n}") for n in ("policy", "reason", "evidence"))
     if row.get("seen_asks") == DIRECTION:
         return (
-            f"Think of {policy}. If it meant more {reason}, would that raise your support, "
-            "lower it, or neither?"
+            f"Think of {policy}. If it meant an increase in {reason}, would that raise your "
+            "support, lower it, or neither?"
         )
     now = " now" if evidence else ""
     if row.get("seen_asks") == WEIGHT:

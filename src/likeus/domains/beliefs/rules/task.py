@@ -23,12 +23,14 @@ if TYPE_CHECKING:
 class Beliefs(Task):
     name = questions.TASK
     cues = ("seen_asks",)
-    unrecorded = ("topic", "most_questions")
+    unrecorded = ("topic", "most_questions", "all_ratings")
 
     topic: Topic = Field(default_factory=lambda: read_topic("zoning"))
     """A built-in topic's name, a TOML file, or the same keys in a table."""
-    most_questions: int = Field(20, ge=2, le=100)
+    most_questions: int = Field(12, ge=2, le=100)
     """The longest that the open part of an interview may run."""
+    all_ratings: bool = False
+    """Have every reason rated at every step, even one that the person has waved away."""
 
     @field_validator("topic", mode="before")
     @classmethod
@@ -72,12 +74,12 @@ class Beliefs(Task):
         """The answers follow from each person's own interview, which free play would lack."""
 
     def converse(self, seed: int = 0, options: Mapping[str, Any] | None = None) -> "Interviewer":
-        """The interview, which draws nothing at random. `options["llm"]` may name its reader."""
+        """The interview, which draws nothing at random. `options["llm"]` may name a model."""
         from likeus.domains.beliefs.rules.interviewer import Interviewer
-        from likeus.domains.beliefs.rules.reading import reader_for
+        from likeus.domains.beliefs.rules.listeners import listener_for
 
-        options = options or {}
-        return Interviewer(self.topic, reader_for(options.get("llm"), options), self.most_questions)
+        listener = listener_for(options or {})
+        return Interviewer(self.topic, listener, self.most_questions, self.all_ratings)
 
     @staticmethod
     def targets() -> tuple[pl.Expr, str]:

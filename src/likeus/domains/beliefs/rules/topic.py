@@ -20,10 +20,11 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 class Reason(Settings):
     name: Name
     text: Annotated[Text, StringConstraints(pattern=r"^[^|\n]+$")]
-    """Something of which there can be more or less, such as "traffic"."""
+    """It completes "an increase in ...", as "traffic" does."""
+    synonyms: tuple[Annotated[Text, StringConstraints(pattern=r"^[^|;]+$")], ...] = ()
+    """Other words that people use for it."""
     # Only synthetic people use the rest. No twin and no interviewer reads it.
     leaning: float = Field(0, ge=-1, le=1)
-    synonyms: tuple[Text, ...] = ()
     affects: dict[str, Literal[-1, 1]] = Field(default_factory=dict)
 
 
@@ -31,7 +32,7 @@ class EvidenceItem(Settings):
     name: Name
     text: Text
     moves: dict[str, Literal[-1, 1]] = Field(default_factory=dict)
-    """For synthetic people: the reasons of which it promises more (1) or less (-1)."""
+    """The reasons of which it promises more (1) or less (-1). No twin reads them."""
 
 
 class Topic(Settings):

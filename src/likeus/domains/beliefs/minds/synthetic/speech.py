@@ -60,7 +60,7 @@ class Speaker:
             ] or [self._line("no_link")]
         elif kind == script.SWEEP:
             lines = self._when_reminded([texts.index(reason) for reason in about])
-        elif kind == script.PROBE:
+        elif kind in (script.PROBE, script.QUOTE):
             lines = [self._when_asked(texts.index(about[0]) if about[0] in texts else None)]
         else:
             lines = self._unprompted()

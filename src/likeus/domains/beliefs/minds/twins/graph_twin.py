@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -15,10 +16,10 @@ from likeus.domains.beliefs.minds.twins import base
 from likeus.domains.beliefs.minds.twins.calibration import Guesses
 from likeus.domains.beliefs.minds.twins.memory import PastAnswers, with_past_answers
 from likeus.domains.beliefs.rules import questions
-from likeus.domains.beliefs.rules.graph import PLAIN, UNHEARD, USUAL_RULES, AnswerCoding, Graph
-from likeus.domains.beliefs.rules.interviewer import subject_for
+from likeus.domains.beliefs.rules.graph import PLAIN, UNHEARD, USUAL_RULES, Graph
 from likeus.domains.beliefs.rules.questions import DIRECTION, STANCE, WEIGHT
 from likeus.domains.beliefs.rules.reading import AnswerReader, Subject, reader_for
+from likeus.domains.beliefs.rules.reading.clauses import content_of
 from likeus.domains.beliefs.rules.transcript import Turn, relevant, turns_of
 from likeus.proxies.llm.model import LanguageModel
 
@@ -91,32 +92,29 @@ class GraphTwin(base.InterviewTwin):
             return asked
         names, gist = list(graph.reasons), questions.gist(row)
         likeness = self.encoder.encode(names) @ self.encoder.encode([gist])[0]
-        likeness += [0.3 * (name in gist.lower()) for name in names]
+        likeness += [0.3 * bool(content_of(name) & content_of(gist)) for name in names]
         return names[int(likeness.argmax())] if likeness.max() > 0.35 else None
 
     def _read_ahead(self, situations: Situations) -> None:
         """A language model is asked about all the interviews at once."""
         past = situations.past
         earlier = past.history.rows[np.unique(spans(past.start, past.stop))]
-        needed = ("trait_interview", "seen_policy", "seen_reasons")
+        needed = (
+            "trait_interview",
+            "seen_policy",
+            "seen_reasons",
+            "seen_reason",
+            questions.SYNONYMS,
+        )
         for rows in (situations.rows, earlier.filter(pl.col("task") == questions.TASK)):
             kinds = rows.select(n for n in needed if n in rows.columns).unique(maintain_order=True)
             self._read(map(_interview, kinds.iter_rows(named=True)))
 
     def _read(self, interviews: Iterable[Interview]) -> None:
-        """Turn by turn, since a later question may take up a reason from an earlier answer."""
-        unread: dict[Interview, list[AnswerCoding]] = {
-            i: [] for i in interviews if i not in self._graphs
-        }
-        for number in range(max((len(turns) for turns, _ in unread), default=0)):
-            going = [interview for interview in unread if number < len(interview[0])]
-            asked = [
-                (t[number], subject_for(t[number].question, *s, Graph.of(unread[t, s])))
-                for t, s in going
-            ]
-            for interview, reading in zip(going, self.reader.read(asked), strict=True):
-                unread[interview].append(reading)
-        self._graphs |= {interview: Graph.of(readings) for interview, readings in unread.items()}
+        unread = list(dict.fromkeys(one for one in interviews if one not in self._graphs))
+        asked = [(turn, subject) for turns, subject in unread for turn in turns]
+        readings = iter(self.reader.read(asked))
+        self._graphs |= {one: Graph.of(islice(readings, len(one[0]))) for one in unread}
 
     def state(self) -> dict[str, Any]:
         elsewhere = self._model is not None and self._model.has_own_server
@@ -198,5 +196,4 @@ class _Respondent(PastAnswers):
 
 
 def _interview(row: Row) -> Interview:
-    subject = Subject(str(row.get("seen_policy") or ""), questions.reasons_in(row))
-    return turns_of(row.get("trait_interview")), subject
+    return turns_of(row.get("trait_interview")), questions.subject_in(row)

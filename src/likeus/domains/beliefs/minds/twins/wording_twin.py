@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 from likeus.core.arrays import Floats, Ints, groups_of, spans
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError
+from likeus.core.options import Options
 from likeus.core.proxy import NeedsData, Proxy, ProxyRequest
 from likeus.core.situations import Situations
 from likeus.text import encoders
@@ -52,14 +53,7 @@ class WordingTwin(Proxy):
         self.weights_ = np.empty(0)
 
     def fit(self, decisions: Decisions) -> None:
-        if STATEMENT in decisions.rows.columns:
-            decisions = decisions.filter(pl.col(STATEMENT).is_not_null())
-        scales = {decisions.option_sets[code] for code in np.unique(decisions.option_set)}
-        if STATEMENT not in decisions.rows.columns or len(scales) != 1:
-            raise NeedsData(f"{self.kind} needs each statement in '{STATEMENT}', on one scale.")
-        (options,) = scales
-        if len(options) < 2 or (len(options) > 2 and not options.ordered):
-            raise NeedsData(f"{self.kind} needs two options or an ordered scale, not {options}.")
+        decisions, options = on_one_scale(decisions, self.kind)
         self.labels_ = options.labels
         self.statements_, left_out = self._learn(decisions, options.positions[decisions.answers])
         guessed = dict(zip(self.statements_.texts, left_out, strict=True))
@@ -83,13 +77,13 @@ class WordingTwin(Proxy):
                 f"{self.kind} was fitted on the options {', '.join(self.labels_)}, "
                 f"not {situations.options}."
             )
-        vectors = self.encoder.encode(_texts(situations.rows))
+        vectors = self.encoder.encode(texts_in(situations.rows))
         features = self._features(situations, self.statements_.from_wording(vectors))
         return _ordinal(features, self.weights_, len(self.labels_))
 
     def _learn(self, decisions: Decisions, positions: Floats) -> tuple[_Statements, Floats]:
         """Also gives the profile that each statement's wording suggests when it is left out."""
-        texts, column = np.unique(_texts(decisions.rows), return_inverse=True)
+        texts, column = np.unique(texts_in(decisions.rows), return_inverse=True)
         counts = np.bincount(column)
         means = (np.bincount(column, positions) + 2 * positions.mean()) / (counts + 2)
         gaps = np.zeros((decisions.who.max() + 1, len(texts)))
@@ -111,7 +105,7 @@ class WordingTwin(Proxy):
         """`asked` has the profile of each situation's statement."""
         assert self.statements_ is not None
         known, past = self.statements_, situations.past
-        texts, column = np.unique(_texts(past.history.rows), return_inverse=True)
+        texts, column = np.unique(texts_in(past.history.rows), return_inverse=True)
         vectors = self.encoder.encode(texts.tolist())
         measured = dict(zip(known.texts, known.profiles, strict=True))
         profiles = known.from_wording(vectors)
@@ -120,7 +114,7 @@ class WordingTwin(Proxy):
         usable = (texts != "")[column] & ~np.isnan(past.history.positions)
         answers = np.nan_to_num(past.history.positions)
         gaps = answers - profiles[column, 0]
-        wanted, wanted_of_row = np.unique(_texts(situations.rows), return_inverse=True)
+        wanted, wanted_of_row = np.unique(texts_in(situations.rows), return_inverse=True)
         likeness = self.encoder.encode(wanted.tolist()) @ vectors.T
         features = np.zeros((len(situations), 6))
         features[:, 0] = logit(np.clip(asked[:, 0], 0.03, 0.97))
@@ -165,10 +159,23 @@ class WordingTwin(Proxy):
         return twin
 
 
-def _texts(rows: pl.DataFrame) -> list[str]:
-    if STATEMENT not in rows.columns:
+def on_one_scale(decisions: Decisions, kind: str) -> tuple[Decisions, Options]:
+    """The answers to worded statements, and their scale."""
+    if STATEMENT in decisions.rows.columns:
+        decisions = decisions.filter(pl.col(STATEMENT).is_not_null())
+    scales = {decisions.option_sets[code] for code in np.unique(decisions.option_set)}
+    if STATEMENT not in decisions.rows.columns or len(scales) != 1:
+        raise NeedsData(f"{kind} needs each statement in '{STATEMENT}', on one scale.")
+    (options,) = scales
+    if len(options) < 2 or (len(options) > 2 and not options.ordered):
+        raise NeedsData(f"{kind} needs two options or an ordered scale, not {options}.")
+    return decisions, options
+
+
+def texts_in(rows: pl.DataFrame, column: str = STATEMENT) -> list[str]:
+    if column not in rows.columns:
         return [""] * rows.height
-    return rows[STATEMENT].cast(pl.String).fill_null("").to_list()
+    return rows[column].cast(pl.String).fill_null("").to_list()
 
 
 def _ordinal(features: Floats, weights: Floats, options: int) -> Floats:

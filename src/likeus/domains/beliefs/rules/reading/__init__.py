@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 from likeus.domains.beliefs.rules.graph import AnswerCoding
-from likeus.domains.beliefs.rules.reading.subject import Subject
+from likeus.domains.beliefs.rules.reading.mentions import Subject
 from likeus.domains.beliefs.rules.transcript import Turn
 from likeus.text import encoders
 

@@ -1,113 +1,79 @@
-"""Where a sentence names a reason, in the topic's words or in the speaker's own."""
+"""Where a clause names one of a topic's reasons, in its words or in others."""
 
-from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import expit
 
-from likeus.core.arrays import Floats
-from likeus.domains.beliefs.rules.reading.examples import things
-from likeus.domains.beliefs.rules.reading.features import WORD
-from likeus.domains.beliefs.rules.reading.judge import Judge
-from likeus.domains.beliefs.rules.reading.subject import Subject
+from likeus.domains.beliefs.rules.reading.clauses import Words, is_content, stem, words_of
 from likeus.text.encoders import Encoder
 
-LONGEST_PHRASE = 6
-MAX_PHRASES = 10
-STANDS_OUT = 0.3
-"""The cosine to a listed reason from which a phrase is likelier to be a mention."""
-ALIKE = 0.36
-"""The cosine at which a phrase is as likely to be a listed reason as to be something else."""
-ALIKE_IF_ASKED = 0.1
+LONGEST_PHRASE = 3
+ALIKE = 0.58
+"""The cosine at which a phrase is as likely to mean a listed reason as not."""
+ALIKE_IF_ASKED = 0.3
 """The same, for a reason that the question has named."""
-SHARPNESS = 14.0
-_POINTING = ("a", "an", "the", "our", "my", "their", "all", "this", "that")
-_BINDING = ("of", "for", "to", "on", "at", "with", "from", "in", "about")
-Words = tuple[str, ...]
+SHARPNESS = 25.0
+_TOO_WIDE = frozenset(
+    map(stem, words_of("new local public private space time value power control street medical"))
+)
+"""Alone, these are in too many phrases to stand for one."""
+
+
+class Subject(NamedTuple):
+    """What an interview is about. People may give reasons beyond those listed."""
+
+    policy: str
+    reasons: tuple[str, ...]
+    synonyms: tuple[tuple[str, str], ...] = ()
+    """Other words for a reason, each with that reason."""
 
 
 class Mention(NamedTuple):
     start: int
     stop: int
-    reasons: dict[str, float]
-    """The chance that it means each listed reason. What is left is that of a new one."""
+    reason: str
+    chance: float = 1.0
 
 
-def words_of(text: str) -> Words:
-    return tuple(WORD.findall(text.lower().replace("\u2019", "'")))
-
-
-def spelled_out(words: Words, reasons: Sequence[str]) -> list[Mention]:
-    found: list[Mention] = []
-    for reason in sorted(reasons, key=len, reverse=True):
-        own = words_of(reason)
+def spelled_out(words: Words, subject: Subject) -> list[Mention]:
+    stems, found = tuple(map(stem, words)), list[Mention]()
+    phrases = dict(subject.synonyms) | {reason: reason for reason in subject.reasons}
+    for phrase in sorted(phrases, key=len, reverse=True):
+        own = words_of(phrase)
+        # "Parks" may stand for green space, but "park" may not.
+        is_exact = len(own) == 1 and phrase != phrases[phrase]
+        said, own = (words, own) if is_exact else (stems, tuple(map(stem, own)))
         for start in range(len(words) - len(own) + 1 if own else 0):
             stop = start + len(own)
-            if words[start:stop] == own and all(stop <= m.start or start >= m.stop for m in found):
-                found.append(Mention(start, stop, {reason: 1.0}))
+            if said[start:stop] == own and all(stop <= m.start or start >= m.stop for m in found):
+                found.append(Mention(start, stop, phrases[phrase]))
     return sorted(found)
 
 
-def mentions_in(
-    sentence: str, subject: Subject, asked: Words, judge: Judge, encoder: Encoder
-) -> list[Mention]:
-    """A phrase counts if it stands where a reason would, or is much like one, or a bit of both."""
-    words, reasons = words_of(sentence), subject.reasons
-    found = spelled_out(words, reasons)
-    odds = np.clip(judge.things(sentence), -5, 2)
-    for place in range(1, len(words) - 1):
-        if words[place] in _BINDING and min(odds[place - 1], odds[place + 1]) > 0:
-            odds[place] = max(odds[place], 0)
+def mentions_in(clause: str, subject: Subject, asked: Words, encoder: Encoder) -> list[Mention]:
+    """Reasons that are spelled out, then the short phrases that are most like one."""
+    words, reasons = words_of(clause), subject.reasons
+    found, vague = spelled_out(words, subject), _TOO_WIDE | {*map(stem, words_of(subject.policy))}
     spans = [
         (start, stop)
-        for start in range(len(words))
+        for start in range(len(words) if reasons else 0)
         for stop in range(start + 1, min(start + LONGEST_PHRASE, len(words)) + 1)
-        if all(word[0].isalnum() for word in words[start:stop]) and _apart(start, stop, found)
-        if words[start] not in (*_POINTING, *_BINDING) and words[stop - 1] not in _BINDING
+        if is_content(words[start]) and is_content(words[stop - 1]) and _apart(start, stop, found)
+        if all(word[0].isalnum() and word != "or" for word in words[start:stop])
+        if not vague.issuperset(stem(word) for word in words[start:stop] if is_content(word))
     ]
-    placed = {(start, stop): odds[start:stop].sum() for start, stop in spans}
-    spans = sorted((s for s in spans if placed[s] > -6), key=lambda s: -placed[s])[:MAX_PHRASES]
-    phrases = [" ".join(words[start:stop]) for start, stop in spans]
-    scores = _scores(_meanings(phrases, encoder) @ _meanings(reasons, encoder).T - STANDS_OUT)
-    merit = np.array([placed[span] for span in spans]) + logsumexp(scores, axis=1)
+    phrases = encoder.encode([" ".join(words[start:stop]) for start, stop in spans])
     bars = [ALIKE_IF_ASKED if reason in asked else ALIKE for reason in reasons]
-    for best in np.argsort(-merit, kind="stable"):
-        start, stop = spans[best]
-        if merit[best] > 0 and _apart(start, stop, found):
-            vectors = _meanings_in_topic([phrases[best], *reasons], subject.policy, encoder)
-            (chances,) = softmax(_scores(vectors[:1] @ vectors[1:].T - bars), axis=1).tolist()
-            likely = {
-                r: chance for r, chance in zip(reasons, chances, strict=False) if chance > 0.1
-            }
-            found.append(Mention(start, stop, likely))
+    # A lone word has more senses than a phrase, so it must be nearer.
+    lengths = np.array([stop - start for start, stop in spans]).reshape(-1, 1)
+    margins = phrases @ encoder.encode(reasons).T - bars + np.where(lengths > 1, 0.03, -0.05)
+    for place in np.argsort(-margins.max(axis=1, initial=-1), kind="stable"):
+        best = int(margins[place].argmax())
+        if margins[place, best] > 0 and _apart(*spans[place], found):
+            chance = float(expit(SHARPNESS * margins[place, best]))
+            found.append(Mention(*spans[place], reasons[best], chance))
     return sorted(found)
-
-
-def _scores(margins: Floats) -> Floats:
-    """Log odds for each listed reason, and a last column for something else."""
-    return np.column_stack([SHARPNESS * margins, np.zeros(len(margins))])
-
-
-def _meanings(phrases: Sequence[str], encoder: Encoder) -> Floats:
-    """Less what all short phrases have in common."""
-    return _unit(encoder.encode(phrases) - _usual(encoder))
-
-
-def _meanings_in_topic(phrases: Sequence[str], policy: str, encoder: Encoder) -> Floats:
-    """With what each phrase adds to talk of the policy, which tells its senses apart."""
-    placed = encoder.encode([f"{phrase}, because of {policy}" for phrase in ("that", *phrases)])
-    return _unit(_meanings(phrases, encoder) + _unit(placed[1:] - placed[0]))
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9))
-
-
-@cache
-def _usual(encoder: Encoder) -> Floats:
-    return np.asarray(encoder.encode(things()).mean(axis=0))
 
 
 def _apart(start: int, stop: int, found: list[Mention]) -> bool:

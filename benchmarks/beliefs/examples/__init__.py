@@ -27,10 +27,6 @@ def examples() -> list[Example]:
     return [*_remarks(), *_whole_remarks(), *_pairs(), *_rules()]
 
 
-def things() -> list[str]:
-    return _nouns("things")
-
-
 def _remarks() -> Iterator[Example]:
     for attitude, by_strength in _content("remarks").items():
         for strength, frames in by_strength.items():
