@@ -39,7 +39,8 @@ def _read(data_set: DataSet, part: str | None) -> pl.DataFrame:
     with data_set.path(_RAW.path).open(encoding="utf-8-sig", newline="") as file:
         records = [record for record in csv.DictReader(file) if record["TWIN_ID"].isdigit()]
     twins = pl.read_csv(data_set.path(_TWINS.path), infer_schema=False).select(
-        person="TWIN_ID", twin_change=pl.col("task 1 - attitude_change").cast(pl.Float64)
+        person=pl.col("TWIN_ID").str.strip_suffix(".0"),
+        twin_change=pl.col("task 1 - attitude_change").cast(pl.Float64),
     )
     return pl.DataFrame(
         {
@@ -65,7 +66,10 @@ _OBEDIENT_TWINS = DataSet(
 
 
 def basic_income() -> pl.DataFrame:
-    """Each person argued for the side that they were given, and rated before and after."""
+    """Each person argued for the side that they were given, and rated before and after.
+
+    `twin_change` is how far their recorded LLM twin moved towards the side that it argued.
+    """
     return _with_split(_read(_OBEDIENT_TWINS, None))
 
 

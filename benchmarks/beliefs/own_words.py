@@ -7,11 +7,12 @@ import polars as pl
 
 from benchmarks.beliefs import arguments, human, splits
 from benchmarks.common import fitted
-from likeus.core.arrays import Floats
+from likeus.core.arrays import Bools, Floats
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.domains.beliefs.data.remesh import REMESH, SESSIONS
 from likeus.domains.beliefs.evaluation.scores import mean_figure
 from likeus.engine.evaluate.forecast import forecast
+from likeus.stats.clusters import codes_of
 from likeus.stats.resampling import share_interval
 from likeus.stats.splitting import assign_folds
 from likeus.stats.splitting import splits as folds_of
@@ -50,29 +51,39 @@ def _share(name: str, hits: Floats) -> Figure:
 
 
 def votes(request: BenchRequest) -> Section:
-    parts = [_votes(name, request) for name in list(SESSIONS)[: 1 if request.quick else None]]
-    scores = pl.concat(parts)
-    people, own, *others = (column.to_numpy() for column in scores)
-    text, swapped, rate = others
-    figures = [
-        mean_figure(
-            "Brier score", own, people, voted_text_alone=text, swapped=swapped, question_rate=rate
-        ).at_most(0.170),
-        mean_figure("less that from the voted text alone", own - text, people),
-        mean_figure("less that with another person's words", own - swapped, people),
-    ]
+    tested, folded = [], []
+    for session in list(SESSIONS)[: 1 if request.quick else None]:
+        rows = REMESH.read(session)[: 300 if request.quick else None]
+        split = splits.Split.of(rows, pl.lit(True))
+        tested.append(_votes(split, request))
+        people = codes_of(split.training["person"])
+        for fold in folds_of(assign_folds(people, 5, request.seed, "votes"))[
+            : 1 if request.quick else None
+        ]:
+            training, targets = split.training[fold.train], split.training[fold.test]
+            folded.append(_votes(splits.Split(training, split.context, targets), request))
+    figures = _vote_figures("held-out people", tested) + _vote_figures("training folds", folded)
     method = (
         "own-words-twin is fitted on each session's training people. It predicts every vote of "
         "held-out people from the voted text and their own written answers, with none of their "
-        "votes in sight. It knows how training people voted on that text."
+        "votes in sight. It knows how training people voted on that text. The held-out people "
+        "happen to be easier to predict, so five folds of the training people, on whom its priors "
+        "were chosen, stand beside them."
     )
+    figures[0] = figures[0].at_most(0.170)
     return Section("remesh-polarized: votes on others' texts, from own words", method, figures)
 
 
-def _votes(session: str, request: BenchRequest) -> pl.DataFrame:
-    rows = REMESH.read(session)
-    split = splits.Split.of(rows[: 300 if request.quick else None], pl.lit(True))
+def _vote_figures(who: str, parts: list[pl.DataFrame]) -> list[Figure]:
+    people, own, text, swapped, rate = (column.to_numpy() for column in pl.concat(parts))
+    beside = {"voted_text_alone": text, "swapped": swapped, "question_rate": rate}
+    return [
+        mean_figure(f"{who}: Brier score", own, people, **beside),
+        mean_figure(f"{who}: less that from the voted text alone", own - text, people),
+    ]
 
+
+def _votes(split: splits.Split, request: BenchRequest) -> pl.DataFrame:
     def brier(training: pl.DataFrame, *asked: pl.DataFrame) -> list[Floats]:
         twin = fitted("own-words-twin", training, request)
         predicted = (forecast(twin, split.context, targets) for targets in asked)
@@ -91,15 +102,17 @@ def _votes(session: str, request: BenchRequest) -> pl.DataFrame:
 
 def change(request: BenchRequest) -> Section:
     rows = arguments.basic_income().drop_nulls("twin_change")[: 40 if request.quick else None]
-    tested, truth = rows["held_out"].to_numpy(), (rows["after"] - rows["before"]).to_numpy()
-    # Arguing pulls towards the side argued, so features are turned to point that way.
     towards = np.where(rows["is_for"], 1.0, -1.0)
+    tested, truth = (
+        rows["held_out"].to_numpy(),
+        towards * (rows["after"] - rows["before"]).to_numpy(),
+    )
     room = np.where(rows["is_for"], 100 - rows["before"], rows["before"]) / 100 - 0.75
     rating = np.column_stack([towards, 4 * room, 16 * room**2])
     length = np.log1p(rows["text"].str.len_chars().to_numpy())
     words = np.column_stack([length, encoder().encode(rows["text"].to_list())])
     own, plain = (
-        towards[tested] * _ridge(features, towards * truth, tested, request.seed)
+        _ridge(features, truth, tested, request.seed)
         for features in (np.hstack([3 * rating, words]), rating)
     )
     truth, people = truth[tested], rows["person"].filter(tested)
@@ -115,16 +128,17 @@ def change(request: BenchRequest) -> Section:
             figures.append(replace(gap, name=f"{name}, less that of {other.replace('_', ' ')}"))
     method = (
         "People rated a basic income from 0 to 100, argued for the other side and rated it again. "
-        "A ridge regression, fitted on training people, predicts held-out people's change from "
-        "their first rating and their argument. The LLM twins wrote an argument of their own."
+        "A ridge regression, fitted on training people, predicts how far held-out people moved "
+        "towards that side, from their first rating and their argument. The recorded LLM twins saw "
+        "neither: they gave a rating and an argument of their own."
     )
     return Section("twin2k-mega: the change in rating after arguing", method, figures)
 
 
-def _ridge(features: Floats, values: Floats, tested: Floats, seed: int) -> Floats:
+def _ridge(features: Floats, values: Floats, tested: Bools, seed: int) -> Floats:
     from sklearn.linear_model import RidgeCV
 
-    known = np.flatnonzero(np.logical_not(tested))
+    known = np.flatnonzero(~tested)
     folds = folds_of(assign_folds(known, 5, seed, "change"))
     model = RidgeCV(np.logspace(-1, 3, 9), cv=[(fold.train, fold.test) for fold in folds])
     return np.asarray(model.fit(features[known], values[known]).predict(features[tested]))

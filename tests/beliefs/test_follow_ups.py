@@ -98,6 +98,20 @@ def test_what_was_waved_away_is_never_asked_about(interviewer, words):
     assert "green space" in asked
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        "rents are way too high, the others dont matter",
+        "Rents please and the rest don't matter",
+        "I don't care about traffic, shops or parks, and rents are too high",
+        "Rents worry me, traffic doesn't matter",
+    ],
+)
+def test_a_reason_beside_one_that_is_waved_away_still_counts(interviewer, words):
+    rated = {*interviewer.rows(sit(interviewer, "I don't know.", words)[1], "a")["seen_reason"]}
+    assert rated & {"rents", "traffic"} == {"rents"}
+
+
 def test_others_indifference_and_a_denied_link_wave_nothing_away(interviewer):
     state = interviewer.hears(interviewer.begin(), "The council doesn't care about traffic.")
     state = {**state, "next": script.links(["rents", "traffic"])._asdict()}

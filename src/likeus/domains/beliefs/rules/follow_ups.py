@@ -12,6 +12,8 @@ from likeus.domains.beliefs.rules.topic import Topic
 
 SURE = 0.75
 """The confidence in a reason's sign from which it needs no question of its own."""
+MAX_KEPT = 3
+"""The most questions that a person's own reasons must leave for the topic's."""
 FULL_CLAUSE = 3
 """From this many words of content on, a clause is no likelier to be quoted for being longer."""
 _GOES_ON = re.compile(r"(?:he|she|they|this|that|it|these|those)\b", re.IGNORECASE)
@@ -41,27 +43,19 @@ def next_question(topic: Topic, turns: Turns, most_questions: int) -> Question |
         return None
     if script.LINKS in kinds:
         return script.on_evidence()
-    if room > 2 and (question := next(_on_reasons(topic, turns, graph), None)):
+    if room > 2 and (question := next(_on_reasons(topic, turns, graph, room - 2), None)):
         return question
     idle = waved_away(turns)
     held = [reason for reason in topic.texts if graph.sign(reason) and reason not in idle]
     return script.links(held) if room > 1 and len(held) > 1 else script.on_evidence()
 
 
-def _on_reasons(topic: Topic, turns: Turns, graph: Graph) -> Iterator[Question]:
+def _on_reasons(topic: Topic, turns: Turns, graph: Graph, room: int) -> Iterator[Question]:
+    """The questions that are left, most useful first."""
+
     def asked(kind: str) -> list[str]:
         return [about for turn in turns if turn["kind"] == kind for about in turn["about"]]
 
-    quoted = sum(turn["kind"] == script.QUOTE for turn in turns)
-    if quoted < len(script.ON_A_QUOTE) and (own := _unquoted(topic, turns, graph)):
-        yield script.quote(*own, script.ON_A_QUOTE[quoted])
-    first = turns[0]["answer"]
-    if (
-        len(turns) == 1
-        and first
-        and not (graph.edges or _NO_VIEW.search(first) or clauses.waves_away(first))
-    ):
-        yield script.say_more()
     settled = {*asked(script.PROBE), *waved_away(turns)}
     left = [reason for reason in topic.texts if reason not in settled]
     # How likely each is to matter, where a person spoke of it and left its sign in doubt.
@@ -70,14 +64,35 @@ def _on_reasons(topic: Topic, turns: Turns, graph: Graph) -> Iterator[Question]:
         for reason, edge in graph.reasons.items()
         if reason in left and (edge.confidence < SURE or not edge.sign)
     }
-    yield from (script.probe(reason) for reason in doubts if doubts[reason] > SURE)
     unheard = [r for r in left if r in doubts or r not in graph.reasons]
     unheard = [reason for reason in unheard if reason not in asked(script.SWEEP)]
-    if len(turns) == 1 and len(graph.reasons) > 1 and len(unheard) > script.SWEPT_AT_ONCE:
-        yield script.what_else()
+    # After the first follow-up, room is kept to put each of the topic's reasons once.
+    if len(turns) == 1 or room > min(-(-len(unheard) // script.SWEPT_AT_ONCE), MAX_KEPT):
+        yield from _on_their_words(topic, turns, graph)
+        yield from (script.probe(reason) for reason in doubts if doubts[reason] > SURE)
+        if len(unheard) > script.SWEPT_AT_ONCE and not asked(script.SWEEP):
+            yield from _on_anything_else(turns)
     if unheard:
         yield script.sweep(unheard[: script.SWEPT_AT_ONCE])
     yield from map(script.probe, doubts)
+
+
+def _on_their_words(topic: Topic, turns: Turns, graph: Graph) -> Iterator[Question]:
+    quoted = sum(turn["kind"] == script.QUOTE for turn in turns)
+    if quoted < len(script.ON_A_QUOTE) and (own := _unquoted(topic, turns, graph)):
+        yield script.quote(*own, script.ON_A_QUOTE[quoted])
+    first = turns[0]["answer"]
+    has_view = first and not (_NO_VIEW.search(first) or clauses.waves_away(first))
+    if len(turns) == 1 and has_view and not graph.edges:
+        yield script.say_more()
+
+
+def _on_anything_else(turns: Turns) -> Iterator[Question]:
+    """Someone who gave several reasons when asked openly may have more."""
+    invited = [place for place, turn in enumerate(turns) if turn["kind"] == script.OPEN]
+    before, after = (graph_of(turns[: invited[-1] + n]).reasons for n in (0, 1))
+    if len(after) - len(before) > 1 and len(invited) <= len(script.WHAT_ELSE):
+        yield script.what_else(len(invited) - 1)
 
 
 def _unquoted(topic: Topic, turns: Turns, graph: Graph) -> tuple[str, str] | None:

@@ -16,6 +16,7 @@ ON_A_QUOTE = (
     "How does that bear on where you stand?",
 )
 """One for each clause that an interview may quote."""
+WHAT_ELSE = ("What else weighs with you, for or against?", "Is there anything more on your mind?")
 ON_A_SWEEP = "If any of these matters to you, name it and say how."
 _QUOTED = re.compile(r"You said: \u201c(.+)\u201d")
 
@@ -34,8 +35,8 @@ def say_more() -> Question:
     return Question(OPEN, "Could you say more about what lies behind that?")
 
 
-def what_else() -> Question:
-    return Question(OPEN, "What else weighs with you, for or against?")
+def what_else(number: int = 0) -> Question:
+    return Question(OPEN, WHAT_ELSE[number])
 
 
 def quote(reason: str, clause: str, asking: str) -> Question:

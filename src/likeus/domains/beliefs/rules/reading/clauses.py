@@ -1,8 +1,7 @@
 """English text as words and as whole clauses, by rule and with no model."""
 
 import re
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 WORD = re.compile(r"\w+(?:['-]\w+)*|[,;:.!?()\u2013\u2014]")
@@ -22,7 +21,9 @@ _AUXILIARY = (
     r"(?:n'?t)?|(?:ca|wo)n'?t)\b"
 )
 _VERB = re.compile(
-    rf"\b{_AUXILIARY}|'(?:m|re|ve|d|ll)\b|\b(?:it|that|there)'s|\b{_PRONOUN} \w", re.IGNORECASE
+    rf"\b{_AUXILIARY}|'(?:m|re|ve|d|ll)\b|\b(?:it|that|there)'s|\b{_PRONOUN} \w"
+    r"|\w (?:matters|counts|(?:worr|bother|concern|scare)\w* me)\b",
+    re.IGNORECASE,
 )
 _TURN = re.compile(
     r"(?:;|,?(?<!thing)(?<!\ball)\s+(?:but|however,?))\s+"
@@ -34,6 +35,8 @@ _RUN_ON = re.compile(
     rf"|\s+(?:and|plus|also)\s+(?={_PRONOUN})(?!people|its)|,\s+(?={_PRONOUN}|do\w*n'?t))",
     re.IGNORECASE,
 )
+_ANY_JOINT = re.compile(r",?\s+and\s+|,\s+", re.IGNORECASE)
+_THE_REST = re.compile(r"(?<=\w)(?:,? and|,) (?=the (?:rest|others?)\b)", re.IGNORECASE)
 _DEPENDS = re.compile(
     r"\b(?:if|when|whenever|while|although|though|unless|once|since|not only|not just)\b"
     r"|^(?:as|because|with|without|by|for|in|given|instead|rather)\b",
@@ -48,7 +51,7 @@ _EDGES = re.compile(
     re.IGNORECASE,
 )
 _NOT = r"(?:n't|nt| not| never)(?: (?:really|much|even|particularly|actually|personally|at all))*"
-_START = r"(?:^|, |\band |\bbut )"
+_START = r"(?:^|, |\bbut )"
 _WAVED_AWAY = re.compile(
     "|".join(
         (
@@ -106,11 +109,7 @@ def clauses_of(text: str) -> list[str]:
     """Sentences, parted where both sides can stand alone and speak of something."""
     sentences = filter(WORD.search, map(str.strip, _SENTENCE_END.split(text)))
     turns = [part for sentence in sentences for part in _parted(sentence, _TURN)]
-    is_mixed = [len(turn.split()) > LONG_SENTENCE or waves_away(turn) for turn in turns]
-    parts = (
-        _parted(t, _RUN_ON) if mixed else [t] for t, mixed in zip(turns, is_mixed, strict=True)
-    )
-    return list(chain.from_iterable(parts))
+    return [part for turn in turns for part in _parted_further(turn)]
 
 
 def quotable(clause: str) -> str:
@@ -139,21 +138,26 @@ def says_all(text: str) -> bool:
     )
 
 
+def _parted_further(turn: str) -> Iterable[str]:
+    """What is waved away is always kept apart from what is not."""
+    if waves_away(turn):
+        return [part for piece in _THE_REST.split(turn) for part in _parted(piece, _ANY_JOINT)]
+    return _parted(turn, _RUN_ON) if len(turn.split()) > LONG_SENTENCE else [turn]
+
+
 def _parted(sentence: str, joints: re.Pattern[str]) -> Iterator[str]:
     start, text = 0, plain(sentence)
     for joint in joints.finditer(text):
         left, right = text[start : joint.start()], text[joint.end() :]
         is_open = left.count("(") > left.count(")") or left.count('"') % 2
-        if is_open or (_DEPENDS if joints is _RUN_ON else _NOT_ONLY).search(left):
+        if is_open or (_NOT_ONLY if joints is _TURN else _DEPENDS).search(left):
             continue
-        # After "I don't care about that, but", even a bare list is a reason of its own.
-        stands = _VERB.search(left) and _VERB.search(" ".join(right.split()[:6]))
-        waves = waves_away(left) or waves_away(right)
-        speaks = all(map(content_of, (left, right)))
-        is_afterthought = len(right.split()) < 4
-        if (stands and (waves or (speaks and not is_afterthought))) or (
-            waves and speaks and joints is _TURN
-        ):
+        opening = " ".join((right.partition(",")[0] if joints is _ANY_JOINT else right).split()[:6])
+        stands = _VERB.search(left) and _VERB.search(opening)
+        waves, speaks = waves_away(left) or waves_away(right), all(map(content_of, (left, right)))
+        # After "I don't care about traffic, but", even a bare list is a reason of its own.
+        is_contrast = waves and speaks and joints is _TURN
+        if is_contrast or (stands and (waves or (speaks and len(right.split()) > 3))):
             yield sentence[start : joint.start()]
             start = joint.end()
     yield sentence[start:]

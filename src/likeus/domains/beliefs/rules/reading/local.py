@@ -134,9 +134,26 @@ class LocalReader:
         elif quoted and _dismisses(turn.answer):
             claims.append(Claim.of(quoted, SUPPORT, _WAVED_AWAY[:3], WEAK, turn.answer))
         elif turn.question.endswith(ON_A_SWEEP):
-            claims += _on_the_rest(turn.answer, unnamed)
+            claims += _on_the_rest(turn.answer, unnamed) or self._perhaps_meant(
+                remarks, unnamed, subject
+            )
         claims += filter(None, (self._claim(remark, subject) for remark in remarks))
         return AnswerCoding((*claims, *own))
+
+    def _perhaps_meant(
+        self, remarks: list[_Remark], unnamed: list[str], subject: Subject
+    ) -> list[Claim]:
+        """What seems unlisted may be an offered reason in other words, so that stays open."""
+        other = [
+            r.quote for r in remarks if not r.reason and _gives_own_reason(r.quote, [], subject, ())
+        ]
+        if not (other and unnamed):
+            return []
+        nearest = (self.encoder.encode(other) @ self.encoder.encode(unnamed).T).argmax(axis=1)
+        return [
+            Claim.of(unnamed[n], SUPPORT, UNHEARD, PLAIN, quote)
+            for n, quote in zip(nearest, other, strict=True)
+        ]
 
     def _asks_about_evidence(self, question: str) -> bool:
         asked, ours = self.encoder.encode([question, ON_EVIDENCE])
@@ -230,9 +247,9 @@ def _gives_own_reason(clause: str, mentions: Mentions, subject: Subject, asked: 
     beside = re.findall(r"(?=(\S+) (?:and|or|,) (?:the )?\||\| (?:and|or|,) (?:the )?(\S+))", rest)
     if clauses.content_of(" ".join(map("".join, beside)), subject.policy):
         return True
-    return len(clauses.content_of(rest, subject.policy)) >= (
-        3 if mentions or len(asked) == 1 else 1
-    )
+    # A few words beside a reason, or in reply on one, are only what is said about it.
+    needed = 5 if mentions else 3 if len(asked) == 1 else 1
+    return len(clauses.content_of(rest, subject.policy)) >= needed
 
 
 def _dismisses(answer: str) -> bool:
