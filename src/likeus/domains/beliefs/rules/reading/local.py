@@ -254,7 +254,7 @@ def _gives_own_reason(clause: str, mentions: Mentions, subject: Subject, asked: 
 
 def _dismisses(answer: str) -> bool:
     """Whether it waves away whatever was asked about, as "the others don't matter" does."""
-    parts = re.split(r"[.;,]| but ", answer)
+    parts = re.split(r"[.;,]| but | and (?=the (?:rest|other))", answer)
     return any(clauses.waves_away(part) and not clauses.content_of(part) for part in parts)
 
 

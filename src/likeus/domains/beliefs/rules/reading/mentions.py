@@ -69,10 +69,10 @@ def mentions_in(clause: str, subject: Subject, asked: Words, encoder: Encoder) -
     lengths = np.array([stop - start for start, stop in spans]).reshape(-1, 1)
     margins = phrases @ encoder.encode(reasons).T - bars + np.where(lengths > 1, 0.03, -0.05)
     for place in np.argsort(-margins.max(axis=1, initial=-1), kind="stable"):
-        best = int(margins[place].argmax())
-        if margins[place, best] > 0 and _apart(*spans[place], found):
+        best, (start, stop) = int(margins[place].argmax()), spans[int(place)]
+        if margins[place, best] > 0 and _apart(start, stop, found):
             chance = float(expit(SHARPNESS * margins[place, best]))
-            found.append(Mention(*spans[place], reasons[best], chance))
+            found.append(Mention(start, stop, reasons[best], chance))
     return sorted(found)
 
 
