@@ -142,6 +142,12 @@ def test_only_reasons_that_count_are_rated_again_unless_all_are_wanted():
     assert len(asked(all_ratings=True)) == 1 + 2 * 8 + 3 * (1 + 8)
 
 
+@pytest.mark.parametrize(("given", "bound"), [({}, 42), ({"most_questions": 20}, 50)])
+def test_the_open_part_is_as_long_as_a_study_says(given, bound):
+    interviewer = Beliefs.parse(given, "study").converse()
+    assert interviewer.asks(interviewer.begin())["at_most"] == bound
+
+
 def test_an_interview_of_format_1_goes_on_where_it_stopped(zoning):
     answers = [{"choice": "7", "why": "Homes."}, {"choice": "neither"}]
     state = {

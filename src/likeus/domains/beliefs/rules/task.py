@@ -27,8 +27,8 @@ class Beliefs(Task):
 
     topic: Topic = Field(default_factory=lambda: read_topic("zoning"))
     """A built-in topic's name, a TOML file, or the same keys in a table."""
-    most_questions: int = Field(12, ge=2, le=100)
-    """The longest that the open part of an interview may run."""
+    most_questions: int = Field(20, ge=2, le=100)
+    """The longest that the open part of an interview may run. Left out, it is 12."""
     all_ratings: bool = False
     """Have every reason rated at every step, even one that the person has waved away."""
 
@@ -79,7 +79,10 @@ class Beliefs(Task):
         from likeus.domains.beliefs.rules.listeners import listener_for
 
         listener = listener_for(options or {})
-        return Interviewer(self.topic, listener, self.most_questions, self.all_ratings)
+        # The field's default is part of what identifies a lab's saved study, so it cannot move.
+        is_given = "most_questions" in self.model_fields_set
+        limit = self.most_questions if is_given else Interviewer.most_questions
+        return Interviewer(self.topic, listener, limit, self.all_ratings)
 
     @staticmethod
     def targets() -> tuple[pl.Expr, str]:
