@@ -179,7 +179,7 @@ def _is_study(table: object, simulating: bool) -> bool:
     name = os.fspath(table)
     if name.lower().endswith(".json") and at_home(name).is_file():
         # People's answers come as JSON too.
-        return bool(re.match(r'\s*\{.*"tasks"\s*:', read_text(name), re.DOTALL))
+        return bool(re.match(r'\s*\{.*"tasks"\s*:', read_text(at_home(name)), re.DOTALL))
     if is_study(name) or in_a_file(name):
         return True
     if name.lower().endswith(FORMATS) or Path(name).is_file():
