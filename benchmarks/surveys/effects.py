@@ -1,5 +1,6 @@
 """Effects in survey experiments: what models predict, calibrated, against what people did."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -101,7 +102,7 @@ def section(request: BenchRequest) -> Section:
         figures += [Figure.of(f"Effects inside the stated interval, {model} (%)", interval)]
     within = 92 <= (figures[1].value or 0) <= 98
     figures[0] = figures[0].at_most(0.061)
-    figures[1] = Figure(**vars(figures[1]) | {"target": "92 to 98", "met": within})
+    figures[1] = replace(figures[1], target="92 to 98", met=within)
     return Section(
         "Effects in survey experiments",
         f"Differences between arms in {len(studies)} studies of tess-experiments, as shares of the "

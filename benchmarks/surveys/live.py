@@ -50,7 +50,7 @@ def section(request: BenchRequest) -> Section:
     for item in track(items, "Asking"):
         sides = _shares(model, item, personas, request)
         real = np.bincount(answers.filter(item=item)["choice"], minlength=len(sides[0]) + 1)[1:]
-        distances.append([total_variation(side, real) for side in sides])
+        distances.append([total_variation(side, real / real.sum()) for side in sides])
         means[item] = np.array([*sides, real / real.sum()]) @ np.linspace(0, 1, len(real))
     found = np.array(distances).T
     effects = np.array([means[first] - means[second] for first, second in FRAMING]).T

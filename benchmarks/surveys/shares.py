@@ -98,7 +98,8 @@ def fit_person_correlation(questions: Sequence[Guessed], calibration: Calibratio
             )
             for own in pair
         ]
-        _, *rows = np.intersect1d(*(own.people[own.training] for own in pair), return_indices=True)
+        first, second = (own.people[own.training] for own in pair)
+        _, *rows = np.intersect1d(first, second, return_indices=True)
         if len(rows[0]) >= 50:
             both = [d[own.training][at] for d, own, at in zip(left, pair, rows, strict=True)]
             by_study.setdefault(study, []).append(np.corrcoef(*both)[0, 1])

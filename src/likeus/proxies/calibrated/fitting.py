@@ -53,9 +53,9 @@ class PanelFit:
         for (key, members), calibration in zip(found, calibrations, strict=True):
             rows, options = table[members], decisions.option_sets[decisions.option_set[members[0]]]
             answers, own = decisions.answers[members], guessed(rows, options)
-            fit = QuestionFit.of(key, rows, answers, own, options, calibration)
-            questions.append(fit)
-            scores = fit.guess_scores(own, fit.cells(rows))
+            question = QuestionFit.of(key, rows, answers, own, options, calibration)
+            questions.append(question)
+            scores = question.guess_scores(own, question.cells(rows))
             guesses.append(np.where(np.isnan(own[:, :1]), np.nan, scores))
         answered = np.array([(decisions.answers[members] >= 0).sum() for _, members in found])
         most = np.sort(np.argsort(-answered, kind="stable")[:MOST_EARLIER])
@@ -111,7 +111,7 @@ def check_guesses(decisions: Decisions) -> None:
         for key, rows in questions_in(decisions.rows, decisions.option_set, decisions.option_sets):
             options = decisions.option_sets[decisions.option_set[rows[0]]]
             given = column.gather(rows).drop_nulls()
-            odd = given.filter(~chances_in(given, options).any(axis=1))
+            odd = given.filter(chances_in(given, options).sum(axis=1) == 0)
             if len(odd) > max(len(given) / 2, 2):
                 raise InputError(
                     f"In {' / '.join(filter(None, key[: len(KEY)]))}, most of '{name}' is not "

@@ -65,7 +65,7 @@ class Panel(Proxy):
         check_guesses(decisions)
         self._fit = PanelFit.of(decisions, partial(self._calibration_of, decisions.rulebook))
         found = questions_in(decisions.rows, decisions.option_set, decisions.option_sets)
-        asked = [decisions.answered[rows].any() for _, rows in found]
+        asked = [bool(decisions.answered[rows].any()) for _, rows in found]
         self._summary = [
             f"{sum(asked):,} question(s) have real answers, and {asked.count(False):,} have only "
             f"guesses. People are told apart by {len({f.column for f in self._fit.facts}):,} "

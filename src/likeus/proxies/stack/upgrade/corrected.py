@@ -139,7 +139,7 @@ class _OnePartEach(Players):
 
     def __init__(self, proxy: Corrected, keys: Keys) -> None:
         super().__init__(proxy)
-        self._keys, self._minds = keys, proxy.population and proxy.population.players(keys)
+        self._keys, self._minds = keys, (proxy.population or Proxy()).players(keys)
 
     def act(self, situations: Situations) -> Answers:
         assert situations.seats is not None
