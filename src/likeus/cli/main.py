@@ -92,7 +92,7 @@ def _misuse(error: CycloptsError) -> str:
         return f"'{error.unused_tokens[0]}' is one argument too many. See {typed} --help."
     flag = error.token.keyword or error.token.value if isinstance(error, UnknownOptionError) else ""
     if flag.partition("=")[0] in ("--workers", "--cluster"):
-        return f"{typed} runs in one process. Only simulate, score and rank have workers."
+        return f"{typed} runs in one process. Only simulate, score, rank and plan have workers."
     return str(error)
 
 

@@ -159,7 +159,7 @@ def build_study(
     if spec.assignment == "within":
         arms = [
             tuple(by_condition[c][t] for t in range(len(tasks)) for c in order)
-            for order in _balanced_orders(len(by_condition))
+            for order in balanced_orders(len(by_condition))
         ]
     else:
         arms = [tuple(blocks) for blocks in by_condition]
@@ -185,7 +185,7 @@ def _tables(value: object) -> list[dict[str, Any]]:
     return [e for e in value if isinstance(e, dict)] if isinstance(value, list) else []
 
 
-def _balanced_orders(count: int) -> list[list[int]]:
+def balanced_orders(count: int) -> list[list[int]]:
     """A Latin square: each condition comes once in each place."""
     # This first row also makes each condition follow each other once, when the count is even.
     first = [(i + 1) // 2 if i % 2 else (count - i // 2) % count for i in range(count)]

@@ -21,6 +21,7 @@ from likeus.files.parts import Parts
 from likeus.files.study import Block, Study, earlier_episodes
 
 BATCH_PEOPLE = 20_000
+MOST_PEOPLE = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ class Simulation:
     def batches(self, batch_people: int = BATCH_PEOPLE) -> Iterator[range]:
         if self.people < 1:
             raise InputError(f"The number of people must be at least 1, not {self.people}.")
+        if self.people > MOST_PEOPLE:
+            raise InputError(f"{self.people:,} people are too many: the limit is {MOST_PEOPLE:,}.")
         arms = self.study.arms
         unit = math.lcm(*(len(self._people_seats(block)) for arm in arms for block in arm))
         layers = -(-self.people // len(arms))

@@ -12,7 +12,7 @@ from likeus.core.arguments import listed
 from likeus.core.errors import InputError, first_few, nearest, note
 from likeus.core.rulebook import Rulebook
 from likeus.core.task import Task
-from likeus.files.study import Block, Study, _balanced_orders
+from likeus.files.study import Block, Study, balanced_orders
 
 MOST_DESIGNS = 200
 ASSIGNMENT, AS_WRITTEN = "assignment", "as written"
@@ -170,7 +170,7 @@ def _assigned(study: Study, how: object) -> Study:
     ]
     if how == "within":
         steps = range(min(map(len, arms)))
-        arms = [[arms[c][t] for t in steps for c in order] for order in _balanced_orders(len(arms))]
+        arms = [[arms[c][t] for t in steps for c in order] for order in balanced_orders(len(arms))]
     return _with_arms(study, arms)
 
 
