@@ -9,7 +9,7 @@ import likeus
 from likeus import rl
 from likeus.core.coded import Codebook, Coded
 from likeus.core.columns import tidy
-from likeus.core.memo import Memo
+from likeus.core.memo import Memo, Memos
 from likeus.core.proxy import Answers, Players
 from likeus.core.seeding import keyed, uniform
 from likeus.domains.games.rules import machine
@@ -150,3 +150,15 @@ def test_a_column_that_comes_to_hold_text_spells_its_numbers():
     expected = [(None, "out", 0.5), (1, "5", None), (2, None, None)]
     lines = np.array([2, 0, 1])
     assert book.table(lines).rows() == [tuple(row.values()) for row in book.rows(lines)] == expected
+
+
+def test_memos_make_way_when_together_they_hold_too_much():
+    memos, computed = Memos(most_bytes=10**6), []
+
+    def compute(keys):
+        computed.append(len(keys))
+        return np.zeros((len(keys), 100_000))
+
+    for kind in ("a", "b", "a", "c", "a"):
+        memos.get(kind, np.array([1]), compute)
+    assert len(computed) == 4

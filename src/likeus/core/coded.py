@@ -13,6 +13,8 @@ from likeus.core.memo import GROWING, extended
 from likeus.core.options import Options, label_of
 from likeus.core.task import State
 
+Array = NDArray[Any]
+
 
 class Coded(NamedTuple):
     """A column of text, as places among `labels`, with NaN for nothing."""
@@ -97,7 +99,7 @@ class Codebook:
             columns.append(column.cast(pl.Int64) if name in self._integers else column)
         return pl.DataFrame(columns)
 
-    def derived(self, key: Hashable, compute: Callable[[Ints], NDArray[Any]], lines: Ints) -> Any:
+    def derived(self, key: Hashable, compute: Callable[[Ints], Array], lines: Ints) -> Array:
         """Something that follows from each of some lines. It is computed once for every line."""
         size, values = self._derived.get(key, (0, None))
         if size < self.size:
@@ -106,7 +108,8 @@ class Codebook:
                 if size < self.size:
                     values = extended(values, size, compute(np.arange(size, self.size)))
                     self._derived[key] = self.size, values
-        return values.take(lines, axis=0)
+        found: Array = values.take(lines, axis=0)
+        return found
 
     def _stored(self, name: str, column: Column) -> Floats:
         if not isinstance(column, Coded):
@@ -157,7 +160,7 @@ class TableCodebook(Codebook):
     def table(self, lines: Ints) -> pl.DataFrame:
         return rows_at(self._table, lines)
 
-    def derived(self, key: Hashable, compute: Callable[[Ints], NDArray[Any]], lines: Ints) -> Any:
+    def derived(self, key: Hashable, compute: Callable[[Ints], Array], lines: Ints) -> Array:
         return compute(lines)
 
 

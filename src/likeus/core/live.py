@@ -117,7 +117,7 @@ class LiveSituations(Situations):
         return self.rows.height if self.coded is None else len(self.coded.lines)
 
     @cached_property
-    def rows(self) -> pl.DataFrame:  # type: ignore[override]
+    def rows(self) -> pl.DataFrame:
         assert self.coded is not None
         rows = self.session.table(self.coded.table(), self.seats)
         return rows[columns.known_before(rows.columns)]

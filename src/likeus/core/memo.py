@@ -1,7 +1,7 @@
 """Work that is done once for each distinct row of an array, however often the row comes up."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cache
 from typing import Any
 
@@ -17,6 +17,7 @@ MOST_BYTES = 2**26
 _FEW = 48
 _BITS = 18
 _SHIFT = np.array(64 - _BITS)
+_MEMO_BYTES = 2**16
 _KEY_BYTES = 150
 """What a dict takes for an entry, besides the key itself."""
 
@@ -61,12 +62,12 @@ class Memo:
     ) -> NDArray[Any]:
         """The value of each of some rows. `compute` is given the distinct ones that are new."""
         with GROWING:
-            if self._bytes > self._most_bytes:
+            if self.bytes > self._most_bytes:
                 self._clear()
             if len(keys) == 1:
                 number = self._numbers.get(keys.item() if keys.ndim == 1 else keys.tobytes())
                 if number is not None:
-                    return self._values[number : number + 1].copy()
+                    return np.array(self._values[number : number + 1])
             try:
                 numbers = self._number(keys) if len(keys) <= _FEW else self._number_many(keys)
                 if len(self._numbers) > self._size:
@@ -74,12 +75,12 @@ class Memo:
             except BaseException:
                 self._clear()
                 raise
-            return self._values.take(numbers, axis=0)
+            return np.asarray(self._values.take(numbers, axis=0))
 
     def _clear(self) -> None:
         self._numbers: dict[bytes | int, int] = {}
         self._guesses: NDArray[np.int32] | None = None
-        self._size = self._bytes = 0
+        self._size = self.bytes = 0
 
     def _number(self, keys: NDArray[Any]) -> Ints:
         known = self._numbers
@@ -97,7 +98,7 @@ class Memo:
         factors = _factors(keys[0].size)
         hashes = spread * factors if keys.ndim == 1 else np.einsum("nk,k->n", spread, factors)
         slots = hashes >> _SHIFT  # Those below 0 count from the end.
-        numbers = self._guesses.take(slots).astype(np.int64)
+        numbers: Ints = self._guesses.take(slots).astype(np.int64)
         if not self._size:
             wrong = np.arange(len(keys))
         elif np.count_nonzero(unequal := self._keys.take(numbers, axis=0) != bits):
@@ -115,4 +116,22 @@ class Memo:
         self._keys = extended(self._keys, self._size, keys.view(np.int64))
         self._values = extended(self._values, self._size, values)
         self._size += len(rows)
-        self._bytes += values.nbytes + 2 * keys.nbytes + _KEY_BYTES * len(rows)
+        self.bytes += values.nbytes + 2 * keys.nbytes + _KEY_BYTES * len(rows)
+
+
+class Memos:
+    """A `Memo` for each kind of value. When together they hold too much, the rest make way."""
+
+    def __init__(self, most_bytes: float) -> None:
+        self._most_bytes, self._memos = most_bytes, dict[Hashable, Memo]()
+
+    def get(
+        self, kind: Hashable, keys: NDArray[Any], compute: Callable[[NDArray[Any]], NDArray[Any]]
+    ) -> NDArray[Any]:
+        memo = self._memos.get(kind) or self._memos.setdefault(kind, Memo(self._most_bytes))
+        before, values = memo.bytes, memo.get(keys, compute)
+        if memo.bytes != before:
+            held = sum(own.bytes + _MEMO_BYTES for own in self._memos.values())
+            if held > 2 * self._most_bytes:
+                self._memos = {kind: memo}
+        return values

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Floats, Ints, Keys
-from likeus.core.coded import Codebook
+from likeus.core.coded import Codebook, TableCodebook
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError
 from likeus.core.extent import Background, Extent
@@ -43,13 +44,18 @@ class ProxyRequest:
             raise InputError(f"{name} takes nothing after a colon, as in ':{self.argument}'.")
 
 
-@dataclass(frozen=True)
 class Answers:
     """What players did: an option's index for each situation, or -1 for a missing answer."""
 
-    chosen: Ints
-    notes: pl.DataFrame | Codebook | None = None
-    """Columns to carry along in the rows, such as a model's raw reply."""
+    def __init__(self, chosen: Ints, notes: pl.DataFrame | Codebook | None = None) -> None:
+        self.chosen = chosen
+        self.coded_notes = TableCodebook(notes) if isinstance(notes, pl.DataFrame) else notes
+
+    @cached_property
+    def notes(self) -> pl.DataFrame | None:
+        """Columns to carry along in the rows, such as a model's raw reply."""
+        book = self.coded_notes
+        return None if book is None else book.table(np.arange(book.size))
 
 
 class Players:

@@ -87,7 +87,7 @@ class Match:
     @property
     def waiting(self) -> Ints:
         """The rows of `turn` that still lack an answer."""
-        return (self.given == WAITING).nonzero()[0]
+        return np.flatnonzero(self.given == WAITING)
 
     @property
     def answers(self) -> Ints:
@@ -122,7 +122,7 @@ def labels_at(answers: Ints, option_set: Ints, option_sets: list[Options]) -> pl
     """The column `choice`."""
     used = np.flatnonzero(np.bincount(option_set))
     if len(used) == 1:
-        return option_sets[used[0]].at(answers)
+        return option_sets[int(used[0])].at(answers)
     labels = [label for code in used for label in (None, *option_sets[code].labels)]
     sizes = np.array([len(option_sets[code]) + 1 for code in used])
     starts = (sizes.cumsum() - sizes)[used.searchsorted(option_set)]

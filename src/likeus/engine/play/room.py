@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Ints, Keys, groups_of
-from likeus.core.coded import Codebook, CodedRows, TableCodebook
+from likeus.core.coded import CodedRows
 from likeus.core.live import LiveSituations, PlayedTurn, Session
 from likeus.core.proxy import Players, Proxy
 from likeus.core.rulebook import Rulebook
@@ -87,8 +87,7 @@ class Room:
                 answers = answers_of(self._players[code // kinds], situations)
                 check_answers(answers.chosen, options)
                 match.given[first:][positions] = answers.chosen
-                if (notes := answers.notes) is not None:
-                    book = notes if isinstance(notes, Codebook) else TableCodebook(notes)
+                if (book := answers.coded_notes) is not None:
                     self._notes.append(CodedRows(rows.seats, book, np.arange(book.size)))
                     match.rules.hear(match.state, self._notes[-1])
             first += len(part.seats)
@@ -109,6 +108,7 @@ class Room:
     def _session(self, match: Match, seating: Seating) -> Session:
         given = seating.condition, seating.episodes_before
         if (key := (id(match.task), *given)) not in self._sessions:
-            shared = self._traits, len(self._keys), self._kept
-            self._sessions[key] = Session(match.task, *given, *shared)
+            self._sessions[key] = Session(
+                match.task, *given, traits=self._traits, people=len(self._keys), room=self._kept
+            )
         return self._sessions[key]

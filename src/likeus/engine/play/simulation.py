@@ -78,9 +78,8 @@ class Simulation:
         parts = [self._play_arm(arm, layers) for arm in range(len(self.study.arms))]
         if len(parts) == 1:
             return parts[0][1]
-        numbers, tables = zip(*parts, strict=True)
-        order = np.concatenate(numbers).argsort(kind="stable")
-        return pl.concat(tables, how="diagonal_relaxed")[order]
+        order = np.concatenate([numbers for numbers, _ in parts]).argsort(kind="stable")
+        return pl.concat([rows for _, rows in parts], how="diagonal_relaxed")[order]
 
     def _play_arm(self, arm: int, layers: range) -> tuple[Ints, pl.DataFrame]:
         """The number of each row's person, and the rows."""
@@ -114,11 +113,11 @@ class Simulation:
         who_of_row, rows = room.journal.rows()
         order = present.in_order(who_of_row, self.people)
         who_of_row, leader_of_row = who_of_row[order], np.concatenate(pool_of_row)[order]
-        rows, names = rows.drop("seat")[order], present.names()
+        rows, called = rows.drop("seat")[order], present.names()
         rows = rows.with_columns(
-            person=names[who_of_row],
+            person=called[who_of_row],
             source=pl.Series([standin.name for standin in standins])[rows["proxy"]],
-            group=names[leader_of_row] + "-" + rows["group"],
+            group=called[leader_of_row] + "-" + rows["group"],
         )
         return present.numbers[who_of_row], columns.complete(rows.drop("proxy"))
 

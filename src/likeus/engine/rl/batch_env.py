@@ -55,7 +55,7 @@ class BatchEnv(VectorEnv[Numbers, Any, Any]):
         return self._observations(), self._info()
 
     def step(self, actions: Any) -> tuple[Numbers, Floats, Bools, Bools, Info]:
-        mode, ended, final = self.metadata["autoreset_mode"], self._ended, {}
+        mode, ended, final = self.metadata["autoreset_mode"], self._ended, Info()
         if not len(self._seeds) or (len(ended) and mode == AutoresetMode.DISABLED):
             raise gymnasium.error.ResetNeeded("Call reset() first, and for each game that ends.")
         rewards, terminated = self._advance(actions)

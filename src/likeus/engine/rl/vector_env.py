@@ -63,17 +63,16 @@ class TaskVectorEnv(BatchEnv):
     def _restart(self, games: Ints) -> None:
         source, seeds, episodes = self._env.source, self._seeds, self._episodes
         number = max(self._opened, default=0)
-        if not source.ahead:
+        places = self._waiting(games)
+        if places is None and not source.ahead:
             number += 1
             self._opened[number] = source.pools(episode_keys(seeds[games], episodes[games]))
             places = np.arange(len(games))
-        else:
-            if (places := self._waiting(games)) is None:
-                number += 1
-                keys = episode_keys(seeds[:, None], episodes[:, None] + np.arange(EPISODES_AHEAD))
-                self._opened[number] = source.pools(keys.ravel())
-                self._newest = _Cohort(seeds.copy(), episodes.copy())
-                places = games * EPISODES_AHEAD
+        elif places is None:
+            number += 1
+            keys = episode_keys(seeds[:, None], episodes[:, None] + np.arange(EPISODES_AHEAD))
+            self._opened[number] = source.pools(keys.ravel())
+            self._newest, places = _Cohort(seeds.copy(), episodes.copy()), games * EPISODES_AHEAD
         self._cohort_of[games], self._pool_of[games] = number, places
         self._opened[number].begin(places)
         self._opened = {number: self._opened[number] for number, _ in groups_of(self._cohort_of)}
@@ -115,7 +114,7 @@ class TaskVectorEnv(BatchEnv):
 
     def _info(self) -> Info:
         offered = self._gathered(lambda _, view, places: view.offered[places])
-        info = {"action_mask": self._interface.masks.take(offered, axis=0)}
+        info: Info = {"action_mask": self._interface.masks.take(offered, axis=0)}
         info["ending"] = self._gathered(lambda pools, _, places: pools.endings[places])
         for name in dict.fromkeys(name for _, view, _, _ in self._groups for name in view.told):
             info[name] = np.full(self.num_envs, None)

@@ -1,19 +1,20 @@
 """What people remember in play. It gives the contexts that a table of their rows would."""
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import combinations_with_replacement, product
+from typing import cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from likeus.core.arrays import Floats, Ints
 from likeus.core.coded import Codebook, Coded, CodedRows
 from likeus.core.live import LiveSituations, PlayedTurn, Session
-from likeus.core.memo import Memo
-from likeus.core.options import MAX_OPTIONS
+from likeus.core.memo import Memo, Memos
+from likeus.core.options import MAX_OPTIONS, Options
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import keyed, text_key
 from likeus.domains.games.minds.experience import REMEMBERED, Contexts, Experience
@@ -42,7 +43,7 @@ class LiveExperience(Experience):
         self._moments: dict[tuple[int, float, float], int] = {}
         self._listed = np.zeros((0, 3))
         self._observations = Memo(np.inf)
-        self._kept: dict[Hashable, Memo] = defaultdict(partial(Memo, MOST_BYTES))
+        self._kept = Memos(MOST_BYTES)
 
     def placed(self, rows: CodedRows, session: Session) -> Ints:
         compute = partial(self._place, rows.book, session)
@@ -63,7 +64,7 @@ class LiveExperience(Experience):
     def kept(
         self, kind: Hashable, observations: Ints, compute: Callable[[Ints], Floats], at: int = 0
     ) -> Floats:
-        return self._kept[kind].get(observations + (at << 32), lambda new: compute(new % 2**32))
+        return self._kept.get(kind, observations + (at << 32), lambda new: compute(new % 2**32))
 
     def kin(self, keys: Ints) -> list[Ints]:
         """Every past of the same length, where there are few. One at a time they cost far more."""
@@ -93,7 +94,7 @@ class LiveExperience(Experience):
         names = ("role", "item", "seen_target", *look.infosets.seen_columns)
         firsts, which = showing.distinct(np.column_stack([book.numbers(n, lines) for n in names]))
         rows = map(session.row, book.rows(lines[firsts]))
-        infosets = [look.infosets.of_row(row, game.options(row)) for row in rows]
+        infosets = [look.infosets.of_row(row, cast(Options, game.options(row))) for row in rows]
         stage = infosets[0].point.stage
         peers = [point for point in look.form.points if point.stage is stage]
         found[:, INFOSET] = np.array([self.infosets.number(look, own) for own in infosets])[which]
@@ -109,7 +110,7 @@ class LiveExperience(Experience):
         return found
 
     def _number_moments(self, *parts: Ints | Floats) -> Ints:
-        firsts, which = showing.distinct(moments := np.column_stack(parts))
+        firsts, which = showing.distinct(moments := np.column_stack(parts).astype(float))
         known = self._moments
         numbers = [known.setdefault(tuple(row), len(known)) for row in moments[firsts].tolist()]
         if len(known) > len(self._listed):
@@ -130,7 +131,7 @@ class _StageMemory:
     experience: LiveExperience
     peers: int
     partners: bool
-    lines: Ints | None
+    lines: NDArray[np.int32] | None
     """By person and decision point: the latest meeting, its rounds, and first rounds with anyone.
     None for aimed moves, which are many and take no account of the past."""
 

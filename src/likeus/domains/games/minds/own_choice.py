@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from likeus.core.arrays import Floats, Ints, groups_of
-from likeus.core.memo import Memo
+from likeus.core.memo import Memos
 from likeus.core.minds import MindModel
 from likeus.domains.games.minds.blocks import blocks, move_of, shifted_by
 from likeus.domains.games.minds.choice import CueSums, CueWeights, combined
@@ -20,8 +20,6 @@ from likeus.domains.games.minds.experience import Contexts, Experience
 CELLS_AT_ONCE = 50_000
 """Rows times options in one step."""
 MOST_BYTES = 2**25
-"""For what is kept of the contexts that have one number of options."""
-_MOST_POPULATIONS = 8
 _UFUNCS = SimpleNamespace(
     exp=np.exp, amax=np.maximum.reduce, clip=lambda values, low, _: np.maximum(values, low)
 )
@@ -52,8 +50,7 @@ class WeightsByMove:
 class OwnChoice:
     def __init__(self, experience: Experience) -> None:
         self._experience = experience
-        self._by_context: dict[int, Memo] = {}
-        self._by_mind: dict[tuple[WeightsByMove, int], Memo] = {}
+        self._by_context, self._by_mind = Memos(MOST_BYTES), Memos(MOST_BYTES)
 
     def chances(
         self,
@@ -69,25 +66,20 @@ class OwnChoice:
             result, size = np.empty((len(keys), count)), max(CELLS_AT_ONCE // count, 1)
             order = infosets.argsort(kind="stable")
             for rows in np.split(order, range(size, len(keys), size)):
-                own = infosets[rows], minds[rows], keys[rows]
-                result[rows] = self.chances(weights, *own, contexts)
+                some = infosets[rows], minds[rows], keys[rows]
+                result[rows] = self.chances(weights, *some, contexts)
             return result
-        if (weights, count) not in self._by_mind:
-            if len(self._by_mind) >= _MOST_POPULATIONS:
-                self._by_mind = {}
-            self._by_mind[weights, count] = Memo(MOST_BYTES)
-            self._by_context.setdefault(count, Memo(MOST_BYTES))
         pairs = infosets * len(weights.minds) + minds
-        own = self._by_mind[weights, count].get(pairs, partial(self._of_minds, weights))
-        memo, missed = self._by_context[count], list[Ints]()
+        own = self._by_mind.get((weights, count), pairs, partial(self._of_minds, weights))
+        missed = list[Ints]()
 
         def compute(new: Ints) -> Singles:
             missed.append(new)
             return self._of_contexts(contexts(new))
 
-        cues = memo.get(keys, compute)
+        cues = self._by_context.get(count, keys, compute)
         for kin in self._experience.kin(missed[0]) if missed else ():
-            memo.get(kin, compute)
+            self._by_context.get(count, kin, compute)
         on = own[:, 4 * count + 2 :]
         # Options come first from here on, since NumPy is slow along a short last axis.
         sums = np.empty((7 * count + 2, len(keys)))
@@ -95,8 +87,10 @@ class OwnChoice:
         each = sums[:-2].reshape(7, 1, count, -1)
         for place, part in enumerate(self._parts):
             each[place, 0] = np.einsum("not,nt->on", cues[:, :, part], on[:, part])
-        learning = sums[-2] * cues[:, 0, -1]
-        return np.asarray(combined(_UFUNCS, CueSums(*each[3:], *each[:3], learning, sums[-1]))[0].T)
+        history, hindsight, habit, utility, initial, bias, precision = each
+        recalled = history, hindsight, habit, sums[-2] * cues[:, 0, -1]
+        every = CueSums(utility, initial, bias, precision, *recalled, sums[-1])
+        return np.asarray(combined(_UFUNCS, every)[0].T)
 
     def _of_minds(self, weights: WeightsByMove, pairs: Ints) -> Singles:
         """Four sums for each option, learning, lapse, and the weights on cues from the past."""

@@ -43,7 +43,7 @@ class OptionSets:
 
     def values(self, codes: Ints, answers: Ints) -> Floats:
         """The number of each answer, or its place where options are text; NaN if it is missing."""
-        return self._values[self._starts[codes] + answers]
+        return np.asarray(self._values[self._starts[codes] + answers])
 
     def _code(self, options: Options | None) -> int:
         assert options is not None
@@ -143,5 +143,5 @@ def _column(shown: showing.Shown) -> Column:
 
 
 def _joined(numbers: list[Ints], prefix: str = "") -> Coded:
-    firsts, which = showing.distinct(parts := np.column_stack(numbers))
+    firsts, which = showing.distinct((parts := np.column_stack(numbers)).astype(np.float64))
     return Coded(which, [prefix + "-".join(map(str, row)) for row in parts[firsts].tolist()])

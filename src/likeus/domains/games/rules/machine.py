@@ -69,9 +69,9 @@ class Machine:
         if len(found) == 1:
             part, codes, cells = found[0]
             return CodedTurn([part], part.seats, self._options.listed, codes, (playing, cells))
-        parts, codes, cells = zip(*found, strict=True)
-        seats, kept = np.concatenate([p.seats for p in parts]), (playing, np.concatenate(cells))
-        return CodedTurn(parts, seats, self._options.listed, np.concatenate(codes), kept)
+        parts, offered, places = zip(*found, strict=True)
+        seats, kept = np.concatenate([p.seats for p in parts]), (playing, np.concatenate(places))
+        return CodedTurn(parts, seats, self._options.listed, np.concatenate(offered), kept)
 
     def hear(self, state: State, notes: CodedRows) -> None:
         pass
@@ -141,7 +141,7 @@ class Machine:
 
     def _lines(self, state: State, turn: TurnLines, pools: Ints) -> Ints:
         groups = state["slots"].shape[1]
-        positions = np.zeros((len(pools), groups, ROUND + self.form.width))
+        positions: Floats = np.zeros((len(pools), groups, ROUND + self.form.width))
         for column, name in enumerate(WHEN):
             if name in state:
                 positions[:, :, column] = state[name][pools][:, None]

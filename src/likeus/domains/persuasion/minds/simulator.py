@@ -13,6 +13,7 @@ from likeus.core.arrays import Floats, Ints, Keys
 from likeus.core.proxy import Proxy, ProxyRequest
 from likeus.core.seeding import keyed, text_key, uniform
 from likeus.domains.persuasion.minds import kernels, model
+from likeus.domains.persuasion.minds.live import PAST
 from likeus.domains.persuasion.minds.model import READERS, Readers, by_parameter, notes_of
 from likeus.domains.persuasion.minds.reading import Review, messages_of, whole_text
 from likeus.domains.persuasion.rules.experts import space
@@ -71,7 +72,7 @@ class Simulator:
         """
         task, minds, people = self.task, crowd.minds, len(crowd.minds)
         state, totals = task.start(crowd.pool_keys), np.zeros((people, len(kernels.TOTALS) + 1))
-        pasts, continues = np.zeros((people, model.PAST)), np.zeros(people, dtype=np.int64)
+        pasts, continues = np.zeros((people, PAST)), np.zeros(people, dtype=np.int64)
         step = 0
         while len(seats := task.playing(state)):
             shown, which = self._shown(state["review"][seats], state["written"][seats])
