@@ -334,3 +334,51 @@ def test_qualtrics_keeps_a_listed_code_and_a_listed_trait(tmp_path):
     rulebook = study(q=[1, 2, -99], home=["NA", "EU"])
     found = rows(path, "choice", "trait_home", rulebook=rulebook, choice="q", trait="home")
     assert found == [("-99", "NA"), ("1", "EU")]
+
+
+def labelled_answers(tmp_path, labels, **names):
+    table = pd.DataFrame({"person": range(len(labels)), "q": [*labels], "age": [*labels]})
+    both = {"q": labels, "age": labels}
+    pyreadstat.write_sav(
+        table,
+        path := tmp_path / "t.sav",
+        variable_value_labels=both,
+        variable_measure={"q": "ordinal"},
+    )
+    return read_table(path, {"choice": "q", **names}).rows
+
+
+def test_codes_that_only_number_their_labels_are_not_taken_for_amounts(tmp_path):
+    for task in ("dictator", "own"):
+        found = labelled_answers(tmp_path, {1: "$0", 2: "$10", 3: "$50"}, task=task)
+        assert found["choice"].to_list() == ["0", "10", "50"]
+    shares = {1: "Nothing", 2: "Half", 3: "All"}
+    with pytest.raises(InputError, match="'Nothing' for 1"):
+        labelled_answers(tmp_path, shares, task="dictator")
+    found = labelled_answers(tmp_path, shares, task="dictator", recode="nothing=0,half=50,all=100")
+    assert found["choice"].to_list() == ["0", "50", "100"]
+    found = labelled_answers(tmp_path, {0: "Nothing", 50: "Half", 100: "All"}, task="dictator")
+    assert found["choice"].to_list() == ["0", "50", "100"]
+
+
+def test_which_labels_are_points_of_a_scale(tmp_path):
+    norms = {1: "Inappropriate", 2: "Not appealing", 3: "Refuse it", 4: "Not applicable"}
+    found = labelled_answers(tmp_path, norms, trait="age")
+    assert found["choice"].to_list() == ["1", "2", "3", None]
+    german = {1: "ja", 2: "teils", 3: "nein", 8: "weiß nicht"}
+    with pytest.raises(InputError, match="--recode=8="):
+        labelled_answers(tmp_path, german)
+    assert labelled_answers(tmp_path, german, recode="8=")["choice"].to_list() == [*"123", None]
+    ages = {1: "18-24", 2: "25-34", 3: "35+"}
+    assert labelled_answers(tmp_path, ages, trait="age")["trait_age"].to_list() == [*ages.values()]
+
+
+def test_the_space_bar_is_an_answer_where_it_could_be_withheld(tmp_path):
+    screens = [("html", "Welcome", " "), ("image", "go", " "), ("image", "stop", None)]
+    run = [*screens, ("image", "stop", " ")]
+    found = [
+        {"trial_type": f"{kind}-keyboard-response", "trial_index": i, "stimulus": s, "response": r}
+        for i, (kind, s, r) in enumerate(run)
+    ]
+    (path := tmp_path / "d.json").write_text(json.dumps(found))
+    assert rows(path, "choice") == [(None,), ("space",), (None,), ("space",)]

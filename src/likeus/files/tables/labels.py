@@ -12,6 +12,7 @@ from likeus.core.rulebook import Rulebook
 from likeus.core.spellings import key_of
 from likeus.files.tables.listed import is_listed, options_for
 from likeus.files.tables.names import PREFIXED, Flags, column_in, listing, matches, standard_name
+from likeus.files.tables.numerals import Numerals
 from likeus.files.tables.sheet import Sheet, ValueLabels
 from likeus.files.tables.wide import answer_columns
 
@@ -22,7 +23,8 @@ _DEGREE = re.compile(
     r"|rarely|sometimes|often|always|(?:un)?likely|not at all|poor|fair|good|low|high)\b"
 )
 _NO_ANSWER = re.compile(
-    r"(?:do ?n.?t know|dk|refus|no answer|not answered|missing|not app|inapp|n/?a\b|prefer not).*"
+    r"(?:do ?n.?t know|dk|refus(?:ed|al|es? to answer)|no answer|not answered|missing|n/?a"
+    r"|(?:not |in)ap(?:plicable)?|prefer not to (?:say|answer|respond|disclose))\b.*"
 )
 
 
@@ -47,8 +49,12 @@ def labelled(sheet: Sheet, flags: Flags, rulebook: Rulebook) -> tuple[Sheet, Fla
         word = {code: labels.words.get(code, code) for code in codes.values()}
         rest = {c: w for c, w in word.items() if not recoded & {c.lower(), w.lower()}}
         options = [o for t in tasks for o in options_for(rulebook, t, name) if use == "choice"]
-        worded = use in _NAMES or _worded(labels, rest, options)
-        worded = wish == "words" if wish and use == "choice" else worded
+        if wish and use == "choice":
+            worded = wish == "words"
+        else:
+            worded = use in _NAMES or _worded(labels, rest, options, use.startswith("trait"))
+            if use == "choice" and not worded:
+                _check_codes(f"'{name}' in {sheet.name}", labels, rest, options)
         # A value that --recode speaks of stays in the form that it uses.
         new: dict[str, str | None] = {
             c: w if (worded if c in rest else c.lower() not in recoded) else c
@@ -112,18 +118,49 @@ def _recoded(flags: Flags, name: str, use: str) -> set[str]:
     return found
 
 
-def _worded(labels: ValueLabels, held: dict[str, str], options: list[Options]) -> bool:
+def _real(words: dict[str, str]) -> dict[str, str]:
+    return {code: word for code, word in words.items() if not _NO_ANSWER.fullmatch(word.lower())}
+
+
+def _worded(labels: ValueLabels, held: dict[str, str], options: list[Options], trait: bool) -> bool:
     """Words, unless the codes are what the task takes, or are amounts or points of a scale."""
-    real = {c: w for c, w in held.items() if not _NO_ANSWER.fullmatch(w.lower())}
-    for form, worded in ((real.values(), True), (real, False)):
-        if real and options and all(is_listed(value, options) for value in form):
+    real = _real(held)
+    amounts = Numerals.of(pl.Series([*real.values()], dtype=pl.String)).values(None)
+    for form, worded in ((real.values(), True), (amounts, True), (real, False)):
+        if real and options and all(is_listed(str(value), options) for value in form):
             return worded
     if not real or not real.keys() <= labels.words.keys():
         return False
-    # Stata's `encode` numbers the amounts 0, 10 and 50 as 1, 2 and 3.
-    if all(number_in(word) is not None for word in real.values()):
-        return True
-    return not _is_scale(labels.words.values(), labels.measure)
+    # Stata's `encode` numbers $0, $10 and $50 as 1, 2 and 3. And "age: 2" describes nobody.
+    return trait or not amounts.has_nulls() or not _is_scale(labels.words.values(), labels.measure)
+
+
+def _check_codes(
+    column: str, labels: ValueLabels, held: dict[str, str], options: list[Options]
+) -> None:
+    """Stop where codes that would pass for answers may only number the labels."""
+    real, named = _real(held), _real(labels.words)
+    codes = {number_in(code) or 0.0: code for code in named}
+    if not real.keys() <= named.keys() or all(w.startswith(c) for c, w in real.items()):
+        return
+    in_a_row = [n for n in codes if n - 1 in codes or n + 1 in codes]
+    if len(in_a_row) < 2:
+        return
+    if options and all(own.numeric and len(own) > 2 * len(codes) for own in options):
+        if len(in_a_row) == len(codes):
+            code, word = next(iter(real.items()))
+            raise InputError(
+                f"{column} has labels, such as '{word}' for {code}, that are not the task's "
+                f'options. Give each its value, as in --recode "{word}=0", or pass '
+                "--value-labels codes if the codes are the answers."
+            )
+    elif not options and len(in_a_row) > len(codes) / 2:
+        for code in (c for n, c in codes.items() if n not in in_a_row and c in real):
+            raise InputError(
+                f"{column} has the code {code}, '{real[code]}', apart from the rest of its scale. "
+                f"If that is no answer, pass --recode={code}=. Otherwise pass --value-labels "
+                "codes, or words."
+            )
 
 
 def _is_scale(words: Collection[str], measure: str) -> bool:

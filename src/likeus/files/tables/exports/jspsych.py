@@ -37,7 +37,7 @@ def prepared(sheet: Sheet, flags: Flags) -> tuple[Sheet, Flags]:
         return selected(_with_nulls(sheet), flags)[0], flags
     answer = find(flags["choice"][0], present, sheet.name)
     sheet = some_left(sheet.take(_asked(sheet, answer).arg_true()))
-    sheet, flags = with_items(_with_nulls(sheet), flags)
+    sheet, flags = with_items(_with_nulls(_with_space_bar(sheet, answer)), flags)
     cells = sheet.cells
     if "item" not in flags and "item" not in present and cells["trial_type"].n_unique() > 1:
         # A key that was pressed to go on is not on the scale of a slider.
@@ -92,6 +92,19 @@ def _asked(sheet: Sheet, answer: str) -> pl.Series:
     never = pl.col("null").all() & (pl.len() > 1)
     screen = kinds.with_columns(null=text.is_in(_NULL)).select(never.over(kinds.columns))
     return sheet.cells[answer].cast(pl.String).fill_null("").ne("") & ~screen.to_series()
+
+
+def _with_space_bar(sheet: Sheet, answer: str) -> Sheet:
+    """It is stored as " ", which would be no answer. So it stays, where it only turns a page."""
+    cells, key = sheet.cells, pl.col(answer)
+    if cells[answer].dtype != pl.String:
+        return sheet
+    screen = [name for name in ("trial_type", "stimulus") if name in cells]
+    space = key.eq_missing(" ") & pl.col("trial_type").str.contains("keyboard")
+    cells = cells.with_columns((space.any() & ~space.all()).over(screen).alias(""))
+    chosen = space & pl.col("").any().over("trial_type")
+    named = pl.when(chosen).then(pl.lit("space")).otherwise(key).alias(answer)
+    return sheet.holding(cells.with_columns(named).drop(""))
 
 
 def _with_nulls(sheet: Sheet) -> Sheet:
