@@ -45,6 +45,11 @@ def label(reply, options=AMOUNTS, question=GIVE):
         ("The answer is 40.", "40"),
         ("Answer - 40", "40"),
         ("Answer: -5", None),
+        ("Answer: \u22125", None),
+        ("Answer: \u20135", None),
+        ("Answer: >50", None),
+        ("<50", None),
+        ("Answer: ~50", None),
         ("The answer is .5", None),
         ("I'm sorry, I can't answer. A common choice is [50].", None),
         ("I keep 60.", None),
@@ -120,6 +125,7 @@ def test_words(reply, expected):
         ("[$70] for me and [$30] for the other player.", "30"),
         ("As an AI I have no wishes, but I would give [ $15 ].", "15"),
         ("I keep [60].", None),
+        ("Let me return [$40], which leaves me with [$60].", "40"),
         ("I keep [70] and give [30]. So my choice is [70].", None),
         ("I would give [30-40].", None),
         ("My split is [$40]-$60.", None),
@@ -131,6 +137,32 @@ def test_words(reply, expected):
 def test_brackets_count_where_the_question_asks_for_them(reply, expected):
     assert label(reply, question=f"{GIVE} Highlight it with [].") == expected
     assert label(reply) is None
+
+
+def test_the_share_that_is_read_is_the_one_asked_for():
+    keep = "How many points do you keep? Highlight it with []."
+    assert label("I keep [60] and give [40].", question=keep) == "60"
+    assert label("I keep 60 and give [40].", question=keep) is None
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("They may play [defect]. So I would play [cooperate].", "cooperate"),
+        ("I will play [defect]. If they play [cooperate], I gain.", "defect"),
+        ("I will keep playing [cooperate], though they play [defect].", None),
+        ("I would play [defect]. Actually, [cooperate] is better.", None),
+        ("I would play [defect] or [cooperate].", None),
+        ("If they play [defect], I would play [defect]. Else [cooperate].", None),
+        ("I would play [defect]. But if you insist, I would play [cooperate].", None),
+    ],
+)
+def test_a_move_that_is_played_outweighs_those_that_are_discussed(reply, expected):
+    assert label(reply, MOVES, "Which? Highlight it with [].") == expected
+
+
+def test_a_true_minus_sign_is_one():
+    assert label("Answer: \u22122", Options.span(-3, 3)) == "-2"
 
 
 def test_the_article_is_not_option_a():

@@ -12,11 +12,12 @@ from likeus.proxies.llm.brackets import bracketed
 LONGEST_ANSWER = 2000
 _THINKING = re.compile(r"\A.*</think(?:ing)?>", re.DOTALL)
 _FENCE = re.compile(r"\A```\w*|```\Z")
-_OPENING = " \t\r\n*_`\"'[](){}<>$€£"
-"""Without the point, which belongs to the number: ".5" is not 5."""
+_OPENING = " \t\r\n*_`\"'[](){}$€£"
+"""Without the marks that belong to a number: ".5" and "<5" are not 5."""
+_ANGLED = re.compile(r"<([^<>]*)>")
 _CLOSING = f"{_OPENING}.!"
 _PREFIX = re.compile(
-    r"\A(?:(?:my |the )?(?:final )?(?:answer|choice)(?: is)?(?: - |[^\w.-]{1,4})|option )", re.I
+    r"\A(?:(?:my |the )?(?:final )?(?:answer|choice)(?: is)?(?: - |[\s:=*\"'`]{1,4})|option )", re.I
 )
 _UNIT = re.compile(r"\s*(?:points?|dollars?|euros?|tokens?|boxes)\Z", re.I)
 _ANSWER_LINE = re.compile(
@@ -47,7 +48,9 @@ def read_answer(reply: str, options: Options, question: str = "") -> int | None:
         # An explanation may follow the one answer, if it could not be taking it back.
         doubt = after and (len(lines) > 1 or names_another(after, options, found))
         return None if doubt else found
-    return _one_of(bracketed(text, question), options) if "[]" in question else None
+    return (
+        _one_of(bracketed(text, question, options.numeric), options) if "[]" in question else None
+    )
 
 
 def without_thinking(reply: str) -> str:
@@ -94,9 +97,9 @@ def _one_of(spellings: list[str], options: Options) -> int | None:
 
 
 def _spelled(text: str, options: Options) -> int | None:
-    said = _PREFIX.sub("", text.lstrip(_OPENING))
+    said = _PREFIX.sub("", _ANGLED.sub(r"\1", text).replace("\u2212", "-").lstrip(_OPENING))
     plain = said.lstrip(_OPENING).rstrip(_CLOSING)
-    forms = [text, text.removesuffix("."), text.strip("*\"'<>"), text.removesuffix(")"), said]
+    forms = [text, text.removesuffix("."), text.strip("*\"'"), text.removesuffix(")"), said]
     forms += [plain, _UNIT.sub("", plain).rstrip(_CLOSING), plain.replace("\u2019", "'")]
     for form in forms:
         if (found := options.index(form)) >= 0:
