@@ -133,6 +133,19 @@ def test_batches_keep_to_the_budget(serve, proxy):
     assert len(server.requests) == before + 7
 
 
+def test_thinking_beyond_the_limit_is_met_in_a_small_batch(serve):
+    def script(request):
+        reply = completion(request, "40")
+        total = 102 + 2000 * request.batched
+        reply.body["usage"] = {"prompt_tokens": 100, "completion_tokens": 2, "total_tokens": total}
+        return reply
+
+    server = serve(script)
+    with pytest.raises(RunStopped, match="--max-cost"):
+        play(server, people=200, price="1,10", max_cost=0.2)
+    assert 0.15 < sum(0.01006 for request in server.requests if request.batched) <= 0.2
+
+
 @both_makers
 def test_only_the_requests_that_failed_are_sent_again(serve, proxy):
     busy = Response(500, {"type": "error", "error": {"type": "api_error", "message": "Oops"}})

@@ -146,6 +146,14 @@ def test_a_400_about_the_output_limit_is_a_reply_cut_off(serve):
     assert play(server)["choice"].to_list() == [40] * 3
 
 
+def test_a_probe_below_the_server_s_least_limit_is_lengthened(serve):
+    fault = error(
+        400, "Invalid 'max_output_tokens': integer below minimum value. Expected a value >= 16."
+    )
+    server = serve(lambda request: fault if request.body["max_tokens"] < 16 else "40")
+    assert play(server)["choice"].to_list() == [40] * 3
+
+
 @pytest.mark.parametrize("in_choice", [False, True])
 def test_an_error_inside_a_200_means_what_its_code_means(serve, in_choice):
     def inside(code, message, **more):

@@ -23,6 +23,7 @@ _OTHER_NAMES = {
     "prompt_cache_options": "prompt_cache_breakpoint",
 }
 _TOO_LONG = re.compile(r"context (?:length|size|window)|too large|maximum allowed", re.I)
+_TOO_SHORT = re.compile(r"max_\w*tokens.*(?:minimum|at least|>=|greater than or)", re.I)
 _LEAST_NEEDED_FIRST = (
     (*_NO_THINKING, *_CONTINUING, *CACHE_MARKS, "top_k", "min_p"),
     ("logprobs", "seed"),
@@ -43,6 +44,7 @@ class Dialect:
     may_skip_thinking: bool = True
     skips_thinking: bool = False
     """Ask the model not to think before it answers."""
+    fewest_tokens: int = 1
     most_tokens: int = 10**9
     system_role: bool = True
     accepted: frozenset[str] = frozenset()
@@ -52,7 +54,7 @@ class Dialect:
 
     def settings(self, call: Call, seed: int, own: dict[str, Any]) -> dict[str, Any]:
         """`own` has the fields that the protocols name differently."""
-        limit = min(call.limit, self.most_tokens)
+        limit = min(max(call.limit, self.fewest_tokens), self.most_tokens)
         fields = {self.limit_name: limit, "temperature": call.temperature}
         wanted: dict[str, Any] = fields | _UNTRUNCATED | {"seed": seed} | own
         if call.top and "logprobs" not in self.dropped:
@@ -70,8 +72,8 @@ class Dialect:
         """
         if self.system_role and NO_SYSTEM_ROLE.search(cause):
             return replace(self, system_role=False)
-        if _TOO_LONG.search(cause) and sent[self.limit_name] > FEWEST_TOKENS:
-            return replace(self, most_tokens=sent[self.limit_name] // 2)
+        if resized := self._resized(cause, sent[self.limit_name]):
+            return resized
         named = [
             name
             for name in sent
@@ -95,6 +97,13 @@ class Dialect:
             groups = ([name for name in group if name in suspects] for group in _LEAST_NEEDED_FIRST)
             named = next(filter(None, groups), [])
         return self._without(spare or named, sent, cause) if named else None
+
+    def _resized(self, cause: str, limit: int) -> "Dialect | None":
+        if _TOO_LONG.search(cause):
+            return replace(self, most_tokens=limit // 2) if limit > FEWEST_TOKENS else None
+        if _TOO_SHORT.search(cause) and self.fewest_tokens <= limit < FEWEST_TOKENS // 2:
+            return replace(self, fewest_tokens=max(2 * limit, 16))
+        return None
 
     def _without(self, names: list[str], sent: dict[str, Any], cause: str) -> "Dialect":
         if "temperature" in names and sent["temperature"] != 1:

@@ -30,6 +30,8 @@ SECONDS_TO_APPEAR = 15.0
 """How long after it was sent a batch may still turn up in the server's list."""
 SECONDS_KEPT = 29 * 86400
 FRUITLESS_BATCHES = 3
+FIRST_CALLS = 8
+LONG_THOUGHT = 16_384
 T = TypeVar("T")
 
 
@@ -83,8 +85,9 @@ class BatchSender:
     ) -> tuple[dict[str, dict[str, Any]], dict[str, BatchedCall]]:
         bodies: dict[str, dict[str, Any]] = {}
         entries, size, budget = {}, 0, self.budget
+        most = min(self._most_calls, self._calls_at_stake())
         for key, call in calls.items():
-            if len(bodies) >= self._most_calls or size > MOST_BYTES:
+            if len(bodies) >= most or size > MOST_BYTES:
                 break
             held = self.meter.most(call, call.limit, batch=True)
             if budget and not self.store.reserve(
@@ -97,6 +100,18 @@ class BatchSender:
             entries[key.hex()] = BatchedCall(call.likely_input_tokens, call.limit, held, **record)
             size += len(json.dumps(bodies[key.hex()]))
         return bodies, entries
+
+    def _calls_at_stake(self) -> float:
+        """Only the makers are known to hold thinking to the limit, and a batch cannot be stopped.
+
+        Elsewhere it is no larger than the calls seen so far, unless even long thoughts would fit.
+        """
+        budget = self.budget
+        if self.server.is_provider or not (budget and budget.price and budget.max_cost):
+            return MOST_CALLS
+        left = budget.max_cost - self.store.spent(budget.run)[1]
+        each = budget.price.most(0, LONG_THOUGHT, batch=True)
+        return max(FIRST_CALLS, self.meter.usage.calls, left // each) if each else MOST_CALLS
 
     def _created(self, uploaded: Any, name: str) -> str | None:
         """None if there is no telling whether the server made it. Then it is not sent again."""
