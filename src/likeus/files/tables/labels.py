@@ -148,10 +148,10 @@ def _check_codes(
         return
     if options and all(own.numeric and len(own) > 2 * len(codes) for own in options):
         if len(in_a_row) == len(codes):
-            code, word = next(iter(real.items()))
+            code, word = min(real.items())
             raise InputError(
                 f"{column} has labels, such as '{word}' for {code}, that are not the task's "
-                f'options. Give each its value, as in --recode "{word}=0", or pass '
+                f'options. Give each its value, as in --recode "{word}=NUMBER", or pass '
                 "--value-labels codes if the codes are the answers."
             )
     elif not options and len(in_a_row) > len(codes) / 2:
