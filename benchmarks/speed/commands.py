@@ -29,7 +29,13 @@ for command in json.loads(sys.argv[1]):
         sys.exit(status)
 pathlib.Path("seconds").write_text(str(time.perf_counter() - began))
 """
-_BARE = "import numpy, polars; open('seconds', 'w').write('0')"
+_WHOLE = """
+import json, pathlib, runpy, sys
+pathlib.Path("seconds").write_text("0")
+sys.argv[1:] = json.loads(sys.argv[1])
+runpy.run_module("likeus", run_name="__main__")
+"""
+_BARE = "import numpy, polars"
 _READ = """
 import pathlib, sys, time, polars
 began = time.perf_counter()
@@ -117,11 +123,11 @@ def _warmed(bench: Bench, command: str, flags: Sequence[object], people: int) ->
 
 def _start(bench: Bench, request: BenchRequest) -> Section:
     game = "simulate", "prisoners-dilemma", "--set", f"rounds={ROUNDS}"
-    command = json.dumps([[*game, "--people", "200", "--out", "start.csv"]])
+    command = json.dumps([*game, "--people", "200", "--out", "start.csv"])
 
     def run(cache: str | None = None) -> _Cost:
         folder = cache or tempfile.mkdtemp(dir=bench.folder)
-        return bench.python(_TIMED, command, NUMBA_CACHE_DIR=folder)
+        return bench.python(_WHOLE, command, NUMBA_CACHE_DIR=folder)
 
     run(kept := str(bench.folder / "numba"))
     first, later, bare = bench.medians(run, partial(run, kept), partial(bench.python, _BARE, ""))

@@ -1,5 +1,8 @@
 """Play in arrays gives the rows that play through tables does, and makes no table unasked."""
 
+import subprocess
+import sys
+
 import numpy as np
 import polars as pl
 import pytest
@@ -162,3 +165,11 @@ def test_memos_make_way_when_together_they_hold_too_much():
     for kind in ("a", "b", "a", "c", "a"):
         memos.get(kind, np.array([1]), compute)
     assert len(computed) == 4
+
+
+@pytest.mark.slow
+def test_to_simulate_a_game_needs_no_compiler():
+    code = "import likeus,sys; likeus.simulate('stag-hunt', set={'rounds': 2}); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert "polars" in loaded.split()
+    assert "numba" not in loaded.split()

@@ -95,7 +95,7 @@ class Memo:
         bits = keys.view(np.int64)
         # A whole number in floating point has all its bits at the top, where a product loses them.
         spread = bits.byteswap() if keys.dtype.kind == "f" else bits
-        factors = _factors(keys[0].size)
+        factors = _factors(keys.size // len(keys))
         hashes = spread * factors if keys.ndim == 1 else np.einsum("nk,k->n", spread, factors)
         slots = hashes >> _SHIFT  # Those below 0 count from the end.
         numbers: Ints = self._guesses.take(slots).astype(np.int64)

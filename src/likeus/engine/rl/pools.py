@@ -103,6 +103,7 @@ class Pools:
     def _open(self, pools: Ints) -> None:
         """Make these the pools of the match."""
         if pools is self._pools or np.array_equal(pools, self._pools):
+            self._pools = pools
             return
         if len(self._pools) and self._match.state is not self.state:
             for name, values in self._match.state.items():

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -117,11 +118,9 @@ class TaskVectorEnv(BatchEnv):
         info: Info = {"action_mask": self._interface.masks.take(offered, axis=0)}
         info["ending"] = self._gathered(lambda pools, _, places: pools.endings[places])
         for name in dict.fromkeys(name for _, view, _, _ in self._groups for name in view.told):
-            info[name] = np.full(self.num_envs, None)
-            for _, view, games, places in self._groups:
-                info[name][games] = view.told[name][places] if name in view.told else None
-        always = ("action_mask", "text", "ending")
-        return info | {f"_{name}": (offered >= 0) | (name in always) for name in info}
+            info[name] = self._gathered(partial(_told, name))
+        always, every = ("action_mask", "text", "ending"), np.ones(self.num_envs, dtype=np.bool_)
+        return info | {f"_{n}": every.copy() if n in always else offered >= 0 for n in info}
 
     def _gathered(self, read: Callable[[Pools, SeatView, Ints], NDArray[Any]]) -> NDArray[Any]:
         parts = [read(pools, view, places) for pools, view, _, places in self._groups]
@@ -131,6 +130,10 @@ class TaskVectorEnv(BatchEnv):
         for (_, _, games, _), part in zip(self._groups, parts, strict=True):
             whole[games] = part
         return whole
+
+
+def _told(name: str, pools: Pools, view: SeatView, places: Ints) -> NDArray[Any]:
+    return view.told[name][places] if name in view.told else np.full(len(places), None)
 
 
 def _listed(actions: Any) -> Any:

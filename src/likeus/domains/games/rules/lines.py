@@ -15,6 +15,7 @@ from likeus.domains.games.rules.stages import Labels, Move
 WHEN = ("episode", "round", "line")
 """A position is these, the group's place in its pool, and then the round so far."""
 ROUND = len(WHEN) + 1
+EPISODE = 2**32
 
 
 def complete(form: Form, rounds: Floats, stages: Iterable[Stage], whole: Bools) -> Bools:
@@ -63,10 +64,21 @@ class TurnLines:
         self.form, self.stage, self.slots, self._options = form, stage, slots, options
         self.players, self.columns = stage.players[slots], stage.first + slots
         self.book, self._memo = Codebook().count_in(*form.game.integer_columns), Memo()
+        self.opens, self._by_time = not (stage.index or slots[0]), Memo()
 
     def at(self, positions: Floats) -> Ints:
         """By position, the line and the options of each slot. A slot that is not due has -1."""
         return self._memo.get(positions, self._new)
+
+    def at_times(self, times: Ints) -> Ints:
+        """The same for a turn that `opens` a round, from its episode x `EPISODE` + its round."""
+
+        def compute(new: Ints) -> Ints:
+            positions = np.hstack([np.zeros((len(new), ROUND)), self.form.blank(len(new))])
+            positions[:, 0], positions[:, 1] = np.divmod(new, EPISODE)
+            return self.at(positions)
+
+        return self._by_time.get(times, compute)
 
     def _new(self, positions: Floats) -> Ints:
         form, stage, rounds = self.form, self.stage, positions[:, ROUND:]

@@ -11,6 +11,7 @@ from likeus.core.seeding import keyed, pick, uniform
 from likeus.core.task import State
 from likeus.domains.games.rules.form import Form, Stage
 from likeus.domains.games.rules.lines import (
+    EPISODE,
     ROUND,
     WHEN,
     OptionSets,
@@ -141,6 +142,9 @@ class Machine:
 
     def _lines(self, state: State, turn: TurnLines, pools: Ints) -> Ints:
         groups = state["slots"].shape[1]
+        if turn.opens and groups == 1:
+            # Nothing has happened yet in the round, so one number tells positions apart.
+            return turn.at_times((state["episode"] * EPISODE + state["round"])[pools])
         positions: Floats = np.zeros((len(pools), groups, ROUND + self.form.width))
         for column, name in enumerate(WHEN):
             if name in state:

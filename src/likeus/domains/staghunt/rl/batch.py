@@ -133,9 +133,8 @@ class _PolicyMover(_Mover):
             assert isinstance(policy, Script)
             arrays = hunts.cells, self.keys, hunts.rounds, hunts.moves
             scripts.follow(hunts.rules, self._ground, policy.number, self.seat, *arrays)
-            if self._must_move:
+            if self._must_move and len(waiting := np.flatnonzero(hunts.moves[:, 0] == STAY)):
                 # Blue may not wait where its script would, and moves at random.
-                waiting = np.flatnonzero(hunts.moves[:, 0] == STAY)
                 *some, moves = (array[waiting] for array in arrays)
                 scripts.follow(hunts.rules, self._ground, _RANDOM, 0, *some, moves)
                 hunts.moves[waiting] = moves
