@@ -148,3 +148,10 @@ def test_jobs_on_threads_of_one_worker_each_keep_their_messages(caplog):
         list(spread(job, [0, 1]))
     assert [str(w.message) for w in caught] == ["job 0", "library 0", "job 1", "library 1"]
     assert [r.message for r in caplog.records if r.name == "likeus"] == ["note 0", "note 1"]
+
+
+@pytest.mark.parametrize("command", ["simulate", "score", "rank"])
+def test_too_many_people_are_refused_at_once(cli, command):
+    status, _, said = cli(command, "dictator", "--people", str(10**12))
+    assert status == 2
+    assert "too many: the limit is" in said

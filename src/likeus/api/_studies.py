@@ -40,6 +40,10 @@ def check_whole(**numbers: object) -> None:
             raise InputError(f"`{name}` must be a whole number, not {number!r}.")
 
 
+MOST_PLAYED = 1_000_000
+"""People, for a command that keeps all their rows in memory."""
+
+
 def check_people(people: int, most: int, remedy: str = "") -> None:
     if people < 1:
         raise InputError(f"The number of people must be at least 1, not {people}.")

@@ -9,6 +9,7 @@ import polars as pl
 from likeus.api._inputs import Inputs
 from likeus.api._messages import keeping_messages, write_results
 from likeus.api._models import account_for, model_files
+from likeus.api._studies import MOST_PLAYED, check_people
 from likeus.core import columns
 from likeus.core.arguments import listed
 from likeus.core.decisions import Decisions
@@ -87,6 +88,7 @@ def rank(
     protect_inputs([logs, *given, *scripts, baseline, prior, study, *model_files(options)], [json])
     if people < 2:
         raise InputError(f"The number of people must be at least 2, not {people}.")
+    check_people(people, MOST_PLAYED)
     inputs = Inputs.of(options, study)
     decisions = _human_answers(logs, inputs)
     task = decisions.rulebook.task(decisions.rows["task"][0])

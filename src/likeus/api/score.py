@@ -6,6 +6,7 @@ from typing import Any, Literal
 from likeus.api._inputs import Inputs
 from likeus.api._messages import keeping_messages, messages
 from likeus.api._models import model_files
+from likeus.api._studies import MOST_PLAYED, check_people
 from likeus.api._surveys import implied_study
 from likeus.core.arguments import listed
 from likeus.core.errors import InputError, quietly, warn
@@ -84,6 +85,7 @@ def score(
         dry_run: Send and write nothing. Give a language model's prompts, calls, tokens and cost.
         **options: Column names, such as `person="id"`, and options for the proxies.
     """
+    check_people(people or 1, MOST_PLAYED)
     proxies = sweep(listed(proxy), options)
     if any(map(is_model, proxies)) and options.get("prompt") is None:
         options.setdefault("paraphrases", PARAPHRASES)
