@@ -8,7 +8,7 @@ import numpy as np
 from likeus.core.arrays import Floats, Ints
 from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.domains.staghunt.evaluation.common import bounded_mean, proxies
-from likeus.domains.staghunt.evaluation.walks import MOST_MOVES, SCRIPTED
+from likeus.domains.staghunt.evaluation.walks import SCRIPTED, WalkSize
 from likeus.domains.staghunt.paths import walk
 from likeus.domains.staghunt.proxies.imitation import (
     Demonstrations,
@@ -66,7 +66,7 @@ def _from_walks(teacher: StandIn, request: BenchRequest) -> _Copying:
         StandIn(teacher.name, demonstrator, teacher.rulebook),
         SCRIPTED,
         starts,
-        MOST_MOVES,
+        WalkSize.of(request).moves,
         request.seed,
     )
     layouts = np.concatenate(demonstrator.people)

@@ -1,12 +1,15 @@
 """The paper's third experiment: whole paths, beside the planner's and beside real people's."""
 
 from collections.abc import Callable
+from typing import Literal, Self
 
 import numpy as np
+from pydantic import Field
 
 from likeus.core.arrays import Floats
 from likeus.core.decisions import held_out
 from likeus.core.findings import BenchRequest, Figure, Section
+from likeus.core.settings import Settings
 from likeus.domains.staghunt.data.crowd import CROWD, SCRIPTED_PARTNERS, STAG_HUNT_GRID, read_log
 from likeus.domains.staghunt.evaluation.common import bounded_mean, proxies
 from likeus.domains.staghunt.paths import Paths, walk
@@ -23,20 +26,37 @@ SCRIPTED = GridStagHunt(partner="nearer_prey")
 MOST_MOVES = 10
 REPEATS = 40
 WALKS_SHOWN = 8
-_MOST = {"same target": 1, "length": MOST_MOVES, "efficiency": 1, "path distance": np.inf}
 Walker = Callable[[StandIn, int, int], Paths]
 """From a stand-in, a number of repeats and a seed to each layout's paths, layout by layout."""
 
 
+class WalkSize(Settings):
+    """What makes the experiment smaller, for a slow model."""
+
+    moves: int = Field(MOST_MOVES, ge=1, le=MOST_MOVES)
+    reference: Literal["planner", "people", "both"] = "both"
+
+    @classmethod
+    def of(cls, request: BenchRequest) -> Self:
+        own = {name: value for name, value in request.options.items() if name in cls.model_fields}
+        return cls.parse(own, "The settings of paths")
+
+
 def paths(request: BenchRequest) -> list[Section]:
-    return [_beside_the_planner(request), _beside_people(request)]
+    size, sections = (
+        WalkSize.of(request),
+        {"planner": _beside_the_planner, "people": _beside_people},
+    )
+    return [
+        own(request, size.moves) for k, own in sections.items() if size.reference in (k, "both")
+    ]
 
 
-def _beside_the_planner(request: BenchRequest) -> Section:
+def _beside_the_planner(request: BenchRequest, moves: int) -> Section:
     task, starts = SCRIPTED, StagOrHare().cells
 
     def walker(standin: StandIn, repeats: int, seed: int) -> Paths:
-        return walk(standin, task, starts.repeat(repeats, axis=0), MOST_MOVES, seed)
+        return walk(standin, task, starts.repeat(repeats, axis=0), moves, seed)
 
     reference = walker(stand_in("planner"), 1, request.seed + 1)
     title = "Paths beside the planner's"
@@ -47,14 +67,14 @@ def _beside_the_planner(request: BenchRequest) -> Section:
     return _compared(request, title, method, task, starts, ("reference", reference), walker)
 
 
-def _beside_people(request: BenchRequest) -> Section:
+def _beside_people(request: BenchRequest, moves: int) -> Section:
     log = read_log(STAG_HUNT_GRID)
     opening = (log.rounds["round"] == 1).to_numpy() & held_out(log.rounds["person"])
     firsts = [
         np.flatnonzero(opening & (log.rounds["condition"] == p).to_numpy())
         for p in SCRIPTED_PARTNERS
     ]
-    rows = np.concatenate(firsts)[:, None] + np.arange(MOST_MOVES)
+    rows = np.concatenate(firsts)[:, None] + np.arange(moves)
     ends = log.reached[rows]
     hares = (log.cells[rows, 3:] == ends[:, :, :1]).any(axis=2)
     caught = STAG * (ends == ends[:, :, :1]).all(axis=2) + HARE * hares
@@ -66,7 +86,7 @@ def _beside_people(request: BenchRequest) -> Section:
         for place, (partner, first) in enumerate(zip(SCRIPTED_PARTNERS, firsts, strict=True)):
             task, layouts = CROWD.with_parameters({"partner": partner}), log.cells[first]
             own_seed = len(firsts) * seed + place
-            parts.append(walk(standin, task, layouts.repeat(repeats, axis=0), MOST_MOVES, own_seed))
+            parts.append(walk(standin, task, layouts.repeat(repeats, axis=0), moves, own_seed))
         return Paths.joined(parts)
 
     method = (
@@ -88,6 +108,8 @@ def _compared(
     walker: Walker,
 ) -> Section:
     (label, reference), layouts = named_reference, np.arange(len(starts))
+    moves = reference.cells.shape[1] - 1
+    most = {"same target": 1, "length": moves, "efficiency": 1, "path distance": np.inf}
 
     def measures(walked: Paths) -> dict[str, Floats]:
         matched = reference.take(layouts.repeat(len(walked.cells) // len(starts)))
@@ -113,7 +135,7 @@ def _compared(
             beside |= (
                 {label: float(own[measure].mean())} if measure in ("length", "efficiency") else {}
             )
-            interval = bounded_mean(values, _MOST[measure], request.seed)
+            interval = bounded_mean(values, most[measure], request.seed)
             figures.append(Figure.of(f"{name}: {measure}", interval, beside))
     everyone = {label: reference, **walked, "random walk": walked["uniform"]}
     del everyone["uniform"]
@@ -122,7 +144,7 @@ def _compared(
             task,
             dict.fromkeys(everyone, starts[layout]),
             {
-                name: each.cells.reshape(len(starts), -1, MOST_MOVES + 1)[layout, :WALKS_SHOWN]
+                name: each.cells.reshape(len(starts), -1, moves + 1)[layout, :WALKS_SHOWN]
                 for name, each in everyone.items()
             },
             f"Paths from layout {layout + 1}, with a dot at each end",
@@ -130,7 +152,7 @@ def _compared(
         for layout in (len(starts) // 5, len(starts) // 2, 4 * len(starts) // 5)
     ]
     method += (
-        f" A path ends at blue's first catch or after {MOST_MOVES} moves. Its target is the stag, "
+        f" A path ends at blue's first catch or after {moves} moves. Its target is the stag, "
         "a hare or nothing. Efficiency is the shortest way to the catch over the steps taken, or 0 "
         "without one. The path distance is the discrete Fréchet distance in steps. A language "
         f"model walks once from each layout and the others {repeats} times. Intervals resample "
