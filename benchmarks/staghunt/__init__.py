@@ -1,6 +1,6 @@
 """`likeus bench staghunt`."""
 
-from benchmarks.staghunt import fidelity, speed, teammates
+from benchmarks.staghunt import fidelity, speed, teammates, training
 from likeus.core.findings import BenchRequest, Findings, Parts, run_parts
 from likeus.domains.staghunt import evaluation
 
@@ -9,6 +9,7 @@ PARTS: Parts = {
     "left-out": fidelity.left_out_partners,
     "teammates": teammates.trained,
     "speed": speed.speed,
+    "training": training.speed,
     **evaluation.PARTS,
 }
 

@@ -1,22 +1,25 @@
 """Stand-ins as teammates in reinforcement learning. It needs the `rl` extra.
 
-Every function takes a task as `likeus.simulate` does: a name, FILE.py:CLASS or a `Task`, with its
-parameters in `set`. Other keywords, such as `base_url`, go to the proxies, and the language models
-of one call share one budget.
+Every function takes a task as `likeus.simulate` does: a name, FILE.py:CLASS, a `Task` or a study of
+one task, with its parameters in `set`. Other keywords, such as `base_url`, go to the proxies, and
+the language models of one call share one budget.
 """
 
-from collections.abc import Mapping
+import importlib.util
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from likeus.api._inputs import Inputs, refuse_parameters
-from likeus.core.errors import InputError, import_extra
+from likeus.api._studies import study_of
+from likeus.core.errors import InputError, import_extra, nearest
 from likeus.core.proxy import Proxy, ProxyRequest
+from likeus.core.registry import registry
 from likeus.core.task import Task
+from likeus.engine.rl.distilling import distilled
 from likeus.engine.rl.episode import film
 from likeus.engine.rl.seats import Hosting, Kit, episode_key, kit_of, seat_for
 from likeus.engine.standin import SUFFIX, ProxyLike, StandIn, stand_in
 from likeus.files.atomic import PathLike, protect_inputs, replacing
-from likeus.files.study import build_study
 from likeus.proxies.llm import model_options
 
 if TYPE_CHECKING:
@@ -24,10 +27,22 @@ if TYPE_CHECKING:
 
     from likeus.engine.rl.gymnasium_env import TaskEnv
     from likeus.engine.rl.pettingzoo_env import TaskParallelEnv
+    from likeus.engine.rl.sb3_env import BatchVecEnv
 
-__all__ = ["animate", "distil", "gym_env", "parallel_env", "train", "vector_env"]
+__all__ = [
+    "animate",
+    "distil",
+    "from_pettingzoo",
+    "gym_env",
+    "parallel_env",
+    "sb3_env",
+    "train",
+    "vector_env",
+    "wrap",
+]
 
 Parameters = Mapping[str, Any] | None
+STEPS, COMPILED_STEPS = 200_000, 1_200_000
 
 
 def gym_env(
@@ -111,6 +126,69 @@ def vector_env(
     return TaskVectorEnv(_single(played, partner, role, render_mode), num_envs, mode)
 
 
+def sb3_env(
+    task: str | Task, num_envs: int, teammate: ProxyLike = "population", **options: Any
+) -> "BatchVecEnv":
+    """`vector_env`, with its keywords, as a Stable-Baselines3 `VecEnv`. It needs `train`."""
+    import_extra("stable_baselines3", "train")
+    from likeus.engine.rl.sb3_env import BatchVecEnv
+
+    if options.setdefault("autoreset_mode", "SameStep") != "SameStep":
+        raise InputError("Stable-Baselines3 restarts a game in the same step that ends it.")
+    return BatchVecEnv(vector_env(task, num_envs, teammate, **options))
+
+
+def from_pettingzoo(
+    env: Any,
+    name: str | None = None,
+    *,
+    actions: Sequence[object] | Mapping[Any, Sequence[object]] | None = None,
+    features: Callable[[Any], Mapping[str, Any]] | None = None,
+    describe: Callable[[Any], str] | None = None,
+    instructions: str = "",
+) -> Task:
+    """Your own PettingZoo environment, parallel or AEC, as a task with a role for each agent.
+
+    Args:
+        env: The environment, or a function that makes it. Its actions must be `Discrete`.
+        name: What the `task` column says. The default is the environment's own name.
+        actions: A label for each action, or such a list for each agent. Numbers are amounts.
+        features: From an observation to named values. The default is all its numbers.
+        describe: From an observation to words, for a language model.
+        instructions: The rules, for a language model.
+    """
+    import_extra("pettingzoo", "rl")
+    from likeus.engine.rl.external.task import PettingZooTask
+
+    return PettingZooTask.of(
+        env, name, actions, extract=features, describe=describe, rules=instructions
+    )
+
+
+def wrap(env: Any, players: Mapping[Any, ProxyLike] | None = None, **options: Any) -> Any:
+    """A PettingZoo environment, or a task from one, with stand-ins for the agents in `players`.
+
+    The other agents keep the environment's own interface, observations and rewards. People who are
+    named in `reset(people={AGENT: PERSON})` are logged, and `decisions()` gives their moves.
+    """
+    pettingzoo = import_extra("pettingzoo", "rl")
+    from likeus.engine.rl.external.seating import SeatedAec, SeatedParallel
+    from likeus.engine.rl.external.task import PettingZooTask
+
+    task = env if isinstance(env, PettingZooTask) else PettingZooTask.of(env)
+    env, request = (
+        task.new_env() if callable(env) or env is task else env,
+        Inputs.of(options).request(),
+    )
+    if strays := [agent for agent in players or () if agent not in task.actions]:
+        hint = nearest(str(strays[0]), task.seats)
+        raise InputError(f"'{task.label}' has no agent '{strays[0]}'. {hint}")
+    if len(players or ()) == len(task.actions):
+        raise InputError("`players` leaves no seat for an agent. Use likeus.simulate for that.")
+    seated = SeatedParallel if isinstance(env, pettingzoo.ParallelEnv) else SeatedAec
+    return seated(env, task, {a: stand_in(own, request) for a, own in (players or {}).items()})
+
+
 def distil(
     task: str | Task,
     teacher: ProxyLike,
@@ -126,7 +204,8 @@ def distil(
     _check_output(out, SUFFIX, teacher)
     played, request = _prepared(task, set, options, seed)
     copied = stand_in(teacher, request)
-    copy = _kit(played).distil(copied, games, seed)
+    kit = kit_of(played)
+    copy = kit.distil(copied, games, seed) if kit else distilled(played, copied, games, seed)
     return _saved(f"imitation of {copied.name}", copy, copied, out)
 
 
@@ -135,8 +214,8 @@ def train(
     partner: ProxyLike = "population",
     *,
     role: str | None = None,
-    reward: Literal["team", "own"] = "team",
-    steps: int = 1_200_000,
+    reward: Literal["team", "own"] | None = None,
+    steps: int | None = None,
     seed: int = 0,
     set: Parameters = None,
     out: PathLike | None = None,
@@ -144,18 +223,24 @@ def train(
 ) -> StandIn:
     """Train a teammate by PPO, with a partner or with "self". It needs the `train` extra.
 
-    The teammate takes `role`, by default the last seat, and learns to raise the mean reward of
-    all the players, or its own.
+    It takes `role`: by default the last seat, or the agent that people face in a task that has one.
+    It learns to raise its own reward, or that of all the players', which is the default on the
+    grid. `steps` is 200,000 by default, and 1,200,000 on the grid.
     """
-    if reward not in ("team", "own"):
+    if reward not in ("team", "own", None):
         raise InputError(f"reward is 'team' or 'own', not '{reward}'.")
-    _check_positive(steps=steps)
+    _check_positive(steps=1 if steps is None else steps)
     _check_output(out, SUFFIX, partner)
     played, request = _prepared(task, set, options, seed)
     other = None if partner == "self" else stand_in(partner, request)
-    seat = len(played.seats) - 1 if role is None else seat_for(played, role)
-    holders = [held.proxy if held else None for held in _around(played, seat, other)]
-    trained = _kit(played).train(holders, steps, seed, reward == "team")
+    last = role is None and not isinstance(played, Hosting)
+    seat = len(played.seats) - 1 if last else seat_for(played, role)
+    import_extra("sb3_contrib", "train")
+    if kit := kit_of(played):
+        holders = [held.proxy if held else None for held in _around(played, seat, other)]
+        trained = kit.train(holders, steps or COMPILED_STEPS, seed, reward != "own")
+    else:
+        trained = _trained(played, seat, other, steps or STEPS, seed, reward == "team")
     return _saved(f"trained with {other.name if other else 'itself'}", trained, other, out)
 
 
@@ -189,11 +274,10 @@ def _prepared(
     task: str | Task, values: Parameters, options: Mapping[str, Any], seed: int = 0
 ) -> tuple[Task, ProxyRequest]:
     """The task, and one request for the whole call, so that its models draw on one budget."""
-    if isinstance(task, Task):
-        played = task.with_parameters(values or {})
-    else:
-        study = build_study({"tasks": [{"name": task, **(values or {})}]}, "likeus.rl")
-        played = study.arms[0][0].task
+    study = study_of(task, None, values)
+    played, *others = (block.task for arm in study.arms for block in arm)
+    if others:
+        raise InputError(f"{task} has several tasks or conditions, and an environment takes one.")
     refuse_parameters([played], options)
     request = Inputs.of(options).request(seed=seed)
     return played.equipped(model_options(request.options)), request
@@ -208,13 +292,33 @@ def _single(task: Task, teammate: StandIn, role: str | None, render_mode: str | 
     return TaskEnv(task, _around(task, seat, teammate), seat, render_mode)
 
 
+def _trained(
+    task: Task, seat: int | None, partner: StandIn | None, steps: int, seed: int, team: bool
+) -> Proxy:
+    from likeus.proxies.trained import ppo
+
+    if partner and partner.proxy.calls_model:
+        raise InputError(
+            f"Training would ask {partner.name} about {steps:,} moves. "
+            "Make a fast imitation of it first, with likeus.rl.distil."
+        )
+    if seat is None and isinstance(task, Hosting):
+        if partner is None:
+            raise InputError(f"The {task.host.name} needs people to face, and cannot face itself.")
+        task = task.hosting()
+    one_of_each = {role: place for place, role in enumerate(task.seats)}
+    return ppo.train(
+        task, [seat] if partner else [*one_of_each.values()], partner, steps, seed, team
+    )
+
+
 def _around(task: Task, learner: int | None, other: StandIn | None) -> list[StandIn | None]:
     return [None if seat == learner else other for seat in range(len(task.seats))]
 
 
 def _kit(task: Task) -> Kit:
     if (kit := kit_of(task)) is None:
-        raise InputError(f"'{task.label}' has no compiled form or pictures. Use gym_env for it.")
+        raise InputError(f"'{task.label}' has no pictures. Use gym_env with render_mode='ansi'.")
     return kit
 
 
@@ -237,3 +341,20 @@ def _saved(name: str, proxy: Proxy, source: StandIn | None, out: PathLike | None
     if out is not None:
         standin.save(out)
     return standin
+
+
+def _register() -> None:
+    """Each task as `likeus/NAME-v0`. `likeus/task-v0` takes any `task`, such as your own."""
+    from gymnasium import register
+
+    for name in ("task", *registry().tasks.summaries):
+        register(
+            f"likeus/{name}-v0",
+            f"{__name__}:gym_env",
+            vector_entry_point=f"{__name__}:vector_env",
+            kwargs={} if name == "task" else {"task": name},
+        )
+
+
+if importlib.util.find_spec("gymnasium"):
+    _register()

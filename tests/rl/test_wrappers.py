@@ -192,7 +192,7 @@ def test_games_of_uneven_length_go_together_as_they_do_alone(task, role, values,
     [
         (lambda: rl.gym_env("trust", role="trusty"), "Did you mean 'trustee'"),
         (lambda: rl.gym_env("trust", render_mode="rgb_array"), "shown as ansi"),
-        (lambda: rl.distil("trust", "uniform"), "no compiled form"),
+        (lambda: rl.animate("trust", out="trust.gif"), "no pictures"),
         (lambda: rl.train("stag-hunt-grid", out="agent.zip"), "must end in .likeus"),
         (lambda: rl.train("stag-hunt-grid", preset="crowd"), "pass set={'preset': 'crowd'}"),
         (lambda: rl.vector_env("stag-hunt-grid", 0), "at least 1"),

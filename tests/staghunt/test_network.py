@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from likeus.domains.staghunt.proxies.network import Network
+from likeus.proxies.trained.network import Network
 
 
 def test_a_fit_recovers_known_odds_whichever_options_are_offered():

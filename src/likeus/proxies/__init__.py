@@ -16,6 +16,7 @@ _PROXIES = {
     ),
     "panel": ("calibrated.panel:Panel", "From guesses, traits and earlier answers; quick to fit"),
     "corrected": ("stack.upgrade.corrected:Corrected", "Only in files that likeus 0.1 saved"),
+    "agent": ("trained.policy:TrainedAgent", "An agent saved by likeus.rl.train, off the grid"),
 }
 
 

@@ -10,13 +10,16 @@ from gymnasium.vector.utils import batch_space
 
 from likeus.core.arrays import Bools, Floats, Ints
 from likeus.core.errors import InputError
+from likeus.engine.rl.pickling import Picklable
 from likeus.engine.rl.seats import Numbers
 
 Info = dict[str, Any]
 
 
-class BatchEnv(VectorEnv[Numbers, Any, Any]):
+class BatchEnv(Picklable, VectorEnv[Numbers, Any, Any]):
     """Game i under the seed s goes as the plain environment does under the seed s + i."""
+
+    observation_names: list[str]
 
     def __init__(
         self, games: int, labels: tuple[str, ...], observations: gymnasium.spaces.Box

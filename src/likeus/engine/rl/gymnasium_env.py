@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from likeus.core.errors import InputError
 from likeus.core.task import Task
 from likeus.engine.rl.episode import Episode, Episodes
+from likeus.engine.rl.pickling import Picklable
 from likeus.engine.rl.seats import FRAMES_PER_SECOND, Frame, Numbers, kit_of
 from likeus.engine.rl.spaces import interface_of
 from likeus.engine.standin import StandIn
@@ -35,7 +36,7 @@ def info_of(episode: Episode, seat: int | None) -> dict[str, Any]:
     return {"action_mask": episode.mask(seat), **told, "ending": episode.ending}
 
 
-class TaskEnv(gymnasium.Env[Numbers, Any]):
+class TaskEnv(Picklable, gymnasium.Env[Numbers, Any]):
     """The learner holds one seat. Each episode is a whole task, with newly drawn people.
 
     The reward is the seat's `outcome_payoff` since its last move.

@@ -10,6 +10,7 @@ from pettingzoo import ParallelEnv
 from likeus.core.task import Task
 from likeus.engine.rl.episode import Episode, Episodes
 from likeus.engine.rl.gymnasium_env import info_of, render_metadata, rendered
+from likeus.engine.rl.pickling import Picklable
 from likeus.engine.rl.seats import Hosting, Numbers, seat_names
 from likeus.engine.rl.spaces import interface_of
 from likeus.engine.standin import StandIn
@@ -17,7 +18,7 @@ from likeus.engine.standin import StandIn
 Infos = dict[str, dict[str, Any]]
 
 
-class TaskParallelEnv(ParallelEnv):  # type: ignore[misc]
+class TaskParallelEnv(Picklable, ParallelEnv):  # type: ignore[misc]
     """Every seat without a stand-in is an agent, and all agents stay until the task ends.
 
     The action of an agent who is not asked to move is ignored; `info["asked"]` says which are.
@@ -40,6 +41,7 @@ class TaskParallelEnv(ParallelEnv):  # type: ignore[misc]
         self._source = Episodes(task, holders, by_seat)
         self.possible_agents, self.agents = list(self._seats), list[str]()
         self.action_labels = {name: face.actions for name, face in self._interfaces.items()}
+        self.observation_names = {name: face.names for name, face in self._interfaces.items()}
         self._action_spaces = {
             name: gymnasium.spaces.Discrete(len(labels))
             for name, labels in self.action_labels.items()

@@ -24,6 +24,7 @@ Holders = Sequence[StandIn | None]
 """By seat, with None for each learner's."""
 Interfaces = Mapping[int | None, "Interface"]
 """By each learner's seat. The seat None is the task's own agent."""
+_PAYOFFS = ("outcome_payoff", "outcome_agent_payoff")
 
 
 def opens_ahead(task: Task) -> bool:
@@ -137,10 +138,11 @@ class Pools:
         if (told := step.told) is not None:
             places, seats = np.divmod(told.seats, len(self.holders))
             for learner, view in self.views.items():
-                if learner is None:
-                    paid = told.book.numbers("outcome_agent_payoff", told.lines)
+                shared = ("outcome_agent_payoff",) if learner is None else ()
+                for name in _PAYOFFS if view.interface.team else shared:
+                    paid = told.book.numbers(name, told.lines)
                     np.add.at(view.earned, pools[places], np.where(paid == paid, paid, 0))
-                elif len(own := (seats == learner).nonzero()[0]):
+                if learner is not None and len(own := (seats == learner).nonzero()[0]):
                     view.note_outcomes(pools[places[own]], told.book, told.lines[own])
         self._find_learners()
         self._latest = step

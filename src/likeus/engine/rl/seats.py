@@ -49,7 +49,7 @@ class Kit(Protocol):
     """What a domain may register for a task, in place of play through tables."""
 
     actions: tuple[str, ...]
-    observation_size: int
+    observation_names: list[str]
 
     def observer(self) -> Observer: ...
 

@@ -37,6 +37,12 @@ class Interface:
     features: tuple[tuple[str, str | None], ...]
     """For each number observed, its column, and the category that it flags, if any."""
     size: int
+    own_names: Sequence[str] = ()
+    """Those of the numbers that a task's own observer gives, in the place of `features`."""
+    team: bool = False
+    """Whether the reward is the sum of every player's, and not the seat's own."""
+    as_recorded: bool = False
+    """Whether to hide what a table would not hold: outcomes of a round with no move of its own."""
     writes: bool = False
     """Whether an action may also be a text of the learner's own."""
 
@@ -62,7 +68,8 @@ class Interface:
 
     @property
     def names(self) -> list[str]:
-        return [name if value is None else f"{name}={value}" for name, value in self.features]
+        named = [name if value is None else f"{name}={value}" for name, value in self.features]
+        return [*self.own_names, *named]
 
     def codes(self, option_sets: list[Options]) -> Ints:
         """Their places in `option_sets`. A list that is given again may only have grown."""
@@ -155,7 +162,7 @@ def _number(label: str) -> float:
 def interface_of(task: Task, seat: int | None) -> Interface:
     """A task's own numbering, or else one found by playing it at random, the same every time."""
     if kit := kit_of(task):
-        return Interface(kit.actions, (), kit.observation_size)
+        return Interface(kit.actions, (), len(kit.observation_names), kit.observation_names)
     if seat is None:
         assert isinstance(task, Hosting)
         seen = task.host.sees(task.start(keyed("trial")))
@@ -164,7 +171,7 @@ def interface_of(task: Task, seat: int | None) -> Interface:
     rows, offered = _trial(task, seat)
     # Random play can miss a rare move, so a task may list its moves by item.
     listed = task.fixed_options(task.seats[seat]) if hasattr(task, "fixed_options") else {}
-    offered += listed.values()
+    offered = [own for item, own in listed.items() if item is None] + offered + [*listed.values()]
     labels = list(dict.fromkeys(label for options in offered for label in options.labels))
     if all(options.numeric for options in offered):
         labels.sort(key=float)

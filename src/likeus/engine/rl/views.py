@@ -27,6 +27,7 @@ class SeatView:
         """Since it was last collected."""
         self.told: dict[str, NDArray[Any]] = {"text": np.full(pools, "", dtype=object)}
         """What is shown in words. Anything but `text` is None where nothing is asked."""
+        self._unpaid = np.zeros(pools, dtype=np.bool_)
         self._seen, self._answer, self._news = np.zeros(
             (3, pools, len(interface.features)), dtype=np.float32
         )
@@ -66,6 +67,7 @@ class SeatView:
                 self.told[name][pools[asked]] = np.fromiter(values, object, len(asked))
 
     def note_answers(self, pools: Ints, answers: Ints) -> None:
+        self._unpaid[pools] = True
         self._answer[pools] = self.interface.encode_answers(self.offered[pools], answers)
 
     def note_outcomes(self, pools: Ints, book: Codebook, lines: Ints) -> None:
@@ -74,8 +76,12 @@ class SeatView:
         if not book.own:  # A table need not tell again what it told before.
             absent = [name not in book.names for name, _ in interface.features]
             news = np.where(absent, self._news[pools], news)
+        if interface.as_recorded:
+            news = np.where(self._unpaid[pools, None], news, self._news[pools])
+            self._unpaid[pools] &= np.isnan(book.numbers("outcome_payoff", lines))
         self._news[pools] = news
-        self.earned[pools] += book.derived("reward", partial(_rewards, book), lines)
+        if not interface.team:
+            self.earned[pools] += book.derived("reward", partial(_rewards, book), lines)
 
 
 def _asked(session: Session, book: Codebook, lines: Ints) -> NDArray[Any]:

@@ -13,13 +13,13 @@ from likeus.core.proxy import NeedsData, Proxy, ProxyRequest, checked_predict
 from likeus.core.situations import Situations
 from likeus.domains.staghunt.minds.perception import Singles, View
 from likeus.domains.staghunt.minds.recall import Moments, moments_in, moments_of, numbered
-from likeus.domains.staghunt.proxies.network import Network, softmax
 from likeus.domains.staghunt.proxies.policies import Policy, allowed
 from likeus.domains.staghunt.rules.task import GridStagHunt
 from likeus.domains.staghunt.rules.world import MOVES, SHIFTS, STAY, Cells, Ground, Rules
 from likeus.engine.play.simulation import Simulation
 from likeus.engine.standin import StandIn
 from likeus.files.study import Study
+from likeus.proxies.trained.network import Network, softmax
 
 HIDDEN = (32, 32)
 NEAREST_HARES = 3

@@ -20,6 +20,19 @@ def observation_size(rules: Rules) -> int:
     return 3 * rules.pieces + 5 + AVERAGES
 
 
+def observation_names(rules: Rules) -> list[str]:
+    kinds = {"other": rules.hunters - 1, "stag": rules.stags, "hare": rules.hares}
+    pieces = [f"{kind}{number + 1}" for kind, count in kinds.items() for number in range(count)]
+    return [
+        *("row", "col", "rounds_left"),
+        *(f"{piece}_{way}" for piece in pieces for way in ("down", "right", "steps")),
+        "partner_steps_to_stag",
+        *(f"{who}_moved_{way}" for who in ("own", "partner") for way in ("down", "right")),
+        *("partner_hunts", "partner_forages", "partner_leaning"),
+        *("own_leaning", "own_aim", "recent_stags"),
+    ]
+
+
 def observe(rules: Rules, ground: Ground, view: View) -> Singles:
     numbers = np.empty((len(view.scenes), observation_size(rules)), dtype=np.float32)
     _observe(rules, ground, view, numbers)

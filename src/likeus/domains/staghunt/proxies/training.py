@@ -6,10 +6,10 @@ from likeus.core.arrays import Floats
 from likeus.core.errors import InputError
 from likeus.core.proxy import ProxyRequest
 from likeus.domains.staghunt.minds.perception import View
-from likeus.domains.staghunt.proxies.network import Network, softmax
 from likeus.domains.staghunt.proxies.observation import observation_size, observe
 from likeus.domains.staghunt.proxies.policies import Policy, allowed
 from likeus.domains.staghunt.rules.world import MOVES, STAY, Ground, Rules
+from likeus.proxies.trained.network import Network, softmax
 
 
 class TrainedPolicy(Policy):

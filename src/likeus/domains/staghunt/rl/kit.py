@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from likeus.core.errors import import_extra
 from likeus.core.proxy import Proxy
 from likeus.core.task import State
 from likeus.domains.staghunt.minds.perception import View, look
 from likeus.domains.staghunt.proxies.imitation import Imitation, demonstrate
-from likeus.domains.staghunt.proxies.observation import observation_size, observe
+from likeus.domains.staghunt.proxies.observation import observation_names, observe
 from likeus.domains.staghunt.rl.batch import can_play, frame_of
 from likeus.domains.staghunt.rl.single import SingleHunt
 from likeus.domains.staghunt.rules.task import GridStagHunt
@@ -29,7 +28,7 @@ class GridKit:
 
     def __init__(self, task: GridStagHunt) -> None:
         self.task = task
-        self.observation_size = observation_size(task.rules)
+        self.observation_names = observation_names(task.rules)
 
     def observer(self) -> Observer:
         rules, ground = self.task.rules, self.task.ground
@@ -69,7 +68,6 @@ class GridKit:
         return Imitation(seed).learn(demonstrate(teacher, self.task, games, seed))
 
     def train(self, holders: Sequence[Proxy | None], steps: int, seed: int, team: bool) -> Proxy:
-        import_extra("stable_baselines3", "train")
         from likeus.domains.staghunt.rl.ppo import train
 
         return train(self.task, holders, steps, seed, team)

@@ -5,7 +5,6 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecEnv
 
@@ -13,13 +12,13 @@ from likeus.core.arrays import Bools, Floats, Ints
 from likeus.core.proxy import Proxy
 from likeus.core.seeding import keyed
 from likeus.domains.staghunt.minds.perception import Singles
-from likeus.domains.staghunt.proxies.network import Network
 from likeus.domains.staghunt.proxies.observation import observation_size, observe
 from likeus.domains.staghunt.proxies.training import TrainedPolicy
 from likeus.domains.staghunt.rl.batch import Hunts
 from likeus.domains.staghunt.rules.task import GridStagHunt
 from likeus.domains.staghunt.rules.world import MOVES, STAG
 from likeus.engine.rl.seats import episode_keys
+from likeus.proxies.trained.ppo import network_of, one_thread
 
 LEARNERS = 1024
 SETTINGS: dict[str, Any] = {
@@ -41,10 +40,7 @@ def train(
     """One network plays every seat that has no holder, so with no holders this is self-play."""
     # The learning rate is read after each rollout, and has fallen to nothing after the last.
     steps = max(steps, 2 * LEARNERS * SETTINGS["n_steps"])
-    threads = torch.get_num_threads()
-    # For so small a network, more threads only wait on each other.
-    torch.set_num_threads(1)
-    try:
+    with one_thread():
         games = _Games(task, holders, steps, seed, team)
         learner = PPO(
             "MlpPolicy",
@@ -54,12 +50,7 @@ def train(
             device="cpu",
             **SETTINGS,
         )
-        policy = learner.learn(steps).policy
-    finally:
-        torch.set_num_threads(threads)
-    layers = [*policy.mlp_extractor.policy_net[::2], policy.action_net]
-    weights = [np.ascontiguousarray(layer.weight.detach().numpy().T) for layer in layers]
-    return TrainedPolicy(Network(weights, [layer.bias.detach().numpy() for layer in layers]))
+        return TrainedPolicy(network_of(learner.learn(steps).policy))
 
 
 class _Games(VecEnv):  # type: ignore[misc]

@@ -11,7 +11,7 @@ from likeus.core.arrays import Bools, Floats, Ints
 from likeus.core.errors import InputError
 from likeus.core.proxy import Proxy
 from likeus.domains.staghunt.minds.perception import Singles
-from likeus.domains.staghunt.proxies.observation import observation_size, observe
+from likeus.domains.staghunt.proxies.observation import observation_names, observation_size, observe
 from likeus.domains.staghunt.rl.batch import Hunts, frame_of
 from likeus.domains.staghunt.rules.task import GridStagHunt
 from likeus.domains.staghunt.rules.world import MOVES, legal_moves
@@ -32,6 +32,7 @@ class HuntVectorEnv(BatchEnv):
             raise InputError(f"The batch environment can be shown as rgb_array, not {render_mode}.")
         super().__init__(games, MOVES, gymnasium.spaces.Box(-1, 1, (observation_size(task.rules),)))
         self.task, self.render_mode = task, render_mode
+        self.observation_names = observation_names(task.rules)
         self.metadata = {
             "autoreset_mode": autoreset,
             "render_modes": ["rgb_array"],

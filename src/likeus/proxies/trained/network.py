@@ -9,7 +9,7 @@ import numpy as np
 
 from likeus.core.arrays import Bools, Floats
 from likeus.core.seeding import generator
-from likeus.domains.staghunt.minds.perception import Singles
+from likeus.engine.rl.seats import Numbers
 
 EPOCHS = 30
 MIN_STEPS, MAX_STEPS = 300, 6_000
@@ -19,13 +19,13 @@ LEARNING_RATES = (0.02, 0.015, 0.01, 0.005, 0.002, 0.0005)
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    weights: list[Singles]
-    biases: list[Singles]
+    weights: list[Numbers]
+    biases: list[Numbers]
 
     @classmethod
     def fit(
         cls,
-        features: Singles,
+        features: Numbers,
         legal: Bools,
         targets: Floats,
         hidden: tuple[int, ...],
@@ -71,7 +71,7 @@ class Network:
     def sizes(self) -> tuple[int, ...]:
         return (len(self.weights[0]), *map(len, self.biases))
 
-    def __call__(self, inputs: Singles) -> Singles:
+    def __call__(self, inputs: Numbers) -> Numbers:
         for weights, bias in zip(self.weights, self.biases, strict=True):
             inputs = inputs @ weights
             inputs += bias
@@ -93,6 +93,6 @@ class Network:
         return network
 
 
-def softmax(scores: Singles, legal: Floats | float = 1.0) -> Floats:
+def softmax(scores: Numbers, legal: Floats | float = 1.0) -> Floats:
     weights = np.exp((scores - scores.max(axis=1, keepdims=True)).astype(np.float64)) * legal
     return np.asarray(weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300))

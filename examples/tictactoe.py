@@ -1,0 +1,56 @@
+"""Log play in PettingZoo's tic-tac-toe, fit stand-ins to it, and seat them opposite an agent.
+
+The play is simulated: no real person is behind these rows. It needs `pip install pygame-ce`.
+"""
+
+import numpy as np
+import polars as pl
+from pettingzoo.classic.tictactoe import tictactoe
+
+import likeus
+from likeus import rl
+
+CELLS = [f"{y} {x}" for x in ("left", "centre", "right") for y in ("top", "middle", "bottom")]
+APPEAL = np.array([4, 1, 4, 1, 40, 1, 4, 1, 4])
+random = np.random.default_rng(0)
+
+
+def describe(observation):
+    """What a language model would be told, as in rl.distil(game, "openai:MODEL")."""
+    own, other = observation["observation"].reshape(9, 2).T
+    own, other = (", ".join(np.compress(marks, CELLS)) or "nothing" for marks in (own, other))
+    return f"You hold: {own}. The other player holds: {other}. Which cell do you take?"
+
+
+def play(env, weights, **reset):
+    """One game. In a study, a person's click would take the place of this draw."""
+    env.reset(**reset)
+    for _ in env.agent_iter():
+        observation, reward, terminated, truncated, _ = env.last()
+        free = weights * observation["action_mask"]
+        env.step(None if terminated or truncated else random.choice(9, p=free / free.sum()))
+    return reward
+
+
+game = rl.from_pettingzoo(
+    tictactoe.env,
+    "tic-tac-toe",
+    actions=CELLS,
+    describe=describe,
+    instructions="You play tic-tac-toe. Three cells in a line win.",
+)
+
+env = rl.wrap(game, {"player_1": "uniform"})
+for number in range(120):
+    play(env, APPEAL, seed=number, people={"player_2": f"invented-{number // 4}"})
+log = env.decisions(source="simulated")
+log.write_parquet("tic-tac-toe.parquet")
+
+# `fit` learns from human rows only, so these pass for human here. A real log needs no such step.
+people = likeus.fit(log.with_columns(source=pl.lit("human")), "learned")
+
+for name, opponent in {"a random player": "uniform", "the stand-ins": people}.items():
+    env = rl.wrap(game, {"player_2": opponent})
+    rewards = [play(env, np.ones(9), seed=number) for number in range(60)]
+    margin = 1.96 * np.std(rewards, ddof=1) / np.sqrt(len(rewards))
+    print(f"Simulated: a random agent earns {np.mean(rewards):.2f} ± {margin:.2f} against {name}.")

@@ -1,0 +1,1 @@
+"""Agents that are trained by reinforcement learning, and the network that they are saved as."""
