@@ -13,7 +13,7 @@ from likeus.proxies.trained.policy import RolePolicy
 pytest.importorskip("sb3_contrib")
 pytestmark = pytest.mark.slow
 DILEMMA = "prisoners-dilemma"
-ITEM = {"name": "tea", "text": "Tea?", "options": ["yes", "no"]}
+ITEM = {"name": "tea", "kind": "categorical", "text": "Tea?", "options": ["yes", "no"]}
 
 
 def test_a_saved_agent_observes_what_the_learner_did(any_game):
