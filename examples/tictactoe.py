@@ -12,6 +12,7 @@ from likeus import rl
 
 CELLS = [f"{y} {x}" for x in ("left", "centre", "right") for y in ("top", "middle", "bottom")]
 APPEAL = np.array([4, 1, 4, 1, 40, 1, 4, 1, 4])
+GAMES = 100
 random = np.random.default_rng(0)
 
 
@@ -23,13 +24,13 @@ def describe(observation):
 
 
 def play(env, weights, **reset):
-    """One game. In a study, a person's click would take the place of this draw."""
+    """One game, to its last board. In a study, a person's click takes the place of the draw."""
     env.reset(**reset)
     for _ in env.agent_iter():
-        observation, reward, terminated, truncated, _ = env.last()
+        observation, _, terminated, truncated, _ = env.last()
         free = weights * observation["action_mask"]
         env.step(None if terminated or truncated else random.choice(9, p=free / free.sum()))
-    return reward
+    return observation["observation"]
 
 
 game = rl.from_pettingzoo(
@@ -41,7 +42,7 @@ game = rl.from_pettingzoo(
 )
 
 env = rl.wrap(game, {"player_1": "uniform"})
-for number in range(120):
+for number in range(GAMES):
     play(env, APPEAL, seed=number, people={"player_2": f"invented-{number // 4}"})
 log = env.decisions(source="simulated")
 log.write_parquet("tic-tac-toe.parquet")
@@ -49,8 +50,11 @@ log.write_parquet("tic-tac-toe.parquet")
 # `fit` learns from human rows only, so these pass for human here. A real log needs no such step.
 people = likeus.fit(log.with_columns(source=pl.lit("human")), "learned")
 
-for name, opponent in {"a random player": "uniform", "the stand-ins": people}.items():
+centres = {"the invented people": log["choice"].eq("middle centre").sum() / GAMES}
+for name, opponent in {"their stand-ins": people, "a random player": "uniform"}.items():
     env = rl.wrap(game, {"player_2": opponent})
-    rewards = [play(env, np.ones(9), seed=number) for number in range(60)]
-    margin = 1.96 * np.std(rewards, ddof=1) / np.sqrt(len(rewards))
-    print(f"Simulated: a random agent earns {np.mean(rewards):.2f} ± {margin:.2f} against {name}.")
+    boards = [play(env, np.ones(9), seed=number) for number in range(GAMES)]
+    centres[name] = np.mean([board[1, 1, 1] for board in boards])
+print(f"Simulated: in {GAMES} games with a random agent, how often the centre was taken by")
+for name, share in centres.items():
+    print(f"  {name}: {share:.2f} (standard error {np.sqrt(share * (1 - share) / GAMES):.2f})")

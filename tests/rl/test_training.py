@@ -57,10 +57,10 @@ def test_the_reward_decides_what_is_learned(reward, best):
 
 
 def test_self_play_trains_every_role_and_keeps_to_the_options():
-    agent = rl.train("trust", "self", set={"amount": 3}, steps=24_000)
-    rows = likeus.simulate("trust", agent, people=200, set={"amount": 3})
+    agent = rl.train("trust", "self", set={"amount": 3}, steps=48_000)
+    rows = likeus.simulate("trust", agent, people=1000, set={"amount": 3})
     assert rows["choice"].null_count() == 0
-    assert (rows.filter(role="trustee")["choice"] == 0).mean() > 0.8
+    assert (rows.filter(pl.col("seen_sent") > 0)["choice"] == 0).mean() > 0.8
 
 
 def test_an_agent_says_what_it_was_not_trained_for():
