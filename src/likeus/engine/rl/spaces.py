@@ -58,7 +58,7 @@ class Interface:
         self._chosen, self._firsts = Memo(), Memo()
 
     @cached_property
-    def action_space(self) -> spaces.Discrete[Any]:
+    def action_space(self) -> "spaces.Discrete[Any]":
         return spaces.Discrete(len(self.actions))
 
     @cached_property
