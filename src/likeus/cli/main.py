@@ -1,5 +1,7 @@
 """The `likeus` command."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -44,7 +46,12 @@ def build_app(arguments: Sequence[str] = ()) -> App:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # The process is ours. Python would spend a quarter of a short one looking for garbage
+        # among the modules that it imports, and again on leaving.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     use_unicode()
     with warnings.catch_warnings(), _showing_notes():
         warnings.simplefilter("always", LikeusWarning)

@@ -23,7 +23,7 @@ UNLIKE = "guess: a text unlike those in the data"
 _MARK = SCHEMA | dict.fromkeys((BEYOND_PILOT, PILOT_SUMMARY), pl.String)
 
 
-def judge(standin: StandIn, task: Task, row: Row) -> dict[str, Any]:
+def judge(standin: StandIn, task: Task, row: Row, played: bool = False) -> dict[str, Any]:
     """The mark of one variant, for a row's role, condition and item."""
     standin.check_tasks([task])
     background = standin.proxy.background(task)
@@ -37,7 +37,8 @@ def judge(standin: StandIn, task: Task, row: Row) -> dict[str, Any]:
     if task.is_calibrated(row.get("item")):
         mark |= dict(zip(TRUST, background.errors, strict=False))
     path = task.minds.left_out if task.minds and background.from_shipped else None
-    if path is None or not path.exists():
+    unused = played and outside == {} and row.get("condition") is None and standin.pilot is None
+    if path is None or unused or not path.exists():
         return mark
     # SciPy is slow to import, and many simulations have no other use for it.
     from likeus.scoring.left_out import LeftOut
@@ -167,7 +168,8 @@ def _judged(
     which = np.zeros(rows.height, dtype=np.int64)
     for task, row, positions in variants_in(rows, rulebook):
         which[positions] = len(marks)
-        marks.append({name: row.get(name) for name in CELL} | judge(standin, task, row))
+        mark = judge(standin, task, row, played=personas is not None)
+        marks.append({name: row.get(name) for name in CELL} | mark)
         if personas is not None and standin.pilot is not None:
             marks[-1][PILOT_SUMMARY] = standin.pilot.summary(task, row, personas).text()
         elif personas is not None and standin.fitted and row.get("condition") is not None:

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -23,7 +24,9 @@ from likeus.core.roster import MOST_BYTES, Roster, overlap
 from likeus.core.rulebook import Rulebook
 from likeus.core.seeding import keyed, text_key, uniform
 from likeus.engine.standin import StandIn, stand_in
-from likeus.scoring.answers.sample import Rows, distinct_answers
+
+if TYPE_CHECKING:
+    from likeus.scoring.answers.sample import Rows
 
 SHIPPED = "shipped"
 """Stands for the rosters of the shipped populations, which every installation has."""
@@ -141,8 +144,10 @@ def _assembled(pieces: Iterable[str]) -> Roster:
     return Roster.joined(np.split(whole, np.cumsum(fields[0][:2])), known)
 
 
-def respondents(humans: Rows, rulebook: Rulebook) -> Respondents:
+def respondents(humans: "Rows", rulebook: Rulebook) -> Respondents:
     """With their answers spelled as fitting spelled them."""
+    from likeus.scoring.answers.sample import distinct_answers  # It needs SciPy, a slow import.
+
     distinct, _, kind = distinct_answers(humans, rulebook)
     return Respondents(humans.rows.with_columns(distinct.rows["choice"].gather(kind)))
 

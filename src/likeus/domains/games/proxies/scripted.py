@@ -6,7 +6,10 @@ import numpy as np
 import polars as pl
 
 from likeus.core.arrays import Floats, Ints
+from likeus.core.coded import Coded, CodedRows
 from likeus.core.errors import InputError
+from likeus.core.live import LiveSituations, PlayedTurn, Session, is_coded
+from likeus.core.options import Options
 from likeus.core.proxy import Proxy
 from likeus.core.situations import Situations
 
@@ -22,9 +25,58 @@ class _PartnerMoves:
     ever_second: Ints
 
 
+class _Watch:
+    """The same for the people in a room, from each turn as it is played."""
+
+    def __init__(self, people: int, options: Options) -> None:
+        self._options, self._turns_read = options, 0
+        self._meeting, self._latest, self._worst = np.full((3, people), -1)
+        self._unpaid = np.zeros(people, dtype=np.bool_)
+        self._places: dict[tuple[str, str | None], int] = {}
+
+    @classmethod
+    def of(cls, situations: LiveSituations) -> "_Watch":
+        session, key = situations.session, (cls, situations.options)
+        if key not in session.room:
+            session.room[key] = cls(session.people, situations.options)
+        watch: _Watch = session.room[key]
+        return watch
+
+    def moves(self, situations: LiveSituations) -> _PartnerMoves:
+        for played in situations.played[self._turns_read :]:
+            self._read(played)
+        self._turns_read, who = len(situations.played), situations.seats
+        assert situations.coded is not None
+        same = self._meeting[who] == self._meetings(situations.session, situations.coded)
+        latest, worst = (np.where(same, own[who], -1) for own in (self._latest, self._worst))
+        return _PartnerMoves(latest, (worst == 1).astype(np.int64))
+
+    def _read(self, played: PlayedTurn) -> None:
+        answered, who = played.answers >= 0, played.who[played.turn.seats]
+        meetings = np.concatenate([self._meetings(played.session, p) for p in played.turn.parts])
+        self._unpaid[who] = answered
+        who, meetings = who[answered], meetings[answered]
+        self._worst[who[self._meeting[who] != meetings]] = -1
+        self._meeting[who], self._latest[who] = meetings, -1
+        if told := played.outcomes:
+            seats, book, lines = told.take(self._unpaid[played.who[told.seats]])
+            who, moves = played.who[seats], book.column("outcome_other_choice", lines)
+            if isinstance(moves, Coded):
+                self._latest[who] = moves.looked_up(self._options.index, -1)
+            self._worst[who] = np.maximum(self._worst[who], self._latest[who])
+            self._unpaid[who] = False
+
+    def _meetings(self, session: Session, rows: CodedRows) -> Ints:
+        place = self._places.setdefault((session.task.label, session.condition), len(self._places))
+        episodes = np.fmax(rows.book.numbers("episode", rows.lines), 1).astype(np.int64)
+        return (place << 32) + episodes + (session.episodes_before or 0)
+
+
 def _partner_moves(situations: Situations) -> _PartnerMoves:
     if len(situations.options) != 2:
         raise InputError(f"This strategy needs a game of two moves, not '{situations.task.label}'.")
+    if is_coded(situations):
+        return _Watch.of(situations).moves(situations)
     history = situations.past.history
     told = history.rows.get_column("outcome_other_choice", default=None)
     moves = np.full(len(history), -1) if told is None else situations.options.find(told)
