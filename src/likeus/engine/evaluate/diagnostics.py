@@ -69,7 +69,7 @@ class TwinCases:
         return self._with(*(pl.when(False).then(name).alias(name) for name in self.demographics))
 
     def swapped(self) -> Self | None:
-        """Each case gets the context, traits and guesses of the next one on its topic and condition."""
+        """Each case gets the context, traits and guesses of the next on its topic and condition."""
         firsts = self.targets.unique("person", keep="first", maintain_order=True)
         following = pl.col("person").shift(-1).fill_null(pl.col("person").first())
         pairs = firsts.select("person", donor=following.over("topic", "condition"))
