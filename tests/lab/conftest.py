@@ -49,8 +49,9 @@ class Person:
             after = view["version"]
         pytest.fail(f"The page stayed at {view}")
 
-    def proceed(self):
-        self.http.post("/api/continue", json={"stage": self.view()["stage"]}).raise_for_status()
+    def proceed(self, answers=None):
+        body = {"stage": self.view()["stage"], "answers": answers or {}}
+        self.http.post("/api/continue", json=body).raise_for_status()
         return self
 
     def move(self):

@@ -8,12 +8,11 @@ import re
 import polars as pl
 import pytest
 
+from tests.lab.browsing import OPEN, PATIENT, PHONE, begin, press
+
 pytestmark = pytest.mark.slow
 
 expect = pytest.importorskip("playwright.sync_api").expect
-PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
-OPEN = "fieldset:enabled"
-PATIENT = "[lab]\nwait_seconds = 900\nanswer_seconds = 900"
 MARKUP = 'Higher rents make me oppose it. <img src=x onerror="alert(1)"><b id="typed">Really</b>'
 INTERVIEW = """
 [[tasks]]
@@ -25,16 +24,6 @@ topic.reasons = [{ name = "rents", text = "rents" }]
 topic.evidence = [{ name = "fell", text = "Rents fell elsewhere." }]
 """
 FORMULA = "=1+2 I worry about traffic and parking"
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).click()
-
-
-def begin(page):
-    press(page, "I agree")
-    press(page, "Start")
-    return page
 
 
 def play(page, answer):
@@ -185,7 +174,7 @@ def test_what_is_typed_in_an_interview_stays_text(serve, visit, exported):
             page.keyboard.insert_text(opening.pop() if opening else FORMULA)
             page.keyboard.press("Enter")
         else:
-            page.locator(f"{OPEN} .option").first.click()
+            page.locator(f"{OPEN} .option").first.press("Enter")
 
     play(page, answer)
     completes(page)

@@ -213,8 +213,8 @@ def test_a_database_is_not_mixed_with_another_study_or_format(serve, cli):
     lab.study.write_text(DICTATOR.replace("2", "3"))
     assert "other tasks or conditions" in cli("serve", lab.study, "--port", 0)[2]
     with closing(sqlite3.connect(lab.database)) as database:
-        database.execute("PRAGMA user_version = 2")
-    assert "has format 2" in cli("serve", lab.study, "--port", 0)[2]
+        database.execute("PRAGMA user_version = 99")
+    assert "has format 99" in cli("serve", lab.study, "--port", 0)[2]
     lab.database.write_text("my notes, which are no database")
     assert cli("serve", lab.study, "--port", 0)[0] == 2
     assert lab.database.read_text() == "my notes, which are no database"
@@ -225,6 +225,9 @@ def test_a_database_is_not_mixed_with_another_study_or_format(serve, cli):
     [
         ("[lab]\nwait_second = 3", "Did you mean 'wait_seconds'"),
         ("[lab]\nreturn_url = 'mailto:x'", "return_url"),
+        ("[[lab.checks]]\nquestion = 'Q'\nanswer = 3\noptions = [1, 2]", "not among its options"),
+        ("[[lab.checks]]\nquestion = 'Q'\nanswer = 3\ntask = 'dictater'", "mean 'dictator'"),
+        ("[[lab.checks]]\nquestion = 'Q'\nanswer = 3\nrole = 'giver'", "role 'giver'"),
         ("players = ['uniform']", "no seat for a person"),
     ],
 )
@@ -233,6 +236,12 @@ def test_a_bad_study_is_refused_before_anyone_comes(cli, tmp_path, ending, messa
     status, _, said = cli("serve", tmp_path / "study.toml", "--port", 0)
     assert (status, message in said) == (2, True)
     assert not (tmp_path / "study.sqlite").exists()
+
+
+def test_nobody_is_kept_waiting_for_a_batch(cli, tmp_path):
+    (tmp_path / "study.toml").write_text(DICTATOR)
+    status, _, said = cli("serve", tmp_path / "study.toml", "--port", 0, "--batch")
+    assert (status, "--batch" in said) == (2, True)
 
 
 @pytest.mark.slow

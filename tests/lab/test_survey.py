@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.lab.browsing import PHONE, fits_across
+
 pytestmark = pytest.mark.slow
 pytest.importorskip("playwright.sync_api")
 EXAMPLE = Path(__file__).parents[2] / "examples" / "cups.qsf"
@@ -12,10 +14,11 @@ STUDY = f"[[tasks]]\nname = '{EXAMPLE}'"
 
 def test_each_kind_of_question_has_a_form_whose_answers_are_exported(serve, visit):
     lab = serve(STUDY)
-    page = visit(lab.url)
+    page = visit(lab.url, **PHONE)
 
     def press(name, then):
-        page.get_by_role("button", name=name).click()
+        assert fits_across(page)
+        page.get_by_role("button", name=name).press("Enter")
         page.get_by_text(then).first.wait_for()
 
     press("I agree", "This survey about cafes")

@@ -53,6 +53,8 @@ def serve(
         overwrite: Replace `export` even if answers in it would be lost.
         **options: Options for language models, such as `base_url`.
     """
+    if options.get("batch"):
+        raise InputError("--batch can take a day to reply, and participants wait. Leave it out.")
     path = at_home("study" if isinstance(study, Mapping) else study)
     kept = path.with_suffix(".sqlite") if database is None else at_home(database)
     protect_inputs([study, proxy], [kept])

@@ -6,6 +6,7 @@ can never interleave.
 
 import hashlib
 import json
+import math
 import secrets
 import time
 from collections.abc import Mapping
@@ -14,12 +15,16 @@ from likeus.core.options import label_of
 from likeus.lab.plan import Part, Plan
 from likeus.lab.presence import Presence, Signal
 from likeus.lab.prompts import checked_choice, in_own_words
+from likeus.lab.recruitment import identifier_in
 from likeus.lab.refusal import Refusal
 from likeus.lab.seating import Matchmaker
+from likeus.lab.settings import Check
 from likeus.lab.store import Row, Store
 
-IDENTIFIERS = ("PROLIFIC_PID", "id")
-RECRUITMENT = (*IDENTIFIERS, "STUDY_ID", "SESSION_ID")
+PATIENCE_SECONDS = 15
+"""How long a game must have been failing before its people may go on without it."""
+READING_TIME = 3
+"""Multiplies the time for a first answer, if the instructions come only with it."""
 _CODE_LETTERS = "ACDEFHJKLMNPRTUVWXY34679"
 _ENDED = ("done", "left", "displaced")
 
@@ -32,6 +37,8 @@ class Lab:
         self.closing = False
         self.problems: dict[str, str] = {}
         """What is failing now, by the work that it holds up."""
+        self.held_up: dict[int, float] = {}
+        """By failing game, the time from which its people may go on without it."""
 
     def close(self) -> None:
         self.closing = True
@@ -41,8 +48,8 @@ class Lab:
         part: Part = self.plan.arms[row["arm"]][row["place"]]
         return part
 
-    def person(self, session: str) -> Row | None:
-        if (found := self.store.people.by_session(_hashed(session))) is not None:
+    def person(self, session: str, identifier: str | None) -> Row | None:
+        if (found := self.store.people.by_session(self._key(session, identifier))) is not None:
             self.presence.mark_seen(found["id"])
         return found
 
@@ -51,9 +58,9 @@ class Lab:
         return self._to_displace() is None
 
     def join(self, session: str, recruitment: Mapping[str, str]) -> None:
-        if self.person(session) is not None:
-            return
         people, identifier = self.store.people, identifier_in(recruitment)
+        if self.person(session, identifier) is not None:
+            return
         if people.has_identifier(identifier):
             # An identifier is no secret, so it must not open someone's session.
             raise Refusal(409, "You have already started in another browser. Please go on there.")
@@ -69,25 +76,52 @@ class Lab:
                 self.seating.hand_over(other, keep_answer=True)
                 people.mark_displaced(other)
                 self.presence.notify(other)
-            person = people.add(_hashed(session), identifier, json.dumps(recruitment), code, arm)
+            key = self._key(session, identifier)
+            person = people.add(key, identifier, json.dumps(recruitment), code, arm)
             self.presence.mark_seen(person)
             self.seating.enter(person, arm, 0)
 
-    def proceed(self, person: Row, stage: str) -> None:
-        """Go on from a page of text. A second click names a stage that has passed."""
+    def proceed(self, person: Row, stage: str, answers: Mapping[str, str]) -> dict[str, str]:
+        """Go on from a page of text, or give the hints for the checks that were failed.
+
+        A second click names a stage that has passed.
+        """
         if stage != stage_of(person):
-            return
+            return {}
+        checks, phase = self.checks_due(person), person["phase"]
+        wrong = {c.question: c.hint for c in checks if not c.accepts(answers.get(c.question, ""))}
         with self.store.transaction():
-            if person["phase"] == "instructions":
+            for check in (check for check in checks if check.question in answers):
+                mistake = check.question in wrong
+                self.store.checks.add(person, check.question, mistake, passed=not wrong)
+                self.presence.notify(person["id"])
+            if wrong:
+                return wrong
+            if phase == "instructions":
                 self.seating.enqueue(person["id"], self.part(person))
-            elif person["phase"] in ("result", "replaced"):
+            elif phase in ("result", "replaced") or (not checks and self._may_skip(person)):
+                self.seating.hand_over(person["id"], keep_answer=True)
                 self.seating.enter(person["id"], person["arm"], person["place"] + 1)
+        return {}
+
+    def checks_due(self, person: Row) -> list[Check]:
+        checks = self.part(person).briefing.checks_for(person["role"])
+        if not checks or person["phase"] not in ("instructions", "playing"):
+            return []
+        passed = self.store.checks.passed(person)
+        return [check for check in checks if check.question not in passed]
+
+    def mark_held_up(self, game: int) -> None:
+        self.held_up.setdefault(game, time.time() + PATIENCE_SECONDS)
+        self.presence.notify(*self.store.seats.people_in(game))
 
     def answer(self, person: Row, move_id: int, choice: str, reaction_ms: int | None) -> None:
         """The first answer stands, and giving the same one again changes nothing."""
         if (move := self.store.moves.asked_of(person["id"], move_id)) is None:
             raise Refusal(409, "This question is no longer open.")
-        prompt = json.loads(move["prompt"])
+        if self.checks_due(person):
+            raise Refusal(409, "Please answer the questions about the instructions first.")
+        prompt = json.loads(move["prompt"] or "{}")
         choice, noted = self.part(move).exits.get(choice) or in_own_words(prompt, choice)
         notes = json.dumps(noted) if noted else None
         if move["answered"] is not None:
@@ -137,7 +171,26 @@ class Lab:
         """There is none unless another person is kept waiting. A restart starts it afresh."""
         if len(self.store.seats.people_in(move["game"])) < 2:
             return None
-        return max(float(move["opened"]), self.presence.started) + self.settings.answer_seconds
+        seconds, game = self.settings.answer_seconds, self.store.games.unfinished(move["game"])
+        if game and self.part(game).briefing.late and self.store.moves.is_first(move):
+            seconds *= READING_TIME
+        return max(float(move["opened"]), self.presence.started) + seconds
+
+    def _may_skip(self, person: Row) -> bool:
+        return person["phase"] == "playing" and (
+            self.held_up.get(person["game"], math.inf) <= time.time()
+        )
+
+    def _key(self, session: str, identifier: str | None) -> str:
+        """People who share a browser have one cookie. The first has it, and others add their id."""
+        if identifier is None:
+            return _hashed(session)
+        first, own = self.store.people.by_session(_hashed(session)), f"{session} {identifier}"
+        shared = first["identifier"] != identifier if first else self._has_joined(own)
+        return _hashed(own if shared else session)
+
+    def _has_joined(self, session: str) -> bool:
+        return self.store.people.by_session(_hashed(session)) is not None
 
     def _to_displace(self) -> list[int] | None:
         """The idle people whose place a newcomer would take; None if too few are idle."""
@@ -151,10 +204,6 @@ class Lab:
 
 def stage_of(person: Row) -> str:
     return f"{person['place']}-{person['phase']}"
-
-
-def identifier_in(recruitment: Mapping[str, str]) -> str | None:
-    return next((recruitment[name] for name in IDENTIFIERS if recruitment.get(name)), None)
 
 
 def _hashed(session: str) -> str:

@@ -14,8 +14,12 @@ from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse, JSONResponse, Response
 from pydantic import BaseModel, ConfigDict, Field
 
+from likeus.core.options import label_of
 from likeus.lab.guard import JOIN_RATE, Newcomers
-from likeus.lab.lab import RECRUITMENT, Lab, identifier_in
+from likeus.lab.lab import Lab
+from likeus.lab.play import round_rows, with_choices
+from likeus.lab.prompts import payoffs_for
+from likeus.lab.recruitment import fault_in, identifier_in, recruitment_in
 from likeus.lab.refusal import Refusal
 from likeus.lab.store import Row
 from likeus.lab.views import view_of
@@ -24,7 +28,7 @@ STATIC = Path(__file__).parent / "static"
 POLL_SECONDS = 10
 COOKIE_SECONDS = 30 * 24 * 3600
 _SESSION = re.compile(r"[\w-]{43}", re.ASCII)
-_PARAMETER = re.compile(r"[\w.@-]{1,100}", re.ASCII)
+_Id = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class _Consent(BaseModel):
@@ -33,11 +37,17 @@ class _Consent(BaseModel):
 
 class _Stage(BaseModel):
     stage: str
+    answers: dict[str, str] = {}
+
+
+class _Supposed(BaseModel):
+    move: _Id
+    values: dict[str, str]
 
 
 class _Answer(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
-    move: Annotated[int, Field(ge=0, lt=2**63)]
+    move: _Id
     choice: Annotated[str, Field(pattern=r"^[^\x00]*$")]
     reaction_ms: Annotated[int, Field(ge=0, lt=2**40)] | None = None
 
@@ -49,7 +59,8 @@ def session_in(lab: Lab, request: Request) -> str | None:
 
 def person_in(lab: Lab, request: Request) -> Row | None:
     session = session_in(lab, request)
-    return lab.person(session) if session else None
+    named = identifier_in(recruitment_in(request.query_params))
+    return lab.person(session, named) if session else None
 
 
 def set_cookie(response: Response, request: Request, name: str, value: str) -> None:
@@ -66,15 +77,14 @@ class ParticipantPages:
         self.router.post("/api/answer")(self.answer)
         self.router.post("/api/join")(self.join)
         self.router.post("/api/continue")(self.proceed)
+        self.router.post("/api/payoffs")(self.payoffs)
         self.router.post("/api/leave")(self.leave)
         self.router.get("/")(self.page)
 
     async def page(self, request: Request) -> Response:
         """The cookie comes before consent, so that a double click cannot make two people."""
-        response, person = HTMLResponse(self._page), person_in(self.lab, request)
-        named = identifier_in(request.query_params)
-        someone_else = person is not None and named not in (None, person["identifier"])
-        if session_in(self.lab, request) is None or someone_else:
+        response = HTMLResponse(self._page)
+        if session_in(self.lab, request) is None:
             set_cookie(response, request, _cookie(self.lab), secrets.token_urlsafe(32))
         return response
 
@@ -84,7 +94,7 @@ class ParticipantPages:
         while True:
             person = person_in(self.lab, request)
             changed = self.lab.presence.next_change(person["id"] if person else 0)
-            view = view_of(self.lab, person)
+            view = view_of(self.lab, person, recruitment_in(request.query_params))
             version = hashlib.blake2b(json.dumps(view).encode(), digest_size=8).hexdigest()
             if version != after or self.lab.closing or time.monotonic() >= give_up:
                 return JSONResponse(view | {"version": version, "now": time.time()})
@@ -95,19 +105,27 @@ class ParticipantPages:
     async def join(self, request: Request, body: _Consent) -> Response:
         if (session := session_in(self.lab, request)) is None:
             raise Refusal(401, "This study needs cookies. Please allow them and reload the page.")
-        given = {name: request.query_params.get(name, "") for name in RECRUITMENT}
-        recruitment = {name: value for name, value in given.items() if value}
-        for name, value in recruitment.items():
-            if not _PARAMETER.fullmatch(value):
-                raise Refusal(422, f"The {name} in your link is not valid.")
+        if fault := fault_in(recruitment := recruitment_in(request.query_params)):
+            raise Refusal(422, fault)
         if not self._joins.take(request):
             raise Refusal(429, "Many people are joining. Please try again in a moment.")
         self.lab.join(session, recruitment)
         return await self._saved()
 
     async def proceed(self, request: Request, body: _Stage) -> Response:
-        self.lab.proceed(self._person(request), body.stage)
-        return await self._saved()
+        wrong = self.lab.proceed(self._person(request), body.stage, body.answers)
+        return await self._saved(wrong=wrong)
+
+    async def payoffs(self, request: Request, body: _Supposed) -> Response:
+        lab = self.lab
+        move = lab.store.moves.asked_of(self._person(request)["id"], body.move)
+        if move is None or move["resolved"]:
+            raise Refusal(409, "This question is no longer open.")
+        part, seat = lab.part(move), move["seat"]
+        rows = round_rows(part, with_choices(lab.store.moves.since_payoff(move["game"], seat)))
+        supposed = {key: label_of(value) for key, value in body.values.items()}
+        given = (part.page, lab.settings.payoffs, rows, seat, supposed)
+        return JSONResponse(await asyncio.to_thread(payoffs_for, *given))
 
     async def answer(self, request: Request, body: _Answer) -> Response:
         self.lab.answer(self._person(request), body.move, body.choice, body.reaction_ms)
@@ -117,10 +135,10 @@ class ParticipantPages:
         self.lab.leave(self._person(request))
         return await self._saved()
 
-    async def _saved(self) -> Response:
+    async def _saved(self, **more: object) -> Response:
         await self.lab.store.flushed()
         self.lab.problems.pop("saving", None)
-        return JSONResponse({"saved": True})
+        return JSONResponse({"saved": True, **more})
 
     def _person(self, request: Request) -> Row:
         if (person := person_in(self.lab, request)) is None:

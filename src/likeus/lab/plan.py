@@ -10,12 +10,14 @@ from typing import Any, Protocol
 
 import polars as pl
 
-from likeus.core.errors import InputError
+from likeus.core.errors import InputError, nearest
+from likeus.core.page import Page
 from likeus.core.proxy import ProxyRequest
 from likeus.core.task import Task
 from likeus.engine.standin import StandIn, stand_in
 from likeus.files.study import Block, Study, earlier_episodes, read_study
-from likeus.lab.settings import LabSettings
+from likeus.lab.briefing import Briefing
+from likeus.lab.settings import Check, LabSettings
 from likeus.proxies.llm import model_options
 
 OWN = "proxy"
@@ -31,7 +33,10 @@ class Conversation(Protocol):
     def begin(self) -> Any: ...
 
     def asks(self, state: Any) -> Mapping[str, Any] | None:
-        """`text`, and `options` unless the answer is free text. None once it is over."""
+        """`text`, and `options` unless the answer is free text. None once it is over.
+
+        It may have its `number`, and how many questions there will be `at_most`.
+        """
 
     def hears(self, state: Any, answer: str) -> Any:
         """The next state. An empty answer skips the question.
@@ -57,8 +62,8 @@ class Part:
     holders: tuple[str | None, ...]
     """For each seat, the proxy that the study names; None where a person should sit."""
     episodes_before: int | None
-    instructions: Mapping[str, str]
-    """For each role that people take. A task without roles has the role ""."""
+    page: Page
+    briefing: Briefing
     conversation: Conversation | None
 
     @property
@@ -111,7 +116,11 @@ class Plan:
         programs[OWN] = stand_in(proxy, request)
         # A model's reading quotes the person, so no cache may keep it beyond their deletion.
         talking = {**options, "llm": llm, "keep_replies": False}
-        arms = tuple(_parts(number, arm, seed, talking) for number, arm in enumerate(study.arms))
+        arms = tuple(
+            _parts(number, arm, seed, talking, settings) for number, arm in enumerate(study.arms)
+        )
+        for check in settings.checks:
+            _check_is_asked(check, [part for arm in arms for part in arm])
         return cls(source, study, settings, arms, proxy, programs, seed, llm)
 
     @property
@@ -137,7 +146,11 @@ def _parameters(task: Task) -> dict[str, Any]:
 
 
 def _parts(
-    arm: int, blocks: tuple[Block, ...], seed: int, options: Mapping[str, Any]
+    arm: int,
+    blocks: tuple[Block, ...],
+    seed: int,
+    options: Mapping[str, Any],
+    settings: LabSettings,
 ) -> tuple[Part, ...]:
     parts = []
     for place, (block, before) in enumerate(zip(blocks, earlier_episodes(blocks), strict=True)):
@@ -149,7 +162,28 @@ def _parts(
                 "for each seat that a person should take."
             )
         roles = {role for role, held in zip(task.seats, holders, strict=True) if held is None}
-        told = {role or "": task.instructions(role) for role in roles}
+        page = task.lab_page() if hasattr(task, "lab_page") else Page(task)
+        checks = tuple(
+            check
+            for check in settings.checks
+            if check.task in (None, task.label) and check.condition in (None, block.condition)
+        )
+        briefing = Briefing({role or "": page.instructions(role) for role in roles}, checks)
         talk = task.converse(seed, options) if hasattr(task, "converse") else None
-        parts.append(Part(arm, place, task, block.condition, holders, before, told, talk))
+        parts.append(Part(arm, place, task, block.condition, holders, before, page, briefing, talk))
     return tuple(parts)
+
+
+def _check_is_asked(check: Check, parts: list[Part]) -> None:
+    where = f"The check '{check.question}'"
+    if check.task is None and len(tasks := {part.task.label for part in parts}) > 1:
+        raise InputError(f"{where} needs a 'task': one of {', '.join(sorted(tasks))}.")
+    known = {
+        "task": {part.task.label for part in parts},
+        "condition": {part.condition or "" for part in parts},
+        "role": {role for p in parts if check in p.briefing.checks for role in p.vacancies},
+    }
+    for key, names in known.items():
+        if (name := getattr(check, key)) is not None and name not in names:
+            hint = nearest(name, sorted(filter(None, names))) if any(names) else ""
+            raise InputError(f"{where} is for the {key} '{name}', which no person meets. {hint}")

@@ -3,6 +3,7 @@
 Games of one part are pools of one `Match`, so a busy lab pays for a turn once, not once a game.
 """
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,14 +13,15 @@ import polars as pl
 
 from likeus.core import columns
 from likeus.core.decisions import Decisions
-from likeus.core.options import Options
+from likeus.core.page import Result
 from likeus.core.questionnaire import Questionnaire
 from likeus.core.seeding import keyed
 from likeus.core.task import State
 from likeus.engine.play.match import Match
 from likeus.files import archive
 from likeus.lab.plan import Conversation, Part, Plan
-from likeus.lab.prompts import asking, prompt_for
+from likeus.lab.prompts import asking, payoffs_for, prompt_for
+from likeus.lab.store import Row
 from likeus.lab.surveys import survey_prompt
 
 Facts = dict[str, Any]
@@ -46,13 +48,17 @@ class ReadyGame:
     """Each seat's latest move."""
     people: frozenset[int]
     """The seats that people hold, which need wording."""
+    recent: dict[int, list[Facts]] = field(default_factory=dict)
+    """For those seats, the rows since the last payoff."""
 
 
 @dataclass
 class Progress:
     state: bytes | None = None
-    learned: dict[int, tuple[Facts, str | None]] = field(default_factory=dict)
-    """By move: its row with the new outcomes, and what its person is told."""
+    learned: dict[int, Facts] = field(default_factory=dict)
+    """By move: its row with the new outcomes."""
+    results: dict[int, Result] = field(default_factory=dict)
+    """By seat: what its person is told."""
     paid: dict[int, float] = field(default_factory=dict)
     """By seat. A seat can be paid in a round that ended before it moved."""
     turn: dict[int, tuple[Facts, dict[str, Any] | None]] = field(default_factory=dict)
@@ -86,23 +92,20 @@ def advance(plan: Plan, part: Part, games: Sequence[ReadyGame]) -> list[Progress
         outcomes = match.advance().outcomes
         for told in () if outcomes is None else outcomes.iter_rows(named=True):
             pool, seat = divmod(told.pop("seat"), size)
-            if told.get("outcome_payoff") is not None:
-                progress[pool].paid[seat] = told["outcome_payoff"]
-            move = games[pool].latest.get(seat)
-            # A round in which a seat had no move must not replace the outcome of its last one.
-            if move is not None and (move.open or "outcome_payoff" not in move.facts):
-                facts = move.facts | _filled(told)
-                row = _as_row(facts | {"choice": move.choice})
-                recap = part.task.recap(row) if seat in games[pool].people else None
-                progress[pool].learned[move.id] = (facts, recap)
+            _learn(part, games[pool], seat, _filled(told), progress[pool])
     for position, row in enumerate(match.turn.iter_rows(named=True)):
         pool, seat = divmod(row.pop("seat"), size)
         if part.condition is not None:
             row["condition"] = part.condition
         if part.episodes_before is not None:
             row["episode"] = (row["episode"] or 1) + part.episodes_before
-        options = match.option_sets[match.option_set[position]]
-        prompt = _prompt(match, pool, row, options) if seat in games[pool].people else None
+        options, prompt = match.option_sets[match.option_set[position]], None
+        if seat in games[pool].people and isinstance(part.task, Questionnaire):
+            prompt = survey_prompt(part.task, _own_state(match, pool), options)
+        elif seat in games[pool].people:
+            rows = round_rows(part, [*games[pool].recent.get(seat, ()), row])
+            prompt = prompt_for(part.page, rows[-1], options)
+            prompt["payoffs"] = payoffs_for(part.page, plan.settings.payoffs, rows, seat, {})
         progress[pool].turn[seat] = (_filled(row), prompt)
     for pool, made in enumerate(progress):
         _close_turn(match, pool, games[pool], made)
@@ -113,10 +116,29 @@ def _own_state(match: Match, pool: int) -> State:
     return {name: array[pool : pool + 1] for name, array in match.state.items()}
 
 
-def _prompt(match: Match, pool: int, row: Facts, options: Options) -> dict[str, Any]:
-    if isinstance(match.task, Questionnaire):
-        return survey_prompt(match.task, _own_state(match, pool), options)
-    return prompt_for(match.task, row, options)
+def round_rows(part: Part, rows: Sequence[Facts]) -> list[Facts]:
+    """Those in the round of the last one, as a page takes them: a part's games count from 1."""
+    now = [_as_row(row) for row in rows if all(row.get(c) == rows[-1].get(c) for c in columns.TIME)]
+    for row in now:
+        if part.episodes_before is not None:
+            row["episode"] -= part.episodes_before
+    return now
+
+
+def _learn(part: Part, game: ReadyGame, seat: int, told: Facts, made: Progress) -> None:
+    if "outcome_payoff" in told:
+        made.paid[seat] = told["outcome_payoff"]
+    move, rows = game.latest.get(seat), []
+    # A round in which a seat had no move must not replace the outcome of its last one.
+    if move is not None and (move.open or "outcome_payoff" not in move.facts):
+        made.learned[move.id] = move.facts | told
+        last = made.learned[move.id] | {"choice": move.choice}
+        rows = round_rows(part, [*game.recent.get(seat, [])[:-1], last])
+    else:
+        played = next(other.facts for other in game.latest.values() if other.open)
+        (told,) = round_rows(part, [{name: played.get(name) for name in columns.TIME} | told])
+    if seat in game.people and (result := part.page.result(rows, (rows or [told])[-1], seat)):
+        made.results[seat] = result
 
 
 def _close_turn(match: Match, pool: int, game: ReadyGame, made: Progress) -> None:
@@ -126,7 +148,7 @@ def _close_turn(match: Match, pool: int, game: ReadyGame, made: Progress) -> Non
         made.state = archive.pack(plain)
     elif isinstance(match.task, Questionnaire) and state["unread"][0] and game.latest:
         # What follows the last question, such as a debriefing, is the page at the end.
-        made.learned[game.latest[0].id] = (game.latest[0].facts, state["unread"][0])
+        made.results[0] = Result(state["unread"][0])
 
 
 def act(plan: Plan, holder: str, asked: Sequence[Asked]) -> list[tuple[str | None, Facts]]:
@@ -156,6 +178,10 @@ def act(plan: Plan, holder: str, asked: Sequence[Asked]) -> list[tuple[str | Non
                 notes |= traits.row(int(own[place]), named=True)
             moves[own[place]] = (choice, _filled(notes))
     return moves
+
+
+def with_choices(moves: Sequence[Row]) -> list[Facts]:
+    return [json.loads(move["facts"]) | {"choice": move["choice"]} for move in moves]
 
 
 def frame_of(rows: Sequence[Facts]) -> pl.DataFrame:
@@ -195,6 +221,9 @@ def _converse(conversation: Conversation, game: ReadyGame) -> Progress:
     progress = Progress(archive.pack({"conversation": state}))
     if (question := conversation.asks(state)) is not None:
         prompt = asking(question["text"], question.get("options"))
+        if "at_most" in question:
+            most = f"{'at most ' * (question['number'] < question['at_most'])}{question['at_most']}"
+            prompt["when"] = f"Question {question['number']} of {most}"
         progress.turn[0] = ({}, prompt | {"optional": True})
     return progress
 

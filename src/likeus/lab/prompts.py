@@ -1,23 +1,40 @@
 """What a page shows of one moment of choice, made from the task's wording alone."""
 
-from collections.abc import Mapping
+import logging
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from likeus.core.options import Options, label_of, number_in
-from likeus.core.task import Row, Task
+from likeus.core.page import Page
+from likeus.core.task import Row
 from likeus.lab.refusal import Refusal
 
 MOST_BUTTONS = 11
 LONGEST_TEXT = 2000
+_log = logging.getLogger("likeus.lab")
 
 
-def prompt_for(task: Task, row: Row, options: Options) -> dict[str, Any]:
-    prompt = asking(task.question(row), options)
-    if hasattr(task, "board"):
-        prompt |= {"board": task.board(row), "round": row.get("round")}
+def prompt_for(page: Page, row: Row, options: Options) -> dict[str, Any]:
+    worded = page.prompt(row)
+    prompt = worded | asking(worded["question"], options)
+    if hasattr(page.task, "board"):
+        prompt["board"] = page.task.board(row)
     return prompt
+
+
+def payoffs_for(
+    page: Page, whose: str, rows: Sequence[Row], seat: int, supposed: Mapping[str, str]
+) -> dict[str, Any] | None:
+    if whose == "none":
+        return None
+    try:
+        return page.payoffs(rows, seat, supposed, of_others=whose == "all")
+    except Exception as error:
+        # A game's own code fails on a round that is only supposed. The real one can go on.
+        _log.warning("warning: '%s' cannot show its payoffs. %r", page.task.label, error)
+        return None
 
 
 def asking(question: str, options: Options | None) -> dict[str, Any]:

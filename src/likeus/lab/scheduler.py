@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from likeus.core.page import Page
 from likeus.lab import play
 from likeus.lab.lab import Lab
 from likeus.lab.plan import Part
@@ -85,7 +86,7 @@ class Scheduler:
     def _advance(
         self, worker: Hashable, threads: ThreadPoolExecutor, part: Part, rows: list[Row]
     ) -> None:
-        jobs = {f"game {row['id']}": self._game(row) for row in rows}
+        jobs = {f"game {row['id']}": self._game(row, part) for row in rows}
         self._start(worker, threads, jobs, partial(play.advance, self.lab.plan, part), self._save)
 
     def _dispatch_programs(self) -> None:
@@ -121,13 +122,15 @@ class Scheduler:
                 if len(names) == 1:
                     self._report(names[0], error)
                     self._retry_at[names[0]] = time.monotonic() + RETRY_SECONDS
+                    self.lab.mark_held_up(_game_of(jobs[names[0]]))
                     return
                 # One broken game must not hold up the others.
                 for name in names:
                     await attempt([name])
             else:
                 for name in names:
-                    self.lab.problems.pop(name, None)
+                    if self.lab.problems.pop(name, None):
+                        self.lab.held_up.pop(_game_of(jobs[name]), None)
 
         async def run_batch() -> None:
             began = time.monotonic()
@@ -152,7 +155,7 @@ class Scheduler:
             _log.warning("warning: %s is held up, and will be tried again. %s", name, message)
         self.lab.problems[name] = message
 
-    def _game(self, game: Row) -> ReadyGame:
+    def _game(self, game: Row, part: Part) -> ReadyGame:
         seats = self.store.seats.with_latest_moves(game["id"])
         latest = {
             seat["seat"]: SeatMove(
@@ -166,11 +169,15 @@ class Scheduler:
             if seat["id"] is not None
         }
         people = frozenset(seat["seat"] for seat in seats if seat["human"])
-        return ReadyGame(game["id"], game["state"], latest, people)
+        recent = {
+            seat: play.with_choices(self.store.moves.since_payoff(game["id"], seat))
+            for seat in people
+            if type(part.page) is not Page
+        }
+        return ReadyGame(game["id"], game["state"], latest, people, recent)
 
     def _asked(self, move: Row) -> Asked:
-        earlier = self.store.moves.of_seat(move["game"], move["seat"])
-        rows = [json.loads(row["facts"]) | {"choice": row["choice"]} for row in earlier]
+        rows = play.with_choices(self.store.moves.of_seat(move["game"], move["seat"]))
         return Asked(move["id"], move["game"], move["seat"], rows)
 
     def _record(self, holder: str, asked: Asked, move: tuple[str | None, Facts]) -> None:
@@ -183,8 +190,10 @@ class Scheduler:
         found, played = store.games.unfinished(game.id), game.latest.values()
         if found is None or store.moves.open_in(game.id) != {m.id for m in played if m.open}:
             return  # Someone left or was deleted meanwhile.
-        for move, (facts, recap) in progress.learned.items():
-            store.moves.save_outcome(move, _json(facts), recap)
+        for move, facts in progress.learned.items():
+            store.moves.save_outcome(move, _json(facts))
+        for seat, result in progress.results.items():
+            store.recaps.add(game.id, seat, result.text, result.headline)
         for seat, payoff in progress.paid.items():
             store.seats.add_points(game.id, seat, payoff)
         is_conversation = self.lab.part(found).conversation is not None
@@ -195,6 +204,10 @@ class Scheduler:
         self.lab.presence.notify(*store.seats.people_in(game.id))
         if not progress.turn:
             self.lab.seating.end_game(game.id)
+
+
+def _game_of(job: ReadyGame | Asked) -> int:
+    return job.id if isinstance(job, ReadyGame) else job.game
 
 
 def _seat_name(move: Row) -> str:

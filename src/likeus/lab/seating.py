@@ -26,9 +26,11 @@ class Matchmaker:
             self.set_phase(person, "done")
             return
         part = self.plan.arms[arm][place]
-        role = self._role(person, part)
+        # A role that was given before the waiting room could leave two people with the same one.
+        later = self.waits_for_people(part) and len(part.vacancies) > 1
+        role = "" if later else self._roles(part, 1)[0]
         self.store.people.set_part(person, place, role)
-        if part.instructions[role]:
+        if later or part.briefing.instructions(role) or part.briefing.checks_for(role):
             self.set_phase(person, "instructions")
         else:
             self.enqueue(person, part)
@@ -39,28 +41,23 @@ class Matchmaker:
 
     def seat_waiting(self, part: Part) -> None:
         waiting = self.store.people.waiting(part.arm, part.place)
-        if self.settings.partners == "proxy" or part.vacancies.total() == 1:
+        if not self.waits_for_people(part):
             for person in waiting:
                 self._start_game(part, [person])
             return
         waiting = [person for person in waiting if person["id"] in self.presence]
         while waiting:
-            pool = [
-                person
-                for role, count in part.vacancies.items()
-                for person in [p for p in waiting if p["role"] == role][:count]
-            ]
+            pool = waiting[: part.vacancies.total()]
             waited = time.time() - max(waiting[0]["active"], self.presence.started)
             if len(pool) < part.vacancies.total() and waited < self.settings.wait_seconds:
                 return
             self._start_game(part, pool)
-            waiting = [person for person in waiting if person not in pool]
+            waiting = waiting[len(pool) :]
 
     def end_game(self, game: int) -> None:
         self.store.games.end(game)
-        has_result = self.store.moves.any_recap(game)
         for person in self.store.people.playing(game):
-            if has_result:
+            if self.store.recaps.latest(game, person["id"], 1):
                 self.set_phase(person["id"], "result")
             else:
                 self.enter(person["id"], person["arm"], person["place"] + 1)
@@ -83,34 +80,39 @@ class Matchmaker:
         self.presence.notify(*others)
         self.work.notify()
 
-    def _role(self, person: int, part: Part) -> str:
-        """The role that those about to be paired lack most, or else the one played least."""
-        vacancies = part.vacancies
+    def waits_for_people(self, part: Part) -> bool:
+        return self.settings.partners == "people" and part.vacancies.total() > 1
+
+    def _roles(self, part: Part, count: int) -> list[str]:
+        """For people who are seated together: each role evenly, the least played one first."""
+        vacancies, roles, played = part.vacancies, list[str](), Counter[str]()
         if len(vacancies) == 1:
-            return next(iter(vacancies))
-        unseated = Counter(
-            other["role"]
-            for other in self.store.people.unseated(part.arm, part.place)
-            if other["id"] != person and other["id"] in self.presence
-        )
-        everyone = unseated.copy()
-        for seat, count in self.store.seats.count_people_by_seat(part.arm, part.place).items():
-            everyone[part.roles[seat]] += count
-        counts = [unseated, everyone] if self.settings.partners == "people" else [everyone]
-        return min(
-            vacancies,
-            key=lambda role: (*(c[role] / vacancies[role] for c in counts), secrets.randbits(32)),
-        )
+            return [*vacancies] * count
+        if count < vacancies.total():
+            for seat, people in self.store.seats.count_people_by_seat(part.arm, part.place).items():
+                played[part.roles[seat]] += people
+            played.update(self.store.people.roles_to_be_seated(part.arm, part.place))
+        for _ in range(count):
+            order = {
+                role: (roles.count(role) / seats, played[role] / seats, secrets.randbits(32))
+                for role, seats in vacancies.items()
+            }
+            roles.append(min(order, key=order.__getitem__))
+        # Who came first must not decide who gets which.
+        return secrets.SystemRandom().sample(roles, count)
 
     def _start_game(self, part: Part, pool: list[Row]) -> None:
-        game, unseated = self.store.games.add(part.arm, part.place), list(pool)
+        told = not self.waits_for_people(part) and pool[0]["role"] in part.vacancies
+        roles = [pool[0]["role"]] if told else self._roles(part, len(pool))
+        unseated = {person["id"]: role for person, role in zip(pool, roles, strict=True)}
+        game = self.store.games.add(part.arm, part.place)
         for seat, (role, holder) in enumerate(zip(part.roles, part.holders, strict=True)):
-            person = next((p for p in unseated if holder is None and p["role"] == role), None)
+            person = next((p for p in unseated if holder is None and unseated[p] == role), None)
             if person is None:
                 self.store.seats.add(game, seat, holder=holder or OWN)
                 continue
-            unseated.remove(person)
-            self.store.seats.add(game, seat, person=person["id"])
-            self.store.people.set_game(person["id"], game)
-            self.set_phase(person["id"], "playing")
+            del unseated[person]
+            self.store.seats.add(game, seat, person=person)
+            self.store.people.set_game(person, game, role)
+            self.set_phase(person, "playing")
         self.work.notify()

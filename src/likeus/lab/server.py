@@ -141,7 +141,13 @@ def warm_up(plan: Plan) -> None:
                 for seat, (facts, prompt) in progress.turn.items()
                 if prompt is not None
             }
-            game = play.ReadyGame(0, progress.state, game.latest | moves, seats)
+            recent = {
+                seat: [*game.recent.get(seat, ()), move.facts | {"choice": move.choice}]
+                for seat, move in moves.items()
+            }
+            game = play.ReadyGame(
+                0, progress.state, game.latest | moves, seats, game.recent | recent
+            )
 
 
 def _warm_up_choice(plan: Plan, part: Part, seat: int, facts: play.Facts, labels: list[str]) -> str:

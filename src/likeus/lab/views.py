@@ -1,13 +1,16 @@
 """All that a participant is ever sent: their own seat's wording, and never the state."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
+from likeus.core.options import label_of
 from likeus.core.questionnaire import Questionnaire
 from likeus.lab.lab import Lab, stage_of
+from likeus.lab.recruitment import fault_in
 from likeus.lab.store import Row
 
-MOST_RECAPS = 20
+MOST_RECAPS = 200
 PROGRAM_NOTICE = "Another player in this study may be a computer program rather than a person."
 MODEL_NOTICE = (
     "The interviewer is a computer program. What you write is stored, and may be processed by a "
@@ -15,9 +18,11 @@ MODEL_NOTICE = (
 )
 
 
-def view_of(lab: Lab, person: Row | None) -> dict[str, Any]:
+def view_of(lab: Lab, person: Row | None, link: Mapping[str, str]) -> dict[str, Any]:
     page = {"title": lab.settings.title, "contact": lab.settings.contact}
     if person is None:
+        if fault := fault_in(link):
+            return page | {"phase": "refused", "text": fault}
         if lab.full:
             return page | {"phase": "full"}
         return page | {"phase": "consent", "text": lab.settings.consent, "notices": _notices(lab)}
@@ -27,15 +32,20 @@ def view_of(lab: Lab, person: Row | None) -> dict[str, Any]:
         "stage": stage_of(person),
         "part": person["place"] + 1,
         "parts": len(lab.plan.arms[person["arm"]]),
+        "total": lab.store.seats.total_points(person["id"]),
     }
     if phase == "done":
         prolific = "PROLIFIC_PID" in json.loads(person["recruitment"])
-        link = lab.settings.return_link(person["code"], person["identifier"], prolific)
-        return view | {"code": person["code"], "link": link, "text": lab.settings.debrief}
+        back = lab.settings.return_link(person["code"], person["identifier"], prolific)
+        return view | {"code": person["code"], "link": back, "text": lab.settings.debrief}
     if phase in ("left", "displaced"):
         return view | {"text": lab.settings.debrief}
-    view["instructions"] = part.instructions[person["role"]]
+    view["instructions"] = part.briefing.instructions(person["role"])
     view["notices"] = [PROGRAM_NOTICE] if len(part.holders) > 1 else []
+    view["checks"] = [
+        {"question": check.question, "options": [*map(label_of, check.options)]}
+        for check in lab.checks_due(person)
+    ]
     if isinstance(part.task, Questionnaire):
         view["stimulus"] = part.task.stimulus
     if phase == "waiting":
@@ -43,7 +53,9 @@ def view_of(lab: Lab, person: Row | None) -> dict[str, Any]:
     if phase in ("playing", "result"):
         view |= _conversation(lab, person) if part.conversation else _history(lab, person)
     if phase == "playing":
-        view["move"] = _move(lab, person)
+        view |= {"move": _move(lab, person), "held_up": lab.held_up.get(person["game"])}
+    if len(part.holders) > 1 and not view.get("recaps"):
+        view["matching"] = _matching(lab, person)
     return view
 
 
@@ -56,6 +68,23 @@ def _notices(lab: Lab) -> list[str]:
     # A task of one seat may still have an opponent built in, so only surveys are exempt.
     plays = any(not (p.conversation or isinstance(p.task, Questionnaire)) for p in parts)
     return [PROGRAM_NOTICE] * plays + [MODEL_NOTICE] * any(p.conversation for p in parts)
+
+
+def _matching(lab: Lab, person: Row) -> str:
+    """The words are the same whether partners are people or programs."""
+    part, role = lab.part(person), person["role"]
+    one = len(part.holders) == 2
+    if person["phase"] == "playing":
+        found = "A partner has been found." if one else "The other players have been found."
+        return f"{found} {part.briefing.after_matching(role)}".strip()
+    told = []
+    if any(len(p.holders) > 1 for p in lab.plan.arms[person["arm"]][: person["place"]]):
+        partners = "a new partner" if one else "new partners"
+        told.append(f"Partners change between parts: {partners} will be drawn for this one.")
+    if role not in part.vacancies:
+        what = "role" if part.briefing.instructions(role) else "role and its instructions"
+        told.append(f"You will be told your {what} once you have been matched.")
+    return " ".join(told)
 
 
 def _move(lab: Lab, person: Row) -> dict[str, Any] | None:
@@ -73,8 +102,10 @@ def _move(lab: Lab, person: Row) -> dict[str, Any] | None:
 
 
 def _history(lab: Lab, person: Row) -> dict[str, Any]:
+    told = lab.store.recaps.latest(person["game"], person["id"], MOST_RECAPS)
     return {
-        "recaps": lab.store.moves.latest_recaps(person["game"], person["id"], MOST_RECAPS),
+        "recaps": [recap["text"] for recap in told],
+        "headlines": [recap["headline"] for recap in told],
         "points": lab.store.seats.points(person["game"], person["id"]),
     }
 

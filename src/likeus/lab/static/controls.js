@@ -1,19 +1,14 @@
 // The ways to answer. Each takes a move and a function that sends one of its labels.
-import { el, svg } from "./dom.js";
+import { el } from "./dom.js";
 
-const ARROWS = { ArrowUp: "↑", ArrowLeft: "←", " ": "•", ArrowRight: "→", ArrowDown: "↓" };
-
-// The second click of a double click would land on the next question.
-export const once = (action) => (event) => event.detail > 1 || action();
-
-function option(move, label, answer, attributes = {}, shown = label) {
+export function option(move, label, answer, attributes = {}, shown = label) {
   const own = { type: "button", class: "option", "data-label": label, "aria-pressed": String(move.choice === label) };
-  return el("button", { ...own, onclick: once(() => answer(label)), ...attributes }, shown);
+  return el("button", { ...own, onclick: () => answer(label), ...attributes }, shown);
 }
 
-function buttons(move, answer) {
+export function buttons(move, answer) {
   const shown = (label) => move.words?.[label] ?? label;
-  const short = move.labels.length <= 3 && move.labels.every((label) => shown(label).length < 14);
+  const short = move.labels.length <= 3 && move.labels.every((label) => shown(label).length < 16);
   return el("div", { class: short ? "options beside" : "options" },
     move.labels.map((label) => option(move, label, answer, {}, shown(label))));
 }
@@ -46,7 +41,7 @@ function number(move, answer) {
   });
   function take() {
     field.value = move.labels[slider.value];
-    follow();
+    field.dispatchEvent(new Event("input", { bubbles: true }));
   }
   function follow() {
     const place = field.value === "" ? -1 : values.indexOf(Number(field.value));
@@ -67,58 +62,34 @@ function number(move, answer) {
     el("div", { class: "entry" }, field, el("button", { class: "primary" }, "Confirm")));
 }
 
+// A text that is too long is kept whole, for its writer to shorten.
+export function writing(attributes, longest, written) {
+  const field = el("textarea", attributes, written), count = el("span", { class: "count", "aria-live": "polite" });
+  function follow() {
+    const over = [...field.value.trim()].length - longest;
+    const plural = Math.abs(over) === 1 ? "" : "s";
+    const fault = over > 0 ? `This is ${over.toLocaleString("en")} character${plural} too long. Please shorten it.` : "";
+    field.setCustomValidity(fault);
+    count.className = fault ? "count problem" : "count quiet";
+    count.textContent = fault || (over > -200 ? `${Math.abs(over)} character${plural} left` : "");
+  }
+  field.addEventListener("input", follow);
+  follow();
+  return [field, count];
+}
+
 function text(move, answer) {
   const draft = `draft-${move.id}`;
   const send = (event) => {
     event.preventDefault();
-    if (field.value.trim()) answer(field.value);
+    if (field.value.trim() && field.reportValidity()) answer(field.value);
   };
-  const field = el("textarea", {
-    rows: 3, maxlength: move.longest, "aria-label": "Your answer", placeholder: "Write in your own words",
+  const [field, count] = writing({
+    rows: 3, "aria-label": "Your answer", placeholder: "Write in your own words",
     oninput: () => sessionStorage.setItem(draft, field.value),
     onkeydown: (event) => event.key === "Enter" && !event.shiftKey && !event.isComposing && send(event),
-  }, sessionStorage.getItem(draft));
-  return el("form", { class: "entry", onsubmit: send }, field, el("button", { class: "primary" }, "Send"));
+  }, move.longest, sessionStorage.getItem(draft));
+  return [el("form", { class: "entry", onsubmit: send }, field, el("button", { class: "primary" }, "Send")), count];
 }
 
-function pad(move, answer) {
-  const keys = move.board.keys, arrows = Object.keys(ARROWS).map((key) => keys[key]);
-  return [
-    el("div", { class: "pad" }, Object.entries(ARROWS).map(([key, arrow], place) =>
-      option(move, keys[key] ?? "", answer, {
-        class: `option key${place}`, disabled: !keys[key], "aria-label": keys[key] ?? "blocked",
-        onclick: () => answer(keys[key]), // Two quick taps are two steps.
-      }, arrow))),
-    buttons({ ...move, labels: move.labels.filter((label) => !arrows.includes(label)) }, answer),
-    el("p", { class: "quiet keys" }, `Move with the arrow keys${keys[" "] ? `, or press space to ${keys[" "]}` : ""}.`),
-  ];
-}
-
-export function control(move, answer) {
-  return (move.board ? pad : { buttons, scale, number, text }[move.control])(move, answer);
-}
-
-export function board({ rows, columns, walls, hidden, pieces }, description) {
-  const among = (cells, row, column) => cells.some(([r, c]) => r === row && c === column);
-  const cells = Array.from({ length: rows * columns }, (_, place) => {
-    const row = Math.floor(place / columns), column = place % columns;
-    const here = pieces.filter((piece) => piece.row === row && piece.column === column);
-    const kind = among(walls, row, column) ? "wall" : among(hidden, row, column) ? "fog" : "";
-    return el("div", { class: `cell ${kind} ${here.length > 1 ? "shared" : ""}` },
-      here.map((piece) => token(piece, piece.you ? "You" : piece.symbol)));
-  });
-  const kinds = new Map(pieces.filter((piece) => !piece.you).map((piece) => [piece.label, piece]));
-  return el("div", { class: "field" },
-    el("div", { class: "board", role: "img", "aria-label": description, css: { "--columns": columns } }, cells),
-    el("p", { class: "legend quiet", "aria-hidden": "true" },
-      [...kinds.values()].map((piece) => el("span", {}, token(piece, piece.symbol), piece.label))));
-}
-
-function token(piece, shown) {
-  if (piece.icon) {
-    return svg("svg", { class: "icon", viewBox: "0 0 100 100" },
-      piece.icon.map(([d, colour]) => svg("path", { d, fill: colour, stroke: colour })));
-  }
-  const css = piece.colour ? { "--colour": piece.colour } : {};
-  return el("span", { class: `piece ${piece.colour ? "player" : ""} ${piece.you ? "you" : ""}`, css }, shown);
-}
+export const control = (move, answer) => ({ buttons, scale, number, text })[move.control](move, answer);

@@ -1,4 +1,5 @@
 // Questions with several rows. One form takes all their answers, and `send` gets them by item.
+import { writing } from "./controls.js";
 import { el } from "./dom.js";
 
 const words = (move, label) => move.words?.[label] ?? label;
@@ -93,7 +94,7 @@ const FORMS = {
   scale, multiple, rank, sum, dropdown, buttons: dropdown, number: sliders,
   amount: (move, send) => labelled(move, send, (name) => amount(move, name)),
   essay: (move, send) => labelled(move, send, (name) =>
-    el("textarea", { name, rows: move.rows.length > 1 ? 1 : 5, maxlength: move.longest, required: !move.optional }), undefined, "stacked"),
+    writing({ name, rows: move.rows.length > 1 ? 1 : 5, required: !move.optional }, move.longest), undefined, "stacked"),
 };
 
 export const hasForm = (move) => Boolean(move.rows) || ["essay", "amount", "dropdown"].includes(move.control);

@@ -4,10 +4,12 @@ from pathlib import Path
 from sqlite3 import Connection, OperationalError, Row
 
 from likeus.lab.store.activity import Activity
+from likeus.lab.store.checks import Checks
 from likeus.lab.store.database import Database
 from likeus.lab.store.games import Games
 from likeus.lab.store.moves import Moves
 from likeus.lab.store.people import People
+from likeus.lab.store.recaps import Recaps
 from likeus.lab.store.seats import Seats
 
 __all__ = ["OperationalError", "Row", "Store"]
@@ -19,3 +21,4 @@ class Store(Database):
         self.people, self.games = People(self._sql), Games(self._sql)
         self.seats, self.moves = Seats(self._sql), Moves(self._sql)
         self.activity = Activity(self._sql)
+        self.recaps, self.checks = Recaps(self._sql), Checks(self._sql)

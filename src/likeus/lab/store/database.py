@@ -6,12 +6,12 @@ import secrets
 import sqlite3
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
 from likeus.core.errors import InputError
-from likeus.lab.store.schema import APPLICATION, FORMAT, SCHEMA
+from likeus.lab.store.schema import APPLICATION, FORMAT, SCHEMA, UPGRADES
 
 
 class Statements:
@@ -60,7 +60,7 @@ class Database:
             store = cls(path, connection)
             if store._sql.value("SELECT count(*) FROM sqlite_master") == 0:
                 connection.executescript(
-                    f"BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT};"
+                    f"BEGIN; {SCHEMA} PRAGMA user_version = 1;"
                     f"PRAGMA application_id = {APPLICATION};"
                     f"INSERT INTO study VALUES ('', '{secrets.token_hex(4)}'); COMMIT;"
                 )
@@ -75,6 +75,7 @@ class Database:
             if store._sql.value("SELECT count(*) FROM people") == 0:
                 store._sql.run("UPDATE study SET fingerprint = ?", fingerprint)
             store._check_study(fingerprint)
+            store._upgrade()
             yield store
 
     @classmethod
@@ -88,7 +89,14 @@ class Database:
             store._sql.run("BEGIN")
             store._check_format()
             store._check_study(fingerprint)
-            yield store
+            if store._format == FORMAT:
+                yield store
+                return
+            # An older server may be writing to it, so only a copy is upgraded.
+            with closing(sqlite3.connect(":memory:", check_same_thread=False)) as copy:
+                connection.backup(copy)
+                (store := cls(path, copy))._upgrade()
+                yield store
 
     @property
     def name(self) -> str:
@@ -127,10 +135,19 @@ class Database:
         finally:
             self._sql.all(f"PRAGMA busy_timeout = {timeout}")
 
+    @property
+    def _format(self) -> int:
+        return int(self._sql.value("PRAGMA user_version"))
+
+    def _upgrade(self) -> None:
+        for old in range(self._format, FORMAT):
+            script = f"BEGIN; {UPGRADES[old]} PRAGMA user_version = {old + 1}; COMMIT;"
+            self._connection.executescript(script)
+
     def _check_format(self) -> None:
         if self._sql.value("PRAGMA application_id") != APPLICATION:
             raise InputError(f"{self.path} is not a database of the lab.")
-        if (found := self._sql.value("PRAGMA user_version")) != FORMAT:
+        if not 1 <= (found := self._format) <= FORMAT:
             raise InputError(
                 f"{self.path} has format {found}, and this likeus reads format {FORMAT}. "
                 "Upgrade likeus to open it."

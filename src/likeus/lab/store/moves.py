@@ -52,6 +52,18 @@ class Moves(Table):
             "SELECT facts, choice FROM moves WHERE game = ? AND seat = ? ORDER BY id", game, seat
         )
 
+    def since_payoff(self, game: int, seat: int) -> list[Row]:
+        return self._sql.all(
+            "SELECT facts, choice FROM moves WHERE game = ?1 AND seat = ?2 AND id > ifnull((SELECT"
+            " max(id) FROM moves WHERE game = ?1 AND seat = ?2 AND instr(facts, ?3)), 0)"
+            " ORDER BY id",
+            *(game, seat, '"outcome_payoff":'),
+        )
+
+    def is_first(self, move: Row) -> bool:
+        first = "SELECT min(id) FROM moves WHERE game = ? AND seat = ?"
+        return bool(self._sql.value(first, move["game"], move["seat"]) == move["id"])
+
     def resolved_of(self, game: int, person: int) -> list[Row]:
         return self._sql.all(
             "SELECT prompt, choice FROM moves WHERE person = ? AND game = ? AND resolved"
@@ -74,18 +86,6 @@ class Moves(Table):
 
     def count_human_answers(self) -> int:
         return int(self._sql.value("SELECT count(answered) FROM moves WHERE person IS NOT NULL"))
-
-    def any_recap(self, game: int) -> bool:
-        found = self._sql.one("SELECT 1 FROM moves WHERE game = ? AND recap IS NOT NULL", game)
-        return found is not None
-
-    def latest_recaps(self, game: int, person: int, limit: int) -> list[str]:
-        recaps = self._sql.all(
-            "SELECT recap FROM moves WHERE person = ? AND game = ?"
-            " AND recap IS NOT NULL ORDER BY id DESC LIMIT ?",
-            *(person, game, limit),
-        )
-        return [recap for (recap,) in recaps]
 
     def add(self, game: int, seat: int, facts: str, prompt: str | None = None) -> None:
         """Open a move for whoever holds the seat now."""
@@ -111,8 +111,8 @@ class Moves(Table):
             *(choice, notes, reaction_ms, source, time.time(), move),
         )
 
-    def save_outcome(self, move: int, facts: str, recap: str | None) -> None:
-        self._sql.run("UPDATE moves SET facts = ?, recap = ? WHERE id = ?", facts, recap, move)
+    def save_outcome(self, move: int, facts: str) -> None:
+        self._sql.run("UPDATE moves SET facts = ? WHERE id = ?", facts, move)
 
     def resolve_turn(self, game: int, keep_prompts: bool) -> None:
         self._sql.run(

@@ -18,9 +18,10 @@ class People(Table):
         return self._sql.one("SELECT * FROM people WHERE session = ?", session_hash)
 
     def with_totals(self) -> list[Row]:
-        """Everyone, with their `answers` and `points`."""
+        """Everyone, with their `answers`, `points` and `check_mistakes`."""
         return self._sql.all(
             "SELECT *, (SELECT count(answered) FROM moves WHERE person = people.id) AS answers,"
+            " (SELECT sum(mistakes) FROM checks WHERE person = people.id) AS check_mistakes,"
             " (SELECT sum(points) FROM seats WHERE person = people.id) AS points FROM people"
         )
 
@@ -50,12 +51,12 @@ class People(Table):
         )
         return [person for (person,) in idle]
 
-    def unseated(self, arm: int, place: int) -> list[Row]:
-        return self._sql.all(
-            "SELECT id, role FROM people WHERE phase IN ('instructions', 'waiting')"
-            " AND arm = ? AND place = ?",
+    def roles_to_be_seated(self, arm: int, place: int) -> list[str]:
+        reading = self._sql.all(
+            "SELECT role FROM people WHERE phase = 'instructions' AND arm = ? AND place = ?",
             *(arm, place),
         )
+        return [role for (role,) in reading]
 
     def waiting(self, arm: int, place: int) -> list[Row]:
         """The longest wait first."""
@@ -98,8 +99,8 @@ class People(Table):
             "UPDATE people SET place = ?, role = ?, game = NULL WHERE id = ?", place, role, person
         )
 
-    def set_game(self, person: int, game: int) -> None:
-        self._sql.run("UPDATE people SET game = ? WHERE id = ?", game, person)
+    def set_game(self, person: int, game: int, role: str) -> None:
+        self._sql.run("UPDATE people SET game = ?, role = ? WHERE id = ?", game, role, person)
 
     def mark_active(self, person: int) -> None:
         self._sql.run("UPDATE people SET active = ? WHERE id = ?", time.time(), person)

@@ -1,6 +1,6 @@
-"""The tables. Any change to them is a new format."""
+"""The tables of format 1, and the changes that lead from each format to the next."""
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION = int.from_bytes(b"lkus")
 SCHEMA = """
 CREATE TABLE study (fingerprint TEXT NOT NULL, name TEXT NOT NULL);
@@ -60,3 +60,27 @@ CREATE INDEX moves_seat ON moves (game, seat);
 CREATE INDEX moves_person ON moves (person, game);
 CREATE INDEX moves_open ON moves (game) WHERE NOT resolved;
 """
+UPGRADES = {
+    1: """
+CREATE TABLE recaps (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    game INTEGER NOT NULL REFERENCES games ON DELETE CASCADE,
+    person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
+    text TEXT NOT NULL,  -- what they were told after a round, even one in which they had no move
+    headline TEXT
+);
+CREATE INDEX recaps_person ON recaps (person, game);
+CREATE INDEX recaps_game ON recaps (game);
+INSERT INTO recaps (game, person, text)
+    SELECT game, person, recap FROM moves WHERE recap NOT NULL AND person NOT NULL ORDER BY id;
+ALTER TABLE moves DROP COLUMN recap;
+CREATE TABLE checks (
+    person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
+    place INTEGER NOT NULL,
+    question TEXT NOT NULL,
+    mistakes INTEGER NOT NULL,
+    passed INTEGER NOT NULL,
+    PRIMARY KEY (person, place, question)
+);
+"""
+}

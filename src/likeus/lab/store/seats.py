@@ -41,6 +41,12 @@ class Seats(Table):
         )
         return points
 
+    def total_points(self, person: int) -> float | None:
+        total: float | None = self._sql.value(
+            "SELECT sum(points) FROM seats WHERE person = ?", person
+        )
+        return total
+
     def add(
         self, game: int, seat: int, *, person: int | None = None, holder: str | None = None
     ) -> None:
