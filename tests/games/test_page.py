@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+import likeus
 from likeus.domains.games.rules.page import GamePage
 from likeus.files.study import build_study
-from likeus.games import Chance, Game, Move, Options
+from likeus.games import Chance, Game, Move, Options, Trust
 
 POKER = Path(__file__).parent / "rules" / "poker.efg"
 
@@ -102,3 +103,33 @@ def test_a_length_that_players_are_not_told_is_not_shown():
     for secret in ({"announced": False}, {"continuation": 0.5}):
         game = page("stag-hunt", rounds=10, **secret)
         assert game.prompt({"round": 3})["when"] == "Round 3"
+
+
+def test_a_changed_game_does_not_borrow_its_parents_sentence():
+    class Worded(Trust):
+        def result_text(self, row):
+            return f"You parted with {row['choice']}."
+
+    class Taxed(Worded):
+        def payoffs(self, play):
+            return super().payoffs(play) / 2
+
+    told = {"role": "investor", "round": 1, "choice": "40", "outcome_payoff": 55.0}
+    texts = [GamePage(kind().form).result([told], told, 0).text for kind in (Worded, Taxed)]
+    assert texts == [
+        "You parted with 40. You earned 55 points.",
+        "Sent: you chose 40. You earned 55 points.",
+    ]
+
+
+def test_what_a_last_move_is_said_to_pay_is_what_it_paid(any_game):
+    game = page(any_game[0], **any_game[1])
+    played = likeus.simulate(game.task, "uniform", people=len(game.task.seats), seed=1)
+    for (person,), own in played.head(40).group_by("person", maintain_order=True):
+        rows = [row | {"choice": str(row["choice"])} for row in own.iter_rows(named=True)]
+        seat, last = int(person) - 1, rows[-1]
+        shown = game.payoffs(rows, seat, {}, False)
+        assert "None" not in game.result(rows, last, seat).text
+        if len(shown.get("fields", "")) == 1:
+            (said,) = paid(game, rows, seat, last["choice"])[:1]
+            assert f"{round(last['outcome_payoff'], 2):g}" in said.split()

@@ -22,8 +22,14 @@ def enter(page, number):
     press(page, "Confirm")
 
 
+def box_of(page, selector):
+    return page.evaluate(
+        "s => document.querySelector(s).getBoundingClientRect().toJSON()", selector
+    )
+
+
 def in_sight(page, selector):
-    box, screen = page.locator(selector).bounding_box(), page.viewport_size
+    box, screen = box_of(page, selector), page.viewport_size
     across = box["x"] >= 0 and box["x"] + box["width"] <= screen["width"]
     return across and box["y"] >= 0 and box["y"] + box["height"] <= screen["height"]
 

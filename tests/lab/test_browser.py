@@ -43,7 +43,10 @@ def completes(page):
 def tab_to(page, text):
     for _ in range(15):
         page.keyboard.press("Tab")
-        if page.evaluate("document.activeElement.textContent") == text:
+        if (
+            page.evaluate("(at => at.dataset.label ?? at.textContent)(document.activeElement)")
+            == text
+        ):
             return page.keyboard.press("Enter")
     return pytest.fail(f"The keyboard does not reach {text}")
 

@@ -9,6 +9,7 @@ from tests.lab.browsing import (
     PHONE,
     SHORT_PHONE,
     begin,
+    box_of,
     enter,
     fits_across,
     in_sight,
@@ -21,7 +22,8 @@ ALONE = '[lab]\npartners = "proxy"'
 DILEMMA = f'proxy = "grim"\n[[tasks]]\nname = "prisoners-dilemma"\nrounds = 30\n{ALONE}'
 LAG = """
 const direct = fetch, wait = () => new Promise((wake) => setTimeout(wake, 75));
-window.fetch = (...asked) => wait().then(() => direct(...asked)).then((got) => wait().then(() => got));
+window.fetch = (...asked) =>
+  wait().then(() => direct(...asked)).then((reply) => wait().then(() => reply));
 """
 
 
@@ -120,7 +122,7 @@ def test_a_double_tap_is_one_answer_and_an_offline_one_outlives_a_reload(serve, 
     page.route("**/api/answer*", lambda route: route.abort())
     press(page, "cooperate")
     expect(page.locator("#alert")).to_contain_text("kept on this device")
-    page.get_by_text("Leave the study").last.evaluate("() => scrollTo(0, 9999)")
+    page.evaluate("scrollTo(0, 9999)")
     assert in_sight(page, "#alert")
     link, window = page.url, page.context
     page.close()
@@ -185,11 +187,12 @@ def test_quick_steps_are_all_taken_on_a_slow_connection_and_a_short_screen(serve
     page.keyboard.press("ArrowUp")
     page.locator(".chip:visible").wait_for()
     assert all(in_sight(page, part) for part in (".pad", ".board", ".arena .chip"))
-    page.clock.set_fixed_time(0)
+    # On a busy machine a round may take so long that early steps would be dropped as stale.
+    page.evaluate("() => { const now = performance.now(); performance.now = () => now }")
+    keys = [box_of(page, f".key{place}") for place in (0, 3, 1, 0)]
     for key in ("Down", "Left", "Right", "Down"):
         page.keyboard.press(f"Arrow{key}")
-    for key in (".key0", ".key3", ".key1", ".key0"):
-        box = page.locator(key).bounding_box()
+    for box in keys:
         page.touchscreen.tap(box["x"] + 20, box["y"] + 20)
     page.locator("main[data-phase=result]").wait_for()
     assert choices(lab) == ["up", "down", "left", "right", "down", "up", "right", "left", "up"]

@@ -120,7 +120,7 @@ def round_rows(part: Part, rows: Sequence[Facts]) -> list[Facts]:
     """Those in the round of the last one, as a page takes them: a part's games count from 1."""
     now = [_as_row(row) for row in rows if all(row.get(c) == rows[-1].get(c) for c in columns.TIME)]
     for row in now:
-        if part.episodes_before is not None:
+        if part.episodes_before and row["episode"]:
             row["episode"] -= part.episodes_before
     return now
 

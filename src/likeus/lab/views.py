@@ -54,7 +54,7 @@ def view_of(lab: Lab, person: Row | None, link: Mapping[str, str]) -> dict[str, 
         view |= _conversation(lab, person) if part.conversation else _history(lab, person)
     if phase == "playing":
         view |= {"move": _move(lab, person), "held_up": lab.held_up.get(person["game"])}
-    if len(part.holders) > 1 and not view.get("recaps"):
+    if len(part.holders) > 1 and not (view.get("recaps") or _has_moved(lab, person)):
         view["matching"] = _matching(lab, person)
     return view
 
@@ -70,17 +70,20 @@ def _notices(lab: Lab) -> list[str]:
     return [PROGRAM_NOTICE] * plays + [MODEL_NOTICE] * any(p.conversation for p in parts)
 
 
+def _has_moved(lab: Lab, person: Row) -> bool:
+    return bool(lab.store.moves.resolved_of(person["game"], person["id"]))
+
+
 def _matching(lab: Lab, person: Row) -> str:
     """The words are the same whether partners are people or programs."""
     part, role = lab.part(person), person["role"]
-    one = len(part.holders) == 2
     if person["phase"] == "playing":
+        one = len(part.holders) == 2
         found = "A partner has been found." if one else "The other players have been found."
         return f"{found} {part.briefing.after_matching(role)}".strip()
     told = []
     if any(len(p.holders) > 1 for p in lab.plan.arms[person["arm"]][: person["place"]]):
-        partners = "a new partner" if one else "new partners"
-        told.append(f"Partners change between parts: {partners} will be drawn for this one.")
+        told.append("Partners change between parts: they are drawn anew for this one.")
     if role not in part.vacancies:
         what = "role" if part.briefing.instructions(role) else "role and its instructions"
         told.append(f"You will be told your {what} once you have been matched.")

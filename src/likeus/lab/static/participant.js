@@ -8,7 +8,7 @@ import { hasForm } from "./survey.js";
 // A screen stays this long after a tap, so that a second tap cannot land on the next one.
 const SETTLE_MS = 700;
 // Steps that are pressed early wait their turn, unless a round takes so long that they are stale.
-const STALE_MS = 2000, MOST_STEPS = 12;
+const STALE_MS = 3000, MOST_STEPS = 12;
 let view = {}, shownAt = 0, tappedAt = -Infinity, sentAt = 0, sending = null, steps = [];
 // The answers of a form, by item. The server asks for them one at a time.
 let ahead = new Map();
@@ -140,7 +140,7 @@ function attend() {
   (field ?? document.querySelector("main [tabindex='-1']"))?.focus({ preventScroll: true });
   if (!view.chat && !(view.last?.board && view.recaps.length && view.phase === "playing")) scrollTo(0, 0);
   const unread = field || view.move?.board ? view.move.question : null;
-  const news = [view.matching, view.recaps?.[0]?.split("\n").at(-1), view.headlines?.[0], unread];
+  const news = [view.phase === "playing" && view.matching, view.recaps?.[0]?.split("\n").at(-1), view.headlines?.[0], unread];
   byId("announcer").textContent = news.filter(Boolean).join(" ");
 }
 

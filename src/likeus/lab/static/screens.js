@@ -82,7 +82,7 @@ function playing(view, act) {
     : el("span", { id: "clock", hidden: true }));
   const news = latest && line("news", newsIn(latest));
   const body = walks
-    ? el("div", { class: "arena" }, el("div", { class: "when" }, heading(move.when ?? "Your move"), score(view)),
+    ? el("div", { class: "arena" }, el("div", { class: "when" }, heading(move.when ?? "Your move"), el("span", { class: "chip" }, points(view.points ?? 0))),
       // Moves are quick, so a catch stays in sight until the next one.
       el("div", { class: "latest" }, matched, line("headline", view.headlines.find(Boolean)), news),
       board(move.board, move.question), controls, status)

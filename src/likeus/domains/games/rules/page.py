@@ -18,6 +18,7 @@ from likeus.domains.games.rules.stages import Move
 from likeus.domains.games.rules.what_if import OwnMove, WhatIf
 
 _ONE_POINT = re.compile(r"(?<![\w.,])1 points\b")
+_RULES = {"result_text", "stages", "options", "payoffs", "disclose", "recap", "news"}
 _LAST = ("outcome_result", "outcome_payoff")
 
 
@@ -93,8 +94,10 @@ class GamePage(Page):
         """What a game's author wrote in `result_text`, or in a `recap` of their own."""
         game, point = self._game, self._play.point_of(told)
         paid = told.get("outcome_payoff")
-        if paid is not None and (text := getattr(game, "result_text", lambda _: None)(told)):
-            return f"{text} {self._sentence('outcome_payoff', paid)}"
+        # A parent's sentence may be untrue of a game that has changed the rules.
+        nearest = next(kind for kind in type(game).__mro__ if vars(kind).keys() & _RULES)
+        if paid is not None and (worded := vars(nearest).get("result_text")):
+            return f"{worded(game, told)} {self._sentence('outcome_payoff', paid)}"
         recap = game.recap(told)
         usual = recap == wording.recap(game, told, point, self._play.shown(point))
         return None if usual else " ".join(recap.removeprefix(wording.when(game, told)).split())
@@ -117,10 +120,11 @@ class GamePage(Page):
             # The mean is of places among the options, which says something only of two.
             count = f"{round(value * (self._form.players - 1))} of the {self._form.players - 1}"
             return f"{count} others chose {words[1]}." if len(words) == 2 else ""
+        news = self._game.news.get(column)
         if (number := number_in(str(value))) is not None:
-            value = int(number) if number.is_integer() else round(number, 2)
-        if column in self._game.news:
-            return self._game.news[column].format(value)
+            value = number if "{:" in (news or "") else label_of(round(number, 2))
+        if news is not None:
+            return news.format(value)
         name = column.partition("_")[2]
         stage = self._form.named.get(name)
         if stage is not None and isinstance(stage.rule, Move) and len(stage.players) == 1:
@@ -140,7 +144,7 @@ class GamePage(Page):
         return OwnMove(stage, int(np.flatnonzero(own)[0]), known, row.get("choice"))
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=64)
 def _display(form: Form, player: int, moves: tuple[OwnMove, ...], of_others: bool) -> PayoffDisplay:
     return PayoffDisplay(WhatIf(form, player, moves), of_others)
 

@@ -90,7 +90,7 @@ class PayoffDisplay:
 
     def _path(self, path: dict[Supposition, str], alone: bool) -> str:
         steps = (label if alone else f"{self._label(one)}: {label}" for one, label in path.items())
-        return "\n".join(steps)
+        return " \u2192 ".join(steps).replace("The other player", "They")
 
     def _label(self, one: Supposition) -> str:
         form, stage, several = self._form, one.stage, len(one.slots) > 1
