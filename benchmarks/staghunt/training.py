@@ -43,12 +43,16 @@ def speed(request: BenchRequest) -> Section:
         # In turn, so that a busy machine slows all alike. The first turn compiles.
         timed = np.array([[*map(rate, learners)] for _ in range(repeats + 1)][1:])
     figures = [
-        Figure(f"Steps per CPU second, {name}", float(np.median(own)), own.min(), own.max())
+        Figure(
+            f"Steps per CPU second, {name}",
+            float(np.median(own)),
+            beside={"slowest": float(own.min()), "fastest": float(own.max())},
+        )
         for name, own in zip(cases, timed.T, strict=True)
     ]
     method = (
         "PPO on ten rounds of the dilemma with the population, on one thread, with its updates. "
         f"The last two play {games} games at once under the same settings. Each is the median of "
-        f"{repeats} rollouts, and the interval is their range."
+        f"{repeats} rollouts."
     )
     return Section(title, method, figures)

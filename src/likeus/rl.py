@@ -7,7 +7,7 @@ the language models of one call share one budget.
 
 import importlib.util
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from likeus.api._inputs import Inputs, refuse_parameters
 from likeus.api._studies import study_of
@@ -25,6 +25,7 @@ from likeus.proxies.llm import model_options
 if TYPE_CHECKING:
     from gymnasium.vector import VectorEnv
 
+    from likeus.engine.rl.batch_env import BatchEnv
     from likeus.engine.rl.gymnasium_env import TaskEnv
     from likeus.engine.rl.pettingzoo_env import TaskParallelEnv
     from likeus.engine.rl.sb3_env import BatchVecEnv
@@ -135,7 +136,7 @@ def sb3_env(
 
     if options.setdefault("autoreset_mode", "SameStep") != "SameStep":
         raise InputError("Stable-Baselines3 restarts a game in the same step that ends it.")
-    return BatchVecEnv(vector_env(task, num_envs, teammate, **options))
+    return BatchVecEnv(cast("BatchEnv", vector_env(task, num_envs, teammate, **options)))
 
 
 def from_pettingzoo(

@@ -96,7 +96,8 @@ def test_the_log_holds_only_peoples_moves_with_what_they_saw_and_got(tmp_path):
 
 @pytest.mark.slow
 def test_a_rule_in_a_log_is_learned_and_played_in_the_other_seat(tmp_path):
-    game, random = hands(5), np.random.default_rng(0)
+    game = rl.from_pettingzoo(rps.parallel_env(max_cycles=5))
+    random = np.random.default_rng(0)
     env = rl.wrap(game, {"player_1": "uniform"})
     for person in range(40):
         seen, _ = env.reset(seed=person, people={"player_0": person})
@@ -105,6 +106,8 @@ def test_a_rule_in_a_log_is_learned_and_played_in_the_other_seat(tmp_path):
             seen, *_ = env.step({"player_0": random.integers(3) if last == 3 else (last + 1) % 3})
     env.decisions(tmp_path / "log.csv")
     likeus.fit(tmp_path / "log.csv", "learned", out=tmp_path / "people.likeus")
+    marks = likeus.simulate(game, tmp_path / "people.likeus", people=2)["role", "task_validated"]
+    assert {*marks.rows()} == {("player_0", True), ("player_1", False)}
     env, beaten = rl.wrap(game, {"player_0": tmp_path / "people.likeus"}), []
     env = pickle.loads(pickle.dumps(env))
     for seed in range(5):

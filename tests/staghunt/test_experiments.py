@@ -114,6 +114,15 @@ def test_the_benchmark_runs_on_the_real_games(real_data):
     assert distance.value < distance.beside["random walk"]
 
 
+@pytest.mark.slow
+def test_paths_can_be_cut_short_and_need_no_data_beside_the_planner():
+    (section,) = walks.paths(
+        BenchRequest(quick=True, options={"moves": "1", "reference": "planner"})
+    )
+    lengths = {figure.value for figure in section.figures if figure.name.endswith("length")}
+    assert lengths == {1}
+
+
 def test_a_report_draws_one_game_of_each_source_under_the_partners_that_all_met():
     def games(source, partners):
         played = (

@@ -17,9 +17,9 @@ MOST_NUMBERS = 10_000
 def named_values(space: Any, value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
     """Numbers as they are, named by their keys and places, and a flag for each discrete value."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
-        keys = space.keys() if isinstance(space, spaces.Dict) else range(len(space))
-        for key in (key for key in keys if key != MASK):
-            yield from named_values(space[key], value[key], f"{name}_{key}" if name else str(key))
+        for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
+            if key != MASK:
+                yield from named_values(part, value[key], f"{name}_{key}" if name else str(key))
         return
     name = name or "observation"
     if isinstance(space, spaces.Text):

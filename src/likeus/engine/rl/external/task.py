@@ -15,7 +15,7 @@ from likeus.core.errors import InputError, nearest
 from likeus.core.options import Options, label_of
 from likeus.core.registry import registry
 from likeus.core.seeding import keyed
-from likeus.core.task import Row, State, Task
+from likeus.core.task import Row, State, UnknownTask
 from likeus.engine.rl.distilling import DESCRIPTION
 from likeus.engine.rl.external.observations import legal_places, named_values
 from likeus.engine.rl.external.running import Agent, Running
@@ -23,12 +23,14 @@ from likeus.engine.rl.external.running import Agent, Running
 Actions = Sequence[object] | Mapping[Any, Sequence[object]] | None
 
 
-class PettingZooTask(Task):
-    """Each agent is a role, and a row's `options` are the legal actions."""
+class PettingZooTask(UnknownTask):
+    """Each agent is a role, and a row's `options` are the legal actions.
 
-    unrecorded = ("title", "env", "actions", "describe", "extract", "rules")
+    Its log is read as an unknown task's, and being one too lets a fit to the log count here.
+    """
 
-    title: str
+    unrecorded = ("title", "env", "actions", "describe", "extract", "rules")  # type: ignore[assignment]
+
     env: Any
     """An environment to copy, or a function that makes one."""
     actions: dict[Any, Any]
@@ -57,10 +59,6 @@ class PettingZooTask(Task):
         options = {a: _options(a, sample.action_space(a), named.get(a)) for a in agents}
         values = {"title": name, "env": env, "actions": options, **more}
         return cls.parse(values, "rl.from_pettingzoo")
-
-    @property
-    def label(self) -> str:
-        return self.title
 
     @property
     def seats(self) -> list[str]:
@@ -110,7 +108,7 @@ class PettingZooTask(Task):
         ]
         return pl.DataFrame(sorted(paid), ["seat", "outcome_payoff"], orient="row")
 
-    def options(self, row: Row) -> Options | None:
+    def options(self, row: Row) -> Options | None:  # type: ignore[override]
         return dict(zip(self.seats, self.actions.values(), strict=True)).get(row.get("role") or "")
 
     def fixed_options(self, role: str | None) -> dict[None, Options | None]:
