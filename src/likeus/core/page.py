@@ -15,7 +15,7 @@ class Result:
     """What must not be missed, such as the end of a game."""
 
 
-class Page:
+class LabPage:
     """The task's own wording. A task's `lab_page` method may give a subclass.
 
     `rows` are one seat's moves in one round, and `seat` is its place in the pool. A page is given

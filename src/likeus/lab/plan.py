@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import polars as pl
 
 from likeus.core.errors import InputError, nearest
-from likeus.core.page import Page
+from likeus.core.page import LabPage
 from likeus.core.proxy import ProxyRequest
 from likeus.core.task import Task
 from likeus.engine.standin import StandIn, stand_in
@@ -62,7 +62,7 @@ class Part:
     holders: tuple[str | None, ...]
     """For each seat, the proxy that the study names; None where a person should sit."""
     episodes_before: int | None
-    page: Page
+    page: LabPage
     briefing: Briefing
     conversation: Conversation | None
 
@@ -162,7 +162,7 @@ def _parts(
                 "for each seat that a person should take."
             )
         roles = {role for role, held in zip(task.seats, holders, strict=True) if held is None}
-        page = task.lab_page() if hasattr(task, "lab_page") else Page(task)
+        page = task.lab_page() if hasattr(task, "lab_page") else LabPage(task)
         checks = tuple(
             check
             for check in settings.checks

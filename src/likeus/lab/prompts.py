@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from likeus.core.options import Options, label_of, number_in
-from likeus.core.page import Page
+from likeus.core.page import LabPage
 from likeus.core.task import Row
 from likeus.lab.refusal import Refusal
 
@@ -16,7 +16,7 @@ LONGEST_TEXT = 2000
 _log = logging.getLogger("likeus.lab")
 
 
-def prompt_for(page: Page, row: Row, options: Options) -> dict[str, Any]:
+def prompt_for(page: LabPage, row: Row, options: Options) -> dict[str, Any]:
     worded = page.prompt(row)
     prompt = worded | asking(worded["question"], options)
     if hasattr(page.task, "board"):
@@ -25,7 +25,7 @@ def prompt_for(page: Page, row: Row, options: Options) -> dict[str, Any]:
 
 
 def payoffs_for(
-    page: Page, whose: str, rows: Sequence[Row], seat: int, supposed: Mapping[str, str]
+    page: LabPage, whose: str, rows: Sequence[Row], seat: int, supposed: Mapping[str, str]
 ) -> dict[str, Any] | None:
     if whose == "none":
         return None

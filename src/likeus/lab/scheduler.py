@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from likeus.core.page import Page
+from likeus.core.page import LabPage
 from likeus.lab import play
 from likeus.lab.lab import Lab
 from likeus.lab.plan import Part
@@ -172,7 +172,7 @@ class Scheduler:
         recent = {
             seat: play.with_choices(self.store.moves.since_payoff(game["id"], seat))
             for seat in people
-            if type(part.page) is not Page
+            if type(part.page) is not LabPage
         }
         return ReadyGame(game["id"], game["state"], latest, people, recent)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from likeus.core.options import label_of, number_in
-from likeus.core.page import Page, Result
+from likeus.core.page import LabPage, Result
 from likeus.core.task import Row
 from likeus.domains.games.rules import wording
 from likeus.domains.games.rules.form import Form
@@ -22,7 +22,7 @@ _RULES = {"result_text", "stages", "options", "payoffs", "disclose", "recap", "n
 _LAST = ("outcome_result", "outcome_payoff")
 
 
-class GamePage(Page):
+class GamePage(LabPage):
     def __init__(self, form: Form) -> None:
         super().__init__(form.game)
         self._form, self._game, self._play = form, form.game, random_play(form)

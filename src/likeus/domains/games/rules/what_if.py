@@ -110,7 +110,7 @@ class WhatIf:
                 continue
             if not own:
                 due = form.due(possible.rounds, stage)[:, stage.players == self.player]
-                possible = possible.where(~due.any(axis=1))
+                possible = possible.where(np.flatnonzero(~due.any(axis=1)))
             possible, slots = self._known_moves(possible, stage)
             for alike in self._alike(stage, slots[stage.players[slots] != self.player]):
                 possible = self._move(possible, stage, alike, partial(_profiles, len(alike)))
@@ -239,7 +239,7 @@ class WhatIf:
         complete = grown.complete and _all_listed(len(slots), stage.outcomes)
         drawn = Possible(grown.rounds, grown.weights * chances.prod(axis=1), known, complete)
         # To leave out what cannot be drawn would give away odds that players are not told.
-        return drawn.where((chances > 0).all(axis=1)) if stage.rule.known else drawn
+        return drawn.where(np.flatnonzero((chances > 0).all(axis=1) | (not stage.rule.known)))
 
     def _grown(self, possible: Possible, count: int) -> tuple[Possible, Ints, Ints]:
         """Each round `count` times, or an even spread of those if they are too many."""

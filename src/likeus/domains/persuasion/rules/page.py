@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from likeus.core.page import Page, Result
+from likeus.core.page import LabPage, Result
 from likeus.core.task import Row, Task
 from likeus.domains.persuasion.rules import wording
 
 
-class HotelPage(Page):
+class HotelPage(LabPage):
     def __init__(self, task: Task, rounds: int, games: int, experts: int) -> None:
         super().__init__(task)
         self._rounds, self._games, self._experts = rounds, games, experts

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from likeus.core.options import label_of
-from likeus.core.page import Page, Result
+from likeus.core.page import LabPage, Result
 from likeus.core.task import Row, Task
 
 
-class HuntPage(Page):
+class HuntPage(LabPage):
     def __init__(self, task: Task, rounds: int) -> None:
         super().__init__(task)
         self._rounds = rounds
