@@ -5,27 +5,50 @@ import pytest
 from hypothesis import settings
 
 from likeus.cli.main import main
+from likeus.core.errors import InputError, RunStopped, import_extra
 from likeus.core.registry import registry
 from likeus.games import Game
+from likeus.text.models import ENTAILMENT, SENTENCE_ENCODER
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
 
+def lacking(reason):
+    """CI must have all that the tests need. Elsewhere the test is skipped."""
+    return pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+
+
 @pytest.fixture(scope="session")
 def real_data():
-    """The folder of real data sets. CI must have it; elsewhere the test is skipped."""
+    """The folder of real data sets."""
     folder = os.environ.get("LIKEUS_DATA")
     if folder and Path(folder).is_dir():
         return Path(folder)
-    reason = "LIKEUS_DATA does not name a folder of real data sets"
-    return pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+    return lacking("LIKEUS_DATA does not name a folder of real data sets")
+
+
+@pytest.fixture(scope="session")
+def text_models():
+    """For tests of what only the pretrained text models can do."""
+    try:
+        import_extra("onnxruntime", "text")
+        import_extra("safetensors", "text")
+        for model in (SENTENCE_ENCODER, ENTAILMENT):
+            model.tokenizer(1)
+    except (InputError, RunStopped) as error:
+        lacking(str(error))
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
+    """Workers share only its data sets, some of which take long to parse."""
+    cache, base = tmp_path_factory.mktemp("cache"), tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ and os.name != "nt":
+        (shared := base.parent / "data").mkdir(exist_ok=True)
+        (cache / "data").symlink_to(shared)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("LIKEUS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("LIKEUS_CACHE", str(cache))
         yield
 
 

@@ -11,7 +11,7 @@ from likeus.core.findings import BenchRequest, Figure, Section
 from likeus.domains.beliefs.evaluation import two_tasks
 from likeus.domains.beliefs.evaluation.scores import mean_figure, numbers
 from likeus.domains.beliefs.minds.twins.base import REMEDIES
-from likeus.domains.beliefs.minds.twins.calibration import Calibration, Guesses
+from likeus.domains.beliefs.minds.twins.calibration import Guesses, ShiftCalibration
 from likeus.domains.beliefs.minds.twins.wording_twin import WordingTwin
 from likeus.engine.evaluate.forecast import forecast
 from likeus.scoring.metrics import scores_of
@@ -49,7 +49,7 @@ def _calibration(request: BenchRequest) -> list[Figure]:
     asked, test = visits(pl.concat([split.context, split.targets]))
 
     def loss(by_topic: bool, robust: bool) -> Floats:
-        start = Calibration.before_data(values, robust)
+        start = ShiftCalibration.before_data(values, robust)
         found = start.fit(known, values, training["3"].to_numpy(), by_topic)
         return scores_of(found.predict(asked, values), test["3"].to_numpy())[:, 0]
 

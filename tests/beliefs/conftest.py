@@ -3,6 +3,14 @@ import pytest
 
 import likeus
 from likeus.domains.beliefs.rules.task import Beliefs
+from likeus.text.encoders import MEANING, SPELLING
+
+
+@pytest.fixture(params=[pytest.param(MEANING, marks=pytest.mark.slow), SPELLING])
+def encoder(request):
+    if request.param == MEANING:
+        request.getfixturevalue("text_models")
+    return request.param
 
 
 @pytest.fixture(scope="session")

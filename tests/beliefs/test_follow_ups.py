@@ -12,7 +12,6 @@ from likeus.domains.beliefs.rules.reading import reader_for
 from likeus.domains.beliefs.rules.reading.clauses import clauses_of, quotable
 from likeus.domains.beliefs.rules.task import Beliefs
 from likeus.domains.beliefs.rules.topic import read_topic
-from likeus.text.encoders import MEANING, SPELLING
 
 LONG = (
     "Well, I have mixed feelings. My son came back from uni last year. He still lives with us "
@@ -22,9 +21,9 @@ LONG = (
 )
 
 
-@pytest.fixture(params=[pytest.param(MEANING, marks=pytest.mark.slow), SPELLING])
-def interviewer(request):
-    return Interviewer(read_topic("zoning"), Listener(reader_for(None, {}, request.param)))
+@pytest.fixture
+def interviewer(encoder):
+    return Interviewer(read_topic("zoning"), Listener(reader_for(None, {}, encoder)))
 
 
 def sit(interviewer, *words, rating="3", direction="raises", state=None):

@@ -21,7 +21,6 @@ OWN_TOPIC = Path(__file__).parents[2] / "examples" / "cycle-lanes.toml"
 SUBJECT = Subject("building flats", ("traffic", "green space", "rents"))
 
 
-@pytest.mark.parametrize("encoder", [encoders.MEANING, encoders.SPELLING])
 @pytest.mark.parametrize(
     ("words", "edges"),
     [
@@ -57,14 +56,14 @@ def test_the_local_reader_finds_signs(words, edges, encoder):
         ("", "\u0130 \U0001f600 ... ?! \u6211", {}),
     ],
 )
-def test_the_local_reader_takes_other_words_and_the_question(question, words, signs):
+def test_the_local_reader_takes_other_words_and_the_question(question, words, signs, text_models):
     (reading,) = local_reader(encoders.MEANING).read([(Turn(question, words), SUBJECT)])
     graph = Graph.of([reading])
     assert {reason: graph.sign(reason) for reason in SUBJECT.reasons if graph.sign(reason)} == signs
 
 
 @pytest.mark.slow
-def test_most_awkward_remarks_are_read_rightly():
+def test_most_awkward_remarks_are_read_rightly(text_models):
     wording = tomllib.loads(Path(__file__).with_name("awkward_wording.toml").read_text())
     right = []
     for kind, lines in wording.items():
@@ -76,7 +75,7 @@ def test_most_awkward_remarks_are_read_rightly():
 
 
 @pytest.mark.slow
-def test_evidence_is_read_reason_by_reason():
+def test_evidence_is_read_reason_by_reason(text_models):
     news = "Rents came down, but the lorries made congestion far worse."
     changes = local_reader(encoders.MEANING).changes(news, SUBJECT)
     assert {r: round(by) for r, by in changes.items()} == {"rents": -1, "traffic": 1}

@@ -7,7 +7,7 @@ from scipy import stats
 
 import likeus
 from benchmarks.scripted_server import ScriptedServer
-from likeus.domains.beliefs.minds.twins.calibration import Calibration, Guesses
+from likeus.domains.beliefs.minds.twins.calibration import Guesses, ShiftCalibration
 from likeus.domains.beliefs.rules.questions import questionnaire
 from likeus.domains.beliefs.rules.topic import read_topic
 from likeus.domains.beliefs.rules.transcript import Turn, turns_of, written
@@ -67,7 +67,7 @@ def guesses(shifts, topics):
 
 
 def test_calibration_is_a_binned_student_distribution():
-    found = Calibration(np.array([2.0, 0.5, 0.0, 0.0])).predict(
+    found = ShiftCalibration(np.array([2.0, 0.5, 0.0, 0.0])).predict(
         guesses(np.ones(1), np.array(["a"])), SCALE
     )
     expected = np.diff(stats.t(2, loc=7.5).cdf(SCALE[:-1] + 0.5), prepend=0, append=1)
@@ -81,7 +81,7 @@ def test_calibration_finds_each_topics_gain_and_resists_wild_answers():
     wild = chance.random(1200) < 0.1
     answers = np.clip(np.round(np.where(wild, 5 - 9 * shifts, moved)), 1, 10).astype(int) - 1
     robust, plain = (
-        Calibration.before_data(SCALE, on).fit(guesses(shifts, topics), SCALE, answers, True)
+        ShiftCalibration.before_data(SCALE, on).fit(guesses(shifts, topics), SCALE, answers, True)
         for on in (True, False)
     )
     assert [robust.by_topic[t][0] for t in "ab"] == pytest.approx([0.5, 1.5], abs=0.12)

@@ -7,7 +7,7 @@ from likeus.text.models import ENTAILMENT
 pytestmark = pytest.mark.slow
 
 
-def test_it_agrees_with_transformers():
+def test_it_agrees_with_transformers(text_models):
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
     network, premise = EntailmentModel(), "Rents fell sharply."
     hypotheses = ["Rents rose.", "Rents are lower than they used to be."]

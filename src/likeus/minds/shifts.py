@@ -6,10 +6,13 @@ from functools import cache, partial
 import numpy as np
 
 from likeus.core.arrays import Floats, Ints, groups_of
+from likeus.core.coded import Coded
 from likeus.core.history import History
+from likeus.core.live import is_coded
+from likeus.core.memo import MOST_BYTES, Memos
 from likeus.core.minds import Act, Chances, MindModel, Steps
 from likeus.core.situations import Situations
-from likeus.minds.effects.effect import Effect, Shift, shifts_of
+from likeus.minds.effects.effect import Effect, Shift, shifts_at, shifts_of, steps_of
 
 _Shifts = tuple[list[Shift], Ints]
 """The distinct shifts of some rows, and which one each row has."""
@@ -30,10 +33,10 @@ def read(
 
 def in_play(model: MindModel, effects: tuple[Effect, ...], people: int) -> Act:
     """`model.actor`, with the effects."""
-    act = model.actor(people)
+    act, memos = model.actor(people), Memos(MOST_BYTES)
 
     def shifted(situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
-        shifts, shift_of = shifts_of(effects, situations.rows)
+        shifts, shift_of = shifts_at(effects, _steps_in_play(effects, situations, memos))
         if not any(shift.scores.any() for shift in shifts):
             return act(situations, minds, mind_of_row)
         pairs, own = np.unique(mind_of_row * len(shifts) + shift_of, return_inverse=True)
@@ -45,6 +48,27 @@ def in_play(model: MindModel, effects: tuple[Effect, ...], people: int) -> Act:
         return result
 
     return shifted if effects else act
+
+
+def _steps_in_play(effects: tuple[Effect, ...], situations: Situations, memos: Memos) -> Floats:
+    """A table is made only for a turn that holds something new to the effects."""
+    if not is_coded(situations):
+        return steps_of(effects, situations.rows)
+    assert situations.coded is not None
+    assert situations.seats is not None
+    (_, book, lines), traits = situations.coded, situations.session.traits
+    read = set().union(*(effect.columns for effect in effects))
+    personal = traits is not None and not read.isdisjoint(traits.columns)
+    given = {name: book.column(name, lines) for name in book.names if name in read}
+    labels = tuple((name, *getattr(column, "labels", ())) for name, column in given.items())
+    numbers = (column.places if isinstance(column, Coded) else column for column in given.values())
+    keys = np.column_stack([situations.seats * float(personal), *numbers])
+
+    def compute(new: Floats) -> Floats:
+        places = {key.tobytes(): place for place, key in enumerate(keys)}
+        return steps_of(effects, situations.rows[[places[key.tobytes()] for key in new]])
+
+    return memos.get((situations.session, labels), keys, compute)
 
 
 class _ShiftedSteps(Steps):

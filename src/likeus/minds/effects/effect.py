@@ -59,6 +59,11 @@ class Effect:
     slides: bool = False
     """Whether its options are a scale, in ascending order."""
 
+    @property
+    def columns(self) -> set[str]:
+        """All that `distances` reads."""
+        return {*self.move, *(covariate.column for covariate in self.covariates)}
+
     def distances(self, rows: pl.DataFrame) -> Floats:
         """How far each row is shifted in each direction."""
         moved = design(self.covariates, rows) @ self.slopes * among(rows, self.move)[:, None]
@@ -79,9 +84,20 @@ class Effect:
 
 
 def shifts_of(effects: tuple[Effect, ...], rows: pl.DataFrame) -> tuple[list[Shift], Ints]:
-    steps = np.hstack([np.round(effect.distances(rows) / STEP) for effect in effects])
-    distinct, which = distinct_rows(frame := pl.DataFrame(steps + 0.0, orient="row"), frame.columns)
-    distances = STEP * distinct.to_numpy()
+    return shifts_at(effects, steps_of(effects, rows))
+
+
+def steps_of(effects: tuple[Effect, ...], rows: pl.DataFrame) -> Floats:
+    """By row, each effect's distances in whole steps."""
+    return np.hstack([np.round(effect.distances(rows) / STEP) for effect in effects]) + 0.0
+
+
+def shifts_at(effects: tuple[Effect, ...], steps: Floats) -> tuple[list[Shift], Ints]:
+    distinct, which = steps[:1], np.zeros(len(steps), dtype=np.int64)
+    if (steps != distinct).any():
+        frame, which = distinct_rows(frame := pl.DataFrame(steps, orient="row"), frame.columns)
+        distinct = frame.to_numpy()
+    distances = STEP * distinct
     near = distances.clip(-1, 1)
     near += np.tanh(distances - near)
     scores = near @ np.vstack([effect.directions for effect in effects])

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Self
+from itertools import groupby
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
 from likeus.core import columns
 from likeus.core.arrays import Bools, Floats, Ints, Keys, distinct_rows, groups_of
+from likeus.core.coded import CodedRows
 from likeus.core.decisions import Decisions
+from likeus.core.live import is_coded
 from likeus.core.options import Options
 from likeus.core.proxy import Answers, Players, Proxy
 from likeus.core.rulebook import Rulebook
@@ -115,7 +118,7 @@ class Replay:
         players = recorder.players(keyed(self.seed, np.arange(len(stratum))))
         for seats, situations in replace(copies, rows=unanswered).situations():
             players.act(replace(situations, seats=seats, keys=keyed(seats)))
-            yield recorder.log.pop().with_columns(stratum=stratum[seats])
+            yield _table([recorder.log.pop()]).with_columns(stratum=stratum[seats])
 
     def _play(self, chooser: Chooser, task: Task, rows: pl.DataFrame) -> pl.DataFrame:
         given = rows.unique("who", keep="first", maintain_order=True)
@@ -128,7 +131,8 @@ class Replay:
         Simulation(study, StandIn("", recorder), people, self.seed).play(range(people))
         turn = _turn(rows, self.played[task.label])
         strata = rows.select(*turn, "stratum").unique(turn)
-        log = pl.concat(recorder.log, how="diagonal_relaxed")
+        runs = (_table(list(run)) for _, run in groupby(recorder.log, _codebook))
+        log = pl.concat(runs, how="diagonal_relaxed")
         return log.join(strata, turn, nulls_equal=True, maintain_order="left")
 
 
@@ -166,11 +170,38 @@ def _turn(rows: pl.DataFrame, played: set[str]) -> list[str]:
     return ["task", *(name for name in names if name in played)]
 
 
+class _Expected(NamedTuple):
+    situations: Situations
+    values: Floats
+    variances: Floats
+    minds: Ints
+
+
+def _codebook(turn: _Expected) -> object:
+    """Turns that share one make a single table, which costs little more than that of one turn."""
+    situations = turn.situations
+    return situations.coded.book if is_coded(situations) and situations.coded else situations
+
+
+def _table(turns: list[_Expected]) -> pl.DataFrame:
+    situations, *parts = zip(*turns, strict=True)
+    values, variances, minds = (pl.Series(np.concatenate(part)) for part in parts)
+    if len(turns) == 1:
+        rows = situations[0].rows
+    else:
+        coded = (own.coded for own in situations)
+        seats, books, lines = zip(*coded, strict=True)
+        table = CodedRows(np.concatenate(seats), books[0], np.concatenate(lines)).table()
+        rows = situations[0].session.table(table, np.concatenate([s.seats for s in situations]))
+    rows = columns.complete(rows[columns.known_before(rows.columns)], [*columns.CELL, "round"])
+    return rows.with_columns(values=values, variances=variances, mind=minds)
+
+
 @dataclass(eq=False)
 class _Recorder(Proxy):
     chooser: Chooser
     people: pl.DataFrame = field(default_factory=pl.DataFrame)
-    log: list[pl.DataFrame] = field(default_factory=list)
+    log: list[_Expected] = field(default_factory=list)
 
     def traits(self, people: Ints, keys: Keys) -> pl.DataFrame | None:
         if not self.people.width:
@@ -188,10 +219,6 @@ class _Recording(Players):
     def act(self, situations: Situations) -> Answers:
         assert situations.keys is not None
         chances, minds = self._choose(situations)
-        rows = columns.complete(situations.rows, [*columns.CELL, "round"])
         means = chances @ (measures := measures_of(situations.options))
-        variances = pl.Series(chances @ measures**2 - means**2)
-        self._log.append(
-            rows.with_columns(values=pl.Series(means), variances=variances, mind=minds)
-        )
+        self._log.append(_Expected(situations, means, chances @ measures**2 - means**2, minds))
         return Answers(pick(chances, uniform(situations.keys)))

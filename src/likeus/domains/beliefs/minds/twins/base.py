@@ -14,7 +14,7 @@ from likeus.core.errors import InputError, nearest
 from likeus.core.options import Options
 from likeus.core.proxy import NeedsData, Proxy, ProxyRequest
 from likeus.core.situations import Situations
-from likeus.domains.beliefs.minds.twins.calibration import Calibration, Guesses
+from likeus.domains.beliefs.minds.twins.calibration import Guesses, ShiftCalibration
 from likeus.domains.beliefs.rules import questions
 from likeus.text import encoders
 
@@ -34,13 +34,15 @@ class InterviewTwin(Proxy):
         if unknown := [name for name in self.remedies if name not in REMEDIES]:
             raise InputError(f"There is no remedy '{unknown[0]}'. {nearest(unknown[0], REMEDIES)}")
         self.encoder = encoders.encoder(request.options.get("encoder"))
-        self.calibrations: dict[str, Calibration] = {}
+        self.calibrations: dict[str, ShiftCalibration] = {}
 
     def guess(self, situations: Situations) -> Guesses:
         raise NotImplementedError
 
     def uncalibrated(self, guesses: Guesses, values: Floats) -> Floats:
-        return Calibration.before_data(values, ROBUST in self.remedies).predict(guesses, values)
+        return ShiftCalibration.before_data(values, ROBUST in self.remedies).predict(
+            guesses, values
+        )
 
     def fit(self, decisions: Decisions) -> None:
         own = decisions.filter(pl.col("task") == questions.TASK)
@@ -54,7 +56,7 @@ class InterviewTwin(Proxy):
             for kind, asked in _kinds(situations, guesses):
                 if not len(rows := asked[~np.isnan(guesses.chances[asked, 0])]):
                     continue
-                start = Calibration.before_data(values, ROBUST in self.remedies)
+                start = ShiftCalibration.before_data(values, ROBUST in self.remedies)
                 answers = own.answers[positions[kept][rows]]
                 by_topic = BY_TOPIC in self.remedies
                 self.calibrations[kind] = start.fit(guesses.take(rows), values, answers, by_topic)
@@ -105,8 +107,8 @@ def saved_request(state: dict[str, Any], request: ProxyRequest) -> ProxyRequest:
     return replace(request, options={**request.options, **saved})
 
 
-def saved_calibrations(state: dict[str, Any]) -> dict[str, Calibration]:
-    return {str(kind): Calibration.restore(s) for kind, s in state["calibrations"].items()}
+def saved_calibrations(state: dict[str, Any]) -> dict[str, ShiftCalibration]:
+    return {str(kind): ShiftCalibration.restore(s) for kind, s in state["calibrations"].items()}
 
 
 def values_of(options: Options) -> Floats:

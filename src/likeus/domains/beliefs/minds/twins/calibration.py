@@ -31,7 +31,7 @@ class Guesses:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class ShiftCalibration:
     """Settings are the gain on a shift, a bias, a log spread and the log odds of not moving."""
 
     pooled: Floats
@@ -43,7 +43,9 @@ class Calibration:
     def before_data(cls, values: Floats, robust: bool = True) -> Self:
         return cls(np.array([1.0, 0.0, np.log(0.1 * np.ptp(values)), -1.0]), robust)
 
-    def fit(self, guesses: Guesses, values: Floats, answers: Ints, by_topic: bool) -> "Calibration":
+    def fit(
+        self, guesses: Guesses, values: Floats, answers: Ints, by_topic: bool
+    ) -> "ShiftCalibration":
         pooled = self._best(guesses, values, answers, self.pooled, PRIOR_PRECISION)
         own = {}
         for topic in np.unique(guesses.topic) if by_topic else ():
@@ -51,7 +53,7 @@ class Calibration:
             own[str(topic)] = self._best(
                 guesses.take(rows), values, answers[rows], pooled, POOLED_PRECISION
             )
-        return Calibration(pooled, self.robust, own)
+        return ShiftCalibration(pooled, self.robust, own)
 
     def predict(self, guesses: Guesses, values: Floats) -> Floats:
         topics, which = np.unique(guesses.topic, return_inverse=True)
