@@ -51,6 +51,8 @@ def interview(
         ask: Shows a prompt and returns the answer. It may raise EOFError to take a break.
         **options: Options for the language model, such as `base_url`.
     """
+    if options.get("batch"):
+        raise InputError("--batch can take a day to reply, and a person waits. Leave it out.")
     check_format(out)
     protect_inputs([topic], [out, graph])
     values = {"topic": str(topic), "most_questions": most_questions, "all_ratings": all_ratings}

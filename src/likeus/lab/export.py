@@ -48,6 +48,7 @@ def people(plan: Plan, store: Store) -> list[dict[str, Any]]:
             "part": person["place"] + 1,
             "answers": person["answers"],
             "points": person["points"],
+            **({"check_mistakes": person["check_mistakes"]} if plan.settings.checks else {}),
             "minutes": round((person["active"] - person["joined"]) / 60, 1),
             "code": person["code"] if person["phase"] == "done" else None,
             "joined": _when(person["joined"]),

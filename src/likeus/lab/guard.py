@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MAX_BODY_BYTES = 16 * 2**10
+MAX_BODY_BYTES = 64 * 2**10
 OWN_RATE = (30, 120)
 """Requests a second, and the largest burst, for one participant or the researcher."""
 NEWCOMER_RATE = (50, 2000)

@@ -72,6 +72,15 @@ class Ultimatum(Game):
             return f"You are offered {float(row['seen_offer']):g} points. Do you accept or reject?"
         return "What is the smallest offer that you accept?"
 
+    def result_text(self, row: Row) -> str:
+        verdict = row["outcome_result"]
+        if row["role"] == "proposer":
+            return f"You offered {row['choice']} of {self.stakes}, and it was {verdict}."
+        offered = f"You were offered {row['outcome_other_choice']} of {self.stakes}"
+        if self.response == "answer":
+            return f"{offered}, and {verdict} it."
+        return f"{offered} and had asked for at least {row['choice']}, so it was {verdict}."
+
     def _deal(self, play: Play) -> tuple[Floats, Bools]:
         if self.response == "answer":
             return play["offer"], play["verdict"] == 0

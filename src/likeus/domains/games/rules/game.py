@@ -17,6 +17,7 @@ from likeus.domains.games.rules.declaration import Declaration, mistake
 from likeus.domains.games.rules.form import Form
 from likeus.domains.games.rules.machine import Machine, machine_of
 from likeus.domains.games.rules.mistakes import check_class, naming_failures
+from likeus.domains.games.rules.page import GamePage
 from likeus.domains.games.rules.random_play import RandomPlay, random_play
 from likeus.domains.games.rules.stages import Stages, Told
 from likeus.domains.games.rules.validation import validate
@@ -126,6 +127,9 @@ class Game(Declaration):
     def recap(self, row: Row) -> str:
         point = self.random_play.point_of(row)
         return wording.recap(self, row, point, self.random_play.shown(point))
+
+    def lab_page(self) -> GamePage:
+        return GamePage(self.form)
 
     def start(self, keys: Keys) -> State:
         validate(form := self.form)

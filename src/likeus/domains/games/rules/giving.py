@@ -45,6 +45,11 @@ class Dictator(Alone):
             rules += f" Instead of giving, you may take up to {self.take} of theirs."
         return rules
 
+    def result_text(self, row: Row) -> str:
+        if (gift := int(row["choice"])) < 0:
+            return f"You took {-gift} from the other person."
+        return f"You gave {gift} to the other person, and kept {self.stakes - gift}."
+
 
 class Allocation(Alone):
     """A choice between two ways to pay oneself and a partner, who may have just been kind."""

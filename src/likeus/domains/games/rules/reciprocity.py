@@ -65,6 +65,14 @@ class Trust(Game):
             "How many points do you return?"
         )
 
+    def result_text(self, row: Row) -> str:
+        choice = float(row["choice"])
+        if row["role"] == "investor":
+            grown, back = self.multiplier * choice, row["outcome_other_choice"]
+            return f"You sent {choice:g}, it became {grown:g}, and {back} came back."
+        sent, grown = row["seen_sent"], self.multiplier * row["seen_sent"]
+        return f"The investor sent {sent:g}, it became {grown:g}, and you returned {choice:g}."
+
     def _returns(self, sent: float) -> Options:
         if not isinstance(sent, int | float) or not 0 <= sent <= self.stakes:
             raise InputError(f"a trustee needs the column seen_sent, from 0 to {self.stakes}.")

@@ -47,6 +47,10 @@ class BombRisk(Alone):
             "the bomb is in one of them, you earn nothing in that round."
         )
 
+    def result_text(self, row: Row) -> str:
+        where = "among them" if row["outcome_result"] == "bomb" else "elsewhere"
+        return f"You opened {row['choice']} of the {self.boxes} boxes, and the bomb was {where}."
+
     def _odds(self, play: Play) -> Floats:
         risk = play["opened"] / self.boxes
         return np.column_stack([1 - risk, risk])

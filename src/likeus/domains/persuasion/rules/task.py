@@ -32,6 +32,7 @@ from likeus.domains.persuasion.rules.expert_seat import ExpertSeat
 from likeus.domains.persuasion.rules.experts import USUAL_TARGET, conditions, situation_code, space
 from likeus.domains.persuasion.rules.hotels import Hotels, load_hotels, study_is_here
 from likeus.domains.persuasion.rules.own_experts import OWN, Expert, ExpertView, own_expert, send
+from likeus.domains.persuasion.rules.page import HotelPage
 from likeus.text.known import KnownTexts
 
 _SPELLINGS = {"stay": ("false", "0", "Stay away"), "go": ("true", "1", "Go to the hotel")}
@@ -137,6 +138,9 @@ class Persuasion(Task):
 
     def ending(self, row: Row) -> str | None:
         return wording.ending(row, self.rounds)
+
+    def lab_page(self) -> HotelPage:
+        return HotelPage(self, self.rounds, self.games, len(self.expert))
 
     def start(self, keys: Keys) -> State:
         state: State = {name: np.zeros(len(keys), dtype=np.int64) for name in _COUNTERS}

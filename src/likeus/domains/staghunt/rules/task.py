@@ -16,6 +16,7 @@ from likeus.core.seeding import keyed
 from likeus.core.task import Row, State
 from likeus.domains.staghunt.rules import scenes, wording
 from likeus.domains.staghunt.rules.hunt import Hunt
+from likeus.domains.staghunt.rules.page import HuntPage
 from likeus.domains.staghunt.rules.world import (
     COLOURS,
     HARE,
@@ -161,6 +162,9 @@ class GridStagHunt(Hunt):
 
     def recap(self, row: Row) -> str:
         return wording.move_recap(row)
+
+    def lab_page(self) -> HuntPage:
+        return HuntPage(self, self.rules.rounds)
 
     def particulars(self, row: Row) -> dict[str, Any]:
         """The rules as they are played, whether a preset or a parameter sets them."""
