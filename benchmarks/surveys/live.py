@@ -17,7 +17,7 @@ from likeus.stats.resampling import mean_interval, paired_interval
 
 FRAMING = (("Q157", "Q158"), ("Q161", "Q162"), ("Q183", "Q184"), ("Q171", "Q173"))
 """Gains or losses, a good or bad outcome, a calculator or a jacket, and a gamble's small loss."""
-QUESTIONS, PERSONAS, STAND_INS = 8, 4, 4_000
+QUESTIONS, PERSONAS, STAND_INS = 6, 2, 4_000
 SIDES = ("calibrated", "the raw model", "uniform")
 
 
