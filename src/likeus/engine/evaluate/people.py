@@ -18,6 +18,8 @@ from likeus.engine.pilot.provenance import respondents
 from likeus.scoring.answers.sample import Rows, distinct_answers
 
 IS_HUMAN = pl.col("source") == columns.HUMAN
+FILLS_A_SEAT = ~IS_HUMAN & pl.col("person").cast(pl.String).str.contains(r"^proxy-\d+-\d+$")
+"""As the lab names a proxy that sat beside people."""
 FEWEST_LEFT = 20
 """Fitted people are left out of a condition if so many others remain, or half of it."""
 MOST_ROWS, PROBED_ROWS = 300_000, 10_000

@@ -1,6 +1,6 @@
 """Scoring what a table records: simulated answers, other real people, or predictions."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import polars as pl
 
 from likeus.core import columns
 from likeus.core.errors import InputError
-from likeus.engine.evaluate.people import IS_HUMAN, same_answers, scripted
+from likeus.engine.evaluate.people import FILLS_A_SEAT, IS_HUMAN, same_answers, scripted
 from likeus.engine.evaluate.truth import Truth
 from likeus.engine.pilot.provenance import rosters_in
 from likeus.scoring.answers.forecast import from_table
@@ -17,8 +17,13 @@ from likeus.scoring.compare import Entry
 from likeus.scoring.trust import marks_in
 
 
-def recorded_entries(truth: Truth, name: str, given: Rows, own: bool) -> Iterator[Entry]:
-    """One entry for each source. `own` says that this is the table that holds the truth."""
+def recorded_entries(
+    truth: Truth, name: str, given: Rows, own: bool, played: Collection[str] = ()
+) -> Iterator[Entry]:
+    """One entry for each source. `own` says that this is the table that holds the truth.
+
+    The proxies in `played` are scored by play, and not again by the few seats that they filled.
+    """
     if given.rows.is_empty():
         raise InputError(f"{given.origin.name} has no rows.")
     if "probs" in given.rows and "options" in given.rows and given.rows["probs"].count():
@@ -26,6 +31,10 @@ def recorded_entries(truth: Truth, name: str, given: Rows, own: bool) -> Iterato
         given = given.filter(~IS_HUMAN & (pl.col("probs").is_null() | own))
     others = given.filter(~IS_HUMAN) if own else given
     others = others.filter(~scripted(others.rows))
+    twice = FILLS_A_SEAT & pl.col("source").is_in([*played])
+    for source in others.rows.filter(twice)["source"].unique(maintain_order=True):
+        truth.methods.append(f"The seats that {source} filled beside people are not scored.")
+    others = others.filter(~twice)
     tasks = truth.comparison.humans.kinds["task"].unique().to_list()
     for source in others.rows["source"].unique(maintain_order=True):
         rows = others.filter(pl.col("source") == source)

@@ -49,9 +49,10 @@ def evaluate(
         names.append(name)
         truth.comparison.add(replace(entry, name=name))
 
+    played = [standin.name for standin in standins]
     for place, (name, rows) in enumerate([(label, given), *tables]):
-        for entry in recorded_entries(truth, name, rows, own=not place):
-            add(entry, name, [standin.name for standin in standins])
+        for entry in recorded_entries(truth, name, rows, not place, played):
+            add(entry, name, played)
     for spec, standin in zip(proxies, standins, strict=True):
         add(live_entry(truth, spec, standin), "played")
     if not names:

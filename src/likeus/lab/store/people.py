@@ -35,7 +35,7 @@ class People(Table):
         """Those who have finished or are still at it."""
         counted = self._sql.all(
             "SELECT arm, count(*) FROM people WHERE phase NOT IN ('left', 'displaced')"
-            " AND NOT replaced AND (phase = 'done' OR active > ?) GROUP BY arm",
+            " AND phase != 'replaced' AND (phase = 'done' OR active > ?) GROUP BY arm",
             active_since,
         )
         return Counter({row[0]: row[1] for row in counted})
