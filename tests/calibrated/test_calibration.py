@@ -83,14 +83,14 @@ def test_a_table_of_guesses_alone_is_fitted_and_its_effect_is_about_halved(cli, 
     assert not played["task_validated"].any()
 
 
-def test_unfitted_it_reads_a_rows_own_guess_and_refuses_a_row_without_one():
+def test_unfitted_it_reads_a_rows_own_guess_and_refuses_a_table_without_any():
     rows = pl.DataFrame({"person": [1, 2], "choice": None, "options": "[1, 2, 3, 4, 5]"})
     found = likeus.predict(rows.with_columns(guess_x=pl.Series([1, 4])), "calibrated")
     assert np.array(found["probs"].to_list()) == pytest.approx(
         shipped().spread(np.eye(5)[[0, 3]], FIVE)
     )
     with pytest.raises(likeus.InputError, match="no guess"):
-        likeus.predict(rows.with_columns(guess_x=pl.Series([1, None])), "calibrated")
+        likeus.predict(rows.with_columns(guess_x=None), "calibrated")
 
 
 def test_guesses_in_another_coding_are_refused():
@@ -140,3 +140,13 @@ def test_facts_checks_and_open_amounts_stay_as_the_model_gave_them(facts, kept):
     found = rows.group_by("item").agg((pl.col("choice") == 1).all(), pl.col("new_task_error").max())
     assert set(found.filter("choice")["item"]) == kept
     assert set(found.filter(pl.col("new_task_error").is_null())["item"]) == kept
+
+
+def test_a_row_with_no_guess_has_even_chances_and_guessed_rows_are_not_beyond_a_pilot():
+    rows = pl.DataFrame({"person": range(4), "guess_a": [1, 1, None, 2]})
+    rows = rows.with_columns(choice=None, options=pl.lit("[1, 2, 3]"))
+    with pytest.warns(likeus.LikeusWarning, match="no guess"):
+        chances = np.array(likeus.predict(rows, "calibrated")["probs"].to_list())
+    assert chances[2] == pytest.approx(1 / 3)
+    assert chances[[0, 3]] == pytest.approx(shipped().spread(np.eye(3)[:2], Options.span(1, 3)))
+    assert "beyond_pilot" not in likeus.predict(rows, likeus.fit(rows)).columns

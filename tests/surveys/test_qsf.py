@@ -12,6 +12,7 @@ from tests.surveys.qsf_files import (
     block,
     branch,
     data,
+    group,
     listed,
     logic,
     question,
@@ -234,3 +235,78 @@ def test_another_kind_of_file_is_refused(tmp_path, text):
     (tmp_path / "a.qsf").write_text(text)
     with pytest.raises(likeus.InputError, match=r"a\.qsf"):
         read_study(tmp_path / "a.qsf")
+
+
+FIRST, LAST = (question(n, tag, "?", choices=YES_NO) for n, tag in ((1, "first"), (9, "last")))
+ABROAD = {"LogicType": "GeoIP", "LeftOperand": "loc://CountryCode", "Operator": "NotEqualTo"}
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        branch(("PROLIFIC_PID", "Empty"), END),
+        branch(("source", "NotEqualTo", "panel"), END),
+        branch(("q://QID2/SelectableChoice/1", "NotSelected"), END),
+        {"Type": "Branch", "BranchLogic": {"0": {"0": ABROAD}}, "Flow": [END]},
+    ],
+)
+def test_nobody_is_screened_out_on_what_a_stand_in_cannot_have(run, check):
+    questions = [FIRST, question(2, "spot", "?", "HotSpot/OnOff", YES_NO), LAST]
+    people = run(questions, [block("A", 1, 2), block("Z", 9)], ["A", check, "Z"], people=3)
+    assert [[*own] for own in people] == [["first", "last"]] * 3
+
+
+def test_data_that_is_given_does_screen(run):
+    flow = ["A", branch(("source", "NotEqualTo", "panel"), END), "Z"]
+    survey = [FIRST, LAST], [block("A", 1), block("Z", 9)], flow
+    assert [*run(*survey, people=1, fields={"source": "web"})[0]] == ["first"]
+
+
+def test_no_odd_question_stops_the_survey(run):
+    def carried(number, source):
+        locator = {"Locator": f"q://QID{source}/ChoiceGroup/AllChoices"}
+        return question(number, f"c{number}", "?", choices=YES_NO, DynamicChoices=locator)
+
+    rule = logic(*((f"q://QID{n}/SelectableChoice/1", "Selected") for n in (4, 9)))
+    check = {"Type": "CustomValidation", "CustomValidation": {"Logic": rule}}
+    questions = [
+        *(FIRST, carried(2, 3), carried(3, 2), LAST),
+        question(4, "checked", "?", choices=YES_NO, check=check),
+        question(5, "fine", "?", "Slider/HSLIDER", ["a"], Configuration={"NumDecimals": -999}),
+    ]
+    blocks = [block("Off", 1), block("A", 2, 3, 4, 5, 6, 9)]
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        (own,) = run(questions, blocks, [randomiser("Off", subset=0), "A"], people=1)
+    assert [*own] == ["c2", "c3", "checked", "last"]
+    named = {str(warning.message).split()[-1] for warning in caught}
+    assert {"FL_2.", "QID6.", "checked.", "fine."} <= named
+
+
+def test_a_question_named_like_a_pass_of_a_loop_stays_apart(run):
+    shown = logic(("q://QID2/SelectableChoice/3", "Selected"))
+    questions = [FIRST, question(2, "1_first", "?", choices="abc"), LAST | {"DisplayLogic": shown}]
+    loop = {"Looping": "Static", "LoopingOptions": {"Static": {"1": {"1": "x"}}}}
+    people = run(questions, [block("A", 1, **loop), block("B", 2, 9)], people=20)
+    assert {own["1_first"] for own in people} == {"1", "2"}
+    assert {(own["1_first (2)"], "last" in own) for own in people} == {
+        ("1", False),
+        ("2", False),
+        ("3", True),
+    }
+
+
+@pytest.mark.slow
+def test_a_plan_recruits_for_every_arm_and_for_those_who_are_screened_out(tmp_path):
+    questions = [FIRST, question(2, "early", "?", choices="abc"), LAST]
+    blocks = [block("A", 1), block("E", 2), block("Z", 9)]
+    arms = (group(data(arm=name), asked) for name, asked in zip("abcd", "EEZZ", strict=True))
+    flow = ["A", branch(("q://QID1/SelectableChoice/2", "Selected"), END), randomiser(*arms)]
+    path = write_qsf(tmp_path / "poll.qsf", questions, blocks, flow)
+    plans = likeus.plan(path, proxy="uniform", people=1600, effect=0.5, measure="last")
+    plan = plans.row(0, named=True)
+    # With an SD of 0.5 a t test needs 17 answers an arm, and half of all people give one.
+    assert (plan["condition"], plan["baseline"], plan["test"]) == ("d", "c", "two-sample t")
+    assert plan["group_size"] == 1
+    assert plan["study_people"] == pytest.approx(4 * 2 * 17, rel=0.2)
+    assert "in a condition are asked the question" in plan["preregistration"]

@@ -25,8 +25,8 @@ def warn_of_guesses(name: str, remarks: Counter[str]) -> None:
     if remarks:
         commonest = first_few((text for text, _ in remarks.most_common()), 1)
         warn(
-            f"{counted(remarks.total(), 'row')} {plural(remarks.total(), 'goes')} beyond what "
-            f"{name} was fitted on ({commonest}). The column {BEYOND_PILOT} says how."
+            f"{counted(remarks.total(), 'row')} {plural(remarks.total(), 'goes')} beyond the "
+            f"answers that {name} was fitted on ({commonest}). The column {BEYOND_PILOT} says how."
         )
 
 

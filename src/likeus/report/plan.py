@@ -9,6 +9,7 @@ import polars as pl
 from likeus.core.words import counted
 from likeus.engine.sweep.designs import label
 from likeus.report.drawing import Spec
+from likeus.report.figures import WIDTH, titled
 from likeus.report.page import Page
 from likeus.report.tables import Grid, Record
 from likeus.report.view import ResultView
@@ -80,16 +81,7 @@ class PlannedQuestion:
         return [row["trust"], *[widened] * (row["low"] is not None)] if row["trust"] else []
 
     def name(self, row: Record) -> str:
-        several = (
-            len(
-                {
-                    comparison(own[0])
-                    for own in self.plans
-                    if own[0].get("design") == row.get("design")
-                }
-            )
-            > 1
-        )
+        several = sum(own[0].get("design") == row.get("design") for own in self.plans) > 1
         design = label(row.get("design"))
         return ": ".join(filter(None, (design, comparison(row) * (several or not design))))
 
@@ -117,11 +109,14 @@ class PlannedQuestion:
         charts = {}
         if self.swept and len(sized) > 1:
             lines = [(self.name(own[0]), own[0]) for own in sized[:MOST_LINES]]
-            charts["designs"] = _chart("Power against cost", lines, self.first["ranked_by"])
+            chart = _chart(lines, self.first["ranked_by"])
+            charts["designs"] = titled(chart, f"{self.title}: the designs' power", self.about)
         for own in sized:
             lines = [(row["scenario"], row) for row in own if row["curve"]]
-            name = self.name(own[0]) or "power"
-            charts[name] = _chart(name, lines, None)
+            row = own[0]
+            what = "; ".join(filter(None, (label(row.get("design")), comparison(row))))
+            how = f"{row['test']} test, alpha {row['alpha'] / row['comparisons']:.3g}"
+            charts[self.name(row) or "power"] = titled(_chart(lines, None), self.title, what, how)
         return charts
 
 
@@ -147,7 +142,7 @@ def _cells(row: Record, ranking: bool) -> dict[str, str]:
     }
 
 
-def _chart(title: str, lines: Sequence[tuple[str, Record]], by: str | None) -> Spec:
+def _chart(lines: Sequence[tuple[str, Record]], by: str | None) -> Spec:
     """Against people per condition, or against what ranks the designs."""
     points = [
         {"line": name, "x": point["people_per_condition"] * scale, "power": point["power"]}
@@ -165,7 +160,7 @@ def _chart(title: str, lines: Sequence[tuple[str, Record]], by: str | None) -> S
         "money": "Cost",
         None: "People per condition",
     }
-    key = {"title": None, "direction": "vertical", "orient": "bottom", "labelLimit": 300}
+    key = {"title": None, "direction": "vertical", "orient": "bottom", "labelLimit": WIDTH - 65}
     scheme = "tableau10" if len(lines) <= 10 else "tableau20"
     encoding: dict[str, Any] = {
         "x": {"field": "x", "type": "quantitative", "title": f"{axis[by]} (log scale)"}
@@ -178,8 +173,7 @@ def _chart(title: str, lines: Sequence[tuple[str, Record]], by: str | None) -> S
     aim = {"y": {"datum": lines[0][1]["power"], "type": "quantitative"}}
     dot = {"type": "point", "filled": True, "size": 45, "opacity": 1}
     return {
-        "title": {"text": title, "fontSize": 12, "limit": 300},
-        "width": 265,
+        "width": WIDTH - 52,
         "height": 180,
         "layer": [
             {
@@ -236,11 +230,7 @@ def render_plans(plans: pl.DataFrame, warnings: Sequence[str], notes: Sequence[s
             {
                 "grid": own.grid(),
                 "scenarios": own.grid(every) if own.swept and len(every) > len(own.plans) else None,
-                "flags": [
-                    (own.name(rows[0]), flag)
-                    for rows in own.plans
-                    for flag in rows[0]["flags"] or ()
-                ],
+                "flags": any(rows[0]["flags"] for rows in own.plans),
                 "notes": own.notes,
                 "plots": [page.plot(spec, name) for name, spec in drawn],
                 "undrawn": len(charts) - len(drawn),

@@ -147,6 +147,12 @@ class Program:
     def follows_answers(self, logic: Expression | None) -> bool:
         return logic is not None and self._follows(logic.references, self._answered_fields)
 
+    def needs_outside_data(self, logic: Expression) -> bool:
+        """It tests no answer, and a field that nothing in the survey sets."""
+        named = map(split, logic.references)
+        unset = any(aspect == "field" and name not in self.fields for name, aspect in named)
+        return unset and not self.follows_answers(logic)
+
     def _follows(self, named: list[str], fields: set[str]) -> bool:
         return any(self.is_answer(r) or split(r)[0] in fields for r in named)
 

@@ -150,6 +150,10 @@ class Navigator:
         if jump.unless is None or (not asking and self.program.follows_answers(jump.unless)):
             return np.zeros(len(seats), dtype=np.bool_)
         enters = self.holds(jump.unless, seats, unwritten=not jump.leaves)
+        if jump.screens and self.program.needs_outside_data(jump.unless):
+            # A check of the link, the device or the place would send everyone away.
+            known = [self.values(name, seats) != "" for name in jump.unless.references]
+            enters &= np.all(known, axis=0)
         if place in self.waived:
             nobody = np.zeros(len(self.state["next"]), dtype=np.bool_)
             self.screened.setdefault(place, nobody)[seats] = enters

@@ -108,7 +108,7 @@ def _in_words(outside: Mapping[str, Any], extents: Sequence[Extent], task: Task,
 
 def _beyond_pilot(standin: StandIn, task: Task, row: Row) -> dict[str, str]:
     """What a variant has that the pilot's did not, each in words."""
-    if standin.pilot is None:
+    if standin.pilot is None or not standin.pilot.tasks:
         return {}
     if (coverage := standin.pilot.tasks.get(task.label)) is None:
         return {"task": remark("task", task.label, Reach())}

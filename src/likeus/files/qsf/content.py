@@ -8,6 +8,8 @@ from typing import Any
 from likeus.core.options import number_in
 
 Json = dict[str, Any]
+DAMAGE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, RecursionError)
+"""What reading raises where a file holds something of an unforeseen shape."""
 _MEDIA = re.compile(r"<(img|video|audio|iframe|embed|object|svg|canvas)\b[^>]*>", re.IGNORECASE)
 _ALT = re.compile(r"""\balt\s*=\s*(["'])(.*?)\1""", re.IGNORECASE | re.DOTALL)
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)

@@ -9,7 +9,7 @@ from typing import Any
 
 from likeus.core.errors import InputError
 from likeus.core.questionnaire.expressions import escaped, references, split
-from likeus.files.qsf.content import Json, at, entries, is_on, table
+from likeus.files.qsf.content import DAMAGE, Json, at, entries, is_on, number, table
 from likeus.files.qsf.questions import UNSEEN, QuestionReader, arrangement, both
 from likeus.files.qsf.references import LOOP_COUNT, LOOP_NUMBER, Found, Translator, count
 from likeus.files.text import read_text
@@ -40,7 +40,10 @@ def read_qsf(path: Path) -> QualtricsSurvey:
         raise InputError(f"{path} is not a Qualtrics survey file: {error}.") from None
     elements: dict[str, list[object]] = {}
     for element in entries(content.get("SurveyElements")):
-        elements.setdefault(str(element.get("Element")), []).append(element.get("Payload"))
+        kind, payload = str(element.get("Element")), element.get("Payload")
+        if kind == "SQ" and isinstance(payload, dict):
+            payload["QuestionID"] = payload.get("QuestionID") or element.get("PrimaryAttribute")
+        elements.setdefault(kind, []).append(payload)
     if not {"FL", "BL", "SQ"} <= elements.keys():
         raise InputError(
             f"{path} has no flow, blocks or questions. In Qualtrics, choose Tools, Import/Export, "
@@ -50,13 +53,18 @@ def read_qsf(path: Path) -> QualtricsSurvey:
     blocks = {str(own.get("ID")): own for part in elements["BL"] for own in entries(part)}
     found = Found()
     try:
-        for _ in range(2):
-            reader = _FlowReader(blocks, Translator(questions, found))
+        for reading in range(3):
+            # A question that has the name of a loop's copy is renamed, and logic must learn that.
+            copies = found.copies()
+            if reading == 2 and not found.clashed:
+                break
+            own = Found(clashed=bool(copies & found.names), names=copies)
+            reader = _FlowReader(blocks, Translator(questions, found, own))
             flow = reader.steps(table(elements["FL"][0]))
             flow, found = [*reader.outside_arms(flow), *flow], reader.translator.found
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+    except DAMAGE as error:
         place = reader.translator.where
         raise InputError(f"{path} is damaged at {place}: {error!r:.100}.") from None
     reader.note_unset(flow)
@@ -101,7 +109,7 @@ class _FlowReader:
         """A field that nothing sets, and whose values lead different ways, is a condition."""
         assigned = {name for step in _all_steps(flow) for name in _set_by(step)}
         for name, values in self.translator.found.compared.items():
-            if name not in assigned and len(values) > 1 and not name.startswith("Q_"):
+            if name not in assigned and len(values) > 1 and not re.search("^Q_|[{}\n]", name):
                 self.translator.where = name
                 self.translator.caveat(_OUTSIDE)
                 self.translator.found.factors += 1
@@ -124,6 +132,9 @@ class _FlowReader:
             yield self._computing({"steps": [step]}) if self.translator.computed else step
 
     def _randomiser(self, element: Json) -> Json:
+        if number(element.get("SubSet")) == 0:
+            self.translator.caveat("a randomiser that presents no elements is passed over")
+            return {}
         children, steps = entries(element.get("Flow")), self.steps(element)
         name, pick = str(element.get("FlowID")), count(element.get("SubSet")) or len(steps)
         step: Json = {"id": name, "name": name, "shuffle": True, "steps": steps}
@@ -189,9 +200,10 @@ class _FlowReader:
     def _read_block(self, block: Json, key: str) -> Json:
         options, translator = at(block, "Options"), self.translator
         listed = entries(block.get("BlockElements"))
-        asked = [
-            str(e["QuestionID"]) for e in listed if e.get("QuestionID") in translator.questions
-        ]
+        named = [str(element["QuestionID"]) for element in listed if element.get("QuestionID")]
+        asked = [name for name in named if name in translator.questions]
+        for translator.where in (name for name in named if name not in asked):
+            translator.caveat("a question that is not in the file is passed over")
         translator.where = described = str(block.get("Description") or key)
         loop = self._loop(options)
         translator.looping = frozenset(asked if loop else ())

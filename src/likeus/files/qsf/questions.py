@@ -10,6 +10,7 @@ from likeus.core.options import MAX_OPTIONS, label_of
 from likeus.core.questionnaire import Item
 from likeus.core.questionnaire.expressions import Expression
 from likeus.files.qsf.content import (
+    DAMAGE,
     Json,
     at,
     entries,
@@ -85,8 +86,9 @@ class QuestionReader:
         }
         try:
             found = readers[kind]() if kind in readers else []
-        except InputError as error:
-            self.translator.caveat(f"this cannot be asked ({str(error).rstrip('.')})")
+        except DAMAGE as error:
+            cause = str(error).rstrip(".") if isinstance(error, InputError) else "it is damaged"
+            self.translator.caveat(f"this cannot be asked ({cause})")
             self._forget()
             return []
         if not found:
@@ -226,8 +228,9 @@ class QuestionReader:
         if not (source := self.translator.logic(self._own_rule())) or target is None:
             return
         rule = Expression(source)
-        valid = [bool(rule([target.labels[choice["id"]]])) for choice in choices]
-        if rule.references != [f"{target.name}:code"] or not any(valid):
+        own = rule.references == [f"{target.name}:code"]
+        valid = [own and bool(rule([target.labels[choice["id"]]])) for choice in choices]
+        if not any(valid):
             self.translator.caveat("custom validation is not applied")
             return
         for choice, allowed in zip(choices, valid, strict=True):

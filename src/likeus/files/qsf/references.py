@@ -18,6 +18,8 @@ from likeus.files.qsf.content import (
 )
 
 LOOP_NUMBER, LOOP_COUNT = "loop number", "loop count"
+NOTHING = "{nothing:field}"
+"""A field that is never set, for what a stand-in cannot have."""
 _PIPE = re.compile(r"(\$e\{(?:[^{}]|\{[^{}]*\})*\}|\$\{[^{}]*\})")
 _IN_SUM = re.compile(r"\$\{([^{}]*)\}|(\w+://[^\s()+*,^]+)")
 _QUESTION = re.compile(r"q://(?:(\w+?)_)?(QID[^/]*)/([^?]*)(?:\?.*)?")
@@ -58,6 +60,16 @@ class Found:
     compared: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
     """The values that logic looks for in each field."""
     names: set[str] = field(default_factory=set)
+    clashed: bool = False
+    """The reading before gave a question the name of a loop's copy of another."""
+
+    def copies(self) -> set[str]:
+        """The names that questions have in the passes of loops."""
+        return {
+            f"{prefix}_{target.name}".casefold()
+            for key, target in self.targets.items()
+            for prefix in self.passes.get(key[0], ())
+        }
 
     def claim(self, wanted: str) -> str:
         """A name that nothing else has. Qualtrics lets them repeat."""
@@ -170,7 +182,7 @@ class Translator:
         target, passes = self.known.targets.get(key), self.known.passes.get(key[0], [])
         if target is None:
             # Nobody is asked it, so in Qualtrics too it has no answer.
-            return "{nothing:field}" if (key[0],) not in self.known.targets else None
+            return NOTHING if (key[0],) not in self.known.targets else None
         if loop in passes:
             return f"{{{loop}_{target.name}{aspect}}}"
         return None if passes and key[0] not in self.looping else f"{{{target.name}{aspect}}}"
@@ -209,7 +221,7 @@ class Translator:
         if None in each or not self._valid(str(each[0])):
             kind = str(test.get("LogicType", "unknown"))
             self.caveat(f"logic on {kind} cannot be tested, and is taken as not met")
-            return str("Not" in operator)
+            return f"{NOTHING} {'==' if 'Not' in operator else '!='} ''"
         negation = "not " * (operator in _OPPOSITES)
         joiner = " and " if scope == "all" else " or "
         return f"({joiner.join(f'{negation}({one})' for one in each)})"
@@ -242,6 +254,8 @@ class Translator:
         targets = self.known.targets
         if key in targets and targets[key].kind == "multiple":
             return (own := self._reference(key, ":code", loop)) and f"{own} == 1"
+        if key[0] in self.questions and key[:1] not in targets:
+            return f"{NOTHING} != ''"
         if key[:-1] not in targets or key[-1] not in targets[key[:-1]].labels:
             return "False"
         label = escaped(repr(targets[key[:-1]].labels[key[-1]]))
@@ -258,15 +272,15 @@ class Translator:
             return (own := self._reference(key, ":shown", loop)) and f"{own} == 1"
         return f"{{{key[0]} shown:field}} == 1"
 
-    def among(self, locator: str) -> dict[str, tuple[Json, str | None]] | None:
+    def among(self, locator: str, *later: str) -> dict[str, tuple[Json, str | None]] | None:
         """The choices of an earlier question, each with the logic that carries it forward."""
         parsed = _QUESTION.fullmatch(locator)
-        if not parsed or parsed[2] not in self.questions:
+        if not parsed or parsed[2] not in self.questions or parsed[2] in later:
             return None
         key, (_, group, *rest) = parsed[2], (parsed[3] + "/").split("/")
         question, found = self.questions[key], {}
         carried = table(question.get("DynamicChoices")).get("Locator")
-        earlier = self.among(carried) if carried and key + "/" not in carried else None
+        earlier = self.among(str(carried), key, *later)
         choices = {f"x{name}": choice for name, (choice, _) in (earlier or {}).items()}
         for name, choice in (choices | ordered(question, "Choice")).items():
             logic = None

@@ -10,6 +10,7 @@ from likeus.core.arrays import Floats, Ints, Keys
 from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, warn
 from likeus.core.extent import Background, Extent
+from likeus.core.guesses import has_guess
 from likeus.core.proxy import Answers, Players, Proxy, ProxyRequest
 from likeus.core.roster import Roster
 from likeus.core.situations import Situations
@@ -89,7 +90,16 @@ class Calibrated(Proxy):
         return replace(situations, rows=situations.rows.with_columns(guesses))
 
     def predict(self, situations: Situations) -> Floats:
-        return self.reader.predict(self._with_guesses(situations))
+        situations = self._with_guesses(situations)
+        guessed = has_guess(situations.rows)
+        if isinstance(self.reader, Panel) and guessed.any() and not guessed.all():
+            # Models refuse now and then, and one such row must not stop a table.
+            warn(f"Some rows of '{situations.task.label}' have no guess, so all options are alike.")
+            size = len(situations.options)
+            chances, own = np.full((len(situations), size), 1 / size), guessed.arg_true().to_numpy()
+            chances[own] = self.reader.predict(situations.take(own))
+            return chances
+        return self.reader.predict(situations)
 
     def predict_or_nan(self, situations: Situations) -> Floats:
         return self.reader.predict_or_nan(self._with_guesses(situations))

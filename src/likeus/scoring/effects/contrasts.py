@@ -35,7 +35,7 @@ class Contrast:
     pilot_people: float | None = None
     """Set if the pilot behind a simulation gave `effect`, or the spread of a single condition."""
     paired: bool = False
-    arms: int = 2
+    arms: float = 2
     """How many sets of people the whole study has."""
     signs: Mapping[str | None, int] = field(default_factory=dict)
     """How each condition enters the effect, where the test is simulated."""

@@ -12,6 +12,7 @@ from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError, Origin, warn
 from likeus.core.options import Options, number_in
 from likeus.core.rulebook import Rulebook
+from likeus.core.scales import FREE_TEXT
 from likeus.scoring.references import counted_of
 from likeus.scoring.splits import clusters
 from likeus.stats.estimates import CellAnswers
@@ -167,6 +168,8 @@ def outcomes(answers: Decisions) -> Iterator[Outcome]:
 def _counted(scales: list[Options]) -> tuple[list[str | None], bool]:
     """The options whose shares are measured, or None for the mean, and whether that is a share."""
     labels = dict.fromkeys(label for scale in scales for label in scale.labels)
+    if labels.keys() == {FREE_TEXT}:
+        return [], True
     if all(scale.numeric for scale in scales):
         return [None], labels.keys() <= {"0", "1"}
     return [*({counted_of([*labels]): None} | labels if len(labels) == 2 else labels)], True

@@ -29,6 +29,7 @@ Signs = dict[str | None, int]
 """How each condition enters an effect."""
 BLOCKS = 40
 MANY_TIES = 0.01
+CHANCE_IMBALANCE = 0.1
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,9 @@ class Analysis:
     def _signs(self, cells: pl.DataFrame) -> list[Signs]:
         present, test = set(cells["condition"]), self.goal.test
         names = [name for name in self.order if name in present]
-        if (self.goal.baseline or self.study) and self.order and names[:1] != [self.order[0]]:
+        # A survey's own arms have no baseline, and its first may lack the question.
+        stated = self.goal.baseline or (self.study and self.answers.rulebook.conditions)
+        if stated and self.order and names[:1] != [self.order[0]]:
             return []
         if test == "interaction":
             return [self._two_by_two(names)]
@@ -165,8 +168,10 @@ class Analysis:
             group_sizes=tuple(sizes),
         )
         freedom = sum(sample.weights.sum() - 1 for sample in samples[: len(names)])
+        # People who are screened out make a unit dearer, and no larger.
+        test = with_test(replace(plain, group_sizes=members)).test
         contrast = Contrast(
-            with_test(plain), effect, freedom, simulated=effect if self.study else None
+            replace(plain, test=test), effect, freedom, simulated=effect if self.study else None
         )
         if goal.test != "trend" and len(names) <= 2:
             arms = {name: self.pilot.get(outcome.cell(name), Summary()) for name in names}
@@ -175,7 +180,9 @@ class Analysis:
         if callable(goal.test):
             units = [table["unit"].to_numpy() for table in tables]
             design = own_power(design, goal, self.answers.rows, self.units, units)
-        conditions = 1 if paired else max(cells["condition"].n_unique(), len(samples))
+        conditions: float = 1 if paired else max(cells["condition"].n_unique(), len(samples))
+        if self.study and not paired:
+            conditions = max(conditions, self._sets_of_people(names))
         named = {**outcome.question, "option": outcome.option, "condition": names[0]}
         named["baseline"] = names[-1] if len(names) > 1 else None
         return named, replace(
@@ -202,6 +209,13 @@ class Analysis:
         there = self.answers.rows["condition"].is_in([*conditions], nulls_equal=True).to_numpy()
         people, units = (len(np.unique(own[there])) for own in (self.answers.who, self.units))
         return people / table.height, people / units
+
+    def _sets_of_people(self, conditions: Sequence[str | None]) -> float:
+        """The whole study's people for each one in a condition, with those who never meet it."""
+        met, who = self.answers.rows["condition"], self.answers.who
+        each = [len(np.unique(who[met.eq_missing(name).to_numpy()])) for name in conditions]
+        ratio, arms = len(np.unique(who)) / np.mean(each), met.drop_nulls().n_unique()
+        return arms if abs(ratio - arms) < CHANCE_IMBALANCE * arms else float(ratio)
 
     def _effect(self, samples: Sequence[UnitSample]) -> EffectEstimate:
         value = sum(sample.level for sample in samples)

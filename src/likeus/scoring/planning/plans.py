@@ -224,7 +224,7 @@ def _records(contrast: Contrast, about: Record, goal: Goal, payouts: Payouts) ->
             record |= {"low": None, "high": None, "includes_error": about.get("trust") and False}
         elif size is not None:
             record["power_error"] = _power_error(contrast, goal)
-        if (design.test == "Welch t" or len(set(design.group_sizes)) > 1) and design.spread > 0:
+        if (design.test == "Welch t" or len(set(record["group_sizes"])) > 1) and design.spread > 0:
             record["sds"] = [*design.sds]
         if size is not None and likely is not None:
             direction = 1 if equivalence else contrast.design.effect or design.effect
@@ -242,7 +242,7 @@ def _power_error(contrast: Contrast, goal: Goal) -> float | None:
     return float(density * (quantile - special.ndtri(goal.level / 2)) * effect.error / gap)
 
 
-def sized(design: Power, size: int | None, goal: Goal, payouts: Payouts, arms: int) -> Record:
+def sized(design: Power, size: int | None, goal: Goal, payouts: Payouts, arms: float) -> Record:
     """What any record says of its test and its size."""
     record: Record = {name: getattr(goal, name) for name in ("power", "alpha", "dropout")}
     record |= {"test": design.test, "comparisons": goal.comparisons}
@@ -256,7 +256,7 @@ def sized(design: Power, size: int | None, goal: Goal, payouts: Payouts, arms: i
     powers = [reached if n == size else design.rough().power(n) for n in sizes]
     return (
         record
-        | costs(each * arms, payouts, goal)
+        | costs(math.ceil(each * arms), payouts, goal)
         | {
             "people_per_condition": each,
             "people": each * len(design.group_sizes),

@@ -93,7 +93,11 @@ def _size(row: Row) -> str:
         size += f" ({' or '.join(f'{counted(n, GROUP)} of {each:.3g}' for n, each in pairs)})"
     lost = f", if {row['dropout']:.0%} of them are lost at random" if row["dropout"] else ""
     lost += ", a whole group at a time" if lost and row["group_size"] > 1 else ""
-    return f"We will recruit {size}, which gives a power of {row['power_reached']:.0%}{lost}."
+    told = f"We will recruit {size}, which gives a power of {row['power_reached']:.0%}{lost}."
+    asked = min(n * each for n, each in zip(row["units"], row["group_sizes"], strict=False))
+    if row["group_size"] == 1 and asked < 0.95 * row["people_per_condition"]:
+        told += f" This assumes that {asked:,.0f} in a condition are asked the question."
+    return told
 
 
 def _chance(row: Row) -> str:
