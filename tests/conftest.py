@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from likeus.text.models import ENTAILMENT, SENTENCE_ENCODER
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+# With so many libraries loaded, Python would spend much of the run looking for garbage in them.
+gc.set_threshold(100_000)
 
 
 def lacking(reason):

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -90,10 +90,17 @@ def spread(function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[R
 def serial_sums() -> Iterator[None]:
     """Matrix products on one thread, since their last digits depend on how many there are."""
     import scipy.linalg  # noqa: F401 - it has a BLAS of its own, which must be loaded to be limited
-    from threadpoolctl import threadpool_limits
 
-    with threadpool_limits(1, "blas"):
+    with _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas"):
         yield
+
+
+@lru_cache(1)
+def _thread_pools(modules: int) -> Any:
+    """Finding them is slow, and only an import can add one."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def _with_serial_sums(function: Callable[[Job], Result], job: Job) -> Result:

@@ -1,17 +1,12 @@
 """What the readers of game data have in common."""
 
-import hashlib
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
 
-from likeus.core.errors import InputError
 from likeus.domains.games.rules.matrix import PrisonersDilemma
-from likeus.files.atomic import replacing
-from likeus.files.cache import cache_folder
-from likeus.files.datasets import DataSet
+from likeus.files.datasets import DataSet, converted
 
 COOPERATE, DEFECT = PrisonersDilemma.moves.labels
 
@@ -51,14 +46,14 @@ def dilemma_move(cooperated: pl.Expr) -> pl.Expr:
 
 def r_data_frame(path: Path) -> pl.DataFrame:
     """The one data frame in an R data file. Parsing takes seconds, so the result is cached."""
-    digest = hashlib.sha256(path.read_bytes()).hexdigest()
-    converted = cache_folder() / "data" / "converted" / f"{digest}.parquet"
-    with suppress(OSError, pl.exceptions.PolarsError):
-        return pl.read_parquet(converted)
+    return converted(path, _parsed)
+
+
+def _parsed(path: Path) -> pl.DataFrame:
     import rdata
 
     (frame,) = rdata.read_rda(path).values()
-    rows = pl.DataFrame(
+    return pl.DataFrame(
         [
             pl.Series(str(name), [v if isinstance(v, str) else None for v in values], pl.String)
             if values.dtype == "category"
@@ -66,6 +61,3 @@ def r_data_frame(path: Path) -> pl.DataFrame:
             for name, values in frame.items()
         ]
     )
-    with suppress(InputError, OSError), replacing(converted) as scratch:
-        rows.write_parquet(scratch)
-    return rows

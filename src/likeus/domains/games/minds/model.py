@@ -51,13 +51,15 @@ class GameMinds(MindModel):
         experience = RecordedExperience.of(situations.past.history)
         placed = _PlacedSituations(experience, situations)
         contexts, own = placed.contexts(np.arange(len(situations)))
+        pairs, alike = np.unique(own * len(minds) + mind_of_row, return_inverse=True)
+        own, mind_of_pair = np.divmod(pairs, len(minds))
         return OwnChoice(experience).chances(
             _weights(self, minds),
             contexts.infoset[own],
-            mind_of_row,
+            mind_of_pair,
             own[:, None],
             lambda keys: contexts.take(keys[:, 0]),
-        )
+        )[alike]
 
     def actor(self, people: int) -> Act:
         memories: Memories | None = None
