@@ -62,10 +62,10 @@ def fact_values(facts: Sequence[Fact], rows: pl.DataFrame) -> Floats:
         if fact.category is None:
             numbers = finite(rows, fact.column)
         else:
-            whole, own = hashed[fact.column]
-            numbers = np.where(whole > 0, own == fact.category, np.nan)
+            whole, brief = hashed[fact.column]
+            numbers = np.where(whole > 0, brief == fact.category, np.nan)
         values[place] = np.nan_to_num((numbers - fact.mean) / fact.sd).clip(-MOST_SDS, MOST_SDS)
-    return values.T
+    return np.asarray(values.T)
 
 
 def latest_rows(past: Past, question: Ints, count: int) -> Ints:
