@@ -183,3 +183,20 @@ def test_a_real_survey_is_asked_and_its_arms_are_recovered(real_data):
     )
     pairs = set(zip(found["condition"], (name for (name,) in shown), strict=True))
     assert len(pairs) == found["condition"].n_unique() == 6
+
+
+@pytest.mark.slow
+def test_a_fit_to_an_export_with_arms_and_two_questions_keeps_the_effect(tmp_path):
+    questions = [*STORIES, RATING, TIMER, question(5, "Q5", "Sure?", choices="abc")]
+    survey = write_qsf(tmp_path / "s.qsf", questions, [*BLOCKS[:2], block("End", 3, 5)], BY_FIELD)
+    people = [[1 + n % 2, 1 + n % 3, ("Gain frame", "Loss frame")[n % 2]] for n in range(30)]
+    export = write_export(tmp_path / "r.csv", {"Q3": "QID3", "Q5": "QID5", "arm": "arm"}, *people)
+    rows = likeus.simulate(survey, likeus.fit(export, study=survey), people=100).filter(item="Q3")
+    means = dict(rows.group_by("condition").agg(pl.mean("choice")).rows())
+    assert means["Loss frame"] - means["Gain frame"] > 0.6
+
+
+def test_a_survey_that_asks_nobody_is_refused(tmp_path):
+    path = write_qsf(tmp_path / "s.qsf", [RATING], None, [{"Type": "EndSurvey"}, "All"])
+    with pytest.raises(likeus.InputError, match="Nobody was asked"):
+        likeus.simulate(path, "uniform", people=2)

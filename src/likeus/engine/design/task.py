@@ -45,7 +45,13 @@ class Design(UnknownTask):
     def learn(cls, decisions: Decisions, private: bool = True) -> Self:
         """From the rows of one task. With `private`, fit to be handed to a stranger."""
         plan = DesignPaths.learn(decisions, private)
-        return cls(title=decisions.rows["task"][0], plan=plan, scales=decisions.rulebook.scales)
+        title, scales = decisions.rows["task"][0], decisions.rulebook.scales
+        if title not in scales.tasks and "options" not in decisions.rows.columns:
+            # A study stated the options, and the design takes the place of its task.
+            asked = decisions.rows.select("task", "role", "item").iter_rows()
+            sets = (decisions.option_sets[code] for code in decisions.option_set)
+            scales |= Scales(dict(zip(asked, sets, strict=True)))
+        return cls(title=title, plan=plan, scales=scales)
 
     def caveats(self) -> Iterator[str]:
         """Where play departs from the real task, in sentences for the user."""

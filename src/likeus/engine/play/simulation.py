@@ -110,6 +110,8 @@ class Simulation:
             room.play(match, Seating(who.ravel(), holders, block.condition, before[place]))
             asked = (played.turn.seats for played in room.journal.played[turns_before:])
             pool_of_row += [who[seats // who.shape[1], first] for seats in asked]
+        if not pool_of_row:
+            raise InputError("Nobody was asked a question: the study's logic leads past them all.")
         who_of_row, rows = room.journal.rows()
         order = present.in_order(who_of_row, self.people)
         who_of_row, leader_of_row = who_of_row[order], np.concatenate(pool_of_row)[order]
