@@ -102,7 +102,7 @@ def fit_person_correlation(questions: Sequence[Guessed], calibration: Calibratio
         _, *rows = np.intersect1d(first, second, return_indices=True)
         if len(rows[0]) >= 50:
             both = [d[own.training][at] for d, own, at in zip(left, pair, rows, strict=True)]
-            by_study.setdefault(study, []).append(np.corrcoef(*both)[0, 1])
+            by_study.setdefault(study, []).append(np.corrcoef(both[0], both[1])[0, 1])
     return float(np.mean([np.mean(values) for values in by_study.values()]))
 
 

@@ -150,3 +150,9 @@ def test_a_row_with_no_guess_has_even_chances_and_guessed_rows_are_not_beyond_a_
     assert chances[2] == pytest.approx(1 / 3)
     assert chances[[0, 3]] == pytest.approx(shipped().spread(np.eye(3)[:2], Options.span(1, 3)))
     assert "beyond_pilot" not in likeus.predict(rows, likeus.fit(rows)).columns
+
+
+def test_options_that_come_from_guesses_alone_are_named():
+    rows = pl.DataFrame({"person": range(6), "choice": None, "guess_x": [2, 3, 4] * 2})
+    with pytest.warns(likeus.LikeusWarning, match=r"taken from its guesses.*: 2, 3, 4"):
+        likeus.fit(rows)

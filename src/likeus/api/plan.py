@@ -230,7 +230,7 @@ def _warn_of(plans: pl.DataFrame, goal: Goal) -> None:
         (
             (~pl.col("validated"), pl.col("pilot_people").is_null()),
             "The effect and the spread are unvalidated: no human answers stand behind them. "
-            "Stand-ins tend to show larger effects and less spread than people do.",
+            "Raw language models overstate effects, and the population often understates them.",
         ),
         (
             ("validated", *unclear),
@@ -249,8 +249,8 @@ def _warn_of(plans: pl.DataFrame, goal: Goal) -> None:
         ),
         (
             (*rough, pl.col("scenario") == MEASURED),
-            "Too few stand-ins were simulated to fix the power closely: see power_error. Plan the "
-            "chosen design alone, or raise --people.",
+            "Too few stand-ins were simulated to fix the power closely (power_error, in the JSON). "
+            "Plan the chosen design alone, or raise --people.",
         ),
     ):
         if plans.filter(*causes).height:

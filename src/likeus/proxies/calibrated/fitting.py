@@ -104,6 +104,20 @@ def questions_in(
         yield (*names, *option_sets[options].labels), members
 
 
+def remark_on_guessed_options(decisions: Decisions) -> None:
+    """Two in five calibrated answers fall anywhere among the options, so these must be right."""
+    rows = decisions.rows.select(*KEY, "choice", options=decisions.option_set)
+    bare = rows.filter(pl.col("choice").count().over(KEY) == 0).unique(KEY, maintain_order=True)
+    for *names, _, code in bare.rows():
+        if (options := decisions.option_sets[code]).learned:
+            warn(
+                f"Nothing states the options of {' / '.join(filter(None, names))}, so they are "
+                f"taken from its guesses and from like questions: {options}. If they are others, "
+                "its shares are wrong. Add an `options` column, or pass --study."
+            )
+            return
+
+
 def check_guesses(decisions: Decisions) -> None:
     """Guesses in another coding than the options' must not pass for missing ones."""
     for name in guess_columns(decisions.rows.columns):

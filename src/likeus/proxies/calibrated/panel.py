@@ -20,7 +20,12 @@ from likeus.core.seeding import keyed, pick, uniform
 from likeus.core.situations import Situations
 from likeus.core.task import Row, Task
 from likeus.proxies.calibrated.calibration import AS_GUESSED, Calibration, shipped
-from likeus.proxies.calibrated.fitting import PanelFit, check_guesses, questions_in
+from likeus.proxies.calibrated.fitting import (
+    PanelFit,
+    check_guesses,
+    questions_in,
+    remark_on_guessed_options,
+)
 from likeus.proxies.calibrated.order import ranks_of
 from likeus.proxies.calibrated.predictors import Fact, fact_values, latest_rows
 from likeus.proxies.calibrated.question import QuestionFit
@@ -63,6 +68,7 @@ class Panel(Proxy):
                 option_set=np.append(decisions.option_set, more.option_set),
             )
         check_guesses(decisions)
+        remark_on_guessed_options(decisions)
         self._fit = PanelFit.of(decisions, partial(self._calibration_of, decisions.rulebook))
         found = questions_in(decisions.rows, decisions.option_set, decisions.option_sets)
         asked = [bool(decisions.answered[rows].any()) for _, rows in found]
