@@ -47,6 +47,12 @@ _BARE = frozenset(
     (THING.lower(), "the", "more", "less", "fewer", "higher", "lower", "also", "mainly")
 )
 """A remark of these words alone names a reason, and does not say whether it is welcome."""
+_ANOTHER_THING = re.compile(
+    r"(?:,| and| or| but) (?:[^|,]* )??"
+    r"(?:more|less|fewer|no|about|(?:loss|lack) of|los(?:e|ing)|so (?:is|are))"
+    r" (?:(?:the|my|our) )?(\w+)(?![^|,]*\|)"
+)
+"""What is wanted or feared in a part of a clause that has no listed reason, which is a bar."""
 _FORESEEN = np.array([0.0, 0.0, 0.0, 0.0, 1.0])
 _WAVED_AWAY = np.array([0.01, 0.98, 0.01, 0.0, 0.0])
 _EITHER_WAY = (0.45, 0.1, 0.45)
@@ -243,9 +249,10 @@ def _gives_own_reason(clause: str, mentions: Mentions, subject: Subject, asked: 
     rest = " ".join(words)
     if clauses.waves_away(clause) or len(clause.split()) > clauses.LONGEST_QUOTE:
         return False
-    # As parking is in "traffic and parking".
+    # As parking is in "traffic and parking", or in "more traffic, and less parking".
     beside = re.findall(r"(?=(\S+) (?:and|or|,) (?:the )?\||\| (?:and|or|,) (?:the )?(\S+))", rest)
-    if clauses.content_of(" ".join(map("".join, beside)), subject.policy):
+    things = [*map("".join, beside), *_ANOTHER_THING.findall(rest)]
+    if clauses.content_of(" ".join(things), subject.policy):
         return True
     # A few words beside a reason, or in reply on one, are only what is said about it.
     needed = 5 if mentions else 3 if len(asked) == 1 else 1
