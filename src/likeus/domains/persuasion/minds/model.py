@@ -24,7 +24,7 @@ from likeus.core.situations import Situations
 from likeus.domains.persuasion.data.decisions import HURRIED_SECONDS
 from likeus.domains.persuasion.minds import kernels
 from likeus.domains.persuasion.minds.live import PAST, TASK, USUAL_CLICKING, LiveReaders
-from likeus.domains.persuasion.minds.reading import messages_in, reviews_in, whole_text
+from likeus.domains.persuasion.minds.reading import messages_in, reviews_in, unlike, whole_text
 from likeus.files import archive
 from likeus.text.known import KnownTexts
 
@@ -84,7 +84,7 @@ class Readers(MindModel):
         if self.known is None:
             return np.zeros(rows.height, dtype=np.bool_)
         reviews, which = reviews_in(rows)
-        return self.known.unlike(map(whole_text, reviews))[which]
+        return unlike(reviews, self.known)[which]
 
     def state(self) -> dict[str, Any]:
         return {} if self.known is None else {"texts": self.known.state()}

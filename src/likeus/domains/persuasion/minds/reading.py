@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from likeus.core.arrays import Floats, Ints, distinct_rows
+from likeus.core.arrays import Bools, Floats, Ints, distinct_rows
 from likeus.core.seeding import text_key
 from likeus.domains.persuasion.minds import lexicon
 from likeus.text.known import KnownTexts
@@ -51,6 +51,8 @@ _DENIAL_REACH, _DEGREE_REACH = 3, 2
 """How many of the following words a "not", or a "very", acts on."""
 _UNSUPPORTED = 2
 """How many words of praise count beyond one for each thing that is named."""
+_MOST_PRAISE = 3
+"""By how many a review's words of praise may outnumber all its other words."""
 
 
 class _Part(NamedTuple):
@@ -89,8 +91,14 @@ def messages_of(reviews: list[Review], known: KnownTexts | None) -> Floats:
     tone, advice = tone_of(cues), cues[:, CUES.index("advice")]
     says = np.where(advice, 2 * advice, np.sign((tone - NOTHING).round(6)))
     if known is not None:
-        tone = np.where(known.unlike(map(whole_text, reviews)), np.minimum(tone, NOTHING), tone)
+        tone = np.where(unlike(reviews, known), np.minimum(tone, NOTHING), tone)
     return np.column_stack([tone, says, [*map(_key, reviews)]])
+
+
+def unlike(reviews: list[Review], known: KnownTexts) -> Bools:
+    """Reviews have so many pairs of kind words that a mere string of them would pass as known."""
+    texts = [*map(whole_text, reviews)]
+    return known.unlike(texts) | np.array([*map(_is_only_praise, texts)], dtype=np.bool_)
 
 
 def messages_in(rows: pl.DataFrame, known: KnownTexts | None) -> Floats:
@@ -112,6 +120,12 @@ def reviews_in(rows: pl.DataFrame) -> tuple[list[Review], Ints]:
 
 def whole_text(review: Review) -> str:
     return " ".join(filter(None, review))
+
+
+@lru_cache(maxsize=32_768)
+def _is_only_praise(text: str) -> bool:
+    words = [w for w in _TOKEN.findall(_LABEL.sub("", text.lower())) if w not in _BREAKS]
+    return sum(1 if lexicon.VERDICTS.get(word, 0) > 0 else -1 for word in words) > _MOST_PRAISE
 
 
 @lru_cache(maxsize=32_768)

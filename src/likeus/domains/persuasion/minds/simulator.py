@@ -15,7 +15,7 @@ from likeus.core.seeding import keyed, text_key, uniform
 from likeus.domains.persuasion.minds import kernels, model
 from likeus.domains.persuasion.minds.live import PAST
 from likeus.domains.persuasion.minds.model import READERS, Readers, by_parameter, notes_of
-from likeus.domains.persuasion.minds.reading import Review, messages_of, whole_text
+from likeus.domains.persuasion.minds.reading import Review, messages_of, unlike
 from likeus.domains.persuasion.rules.experts import space
 from likeus.domains.persuasion.rules.own_experts import OWN
 from likeus.domains.persuasion.rules.task import Persuasion
@@ -91,7 +91,7 @@ class Simulator:
             same_game = state["episode"][seats] == episode
             continues[seats] = (state["met"][seats] == met) * (1 + same_game)
             tone = messages[:, 0] * ~left
-            odd = known.unlike(map(whole_text, shown))[which] if known else 0 * seats
+            odd = unlike(shown, known)[which] if known else 0 * seats
             added = [np.ones(len(seats)), went, scored, tone * good, tone * ~good, odd]
             totals[seats] += np.column_stack(added)
         return totals
@@ -108,8 +108,8 @@ class Simulator:
         parts = []
         if rules:
             totals = self.totals(crowd, np.array([space().places[name] for name in rules]))
-            picked = (self.task.hotels.texts[review] for review in self.task.hotels.picks.ravel())
-            odd = known.unlike(map(whole_text, picked)).mean() if known else 0.0
+            picked = [self.task.hotels.texts[review] for review in self.task.hotels.picks.ravel()]
+            odd = unlike(picked, known).mean() if known else 0.0
             parts += [*np.concatenate([totals, odd * totals[:, :, :1]], axis=2)]
         for name in stages(own, "Playing", len(own)):
             parts.append(Simulator(self.task.facing(name)).careers(crowd, known))
