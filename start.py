@@ -38,7 +38,9 @@ def main(arguments: list[str]) -> int:
         sys.exit("likeus needs Python 3.11 or later.")
     if arguments[:1] == ["test"]:
         install(".[dev]")
-        return subprocess.call([PYTHON, "-m", "pytest", "-n", "auto", *arguments[1:]], cwd=ROOT)
+        # Each worker takes a long run of neighbours, which share fixtures and compiled code.
+        pytest = [PYTHON, "-m", "pytest", "-n", "auto", "--dist", "worksteal"]
+        return subprocess.call([*pytest, *arguments[1:]], cwd=ROOT)
     install(".")
     return subprocess.call([PYTHON, "-m", "likeus", *arguments])
 

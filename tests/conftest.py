@@ -66,6 +66,11 @@ def cli(capsys):
     return run
 
 
+def pytest_collection_modifyitems(items):
+    """The manual's pages take longest, so they go first and no worker ends on one alone."""
+    items.sort(key=lambda item: item.path.name != "test_docs.py")
+
+
 def pytest_generate_tests(metafunc):
     """`any_game` is the name and parameters of each built-in game, and of some harder variants."""
     if "any_game" not in metafunc.fixturenames:
