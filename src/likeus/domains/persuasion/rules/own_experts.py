@@ -22,6 +22,7 @@ from likeus.domains.persuasion.rules.hotels import Hotels
 from likeus.engine.play.journal import Journal
 from likeus.engine.standin import stand_in
 from likeus.files.study import load_attribute
+from likeus.proxies.trained.policy import TrainedAgent
 
 OWN = -1
 """In the place of a rule or a review: an expert, or a text, of the user's own."""
@@ -59,9 +60,11 @@ Expert = Callable[[Sequence[ExpertView], Keys], list[int | str]]
 """Gives, for each view, the place of a review or a text of its own."""
 
 
-def own_expert(name: str, options: Mapping[str, Any]) -> Expert:
+def own_expert(name: str, options: Mapping[str, Any]) -> Expert | TrainedAgent:
     if ".py:" not in name:
         proxy = stand_in(name, ProxyRequest(options=options)).proxy
+        if isinstance(proxy, TrainedAgent):
+            return proxy
         return lambda views, keys: _ask(proxy, name, views, keys)
     function = load_attribute(name)
     if not callable(function):

@@ -33,6 +33,8 @@ from likeus.domains.persuasion.rules.experts import USUAL_TARGET, conditions, si
 from likeus.domains.persuasion.rules.hotels import Hotels, load_hotels, study_is_here
 from likeus.domains.persuasion.rules.own_experts import OWN, Expert, ExpertView, own_expert, send
 from likeus.domains.persuasion.rules.page import HotelPage
+from likeus.engine.standin import SUFFIX
+from likeus.proxies.trained.policy import TrainedAgent
 from likeus.text.known import KnownTexts
 
 _SPELLINGS = {"stay": ("false", "0", "Stay away"), "go": ("true", "1", "Go to the hotel")}
@@ -268,7 +270,7 @@ class Persuasion(Task):
         return features_of(situations)
 
     @cached_property
-    def _own_experts(self) -> dict[str, Expert]:
+    def _own_experts(self) -> dict[str, Expert | TrainedAgent]:
         names = (name for name in self.expert if _is_own(name) and name != HOSTED)
         return {name: own_expert(name, self._expert_options) for name in names}
 
@@ -296,8 +298,14 @@ class Persuasion(Task):
         return hotel
 
     def _consult(self, state: State, name: str, pools: Ints, keys: Keys) -> None:
-        views = ExpertView.of(state, pools, self.hotels, self.good)
-        send(state, pools, self._own_experts[name](views, keyed(keys, "expert")), self.hotels)
+        expert, keys = self._own_experts[name], keyed(keys, "expert")
+        if isinstance(expert, TrainedAgent):
+            own = {column: values[pools] for column, values in state.items()}
+            self.host.acts(own, expert.hosted(self.label, self.host, own, keys))
+            state["review"][pools] = own["review"]
+        else:
+            views = ExpertView.of(state, pools, self.hotels, self.good)
+            send(state, pools, expert(views, keys), self.hotels)
 
 
 class _CodedPersuasion:
@@ -342,4 +350,4 @@ class _CodedPersuasion:
 
 
 def _is_own(name: str) -> bool:
-    return name == HOSTED or ":" in name or name in registry().proxies
+    return name == HOSTED or ":" in name or name.endswith(SUFFIX) or name in registry().proxies
