@@ -20,6 +20,7 @@ pytestmark = pytest.mark.slow
 expect = pytest.importorskip("playwright.sync_api").expect
 ALONE = '[lab]\npartners = "proxy"'
 DILEMMA = f'proxy = "grim"\n[[tasks]]\nname = "prisoners-dilemma"\nrounds = 30\n{ALONE}'
+HUNT = 'proxy = "uniform"\n[[tasks]]\nname = "stag-hunt-grid"\npreset = "crowd"\n'
 LAG = """
 const direct = fetch, wait = () => new Promise((wake) => setTimeout(wake, 75));
 window.fetch = (...asked) =>
@@ -196,3 +197,23 @@ def test_quick_steps_are_all_taken_on_a_slow_connection_and_a_short_screen(serve
         page.touchscreen.tap(box["x"] + 20, box["y"] + 20)
     page.locator("main[data-phase=result]").wait_for()
     assert choices(lab) == ["up", "down", "left", "right", "down", "up", "right", "left", "up"]
+
+
+def test_instructions_that_were_read_are_not_given_again(serve):
+    person = serve(HUNT + ALONE).join()
+    assert "Stags move too." in person.view()["instructions"]
+    view = person.proceed().view(lambda view: view["phase"] == "playing")
+    assert (view["matching"], view["unread"]) == ("A partner has been found.", False)
+
+
+def test_late_instructions_a_long_address_and_a_mistyped_link_fit_a_phone(serve, visit):
+    lab = serve(f'{HUNT}{PATIENT}\ncontact = "{"a" * 60}@example.org"')
+    lab.join().proceed()
+    page = begin(visit(lab.url, **SHORT_PHONE))
+    page.locator(OPEN).wait_for()
+    expect(page.locator(".matched")).to_have_text("A partner has been found.")
+    expect(page.locator(".card").first).to_contain_text("Stags move too.")
+    assert box_of(page, ".board")["width"] > 200
+    assert fits_across(page)
+    page.goto(f"{lab.url}/).")
+    expect(page.get_by_role("heading")).to_have_text("This link does not work")

@@ -142,6 +142,11 @@ def test_no_arrow_passes_behind_a_box_and_loops_are_drawn(serve, visit, monkeypa
         assert [(a["from"], a["to"]) for a in arrows] == [([a], [b]) for a, b in pairs]
         assert not any(arrow["behind"] for arrow in arrows)
         assert min(arrow["length"] for arrow in arrows) > 20
+    for edge, confidence in zip(edges, (0.4, 0.9), strict=False):
+        edge.update(weight=0, confidence=confidence)
+    refresh(page)
+    said = ["a may move b (side unknown)", "b does not move c (0.00)"]
+    expect(page.locator(".quotes li")).to_contain_text(said)
 
 
 def test_the_scorecard_suits_one_person_and_keeps_its_tables_open(serve, visit, monkeypatch):

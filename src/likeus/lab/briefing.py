@@ -21,8 +21,8 @@ class Briefing:
         return self.by_role.get(role, "".join(self._shared).strip())
 
     def after_matching(self, role: str) -> str:
-        """What `instructions` could not say before."""
-        if len(self.by_role) == 1:
+        """The sentence that `instructions` had to leave out, if it could say all the rest."""
+        if not self._shared:
             return ""
         own = _SENTENCE_END.split(self.by_role[role])
         return "".join(sentence for sentence in own if sentence not in self._shared).strip()

@@ -26,8 +26,7 @@ class Matchmaker:
             self.set_phase(person, "done")
             return
         part = self.plan.arms[arm][place]
-        # A role that was given before the waiting room could leave two people with the same one.
-        later = self.waits_for_people(part) and len(part.vacancies) > 1
+        later = self.gives_roles_late(part)
         role = "" if later else self._roles(part, 1)[0]
         self.store.people.set_part(person, place, role)
         if later or part.briefing.instructions(role) or part.briefing.checks_for(role):
@@ -82,6 +81,10 @@ class Matchmaker:
 
     def waits_for_people(self, part: Part) -> bool:
         return self.settings.partners == "people" and part.vacancies.total() > 1
+
+    def gives_roles_late(self, part: Part) -> bool:
+        """A role given before the waiting room could leave two people with the same one."""
+        return self.waits_for_people(part) and len(part.vacancies) > 1
 
     def _roles(self, part: Part, count: int) -> list[str]:
         """For people who are seated together: each role evenly, the least played one first."""

@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
@@ -51,6 +51,10 @@ def build_app(lab: Lab, token: str) -> ASGIApp:
     @app.exception_handler(Refusal)
     async def refuse(_: Request, refusal: Refusal) -> JSONResponse:
         return JSONResponse({"error": str(refusal)}, refusal.status)
+
+    @app.exception_handler(404)
+    async def mistyped(_: Request, __: Exception) -> FileResponse:
+        return FileResponse(STATIC / "missing.html", 404)
 
     @app.exception_handler(RequestValidationError)
     async def malformed(_: Request, __: RequestValidationError) -> JSONResponse:

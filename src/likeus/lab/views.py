@@ -56,6 +56,8 @@ def view_of(lab: Lab, person: Row | None, link: Mapping[str, str]) -> dict[str, 
         view |= {"move": _move(lab, person), "held_up": lab.held_up.get(person["game"])}
     if len(part.holders) > 1 and not (view.get("recaps") or _has_moved(lab, person)):
         view["matching"] = _matching(lab, person)
+        withheld = lab.seating.gives_roles_late(part) and not part.briefing.instructions("")
+        view["unread"] = withheld and bool(view["instructions"])
     return view
 
 
@@ -80,7 +82,8 @@ def _matching(lab: Lab, person: Row) -> str:
     if person["phase"] == "playing":
         one = len(part.holders) == 2
         found = "A partner has been found." if one else "The other players have been found."
-        return f"{found} {part.briefing.after_matching(role)}".strip()
+        news = part.briefing.after_matching(role) if lab.seating.gives_roles_late(part) else ""
+        return f"{found} {news}".strip()
     told = []
     if any(len(p.holders) > 1 for p in lab.plan.arms[person["arm"]][: person["place"]]):
         told.append("Partners change between parts: they are drawn anew for this one.")

@@ -138,7 +138,7 @@ function draw() {
 function attend() {
   const field = view.last?.item ? null : document.querySelector("fieldset:enabled textarea");
   (field ?? document.querySelector("main [tabindex='-1']"))?.focus({ preventScroll: true });
-  if (!view.chat && !(view.last?.board && view.recaps.length && view.phase === "playing")) scrollTo(0, 0);
+  if (!view.chat && !(view.last?.board && view.recaps.length > 1 && view.phase === "playing")) scrollTo(0, 0);
   const unread = field || view.move?.board ? view.move.question : null;
   const news = [view.phase === "playing" && view.matching, view.recaps?.[0]?.split("\n").at(-1), view.headlines?.[0], unread];
   byId("announcer").textContent = news.filter(Boolean).join(" ");

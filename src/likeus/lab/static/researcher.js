@@ -149,7 +149,7 @@ async function refresh() {
     drawPeople(study, erase);
     if (tab() === "scorecard") await drawScorecard();
     if (tab() === "interviews") await drawInterview();
-    say(study.problems.length ? `Held up, and being tried again: ${study.problems.slice(0, 3).join("; ")}` : "");
+    say(study.problems.length ? `Held up, and tried again while anyone waits: ${study.problems.slice(0, 3).join("; ")}` : "");
   } catch (error) {
     say(error.signedOut ? "" : `${error.message} Trying again.`);
   }

@@ -65,7 +65,7 @@ function trouble(view, act) {
 }
 
 function playing(view, act) {
-  const matched = line("matched", view.matching), latest = view.recaps?.[0];
+  const matched = !view.unread && line("matched", view.matching), latest = view.recaps?.[0];
   if (view.checks.length) {
     return card(line("matched", view.matching?.replace(/(?<=\.) .*/s, "")), heading("Instructions"), paragraphs(view.instructions),
       checks(view, act, "Continue"), el("p", { class: "status quiet" }, el("span", { id: "clock", hidden: true })));
@@ -91,9 +91,11 @@ function playing(view, act) {
       move ? (move.item ? surveyWording(move) : wording(view, move)) : heading("Please wait"), controls, status,
       move?.payoffs && !waiting && payoffs(move, controls)];
   return [
+    // Instructions that had to wait for a role come before the first move.
+    view.unread && card(line("matched", view.matching), heading("Instructions"), paragraphs(view.instructions)),
     card(body, view.held_up && trouble(view, act)),
     latest && folded("earlier", "Earlier rounds", !walks, history(view)),
-    view.instructions && folded("rules", "Instructions", false, paragraphs(view.instructions)),
+    view.instructions && !view.unread && folded("rules", "Instructions", false, paragraphs(view.instructions)),
   ];
 }
 
