@@ -1,3 +1,4 @@
+import asyncio
 import io
 import os
 import shutil
@@ -11,8 +12,10 @@ import httpx
 import polars as pl
 import pytest
 
+from likeus.cli.main import main
 from likeus.lab.lab import Lab
 from likeus.lab.plan import Plan
+from likeus.lab.scorecard import LiveScorecard
 from likeus.lab.server import Server, listening
 from likeus.lab.store import Store
 
@@ -145,6 +148,22 @@ def serve(tmp_path):
     yield start
     for lab in labs:
         lab.stop()
+
+
+@pytest.fixture
+def score_here(monkeypatch):
+    """Have the live scorecard score one proxy in this process, which has its imports already."""
+
+    def patch(chosen):
+        async def command(self, arguments, proxy, apart=LiveScorecard._command):
+            if proxy != chosen:
+                return await apart(self, arguments, proxy)
+            words = ["score", *arguments, "--proxy", proxy, "--people", "20"]
+            return "It failed." if await asyncio.to_thread(main, words) else None
+
+        monkeypatch.setattr(LiveScorecard, "_command", command)
+
+    return patch
 
 
 @pytest.fixture(scope="module")

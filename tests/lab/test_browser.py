@@ -69,7 +69,8 @@ def exported(cli, tmp_path):
 
 
 def test_two_browsers_play_a_game_through_reloads_and_a_restart(serve, visit, exported):
-    lab = serve('[[tasks]]\nname = "public-goods"\ngroup_size = 2\nrounds = 2\n' + PATIENT)
+    game = '[[tasks]]\nname = "public-goods"\ngroup_size = 2\nrounds = 2'
+    lab = serve(f'proxy = "uniform"\n{game}\n{PATIENT}')
     first = visit(f"{lab.url}/?PROLIFIC_PID=abc")
     expect(first.get_by_text("may be a computer program")).to_be_visible()
     begin(first)
@@ -168,7 +169,8 @@ def test_two_people_hunt_together_and_neither_sees_a_pending_move(serve, visit):
     assert rows.rows() == [("blue", "right", "human", 5), ("purple", "left", "human", 5)]
 
 
-def test_what_is_typed_in_an_interview_stays_text(serve, visit, exported):
+def test_what_is_typed_in_an_interview_stays_text(serve, visit, exported, score_here):
+    score_here("uniform")
     lab = serve(INTERVIEW)
     page, opening = begin(visit(lab.url)), [MARKUP]
 

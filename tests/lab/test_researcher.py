@@ -1,13 +1,11 @@
 """The researcher's page, in Chromium. Participants here have no browser."""
 
-import asyncio
 import re
 import time
 
 import polars as pl
 import pytest
 
-from likeus.cli.main import main
 from likeus.lab import scorecard
 
 pytestmark = pytest.mark.slow
@@ -149,12 +147,10 @@ def test_no_arrow_passes_behind_a_box_and_loops_are_drawn(serve, visit, monkeypa
     expect(page.locator(".quotes li")).to_contain_text(said)
 
 
-def test_the_scorecard_suits_one_person_and_keeps_its_tables_open(serve, visit, monkeypatch):
-    async def in_this_process(self, arguments, proxy):
-        command = ["score", *arguments, "--proxy", proxy, "--people", "20"]
-        return "It failed." if await asyncio.to_thread(main, command) else None
-
-    monkeypatch.setattr(scorecard.LiveScorecard, "_command", in_this_process)
+def test_the_scorecard_suits_one_person_and_keeps_its_tables_open(
+    serve, visit, monkeypatch, score_here
+):
+    score_here("population")
     monkeypatch.setattr(scorecard, "PAUSE_SECONDS", 0)
     arms = '[[conditions]]\nname = "small"\n[[conditions]]\nname = "large"\nstakes = 200\n'
     lab = serve(DICTATOR + arms)
