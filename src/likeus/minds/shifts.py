@@ -1,7 +1,9 @@
 """Minds as a row's condition, traits and seen values shift them, for any model."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,20 +36,38 @@ def read(
 def in_play(model: MindModel, effects: tuple[Effect, ...], people: int) -> Act:
     """`model.actor`, with the effects."""
     act, memos = model.actor(people), Memos(MOST_BYTES)
+    latest: deque[_ShiftedMinds] = deque(maxlen=4)
 
     def shifted(situations: Situations, minds: Floats, mind_of_row: Ints) -> Floats:
         shifts, shift_of = shifts_at(effects, _steps_in_play(effects, situations, memos))
         if not any(shift.scores.any() for shift in shifts):
             return act(situations, minds, mind_of_row)
-        pairs, own = np.unique(mind_of_row * len(shifts) + shift_of, return_inverse=True)
-        added = np.array([shift.scores for shift in shifts])[pairs % len(shifts)]
-        moved = model.values(model.scores(minds[pairs // len(shifts)]) + added)
-        result = act(situations, moved, own)
-        for shift, alike in groups_of(shift_of):
-            result[alike] = shifts[shift].slid(result[alike])
+        added = np.array([shift.scores for shift in shifts])
+        wanted = mind_of_row * len(shifts) + shift_of
+        # A model keeps what it has worked out for a set of minds, so the same set is given again.
+        if not (found := next((own for own in latest if own.holds(minds, added, wanted)), None)):
+            pairs = np.unique(wanted)
+            mind, shift = np.divmod(pairs, len(shifts))
+            moved = model.values(model.scores(minds[mind]) + added[shift])
+            latest.appendleft(found := _ShiftedMinds(minds, added, pairs, moved))
+        result = act(situations, found.moved, found.pairs.searchsorted(wanted))
+        for number, alike in groups_of(shift_of):
+            result[alike] = shifts[number].slid(result[alike])
         return result
 
     return shifted if effects else act
+
+
+class _ShiftedMinds(NamedTuple):
+    minds: Floats
+    added: Floats
+    pairs: Ints
+    """Of a mind and a shift, ascending, with one for each of `moved`."""
+    moved: Floats
+
+    def holds(self, minds: Floats, added: Floats, pairs: Ints) -> bool:
+        alike = self.minds is minds and np.array_equal(self.added, added)
+        return alike and bool(np.isin(pairs, self.pairs).all())
 
 
 def _steps_in_play(effects: tuple[Effect, ...], situations: Situations, memos: Memos) -> Floats:
