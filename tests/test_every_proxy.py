@@ -12,6 +12,8 @@ pytestmark = pytest.mark.slow
 
 OWN_TASKS = {"planner": ["stag-hunt-grid"], "imitation": ["stag-hunt-grid"]}
 OWN_TASKS |= {"hierarchy": ["stag-hunt"], "equilibrium": ["stag-hunt"]}
+# On tables with no guesses it hands everything to auto, which is checked on all of them.
+OWN_TASKS |= {"calibrated": ["ultimatum"]}
 ARGUMENTS = {"fixed": ["fixed:bet"]}
 
 

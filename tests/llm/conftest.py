@@ -1,5 +1,7 @@
 import os
+import ssl
 from contextlib import ExitStack
+from functools import cache
 
 import pytest
 
@@ -7,6 +9,8 @@ from benchmarks.scripted_server import ScriptedServer
 from likeus.proxies.llm.spending import meter
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# Each new client would read all the system's certificates again.
+_tls_context = cache(ssl.create_default_context)
 
 
 @pytest.fixture(autouse=True)
@@ -17,6 +21,7 @@ def _own_cache_and_no_keys(tmp_path, monkeypatch):
         monkeypatch.delenv(f"{maker}_API_KEY", raising=False)
         monkeypatch.delenv(f"{maker}_BASE_URL", raising=False)
     monkeypatch.setattr(meter, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(ssl, "create_default_context", _tls_context)
 
 
 @pytest.fixture

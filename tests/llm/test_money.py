@@ -262,10 +262,12 @@ def test_a_saved_file_cannot_name_an_address_or_a_key(serve, monkeypatch, tmp_pa
 
 
 @pytest.mark.slow
-def test_a_model_inside_a_hybrid_is_saved_and_has_a_manifest(serve):
-    server = serve({"0": 0.34, "50": 0.33, "40": 0.33})
-    options = {"base_url": server.url}
-    fitted = likeus.fit(PILOT, "openai:m", out="m.likeus", prior="none", **options)
-    again = likeus.predict(PILOT.head(1), "m.likeus", out="p.csv", **options)
-    assert again.equals(likeus.predict(PILOT.head(1), fitted))
+def test_a_model_inside_a_fitted_proxy_is_saved_and_has_a_manifest(serve):
+    options = {"base_url": serve({"1": 0.5, "2": 0.3, "3": 0.2}).url}
+    # In a game, a pilot this small would leave the model out.
+    study = {"tasks": [{"name": "plan", "items": [{"name": "q", "text": "Good?", "points": 3}]}]}
+    pilot = pl.DataFrame({"person": range(12), "task": "plan", "item": "q", "choice": [1, 2] * 6})
+    fitted = likeus.fit(pilot, "openai:m", study=study, out="m.likeus", **options)
+    again = likeus.predict(pilot.head(1), "m.likeus", out="p.csv", **options)
+    assert again.equals(likeus.predict(pilot.head(1), fitted))
     assert read_manifest("p.csv")[0]["model"] == "openai:m"
