@@ -1,6 +1,8 @@
 """Array types, and the few array helpers that several packages need."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -62,6 +64,24 @@ def rows_at(rows: pl.DataFrame, positions: Ints) -> pl.DataFrame:
     if 0 <= first <= rows.height - count and (positions[1:] - positions[:-1] == 1).all():
         return rows.slice(first, count)
     return rows[positions]
+
+
+def whole_rows(array: NDArray[Any]) -> NDArray[np.void]:
+    """A view of a matrix in which each row is one item. Each row must be contiguous."""
+    return array.view(_row_type(array.shape[1] * array.itemsize))[:, 0]
+
+
+@cache
+def _row_type(size: int) -> np.dtype[Any]:
+    return np.dtype((np.void, size))
+
+
+def put_rows(array: NDArray[Any], rows: Ints, values: NDArray[Any]) -> None:
+    """`array[rows] = values` for a matrix, without NumPy's slow loop along each row."""
+    if len(rows) == 1:
+        array[rows.item()] = values
+    elif values.size:
+        whole_rows(array)[rows] = whole_rows(np.ascontiguousarray(values, array.dtype))
 
 
 def groups_of(codes: Ints) -> Iterator[tuple[int, Ints]]:

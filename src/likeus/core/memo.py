@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from likeus.core.arrays import Ints
+from likeus.core.arrays import Ints, whole_rows
 from likeus.core.seeding import keyed
 
 GROWING = threading.RLock()
@@ -17,6 +17,8 @@ MOST_BYTES = 2**26
 _FEW = 48
 _BITS = 18
 _SHIFT = np.array(64 - _BITS)
+_FACTOR = np.array(2 ** (64 - _BITS) + 0x9E3779B)
+"""Under it a small integer is its own hash, so that those never collide and lie side by side."""
 _MEMO_BYTES = 2**16
 _KEY_BYTES = 150
 """What a dict takes for an entry, besides the key itself."""
@@ -32,11 +34,6 @@ def extended(array: NDArray[Any] | None, size: int, more: NDArray[Any]) -> NDArr
         array = larger
     array[size : size + len(more)] = more
     return array
-
-
-@cache
-def _row_type(width: int) -> np.dtype[Any]:
-    return np.dtype((np.void, 8 * width))
 
 
 @cache
@@ -67,7 +64,8 @@ class Memo:
             if len(keys) == 1:
                 number = self._numbers.get(keys.item() if keys.ndim == 1 else keys.tobytes())
                 if number is not None:
-                    return np.array(self._values[number : number + 1])
+                    found: NDArray[Any] = self._values[number : number + 1].copy()
+                    return found
             try:
                 numbers = self._number(keys) if len(keys) <= _FEW else self._number_many(keys)
                 if len(self._numbers) > self._size:
@@ -85,7 +83,7 @@ class Memo:
     def _number(self, keys: NDArray[Any]) -> Ints:
         known = self._numbers
         if keys.ndim > 1:
-            keys = np.ascontiguousarray(keys).view(_row_type(keys.shape[1])).ravel()
+            keys = whole_rows(np.ascontiguousarray(keys))
         return np.array([known.setdefault(key, len(known)) for key in keys.tolist()], np.int64)
 
     def _number_many(self, keys: NDArray[Any]) -> Ints:
@@ -95,16 +93,17 @@ class Memo:
         bits = keys.view(np.int64)
         # A whole number in floating point has all its bits at the top, where a product loses them.
         spread = bits.byteswap() if keys.dtype.kind == "f" else bits
-        factors = _factors(keys.size // len(keys))
-        hashes = spread * factors if keys.ndim == 1 else np.einsum("nk,k->n", spread, factors)
+        width = keys.size // len(keys)
+        hashes = spread * _FACTOR if keys.ndim == 1 else spread @ _factors(width)
         slots = hashes >> _SHIFT  # Those below 0 count from the end.
         numbers: Ints = self._guesses.take(slots).astype(np.int64)
         if not self._size:
             wrong = np.arange(len(keys))
-        elif np.count_nonzero(unequal := self._keys.take(numbers, axis=0) != bits):
-            wrong = np.flatnonzero(unequal if keys.ndim == 1 else unequal.any(axis=1))
-        else:
+        elif (guessed := self._keys.take(numbers, axis=0)).tobytes() == bits.tobytes():
             return numbers
+        else:
+            wrong = (guessed != bits).ravel().nonzero()[0] // width
+            wrong = np.bincount(wrong).nonzero()[0]
         numbers[wrong] = self._guesses[slots[wrong]] = self._number(keys[wrong])
         return numbers
 

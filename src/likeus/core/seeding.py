@@ -27,20 +27,29 @@ def keyed(*parts: int | str | Ints | Keys) -> Keys:
     return key
 
 
-def keyed_further(keys: Keys, parts: Ints) -> Keys:
-    """`keyed(*earlier, parts)`, from the keys that `keyed(*earlier)` gave. Both are flat."""
-    if len(keys) == 1:
-        return np.array([_mix_one(keys.item() ^ _mix_one(parts.item()))], dtype=np.uint64)
-    return _mix(keys ^ _mix(parts.view(np.uint64)))
+def keyed_further(keys: Keys, counts: Ints) -> Keys:
+    """`keyed(*earlier, counts)`, from the keys that `keyed(*earlier)` gave. Both are flat."""
+    try:
+        if len(keys) == 1:
+            key = _mix_one(keys.item() ^ _MIXED_COUNTS.item(counts.item()))
+            return np.array([key], dtype=np.uint64)
+        return _mix(keys ^ _MIXED_COUNTS.take(counts))
+    except IndexError:
+        return _mix(keys ^ _mix(counts.view(np.uint64)))
 
 
 def uniform(keys: Keys) -> Floats:
     """One draw from [0, 1) for each key."""
+    if keys.shape == (1,):
+        return np.array([(keys.item() >> 11) * 2.0**-53])
     return (keys >> _11) * 2.0**-53
 
 
 def pick(probabilities: Floats, draws: Floats) -> Ints:
     """The option that each uniform draw selects from its row of probabilities."""
+    if probabilities.shape == (1, 2) and draws.shape == (1,) and probabilities.dtype == np.float64:
+        one, other = probabilities.item(0), probabilities.item(1)
+        return np.array([one <= draws.item() * (one + other)], dtype=np.int64)
     if probabilities.shape[-1] == 2:  # NumPy is slow along so short an axis.
         first = probabilities[..., 0]
         return np.asarray(first <= draws * (first + probabilities[..., 1]), dtype=np.int64)
@@ -83,3 +92,6 @@ def _mix_one(key: int) -> int:
     key = (key ^ key >> 30) * 0xBF58476D1CE4E5B9 % 2**64
     key = (key ^ key >> 27) * 0x94D049BB133111EB % 2**64
     return key ^ key >> 31
+
+
+_MIXED_COUNTS = _mix(np.arange(1024, dtype=np.uint64))

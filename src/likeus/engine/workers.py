@@ -74,7 +74,7 @@ def spread(function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[R
             while waiting:
                 # Only a few run ahead, so that finished results do not pile up in memory.
                 for job in islice(waiting, len(running), 2 * pool.size):
-                    running.append(pool.submit(_packed(function, job)))
+                    running.append(pool.submit(pickled(function, job)))
                 if (done := running.popleft().result()) is None:
                     warn("A language model is called from this process alone, not by the workers.")
                     break
@@ -114,7 +114,8 @@ def require_main_process() -> None:
         raise _NeedsMainProcess
 
 
-def _packed(function: Callable[[Job], Result], job: Job) -> bytes:
+def pickled(function: Callable[[Job], Result], job: Job) -> bytes:
+    """A function and its argument, for another process."""
     import cloudpickle
 
     # A user's own FILE.py cannot be imported by a worker, so its code travels with the job.

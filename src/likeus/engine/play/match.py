@@ -92,7 +92,7 @@ class Match:
     @property
     def answers(self) -> Ints:
         """The turn's answers. They can be read only once all have arrived."""
-        if np.count_nonzero(self.given == WAITING):
+        if len(self.given) and self.given.item(self.given.argmin()) == WAITING:
             raise RuntimeError("Some seats have yet to answer.")
         return self.given
 
@@ -113,8 +113,7 @@ class Match:
 
 
 def check_answers(chosen: Ints, options: Options) -> None:
-    low, high = (chosen.item(),) * 2 if len(chosen) == 1 else (chosen.min(), chosen.max())
-    if low < -1 or high >= len(options):
+    if chosen.item(chosen.argmin()) < -1 or chosen.item(chosen.argmax()) >= len(options):
         raise InputError("An answer is not among the options.")
 
 

@@ -68,11 +68,14 @@ class Room:
         turn, journal, session = match.coded, self.journal, self._session(match, seating)
         holders, kinds, first = seating.proxy[turn.seats], len(turn.option_sets), 0
         due = (holders >= 0) & (match.given == WAITING)
-        codes = holders * kinds + turn.option_set if kinds > 1 else holders
         for part in turn.parts:
             waiting = due[first : first + len(part.seats)].nonzero()[0]
-            for code, members in groups_of(codes[first:][waiting]):
-                rows = part.take(positions := waiting[members])
+            groups = [(0, waiting)] if len(waiting) else []
+            if kinds > 1 or len(self._players) > 1:
+                codes = (holders * kinds + turn.option_set)[first:][waiting]
+                groups = [(code, waiting[members]) for code, members in groups_of(codes)]
+            for code, positions in groups:
+                rows = part.take(positions)
                 who, options = seating.who[rows.seats], turn.option_sets[code % kinds]
                 situations = LiveSituations.of(
                     rows,
@@ -106,9 +109,9 @@ class Room:
         return step
 
     def _session(self, match: Match, seating: Seating) -> Session:
-        given = seating.condition, seating.episodes_before
-        if (key := (id(match.task), *given)) not in self._sessions:
-            self._sessions[key] = Session(
-                match.task, *given, traits=self._traits, people=len(self._keys), room=self._kept
+        key = id(match.task), seating.condition, seating.episodes_before
+        if (session := self._sessions.get(key)) is None:
+            session = self._sessions[key] = Session(
+                match.task, *key[1:], traits=self._traits, people=len(self._keys), room=self._kept
             )
-        return self._sessions[key]
+        return session

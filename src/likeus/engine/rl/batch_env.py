@@ -78,7 +78,7 @@ class BatchEnv(Picklable, VectorEnv[Numbers, Any, Any]):
     def _checked(self, actions: Any) -> Ints:
         given, most = np.asarray(actions), len(self.action_labels) - 1
         whole = given.shape == (self.num_envs,) and given.dtype.kind in "iu"
-        if not (whole and given.min() >= 0 and given.max() <= most):
+        if not (whole and given[given.argmin()] >= 0 and given[given.argmax()] <= most):
             raise InputError(
                 f"Give one action for each of the {self.num_envs} games. "
                 f"An action is a whole number from 0 to {most}."

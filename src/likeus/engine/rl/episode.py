@@ -105,7 +105,8 @@ class PoolEpisode(Episode):
 
     def mask(self, seat: int | None) -> NDArray[np.int8]:
         view = self._pools.views[seat]
-        return np.array(view.interface.masks[view.offered[self._pool]])
+        mask: NDArray[np.int8] = view.interface.masks[view.offered.item(self._pool)]
+        return mask.copy()
 
     def collect(self, seat: int | None) -> float:
         earned = self._pools.views[seat].earned

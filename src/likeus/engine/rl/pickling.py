@@ -4,7 +4,7 @@ import copy
 import pickle
 from typing import Any, Self
 
-from likeus.engine.workers import _packed
+from likeus.engine.workers import pickled
 
 
 class Picklable:
@@ -19,7 +19,7 @@ class Picklable:
 
     def __reduce__(self) -> tuple[Any, ...]:
         spec = {name: own for name, own in vars(self).items() if name == "spec"}
-        return _rebuilt, (_packed(type(self), self._arguments),), spec
+        return _rebuilt, (pickled(type(self), self._arguments),), spec
 
     # Without these two, `copy` would go through `__reduce__` and lose the episode.
     def __copy__(self) -> Self:

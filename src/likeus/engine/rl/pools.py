@@ -72,6 +72,7 @@ class Pools:
         self._pools = np.zeros(0, dtype=np.int64)
         self._match = Match(task, state=self.state, opened=False)
         self._latest: Step | None = None
+        self._seats: Ints | None = None
 
     def begin(self, pools: Ints) -> None:
         self._open(pools)
@@ -123,11 +124,16 @@ class Pools:
 
     def _find_learners(self) -> None:
         """For each learner's seat, its rows of the turn and their pools' places in the match."""
-        self._places, seats = np.divmod(self._match.coded.seats, len(self.holders))
-        self._asked: dict[int, tuple[Ints, Ints]] = {}
+        if (seats := self._match.coded.seats) is not self._seats:
+            self._seats, (self._places, self._asked) = seats, self._learners(seats)
+
+    def _learners(self, seats: Ints) -> tuple[Ints, dict[int, tuple[Ints, Ints]]]:
+        places, found = seats // len(self.holders), {}
+        seats = seats - places * len(self.holders)
         for seat in self._seated:
             positions = (seats == seat).nonzero()[0]
-            self._asked[seat] = positions, self._places[positions]
+            found[seat] = positions, places[positions]
+        return places, found
 
     def _resolve(self) -> None:
         self._room.act(self._match, self._seating)
@@ -136,14 +142,16 @@ class Pools:
             if len(own):
                 self._seated[seat].note_answers(pools[own], step.answers[positions])
         if (told := step.told) is not None:
-            places, seats = np.divmod(told.seats, len(self.holders))
+            same = told.seats is self._seats
+            places, learners = (self._places, self._asked) if same else self._learners(told.seats)
             for learner, view in self.views.items():
                 shared = ("outcome_agent_payoff",) if learner is None else ()
                 for name in _PAYOFFS if view.interface.team else shared:
                     paid = told.book.numbers(name, told.lines)
                     np.add.at(view.earned, pools[places], np.where(paid == paid, paid, 0))
-                if learner is not None and len(own := (seats == learner).nonzero()[0]):
-                    view.note_outcomes(pools[places[own]], told.book, told.lines[own])
+            for seat, (positions, own) in learners.items():
+                if len(own):
+                    self._seated[seat].note_outcomes(pools[own], told.book, told.lines[positions])
         self._find_learners()
         self._latest = step
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -118,9 +118,13 @@ class Interface:
         if not (plain or self.action_space.contains(action)):
             raise InputError(f"An action is a whole number from 0 to {len(self.actions) - 1}.")
         label = self.actions[int(action)]  # type: ignore[call-overload]
-        if offered is not None and (place := offered.nearest(label)) >= 0:
+        if offered is not None and offered.numeric and (place := offered.nearest(label)) >= 0:
             return offered.labels[place]
         return str(label)
+
+    def encoded(self, book: Codebook, lines: Ints) -> Numbers:
+        """As `encode`, once for each line."""
+        return book.derived(self.key, partial(self.encode, book), lines)
 
     def encode(self, book: Codebook, lines: Ints) -> Numbers:
         """The features of some lines. Absent values are 0."""

@@ -36,6 +36,7 @@ class TaskVectorEnv(BatchEnv):
         self.task, self.observation_names = env.task, env.observation_names
         self.metadata = env.metadata | {"autoreset_mode": autoreset}
         self.render_mode = env.render_mode
+        self._every = np.ones(games, dtype=np.bool_)
         self._newest: _Cohort | None = None
         self._opened: dict[int, Pools] = {}
         self._cohort_of, self._pool_of = np.zeros((2, games), dtype=np.int64)
@@ -119,8 +120,8 @@ class TaskVectorEnv(BatchEnv):
         info["ending"] = self._gathered(lambda pools, _, places: pools.endings[places])
         for name in dict.fromkeys(name for _, view, _, _ in self._groups for name in view.told):
             info[name] = self._gathered(partial(_told, name))
-        always, every = ("action_mask", "text", "ending"), np.ones(self.num_envs, dtype=np.bool_)
-        return info | {f"_{n}": every.copy() if n in always else offered >= 0 for n in info}
+        always = "action_mask", "text", "ending"
+        return info | {f"_{n}": self._every.copy() if n in always else offered >= 0 for n in info}
 
     def _gathered(self, read: Callable[[Pools, SeatView, Ints], NDArray[Any]]) -> NDArray[Any]:
         parts = [read(pools, view, places) for pools, view, _, places in self._groups]

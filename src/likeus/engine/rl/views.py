@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from likeus.core.arrays import Floats, Ints
+from likeus.core.arrays import Floats, Ints, put_rows
 from likeus.core.coded import Codebook, CodedTurn
 from likeus.core.live import Session
 from likeus.core.task import State
@@ -34,6 +34,8 @@ class SeatView:
 
     def observations(self, pools: Ints | int) -> Numbers:
         """What is seen now, the last answer and what came of it. Absent values are 0."""
+        if isinstance(pools, int):
+            return np.asarray(self._seen[pools] + self._answer[pools] + self._news[pools])
         seen, answer = self._seen.take(pools, axis=0), self._answer.take(pools, axis=0)
         return np.asarray(seen + answer + self._news.take(pools, axis=0))
 
@@ -49,7 +51,7 @@ class SeatView:
                 inside = (positions >= first) & (positions < first + len(lines))
                 own, places, first = pools[inside], positions[inside] - first, first + len(lines)
             lines = lines[places]
-            self._seen[own] = book.derived(interface.key, partial(interface.encode, book), lines)
+            put_rows(self._seen, own, interface.encoded(book, lines))
             self.told["text"][own] = book.derived("text", partial(_asked, session, book), lines)
 
     def show_hosted(self, pools: Ints, host: Host, state: State, asked: Ints) -> None:
@@ -67,19 +69,20 @@ class SeatView:
                 self.told[name][pools[asked]] = np.fromiter(values, object, len(asked))
 
     def note_answers(self, pools: Ints, answers: Ints) -> None:
-        self._unpaid[pools] = True
-        self._answer[pools] = self.interface.encode_answers(self.offered[pools], answers)
+        if self.interface.as_recorded:
+            self._unpaid[pools] = True
+        put_rows(self._answer, pools, self.interface.encode_answers(self.offered[pools], answers))
 
     def note_outcomes(self, pools: Ints, book: Codebook, lines: Ints) -> None:
         interface = self.interface
-        news = book.derived(interface.key, partial(interface.encode, book), lines)
+        news = interface.encoded(book, lines)
         if not book.own:  # A table need not tell again what it told before.
             absent = [name not in book.names for name, _ in interface.features]
             news = np.where(absent, self._news[pools], news)
         if interface.as_recorded:
             news = np.where(self._unpaid[pools, None], news, self._news[pools])
             self._unpaid[pools] &= np.isnan(book.numbers("outcome_payoff", lines))
-        self._news[pools] = news
+        put_rows(self._news, pools, news)
         if not interface.team:
             self.earned[pools] += book.derived("reward", partial(_rewards, book), lines)
 

@@ -10,7 +10,7 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
-from likeus.core.arrays import Floats, Ints
+from likeus.core.arrays import Floats, Ints, put_rows, whole_rows
 from likeus.core.coded import Codebook, Coded, CodedRows
 from likeus.core.live import LiveSituations, PlayedTurn, Session
 from likeus.core.memo import Memo, Memos
@@ -29,7 +29,6 @@ INFOSET, PEER, MEETING, OPENING, FIRST_MOMENT, LATER_MOMENT = range(6)
 """What a line says. `PEER` tells a stage's decision points apart. A moment is an information set
 with its horizon, and a first one is for those who remember nothing."""
 MOST_OBSERVATIONS, MOST_KIN = 200_000, 1_500
-_LINE = np.dtype((np.void, 4 * (1 + 2 * REMEMBERED)))
 _SPAN = MAX_OPTIONS + 1
 _RECENT, _OPENINGS = slice(1, 1 + REMEMBERED), slice(1 + REMEMBERED, None)
 
@@ -167,7 +166,7 @@ class Memories:
         if session.episodes_before:
             placed[:, MEETING] += session.episodes_before
         same = lines[:, 0] == placed[:, MEETING]
-        if memory.partners and np.count_nonzero(same) == len(same):
+        if memory.partners and same.item(same.argmin()):
             keys[:, 2:], keys[:, 1], keys[:, 0] = lines[:, _RECENT], 1, placed[:, LATER_MOMENT]
         else:
             keys[:, 1] = same = same & memory.partners
@@ -207,7 +206,7 @@ class Memories:
             memory = self._memory(session, rows)
             if memory is None or memory.lines is None:
                 continue
-            if np.count_nonzero(answers < 0):
+            if len(answers) and answers.item(answers.argmin()) < 0:
                 rows, answers = rows.take(answers >= 0), answers[answers >= 0]
             who, placed = played.who[rows.seats], memory.experience.placed(rows, session)
             if session.episodes_before:
@@ -249,15 +248,15 @@ def _remember(
     slots = _slots(memory, who, placed)
     lines = memory.lines.take(slots, axis=0)
     observations = memory.experience.observed(placed[:, INFOSET], answers, told)
-    lines[:, 2 : 1 + REMEMBERED] = lines[:, 1:REMEMBERED]
+    # Rows are moved far faster as single items.
+    whole_rows(lines[:, 2 : 1 + REMEMBERED])[:] = whole_rows(lines[:, 1:REMEMBERED]).copy()
     lines[:, 1] = observations
     if len(new := (lines[:, 0] != placed[:, MEETING]).nonzero()[0]):
         lines[new, 0], lines[new, 2 : 1 + REMEMBERED] = placed[new, MEETING], NONE
     if len(first := placed[:, OPENING].nonzero()[0]):
         lines[first, 2 + REMEMBERED :] = lines[first, 1 + REMEMBERED : -1]
         lines[first, 1 + REMEMBERED] = observations[first]
-    # Whole rows are written far faster as single items.
-    memory.lines.view(_LINE).ravel()[slots] = lines.view(_LINE).ravel()
+    put_rows(memory.lines, slots, lines)
 
 
 def _slots(memory: _StageMemory, who: Ints, placed: Ints) -> Ints:

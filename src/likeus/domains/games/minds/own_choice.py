@@ -71,7 +71,7 @@ class OwnChoice:
             return result
         pairs = infosets * len(weights.minds) + minds
         own = self._by_mind.get((weights, count), pairs, partial(self._of_minds, weights))
-        missed = list[Ints]()
+        missed: list[Ints] = []
 
         def compute(new: Ints) -> Singles:
             missed.append(new)

@@ -15,7 +15,7 @@ from likeus.domains.games.rules.stages import Labels, Move
 WHEN = ("episode", "round", "line")
 """A position is these, the group's place in its pool, and then the round so far."""
 ROUND = len(WHEN) + 1
-EPISODE = 2**32
+_EPISODE = np.array(2**32)
 
 
 def complete(form: Form, rounds: Floats, stages: Iterable[Stage], whole: Bools) -> Bools:
@@ -44,7 +44,7 @@ class OptionSets:
 
     def values(self, codes: Ints, answers: Ints) -> Floats:
         """The number of each answer, or its place where options are text; NaN if it is missing."""
-        return np.asarray(self._values[self._starts[codes] + answers])
+        return self._values.take(self._starts.take(codes) + answers)
 
     def _code(self, options: Options | None) -> int:
         assert options is not None
@@ -65,20 +65,36 @@ class TurnLines:
         self.players, self.columns = stage.players[slots], stage.first + slots
         self.book, self._memo = Codebook().count_in(*form.game.integer_columns), Memo()
         self.opens, self._by_time = not (stage.index or slots[0]), Memo()
+        self._among_all: tuple[int, tuple[Ints, Ints]] | None = None
+
+    def places(self, groups: Ints) -> tuple[Ints, Ints]:
+        """For each slot of some groups, its player's place and its own, among those of all groups.
+
+        The groups ascend. Where none is left out, the same arrays are given again.
+        """
+        count = len(groups)
+        gapless = groups.item(-1) == count - 1
+        if gapless and (known := self._among_all) and known[0] == count:
+            return known[1]
+        seats = (groups[:, None] * self.form.players + self.players).ravel()
+        cells = (groups[:, None] * self.form.moves + self.columns).ravel()
+        if gapless:
+            seats.flags.writeable = cells.flags.writeable = False
+            self._among_all = count, (seats, cells)
+        return seats, cells
 
     def at(self, positions: Floats) -> Ints:
-        """By position, the line and the options of each slot. A slot that is not due has -1."""
+        """By position and slot, the line and the options. A slot that is not due has -1."""
         return self._memo.get(positions, self._new)
 
-    def at_times(self, times: Ints) -> Ints:
-        """The same for a turn that `opens` a round, from its episode x `EPISODE` + its round."""
+    def at_times(self, episodes: Ints, rounds: Ints) -> Ints:
+        """The same for a turn that `opens` a round."""
+        return self._by_time.get(episodes * _EPISODE + rounds, self._opening)
 
-        def compute(new: Ints) -> Ints:
-            positions = np.hstack([np.zeros((len(new), ROUND)), self.form.blank(len(new))])
-            positions[:, 0], positions[:, 1] = np.divmod(new, EPISODE)
-            return self.at(positions)
-
-        return self._by_time.get(times, compute)
+    def _opening(self, times: Ints) -> Ints:
+        positions = np.hstack([np.zeros((len(times), ROUND)), self.form.blank(len(times))])
+        positions[:, 0], positions[:, 1] = np.divmod(times, _EPISODE)
+        return self.at(positions)
 
     def _new(self, positions: Floats) -> Ints:
         form, stage, rounds = self.form, self.stage, positions[:, ROUND:]
@@ -86,10 +102,10 @@ class TurnLines:
         due = np.zeros((len(rounds), len(self.slots)), dtype=np.bool_)
         if whole.any():
             due[whole] = form.due(rounds[whole], stage)[:, self.slots]
-        found = np.full((len(rounds), 2, len(self.slots)), -1)
+        found = np.full((*due.shape, 2), -1)
         if due.any():
-            found[:, 0][due] = lines = self.book.add(self._columns(positions, *due.nonzero()))
-            found[:, 1][due] = self._options.of(self.book, lines)
+            found[due, 0] = lines = self.book.add(self._columns(positions, *due.nonzero()))
+            found[due, 1] = self._options.of(self.book, lines)
         return found
 
     def _columns(self, positions: Floats, groups: Ints, places: Ints) -> dict[str, Column]:

@@ -1,6 +1,5 @@
 """Play, in arrays: pools of groups going through turns, rounds and episodes."""
 
-from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -11,7 +10,6 @@ from likeus.core.seeding import keyed, pick, uniform
 from likeus.core.task import State
 from likeus.domains.games.rules.form import Form, Stage
 from likeus.domains.games.rules.lines import (
-    EPISODE,
     ROUND,
     WHEN,
     OptionSets,
@@ -45,6 +43,8 @@ class Machine:
         ]
         self._outcomes = OutcomeLines(form)
         self._chance = [stage for stage in form.stages if isinstance(stage.rule, Chance)]
+        # As arrays, which NumPy need not convert at each use.
+        self._episodes, self._rounds = np.array(self.game.episodes), np.array(self.game.rounds)
         self._opens_itself = form.moving[0].move.when is None
 
     def start(self, keys: Keys) -> State:
@@ -63,13 +63,13 @@ class Machine:
         return state
 
     def turn(self, state: State) -> CodedTurn:
-        playing = (state["episode"] <= self.game.episodes).nonzero()[0]
+        playing = (state["episode"] <= self._episodes).nonzero()[0]
         if not len(playing):
             return CodedTurn.none()
-        found = [self._asked(state, turn, pools) for turn, pools in self._by_turn(state, playing)]
-        if len(found) == 1:
-            part, codes, cells = found[0]
+        if len(due := self._by_turn(state, playing)) == 1:
+            part, codes, cells = self._asked(state, *due[0])
             return CodedTurn([part], part.seats, self._options.listed, codes, (playing, cells))
+        found = [self._asked(state, turn, pools) for turn, pools in due]
         parts, offered, places = zip(*found, strict=True)
         seats, kept = np.concatenate([p.seats for p in parts]), (playing, np.concatenate(places))
         return CodedTurn(parts, seats, self._options.listed, np.concatenate(offered), kept)
@@ -94,14 +94,15 @@ class Machine:
         lines = outcomes.after(self._so_far(state, done, len(form.stages))).ravel()
         if len(self._turns) > 1 or len(seats) != len(lines) or state["slots"].shape[1] > 1:
             seats = self.seating(state)[done].ravel()
-        rounds = state["round"][done]
-        goes_on = rounds < game.rounds
+        where = _index(state, done)
+        rounds = state["round"][where]
+        goes_on = rounds < self._rounds
         if game.continuation:
             goes_on |= uniform(self._now(state, done)) < game.continuation
-        if np.count_nonzero(goes_on) < len(done):
-            state["episode"][done] += ~goes_on
-            rounds *= goes_on
-        state["round"][done] = rounds + 1
+        if not goes_on.item(goes_on.argmin()):
+            state["episode"][where] += ~goes_on
+            rounds = rounds * goes_on
+        state["round"][where] = rounds + 1
         self._open(state, done)
         return CodedRows(seats, outcomes.book, lines)
 
@@ -116,7 +117,7 @@ class Machine:
         lots = keyed(meeting[:, None, None], "lot", seats[0])
         return np.take_along_axis(seats, lots.argsort(axis=1), axis=1)
 
-    def _by_turn(self, state: State, pools: Ints) -> Iterable[tuple[int, Ints]]:
+    def _by_turn(self, state: State, pools: Ints) -> list[tuple[int, Ints]]:
         if len(self._turns) == 1:
             return [(0, pools)]
         return [(turn, pools[members]) for turn, members in groups_of(state["move"][pools])]
@@ -126,13 +127,10 @@ class Machine:
         own, groups = self._turns[turn], state["slots"].shape[1]
         if own.book.size > MOST_LINES:
             own = self._turns[turn] = TurnLines(self.form, own.stage, own.slots, self._options)
-        found = self._lines(state, own, pools)
-        lines, codes = found[:, 0].ravel(), found[:, 1].ravel()
-        rows = pools[:, None]
-        if groups > 1:
-            rows = (rows * groups + np.arange(groups)).reshape(-1, 1)
-        seats = (rows * self.form.players + own.players).ravel()
-        cells = (rows * self.form.moves + own.columns).ravel()
+        found = self._lines(state, own, pools).ravel()
+        lines, codes = found[::2], found[1::2]
+        rows = (pools[:, None] * groups + np.arange(groups)).ravel() if groups > 1 else pools
+        seats, cells = own.places(rows)
         if groups > 1 or own.stage.move.when is not None or turn:
             seats = self.seating(state).ravel()[seats] if groups > 1 else seats
             due = (lines >= 0).nonzero()[0]
@@ -144,7 +142,8 @@ class Machine:
         groups = state["slots"].shape[1]
         if turn.opens and groups == 1:
             # Nothing has happened yet in the round, so one number tells positions apart.
-            return turn.at_times((state["episode"] * EPISODE + state["round"])[pools])
+            where = _index(state, pools)
+            return turn.at_times(state["episode"][where], state["round"][where])
         positions: Floats = np.zeros((len(pools), groups, ROUND + self.form.width))
         for column, name in enumerate(WHEN):
             if name in state:
@@ -156,7 +155,8 @@ class Machine:
         return turn.at(positions)
 
     def _open(self, state: State, pools: Ints) -> None:
-        state["move"][pools], state["slots"][pools] = 0, np.nan
+        where = _index(state, pools)
+        state["move"][where], state["slots"][where] = 0, np.nan
         if self._opens_itself:
             return
         if len(self._skip(state, pools[state["episode"][pools] <= self.game.episodes])):
@@ -181,7 +181,7 @@ class Machine:
         while len(waiting := waiting[state["move"][waiting] < len(self._turns)]):
             idle = []
             for turn, some in self._by_turn(state, waiting):
-                lines = self._lines(state, self._turns[turn], some)[:, 0]
+                lines = self._lines(state, self._turns[turn], some)[:, :, 0]
                 idle.append(some[(lines < 0).reshape(len(some), -1).all(axis=1)])
             waiting = np.concatenate(idle)
             state["move"][waiting] += 1
@@ -215,6 +215,11 @@ class Machine:
                 drawn = pick(odds, uniform(keyed(luck, stage.name, slot)))
                 rounds[whole, stage.first + slot] = stage.outcomes.values[drawn]
         return rounds
+
+
+def _index(state: State, pools: Ints) -> Ints | slice:
+    """Distinct pools in ascending order. A slice of them all is far quicker than their numbers."""
+    return slice(None) if len(pools) == len(state["key"]) else pools
 
 
 machine_of = lru_cache(maxsize=16)(Machine)
