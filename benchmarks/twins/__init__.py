@@ -53,7 +53,8 @@ def run(request: BenchRequest) -> Findings:
 
 def next_move(request: BenchRequest) -> Section:
     figures = []
-    for name, target in (("repeated-pd:DF2011", 0.209), ("repeated-pd:FRD2012", 0.285)):
+    targets = ("repeated-pd:DF2011", 0.209), ("repeated-pd:FRD2012", 0.285)
+    for name, target in targets[: 1 if request.quick else None]:
         rows = load(name)
         is_tested = held_out(rows["person"])
         training, tested = rows.filter(~is_tested), rows.filter(is_tested)

@@ -65,6 +65,7 @@ def test_a_clear_effect_in_a_pilot_is_kept_though_the_model_missed_it():
     assert 0.8 * 2.4 < np.diff(shares @ FIVE.values)[0] < 2.4
 
 
+@pytest.mark.slow
 def test_a_table_of_guesses_alone_is_fitted_and_its_effect_is_about_halved(cli, tmp_path):
     guesses = np.r_[np.repeat([2, 3, 4], [20, 60, 20]), np.repeat([4, 5, 6], [20, 60, 20])]
     rows = pl.DataFrame(

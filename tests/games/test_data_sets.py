@@ -70,6 +70,7 @@ def test_gpt_4o_is_as_far_from_people_as_published(data, task, role, most, publi
     assert 100 * wasserstein_distance(human, model) / most == pytest.approx(published, abs=0.06)
 
 
+@pytest.mark.slow
 def test_the_moblab_parts_split_people_by_identifier(data):
     training, held = (
         data(f"moblab-joint:{part}").filter(source="human")["person"].cast(int)

@@ -41,6 +41,7 @@ def bandit(people=60, rounds=8):
     )
 
 
+@pytest.mark.slow
 def test_a_saved_design_deals_conditions_evenly_and_keeps_the_steps(
     experiment, fitted, play, tmp_path
 ):

@@ -84,6 +84,7 @@ def test_a_long_history_is_read_in_parts_to_the_same_end(two_factors, long, monk
     assert np.allclose(chances(standin, long(answers[:30])), whole)
 
 
+@pytest.mark.slow
 def test_noise_gets_no_factors(long, fitted):
     answers = np.random.default_rng(1).integers(1, 6, (150, 8))
     assert fitted(long(answers)).proxy.factors == 0
@@ -171,6 +172,7 @@ def test_an_own_view_of_an_item_lasts_to_the_next_visit(long, fitted, play):
     assert twin[2, :2].sum() > 0.8 < twin[3, 3:].sum()
 
 
+@pytest.mark.slow
 def test_without_items_the_seen_values_are_the_question(fitted):
     rng = np.random.default_rng(6)
     price, thrift = rng.uniform(0, 4, (200, 10)), rng.normal(size=(200, 1))

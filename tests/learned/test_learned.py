@@ -149,6 +149,7 @@ def test_texts_of_one_length_have_no_spread_of_rounding_errors():
         assert TableLayout.of(stand_in("uniform").read(rows)).seen[0].spread == 1
 
 
+@pytest.mark.slow
 def test_a_persons_own_words_bear_on_each_item_in_its_own_way(invented):
     random = np.random.default_rng(0)
     farms = random.random((120, 1)) < 0.5

@@ -88,6 +88,7 @@ def test_concurrency_is_bounded_and_used(serve):
     assert most == [3]
 
 
+@pytest.mark.slow
 def test_max_calls_is_hard_counts_failures_and_can_be_resumed(serve):
     server = serve(lambda r: Response(500, "Oops") if r.number == 2 else by_seed(r))
     with pytest.raises(RunStopped, match="--max-calls 7 is spent"):

@@ -178,6 +178,7 @@ def test_refusals_are_told_from_muddle():
     assert not is_refusal("Somewhere in the middle.")
 
 
+@pytest.mark.slow
 @given(st.text(alphabet="0123456789 [].,-$%IgivekpAnswer:\n*", max_size=40))
 def test_any_text_gives_an_option_or_none(reply):
     assert read_answer(reply, AMOUNTS, GIVE) in (None, *range(101))

@@ -158,6 +158,7 @@ def test_chance_in_the_agents_payoff_shows_person_by_person():
     assert set(totals.select("acceptance", "agent_payoff").rows()) == {(1, 5), (0, 1)}
 
 
+@pytest.mark.slow
 def test_a_model_that_misses_left_out_conditions_widely_says_so():
     played = likeus.simulate("prisoners-dilemma", "uniform", people=24).drop("source")
     arm = (pl.col("person").cast(pl.Int64) - 1) // 6
@@ -267,6 +268,7 @@ def test_the_text_that_a_search_finds_in_a_users_own_log_does_not_win(folder):
     assert best(table.filter(pl.col("agent") != "found")) == {"acceptance": "kind"}
 
 
+@pytest.mark.slow
 def test_partners_are_tested_on_the_game_that_they_play_and_not_on_other_payoffs():
     def arm(name, people, **values):
         rows = likeus.simulate("prisoners-dilemma", "uniform", people=people, set=values)

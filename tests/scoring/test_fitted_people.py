@@ -124,6 +124,7 @@ def test_predictions_for_the_test_half_pass_beside_the_whole_table(fitted):
     )
 
 
+@pytest.mark.slow
 def test_later_rounds_of_fitted_people_are_not_taken_for_new_people():
     steady = np.random.default_rng(0).random(600) < 0.5
     later = sample(1).with_columns(

@@ -24,6 +24,7 @@ def test_row_scores_by_hand():
     assert scores["accuracy"].to_list() == [1, 0.5, 0, None]
 
 
+@pytest.mark.slow
 def test_a_clustered_mean_is_covered():
     rng = np.random.default_rng(0)
     people = np.repeat(np.arange(20), 5)

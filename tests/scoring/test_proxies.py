@@ -121,6 +121,7 @@ def test_cross_validation_never_tests_on_training_people(answers, record):
     assert seen.verdicts["withheld"].to_list() == ["same people"]
 
 
+@pytest.mark.slow
 def test_a_proxy_that_needs_data_is_cross_validated_and_cannot_pass_on_few_people(answers):
     card = likeus.score(answers([1, 2, 3] * 10, "rating"), proxy="base-rate")
     assert "cross-validated by person" in card.warnings[0]

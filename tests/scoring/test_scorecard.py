@@ -152,6 +152,7 @@ def test_rounds_and_options_are_matched(answers, record):
     assert record(shares.scores, "wasserstein")["value"] == pytest.approx(0.2)
 
 
+@pytest.mark.slow
 def test_an_answer_outside_learned_options_counts_in_full(answers, record):
     card = likeus.score(answers([1, 3, 5], "rating"), against=answers([1, 3, 7], "rating"))
     assert record(card.scores, "wasserstein")["value"] == pytest.approx(2 / 3 / 4)

@@ -62,6 +62,7 @@ def test_a_task_spelled_nearly_as_a_built_in_one_is_pointed_out(answers):
         likeus.score(answers([0, 5], "Public goods"), proxy="uniform")
 
 
+@pytest.mark.slow
 def test_a_shorter_scale_gets_a_warning(answers):
     people = answers([1, 2, 3, 4, 5, 6, 7] * 8, task="poll")
     short, full = (answers([*range(1, top + 1)] * 10, task="poll", source="m") for top in (5, 7))

@@ -23,6 +23,7 @@ def test_a_released_file_predicts_as_it_did_and_can_be_saved_again(name, tmp_pat
         assert np.concatenate(found) == pytest.approx(np.concatenate(table["probs"]), abs=1e-6)
 
 
+@pytest.mark.slow
 def test_a_released_correction_plays_as_it_predicts():
     played = likeus.simulate("taste", RELEASE / "corrected.likeus", people=1500)
     cell = played.filter(item="q0", condition="a")

@@ -30,6 +30,7 @@ class Uncompiled(likeus.Proxy):
         self.players = stand_in(name).proxy.players
 
 
+@pytest.mark.slow
 def test_the_batch_equals_plain_python_step_by_step():
     games, rewards = 12, []
     batch = rl.vector_env(TASK, games, "hunter:follow_stag", set={"preset": "crowd"})
@@ -170,6 +171,7 @@ def test_a_trained_teammate_beats_chance_and_survives_saving(tmp_path):
     assert reward(trained.proxy) > 1.5 * reward(Script("random"))
 
 
+@pytest.mark.slow
 def test_the_shortest_training_still_learns():
     pytest.importorskip("stable_baselines3")
     trained = rl.train(TASK, "hunter:random", steps=1).proxy

@@ -48,6 +48,7 @@ def test_an_answer_to_an_unknown_layout_is_refused(tmp_path):
         figures("choices", set={"judges": table(tmp_path / "j.csv", np.ones((1, 16)))})
 
 
+@pytest.mark.slow
 def test_a_model_that_follows_option_order_is_caught():
     with ScriptedServer({"A": 0.9, "B": 0.1}) as server:
         found = figures("choices", proxy=["openai:first", "planner"], base_url=server.url)

@@ -120,6 +120,7 @@ def test_a_richer_stag_draws_more_hunters():
     assert rate(50) > rate(5) + 0.15
 
 
+@pytest.mark.slow
 def test_the_three_attitudes_make_up_the_population():
     rows = pl.DataFrame({"person": range(15), "item": range(1, 16), "choice": None})
 

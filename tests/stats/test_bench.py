@@ -19,10 +19,12 @@ def test_good_predictions_narrow_simulated_intervals(cli, tmp_path):
 
 
 @pytest.mark.slow
-def test_reweighted_personas_beat_their_baselines(cli, tmp_path, real_data):
-    found = figures(cli, tmp_path, "--part", "personas")["Reweighted personas"]
-    assert found["value"] < found["beside"]["a uniform guess"] / 2
-    assert found["beside"]["plain GPT-4o"] == pytest.approx(23, abs=0.5)
+def test_calibration_brings_a_models_answers_closer_in_games(cli, tmp_path, real_data):
+    found = figures(cli, tmp_path, "--part", "personas")
+    plain, personas = found["GPT-4o, calibrated"], found["GPT-4o with personas, calibrated"]
+    assert plain["beside"]["raw"] == pytest.approx(23, abs=0.5)
+    assert plain["value"] < 0.6 * plain["beside"]["raw"]
+    assert personas["value"] < min(personas["beside"].values())
 
 
 @pytest.mark.slow

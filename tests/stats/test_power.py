@@ -199,6 +199,7 @@ def test_the_evidence_for_one_of_two_coins():
     assert design.power(20) == pytest.approx(stats.binom.sf(11, 20, 0.7), abs=0.015)
 
 
+@pytest.mark.slow
 def test_counts_plan_as_the_answers_that_they_stand_for():
     counts = pl.DataFrame(
         {

@@ -53,6 +53,7 @@ def test_a_default_that_people_met_elsewhere_is_not_blamed():
         likeus.simulate("public-goods", people=4, set={"rounds": 10, "multiplier": 1.6})
 
 
+@pytest.mark.slow
 def test_a_fit_names_its_effects_and_hands_them_on(cli, tmp_path):
     choice = np.tile([15, 47], 15) + np.random.default_rng(0).integers(-9, 9, 30)
     pilot("dictator", choice, condition=["control", "plea"] * 15).write_csv(tmp_path / "a.csv")

@@ -73,6 +73,7 @@ def test_fewer_volunteer_in_a_larger_group():
     assert pair > crowd + 0.1
 
 
+@pytest.mark.slow
 def test_a_pool_is_the_population_with_its_shift(tmp_path):
     usual = stand_in("population").proxy.mixture(GAME_MINDS)
     shift = usual.model.pool_shifts()["public-goods-360"]
