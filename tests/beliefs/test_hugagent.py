@@ -75,6 +75,7 @@ def test_metrics_by_hand(folder):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("text_models")
 def test_items_are_audited_scored_both_ways_and_exported(folder):
     out = folder / "answers.jsonl"
     findings = likeus.bench("beliefs", part="hugagent", set={"items": folder, "answers": out})

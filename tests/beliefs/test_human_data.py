@@ -47,6 +47,7 @@ def test_remesh_and_the_arguments_match_their_published_counts():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("text_models")
 def test_labels_hold_only_for_the_follow_ups_that_were_judged(monkeypatch):
     def shares():
         (section,) = likeus.bench("beliefs", part="follow-ups", quick=True).sections
@@ -58,6 +59,7 @@ def test_labels_hold_only_for_the_follow_ups_that_were_judged(monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("text_models")
 def test_the_benchmark_runs_and_marks_what_is_synthetic():
     parts = [
         "polis",

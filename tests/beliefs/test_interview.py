@@ -88,6 +88,7 @@ def test_a_study_finds_its_topic_beside_itself(tmp_path):
     assert set(likeus.simulate(study, proxy="uniform", people=1)["seen_topic"]) == {"cycle-lanes"}
 
 
+@pytest.mark.usefixtures("text_models")
 def test_it_follows_up_a_new_reason_and_skips_what_it_has_heard(zoning):
     state = zoning.hears(zoning.begin(), "I really hate traffic. I worry about burglars.")
     asked = []

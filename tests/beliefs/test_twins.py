@@ -33,6 +33,7 @@ def new_stance(rows, proxy="graph-twin", **options):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("text_models")
 def test_evidence_is_pushed_through_the_persons_own_graph():
     tenant = new_stance(person("I really hate higher rents."))
     assert tenant > 6 > 4.5 > new_stance(person("I really love higher rents."))
