@@ -81,7 +81,7 @@ def statement(mark: Mapping[str, Any], who: str, where: str) -> str:
             "against other people shows how close it comes."
         )
     lead = f"Not validated: {who} has no record of a fit to people in {where}"
-    lead += f" with {mark['outside']}." if mark["outside"] else "."
+    lead += f" with {mark['outside']}." if mark["outside"] else ", as it is set up here."
     if any(mark[name] is None for name in _DISTANCE):
         return f"{lead} Its error here is unknown, in effects between conditions too."
     mean, low, high = (f"{100 * mark[name]:.0f}" for name in _DISTANCE)
