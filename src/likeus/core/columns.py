@@ -32,13 +32,13 @@ BEYOND_PILOT, PILOT_SUMMARY = "beyond_pilot", "pilot_summary"
 """What a fitted proxy's rows add: what its pilot did not reach, and what its pilot found."""
 FITTED_ON = "fitted_on"
 GUESS = "guess_"
-_KNOWN_BEFORE = ("seen_", "trait_", GUESS)
+SHOWN_PREFIXES = ("seen_", "trait_", GUESS)
 _PREFIXES = ("seen_", "outcome_", "trait_", GUESS)
 
 
 def known_before(columns: Iterable[str]) -> list[str]:
     """What a proxy may see of the row that it predicts."""
-    return [c for c in columns if c in CELL or c in TIME or c.startswith(_KNOWN_BEFORE)]
+    return [c for c in columns if c in CELL or c in TIME or c.startswith(SHOWN_PREFIXES)]
 
 
 def known_after(columns: Iterable[str]) -> list[str]:

@@ -101,10 +101,6 @@ class BaseRate(Proxy):
         rates = [self._rates(cell, situations) for cell in cells.iter_rows(named=True)]
         return np.asarray(np.array(rates)[cell_of_row])
 
-    def has_cell(self, cell: dict[str, Any]) -> bool:
-        """A cell with no condition asks for people in general, as the pooled answers give."""
-        return _key(cell, _LEVELS[1 if cell["condition"] is None else 2]) in (self._counts or {})
-
     def _rates(self, cell: dict[str, Any], situations: Situations) -> Floats:
         assert self._counts is not None
         if (cell["task"],) not in self._counts:

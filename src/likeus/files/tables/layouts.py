@@ -210,9 +210,7 @@ def _gives_way(sheet: Sheet, meaning: str, name: str, flagged: dict[str, str]) -
     if meaning == "source":
         return not (sheet.text(name) == columns.HUMAN).any()
     hidden = any(n == name for m, n in flagged.items() if m == "choice" or m.startswith("outcome_"))
-    return meaning in ("weight", "group") or (
-        hidden and meaning.startswith(("seen_", "trait_", "guess_"))
-    )
+    return meaning in ("weight", "group") or (hidden and meaning.startswith(columns.SHOWN_PREFIXES))
 
 
 def without_stray_rows(sheet: Sheet, label: str, other: str | None) -> Sheet:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from likeus.core.columns import SHOWN_PREFIXES
 from likeus.core.errors import InputError
 from likeus.core.rulebook import Rulebook
 from likeus.files.tables.identifiers import fit_the_game
@@ -33,10 +34,6 @@ def check_meaning(table: LoadedTable, rulebook: Rulebook, companion: bool = Fals
     check_weights(users, table.named, name, flags)
     # Recorded answers are often numbered within each condition, and are never paired.
     check_numbering(users, table.named, name, flags, by_arm=not companion)
-    facts = (
-        []
-        if companion
-        else [n for n in rows.columns if n.startswith(("seen_", "trait_", "guess_"))]
-    )
+    facts = [] if companion else [n for n in rows.columns if n.startswith(SHOWN_PREFIXES)]
     rows = without_codes(rows, ["choice", *facts], foreign, table.origin, rulebook, table.rules)
     return replace(table, rows=rows)

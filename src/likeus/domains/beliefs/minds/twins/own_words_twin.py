@@ -13,7 +13,12 @@ from likeus.core.decisions import Decisions
 from likeus.core.errors import InputError
 from likeus.core.proxy import NeedsData, Proxy, ProxyRequest
 from likeus.core.situations import Situations
-from likeus.domains.beliefs.minds.twins.wording_twin import STATEMENT, on_one_scale, texts_in
+from likeus.domains.beliefs.minds.twins.wording_twin import (
+    STATEMENT,
+    check_askable,
+    on_one_scale,
+    texts_in,
+)
 from likeus.domains.beliefs.rules.transcript import one_line, turns_of
 from likeus.text import encoders
 from likeus.text.features import stem_keys, term_keys
@@ -76,13 +81,7 @@ class OwnWordsTwin(Proxy):
         self.weights_ = model.fit(sparse.hstack([features, intercepts]).tocsr(), above).coef_[0]
 
     def predict(self, situations: Situations) -> Floats:
-        if self.basis_ is None or STATEMENT not in situations.rows.columns:
-            raise NeedsData(f"{self.kind} must be fitted, on and for rows with '{STATEMENT}'.")
-        if situations.options.labels != self.labels_:
-            raise NeedsData(
-                f"{self.kind} was fitted on the options {', '.join(self.labels_)}, "
-                f"not {situations.options}."
-            )
+        check_askable(self.kind, self.basis_ is not None, self.labels_, situations)
         if not len(situations):
             return np.empty((0, len(self.labels_)))
         slopes, cuts = np.split(self.weights_, [1 - len(self.labels_)])

@@ -70,13 +70,8 @@ class WordingTwin(Proxy):
         self.weights_ = _ordinal_fit(np.vstack(features), chosen, len(options), prior)
 
     def predict(self, situations: Situations) -> Floats:
-        if self.statements_ is None or STATEMENT not in situations.rows.columns:
-            raise NeedsData(f"{self.kind} must be fitted, on and for rows with '{STATEMENT}'.")
-        if situations.options.labels != self.labels_:
-            raise NeedsData(
-                f"{self.kind} was fitted on the options {', '.join(self.labels_)}, "
-                f"not {situations.options}."
-            )
+        check_askable(self.kind, self.statements_ is not None, self.labels_, situations)
+        assert self.statements_ is not None
         vectors = self.encoder.encode(texts_in(situations.rows))
         features = self._features(situations, self.statements_.from_wording(vectors))
         return _ordinal(features, self.weights_, len(self.labels_))
@@ -199,3 +194,13 @@ def _ordinal_fit(features: Floats, answers: Ints, options: int, prior: float) ->
     return np.asarray(
         minimize(loss, np.zeros(features.shape[1] + options - 1), method="L-BFGS-B").x
     )
+
+
+def check_askable(kind: str, fitted: bool, labels: tuple[str, ...], situations: Situations) -> None:
+    """A twin of statements answers only on the scale that it was fitted on."""
+    if not fitted or STATEMENT not in situations.rows.columns:
+        raise NeedsData(f"{kind} must be fitted, on and for rows with '{STATEMENT}'.")
+    if situations.options.labels != labels:
+        raise NeedsData(
+            f"{kind} was fitted on the options {', '.join(labels)}, not {situations.options}."
+        )
